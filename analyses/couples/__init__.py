@@ -1,0 +1,1 @@
+"""The couples study of Xiao et al.: motion types and behaviour codes."""

@@ -1,0 +1,1 @@
+"""The infant study of Hammal et al.: head and face dynamics and affect."""

@@ -1,0 +1,49 @@
+"""What every analysis returns, and the report shows."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Panels that are drawn side by side under one caption. Each takes axes and returns them."""
+
+    caption: str
+    panels: list[Callable[[Axes], Axes]]
+
+
+@dataclass(kw_only=True, repr=False)
+class Result(ABC):
+    """Tidy tables as attributes, with their reading in words."""
+
+    title: ClassVar[str]
+    #: A paragraph for a paper, written from the parameters that were used.
+    methods: str
+    #: What was skipped, who was left out and what is confounded, each with its reason.
+    notes: list[str] = field(default_factory=list)
+
+    @abstractmethod
+    def findings(self) -> list[str]:
+        """The few main results, as plain sentences with their uncertainty."""
+
+    @abstractmethod
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables by caption, the most important first."""
+
+    @abstractmethod
+    def figures(self) -> list[Figure]:
+        """The figures, the most important first."""
+
+    def __repr__(self) -> str:
+        tables = [name for name, value in vars(self).items() if isinstance(value, pd.DataFrame)]
+        lines = [*self.findings(), *(f"Note: {note}" for note in self.notes), f"Tables: {', '.join(tables)}"]
+        return "\n  ".join([self.title, *lines])

@@ -1,0 +1,1 @@
+"""Statistics that the studies share. Each returns a tidy table."""

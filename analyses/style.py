@@ -1,0 +1,28 @@
+"""The look that all figures share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"
+GREY = "#999999"
+COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
+
+
+def axes(ax: Axes | None) -> Axes:
+    """The axes to draw on, new ones if none are given, without the top and right lines."""
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.subplots(layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def plain(label: object) -> str:
+    """A user's label, escaped so that matplotlib does not read it as mathematics."""
+    return str(label).replace("$", r"\$")

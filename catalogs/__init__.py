@@ -1,0 +1,5 @@
+"""The description of a study: its reader, the templates and the simulated studies."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

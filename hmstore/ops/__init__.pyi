@@ -1,0 +1,1 @@
+from .operator import operator as operator
