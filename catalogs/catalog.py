@@ -1,0 +1,76 @@
+"""A study's description, checked and ready to ingest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+#: "left", "right", a pixel box (left, top, right, bottom), or None for the only or main person.
+Position = str | tuple[float, float, float, float] | None
+
+EVENT_COLUMNS = ["session", "spouse", "label", "start", "end"]
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A video or a tracker's table, and the people to take from it."""
+
+    file: Path
+    #: Empty where nobody was named: they are `left` and `right`, or `solo` if the files show one person.
+    people: dict[str, Position] = field(default_factory=dict)
+    #: The table's column for each person who has one.
+    columns: dict[str, str] = field(default_factory=dict)
+    fps: float | None = None
+    #: Session time at the file's start, in seconds. With None, the file starts where these people's
+    #: previous file from the same source ends, or at 0 if it is their first.
+    offset: float | None = None
+    #: The version of py-feat that wrote the file.
+    version: str | None = None
+
+
+@dataclass(frozen=True)
+class Rating:
+    """One rater's continuous rating of one person."""
+
+    file: Path
+    spouse: str
+    rater: str
+    #: Seconds by which the rater's hand lags behind the video.
+    delay: float = 0.0
+    #: The lowest and highest rating, for files that do not state them.
+    scale: tuple[float, float] | None = None
+    #: The column that holds the rating, for tables that have several.
+    column: str | None = None
+
+
+@dataclass(frozen=True)
+class Session:
+    """What is stored under one session id. Its recordings are in the catalog's order."""
+
+    name: str
+    recordings: list[Recording]
+    ratings: list[Rating] = field(default_factory=list)
+    #: Why this session cannot be ingested, a line per file that is missing. The others still can.
+    problems: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """The sessions of a study, what is known about them, and how to track and analyse them."""
+
+    sessions: list[Session]
+    #: `group`, the other columns and `scores`, over every session and person, as `store.write` takes them.
+    variables: xr.Dataset = field(default_factory=xr.Dataset)
+    #: Intervals in seconds; a `spouse` of "" is everyone. None where the catalog has no table of events.
+    events: pd.DataFrame | None = None
+    name: str = ""
+    simulated: bool = False
+    #: The tracker, and the store's frame rate, where the catalog sets them.
+    tracker: str | None = None
+    fps: float | None = None
+    #: The parameters of each analysis, by its name.
+    analyses: dict[str, dict[str, Any]] = field(default_factory=dict)
