@@ -17,7 +17,7 @@ MIN_COVERAGE = 0.5
 
 
 def usable(store: Store, name: str, *, min_coverage: float = MIN_COVERAGE) -> tuple[xr.DataArray, list[str]]:
-    """Who has enough of the variable `name`, on (session, spouse), and a note that lists whom that leaves out.
+    """Who has enough of the variable `name`, on (session, spouse), and a note on whom that leaves out.
 
     Excluded frames count as missing. Someone who takes no part in a session is not usable, and not listed.
     """
