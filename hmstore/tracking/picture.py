@@ -1,0 +1,107 @@
+"""A decoded picture as a viewer sees it: upright, with square pixels and no interlacing."""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import dataclass
+
+import av
+import cv2
+import numpy as np
+from av.sidedata.sidedata import Type
+
+from hmstore.schema import Array
+
+#: Larger pictures are reduced by a whole factor, which costs no accuracy at the face sizes they have.
+MAX_SIDE = 1920
+
+_PLANAR = {f"yuv{kind}{layout}p" for kind in ("", "j") for layout in (410, 411, 420, 422, 440, 444)}
+
+
+@dataclass(frozen=True)
+class Display:
+    """How a video's stored pixels are shown. `width` and `height` are those of the displayed picture."""
+
+    width: int
+    height: int
+    transposed: bool
+    #: -1 where the x or the y axis is mirrored, after transposing.
+    signs: tuple[int, int]
+
+    @classmethod
+    def of(cls, picture: av.VideoFrame, pixel_aspect: float) -> Display:
+        stored = picture.side_data.get(Type.DISPLAYMATRIX)
+        # FFmpeg's matrix shows the point (x, y) at (a x + c y, b x + d y).
+        a, b, _, c, d = np.frombuffer(bytes(stored), np.int32)[:5].tolist() if stored else (1, 0, 0, 0, 1)
+        width, height = round(picture.width * pixel_aspect), picture.height
+        if abs(b) > abs(a):
+            return cls(height, width, True, (-1 if c < 0 else 1, -1 if b < 0 else 1))
+        return cls(width, height, False, (-1 if a < 0 else 1, -1 if d < 0 else 1))
+
+    @functools.cached_property
+    def scale(self) -> int:
+        return math.ceil(max(self.width, self.height) / MAX_SIDE)
+
+    def show(self, plane: Array) -> Array:
+        """A stored plane, upright and reduced by `scale`."""
+        size = (self.width // self.scale, self.height // self.scale)
+        size = size[::-1] if self.transposed else size
+        if plane.shape[::-1] != size:
+            plane = cv2.resize(
+                plane, size, interpolation=cv2.INTER_AREA if self.scale > 1 else cv2.INTER_CUBIC
+            )
+        if self.transposed:
+            plane = cv2.transpose(plane)
+        flip = {(-1, 1): 1, (1, -1): 0, (-1, -1): -1}.get(self.signs)
+        return plane if flip is None else cv2.flip(plane, flip)
+
+    def to_plane(self, plane: Array) -> Array:
+        """The 2x3 affine from the coordinates of what `show` gives to those of a stored plane."""
+        shown = np.array([self.width, self.height]) // self.scale
+        stored = np.array(plane.shape[::-1])
+        linear = stored[:, None] * np.diag(self.signs / shown)[:: -1 if self.transposed else 1]
+        return np.column_stack([linear, (stored - 1) / 2 - linear @ (shown - 1) / 2])
+
+
+class Frame:
+    """One picture, `time` seconds after the video's first. `scale` is displayed pixels per `luma` pixel."""
+
+    def __init__(self, picture: av.VideoFrame, time: float, display: Display) -> None:
+        self.time, self.scale, self.display = time, display.scale, display
+        self._interlaced = picture.interlaced_frame
+        self._picture = picture if picture.format.name in _PLANAR else picture.reformat(format="yuv420p")
+
+    def plane(self, index: int) -> Array:
+        """Y, U or V as stored. The decoder still reads this memory, so it must not be written to."""
+        plane = self._picture.planes[index]
+        return np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[call-overload, no-any-return]
+
+    @functools.cached_property
+    def luma(self) -> Array:
+        """Brightness as uint8 (rows, columns). Rows may be padded, and must not be written to."""
+        plane = self.plane(0)
+        if self._interlaced:
+            # Equal parts of both fields: no combing, and none of the aliasing of a single field.
+            plane = cv2.GaussianBlur(plane, (1, 3), 0)
+        return self.display.show(plane)
+
+    def rgb(self, matrix: Array, size: int | tuple[int, int]) -> Array:
+        """A uint8 colour crop of a side or a (width, height), by a 2x3 affine from crop to luma coordinates.
+
+        Outside the picture it is black.
+        """
+        width, height = (size, size) if isinstance(size, int) else size
+        half = ((width + 1) // 2, (height + 1) // 2)
+        u, v = self.plane(1), self.plane(2)
+        from_half = np.vstack([matrix, [0, 0, 1]]) @ [[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]]
+        to_chroma = self.display.to_plane(u) @ from_half
+        planes = [_warp(self.luma, matrix, (2 * half[0], 2 * half[1]), 0)]
+        planes += [_warp(plane, to_chroma, half, 128) for plane in (u, v)]
+        i420 = np.concatenate(planes, axis=None).reshape(-1, 2 * half[0])
+        return cv2.cvtColor(i420, cv2.COLOR_YUV2RGB_I420)[:height, :width]
+
+
+def _warp(plane: Array, matrix: Array, size: tuple[int, int], outside: int) -> Array:
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(plane, np.asarray(matrix, float), size, flags=flags, borderValue=(outside,))
