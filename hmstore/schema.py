@@ -33,6 +33,12 @@ TIME_DIMS = ("frame", "window")
 #: The side of `box`, in face widths.
 BOX_SIDE = 1.5
 
+#: The files that count as video.
+VIDEO_SUFFIXES = frozenset(
+    ".3gp .asf .avi .dv .flv .m2t .m2ts .m2v .m4v .mkv .mod .mov .mp4 .mpeg .mpg .mts .mxf .ogv .tod .ts "
+    ".vob .webm .wmv .y4m".split()
+)
+
 VARIABLES: dict[str, Variable] = {}
 
 
@@ -105,6 +111,11 @@ RATING_BIN = Variable("rating_bin", PERSON, "s", "length of the raters' own bins
 SPECTRUM = Variable("spectrum", None, "log power", "natural log of the power in a window")
 LSF = Variable("lsf", None, "radians", "line spectral frequencies of a window, at 30 Hz")
 CLUSTER = Variable("cluster", None, "", "motion type of a window; -1 where missing", "int16")
+SEGMENT = Variable("segment", None, "", "number of a run of valid, selected frames; -1 outside", "int32")
+DISPLACEMENT = Variable("displacement", None, "", "distance from the mean position")
+VELOCITY = Variable("velocity", None, "", "change of displacement per second")
+ACCELERATION = Variable("acceleration", None, "", "change of velocity per second")
+COMPONENTS = Variable("components", None, "", "scores on principal components")
 RMS = Variable("rms", None, "", "root mean square of displacement, velocity and acceleration")
 SYNCHRONY = Variable("synchrony", None, "1", "correlation of the two people; at +lag the first leads")
 

@@ -1,0 +1,89 @@
+"""What the text in a cell means."""
+
+from __future__ import annotations
+
+import difflib
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+#: The longest session.
+MAX_SECONDS = 24 * 3600
+
+#: How Excel, R, SPSS and MATLAB write a missing value, in lower case.
+MISSING = frozenset(["", "na", "n/a", "nan", "<na>", "null", ".", "#n/a", "#null!"])
+
+#: Text that a spreadsheet would run. Counting apostrophes in makes the guard against it reversible.
+FORMULA = r"'*\s*[=+\-@]"
+
+_GUARD = re.compile(f"^'(?={FORMULA})")
+_NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_CLOCK = re.compile(r"(-?)(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+
+
+def clean(text: str) -> str:
+    """Text without stray spaces or a guard against formulas, and with its accents composed."""
+    return " ".join(unicodedata.normalize("NFC", _GUARD.sub("", text)).replace("\0", "").split())
+
+
+def key(name: str) -> str:
+    """A header as a variable's name: `Age (months)` is `age_months`."""
+    lower = name.lower()
+    if lower.isidentifier():
+        return lower.strip("_")
+    # Marks count as letters, since Indic and Thai vowels are marks.
+    letters = (c if unicodedata.category(c)[0] in "LMN" else " " for c in lower)
+    return "_".join("".join(letters).split())
+
+
+def is_missing(text: str) -> bool:
+    return text.lower() in MISSING
+
+
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text) is not None
+
+
+def decimal_mark(cells: Iterable[str], separator: str) -> str:
+    """The decimal mark of a table's numbers, or "" if they use both. `1,234` could be either, and is no proof."""
+    marked = [cell for cell in cells if ("," in cell or "." in cell) and is_number(cell)]
+    sure = [cell for cell in marked if not _MAYBE_THOUSANDS.fullmatch(cell)]
+    marks = {"," if "," in cell else "." for cell in sure or (marked if separator == ";" else [])}
+    return "" if len(marks) == 2 else next(iter(marks), ".")
+
+
+def number(text: str, mark: str) -> float:
+    """A cell's number, NaN if it is missing. The ValueError for anything else completes a sentence."""
+    if not is_number(text):
+        if is_missing(text):
+            return math.nan
+        raise ValueError("is not a number. Correct it, or leave the cell empty.")
+    doubtful = _MAYBE_THOUSANDS.fullmatch(text)
+    if doubtful and doubtful[1] != mark:
+        raise ValueError("could be a decimal or thousands. Use one decimal mark, and no thousands separator.")
+    value = float(text.replace(",", "."))
+    if math.isinf(value):
+        raise ValueError("is too large. Correct it, or leave the cell empty.")
+    return value
+
+
+def seconds(text: str, mark: str) -> float:
+    """A cell's time, written as seconds, `mm:ss.s` or `h:mm:ss.s`."""
+    clock = _CLOCK.fullmatch(text)
+    if clock:
+        sign, hours, minutes, rest = clock.groups("0")
+        total = 3600 * int(hours) + 60 * int(minutes) + float(rest.replace(",", "."))
+        return round(-total if sign else total, 9)
+    if is_number(text) or is_missing(text):
+        return number(text, mark)
+    raise ValueError("is not a time. Write seconds, mm:ss.s or h:mm:ss.s.")
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """A question to end a message with, if one of the choices is close to the name."""
+    # Excel drops the zeros from an id such as 007.
+    plain = {choice.casefold().lstrip("0"): choice for choice in choices}
+    close = difflib.get_close_matches(name.casefold().lstrip("0"), plain, n=1, cutoff=0.7)
+    return f' Did you mean "{plain[close[0]]}"?' if close else ""

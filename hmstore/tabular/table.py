@@ -1,0 +1,224 @@
+"""Find a table in a file, and give its columns as text or as numbers."""
+
+from __future__ import annotations
+
+import array
+import functools
+import itertools
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hmstore.errors import InputError
+from hmstore.schema import Array
+from hmstore.tabular import cells, files
+
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 5_000
+
+
+@dataclass(frozen=True)
+class Table:
+    """A header and the rows below it. Rows are numbered as a spreadsheet shows them."""
+
+    source: files.Delimited | files.Worksheet
+    #: The rows above the header, such as a title or settings.
+    preamble: list[list[str]]
+    #: The header's cells. Without a header, the columns are named "1", "2" and so on.
+    names: list[str]
+    has_header: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.source.path.name
+
+    @functools.cached_property
+    def keys(self) -> list[str]:
+        return [cells.key(name) for name in self.names]
+
+    @functools.cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, key in enumerate(self.keys):
+            places.setdefault(key, []).append(place)
+        return places
+
+    def count(self, name: str) -> int:
+        """How many columns have this name, in any letter case."""
+        return len(self._places.get(cells.key(name), []))
+
+    def __contains__(self, name: str) -> bool:
+        return self.count(name) > 0
+
+    def index(self, name: str) -> int:
+        """The place of a column. Letter case counts only where nothing else tells two columns apart."""
+        found = self._places.get(cells.key(name), [])
+        if not found:
+            hint = cells.suggestion(name, self.names) or f" Its columns are {', '.join(self.names[:12])}."
+            raise InputError(f'{self.name} has no column "{name}".{hint}')
+        exact = found if len(found) == 1 else [place for place in found if self.names[place] == name]
+        if len(exact) != 1:
+            raise InputError(f'{self.name} has {len(found)} columns named "{name}". Give each its own name.')
+        return exact[0]
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """The rows that hold anything, with their numbers."""
+        numbered = itertools.islice(enumerate(self.source.rows(), 1), self._skipped, None)
+        # CARMA rules a line of per cent signs under its header.
+        return ((n, row) for n, row in numbered if any(cell.strip().strip("%") for cell in row))
+
+    @property
+    def _skipped(self) -> int:
+        return len(self.preamble) + self.has_header
+
+    def sample(self) -> list[list[str]]:
+        """The first rows, to tell what the columns hold."""
+        return [[cell.strip() for cell in row] for _, row in itertools.islice(self.rows(), 200)]
+
+    def fault(self, place: int, problem: str) -> InputError:
+        """An error about the row that `numbers` gave at this place."""
+        number, _ = next(itertools.islice(self.rows(), place, None))
+        return InputError(f"{self.name}, row {number}: {problem}")
+
+    def misfit(self, row: list[str]) -> str:
+        """What is wrong with a row that runs past the header, if it does."""
+        if not any(cell.strip() for cell in row[len(self.names) :]):
+            return ""
+        return (
+            f"it has more cells than the {len(self.names)} that the header names. "
+            "Name every column, and put quotes round a cell that holds the separator."
+        )
+
+    def numbers(self, names: Sequence[str], *, times: Collection[str] = ()) -> Array:
+        """The named columns, as (column, row), with NaN where missing. `times` may be written as mm:ss.s."""
+        places = [self.index(name) for name in names]
+        values = self._parse_at_once(places)
+        if values is None:
+            values = self._parse_each_cell(places, [name in times for name in names])
+        if not values.shape[1]:
+            raise InputError(f"{self.name} has no rows below its header. Export it again.")
+        self._refuse_beyond_limit(values.shape[1])
+        return values
+
+    def _refuse_beyond_limit(self, rows: int) -> None:
+        if rows > MAX_ROWS:
+            raise InputError(f"{self.name} has over {MAX_ROWS:,} rows, the limit. Split it into sessions.")
+
+    @functools.cached_property
+    def _mark(self) -> str:
+        head = itertools.islice(self.source.head(), self._skipped, None)
+        return cells.decimal_mark((cell.strip() for row in head for cell in row), self.source.separator)
+
+    def _parse_at_once(self, places: list[int]) -> Array | None:
+        """Arrow's reading of a tidy file; None for one that needs a look at each cell."""
+        if not isinstance(self.source, files.Delimited):
+            return None
+        # Arrow counts lines where we count rows.
+        if any("\n" in cell for row in self.preamble for cell in row):
+            return None
+        mark = "." if self.source.separator == "," else self._mark
+        values = _arrow(self.source, self._skipped, len(self.names), places, mark) if mark else None
+        if values is None or np.isfinite(values).all():
+            return values
+        return None if np.isinf(values).any() or np.isnan(values).all(axis=0).any() else values
+
+    def _parse_each_cell(self, places: list[int], are_times: list[bool]) -> Array:
+        parsers = [cells.seconds if is_time else cells.number for is_time in are_times]
+        values = array.array("d")
+        for count, (number, row) in enumerate(self.rows()):
+            self._refuse_beyond_limit(count)
+            short = "it has fewer cells than the header. If the file was cut short, delete this row."
+            if problem := short if len(row) < len(self.names) else self.misfit(row):
+                raise InputError(f"{self.name}, row {number}: {problem}")
+            for place, parse in zip(places, parsers, strict=True):
+                try:
+                    values.append(parse(row[place].strip(), self._mark))
+                except ValueError as error:
+                    cell = f'{self.names[place]} "{cells.clean(row[place])[:40]}"'
+                    raise InputError(f"{self.name}, row {number}: {cell} {error}") from None
+        return np.frombuffer(values).reshape(-1, len(places)).T
+
+
+def read(path: str | os.PathLike[str], *, known: Collection[str], max_bytes: int = files.MAX_BYTES) -> Table:
+    """The table in a text file or a workbook.
+
+    Its header is the row with most of the `known` names. Where none has any, it is the row above the
+    first row of numbers.
+    """
+    path, numeric = Path(path), []
+    for source in files.readings(path, max_bytes):
+        if table := _by_names(source, set(known)):
+            return table
+        numeric.append(_by_numbers(source))
+    tables = [table for table in numeric if table]
+    if not tables:
+        raise InputError(
+            f"{path.name} has no header in its first {files.HEAD_ROWS} rows. "
+            f"Name its columns, with one of {', '.join(list(known)[:4])} among them."
+        )
+    return max(tables, key=lambda table: len(table.names))
+
+
+def _by_names(source: files.Delimited | files.Worksheet, known: set[str]) -> Table | None:
+    head: list[list[str]] = []
+    best, found = (0, 0), None
+    for row in source.head():
+        if found and len(row) > 20:  # Below a header, a row this wide is data, and slow to look through.
+            break
+        names = _header(source.path, row)
+        matches = len(known.intersection(map(cells.key, names)))
+        score = (matches, sum(not cells.is_number(name) for name in names if name))
+        if matches and score[1] > 1 and score > best:
+            best, found = score, Table(source, list(head), names)
+        head.append(row)
+    return found
+
+
+def _by_numbers(source: files.Delimited | files.Worksheet) -> Table | None:
+    head: list[list[str]] = []
+    for row in source.head():
+        texts = _header(source.path, row)
+        if texts and all(cells.is_number(text) or cells.is_missing(text) for text in texts):
+            filled = [n for n, above in enumerate(head) if any(map(str.strip, above))]
+            if not filled:
+                return Table(source, head, [str(n + 1) for n in range(len(texts))], has_header=False)
+            return Table(source, head[: filled[-1]], _header(source.path, head[filled[-1]]))
+        head.append(row)
+    return None
+
+
+def _header(path: Path, row: list[str]) -> list[str]:
+    width = max((n for n, cell in enumerate(row, 1) if cell.strip()), default=0)
+    if width > MAX_COLUMNS:
+        raise InputError(
+            f"{path.name} has over {MAX_COLUMNS:,} columns, the limit. Keep those that you need."
+        )
+    return [cells.clean(cell) for cell in row[:width]]
+
+
+def _arrow(source: files.Delimited, skip: int, width: int, places: list[int], mark: str) -> Array | None:
+    import pyarrow as pa
+    from pyarrow import csv
+
+    wanted = [str(place) for place in places]
+    names = [str(place) for place in range(width)]
+    options: Any = (
+        csv.ReadOptions(skip_rows=skip, column_names=names, use_threads=False, block_size=2**22),
+        csv.ParseOptions(delimiter=source.separator),
+        csv.ConvertOptions(
+            include_columns=wanted,
+            column_types=dict.fromkeys(wanted, pa.float64()),
+            null_values=["", "NA"],
+            decimal_point=mark,
+        ),
+    )
+    try:
+        table = csv.read_csv(source.path, *options)
+    except pa.ArrowInvalid:
+        return None
+    blocks = [batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T for batch in table.to_batches()]
+    return np.concatenate(blocks, axis=1) if blocks else None
