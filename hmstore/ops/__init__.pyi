@@ -1,1 +1,14 @@
 from .operator import operator as operator
+from .resampling import resample as resample
+from .line_spectra import lsf as lsf
+from .line_spectra import lsf_to_predictor as lsf_to_predictor
+from .line_spectra import predictor_to_lsf as predictor_to_lsf
+from .spectra import spectrum as spectrum
+from .amplitude import rms as rms
+from .components import Components as Components
+from .components import fit_components as fit_components
+from .dynamics import acceleration as acceleration
+from .dynamics import displacement as displacement
+from .dynamics import segments as segments
+from .dynamics import smooth as smooth
+from .dynamics import velocity as velocity

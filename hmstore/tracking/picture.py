@@ -43,22 +43,24 @@ class Display:
     def scale(self) -> int:
         return math.ceil(max(self.width, self.height) / MAX_SIDE)
 
-    def show(self, plane: Array) -> Array:
-        """A stored plane, upright and reduced by `scale`."""
-        size = (self.width // self.scale, self.height // self.scale)
+    @functools.cached_property
+    def reduced(self) -> tuple[int, int]:
+        return self.width // self.scale, self.height // self.scale
+
+    def show(self, plane: Array, size: tuple[int, int]) -> Array:
+        """A stored plane, upright and at a (width, height)."""
         size = size[::-1] if self.transposed else size
         if plane.shape[::-1] != size:
-            plane = cv2.resize(
-                plane, size, interpolation=cv2.INTER_AREA if self.scale > 1 else cv2.INTER_CUBIC
-            )
+            smaller = size[0] < plane.shape[1] and size[1] < plane.shape[0]
+            plane = cv2.resize(plane, size, interpolation=cv2.INTER_AREA if smaller else cv2.INTER_CUBIC)
         if self.transposed:
             plane = cv2.transpose(plane)
         flip = {(-1, 1): 1, (1, -1): 0, (-1, -1): -1}.get(self.signs)
         return plane if flip is None else cv2.flip(plane, flip)
 
     def to_plane(self, plane: Array) -> Array:
-        """The 2x3 affine from the coordinates of what `show` gives to those of a stored plane."""
-        shown = np.array([self.width, self.height]) // self.scale
+        """The 2x3 affine from the coordinates of the reduced picture to those of a stored plane."""
+        shown = np.array(self.reduced)
         stored = np.array(plane.shape[::-1])
         linear = stored[:, None] * np.diag(self.signs / shown)[:: -1 if self.transposed else 1]
         return np.column_stack([linear, (stored - 1) / 2 - linear @ (shown - 1) / 2])
@@ -80,11 +82,20 @@ class Frame:
     @functools.cached_property
     def luma(self) -> Array:
         """Brightness as uint8 (rows, columns). Rows may be padded, and must not be written to."""
-        plane = self.plane(0)
+        return self._shown(0, self.display.reduced)
+
+    def yuv(self, width: int, height: int) -> av.VideoFrame:
+        """The whole picture as yuv420p, at a size in even numbers, for an encoder."""
+        planes = [self._shown(0, (width, height))]
+        planes += [self._shown(index, (width // 2, height // 2)) for index in (1, 2)]
+        return av.VideoFrame.from_ndarray(np.concatenate(planes, axis=None).reshape(-1, width), "yuv420p")
+
+    def _shown(self, index: int, size: tuple[int, int]) -> Array:
+        plane = self.plane(index)
         if self._interlaced:
             # Equal parts of both fields: no combing, and none of the aliasing of a single field.
             plane = cv2.GaussianBlur(plane, (1, 3), 0)
-        return self.display.show(plane)
+        return self.display.show(plane, size)
 
     def rgb(self, matrix: Array, size: int | tuple[int, int]) -> Array:
         """A uint8 colour crop of a side or a (width, height), by a 2x3 affine from crop to luma coordinates.

@@ -1,0 +1,200 @@
+"""Put a recording on an even clock, by its true timestamps."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import xarray as xr
+
+from hmstore import schema
+from hmstore.errors import InputError
+from hmstore.schema import Array
+
+Signal = TypeVar("Signal", xr.Dataset, xr.DataArray)
+
+#: Frames further apart than both of these have a gap between them. Closer ones merely came unevenly.
+GAP_SECONDS = 0.15
+GAP_STEPS = 2.5
+
+#: A series of whole numbers that spans less than this holds labels, unless the schema says otherwise.
+_LABEL_SPAN = 12
+_MEASURED = {v.name for v in (schema.MOTION, schema.POSE, schema.LANDMARKS, schema.BOX, schema.ENERGY)}
+#: Half the length of the low-pass filter, in new frames. It is flat to 0.1% up to a third of the new rate.
+_REACH = 6
+_SERIES_AT_ONCE = 16
+
+
+def resample(signal: Signal, *, fps: float) -> Signal:
+    """The signal at each time `k / fps` that its own `time` coordinate spans.
+
+    Values follow a cubic spline, low-passed when the rate goes down, and never cross a missing frame or
+    a gap in time. `motion` is resampled as a position, and labels take the nearest frame. A signal
+    that is already on the clock keeps its values exactly.
+    """
+    clocks = _Clocks(_times(signal), fps)
+    time = schema.time_coordinate(clocks.new / fps)
+    if clocks.are_same:
+        return signal.assign_coords(time=time)
+    signal = signal.drop_vars([name for name, coord in signal.coords.items() if "frame" in coord.dims])
+    if isinstance(signal, xr.DataArray):
+        return _variable(signal, clocks).assign_coords(time=time)
+    timed = {name: _variable(array, clocks) for name, array in signal.items() if "frame" in array.dims}
+    return signal.drop_vars(timed).assign(timed).assign_coords(time=time)
+
+
+def mean_rate(time: Array) -> float:
+    """Frames per second of uneven timestamps, leaving out the gaps."""
+    steps = np.diff(time)
+    return 1 / float(steps[steps <= _longest_step(steps)].mean())
+
+
+def _longest_step(steps: Array) -> float:
+    return max(GAP_SECONDS, GAP_STEPS * float(np.median(steps[steps > 0])))
+
+
+def _times(signal: xr.Dataset | xr.DataArray) -> Array:
+    if "time" not in signal.coords or signal["time"].dims != ("frame",):
+        raise InputError("Resampling needs a `time` coordinate, in seconds, along the `frame` dimension.")
+    time = signal["time"].values.astype(float)
+    if not (len(time) > 1 and np.isfinite(time).all() and (np.diff(time) >= 0).all() and time[-1] > time[0]):
+        raise InputError("Resampling needs two or more frames whose times rise. Sort the frames by time.")
+    return time
+
+
+@dataclass
+class _Clocks:
+    """The old timestamps and the new frames. `old` and `new` both count in new frames."""
+
+    seconds: Array
+    fps: float
+
+    def __post_init__(self) -> None:
+        if not 0 < self.fps < math.inf:
+            raise InputError(f"A frame rate must be a positive number, not {self.fps}.")
+        self.old = self.seconds * self.fps
+        # Many files round their timestamps to the millisecond.
+        self.slack = min(0.00101 * self.fps, 0.15)
+        self.new = np.arange(math.ceil(self.old[0] - self.slack), math.floor(self.old[-1] + self.slack) + 1)
+        self.are_same = len(self.old) == len(self.new) and np.abs(self.old - self.new).max() <= self.slack
+        steps = np.diff(self.seconds)
+        self.joined = steps <= _longest_step(steps)
+        ratio = mean_rate(self.seconds) / self.fps
+        self.oversampling = math.ceil(1.5 * ratio) if ratio > 1.1 else 1
+        # A spline through two frames of nearly the same time would magnify the noise between them.
+        self.distinct = np.r_[True, steps * self.fps * ratio > 0.2]
+
+    def runs(self, linked: Array, present: Array) -> Iterator[tuple[slice, slice]]:
+        """The old and the new frames of each stretch of present frames that are linked to their next."""
+        linked = linked & self.joined
+        firsts = np.flatnonzero(present & ~np.r_[False, linked])
+        lasts = np.flatnonzero(present & ~np.r_[linked, False])
+        starts = np.searchsorted(self.new, self.old[firsts] - self.slack)
+        stops = np.searchsorted(self.new, self.old[lasts] + self.slack, side="right")
+        for first, last, start, stop in zip(firsts, lasts, starts, stops, strict=True):
+            if stop > start:
+                yield slice(first, last + 1), slice(start, stop)
+
+    def nearest(self, values: Array, old: slice, new: slice) -> Array:
+        middles = (self.old[old][1:] + self.old[old][:-1]) / 2
+        return values[np.searchsorted(middles, self.new[new])]
+
+    def smooth(self, values: Array, old: slice, new: slice) -> Array:
+        from scipy.interpolate import make_interp_spline
+
+        kept = np.r_[True, self.distinct[old][1:]]
+        knots, wanted, factor = self.old[old][kept], self.new[new], self.oversampling
+        if len(knots) == 1:
+            return values[:1]
+        spline = make_interp_spline(knots, values[kept], k=min(3, len(knots) - 1), check_finite=False)
+        fine: Array = spline(wanted[0] + np.arange((len(wanted) - 1) * factor + 1) / factor)
+        return fine if factor == 1 else _decimate(fine, factor)
+
+
+def _decimate(fine: Array, factor: int) -> Array:
+    # Turning each end about its last point carries on its position and its velocity.
+    padded = np.pad(fine, [(_REACH * factor,) * 2, (0, 0)], "reflect", reflect_type="odd")
+    taps = _low_pass(factor)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, len(taps), axis=0)[::factor]
+    return windows @ taps
+
+
+@functools.cache
+def _low_pass(factor: int) -> Array:
+    lags = np.arange(-_REACH * factor, _REACH * factor + 1) / factor
+    taps: Array = np.sinc(lags) * np.kaiser(len(lags), 6.5)
+    return taps / float(taps.sum())
+
+
+def _variable(signal: xr.DataArray, clocks: _Clocks) -> xr.DataArray:
+    people = [dim for dim in schema.PERSON if dim in signal.dims]
+    ordered = signal.transpose(*people, "frame", ...)
+    values, lead = ordered.values, ordered.shape[: len(people)]
+    shape = (*lead, len(clocks.new), *ordered.shape[len(people) + 1 :])
+    result = np.full(shape, schema.missing(values.dtype), values.dtype)
+    for person in np.ndindex(lead):
+        columns = values[person].reshape(len(clocks.old), -1)
+        _person(signal, columns, clocks, result[person].reshape(len(clocks.new), columns.shape[1]))
+    labelled = xr.DataArray(result, ordered.coords, ordered.dims, signal.name, signal.attrs)
+    return labelled.transpose(*signal.dims)
+
+
+def _person(signal: xr.DataArray, columns: Array, clocks: _Clocks, out: Array) -> None:
+    """Fill `out`, taking together the series that are of one kind and miss the same frames."""
+    alike: dict[tuple[bool, bytes], list[int]] = {}
+    for index, series in enumerate(columns.T):
+        key = _holds_labels(signal, series), np.packbits(_present(series)).tobytes()
+        alike.setdefault(key, []).append(index)
+    for (labels, _), indices in alike.items():
+        for start in range(0, len(indices), _SERIES_AT_ONCE):
+            some = indices[start : start + _SERIES_AT_ONCE]
+            fill = _steps if schema.is_step(signal) else _labels if labels else _positions
+            for new, values in fill(columns[:, some], clocks, signal.attrs.get("units")):
+                out[new, some] = values
+
+
+def _present(series: Array) -> Array:
+    present: Array = np.isfinite(series) if series.dtype.kind == "f" else np.ones(len(series), bool)
+    return present
+
+
+def _holds_labels(signal: xr.DataArray, series: Array) -> bool:
+    if series.dtype.kind != "f" or signal.name == schema.RATINGS.name:
+        return True
+    if signal.name in _MEASURED:
+        return False
+    known = series[np.isfinite(series)]
+    return bool(len(known) and np.ptp(known) < _LABEL_SPAN and (known == np.rint(known)).all())
+
+
+def _labels(values: Array, clocks: _Clocks, _units: str | None) -> Iterator[tuple[slice, Array]]:
+    present = _present(values[:, 0])
+    for old, new in clocks.runs(present[1:] & present[:-1], present):
+        yield new, clocks.nearest(values[old], old, new)
+
+
+def _positions(values: Array, clocks: _Clocks, units: str | None) -> Iterator[tuple[slice, Array]]:
+    present = _present(values[:, 0])
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    for old, new in clocks.runs(present[1:] & present[:-1], present):
+        run = values[old].astype(float)
+        if units == "degrees" and np.abs(np.diff(run, axis=0)).max(initial=0) > 180:
+            lowest = np.where(high > 180, 0, -180)
+            yield new, (clocks.smooth(np.unwrap(run, period=360, axis=0), old, new) - lowest) % 360 + lowest
+        elif units == "1":
+            # A confidence, an intensity or an energy has bounds, which a spline would overshoot.
+            yield new, clocks.smooth(run, old, new).clip(low, high)
+        else:
+            yield new, clocks.smooth(run, old, new)
+
+
+def _steps(values: Array, clocks: _Clocks, _units: str | None) -> Iterator[tuple[slice, Array]]:
+    linked = _present(values[1:, 0])
+    for old, new in clocks.runs(linked, np.r_[linked, False] | np.r_[False, linked]):
+        steps = values[old][1:] * np.diff(clocks.old[old])[:, None]
+        position = np.pad(steps.cumsum(axis=0), [(1, 0), (0, 0)])
+        yield slice(new.start + 1, new.stop), np.diff(clocks.smooth(position, old, new), axis=0)
