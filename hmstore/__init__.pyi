@@ -6,6 +6,8 @@ from . import readers as readers
 from . import report as report
 from . import schema as schema
 from . import tracking as tracking
+from .derived import derive as derive
+from .derived import refresh as refresh
 from .ingest import ingest as ingest
 from .store import Store as Store
 from .store import create as create
