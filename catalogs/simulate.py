@@ -46,7 +46,7 @@ def simulate_couples(
     about a share `gaps` of its frames is missing.
 
     `effect` (1 is strong) plants three things: more nodding at 2.5 Hz with a higher Acceptance, more head
-    shaking at 1.5 Hz with a higher Blame, and larger movements in "conflict". Positive and Negative stay null.
+    shaking at 1.5 Hz with a higher Blame, and larger movements in "conflict". The other codes stay null.
 
     A session depends only on its index and the seed, so `first` makes a large corpus piece by piece.
     """

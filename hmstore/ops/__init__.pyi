@@ -12,3 +12,6 @@ from .dynamics import displacement as displacement
 from .dynamics import segments as segments
 from .dynamics import smooth as smooth
 from .dynamics import velocity as velocity
+from .codebook import Codebook as Codebook
+from .codebook import fit_codebook as fit_codebook
+from .codebook import histogram as histogram

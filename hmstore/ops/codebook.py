@@ -1,0 +1,258 @@
+"""Motion types: k-means codebooks of windowed features, and the labels that they give."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from hmstore import parallel, schema
+from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
+from hmstore.ops import kmeans
+from hmstore.ops.operator import by_session, operator
+from hmstore.ops.windows import SETTINGS
+from hmstore.schema import Array
+
+#: M1 joins the axes in one codebook, M2 has one per axis, and M3 one per axis and spouse.
+MODELS = ("M1", "M2", "M3")
+#: A corpus with more windows than this is trained on every second one, or every third, and so on.
+MAX_WINDOWS = 1_000_000
+MAX_K = 250
+
+
+class Codebook:
+    """Centroids for each motion type, held in `dataset`, which is all that needs saving.
+
+    A codebook that was fitted for several K has a `k` dimension, and so have its labels.
+    """
+
+    def __init__(self, dataset: xr.Dataset) -> None:
+        if not {"centroids", "centre", "scale"} <= set(dataset) or "model" not in dataset.attrs:
+            raise InputError("This is not a codebook's dataset. Make one with hm.ops.fit_codebook.")
+        self.dataset = dataset.compute()
+
+    @property
+    def centroids(self) -> xr.DataArray:
+        """The centroids in the feature's own units, numbered from the lowest mean to the highest."""
+        return self.dataset["centroids"]
+
+    @property
+    def model(self) -> str:
+        return str(self.dataset.attrs["model"])
+
+    def __repr__(self) -> str:
+        k = self.dataset["k"].values.tolist() if "k" in self.dataset.dims else self.dataset.sizes["cluster"]
+        return f"Codebook({self.model}, {self.dataset.attrs['feature']}, k={k})"
+
+    def at(self, k: int) -> Codebook:
+        """The codebook for one K of those that were fitted."""
+        if "k" not in self.dataset.dims or k not in self.dataset["k"]:
+            raise UnknownNameError(f"{self!r} has no choice of k={k}. Fit it with a list that holds {k}.")
+        return Codebook(self.dataset.sel(k=k, drop=True).isel(cluster=slice(k)))
+
+    @operator
+    def label(self, features: xr.DataArray) -> xr.DataArray:
+        """Each window's nearest centroid, or -1 where the window is missing."""
+        labels = schema.CLUSTER.label(self._nearest(features, distances=False))
+        return labels.assign_attrs(clusters=self.dataset.sizes["cluster"])
+
+    @operator
+    def distance(self, features: xr.DataArray) -> xr.DataArray:
+        """Each window's distance from its nearest centroid, as the RMS over the standardised features."""
+        distances = self._nearest(features, distances=True).rename("distance")
+        distances.attrs = {"long_name": "distance from the nearest centroid", "units": "1"}
+        return distances
+
+    def _nearest(self, features: xr.DataArray, *, distances: bool) -> xr.DataArray:
+        book = self._matching(features)
+        dims = list(book["centre"].dims)
+        separate, sweep = _separate(dims, self.model), [dim for dim in ["k"] if dim in book.dims]
+        centres = ((book["centroids"] - book["centre"]) / book["scale"]).transpose(*sweep, "cluster", *dims)
+        kernel = functools.partial(
+            _assign,
+            centre=book["centre"].values,
+            scale=book["scale"].values,
+            centres=centres.values,
+            separate=len(separate),
+            distances=distances,
+        )
+        found: xr.DataArray = xr.apply_ufunc(
+            kernel,
+            features,
+            input_core_dims=[dims],
+            output_core_dims=[[*separate, *sweep]],
+            dask="parallelized",
+            output_dtypes=[np.float32 if distances else np.int16],
+            dask_gufunc_kwargs={"output_sizes": {k: book.sizes[k] for k in sweep}, "allow_rechunk": True},
+        )
+        found = found.transpose(*(dim for dim in features.dims if dim in found.dims), ...)
+        return found.assign_coords({k: book[k].values for k in sweep})
+
+    def _matching(self, features: xr.DataArray) -> xr.Dataset:
+        """The part of the dataset for these features, which must have been made as its own were."""
+        fix = "Make the features with the codebook's settings, or fit a new codebook."
+        for name in SETTINGS:
+            ours, theirs = self.dataset.attrs.get(name), features.attrs.get(name)
+            if None not in (ours, theirs) and ours != theirs:
+                raise InputError(f"The codebook has {name}={ours!r}, but the features {theirs!r}. {fix}")
+        book, dims = self.dataset, list(self.dataset["centre"].dims)
+        for dim in dims:
+            ours, theirs = book[dim].values, features[dim].values if dim in features.coords else None
+            theirs = features[dim].values if dim in features.dims else theirs
+            if theirs is not None and dim in _separate(dims, self.model) and np.isin(theirs, ours).all():
+                book = book.sel({dim: theirs}, drop=True)
+            elif not np.array_equal(ours, np.asarray(theirs)):
+                found = "none" if theirs is None else theirs.tolist()
+                raise InputError(f"The codebook has {dim} {ours.tolist()}, but the features {found}. {fix}")
+        return book
+
+
+def _separate(dims: Sequence[Hashable], model: str) -> list[Hashable]:
+    """Of a codebook's dimensions, the leading ones, along which it holds separate sets of centroids."""
+    return [] if model == "M1" else list(dims[:-1])
+
+
+def _assign(
+    values: Array, centre: Array, scale: Array, centres: Array, separate: int, distances: bool
+) -> Array:
+    lead, books = values.shape[: -centre.ndim], centre.shape[:separate]
+    sweep = centres.shape[: -centre.ndim - 1]
+    result = np.empty((*books, *sweep, math.prod(lead)), np.float32 if distances else np.int16)
+    for book in np.ndindex(books):
+        own = (..., *book, *[slice(None)] * (centre.ndim - separate))
+        points = (
+            ((values[own] - centre[book]) / scale[book]).astype(np.float32).reshape(-1, centre[book].size)
+        )
+        for k in np.ndindex(sweep):
+            rows = centres[k][own].reshape(-1, points.shape[1])
+            labels, squares = kmeans.nearest(points, rows[~np.isnan(rows[:, 0])])
+            result[*book, *k] = np.sqrt(squares / points.shape[1]) if distances else labels
+    return np.moveaxis(result, -1, 0).reshape(*lead, *books, *sweep)
+
+
+def fit_codebook(
+    features: xr.DataArray, *, k: int | Sequence[int] = 12, model: str = "M2", seed: int = 0
+) -> Codebook:
+    """Cluster the standardised windows of `spectrum` or `lsf` into `k` motion types, or each of several K.
+
+    Missing windows are skipped, so `features.where(...)` chooses whom to train on. The result depends on
+    the seed and not on the order of the sessions.
+    """
+    ks = sorted(set(np.ravel(k).tolist()))
+    if not ks or not all(isinstance(one, int) and 2 <= one <= MAX_K for one in ks):
+        raise InputError(f"k is {k}. Give a whole number from 2 to {MAX_K}, or a list of them.")
+    if model not in MODELS:
+        raise InputError(f"There is no model {model!r}. Choose from {', '.join(MODELS)}.")
+    sample, pooled = _sample(features, model)
+    first = sample.isel(dict.fromkeys(pooled, 0), drop=True)
+    separate = _separate(first.dims, model)
+    books = [
+        sample.isel(dict(zip(separate, at, strict=True))) for at in np.ndindex(first.shape[: len(separate)])
+    ]
+    points, centres, scales = zip(*(_standardised(book, len(pooled), ks[-1]) for book in books), strict=True)
+    centre, scale = (first.copy(data=np.reshape(part, first.shape)) for part in (centres, scales))
+    standard = _fit_all(points, ks, seed).reshape(len(ks), ks[-1], *first.shape)
+    centroids = xr.DataArray(standard, dims=["k", "cluster", *first.dims]) * scale + centre
+    variables = {"centroids": centroids.assign_attrs(first.attrs), "centre": centre, "scale": scale}
+    coords = {"k": ks, "cluster": np.arange(ks[-1]), "trained_on": _trained_on(sample)}
+    attrs = {name: features.attrs[name] for name in SETTINGS if name in features.attrs}
+    attrs |= {"feature": str(features.name), "model": model, "seed": int(seed)}
+    codebook = Codebook(xr.Dataset(variables, coords, attrs))
+    return codebook if np.ndim(k) else codebook.at(ks[0])
+
+
+def thinning(windows: int) -> int:
+    """Train on every how-manieth of so many windows."""
+    return max(1, math.ceil(windows / MAX_WINDOWS))
+
+
+def _sample(features: xr.DataArray, model: str) -> tuple[xr.DataArray, list[str]]:
+    """The training windows in memory, sorted by person, and the leading dimensions that are pooled."""
+    measured = [dim for dim in features.dims if dim not in (*schema.PERSON, "window")]
+    if "window" not in features.dims or not measured:
+        raise InputError("A codebook needs windowed features, such as hm.ops.spectrum or hm.ops.lsf give.")
+    if not features.size:
+        raise NotEnoughDataError("There are no whole windows to fit a codebook to. Use longer recordings.")
+    people = [dim for dim in schema.PERSON if dim in features.dims]
+    pooled = [dim for dim in (*people, "window") if (dim, model) != ("spouse", "M3")]
+    every = thinning(math.prod(features.sizes[dim] for dim in (*people, "window")))
+    sample = by_session(features).isel(window=slice(None, None, every)).compute()
+    sample = sample.sortby([dim for dim in people if dim in sample.coords]).reset_coords(drop=True)
+    sample = sample.assign_coords({dim: sample[dim].variable for dim in measured})
+    sample.attrs = {name: features.attrs[name] for name in ("long_name", "units") if name in features.attrs}
+    last = [dim for dim in measured if dim in ("frequency", "order")]
+    return sample.transpose(*pooled, ..., *last), pooled
+
+
+def _standardised(book: xr.DataArray, pooled: int, k: int) -> tuple[Array, Array, Array]:
+    """One codebook's whole windows as standard scores, with their mean and SD."""
+    points = book.values.reshape(math.prod(book.shape[:pooled]), -1)
+    points = points[np.isfinite(points).all(axis=1)].astype(np.float32, copy=False)
+    who = "".join(f" of {coord.item()}" for coord in book.coords.values() if not coord.ndim)
+    if len(points) < 2 * k or (points == points[0]).all():
+        raise NotEnoughDataError(
+            f"The {len(points)} whole windows{who} are too few or too alike for {k} clusters. "
+            "Add recordings, lower k, or bridge short gaps with max_gap."
+        )
+    centre = points.mean(axis=0, dtype=float)
+    points -= centre.astype(np.float32)
+    scale = np.sqrt(np.square(points).mean(axis=0, dtype=float))
+    scale[scale == 0] = 1
+    points /= scale.astype(np.float32)
+    return points, centre, scale
+
+
+def _fit_all(points: Sequence[Array], ks: list[int], seed: int) -> Array:
+    """(k, cluster, codebook, feature), NaN beyond each K. A task takes several K, to share its points."""
+    parts = min(4, len(ks))
+    tasks = [(book, ks[part::parts], seed) for book in points for part in range(parts)]
+    centres = np.full((len(ks), ks[-1], len(points), points[0].shape[1]), np.nan)
+    for task, fits in enumerate(parallel.run(_fit_some, tasks)):
+        for fit in fits:
+            centres[ks.index(len(fit)), : len(fit), task // parts] = fit[np.argsort(fit.mean(axis=1))]
+    return centres
+
+
+def _fit_some(task: tuple[Array, list[int], int]) -> list[Array]:
+    points, ks, seed = task
+    return [kmeans.fit(points, k, np.random.default_rng([seed, k]))[0] for k in ks]
+
+
+def _trained_on(sample: xr.DataArray) -> list[Any]:
+    if "session" not in sample.dims:
+        return []
+    used = sample.notnull().any([dim for dim in sample.dims if dim != "session"])
+    return list(sample["session"].values[used.values].tolist())
+
+
+@operator
+def histogram(labels: xr.DataArray, *, clusters: int | None = None) -> xr.DataArray:
+    """How many windows have each label. `clusters` is by default the number that the codebook had."""
+    size = clusters or labels.attrs.get("clusters")
+    if not size or labels.dtype.kind != "i" or "window" not in labels.dims:
+        raise InputError("A histogram needs the labels that codebook.label gives, or others and clusters=K.")
+    counts: xr.DataArray = xr.apply_ufunc(
+        _count,
+        labels,
+        kwargs={"size": size},
+        input_core_dims=[["window"]],
+        output_core_dims=[["cluster"]],
+        dask="parallelized",
+        output_dtypes=[np.int32],
+        dask_gufunc_kwargs={"output_sizes": {"cluster": size}, "allow_rechunk": True},
+    )
+    counts.attrs = {"long_name": "windows of each motion type", "units": "1"}
+    return counts.assign_coords(cluster=np.arange(size)).rename("histogram")
+
+
+def _count(labels: Array, size: int) -> Array:
+    if labels.max(initial=-1) >= size:
+        raise InputError(f"The labels run up to {labels.max()}. Give clusters={labels.max() + 1} or more.")
+    lead = labels.shape[:-1]
+    bins = labels + (1 + (size + 1) * np.arange(math.prod(lead))).reshape(*lead, 1)
+    counts = np.bincount(bins.ravel("K"), minlength=math.prod(lead) * (size + 1))
+    return counts.reshape(*lead, size + 1)[..., 1:].astype(np.int32)

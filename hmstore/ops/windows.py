@@ -1,0 +1,99 @@
+"""Sliding windows over per-frame signals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from hmstore import schema
+from hmstore.errors import InputError
+from hmstore.schema import Array
+
+#: The attributes that say how windowed features were made, so that a codebook can refuse others.
+SETTINGS = ("signal_units", "window", "step", "max_gap")
+
+
+@dataclass(frozen=True)
+class Windows:
+    """The whole windows of a signal: their first frames, their length in frames, and their labels."""
+
+    starts: Array
+    size: int
+    fps: float
+    coordinate: xr.Variable
+
+    def apply(
+        self, kernel: Callable[..., Array], *signals: xr.DataArray, **labels: ArrayLike
+    ) -> xr.DataArray:
+        """Run a kernel from (..., frame) to float32 (..., window, *labels), with `window` for `frame`."""
+        coords = {"window": self.coordinate, **labels}
+        result: xr.DataArray = xr.apply_ufunc(
+            kernel,
+            *signals,
+            input_core_dims=[["frame"]] * len(signals),
+            output_core_dims=[list(coords)],
+            dask="parallelized",
+            output_dtypes=[np.float32],
+            dask_gufunc_kwargs={
+                "output_sizes": {dim: np.size(values) for dim, values in coords.items()},
+                "allow_rechunk": True,
+            },
+        )
+        dims = ["window" if dim == "frame" else dim for dim in signals[0].dims]
+        return result.transpose(*dims, ...).assign_coords(coords)
+
+
+def sliding_windows(signal: xr.DataArray, window: float, step: float) -> Windows:
+    """Windows of `window` seconds. Each starts at the frame nearest to a multiple of `step` seconds."""
+    fps = schema.frame_rate(signal)
+    if not (1.5 <= window * fps < np.inf and 0.999 <= step * fps < np.inf):
+        raise InputError(
+            f"A window of {window} s every {step} s does not fit {fps:g} frames per second. "
+            "Give a window of at least two frames and a step of at least one, both in seconds."
+        )
+    size, frames = round(window * fps), signal.sizes["frame"]
+    seconds = np.arange(int(frames / fps / step) + 1) * step
+    starts = np.rint(seconds * fps).astype(np.intp)
+    whole = starts + size <= frames
+    origin = signal.coords.variables["time"].values[0]
+    return Windows(starts[whole], size, fps, schema.window_coordinate(origin + seconds[whole], window))
+
+
+def fill_gaps(signal: xr.DataArray, max_gap: float) -> xr.DataArray:
+    """The signal with straight lines across its gaps of up to `max_gap` seconds."""
+    if not 0 <= max_gap < np.inf:
+        raise InputError(f"max_gap is {max_gap}. Give the longest gap to fill in seconds, or 0 to fill none.")
+    if max_gap == 0:
+        return signal
+    filled: xr.DataArray = xr.apply_ufunc(
+        _bridge,
+        signal,
+        kwargs={"longest": int(max_gap * schema.frame_rate(signal) + 1e-6)},
+        input_core_dims=[["frame"]],
+        output_core_dims=[["frame"]],
+        dask="parallelized",
+        output_dtypes=[np.result_type(signal.dtype, np.float32)],
+        dask_gufunc_kwargs={"allow_rechunk": True},
+        keep_attrs=True,
+    )
+    return filled.transpose(*signal.dims)
+
+
+def _bridge(values: Array, longest: int) -> Array:
+    filled = np.array(values, np.result_type(values.dtype, np.float32), order="C")
+    for series in filled.reshape(-1, filled.shape[-1]):
+        known, lost = np.flatnonzero(~np.isnan(series)), np.flatnonzero(np.isnan(series))
+        if len(known):
+            widths = np.r_[np.inf, np.diff(known) - 1, np.inf]
+            short = lost[widths[np.searchsorted(known, lost)] <= longest]
+            series[short] = np.interp(short, known, series[known])
+    return filled
+
+
+def settings(signal: xr.DataArray, window: float, step: float, max_gap: float) -> dict[str, object]:
+    values = (signal.attrs.get("units"), float(window), float(step), float(max_gap))
+    return {name: value for name, value in zip(SETTINGS, values, strict=True) if value is not None}
