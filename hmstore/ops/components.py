@@ -102,7 +102,7 @@ def moments(frames: Array) -> Array:
 
 
 def principal_axes(covariance: Array) -> tuple[Array, Array]:
-    """Each component's share of the variance, and its loadings as a row, signed so that their sum is positive."""
+    """Each component's share of the variance, and its row of loadings, whose sum is positive."""
     variance, vectors = np.linalg.eigh(covariance)
     variance, loadings = variance[::-1].clip(0), vectors.T[::-1]
     signs = np.where(loadings.sum(axis=1, keepdims=True) < 0, -1, 1)

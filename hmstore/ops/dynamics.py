@@ -68,7 +68,7 @@ def acceleration(signal: xr.DataArray, mask: xr.DataArray | None = None) -> xr.D
 
 @operator
 def smooth(signal: xr.DataArray, *, window: float = 0.1) -> xr.DataArray:
-    """A quadratic Savitzky-Golay filter over `window` seconds. Frames whose window meets a gap are missing."""
+    """A quadratic Savitzky-Golay filter over `window` seconds. A window that meets a gap gives NaN."""
     from scipy.ndimage import convolve1d
     from scipy.signal import savgol_coeffs
 
