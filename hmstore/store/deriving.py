@@ -91,6 +91,7 @@ def _begin(job: Derivation, anew: bool, fork: ForkSession, view: View) -> tuple[
             draft.drop(job.name)
         dtype = labelling.storable(result.dtype, job.name)
         labelling.declare(draft.layout, job.name, result, dtype, job.recipe)
+        draft.declare()
         if job.model is not None:
             draft.set_model(job.name, job.model)
         draft.finish()
