@@ -1,8 +1,15 @@
 """Small datasets and plain operators for the tests of the store."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import xarray as xr
+
+import hmstore as hm
 
 FPS = 30
 
@@ -48,3 +55,27 @@ def peak(signal):
 
 def same(actual, expected):
     np.testing.assert_array_equal(np.asarray(actual), np.asarray(expected))
+
+
+def python(code, *arguments, **options):
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+    return subprocess.Popen(
+        [sys.executable, "-c", code, *map(str, arguments)], env=environment, text=True, **options
+    )
+
+
+def check_four_writers(path):
+    code = """
+import sys
+import hmstore as hm
+from stores import sessions
+store = hm.open(sys.argv[1])
+for n in range(int(sys.argv[2]), 100, 4):
+    store.write(sessions([f"s{n}"], [10 + n], seed=n))
+"""
+    store = hm.create(path)
+    assert [writer.wait() for writer in [python(code, path, n) for n in range(4)]] == [0] * 4
+    assert len(store.history()) == 101
+    motion = store["motion"].load()
+    for n in range(100):
+        same(motion.sel(session=f"s{n}")[:, : 10 + n], sessions([f"s{n}"], [10 + n], seed=n).motion[0])

@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 import zarr
 
-from hmstore import tabular
+from hmstore import schema, tabular
 from hmstore.errors import InputError
 from hmstore.store import copying, tables
 from hmstore.store.draft import Draft
@@ -43,7 +43,8 @@ def export(view: View, target: Location, variables: list[str] | None, landmarks:
                 *tables.signals(view),
                 *["landmarks"] * (landmarks and "landmarks" in view.names),
             ]
-            (_write_csv if suffix == ".csv" else _write_parquet)(tables.tidy(view, names), staged)
+            write = _write_csv if suffix == ".csv" else _write_parquet
+            write(map(_table_without_paths, tables.tidy(view, names)), staged)
         else:
             folder = staged if suffix == ".zarr" else staged.with_name("unzipped")
             _write_zarr(view, _chosen(view, variables, landmarks), folder)
@@ -93,6 +94,14 @@ def _without_paths(value: Any) -> Any:
     if isinstance(value, list):
         return [_without_paths(item) for item in value]
     return "(a path)" if isinstance(value, str) and _PATH.search(value) else value
+
+
+def _table_without_paths(table: pd.DataFrame) -> pd.DataFrame:
+    for name in table.columns.difference(schema.PERSON):
+        if pd.api.types.is_string_dtype(table[name]):
+            shown = {text: _without_paths(text) for text in table[name].unique()}
+            table[name] = table[name].replace({text: new for text, new in shown.items() if new != text})
+    return table
 
 
 def _files(folder: Path) -> list[tuple[str, Path]]:
