@@ -9,8 +9,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-#: "left", "right", a pixel box (left, top, right, bottom), or None for the only or main person.
-Position = str | tuple[float, float, float, float] | None
+from hmstore.schema import Position
 
 EVENT_COLUMNS = ["session", "spouse", "label", "start", "end"]
 

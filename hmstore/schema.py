@@ -15,6 +15,9 @@ Array = NDArray[Any]
 
 PERSON = ("session", "spouse")
 
+#: Where a person is: "left", "right", a pixel box (left, top, right, bottom), or None for the only or main one.
+Position = str | tuple[float, float, float, float] | None
+
 #: Dimensions whose labels never vary.
 LABELS: dict[str, list[Any]] = {
     "axis": ["x", "y"],

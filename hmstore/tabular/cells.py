@@ -8,6 +8,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from hmstore import schema
+
 #: The longest session.
 MAX_SECONDS = 24 * 3600
 
@@ -17,6 +19,10 @@ MISSING = frozenset(["", "na", "n/a", "nan", "<na>", "null", ".", "#n/a", "#null
 #: Text that a spreadsheet would run. Counting apostrophes in makes the guard against it reversible.
 FORMULA = r"'*\s*[=+\-@]"
 
+_TAKEN = {*schema.PERSON, *schema.LABELS, *schema.TIME_DIMS} | set(
+    "time code rater event action_unit frequency order lag component".split()
+)
+_NOT_WORD = re.compile(r"[\W_]+")
 _GUARD = re.compile(f"^'(?={FORMULA})")
 _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
@@ -30,12 +36,13 @@ def clean(text: str) -> str:
 
 def key(name: str) -> str:
     """A header as a variable's name: `Age (months)` is `age_months`."""
-    lower = name.lower()
-    if lower.isidentifier():
-        return lower.strip("_")
-    # Marks count as letters, since Indic and Thai vowels are marks.
-    letters = (c if unicodedata.category(c)[0] in "LMN" else " " for c in lower)
-    return "_".join("".join(letters).split())
+    return _NOT_WORD.sub("_", name.lower()).strip("_")
+
+
+def variable_name(header: str) -> str:
+    """The name under which a user's column is stored: `time` is taken, so that one is `time_column`."""
+    name = key(header)[:90].rstrip("_")
+    return f"{name}_column" if name in _TAKEN or name in schema.VARIABLES else name
 
 
 def is_missing(text: str) -> bool:

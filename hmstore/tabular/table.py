@@ -93,12 +93,17 @@ class Table:
             "Name every column, and put quotes round a cell that holds the separator."
         )
 
-    def numbers(self, names: Sequence[str], *, times: Collection[str] = ()) -> Array:
-        """The named columns, as (column, row), with NaN where missing. `times` may be written as mm:ss.s."""
+    def numbers(
+        self, names: Sequence[str], *, times: Collection[str] = (), first: int | None = None
+    ) -> Array:
+        """The named columns, as (column, row), with NaN where missing; only the `first` rows if given.
+
+        The columns in `times` may be written as mm:ss.s.
+        """
         places = [self.index(name) for name in names]
-        values = self._parse_at_once(places)
+        values = None if first else self._parse_at_once(places)
         if values is None:
-            values = self._parse_each_cell(places, [name in times for name in names])
+            values = self._parse_each_cell(places, [name in times for name in names], first)
         if not values.shape[1]:
             raise InputError(f"{self.name} has no rows below its header. Export it again.")
         self._refuse_beyond_limit(values.shape[1])
@@ -126,10 +131,10 @@ class Table:
             return values
         return None if np.isinf(values).any() or np.isnan(values).all(axis=0).any() else values
 
-    def _parse_each_cell(self, places: list[int], are_times: list[bool]) -> Array:
+    def _parse_each_cell(self, places: list[int], are_times: list[bool], first: int | None) -> Array:
         parsers = [cells.seconds if is_time else cells.number for is_time in are_times]
         values = array.array("d")
-        for count, (number, row) in enumerate(self.rows()):
+        for count, (number, row) in enumerate(itertools.islice(self.rows(), first)):
             self._refuse_beyond_limit(count)
             short = "it has fewer cells than the header. If the file was cut short, delete this row."
             if problem := short if len(row) < len(self.names) else self.misfit(row):
@@ -172,7 +177,7 @@ def _by_names(source: files.Delimited | files.Worksheet, known: set[str]) -> Tab
         names = _header(source.path, row)
         matches = len(known.intersection(map(cells.key, names)))
         score = (matches, sum(not cells.is_number(name) for name in names if name))
-        if matches and score[1] > 1 and score > best:
+        if matches and score > best:
             best, found = score, Table(source, list(head), names)
         head.append(row)
     return found

@@ -1,0 +1,167 @@
+"""Which files make up each session: recordings.csv and ratings.csv, or a folder's listing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from hmstore import schema, tabular
+from hmstore.catalogs.catalog import Rating, Recording, Session
+from hmstore.catalogs.paths import Finder
+from hmstore.catalogs.roster import Roster, role
+from hmstore.catalogs.sheet import Row, Sheet
+from hmstore.errors import InputError
+from hmstore.schema import Position
+from hmstore.tabular import cells
+
+SETTINGS = ["position", "column", "fps", "offset", "version"]
+
+
+def from_files(paths: Sequence[Path], people: Sequence[str] | None) -> dict[str, Session]:
+    """A session for each file, named by its stem."""
+    names = [cells.clean(name) for name in people or []]
+    if isinstance(people, str) or len(names) > 2 or not all(names) or len(set(names)) < len(names):
+        raise InputError(
+            "Name one person, or two from left to right, as in people=['wife', 'husband'] "
+            "(--people wife,husband). For more, give each a pixel box in recordings.csv."
+        )
+    positions: list[Position] = ["left", "right"] if len(names) == 2 else [None]
+    sessions: dict[str, Session] = {}
+    for path in paths:
+        name = cells.clean(path.stem)
+        session = sessions.setdefault(name, Session(name, []))
+        session.recordings.append(Recording(path, dict(zip(names, positions, strict=False))))
+        if len(session.recordings) > 1:
+            first = session.recordings[0].file.name
+            session.problems.append(f'{first} and {path.name} would both be session "{name}". Rename one.')
+    return sessions
+
+
+def listing(folder: Path, tables: Sequence[str]) -> list[Path]:
+    """A folder's recordings. Beside videos, notes and tables named after a video are not among them."""
+    files = sorted(
+        path for path in folder.iterdir() if not path.name.startswith((".", "~$")) and not path.is_dir()
+    )
+    videos = [path for path in files if path.suffix.lower() in schema.VIDEO_SUFFIXES]
+    suffixes = set(tabular.SUFFIXES) - ({".txt"} if videos else set())
+    others = {*tables, "readme", *(video.stem.lower() for video in videos)}
+    data = [path for path in files if path.suffix.lower() in suffixes and path.stem.lower() not in others]
+    return sorted(videos + [path for path in data if not path.stem.endswith("_of_details")])
+
+
+def from_sheet(sheet: Sheet, finder: Finder) -> dict[str, Session]:
+    """The sessions of recordings.csv. Rows that name the same file share one reading of it."""
+    _check_ids(sheet)
+    sheet.unify("session")
+    sheet.unify("spouse", role)
+    sessions: dict[str, Session] = {}
+    for row in sheet.rows:
+        session = sessions.setdefault(row["session"], Session(row["session"], []))
+        path, problem = finder.find(row)
+        if problem and all(known.file != path for known in session.recordings):
+            session.problems.append(f"{sheet.name}, row {row.number}: {problem}")
+        _add(session, _recording(row, path), row)
+    if not sheet.rows and not sheet.problems:
+        sheet.complain("has no rows. Add one for each person and file.")
+    return sessions
+
+
+def _check_ids(sheet: Sheet) -> None:
+    """Ids that differ in letter case are one session, unless that would join two people's files end to end."""
+    first: dict[tuple[str, str], Row] = {}
+    for row in sheet.rows:
+        other = first.setdefault((row["session"].casefold(), row["spouse"].casefold()), row)
+        if other["session"] != row["session"]:
+            row.complain(
+                f'session "{row["session"]}" differs only in letter case from "{other["session"]}" in row '
+                f"{other.number}. Spell one session alike, or two sessions differently."
+            )
+
+
+def _recording(row: Row, path: Path) -> Recording:
+    spouse, column, fps = row["spouse"], row.optional("column"), row.value("fps")
+    if fps is not None and not 0 < fps <= 10_000:
+        row.complain(f'fps "{row["fps"]}" is not a frame rate. Give frames per second.')
+    return Recording(
+        path,
+        {spouse: _position(row)},
+        {spouse: column} if column else {},
+        fps=fps,
+        offset=row.seconds("offset"),
+        version=row.optional("version") or None,
+    )
+
+
+def _position(row: Row) -> Position:
+    text = row.optional("position").lower()
+    if text in ("", "left", "right"):
+        return text or None
+    edges = re.split(r"[\s,;]+", text.strip("()[] "))
+    if len(edges) == 4 and all(map(cells.is_number, edges)):
+        left, top, right, bottom = map(float, edges)
+        if left < right and top < bottom:
+            return left, top, right, bottom
+    row.complain(f'position "{row["position"]}" is not left, right or a pixel box "left top right bottom".')
+    return text
+
+
+def _add(session: Session, new: Recording, row: Row) -> None:
+    for place, known in enumerate(session.recordings):
+        if known.file != new.file:
+            continue
+        if clash := _clash(known, new):
+            row.complain(f'session "{session.name}" {clash}')
+        if known.offset == new.offset:
+            merged = replace(known, people=known.people | new.people, columns=known.columns | new.columns)
+            session.recordings[place] = replace(
+                merged, fps=known.fps or new.fps, version=known.version or new.version
+            )
+            return
+    session.recordings.append(new)
+
+
+def _clash(known: Recording, new: Recording) -> str:
+    """Why two rows about one file cannot both be right."""
+    ((spouse, position),) = new.people.items()
+    column = new.columns.get(spouse)
+    if spouse in known.people:
+        return f'names this file twice for "{spouse}". Delete one row.'
+    if column and cells.key(column) in map(cells.key, known.columns.values()):
+        return f'has two people in column "{column}".'
+    if position and not column and position in known.people.values():
+        return f'has two people at position "{position}".'
+    if new.file.suffix.lower() in schema.VIDEO_SUFFIXES and None in (position, *known.people.values()):
+        return "has two people in one video. Give each a position: left, right or a pixel box."
+    for name in ("fps", "version"):
+        if len({getattr(known, name), getattr(new, name)} - {None}) > 1:
+            return f"gives this file another {name} than an earlier row does."
+    return ""
+
+
+def add_ratings(sheet: Sheet, sessions: dict[str, Session], roster: Roster, finder: Finder) -> None:
+    """Give each session the files of ratings.csv."""
+    sheet.unify("rater")
+    for row in sheet.rows:
+        person, delay, scale = roster.person(row), row.seconds("delay"), _scale(row)
+        if person is None or person[0] not in sessions:
+            continue
+        session, spouse, rater = sessions[person[0]], person[1], row["rater"]
+        if any((known.spouse, known.rater) == (spouse, rater) for known in session.ratings):
+            row.complain(f'rater "{rater}" has another file for this person and session. Keep one.')
+        path, problem = finder.find(row)
+        if problem:
+            session.problems.append(f"{sheet.name}, row {row.number}: {problem}")
+        session.ratings.append(
+            Rating(path, spouse, rater, delay or 0.0, scale, row.optional("column") or None)
+        )
+
+
+def _scale(row: Row) -> tuple[float, float] | None:
+    low, high = row.value("low"), row.value("high")
+    if low is not None and high is not None and low < high:
+        return low, high
+    if (low, high) != (None, None):
+        row.complain("low and high do not make a scale. Give both, with low below high, or neither.")
+    return None

@@ -1,0 +1,46 @@
+"""catalog.toml: the study's name, its tracker and its analyses."""
+
+from __future__ import annotations
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from hmstore.catalogs.sheet import Sheet
+from hmstore.tabular import cells
+
+_TOP = {"name": str, "simulated": bool, "tracking": dict, "analyses": dict}
+_TRACKING = {"tracker": str, "fps": int | float}
+_WORDS = {str: "text in quotes", bool: "true or false", dict: "a [section]", int | float: "a number"}
+
+
+def read(path: Path, sheet: Sheet) -> dict[str, Any]:
+    """The fields of a Catalog that the file sets. Its problems go to the sheet."""
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        json.dumps(content)  # The store keeps the parameters as JSON, which has no dates.
+    except (ValueError, TypeError, OSError) as error:
+        sheet.complain(f"cannot be read as TOML in UTF-8: {error}.")
+        return {}
+    fields = _checked(content, _TOP, sheet)
+    fields |= _checked(fields.pop("tracking", {}), _TRACKING, sheet)
+    _checked(fields.get("analyses", {}), dict.fromkeys(fields.get("analyses", {}), dict), sheet)
+    if fields.get("tracker", "mesh") not in ("mesh", "corners"):
+        sheet.complain(f'names the tracker "{fields["tracker"]}". Choose "mesh" or "corners".')
+    if not 0 < fields.get("fps", 1) <= 10_000:
+        sheet.complain(f"sets fps to {fields['fps']}. Give frames per second.")
+    return fields
+
+
+def _checked(section: dict[str, Any], types: dict[str, Any], sheet: Sheet) -> dict[str, Any]:
+    valid = {}
+    for name, value in section.items():
+        if name not in types:
+            hint = cells.suggestion(name, types) or f" Known here are {', '.join(types)}."
+            sheet.complain(f'has an unknown setting "{name}".{hint}')
+        elif not isinstance(value, types[name]):
+            sheet.complain(f"sets {name} to {value!r}. It must be {_WORDS[types[name]]}.")
+        else:
+            valid[name] = value
+    return valid

@@ -1,0 +1,89 @@
+"""Recognise a tracker's table from its columns, and read it."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import xarray as xr
+
+from hmstore import tabular
+from hmstore.errors import InputError
+from hmstore.readers import openface, plain, pyfeat
+from hmstore.readers.clock import Clock
+from hmstore.readers.request import Request
+from hmstore.schema import Position
+from hmstore.tabular import Table
+
+
+class Format(Protocol):
+    """What each format's module provides."""
+
+    def recognises(self, table: Table) -> bool: ...
+    def clock(self, table: Table) -> Clock: ...
+    def count_people(self, table: Table) -> int: ...
+    def read(self, table: Table, request: Request) -> xr.Dataset: ...
+
+
+#: In the order in which they are tried; the last takes any table.
+FORMATS: list[Format] = [openface, pyfeat, plain]
+
+
+def is_table(path: str | os.PathLike[str]) -> bool:
+    """Whether a file is named as a table. Its content is checked on reading."""
+    return Path(path).suffix.lower() in tabular.SUFFIXES
+
+
+def read(
+    path: str | os.PathLike[str],
+    people: Mapping[str, Position],
+    *,
+    columns: Mapping[str, str] | None = None,
+    fps: float | None = None,
+    default_fps: float | None = None,
+    version: str | None = None,
+) -> xr.Dataset:
+    """OpenFace, py-feat, motion energy or a plain table, in our units and on the file's own clock.
+
+    `people` gives each one's position: "left", "right", a pixel box, or None for the only person.
+    `columns` picks each one's column. `fps` is the rate of the file's frames, whatever its timestamps say;
+    `default_fps` serves only if it has no usable clock. `version` is py-feat's.
+    """
+    if not people or any(isinstance(p, str) and p not in ("left", "right") for p in people.values()):
+        raise InputError('Name the people with their positions, as in {"wife": "left", "husband": "right"}.')
+    table, reader = _opened(path)
+    return reader.read(table, Request(people, columns or {}, _rate(fps), _rate(default_fps), version))
+
+
+def frame_rate(
+    path: str | os.PathLike[str], fps: float | None = None, *, default_fps: float | None = None
+) -> float:
+    """The rows per second, from the first few hundred."""
+    table, reader = _opened(path)
+    clock = reader.clock(table)
+    frames, stamps, _ = clock.read(table, [] if clock.columns else plain.numeric_columns(table), first=300)
+    frames, first = np.unique(frames, return_index=True)
+    return clock.seconds(
+        table, frames, stamps[first], Request(fps=_rate(fps), default_fps=_rate(default_fps))
+    )[1]
+
+
+def count_people(path: str | os.PathLike[str]) -> int:
+    """Whether a table holds one person or two."""
+    table, reader = _opened(path)
+    return reader.count_people(table)
+
+
+def _opened(path: str | os.PathLike[str]) -> tuple[Table, Format]:
+    table = tabular.read(path, known=["time", *plain.FRAMES, *plain.TIMES, "success", "facerectx"])
+    return table, next(reader for reader in FORMATS if reader.recognises(table))
+
+
+def _rate(fps: float | None) -> float | None:
+    if fps is not None and not 0 < fps < math.inf:
+        raise InputError(f"A frame rate of {fps} is not possible. Give `fps` as a number above 0.")
+    return fps
