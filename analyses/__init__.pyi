@@ -7,3 +7,4 @@ from .stats.means import one_sample as one_sample
 from .stats.means import paired as paired
 from .stats.models import mixed_model as mixed_model
 from .stats.models import wilks as wilks
+from .everything import run_all as run_all

@@ -67,6 +67,11 @@ class Reader(ABC):
         ]
 
     @property
+    def during(self) -> tuple[tuple[str, ...], ...]:
+        """The event labels of each `select(event=...)` that led here."""
+        return self._view.events
+
+    @property
     def exclusions(self) -> pd.DataFrame:
         view = self._view
         return intervals.table(view.snapshot, layout.EXCLUSIONS, view.rows)

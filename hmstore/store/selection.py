@@ -88,13 +88,21 @@ def _matches(name: str, values: Array, wanted: Any) -> Array:
     if callable(wanted):
         return np.asarray(wanted(pd.Series(values.ravel())), dtype=bool).reshape(values.shape)
     listed = np.ravel(np.array(list(wanted) if isinstance(wanted, set) else wanted, dtype=object)).tolist()
-    listed = [str(value) for value in listed] if values.dtype == object else listed
+    listed = [str(value) if values.dtype == object else _number(value) for value in listed]
     known = dict.fromkeys(values.ravel().tolist())
     for value in listed:
         if value not in known:
             raise unknown(name, value, [other for other in known if other == other and other != ""])
     found: Array = pd.Series(values.ravel()).isin(listed).to_numpy().reshape(values.shape)
     return found
+
+
+def _number(value: Any) -> Any:
+    """A value for a column of numbers, which the command line gives as text."""
+    try:
+        return float({"true": 1, "false": 0}.get(str(value).lower(), value))
+    except ValueError:
+        return value
 
 
 def _by_column(view: View, name: str, wanted: Any) -> View:

@@ -195,8 +195,8 @@ class Store(Reader):
         repository, view = self._writable_repository(), self._view
         for session in sessions:
             if session not in view.sessions:
-                if confirm:  # It may be gone from the latest commit only, if a removal was interrupted.
-                    removal.purge(self._location, repository)
+                # If a removal was interrupted, it is gone from the latest commit only.
+                removal.purge(self._location, repository)
                 raise unknown("session", session, self.sessions)
         plan = removal.foresee(view.snapshot, repository, list(dict.fromkeys(sessions)))
         if confirm and sessions:

@@ -1,0 +1,3 @@
+from hmstore.cli import main
+
+main(prog_name="hmstore")
