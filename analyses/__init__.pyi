@@ -1,4 +1,5 @@
 from .result import Result as Result
+from .screening import quality as quality
 from .stats.agreement import icc as icc
 from .stats.clustered import association as association
 from .stats.means import holm as holm
@@ -8,3 +9,9 @@ from .stats.means import paired as paired
 from .stats.models import mixed_model as mixed_model
 from .stats.models import wilks as wilks
 from .everything import run_all as run_all
+from .infants.plots import plot_emotion_map as plot_emotion_map
+from .infants.plots import plot_paired as plot_paired
+from .infants.plots import plot_r2 as plot_r2
+from .infants.result import Hammal as Hammal
+from .infants.study import hammal as hammal
+from .infants.validity import concurrent_validity as concurrent_validity

@@ -1,0 +1,105 @@
+"""The figures of the infant analysis."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from hmstore.analyses import style
+from hmstore.analyses.stats.means import t_test
+from hmstore.analyses.stats.tidy import cell_means
+from hmstore.errors import NotEnoughDataError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_NAMED_ROWS = 32
+
+
+def plot_emotion_map(valence: xr.DataArray, condition: Any, *, ax: Axes | None = None) -> Axes:
+    """One task of `result.emotion_map`: a row per infant, coloured by the sign of the mean rating."""
+    from matplotlib.colors import ListedColormap
+    from matplotlib.patches import Patch
+
+    ax = style.axes(ax)
+    rows = valence.isel(recording=valence["condition"].values == condition).sortby("infant")
+    if not rows.size:
+        raise NotEnoughDataError(f"The map has no task {condition!r}. Name one of its conditions.")
+    time, count = valence["time"].values, len(rows)
+    colours = {"negative": style.ORANGE, "neutral": style.GREY, "positive": style.BLUE}
+    extent = (0, 2 * time[-1] - time[-2] if len(time) > 1 else 1, count - 0.5, -0.5)
+    palette = ListedColormap(list(colours.values()))
+    ax.imshow(np.sign(rows), palette, vmin=-1, vmax=1, aspect="auto", interpolation="nearest", extent=extent)
+    shown = np.arange(0, count, -(-count // _NAMED_ROWS))
+    ax.set_yticks(shown, [style.plain(name) for name in rows["infant"].values[shown]], fontsize=6)
+    ax.tick_params(axis="y", length=0)
+    ax.set_xlabel("Time in the task (s)")
+    ax.set_title(style.plain(condition), loc="left")
+    keys = [Patch(color=colours[name], label=name) for name in ("positive", "negative")]
+    ax.legend(
+        handles=keys,
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=2,
+        frameon=False,
+        borderpad=0,
+        fontsize=8,
+    )
+    return ax
+
+
+def plot_paired(
+    data: pd.DataFrame,
+    value: str = "value",
+    *,
+    within: str = "condition",
+    subject: str = "infant",
+    label: str | None = None,
+    title: str = "",
+    ax: Axes | None = None,
+) -> Axes:
+    """A line per subject across the levels of `within`, with the means and their 95% intervals."""
+    ax = style.axes(ax)
+    levels = data[within].dropna().unique().tolist()
+    with np.errstate(invalid="ignore"):
+        cells = cell_means(data, value, subject, within, levels).dropna().to_numpy()
+    places = np.arange(len(levels))
+    # One broken line keeps a figure of hundreds of subjects small.
+    lines = np.column_stack([cells, np.full(len(cells), np.nan)]).ravel()
+    ax.plot(np.tile([*places, np.nan], len(cells)), lines, color=style.GREY, linewidth=0.6, alpha=0.6)
+    for place, values in zip(places, cells.T, strict=True):
+        _mean_mark(ax, place, values, style.COLOURS[place % len(style.COLOURS)])
+    ax.set_xticks(places, [style.plain(level) for level in levels])
+    ax.set(xlim=(-0.35, len(levels) - 0.65), ylabel=style.plain(label or value), title=style.plain(title))
+    return ax
+
+
+def plot_r2(fits: pd.DataFrame, condition: Any, *, ax: Axes | None = None) -> Axes:
+    """One task of `result.fits`: each recording's adjusted R² by model, beside its value under shifts."""
+    ax = style.axes(ax)
+    models = fits[fits["condition"] == condition].groupby("model", sort=False)
+    kinds = {"r2": ("as rated", style.GREEN), "r2_shifted": ("rating shifted in time", style.GREY)}
+    kinds = {column: kind for column, kind in kinds.items() if column in fits}
+    for side, (column, (name, colour)) in enumerate(kinds.items()):
+        for place, (_, part) in enumerate(models):
+            centre = place + 0.36 * (side - (len(kinds) - 1) / 2)
+            across = centre + np.linspace(-0.1, 0.1, len(part))
+            ax.plot(across, part[column], ".", color=colour, alpha=0.6, label=None if place else name)
+            _mean_mark(ax, centre, part.groupby("infant")[column].mean(), "black")
+    ax.set_xticks(range(len(models)), [str(model) for model, _ in models])
+    top = fits[list(kinds)].max(axis=None)
+    ax.set(xlabel="Predictors", ylabel="Adjusted R² of the rating", title=style.plain(condition))
+    ax.set(xlim=(-0.6, len(models) - 0.4), ylim=(-0.02, 1.25 * top if top > 0 else 1))
+    if len(models):
+        ax.legend(frameon=False, loc="upper left", fontsize=8)
+    return ax
+
+
+def _mean_mark(ax: Axes, place: float, values: Any, colour: str) -> None:
+    test = t_test(values)
+    ax.errorbar(
+        place, test["mean"], test["ci_high"] - test["mean"], fmt="o", color=colour, capsize=3, zorder=3
+    )

@@ -1,0 +1,80 @@
+"""Concurrent validity: how well two trackers agree on the same recordings."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from hmstore import ops
+from hmstore.analyses.grouping import groups
+from hmstore.analyses.stats.means import t_test
+from hmstore.analyses.stats.tidy import Row
+from hmstore.errors import InputError, NotEnoughDataError
+from hmstore.ops.dynamics import channels
+
+if TYPE_CHECKING:
+    from hmstore.store import Store
+
+#: A person's recording counts if both trackers have this many of its frames.
+MIN_FRAMES = 30
+
+
+def concurrent_validity(
+    store: Store, other: Store, name: str = "pose", *, group: str = "group"
+) -> pd.DataFrame:
+    """Per angle, the correlation of two stores' `name` within each recording, over the frames that both have.
+
+    Sessions and people are matched by name, and `other` is resampled to the clock of `store`. `r` is the mean
+    over groups, by Fisher's z. `slope` is that of `store` on `other`, and `error` the RMS of their difference
+    once each is centred, since trackers differ in what they call straight ahead.
+    """
+    dims = channels(store[name])
+    if len(dims) != 1 or channels(other[name]) != dims:
+        raise InputError(
+            f"`{name}` must have one and the same dimension beside `frame` in both stores, as pose has."
+        )
+    sessions = pd.Index(store.sessions).intersection(other.sessions).tolist()
+    spouses = pd.Index(store.spouses).intersection(other.spouses).tolist()
+    rows = []
+    if sessions and spouses:
+        shared = store.select(session=sessions, spouse=spouses)
+        rows = [row for own in shared.map(_agreement, name, other=other) for row in own]
+    if not rows:
+        raise NotEnoughDataError(
+            f"No person has `{name}` in {MIN_FRAMES} of the same frames in both stores. Ingest the same "
+            "recordings into both, under the same names for sessions and people."
+        )
+    table = pd.DataFrame(rows)
+    table["group"] = table["session"].map(groups(shared, group))
+    return pd.DataFrame(
+        [{dims[0]: label} | _summary(part) for label, part in table.groupby("label", sort=False)]
+    )
+
+
+def _agreement(first: xr.DataArray, *, other: Store) -> list[Row]:
+    session, rows = first["session"].item(), []
+    second = other.select(session=session)[str(first.name)].load()
+    if min(first.sizes["frame"], second.sizes["frame"]) < 2:
+        return []
+    second = ops.resample(second, fps=1 / first["time"].values[1]).sel(spouse=first["spouse"].values)
+    frames = min(first.sizes["frame"], second.sizes["frame"])
+    for person in np.stack([first.values[0, :, :frames], second.values[0, :, :frames]]).transpose(1, 3, 0, 2):
+        for label, pair in zip(first[first.dims[-1]].values.tolist(), person, strict=True):
+            pair = pair[:, np.isfinite(pair).all(axis=0)]
+            if pair.shape[1] >= MIN_FRAMES and np.ptp(pair, axis=1).all():
+                (own, both), (_, theirs) = np.cov(pair)
+                row = {"session": session, "label": label, "r": both / np.sqrt(own * theirs)}
+                rows.append(row | {"slope": both / theirs, "error": np.std(pair[0] - pair[1])})
+    return rows
+
+
+def _summary(part: pd.DataFrame) -> Row:
+    z = np.arctanh(part["r"].clip(-1 + 1e-12, 1 - 1e-12))
+    means = part[["slope", "error"]].assign(z=z).groupby(part["group"]).mean()
+    test = t_test(means["z"])
+    r, low, high = np.tanh([test["mean"], test["ci_low"], test["ci_high"]])
+    row = {"recordings": len(part), "groups": len(means), "r": r, "ci_low": low, "ci_high": high}
+    return row | {"lowest_r": part["r"].min(), "slope": means["slope"].mean(), "error": means["error"].mean()}

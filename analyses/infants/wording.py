@@ -1,0 +1,162 @@
+"""The infant analysis in words: its findings, and a methods paragraph."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from hmstore.analyses.infants.shifts import REACH
+
+if TYPE_CHECKING:
+    from hmstore.analyses.infants.design import Design
+    from hmstore.analyses.infants.reading import Reading
+    from hmstore.analyses.infants.result import Hammal
+
+
+def findings(result: Hammal) -> list[str]:
+    found = _movement(result.posthoc.dropna(subset="p"))
+    for row in result.discriminant.itertuples():
+        found.append(
+            f"Movement told the tasks apart in {row.accuracy:.0%} of held-out recordings, where chance is 50% "
+            f"(95% CI {row.ci_low:.0%} to {row.ci_high:.0%}; kappa {row.kappa:.2f}; Wilks' lambda "
+            f"{row.wilks:.2f}, {_p(row.p)})."
+        )
+    if not result.regressions.empty:
+        found += [
+            _regression(row) for row in result.regressions.dropna().groupby("condition").tail(1).itertuples()
+        ]
+    checks = {
+        "positive_share": "Rated affect was positive for {} of the time",
+        "valid": "The head was tracked in {} of frames",
+    }
+    for row in pd.concat([result.valence, result.tracking]).dropna(subset="p").itertuples():
+        if row.measure in checks:
+            share = checks[row.measure].format(f"{row.mean_a:.0%}")
+            found.append(f"{share} in {row.a}, and {row.mean_b:.0%} in {row.b} ({_p(row.p)}).")
+    for row in result.reliability.itertuples():
+        interval = f" (95% CI {row.ci_low:.2f} to {row.ci_high:.2f})" if pd.notna(row.ci_low) else ""
+        found.append(f"The raters' mean had a reliability of {row.form} = {row.icc:.2f}{interval}.")
+    return found
+
+
+def _p(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def _movement(tests: pd.DataFrame) -> list[str]:
+    if tests.empty:
+        return ["Too few infants have usable movement in both tasks to compare them."]
+    clear, best = tests[tests["p_holm"] < 0.05], tests.loc[tests["p"].idxmin()]
+    largest = (
+        f"The largest difference, {best.a} less {best.b}, was in {best.measure} {best.derivative} "
+        f"(d = {best.d:.2f}, 95% CI {best.d_low:.2f} to {best.d_high:.2f}; Holm's {_p(best.p_holm)})."
+    )
+    found = []
+    for sign, task in ((-1, best.b), (1, best.a)):
+        rows = clear[sign * clear["difference"] > 0].groupby("derivative", sort=False)["measure"]
+        if len(rows):
+            listed = "; ".join(f"{derivative} of {', '.join(names)}" for derivative, names in rows)
+            count = f"{rows.size().sum()} of {len(tests)} measures"
+            found.append(f"The {tests['n'].max()} infants moved more in {task} on {count} ({listed}).")
+    nothing = f"In {tests['n'].max()} infants, none of {len(tests)} measures of movement clearly differed between tasks."
+    return [" ".join([*(found or [nothing]), largest])]
+
+
+def _regression(row: Any) -> str:
+    predictors = "head and face" if row.model == "both" else "the head"
+    start = f"In {row.condition}, {predictors} explained {row.r2:.0%} of the rating's variance"
+    interval = f"95% CI {row.ci_low:.0%} to {row.ci_high:.0%}"
+    if not hasattr(row, "r2_shifted"):
+        return f"{start} ({interval}), some of it by chance, since frames are not independent."
+    return (
+        f"{start} ({interval}), against {row.r2_shifted:.0%} with the rating shifted in time ({_p(row.p)})."
+    )
+
+
+def methods(
+    design: Design,
+    plan: Reading,
+    tables: dict[str, Any],
+    protocol: str,
+    shifts: int,
+    min_coverage: float,
+) -> str:
+    """Only what was done."""
+    paper, (positive, negative) = protocol == "paper", design.levels
+    face, rated = not tables["explained"].empty, "valence" in tables
+    sentences = [
+        f"Following Hammal, Cohn, Heike and Speltz (2015, doi:10.3389/fict.2015.00021)"
+        f"{', with their own protocol' if paper else ''}, we compared {design.recordings['infant'].nunique()} "
+        f"infants in a positive task ({positive}) and a negative one ({negative}), at {design.person.fps:g} frames "
+        f"per second. Recordings with {design.head} in under {min_coverage:.0%} of frames were left out.",
+        _selection(plan, tables) if rated else "All valid frames of each task were used.",
+        _dynamics(design, plan, paper, face),
+        _tests(design),
+        "" if tables["discriminant"].empty else _detection(paper, face),
+        _series(paper, "correlations" in tables, "regressions" in tables, shifts),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _selection(plan: Reading, tables: dict[str, Any]) -> str:
+    reliability = "".join(
+        f" Reliability is {form} on the raters' own bins, with an interval from resampling infants."
+        for form in tables["reliability"].get("form", [])
+    )
+    return (
+        f"Continuous ratings were averaged over raters, and frames rated above {plan.neutral:g} in the positive "
+        f"task and below it in the negative task were selected.{reliability}"
+    )
+
+
+def _dynamics(design: Design, plan: Reading, paper: bool, face: bool) -> str:
+    smoothing = f"a quadratic Savitzky-Golay filter over {plan.smooth:g} s" if plan.smooth else "no smoothing"
+    head = f"each angle less its mean over {'the segment' if paper else 'the selected frames of the task'}"
+    if design.head == "motion":
+        head = "the running sum of its motion within a segment, less the segment's mean"
+    centre = "over all valid frames of both tasks" if paper else "(the mean of its means in the two tasks)"
+    points = f" A face point's displacement was its distance from its mean position {centre}."
+    pooling = (
+        "in each segment of 0.5 s or more, then averaged" if paper else "over all selected frames together"
+    )
+    reduced = ", and the 49 facial values were reduced to their first principal component"
+    return (
+        f"Head displacement was {head}.{points * face} Velocity and acceleration were first and second differences "
+        f"per second, never across a gap, with {smoothing}. Their root mean square was taken {pooling}{reduced * face}."
+    )
+
+
+def _tests(design: Design) -> str:
+    between = "" if design.between is None else f" and {design.between.name} between them"
+    return (
+        f"Each measure was tested in a type III ANOVA with task within infants{between}, then in a paired t-test "
+        "with Holm's correction within its family."
+    )
+
+
+def _detection(paper: bool, face: bool) -> str:
+    folds = (
+        "Accuracy is from leaving out one recording at a time, and Wilks' lambda treats recordings as independent."
+        if paper
+        else "Accuracy is from leaving out one infant at a time, with scaling and components refitted in each "
+        "fold, and Wilks' lambda is taken within infants."
+    )
+    return (
+        f"Head velocity and acceleration{' and the three facial measures' * face} were standardised, reduced to two "
+        f"principal components and entered in a linear discriminant. {folds}"
+    )
+
+
+def _series(paper: bool, face: bool, rated: bool, shifts: int) -> str:
+    models = "the head's displacement, on the components and on both" if face else "the head's displacement"
+    sentences = [
+        "On all valid frames, the points' displacements were reduced to three principal components, fitted on all "
+        f"infants, and each was correlated with the head's displacement; {'absolute' if paper else 'signed'} "
+        "correlations were tested against zero over infants." * face,
+        f"In each recording the rating was regressed on {models}." * rated,
+        f"Since frames are not independent, fits were compared with those under up to {shifts} circular shifts of "
+        f"up to {REACH:.0%} of the recording either way, leaving wrapped and missing frames out of both, and the "
+        "excess was tested over infants by a one-sided t-test." * ((face or rated) and not paper),
+    ]
+    return " ".join(filter(None, sentences))
