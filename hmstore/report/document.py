@@ -1,0 +1,131 @@
+"""The report: one HTML file that holds all that it shows."""
+
+from __future__ import annotations
+
+import datetime
+import importlib.metadata
+import json
+import os
+import platform
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+import hmstore
+from hmstore.analyses.result import Result
+from hmstore.errors import InputError
+from hmstore.report import markup
+from hmstore.report.movement import Movement
+from hmstore.report.tracking import Tracking
+
+if TYPE_CHECKING:
+    from hmstore.store import Store
+
+_LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "scikit-learn", "statsmodels")
+
+
+def write_report(
+    store: Store,
+    path: str | os.PathLike[str],
+    *,
+    results: Sequence[Result] = (),
+    skipped: Mapping[str, str] | None = None,
+    group: str = "group",
+) -> Path:
+    """Write a report of the store's quality and movement, and of the `results` of analyses.
+
+    `skipped` gives the reason for each analysis that did not run. The file shows no face and no file path.
+    """
+    path = Path(path)
+    tracking = Tracking.of(store, group)
+    described = [tracking, Movement.of(store, tracking.people), *results]
+    sections = [_section(number, result) for number, result in enumerate(described, start=1)]
+    page = markup.render(
+        "report/page.html",
+        title=store.attrs.get("name") or "Head movement",
+        simulated=store.attrs.get("simulated", False),
+        facts=_facts(store),
+        sections=sections,
+        analyses=sections[2:],
+        skipped=skipped or {},
+        provenance=_provenance(store),
+        derived=_derived(store),
+    )
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise InputError(
+            f'The report cannot be written to "{path}": {error.strerror}. Choose another file.'
+        ) from error
+    return path
+
+
+def _section(number: int, result: Result) -> dict[str, Any]:
+    tables = result.tables().items()
+    return {
+        "id": f"section-{number}",
+        "title": result.title,
+        "findings": result.findings(),
+        "notes": result.notes,
+        "methods": result.methods,
+        "figures": [(figure.caption, markup.svg(figure)) for figure in result.figures() if figure.panels],
+        "tables": [markup.Table.of(caption, frame) for caption, frame in tables if len(frame)],
+    }
+
+
+def _facts(store: Store) -> list[tuple[str, str]]:
+    """The study's size, as numbers with their labels."""
+    table = store.table()
+    minutes = table["n_frames"].sum() / store.fps / 60
+    groups = table["group"][table["group"] != ""].nunique() if "group" in table else 0
+    counts = {"session": len(table), "group": groups}
+    facts = [(f"{count:,}", noun + "s" * (count != 1)) for noun, count in counts.items() if count]
+    facts.append((f"{minutes / 60:,.1f} h" if minutes >= 120 else f"{minutes:.1f} min", "recorded"))
+    return [*facts, (", ".join(store.spouses), "roles" if len(store.spouses) > 1 else "role")]
+
+
+def _provenance(store: Store) -> dict[str, str]:
+    """Commit messages are left out, since they may name files and withdrawn sessions."""
+    table, history = store.table().reindex(columns=["source", "source_fps"]), store.history()
+    sources = table["source"].replace("", None).fillna("not recorded").value_counts()
+    rates = sorted({f"{rate:.3g}" for rate in table["source_fps"].agg(["min", "max"]).dropna()}, key=float)
+    software = {"hmstore": hmstore.__version__, "Python": platform.python_version()}
+    software |= {name: importlib.metadata.version(name) for name in _LIBRARIES}
+    state = "an export, which has no history"
+    if len(history):
+        last = history.iloc[0]
+        state = (
+            f"{last['version']}, of {last['time']:%Y-%m-%d %H:%M} UTC"
+            + f", tagged {last['tags']}" * bool(last["tags"])
+        )
+    return {
+        "Report made": f"{datetime.datetime.now(datetime.UTC):%Y-%m-%d %H:%M} UTC",
+        "Store version": state,
+        "Sources (sessions)": ", ".join(f"{source} ({count})" for source, count in sources.items()),
+        "Frame rate": f"{store.fps:g} fps in the store"
+        + f"; {' to '.join(rates)} fps at the source" * bool(rates),
+        "Exclusions": f"{len(store.exclusions)}",
+        "Software": ", ".join(f"{name} {version}" for name, version in software.items()),
+    }
+
+
+def _derived(store: Store) -> markup.Table:
+    made = store.provenance()
+    table = {
+        "variable": made["variable"],
+        "operator": made["operator"].map(markup.pathless),
+        "inputs": made["inputs"].map(", ".join),
+        "parameters": made["parameters"].map(_parameters),
+        "hmstore": made["version"],
+        "sessions out of date": made["outdated"],
+    }
+    return markup.Table.of("Derived variables in the store", pd.DataFrame(table))
+
+
+def _parameters(given: Mapping[str, Any]) -> str:
+    return markup.pathless(
+        ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in given.items())
+    )

@@ -1,0 +1,140 @@
+"""The report's own figures. Each takes axes and returns them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.colors import LinearSegmentedColormap
+
+from hmstore import schema
+from hmstore.analyses import style
+from hmstore.analyses.coverage import MIN_COVERAGE
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: Up to this many sessions are named on an axis.
+MAX_NAMED = 40
+
+_TRACKED = LinearSegmentedColormap.from_list("tracked", [style.RED, "#DCE9F2"])
+
+
+def plot_timeline(timeline: xr.DataArray, *, names: bool = True, ax: Axes | None = None) -> Axes:
+    """Where one role's frames are missing, a row per session: `quality(store).timeline.sel(spouse=...)`."""
+    ax, count = style.axes(ax), timeline.sizes["session"]
+    values = timeline.transpose("session", "progress").values
+    extent = (0, 100, count + 0.5, 0.5)
+    ax.imshow(values, _TRACKED, aspect="auto", extent=extent, interpolation="none", vmin=0, vmax=1)
+    if count <= MAX_NAMED:
+        labels = [style.plain(_shortened(name)) for name in timeline["session"].values] if names else []
+        ax.set_yticks(range(1, len(labels) + 1), labels)
+        ax.hlines(np.arange(1.5, count), 0, 100, color="white", linewidth=1.5)
+        ax.tick_params(axis="y", length=0)
+    elif names:
+        ax.set_ylabel("Session (rank, worst first)")
+    ax.spines["left"].set_visible(False)
+    ax.set(xlabel="Time (% of the session)", title=_role(timeline))
+    return ax
+
+
+def plot_coverage(quality: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """How many of each role's sessions reach a given coverage, from the table that `quality` gives."""
+    ax = style.axes(ax)
+    for n, (spouse, own) in enumerate(quality.groupby("spouse")):
+        shares = np.r_[0, np.sort(100 * own["coverage"]), 100]
+        counts = np.r_[len(own), np.arange(len(own), -1, -1)]
+        ax.step(shares, counts, color=_colour(n), label=style.plain(spouse))
+    ax.axvline(100 * MIN_COVERAGE, color=style.GREY, linestyle=":", label="needed for analysis")
+    ax.set(xlabel="Coverage (% of frames)", ylabel="Sessions with at least that (count)", xlim=(0, 101))
+    ax.set_ylim(bottom=0)
+    ax.locator_params(axis="y", integer=True)
+    ax.legend(frameon=False, loc="lower left")
+    return ax
+
+
+def plot_trace(signal: xr.DataArray, *, ax: Axes | None = None) -> Axes:
+    """One person's per-frame signal against time, with a line for each axis or angle."""
+    ax = style.axes(ax)
+    channels = _channels(signal, "frame")
+    for n, (label, values) in enumerate(channels):
+        ax.plot(signal["time"], values, color=_colour(n), linewidth=0.8, label=label)
+    units = str(signal.attrs.get("units", "1"))
+    quantity = f"{str(signal.name).capitalize()} ({'arbitrary units' if units == '1' else units})"
+    ax.set(xlabel="Time (s)", ylabel=style.plain(quantity), title=_role(signal))
+    ax.set_xlim(0, float(signal["time"].max()) or 1)
+    if len(channels) > 1:
+        ax.margins(y=0.18)
+        ax.legend(frameon=False, ncols=3, loc="upper right", borderaxespad=0, handlelength=1, columnspacing=1)
+    return ax
+
+
+def plot_spectra(spectra: xr.DataArray, *, ax: Axes | None = None) -> Axes:
+    """The median and the middle half over sessions, for each role, of (session, spouse, frequency) spectra."""
+    ax = style.axes(ax)
+    for n, (label, values) in enumerate(_channels(spectra, "session", "frequency")):
+        values = values[np.isfinite(values).all(axis=1)]
+        if len(values):
+            low, middle, high = np.percentile(values, [25, 50, 75], axis=0)
+            ax.fill_between(spectra["frequency"], low, high, color=_colour(n), alpha=0.18, linewidth=0)
+            ax.plot(spectra["frequency"], middle, color=_colour(n), label=label)
+    ax.set(xlabel="Frequency (Hz)", ylabel="Power (natural log)", title=_role(spectra))
+    if ax.lines:
+        ax.legend(frameon=False)
+    return ax
+
+
+def plot_rms(rms: xr.DataArray, *, ax: Axes | None = None) -> Axes:
+    """Boxes over sessions of one derivative's RMS, by role and by axis or angle: `rms.sel(derivative=...)`."""
+    ax, roles = style.axes(ax), rms.sizes["spouse"]
+    for n, spouse in enumerate(rms["spouse"].values):
+        channels = _channels(rms.sel(spouse=spouse), "session")
+        ax.boxplot(
+            [values[np.isfinite(values)] for _, values in channels],
+            positions=np.arange(len(channels)) + 0.7 * ((n + 0.5) / roles - 0.5),
+            widths=0.55 / roles,
+            patch_artist=True,
+            showcaps=False,
+            manage_ticks=False,
+            label=style.plain(spouse),
+            boxprops={"facecolor": _colour(n), "linewidth": 0},
+            whiskerprops={"color": _colour(n)},
+            medianprops={"color": "black"},
+            flierprops={"marker": ".", "markersize": 3, "markeredgecolor": _colour(n)},
+        )
+    ax.set_xticks(range(len(channels)), [label for label, _ in channels])
+    derivative = rms["derivative"].item()
+    units = rms.attrs["units"].split(", ")[schema.LABELS["derivative"].index(derivative)]
+    ax.set(ylabel=style.plain(f"RMS ({units})"), title=derivative, xlim=(-0.5, len(channels) - 0.5))
+    ax.set_ylim(0, 1.15 * ax.get_ylim()[1])
+    ax.legend(frameon=False, ncols=2, loc="upper center", borderaxespad=0, handlelength=1, columnspacing=1)
+    return ax
+
+
+def _channels(array: xr.DataArray, *along: str) -> list[tuple[str, schema.Array]]:
+    """The values on the dimensions `along`, for each label of the others."""
+    others = [dim for dim in array.dims if dim not in along]
+    values = array.transpose(*others, *along).values
+    return [
+        (
+            style.plain(" ".join(str(array[dim].values[n]) for dim, n in zip(others, at, strict=True))),
+            values[at],
+        )
+        for at in np.ndindex(values.shape[: len(others)])
+    ]
+
+
+def _role(array: xr.DataArray) -> str:
+    """The labels that were selected, such as a role or an axis."""
+    chosen = [name for name, coord in array.coords.items() if not coord.ndim and name != "session"]
+    return style.plain(", ".join(str(array[name].item()) for name in chosen))
+
+
+def _colour(number: int) -> str:
+    return style.COLOURS[number % len(style.COLOURS)]
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= 28 else f"{name[:13]}…{name[-14:]}"

@@ -1,0 +1,121 @@
+// Two canvases under the video: traces near the playhead, and a coverage strip of the whole session.
+const GUTTER = 150;
+const TRACE_SECONDS = 30;
+const RULER = 20;
+const SHADES = { gap: "#ffffff14", doubt: "#F0E442", marked: "#FF5A36", excluded: "#8A8F98" };
+
+function traceSpan() {
+  const length = Math.min(TRACE_SECONDS, player.session.duration);
+  const from = clamp(player.time - length / 2, 0, player.session.duration - length);
+  return [from, from + length];
+}
+
+const wholeSpan = () => [0, player.session.duration];
+
+function ruled(canvas, [from, to]) {
+  const { pen, width, height } = surface(canvas);
+  const x = (time) => GUTTER + ((clamp(time, from, to) - from) / (to - from)) * (width - GUTTER - 1);
+  const step = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800].find((s) => x(from + s) - GUTTER > 70) ?? 3600;
+  pen.fillStyle = "#9AA0A6";
+  for (let time = Math.ceil(from / step) * step; time <= to; time += step) {
+    pen.fillRect(x(time), height - RULER, 1, 8);
+    if (x(time) < width - 40) pen.fillText(clock(time, 0), x(time) + 4, height - RULER / 2);
+  }
+  const shade = (colour, start, end, top, tall) => {
+    if (end <= from || start >= to) return;
+    pen.fillStyle = colour;
+    pen.fillRect(x(start), top, Math.max(x(end) - x(start), 1), tall);
+  };
+  return { pen, x, shade, width, height: height - RULER };
+}
+
+function drawTraces(pending) {
+  const span = traceSpan();
+  const sheet = ruled($("traces"), span);
+  const lanes = player.session.people.flatMap((person) => person.traces.map((trace) => [person, trace]));
+  const tall = sheet.height / lanes.length;
+  for (const [n, [person, trace]] of lanes.entries()) {
+    const top = n * tall;
+    sheet.shade("#0E1013", ...span, top, tall - 3);
+    for (const [start, end] of person.gaps) sheet.shade(SHADES.gap, start, end, top, tall - 3);
+    drawLaneLabel(sheet.pen, person, trace, top + tall / 2);
+    drawLines(sheet, trace, span, top, tall - 3);
+    drawVerdicts(sheet, person, pending, top, tall - 3, trace === person.traces[0]);
+  }
+  drawPlayhead(sheet);
+}
+
+function drawLaneLabel(pen, person, trace, middle) {
+  pen.fillStyle = personColour(person.spouse);
+  pen.fillText(person.spouse, 0, middle - 9, 58);
+  let left = 64;
+  for (const channel of trace.channels) {
+    pen.fillStyle = CHANNEL_COLOURS[channel] ?? INK;
+    pen.fillText(channel, left, middle - 9, GUTTER - left - 4);
+    left += pen.measureText(channel).width + 5;
+  }
+  pen.fillStyle = "#9AA0A6";
+  pen.fillText(trace.range, 0, middle + 6, GUTTER - 8);
+}
+
+function drawLines({ pen, x }, trace, [from, to], top, tall) {
+  pen.lineWidth = 1;
+  for (const [column, channel] of trace.channels.entries()) {
+    pen.strokeStyle = CHANNEL_COLOURS[channel] ?? INK;
+    pen.beginPath();
+    let joined = false;
+    for (let frame = Math.ceil(from * STUDY.fps); frame <= to * STUDY.fps; frame++) {
+      const level = (trace.values(frame, column) - trace.low) / (trace.high - trace.low);
+      pen[joined ? "lineTo" : "moveTo"](x(frame / STUDY.fps), top + 1 + (tall - 2) * (1 - clamp(level, 0, 1)));
+      joined = !Number.isNaN(level);
+    }
+    pen.stroke();
+  }
+}
+
+function drawStrips(pending) {
+  const sheet = ruled($("strips"), wholeSpan());
+  const tall = sheet.height / player.session.people.length;
+  for (const [n, person] of player.session.people.entries()) {
+    const top = n * tall;
+    sheet.shade(personColour(person.spouse), ...wholeSpan(), top + 5, tall - 7);
+    for (const [start, end] of person.gaps) sheet.shade("#24282E", start, end, top + 5, tall - 7);
+    sheet.pen.fillStyle = personColour(person.spouse);
+    sheet.pen.fillText(person.spouse, 0, top + tall / 2 + 1, 58);
+    sheet.pen.fillStyle = INK;
+    sheet.pen.fillText(`${percent(person.coverage)} tracked`, 64, top + tall / 2 + 1, GUTTER - 68);
+    drawVerdicts(sheet, person, pending, top, tall - 2, true);
+  }
+  drawPlayhead(sheet);
+}
+
+function drawVerdicts({ shade }, person, pending, top, tall, withDoubts) {
+  const { name, duration } = player.session;
+  for (const [start, end] of person.excluded) shade(`${SHADES.excluded}C0`, start, end, top, tall);
+  for (const { start, end } of withDoubts ? person.doubts : []) shade(SHADES.doubt, start, end, top, 3);
+  for (const mark of [...notes.of(name), ...(pending ? [pending] : [])]) {
+    if (mark.spouse && mark.spouse !== person.spouse) continue;
+    const [start, end] = [mark.start ?? 0, mark.end ?? duration];
+    shade(`${SHADES.marked}${mark === pending ? "40" : "70"}`, start, end, top, tall);
+    shade(SHADES.marked, start, end, top + tall - 3, 3);
+  }
+}
+
+function drawPlayhead({ pen, x, height }) {
+  pen.fillStyle = "#fff";
+  pen.fillRect(x(player.time) - 1, 0, 2, height);
+}
+
+function seekOnPointer(canvas, span) {
+  canvas.onpointerdown = (down) => {
+    if (!player.session || down.offsetX < GUTTER) return;
+    // The span is held for the whole drag, since seeking moves it.
+    const [from, to] = span();
+    const seek = ({ offsetX }) =>
+      player.seek(from + ((offsetX - GUTTER) / (canvas.clientWidth - GUTTER - 1)) * (to - from));
+    canvas.setPointerCapture(down.pointerId);
+    canvas.onpointermove = seek;
+    seek(down);
+  };
+  canvas.onlostpointercapture = () => (canvas.onpointermove = null);
+}

@@ -1,0 +1,105 @@
+"""The report's section on how good the tracking is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from hmstore.analyses import screening
+from hmstore.analyses.coverage import MIN_COVERAGE
+from hmstore.analyses.result import Figure, Result
+from hmstore.report import plots
+from hmstore.report.markup import panel, pathless
+
+if TYPE_CHECKING:
+    from hmstore.store import Store
+
+_UNITS = {"longest_gap": "longest_gap (s)", "face_width": "face_width (px)"}
+
+
+@dataclass(kw_only=True, repr=False)
+class Tracking(Result):
+    title: ClassVar[str] = "Tracking quality"
+    people: screening.QualityTable
+    exclusions: pd.DataFrame
+
+    @classmethod
+    def of(cls, store: Store, group: str) -> Tracking:
+        people = screening.quality(store, group=group)
+        methods = (
+            f"Coverage is the share of a session's frames with {' or else '.join(people['signal'].unique())}; "
+            f"excluded frames count as missing. Unless an analysis states otherwise, it takes the people whose "
+            f"coverage is {MIN_COVERAGE:.0%} or more."
+        )
+        if len(people.tests):
+            methods += (
+                " The percentage of missing frames was tested against each condition and outcome, for each "
+                f"role, by cluster-robust regression (clusters: {group}) with Holm's correction over all tests."
+            )
+        return cls(people=people, exclusions=store.exclusions, methods=methods, notes=people.notes)
+
+    def findings(self) -> list[str]:
+        coverage, flags = self.people["coverage"], self.people["flags"]
+        low = int((coverage < MIN_COVERAGE).sum())
+        found = [
+            f"The typical person is tracked in {coverage.median():.0%} of frames (median of {len(coverage):,} "
+            f"person-sessions; range {coverage.min():.0%} to {coverage.max():.0%}). "
+            f"{low or 'None'} fall{'s' * (low < 2)} under the {MIN_COVERAGE:.0%} that analyses need."
+        ]
+        counts = flags[flags != ""].str.split(", ").explode().value_counts()
+        if len(counts):
+            listed = ", ".join(f"{flag} ({count})" for flag, count in counts.items())
+            found.append(f"Flagged for a look, in person-sessions: {listed}.")
+        return found + _read_tests(self.people.tests.dropna(subset="p"))
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        people = pd.DataFrame(self.people).drop(columns="low_frame_rate").dropna(axis=1, how="all")
+        people = people.drop(columns=[c for c in ("pose_coverage", "excluded") if not people[c].any()])
+        signals = people["signal"].unique()
+        if len(signals) == 1:
+            people = people.drop(columns="signal")
+        caption = f"Each person and session, worst first. Noise is in the units of {' or '.join(signals)}"
+        return {
+            caption: people.rename(columns=_UNITS),
+            "Missing frames against conditions and outcomes, in percentage points": self.people.tests,
+            "Exclusions, in seconds": self.exclusions.assign(reason=self.exclusions["reason"].map(pathless)),
+        }
+
+    def figures(self) -> list[Figure]:
+        timeline = self.people.timeline
+        strips = [
+            panel(plots.plot_timeline, timeline.sel(spouse=spouse), names=n % 3 == 0)
+            for n, spouse in enumerate(sorted(timeline["spouse"].values))
+        ]
+        figures = [
+            Figure("Where frames are missing (red) and tracked (pale blue). A row is a session.", strips)
+        ]
+        if timeline.sizes["session"] > plots.MAX_NAMED:
+            figures.append(Figure("Sessions by coverage.", [panel(plots.plot_coverage, self.people)]))
+        return figures
+
+
+def _read_tests(tests: pd.DataFrame) -> list[str]:
+    if tests.empty:
+        return []
+    found = tests[tests["p_holm"] < 0.05]
+    if found.empty:
+        return [
+            f"There is no clear sign that missing data go with {', '.join(sorted(set(tests['variable'])))} "
+            f"({len(tests)} tests on up to {tests['groups'].max()} groups; smallest corrected "
+            f"p = {tests['p_holm'].min():.2f}). That does not rule it out."
+        ]
+    return [_read_test(test) for test in found.head(3).itertuples()]
+
+
+def _read_test(test: Any) -> str:
+    contrast = "per unit" if test.contrast == "slope" else test.contrast
+    size = f"{test.estimate:+.1f} percentage points, {contrast}; 95% CI {test.ci_low:.1f} to {test.ci_high:.1f}; "
+    p = "< 0.001" if test.p_holm < 0.001 else f"= {test.p_holm:.3f}"
+    return (
+        f"Missing data go with {test.variable} for {test.spouse} ({size * bool(np.isfinite(test.estimate))}"
+        f"corrected p {p}). A difference in movement could come from what was not tracked."
+    )
