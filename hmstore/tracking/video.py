@@ -6,25 +6,24 @@ import contextlib
 import itertools
 import os
 from collections.abc import Generator, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
 import av
 import numpy as np
 from av.container import InputContainer
+from tqdm.auto import tqdm
 
+from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.tracking.picture import Display, Frame
+from hmstore.tracking.repeats import without_repeats
 
-__all__ = ["Frame", "VideoInfo", "frames", "is_video", "probe"]
+__all__ = ["Frame", "NoFaceError", "VideoInfo", "frames", "is_video", "probe", "showing_progress"]
 
 MAX_HOURS = 12
 MAX_PIXELS = 8192 * 4352
-
-SUFFIXES = frozenset(
-    ".3gp .asf .avi .dv .flv .m2t .m2ts .m2v .m4v .mkv .mod .mov .mp4 .mpeg .mpg .mts .mxf .ogv .tod .ts "
-    ".vob .webm .wmv .y4m".split()
-)
 
 # Only containers that hold their own pictures: FFmpeg would follow a playlist to other files or hosts.
 _SAFE = {
@@ -32,6 +31,11 @@ _SAFE = {
     "protocol_whitelist": "file",
 }
 _COPY_AGAIN = "Copy it again from the original."
+_shows_progress = ContextVar("shows_progress", default=False)
+
+
+class NoFaceError(InputError):
+    """A video is sound, but a tracker found nobody in it."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +50,12 @@ class VideoInfo:
 
 def is_video(path: str | os.PathLike[str]) -> bool:
     """Whether a file is named as a video. Its content is checked on reading."""
-    return Path(path).suffix.lower() in SUFFIXES
+    return Path(path).suffix.lower() in schema.VIDEO_SUFFIXES
 
 
 def probe(path: str | os.PathLike[str]) -> VideoInfo:
     """Describe a video, decoding only its first picture."""
-    with contextlib.closing(frames(path)) as pictures:
+    with contextlib.closing(_frames(Path(path))) as pictures:
         display = next(pictures).display
     with _opened(Path(path)) as (container, stream):
         duration = _declared_duration(container, stream)
@@ -69,11 +73,32 @@ def probe(path: str | os.PathLike[str]) -> VideoInfo:
 
 
 def frames(path: str | os.PathLike[str]) -> Generator[Frame]:
-    """A video's frames in order. A file that is cut short raises an InputError once that shows."""
-    path = Path(path)
+    """A video's frames in order, without those that are damaged or that only repeat the one before.
+
+    A file that is cut short raises an InputError once that shows.
+    """
+    yield from without_repeats(_frames(Path(path)))
+
+
+@contextlib.contextmanager
+def showing_progress() -> Iterator[None]:
+    """Within the block, a video that this thread takes long over has a progress bar."""
+    token = _shows_progress.set(True)
+    try:
+        yield
+    finally:
+        _shows_progress.reset(token)
+
+
+def _frames(path: Path) -> Generator[Frame]:
     with _opened(path) as (container, stream):
-        display = None
-        for time, picture in _timed(_decoded(path, container, stream), container, stream):
+        display, pictures = None, _decoded(path, container, stream)
+        if _shows_progress.get():
+            total = round(_declared_duration(container, stream) * (stream.average_rate or 0)) or None
+            pictures = iter(
+                tqdm(pictures, path.name, total, leave=False, disable=None, unit="frame", delay=5)
+            )
+        for time, picture in _timed(pictures, container, stream):
             _check_length(path, time)
             display = display or Display.of(picture, float(stream.sample_aspect_ratio or 1))
             yield Frame(picture, time, display)
@@ -129,7 +154,7 @@ def _declared_duration(container: InputContainer, stream: av.VideoStream) -> flo
 
 
 def _decoded(path: Path, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
-    """The sound pictures. After damage those up to the next key frame are left out, since they build on it."""
+    """The sound pictures. Those from any damage to the next key frame build on it, and are left out."""
     packets = lost = 0
     sound = True
     for packet in _packets(path, container, stream):
@@ -184,6 +209,9 @@ def _timed(
             if origin is None or stamp * tick - origin < last - 1:
                 origin = stamp * tick - time
             time = stamp * tick - origin
+            # Undo the rounding of containers that count in milliseconds: 3% of a frame at 30 fps.
+            even = round(time / period) * period
+            time = even if abs(even - time) < min(tick, 0.001) else time
         if time > last:
             last = time
             yield time, picture

@@ -1,0 +1,150 @@
+"""Xiao et al.'s tracker: the mean step of the corners that stay inside a Haar cascade's face."""
+
+from __future__ import annotations
+
+import functools
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import xarray as xr
+
+from hmstore import schema
+from hmstore.schema import Array
+from hmstore.tracking import video
+from hmstore.tracking.haar import Face, Finder
+from hmstore.tracking.people import Position
+
+#: Tracks that are open at once, per person.
+SLOTS = 32
+OPEN_EVERY = 5
+INSIDE_SHARE = 0.9
+#: A track that lasts this many seconds within this range and SD, in pixels, is background.
+STILL_SECONDS, STILL_RANGE, STILL_SD = 3.0, 2.0, 0.5
+
+_FLOW = {"winSize": (13, 13), "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 0.01)}
+
+
+def track(path: str | os.PathLike[str], people: Mapping[str, Position]) -> xr.Dataset:
+    """`motion` of each person on the video's own clock, with the `box` that the cascade gave."""
+    finder, time = Finder(list(people.values())), []
+    tracks = [_Tracks(time) for _ in people]
+    previous = None
+    for frame in video.frames(path):
+        time.append(frame.time)
+        for face, person in zip(finder.faces, tracks, strict=True):
+            face.centre += person.extend(previous.luma if previous else frame.luma, frame.luma, face)
+        for face, person, detected in zip(finder.faces, tracks, finder.look(frame), strict=True):
+            person.update(frame.luma, face, detected)
+        previous = frame
+    results = [person.finish(frame.scale) for person in tracks]
+    motion, box, width = (np.array(values) for values in zip(*results, strict=True))
+    if np.isnan(motion).all():
+        raise video.NoFaceError(
+            f'No face was found in "{Path(path).name}". Check the video and the positions.'
+        )
+    return schema.recording(time, list(people), motion=motion, box=box, face_width=width)
+
+
+class _Tracks:
+    """One person's tracks. Each holds a slot from its first frame until it is closed and judged."""
+
+    def __init__(self, time: list[float]) -> None:
+        self.time = time
+        self.open = np.zeros(SLOTS, bool)
+        self.first, self.seen, self.inside = np.zeros((3, SLOTS), int)
+        self.sides: list[float] = []
+        # Per frame: each slot's point; the kept tracks' summed step and their number; the face's square.
+        self.points = np.zeros((256, SLOTS, 2), np.float32)
+        self.sums, self.squares = np.zeros((2, 256, 3))
+
+    @property
+    def now(self) -> int:
+        return len(self.time) - 1
+
+    def extend(self, before: Array, after: Array, face: Face) -> Array:
+        """Follow the open tracks into the new frame. Returns their median step."""
+        if self.now == len(self.points):
+            self.points, self.sums, self.squares = (
+                np.concatenate([rows, np.zeros_like(rows)]) for rows in (self.points, self.sums, self.squares)
+            )
+        slots = np.flatnonzero(self.open)
+        if not len(slots):
+            return np.zeros(2)
+        old = self.points[self.now - 1, slots]
+        new, good = _flow(before, after, old, face.side)
+        self.points[self.now, slots] = new
+        self.close(slots[~good], self.now)
+        steps = np.sort((new - old)[good], axis=0)
+        return steps[len(steps) // 2] if len(steps) else np.zeros(2)  # type: ignore[no-any-return]
+
+    def update(self, luma: Array, face: Face, detected: bool) -> None:
+        """Open new tracks, and count which lie inside a face that was detected in this frame."""
+        self.squares[self.now] = *face.centre, face.side
+        if face.side and (self.now % OPEN_EVERY == 0 or not self.open.any()):
+            self.add(luma, face)
+        if detected:
+            self.sides.append(face.side)
+            self.seen += 1
+            self.inside += (np.abs(self.points[self.now] - face.centre) <= face.side / 2).all(axis=1)
+            # These have left the face, and would keep a slot from a track that counts.
+            gone = (self.seen - self.inside > 1) & (self.inside <= INSIDE_SHARE * self.seen)
+            self.close(np.flatnonzero(self.open & gone), self.now + 1)
+
+    def add(self, luma: Array, face: Face) -> None:
+        free = np.flatnonzero(~self.open)
+        crop, corner = face.crop(luma, 0.9)
+        if not len(free) or min(crop.shape) < 8:
+            return
+        spacing = max(5, round(face.side / 16))
+        mask = np.full_like(crop, 255)
+        for x, y in (self.points[self.now, self.open] - corner).astype(int).tolist():
+            cv2.circle(mask, (x, y), spacing, (0,), -1)
+        found = cv2.goodFeaturesToTrack(crop, len(free), 0.05, spacing, mask=mask)
+        if found is not None:
+            slots = free[: len(found)]
+            self.points[self.now, slots] = found[:, 0] + corner
+            self.open[slots], self.first[slots], self.seen[slots], self.inside[slots] = True, self.now, 0, 0
+
+    def close(self, slots: Array, stop: int) -> None:
+        """End these tracks before frame `stop`, and add the steps of those that are kept."""
+        self.open[slots] = False
+        for slot in slots[self.inside[slots] > INSIDE_SHARE * self.seen[slots]]:
+            first = self.first[slot]
+            trail = self.points[first:stop, slot]
+            long = self.time[stop - 1] - self.time[first] > STILL_SECONDS
+            if not (
+                long and np.ptp(trail, axis=0).max() < STILL_RANGE and trail.std(axis=0).max() < STILL_SD
+            ):
+                self.sums[first + 1 : stop, :2] += trail[1:] - trail[:-1]
+                self.sums[first + 1 : stop, 2] += 1
+
+    def finish(self, scale: float) -> tuple[Array, Array, float]:
+        """Motion in face widths per second, and the box and the face width in displayed pixels."""
+        count = len(self.time)
+        self.close(np.flatnonzero(self.open), count)
+        width = float(np.median(self.sides)) / schema.BOX_SIDE if self.sides else math.nan
+        sums, squares = self.sums[:count], self.squares[:count]
+        tracks = np.where(sums[:, 2:] > 0, sums[:, 2:], np.nan)
+        motion = sums[:, :2] / tracks / width / np.diff(self.time, prepend=np.nan)[:, None]
+        half = np.where(np.isnan(tracks), np.nan, squares[:, 2:] / 2)
+        return motion, scale * np.hstack([squares[:, :2] - half, squares[:, :2] + half]), scale * width
+
+
+def _flow(before: Array, after: Array, points: Array, side: float) -> tuple[Array, Array]:
+    """Where points went, and whether flow leads back to within a pixel of each."""
+    reach = 0.2 * side + 8
+    left, top = corner = (points.min(axis=0) - reach).clip(0).astype(int)
+    right, bottom = (points.max(axis=0) + reach).astype(int)
+    before, after = before[top:bottom, left:right], after[top:bottom, left:right]
+    start = points - corner.astype(np.float32)
+    flow: Any = functools.partial(cv2.calcOpticalFlowPyrLK, maxLevel=round(math.log2(reach / 9)), **_FLOW)
+    forward, found, _ = flow(before, after, start, None)
+    backward, refound, _ = flow(after, before, forward, None)
+    good = (found & refound)[:, 0].astype(bool) & (np.hypot(*(backward - start).T) < 1)
+    # At a cut a few points find a match by chance.
+    return forward + corner, good & (good.mean() > 0.2)

@@ -1,0 +1,114 @@
+"""Find each person's face with OpenCV's Haar cascade, looking at as little of the video as will do."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from hmstore.schema import Array
+from hmstore.tracking import video
+from hmstore.tracking.people import Position
+from hmstore.tracking.picture import Frame
+
+#: Seconds between looks near a known face, between searches of the picture, and until a face is lost.
+LOOK_EVERY, SEARCH_EVERY, LOST_AFTER = 0.33, 1.0, 1.0
+SMALLEST_SIDE = 44
+#: A look is taken at a face of this side. The cascade starts at 24, and its answer is a mean over sizes.
+_LOOK_SIDE = 40
+
+
+@dataclass
+class Face:
+    """A person's square, in luma pixels. Its side is 0 until it is first found."""
+
+    position: Position
+    centre: Array = field(default_factory=lambda: np.zeros(2))
+    side: float = 0.0
+    seen: float = -math.inf
+
+    def crop(self, luma: Array, sides: float) -> tuple[Array, Array]:
+        """The part of a picture about the face, so many sides wide, and its top left corner."""
+        (left, top), (right, bottom) = (
+            (self.centre + np.outer([-1, 1], [sides * self.side / 2] * 2)).clip(0).astype(int)
+        )
+        return luma[top:bottom, left:right], np.array([left, top])
+
+    def belongs(self, centre: Array, frame: Frame) -> bool:
+        """Whether a point lies where this person was said to be."""
+        x, y = centre * frame.scale
+        if isinstance(self.position, str):
+            return bool(x < frame.display.width / 2) == (self.position == "left")
+        left, top, right, bottom = self.position or (0, 0, math.inf, math.inf)
+        return bool(left <= x <= right and top <= y <= bottom)
+
+    def covers(self, centre: Array) -> bool:
+        return bool(np.abs(centre - self.centre).max() < self.side / 2)
+
+
+class Finder:
+    """Keeps a `Face` per person up to date."""
+
+    def __init__(self, positions: list[Position]) -> None:
+        self.faces = [Face(position) for position in positions]
+        self.cascade = cv2.CascadeClassifier(
+            str(Path(cv2.data.haarcascades, "haarcascade_frontalface_default.xml"))
+        )  # type: ignore[attr-defined]
+        self.looked = self.searched = -math.inf
+
+    def look(self, frame: Frame) -> list[bool]:
+        """Whose face was detected in this frame. Most frames are not looked at."""
+        if frame.time - self.looked >= LOOK_EVERY:
+            self.looked = frame.time
+            for face in self.faces:
+                if face.side:
+                    self.look_near(face, frame)
+            lost = [face for face in self.faces if frame.time - face.seen > LOST_AFTER]
+            if lost and frame.time - self.searched >= SEARCH_EVERY:
+                self.searched = frame.time
+                self.search(lost, frame)
+        return [face.seen == frame.time for face in self.faces]
+
+    def look_near(self, face: Face, frame: Frame) -> None:
+        crop, corner = face.crop(frame.luma, 1.5)
+        zoom = _LOOK_SIDE / face.side
+        if min(crop.shape) * zoom < _LOOK_SIDE / 2:
+            return
+        small = cv2.resize(crop, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+        others = [other for other in self.faces if other is not face and frame.time - other.seen < LOST_AFTER]
+        for centre, side in self.detect(small, 24, 1.1, 3)[:1]:
+            if not any(other.covers(corner + centre / zoom) for other in others):
+                face.centre, face.side, face.seen = corner + centre / zoom, side / zoom, frame.time
+
+    def search(self, lost: list[Face], frame: Frame) -> None:
+        """Give each lost person the largest face in their place that is nobody else's."""
+        smallest = max(SMALLEST_SIDE // frame.scale, round(0.5 * min(face.side for face in lost)), 24)
+        for centre, side in self.detect(frame.luma, smallest, 1.2, 4):
+            taken = any(face.covers(centre) for face in self.faces if frame.time - face.seen <= LOST_AFTER)
+            owners = [face for face in lost if face.seen < frame.time and face.belongs(centre, frame)]
+            if owners and not taken:
+                owners[0].centre, owners[0].side, owners[0].seen = centre, side, frame.time
+
+    def detect(self, image: Array, smallest: int, step: float, votes: int) -> list[tuple[Array, float]]:
+        """The centre and side of each face, largest first."""
+        boxes = np.reshape(
+            self.cascade.detectMultiScale(image, step, votes, minSize=(smallest,) * 2), (-1, 4)
+        )
+        return [(box[:2] + box[2] / 2, float(box[2])) for box in sorted(boxes, key=lambda box: -box[2])]
+
+
+def count_people(path: str | os.PathLike[str]) -> int:
+    """How many faces a video usually shows, in its first ten seconds that show any."""
+    finder, counts, due = Finder([]), [], 0.0
+    for frame in video.frames(path):
+        if frame.time >= due:
+            due = frame.time + SEARCH_EVERY
+            if faces := finder.detect(frame.luma, SMALLEST_SIDE, 1.2, 4):
+                counts.append(sum(side > faces[0][1] / 2 for _, side in faces))
+            if len(counts) == 10:
+                break
+    return int(np.quantile(counts or [0], 0.7, method="lower"))
