@@ -37,7 +37,7 @@ def simulate_infants(
 
     With an `effect` of 0, the tasks are alike, and head, face and valence are unrelated. With 0.5, head and
     face move 50% more in the toy task; valence is higher with bubbles and lower with the toy; and pitch and
-    smiling follow valence. Sex never matters. Every infant has a vigour of their own.
+    the mouth follow valence. Sex never matters. Every infant has a vigour of their own.
 
     `memory` is the series' time constant in seconds: near `seconds`, they wander as random walks.
     `coverage` is the share of frames tracked in each task. To make a large study in pieces, give the number
@@ -101,7 +101,7 @@ def _session(
     head_gain, face_gain = vigour * rng.lognormal(0, 0.15, 2) * (1 + effect * task)
     valence, head, face = series.wander(1)[:, 0], series.wander(3), series.wander(len(_EXPRESSIONS))
     head[:, 0] += effect * valence
-    face[:, 0] += 2 * effect * valence
+    face[:, :2] += effect * valence[:, None] * [1, -1]
     pose = head * head_gain * _DEGREES * rng.lognormal(0, 0.1, 3) + rng.normal(0, 5, 3)
     # Expressions only ever move away from rest, so a point's distance from its mean follows them.
     activity = np.logaddexp(0, 2 * face) * face_gain / 2

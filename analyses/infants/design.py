@@ -13,6 +13,7 @@ from hmstore.analyses.confounds import source_confounds
 from hmstore.analyses.coverage import usable
 from hmstore.analyses.grouping import groups
 from hmstore.errors import NotEnoughDataError, UnknownNameError
+from hmstore.schema import Array
 
 if TYPE_CHECKING:
     from hmstore.store import Store
@@ -60,12 +61,12 @@ def find_design(
 ) -> Design:
     person = store.select(spouse=spouse or _infant(store))
     tasks = _tasks(person, levels)
-    head, notes = _head(tasks)
+    head, coverage, notes = _head(tasks)
     parts = []
     for level, view in tasks.items():
         enough, left_out = usable(view, head, min_coverage=min_coverage)
         notes += [f"In {level}: {note}" for note in left_out]
-        columns = {"valid": view.coverage(head).values[:, 0], "usable": enough.values[:, 0]}
+        columns = {"valid": coverage[level], "usable": enough.values[:, 0]}
         parts.append(groups(view, group).to_frame("infant").assign(condition=level, **columns))
     recordings = pd.concat(parts).rename_axis("session").reset_index()
     both = int((recordings.groupby("infant")["condition"].nunique() == 2).sum())
@@ -105,14 +106,16 @@ def _tasks(person: Store, levels: list[Any]) -> dict[Any, Store]:
     )
 
 
-def _head(tasks: dict[Any, Store]) -> tuple[str, list[str]]:
+def _head(tasks: dict[Any, Store]) -> tuple[str, dict[Any, Array], list[str]]:
+    """The signal that measures the head, its coverage in each task, and any note on the choice."""
     without_pose = (
         "There is no pose, so the head's measures are those of `motion`. Its displacement can only be taken "
         "within segments, and so falls as tracking gets worse."
     )
     for name, notes in {"pose": [], "motion": [without_pose]}.items():
-        if all(name in view and view.coverage(name).any() for view in tasks.values()):
-            return name, notes
+        coverage = {level: view.coverage(name).values[:, 0] for level, view in tasks.items() if name in view}
+        if coverage and all(shares.any() for shares in coverage.values()):
+            return name, coverage, notes
     raise NotEnoughDataError("The infants need `pose` or `motion` in both tasks. Track their videos first.")
 
 

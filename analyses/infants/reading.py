@@ -1,22 +1,29 @@
-"""The passes over the frames. Each reduces one recording at a time, so that memory does not grow."""
+"""The passes over the frames. Each reduces one recording at a time, so that memory does not grow with the study.
+
+They call the operators' kernels, since at this size labelling each step would take longer than the step.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import xarray as xr
 
-from hmstore import ops, schema
+from hmstore import schema
 from hmstore.analyses.infants import series, valence
 from hmstore.analyses.infants.design import Design
-from hmstore.ops import components, dynamics
+from hmstore.ops import dynamics, kinematics
+from hmstore.ops.components import Components, moments
 from hmstore.schema import Array
 
 #: A recording's dynamics need this many seconds of valid, selected frames.
 MIN_SELECTED = 0.5
 COMPONENTS = 3
+
+#: A recording's session and task.
+Key = tuple[str, int]
 
 
 @dataclass(frozen=True)
@@ -24,61 +31,61 @@ class Reading:
     """What the passes need to know. `centres` holds each protocol's mean face for each usable recording."""
 
     names: list[str]
-    usable: set[tuple[str, int]]
-    centres: dict[tuple[str, int], dict[str, Array]]
+    fps: float
+    usable: set[Key]
+    centres: dict[Key, dict[str, Array]]
     neutral: float
     smooth: float | None
 
-    def recording(self, arrays: tuple[xr.DataArray, ...], task: int) -> Recording:
-        key = (arrays[0]["session"].item(), task)
-        own = {array.name: array.isel(session=0, spouse=0, drop=True) for array in arrays}
-        head, points = (_smoothed(own.get(name), self.smooth) for name in (self.names[0], "landmarks"))
-        return Recording(head, points, self.centres.get(key, {}), own.get("ratings"), key in self.usable)
+    @property
+    def kind(self) -> int:
+        return kinematics.STEP if self.names[0] == "motion" else kinematics.POSITION
 
+    def head(self, arrays: tuple[xr.DataArray, ...]) -> Array:
+        """(angle, frame)"""
+        return self._values(arrays[0]).T
 
-@dataclass(frozen=True)
-class Recording:
-    head: xr.DataArray
-    points: xr.DataArray
-    centres: dict[str, Array]
-    ratings: xr.DataArray | None
-    usable: bool
+    def faces(self, arrays: tuple[xr.DataArray, ...], key: Key, *protocols: str) -> dict[str, Array]:
+        """By protocol, each point's distance from its mean position, as (point, frame)."""
+        if key not in self.centres:
+            return {}
+        points = self._values(arrays[1]).swapaxes(0, 1)
+        return {name: kinematics.distances(points, self.centres[key][name]) for name in protocols}
 
-    def face(self, protocol: str) -> xr.DataArray:
-        """Each point's distance from its mean position."""
-        return dynamics.position(
-            self.points, xr.DataArray(self.centres[protocol], dims=("landmark", "space"))
-        )[0]
+    def ratings(self, arrays: tuple[xr.DataArray, ...]) -> Array | None:
+        """(frame, rater), counted from the neutral rating."""
+        return arrays[-1].values[0, 0] - self.neutral if "ratings" in self.names else None
+
+    def _values(self, signal: xr.DataArray) -> Array:
+        values: Array = (dynamics.smooth(signal, window=self.smooth) if self.smooth else signal).values[0, 0]
+        return values
 
 
 @dataclass
 class Summary:
     """One recording. `head` and `face` hold each protocol's RMS, as (angle or point, derivative)."""
 
-    columns: dict[str, float]
-    rated: valence.Rated | None
-    head: dict[str, Array]
-    face: dict[str, Array]
+    columns: dict[str, float] = field(default_factory=dict)
+    rated: valence.Rated | None = None
+    head: dict[str, Array] = field(default_factory=dict)
+    face: dict[str, Array] = field(default_factory=dict)
     moments: Array | None = None
 
 
 def plan(design: Design, *, neutral: float, smooth: float | None) -> Reading:
     """Find out which variables there are to read, and each infant's mean face."""
-    table = design.recordings
+    table, store = design.recordings, design.person
     keys = list(zip(table["session"], map(design.levels.index, table["condition"]), strict=True))
     usable = {key for key, enough in zip(keys, table["usable"], strict=True) if enough}
-    centres = {}
-    if "landmarks" in design.person:
+    centres: dict[Key, dict[str, Array]] = {}
+    if "landmarks" in store:
         sums = dict(zip(keys, design.map(_face_sums, "landmarks"), strict=True))
         for rows in table.groupby("infant").indices.values():
-            own = [keys[row] for row in rows if keys[row] in usable and sums[keys[row]][1].any()]
-            if own:
-                centres |= dict.fromkeys(own, _mean_face([(key[1], sums[key]) for key in own]))
-    rated = "ratings" in design.person and any(
-        v.coverage("ratings").values.any() for v in design.tasks.values()
-    )
+            if own := {keys[n]: sums[keys[n]] for n in rows if keys[n] in usable and sums[keys[n]][1].any()}:
+                centres |= dict.fromkeys(own, _mean_face(own))
+    rated = "ratings" in store and any(view.coverage("ratings").any() for view in design.tasks.values())
     names = [design.head, *["landmarks"] * bool(centres), *["ratings"] * rated]
-    return Reading(names, usable, centres, neutral, smooth)
+    return Reading(names, store.fps, usable, centres, neutral, smooth)
 
 
 def summarise(design: Design, reading: Reading) -> list[Summary]:
@@ -88,35 +95,30 @@ def summarise(design: Design, reading: Reading) -> list[Summary]:
     return design.map(_summary, *reading.names, reading=reading, bins=bins, step=step)
 
 
-def fit_face(summaries: list[Summary]) -> components.Components | None:
+def fit_face(summaries: list[Summary]) -> Components | None:
     """The components of the points' displacement, over every usable frame of every infant."""
     sums = sum(summary.moments for summary in summaries if summary.moments is not None)
     if not isinstance(sums, np.ndarray) or sums[0, 0] <= COMPONENTS:
         return None
     labels = xr.DataArray(schema.LABELS["landmark"], dims="landmark")
-    return components.Components.from_moments(sums, labels, [], n=COMPONENTS)
+    return Components.from_moments(sums, labels, [], n=COMPONENTS)
 
 
-def relate(
-    design: Design, reading: Reading, face: components.Components | None, shifts: int
-) -> list[series.Fits]:
+def relate(design: Design, reading: Reading, face: Components | None, shifts: int) -> list[series.Fits]:
     return design.map(_fits, *reading.names, reading=reading, face=face, shifts=shifts)
-
-
-def _smoothed(signal: Any, window: float | None) -> Any:
-    return signal if signal is None or window is None else ops.smooth(signal, window=window)
 
 
 def _face_sums(landmarks: xr.DataArray, *, task: int) -> Array:
     """The sum and the count of each coordinate."""
-    count = np.count_nonzero(np.isfinite(landmarks.values[0, 0]), axis=0)
-    return np.stack([np.nan_to_num(dynamics.mean_position(landmarks).values[0, 0]) * count, count])
+    return np.stack(kinematics.totals(np.moveaxis(landmarks.values[0, 0], 0, -1)))
 
 
-def _mean_face(sums: list[tuple[int, Array]]) -> dict[str, Array]:
-    """The paper pools frames, which draws the mean toward the better tracked task. By default tasks weigh alike."""
-    tasks = np.array([sum(values for task, values in sums if task == level) for level in dict(sums)])
-    total, count = tasks[:, 0], tasks[:, 1]
+def _mean_face(sums: dict[Key, Array]) -> dict[str, Array]:
+    """By default the tasks weigh alike: pooling frames draws the mean toward the better tracked one."""
+    tasks = np.zeros((2, *next(iter(sums.values())).shape))
+    for (_, task), values in sums.items():
+        tasks[task] += values
+    total, count = tasks.swapaxes(0, 1)
     with np.errstate(invalid="ignore"):
         alike = np.nansum(total / count, axis=0) / np.count_nonzero(count, axis=0)
         return {"default": alike, "paper": total.sum(axis=0) / count.sum(axis=0)}
@@ -125,37 +127,40 @@ def _mean_face(sums: list[tuple[int, Array]]) -> dict[str, Array]:
 def _summary(
     *arrays: xr.DataArray, task: int, reading: Reading, bins: dict[str, float], step: int
 ) -> Summary:
-    if arrays[0].sizes["frame"] < 2:
-        return Summary({}, None, {}, {})
-    recording, mask = reading.recording(arrays, task), None
-    summary, fps = Summary({}, None, {}, {}), schema.frame_rate(arrays[0])
-    if recording.ratings is not None:
-        length = bins.get(arrays[0]["session"].item(), np.nan) * fps
-        signed = (valence.mean_rating(recording.ratings.values) - reading.neutral) * (1 - 2 * task)
-        summary.rated = valence.rated(recording.ratings.values - reading.neutral, length, step)
-        summary.columns = valence.shares(signed, task)
-        mask = xr.DataArray(signed > 0, dims="frame")
-    if not recording.usable:
+    key, summary, selected = (_session(arrays), task), Summary(), np.ones(arrays[0].sizes["frame"], bool)
+    if (ratings := reading.ratings(arrays)) is not None:
+        intended = valence.mean_rating(ratings) * (-1 if task else 1)
+        summary.rated = valence.rated(ratings, bins.get(key[0], np.nan) * reading.fps, step)
+        summary.columns, selected = valence.shares(intended, task), intended > 0
+    if key not in reading.usable:
         return summary
-    runs = ops.segments(recording.head, mask).values
-    seconds, count = np.count_nonzero(runs >= 0) / fps, runs.max() + 1
+    head, faces = reading.head(arrays), reading.faces(arrays, key, *dynamics.PROTOCOLS)
+    runs = kinematics.number_runs(selected & np.isfinite(head).all(axis=0))
+    seconds, count = np.count_nonzero(runs >= 0) / reading.fps, runs.max() + 1
     summary.columns |= {"seconds": seconds, "segments": count, "segment_length": seconds / (count or np.nan)}
-    faces = {protocol: recording.face(protocol) for protocol in recording.centres}
     if faces:
-        summary.moments = components.moments(faces["default"].values)
+        summary.moments = moments(faces["default"].T)
     if seconds >= MIN_SELECTED:
-        summary.head = {p: ops.rms(recording.head, mask, protocol=p).values for p in dynamics.PROTOCOLS}
-        summary.face = {p: ops.rms(face, mask, 0.0, protocol=p).values for p, face in faces.items()}
+        rms = partial(kinematics.rms, mask=selected, fps=reading.fps)
+        summary.head = {name: rms(head, kind=reading.kind, protocol=name) for name in dynamics.PROTOCOLS}
+        summary.face = {
+            name: rms(face, kind=kinematics.CENTRED, protocol=name) for name, face in faces.items()
+        }
     return summary
 
 
 def _fits(
-    *arrays: xr.DataArray, task: int, reading: Reading, face: components.Components | None, shifts: int
+    *arrays: xr.DataArray, task: int, reading: Reading, face: Components | None, shifts: int
 ) -> series.Fits:
-    if (arrays[0]["session"].item(), task) not in reading.usable or arrays[0].sizes["frame"] < 2:
+    key = (_session(arrays), task)
+    if key not in reading.usable:
         return series.Fits({}, {})
-    recording = reading.recording(arrays, task)
-    heads = {p: ops.displacement(recording.head, protocol=p).values for p in dynamics.PROTOCOLS}
-    scores = face.series(recording.face("default")).values if face and recording.centres else None
-    rating = None if recording.ratings is None else valence.mean_rating(recording.ratings.values)
-    return series.fit(heads, scores, rating, shifts)
+    displacement = partial(kinematics.displacement, reading.head(arrays), fps=reading.fps, kind=reading.kind)
+    heads = {name: displacement(protocol=name).T for name in dynamics.PROTOCOLS}
+    faces, ratings = reading.faces(arrays, key, "default"), reading.ratings(arrays)
+    scores = face.scores(faces["default"].T) if face and faces else None
+    return series.fit(heads, scores, None if ratings is None else valence.mean_rating(ratings), shifts)
+
+
+def _session(arrays: tuple[xr.DataArray, ...]) -> str:
+    return str(arrays[0].indexes["session"][0])

@@ -4,7 +4,7 @@ from .line_spectra import lsf as lsf
 from .line_spectra import lsf_to_predictor as lsf_to_predictor
 from .line_spectra import predictor_to_lsf as predictor_to_lsf
 from .spectra import spectrum as spectrum
-from .amplitude import rms as rms
+from .dynamics import rms as rms
 from .components import Components as Components
 from .components import fit_components as fit_components
 from .dynamics import acceleration as acceleration

@@ -23,26 +23,24 @@ class Components:
     @operator
     def series(self, signal: xr.DataArray) -> xr.DataArray:
         """Each frame's score on each component; missing where any of the frame's values is."""
-        values, mean = _values(signal), self.dataset["mean"]
+        values, mean = dynamics.position(signal)[0], self.dataset["mean"]
         dim = str(mean.dims[0])
         if dynamics.channels(values) != [dim] or not np.array_equal(values[dim], mean[dim]):
             raise InputError(
                 f"These components were fitted on {mean.size} values of `{dim}`, which `{signal.name}` "
                 "does not have. Give the same kind of signal, or fit new components."
             )
-        loadings = self.dataset["loadings"].transpose(dim, "component")
-        scores = xr.apply_ufunc(
-            _scores,
-            values,
-            kwargs={"mean": mean.values, "loadings": loadings.values},
-            input_core_dims=[[dim]],
-            output_core_dims=[["component"]],
-            dask="parallelized",
-            output_dtypes=[np.float32],
-            dask_gufunc_kwargs={"output_sizes": {"component": loadings.shape[1]}, "allow_rechunk": True},
+        scores = dynamics.apply(
+            self.scores, [values], [[dim]], {"component": self.dataset.sizes["component"]}
         )
-        scores = scores.assign_coords(component=loadings["component"].values)
+        scores = scores.assign_coords(component=self.dataset["component"].values)
         return schema.COMPONENTS.label(scores, units=signal.attrs.get("units"))
+
+    def scores(self, values: Array) -> Array:
+        """`series` on a bare array whose last axis holds a frame's values."""
+        mean, loadings = self.dataset["mean"], self.dataset["loadings"].transpose(..., "component")
+        scores: Array = (values - mean.values.astype(np.float32)) @ loadings.values.astype(np.float32)
+        return scores
 
     @classmethod
     def from_moments(cls, sums: Array, labels: xr.DataArray, trained_on: list[str], *, n: int) -> Components:
@@ -74,21 +72,13 @@ def fit_components(signal: xr.DataArray, *, n: int = 3) -> Components:
 
     Values are centred but not scaled. A stored signal is read a few sessions at a time.
     """
-    values = _values(by_session(signal))
+    values = dynamics.position(by_session(signal))[0]
     dims = dynamics.channels(values)
     if len(dims) != 1:
         raise InputError(f"Components need one dimension of values beside `frame`, not {dims}.")
     size = values.sizes[dims[0]] + 1
-    sums = xr.apply_ufunc(
-        moments,
-        values,
-        input_core_dims=[["frame", *dims]],
-        output_core_dims=[["row", "column"]],
-        vectorize=True,
-        dask="parallelized",
-        output_dtypes=[float],
-        dask_gufunc_kwargs={"output_sizes": {"row": size, "column": size}, "allow_rechunk": True},
-    )
+    kernel = np.vectorize(moments, otypes=[float], signature="(n,k)->(m,m)")
+    sums = dynamics.apply(kernel, [values], [["frame", *dims]], {"row": size, "column": size}, float)
     sessions = np.atleast_1d(signal["session"]).tolist() if "session" in signal.coords else []
     return Components.from_moments(sums.sum(sums.dims[:-2]).values, values[dims[0]], sessions, n=n)
 
@@ -107,12 +97,3 @@ def principal_axes(covariance: Array) -> tuple[Array, Array]:
     variance, loadings = variance[::-1].clip(0), vectors.T[::-1]
     signs = np.where(loadings.sum(axis=1, keepdims=True) < 0, -1, 1)
     return variance / (variance.sum() or np.nan), loadings * signs
-
-
-def _values(signal: xr.DataArray) -> xr.DataArray:
-    return dynamics.position(signal, None)[0]
-
-
-def _scores(values: Array, mean: Array, loadings: Array) -> Array:
-    scores: Array = (values - mean.astype(np.float32)) @ loadings.astype(np.float32)
-    return scores

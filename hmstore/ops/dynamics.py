@@ -1,20 +1,23 @@
-"""Segments, displacement, velocity and acceleration as series. Nothing here crosses a gap."""
+"""Segments, displacement, velocity and acceleration, and their RMS. Nothing here crosses a gap."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from numba import guvectorize
 
 from hmstore import schema
 from hmstore.errors import InputError
+from hmstore.ops import kinematics
 from hmstore.ops.operator import operator
 from hmstore.schema import Array
 
 PROTOCOLS = ("default", "paper")
+
+_DERIVATIVE = xr.Coordinates({"derivative": schema.LABELS["derivative"]})
 
 
 @operator
@@ -24,8 +27,8 @@ def segments(signal: xr.DataArray, mask: xr.DataArray | None = None) -> xr.DataA
     A frame is present when all its values are. `signal` may itself be a mask.
     """
     whole = signal if signal.dtype == bool else (abs(signal) < np.inf).all(channels(signal))
-    chosen = whole if mask is None else whole & selection(signal, mask)
-    return schema.SEGMENT.label(along_frames(_number_runs, chosen, dtype="int32"))
+    chosen = whole if mask is None else whole & _selection(signal, mask)
+    return schema.SEGMENT.label(_along_frames(kinematics.number_runs, chosen, np.int32))
 
 
 @operator
@@ -43,12 +46,9 @@ def displacement(
     `motion` is summed within each segment, less the segment's mean.
     """
     check_protocol(protocol)
-    series, centred = position(signal, centre)
-    series = _within(series, mask)
-    if schema.is_step(signal):
-        series = along_frames(_summed, series) / schema.frame_rate(signal)
-    elif not centred:
-        series = along_frames(_less_segment_mean if protocol == "paper" else _less_mean, series)
+    series, kind = position(signal, centre)
+    kernel = partial(kinematics.displacement, fps=schema.frame_rate(signal), kind=kind, protocol=protocol)
+    series = _along_frames(kernel, _within(series, mask), float)
     return schema.DISPLACEMENT.label(series, units=units(signal)[0])
 
 
@@ -67,6 +67,28 @@ def acceleration(signal: xr.DataArray, mask: xr.DataArray | None = None) -> xr.D
 
 
 @operator
+def rms(
+    signal: xr.DataArray,
+    mask: xr.DataArray | None = None,
+    centre: xr.DataArray | float | None = None,
+    *,
+    protocol: str = "default",
+) -> xr.DataArray:
+    """The RMS of `displacement`, `velocity` and `acceleration`, pooled over the valid frames in `mask`.
+
+    `frame` (and a point's `space`) gives way to the mask's own dimensions, such as `event`, and `derivative`.
+    `protocol="paper"` takes the RMS in each segment of 0.5 s or more, then the mean over segments; that
+    value falls as tracking gets worse.
+    """
+    check_protocol(protocol)
+    series, kind = position(signal, centre)
+    arrays = [series] if mask is None else [series, _selection(signal, mask)]
+    kernel = partial(kinematics.rms, fps=schema.frame_rate(signal), kind=kind, protocol=protocol)
+    result = apply(kernel, arrays, [["frame"]] * len(arrays), {"derivative": 3})
+    return schema.RMS.label(result.assign_coords(_DERIVATIVE), units=", ".join(units(signal)))
+
+
+@operator
 def smooth(signal: xr.DataArray, *, window: float = 0.1) -> xr.DataArray:
     """A quadratic Savitzky-Golay filter over `window` seconds. A window that meets a gap gives NaN."""
     from scipy.ndimage import convolve1d
@@ -76,27 +98,26 @@ def smooth(signal: xr.DataArray, *, window: float = 0.1) -> xr.DataArray:
     if not 4 <= window * fps + 1e-6 <= 60 * fps:
         raise InputError(f"At {fps:g} fps, smooth over {4 / fps:.3g} to 60 s, not {window!r}.")
     weights = savgol_coeffs(2 * int(window * fps / 2 + 1e-6) + 1, 2)
-    smoothed = along_frames(
-        lambda values: convolve1d(values, weights, output=np.float32, mode="constant", cval=np.nan), signal
-    )
-    return smoothed.rename(signal.name).assign_attrs(signal.attrs)
+    kernel = partial(convolve1d, weights=weights, output=np.float32, mode="constant", cval=np.nan)
+    return _along_frames(kernel, signal, np.float32)
 
 
-def position(signal: xr.DataArray, centre: xr.DataArray | float | None) -> tuple[xr.DataArray, bool]:
-    """The series whose derivatives are taken, and whether it is already measured from its centre."""
+def position(signal: xr.DataArray, centre: xr.DataArray | float | None = None) -> tuple[xr.DataArray, int]:
+    """The series whose derivatives are taken, and its kind."""
     schema.frame_rate(signal)
-    if centre is not None and schema.is_step(signal):
-        raise InputError(f"`{signal.name}` is a velocity, so it has no centre. Leave `centre` out.")
-    if "space" not in signal.dims or schema.is_step(signal):
-        return (signal, False) if centre is None else (signal - centre, True)
-    origin = mean_position(signal) if centre is None else xr.zeros_like(signal["space"], float) + centre
-    distance = _apply(_distances, [signal, origin], [["frame", "space"], ["space"]], ["frame"], signal.dtype)
-    return distance.transpose(*signal.dims, missing_dims="ignore"), True
-
-
-def mean_position(signal: xr.DataArray) -> xr.DataArray:
-    """The mean over valid frames, in double precision."""
-    return _apply(_means, [signal], [["frame"]], [], float)
+    if schema.is_step(signal):
+        if centre is not None:
+            raise InputError(f"`{signal.name}` is a velocity, so it has no centre. Leave `centre` out.")
+        return signal, kinematics.STEP
+    if "space" not in signal.dims:
+        return (signal, kinematics.POSITION) if centre is None else (signal - centre, kinematics.CENTRED)
+    if centre is None:
+        origin = apply(kinematics.means, [signal], [["frame"]], {}, float)
+    else:
+        origin = xr.zeros_like(signal["space"], float) + centre
+    cores, frames = [["frame", "space"], ["space"]], {"frame": signal.sizes["frame"]}
+    distance = apply(kinematics.distances, [signal, origin], cores, frames, signal.dtype)
+    return distance.transpose(*(dim for dim in signal.dims if dim != "space"), ...), kinematics.CENTRED
 
 
 def channels(signal: xr.DataArray) -> list[str]:
@@ -104,7 +125,7 @@ def channels(signal: xr.DataArray) -> list[str]:
     return [str(dim) for dim in signal.dims if dim not in (*schema.PERSON, "frame", "event")]
 
 
-def selection(signal: xr.DataArray, mask: xr.DataArray) -> xr.DataArray:
+def _selection(signal: xr.DataArray, mask: xr.DataArray) -> xr.DataArray:
     """`mask` as booleans, once it is known to fit `signal`."""
     if not isinstance(mask, xr.DataArray) or mask.sizes.get("frame") != signal.sizes.get("frame"):
         raise InputError('A mask is a DataArray with the same frames as the signal, such as store["events"].')
@@ -130,85 +151,38 @@ def check_protocol(protocol: str) -> None:
         raise InputError(f'`protocol` is "default" or "paper", not {protocol!r}.')
 
 
-def along_frames(kernel: Callable[[Array], Array], signal: Any, dtype: str = "float32") -> xr.DataArray:
-    """A function of the last axis, applied along `frame`."""
-    return _apply(kernel, [signal], [["frame"]], ["frame"], dtype).transpose(*signal.dims)
-
-
-def _apply(kernel: Any, arrays: list[Any], cores: list[Any], out: list[str], dtype: Any) -> xr.DataArray:
+def apply(
+    kernel: Callable[..., Array],
+    arrays: list[xr.DataArray],
+    cores: list[list[str]],
+    sizes: dict[str, int],
+    dtype: Any = np.float32,
+) -> xr.DataArray:
+    """A kernel that turns each array's `cores` into the dimensions in `sizes`, lazily if the arrays are."""
     result: xr.DataArray = xr.apply_ufunc(
         kernel,
         *arrays,
         input_core_dims=cores,
-        output_core_dims=[out],
+        output_core_dims=[list(sizes)],
         dask="parallelized",
         output_dtypes=[dtype],
-        dask_gufunc_kwargs={"allow_rechunk": True},
-        keep_attrs="drop_conflicts",
+        dask_gufunc_kwargs={"output_sizes": sizes, "allow_rechunk": True},
+        keep_attrs=True,
     )
-    return result.drop_attrs(deep=False)
+    return result
+
+
+def _along_frames(kernel: Callable[[Array], Array], signal: xr.DataArray, dtype: Any) -> xr.DataArray:
+    return apply(kernel, [signal], [["frame"]], {"frame": signal.sizes["frame"]}, dtype).transpose(
+        *signal.dims
+    )
 
 
 def _within(series: xr.DataArray, mask: xr.DataArray | None) -> xr.DataArray:
     finite = np.isfinite(series)
-    return series.where(finite if mask is None else finite & selection(series, mask))
+    return series.where(finite if mask is None else finite & _selection(series, mask))
 
 
 def _velocity(signal: xr.DataArray, mask: xr.DataArray | None) -> xr.DataArray:
-    series = _within(position(signal, None)[0], mask)
+    series = _within(position(signal)[0], mask)
     return series if schema.is_step(signal) else (series - series.shift(frame=1)) * schema.frame_rate(signal)
-
-
-def _starts(chosen: Array) -> Array:
-    starts: Array = chosen & np.diff(chosen, prepend=False)
-    return starts
-
-
-def _number_runs(chosen: Array) -> Array:
-    return np.where(chosen, np.cumsum(_starts(chosen), axis=-1, dtype=np.int32) - 1, -1)
-
-
-def _less_mean(values: Array) -> Array:
-    centred: Array = values - _means(values)[..., None]
-    return centred
-
-
-def _less_segment_mean(values: Array) -> Array:
-    valid = np.isfinite(values)
-    run, kept = np.cumsum(_starts(valid)[valid]) - 1, values[valid]
-    centred = np.full(values.shape, np.nan)
-    centred[valid] = kept - (np.bincount(run, kept) / np.bincount(run))[run]
-    return centred
-
-
-def _summed(steps: Array) -> Array:
-    return _less_segment_mean(np.where(np.isnan(steps), np.nan, np.nancumsum(steps, axis=-1, dtype=float)))
-
-
-def _means(values: Array) -> Array:
-    with np.errstate(invalid="ignore"):
-        return np.asarray(_mean(values))
-
-
-def _distances(points: Array, origin: Array) -> Array:
-    with np.errstate(invalid="ignore"):
-        return np.asarray(_distance(points, origin))
-
-
-@guvectorize(["f4[:], f8[:]", "f8[:], f8[:]"], "(n)->()", cache=True)  # type: ignore[untyped-decorator]
-def _mean(values: Array, out: Array) -> None:
-    total, count = 0.0, 0
-    for value in values:
-        if np.isfinite(value):
-            total += value
-            count += 1
-    out[0] = total / count if count else np.nan
-
-
-@guvectorize(["f4[:,:], f8[:], f4[:]", "f8[:,:], f8[:], f8[:]"], "(n,k),(k)->(n)", cache=True)  # type: ignore[untyped-decorator]
-def _distance(points: Array, origin: Array, out: Array) -> None:
-    for frame in range(len(points)):
-        square = 0.0
-        for axis in range(len(origin)):
-            square += (points[frame, axis] - origin[axis]) ** 2
-        out[frame] = np.sqrt(square)
