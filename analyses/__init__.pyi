@@ -15,3 +15,7 @@ from .infants.plots import plot_r2 as plot_r2
 from .infants.result import Hammal as Hammal
 from .infants.study import hammal as hammal
 from .infants.validity import concurrent_validity as concurrent_validity
+from .partners.plots import plot_lags as plot_lags
+from .partners.plots import plot_pseudo_dyads as plot_pseudo_dyads
+from .partners.plots import plot_synchrony as plot_synchrony
+from .partners.study import dyads as dyads

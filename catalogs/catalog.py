@@ -71,5 +71,5 @@ class Catalog:
     #: The tracker, and the store's frame rate, where the catalog sets them.
     tracker: str | None = None
     fps: float | None = None
-    #: The parameters of each analysis, by its name.
-    analyses: dict[str, dict[str, Any]] = field(default_factory=dict)
+    #: The parameters of each analysis, by its name; a list of them runs it several times.
+    analyses: dict[str, Any] = field(default_factory=dict)

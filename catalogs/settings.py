@@ -25,7 +25,9 @@ def read(path: Path, sheet: Sheet) -> dict[str, Any]:
         return {}
     fields = _checked(content, _TOP, sheet)
     fields |= _checked(fields.pop("tracking", {}), _TRACKING, sheet)
-    _checked(fields.get("analyses", {}), dict.fromkeys(fields.get("analyses", {}), dict), sheet)
+    for name, given in fields.get("analyses", {}).items():
+        for parameters in given if isinstance(given, list) else [given]:  # [[analyses.name]] runs it again.
+            _checked({name: parameters}, {name: dict}, sheet)
     if fields.get("tracker", "mesh") not in ("mesh", "corners"):
         sheet.complain(f'names the tracker "{fields["tracker"]}". Choose "mesh" or "corners".')
     if not 0 < fields.get("fps", 1) <= 10_000:

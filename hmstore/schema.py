@@ -121,6 +121,9 @@ ACCELERATION = Variable("acceleration", None, "", "change of velocity per second
 COMPONENTS = Variable("components", None, "", "scores on principal components")
 RMS = Variable("rms", None, "", "root mean square of displacement, velocity and acceleration")
 SYNCHRONY = Variable("synchrony", None, "1", "correlation of the two people; at +lag the first leads")
+SYNCHRONY_SUMMARY = Variable("synchrony_summary", None, "1", "mean |Fisher z| of `synchrony` over windows")
+COHERENCE = Variable("coherence", None, "1", "magnitude-squared coherence of the two people")
+TRANSITIONS = Variable("transitions", None, "1", "chance of the partner's motion type after one's own")
 
 
 def recording(time: ArrayLike, spouses: list[str], **values: ArrayLike) -> xr.Dataset:

@@ -15,3 +15,7 @@ from .dynamics import velocity as velocity
 from .codebook import Codebook as Codebook
 from .codebook import fit_codebook as fit_codebook
 from .codebook import histogram as histogram
+from .joint import coherence as coherence
+from .joint import synchrony as synchrony
+from .joint import synchrony_summary as synchrony_summary
+from .joint import transitions as transitions

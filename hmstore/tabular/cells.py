@@ -20,7 +20,7 @@ MISSING = frozenset(["", "na", "n/a", "nan", "<na>", "null", ".", "#n/a", "#null
 FORMULA = r"'*\s*[=+\-@]"
 
 _TAKEN = {*schema.PERSON, *schema.LABELS, *schema.TIME_DIMS} | set(
-    "time code rater event action_unit frequency order lag component".split()
+    ["time", "code", "rater", "event", "action_unit", "frequency", "order", "lag", "component"]
 )
 _NOT_WORD = re.compile(r"[\W_]+")
 _GUARD = re.compile(f"^'(?={FORMULA})")

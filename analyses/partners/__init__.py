@@ -1,0 +1,1 @@
+"""Synchrony between the two people of a session."""

@@ -1,0 +1,135 @@
+"""The results on dyads, in tables, words and figures."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+import xarray as xr
+
+from hmstore.analyses.partners import plots
+from hmstore.analyses.partners.pairing import MIN_OVERLAP, Recipe
+from hmstore.analyses.result import Figure, Result
+
+
+@dataclass(kw_only=True, repr=False)
+class Dyads(Result):
+    """Synchrony is a mean of |Fisher z|. At a positive lag, and with a positive `lead`, the first person leads."""
+
+    title = "Synchrony between partners"
+
+    #: Per session: `synchrony`, `lag_zero`, `peak`, `peak_lag` (s), `leader`, `lead`, `pseudo` and `excess`.
+    sessions: pd.DataFrame
+    #: t-tests over groups of `excess`, which is the test against pseudo-dyads, and of `lead`.
+    tests: pd.DataFrame
+    #: Each measure against each score and each column of the sessions.
+    relations: pd.DataFrame
+    #: The mean at each lag, in real dyads and in pseudo-dyads.
+    lags: pd.DataFrame
+    #: r on (session, window, lag), for the sessions with the highest, the median and the lowest synchrony.
+    maps: xr.DataArray
+
+    def findings(self) -> list[str]:
+        first, second = self.maps.attrs["spouses"]
+        values, leaders = self.sessions["synchrony"], self.sessions["leader"]
+        tests = self.tests.set_index("test")
+        level = f"Synchrony of {first} and {second} averaged {values.mean():.3f} (mean |Fisher z|)"
+        count = f" over {len(values)} sessions, from {values.min():.3f} to {values.max():.3f}"
+        found = [level + (count if len(values) > 1 else " in the one session") + "."]
+        if "excess" in tests.index:
+            test = tests.loc["excess"]
+            verdict = "more" if test["mean"] > 0 else "less"
+            found.append(
+                f"Partners moved together {verdict if test['p'] < 0.05 else 'no more clearly'} than pseudo-dyads "
+                f"did: the excess was {_estimate(test)}."
+            )
+        else:
+            found.append("That was not tested against chance, which alone gives values above zero.")
+        lead = f"At the peak, {first} led in {(leaders == first).sum()} and {second} in {(leaders == second).sum()}"
+        if "lead" in tests.index:
+            test = tests.loc["lead"]
+            ahead = (
+                f"{first if test['mean'] > 0 else second} led" if test["p"] < 0.05 else "neither clearly led"
+            )
+            lead += f". Over all lags {ahead}: the difference was {_estimate(test)}"
+        return [*found, lead + ".", *self._relations()]
+
+    def _relations(self) -> list[str]:
+        tested = self.relations[self.relations["measure"] == "synchrony"]
+        clear = tested[tested["p_holm"] < 0.05].sort_values("p")
+        if len(tested) and not len(clear):
+            return [f"Synchrony went clearly with none of the {len(tested)} scores and conditions tested."]
+        return [
+            f"Synchrony went with {row.variable} ({row.contrast}"
+            + (f" {row.estimate:.2g}, 95% CI {row.ci_low:.2g} to {row.ci_high:.2g}" if row.df1 == 1 else "")
+            + f"; Holm's {_p(row.p_holm)})."
+            for row in clear.head(5).itertuples()
+        ]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {
+            "Excess over pseudo-dyads, and who leads": self.tests,
+            "Synchrony against scores and conditions": self.relations,
+            "Synchrony in each session": self.sessions.dropna(axis=1, how="all"),
+        }
+        return {caption: table for caption, table in tables.items() if len(table)}
+
+    def figures(self) -> list[Figure]:
+        panels = [partial(plots.plot_lags, self.lags, self.maps.attrs["spouses"])]
+        caption = "Synchrony at each lag, averaged over sessions."
+        if self.sessions["pseudo"].notna().any():
+            panels.append(partial(plots.plot_pseudo_dyads, self.sessions))
+            caption += (
+                " Beside it, each session against its pseudo-dyads: above the line, the real dyad is higher."
+            )
+        ranks = {1: ["only"], 2: ["highest", "lowest"], 3: ["highest", "median", "lowest"]}[len(self.maps)]
+        return [Figure(caption, list(panels))] + [
+            Figure(
+                f"Correlation by time and lag in the session with the {rank} synchrony. Grey is missing.",
+                [partial(plots.plot_synchrony, r)],
+            )
+            for rank, r in zip(ranks, self.maps, strict=True)
+        ]
+
+
+def _estimate(test: pd.Series) -> str:
+    return (
+        f"{test['mean']:.4f} (95% CI {test['ci_low']:.4f} to {test['ci_high']:.4f}; "
+        f"t({test['df']:.0f}) = {test['t']:.2f}, {_p(test['p'])})"
+    )
+
+
+def _p(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def methods(recipe: Recipe, partners: int, *, tested: Collection[str], matched: bool, related: bool) -> str:
+    """A paragraph on what was done, and on nothing that was skipped."""
+    names = {"energy": "motion energy", "motion": "head speed", "pose": "angular head speed"}
+    smoothed = f", after a centred moving mean of {recipe.smooth:g} s," if recipe.smooth else ""
+    sentences = [
+        f"The {names.get(recipe.signal, recipe.signal)} of {' and '.join(recipe.spouses)}{smoothed} was "
+        f"cross-correlated in windows of {recipe.window:g} s every {recipe.step:g} s, at lags of up to "
+        f"{recipe.max_lag:g} s either way, as in rMEA (Kleinbub and Ramseyer, 2020). Pairs of frames with a "
+        f"missing value were dropped, and a correlation needed {MIN_OVERLAP:.0%} of its pairs. Synchrony is "
+        "the mean absolute Fisher z over windows and lags; the peak is the highest such mean at one lag, "
+        "and the sign of that lag names the leader."
+    ]
+    if "excess" in tested:
+        sentences.append(
+            f"For pseudo-dyads, each {recipe.spouses[0]} was paired with the {recipe.spouses[1]} of about "
+            f"{partners} sessions of other groups{' in the same condition' * matched}, or as many as there were. "
+            "From real and pseudo-dyads alike we subtracted their synchrony after a circular shift of one "
+            "partner, which removes what a shared style of movement adds by chance. The remaining excess of "
+            "real over pseudo-dyads was averaged within groups and compared with zero by a two-sided t-test."
+        )
+    if "lead" in tested:
+        sentences.append("The difference between positive and negative lags was t-tested over groups.")
+    if related:
+        sentences.append(
+            "Synchrony and its excess were regressed on each score and condition, with a random intercept and "
+            "cluster-robust errors for groups, and Holm's correction within each measure."
+        )
+    return " ".join(sentences)

@@ -1,0 +1,134 @@
+"""Measure real dyads, and pseudo-dyads made of people who never met."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.ndimage import convolve1d
+
+from hmstore import ops, schema
+from hmstore.errors import InputError
+from hmstore.ops.joint import SUMMARIES, Lagged, strength_by_lag, summarise
+from hmstore.schema import Array
+
+if TYPE_CHECKING:
+    from hmstore.store import Store
+
+#: A correlation needs this share of its window's frames, in both people.
+MIN_OVERLAP = 0.5
+#: The shifts, as shares of a person's frames, that keep how they move and break when.
+SHIFTS = (0.25, 0.5, 0.75)
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One session's row of results, and its mean |Fisher z| at each lag, for the real and the pseudo-dyads."""
+
+    row: dict[str, object]
+    real: Array
+    pseudo: Array
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What is correlated, and how; in seconds."""
+
+    signal: str
+    spouses: list[str]
+    window: float
+    step: float
+    max_lag: float
+    smooth: float
+
+    def series(self, store: Store) -> tuple[dict[str, Array], Lagged]:
+        """Each session's two series, and the windows of the longest."""
+        signal = _magnitude(store[self.signal].sel(spouse=self.spouses).load())
+        plan = Lagged.of(signal, self.window, self.step, self.max_lag, MIN_OVERLAP)
+        values, lengths = signal.transpose("session", "spouse", "frame").values, store["n_frames"].values
+        size = 2 * int(self.smooth * store.fps / 2 + 1e-6) + 1
+        pairs = (pair[:, :length].astype(float) for pair, length in zip(values, lengths, strict=True))
+        smoothed = (convolve1d(pair, np.full(size, 1 / size), mode="constant") for pair in pairs)
+        return dict(zip(store.sessions, smoothed, strict=True)), plan
+
+    def correlations(self, store: Store) -> xr.DataArray:
+        """r on (session, window, lag)."""
+        pairs, plan = self.series(store)
+        coords = {"session": list(pairs), "window": plan.windows.coordinate, "lag": plan.seconds}
+        r = xr.DataArray([plan.correlate(pair) for pair in pairs.values()], coords, list(coords))
+        return schema.SYNCHRONY.label(r).assign_attrs(spouses=self.spouses)
+
+    def measure(self, task: tuple[Store, dict[str, str]]) -> list[Measured]:
+        """The sessions of one set, given each one's group. Pseudo-dyads cross the groups within the set."""
+        store, groups = task
+        pairs, plan = self.series(store)
+        return [
+            _measure(
+                plan, session, pair, [pairs[other][1] for other in pairs if groups[other] != groups[session]]
+            )
+            for session, pair in pairs.items()
+        ]
+
+
+def sets(groups: pd.Series, strata: pd.Series, partners: int) -> list[dict[str, str]]:
+    """Deal each stratum's sessions into sets of about `partners` + 1, so that a group's go to different sets."""
+    dealt = []
+    for _, own in groups.sort_index().sort_values(kind="stable").groupby(strata):
+        count = max(1, round(len(own) / (partners + 1)))
+        dealt += [own.iloc[n::count].to_dict() for n in range(count)]
+    return dealt
+
+
+def _magnitude(signal: xr.DataArray) -> xr.DataArray:
+    """A signal of one value per frame as it is, and else its speed."""
+    parts = [dim for dim in signal.dims if dim not in (*schema.PERSON, "frame")]
+    if not parts:
+        return signal
+    if not set(parts) <= schema.LABELS.keys():
+        raise InputError(
+            f"`{signal.name}` has several values per frame ({parts[0]}) and no speed. Store the one to "
+            "correlate as a variable of its own, and name that as `signal`."
+        )
+    velocity = ops.velocity(signal)
+    speed: xr.DataArray = xr.dot(velocity, velocity, dim=parts) ** 0.5
+    return speed
+
+
+def _measure(plan: Lagged, session: str, pair: Array, strangers: list[Array]) -> Measured:
+    """`excess` compares the real dyad with the pseudo-dyads, each less its own value when shifted in time.
+
+    Partners who merely move in the same style, or share a camera, correlate more by chance than strangers
+    do. The shifted values hold that chance level and nothing else.
+    """
+    r = plan.correlate(pair)
+    row: dict[str, object] = {"session": session, "windows": int((~np.isnan(r)).any(axis=1).sum())}
+    summary = dict(zip(SUMMARIES, summarise(r, plan.seconds), strict=True))
+    aligned = np.array([_by_lag(plan, pair[0], other) for other in strangers]).reshape(
+        -1, 2, len(plan.seconds)
+    )
+    if strangers:
+        shifted = [_by_lag(plan, pair[0], other, SHIFTS[n % 3]) for n, other in enumerate(strangers)]
+        own = [_by_lag(plan, pair[0], pair[1], shift) for shift in SHIFTS]
+        pseudo = _overall(aligned)
+        excess = summary["overall"] - _overall(own) - (pseudo - _overall(shifted))
+        summary |= {"pseudo": pseudo, "excess": excess}
+    with np.errstate(invalid="ignore"):
+        return Measured(row | summary, np.divide(*strength_by_lag(r)), np.divide(*aligned.sum(axis=0)))
+
+
+def _by_lag(plan: Lagged, first: Array, second: Array, shift: float = 0.0) -> Array:
+    """The sums and counts of |Fisher z|. A shift moves the second person's values round, but not their gaps."""
+    length = min(len(first), len(second))
+    pair = np.stack([first[:length], second[:length]])
+    if shift:
+        known = np.isfinite(pair[1])
+        pair[1, known] = np.roll(pair[1, known], round(shift * known.sum()))
+    return np.array(strength_by_lag(plan.correlate(pair)))
+
+
+def _overall(by_lag: Array | list[Array]) -> float:
+    total, count = np.sum(by_lag, axis=(0, 2))
+    return float(total / count) if count else np.nan

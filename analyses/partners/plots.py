@@ -1,0 +1,79 @@
+"""Figures of synchrony."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from hmstore.analyses import style
+from hmstore.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_UNIT = "mean |Fisher z|"
+
+
+def plot_synchrony(r: xr.DataArray, ax: Axes | None = None) -> Axes:
+    """A heat map of one session's `synchrony`, with time across and lag upward."""
+    ax = style.axes(ax)
+    r = r.squeeze([dim for dim in r.dims if dim not in ("window", "lag") and r.sizes[dim] == 1])
+    if set(r.dims) != {"window", "lag"} or r.isnull().all():
+        raise InputError(
+            'Select one map that has values, as in store["synchrony"].sel(session="a", axis="y").'
+        )
+    r = r.transpose("lag", "window").isel(window=slice(np.flatnonzero(r.notnull().any("lag"))[-1] + 1))
+    limit = float(abs(r).max())
+    extent = (*_edges(r["window"]), *_edges(r["lag"]))
+    ax.set_facecolor("0.75")
+    image = ax.imshow(
+        r,
+        cmap="RdBu_r",
+        vmin=-limit,
+        vmax=limit,
+        extent=extent,
+        origin="lower",
+        aspect="auto",
+        interpolation="nearest",
+    )
+    ax.figure.colorbar(image, ax=ax, label="correlation (r)")
+    ax.set(xlabel="start of window (s)", ylabel=_lag_label(r.attrs.get("spouses", ["the first"])))
+    if "session" in r.coords:
+        ax.set_title(style.plain(r["session"].item()))
+    return ax
+
+
+def plot_lags(lags: pd.DataFrame, spouses: Sequence[str], ax: Axes | None = None) -> Axes:
+    """Mean synchrony at each lag, from `Dyads.lags`."""
+    ax = style.axes(ax)
+    ax.axvline(0, color="0.85", linewidth=1)
+    ax.plot(lags["lag"], lags["real"], color=style.BLUE, label="real dyads")
+    if lags["pseudo"].notna().any():
+        ax.plot(lags["lag"], lags["pseudo"], color=style.GREY, linestyle="--", label="pseudo-dyads")
+        ax.legend(frameon=False)
+    ax.set(xlabel=_lag_label(spouses), ylabel=f"synchrony ({_UNIT})")
+    return ax
+
+
+def plot_pseudo_dyads(sessions: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Each session's synchrony against that of its pseudo-dyads, from `Dyads.sessions`."""
+    ax = style.axes(ax)
+    ax.scatter(sessions["pseudo"], sessions["synchrony"], s=18, color=style.BLUE, alpha=0.7, linewidths=0)
+    middle = sessions["pseudo"].median()
+    ax.axline((middle, middle), slope=1, color=style.GREY, linewidth=1)
+    ax.set(xlabel=f"pseudo-dyads ({_UNIT})", ylabel=f"real dyad ({_UNIT})")
+    return ax
+
+
+def _lag_label(spouses: Sequence[str]) -> str:
+    return f"lag (s); above 0, {style.plain(spouses[0])} leads"
+
+
+def _edges(centres: xr.DataArray) -> tuple[float, float]:
+    first, last = centres.values[[0, -1]]
+    half = (last - first) / (len(centres) - 1) / 2 if len(centres) > 1 else 0.5
+    return first - half, last + half

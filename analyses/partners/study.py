@@ -1,0 +1,192 @@
+"""The analysis of dyads: how much partners move together, who leads, and whether it is more than chance."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from hmstore import parallel
+from hmstore.analyses import grouping
+from hmstore.analyses.coverage import MIN_COVERAGE, usable
+from hmstore.analyses.partners import pairing, relations
+from hmstore.analyses.partners.outcome import Dyads, methods
+from hmstore.analyses.partners.pairing import Measured, Recipe
+from hmstore.analyses.stats.means import t_test
+from hmstore.errors import InputError, NotEnoughDataError
+
+if TYPE_CHECKING:
+    from hmstore.store import Store
+
+#: With fewer groups, a t-test over them rests wholly on their being normal.
+MIN_GROUPS = 4
+
+
+def dyads(
+    store: Store,
+    *,
+    signal: str | None = None,
+    spouses: Sequence[str] | None = None,
+    window: float = 30,
+    step: float = 10,
+    max_lag: float = 5,
+    smooth: float = 0,
+    partners: int = 8,
+    group: str = "group",
+    min_coverage: float = MIN_COVERAGE,
+) -> Dyads:
+    """Synchrony in each session, its test against pseudo-dyads, and its relation to scores and conditions.
+
+    `signal` is by default `energy`, `motion` or `pose`, whichever most people have; the last two enter as
+    speed. `smooth` is the length of a moving mean. Times are in seconds. Each session is set against about
+    `partners` pseudo-dyads.
+    """
+    if not (0 <= smooth <= window and partners >= 1):
+        raise InputError("Give `smooth` in seconds, from 0 to the window's length, and 1 or more `partners`.")
+    signal = signal or _default_signal(store)
+    pair, store, notes = _complete_pairs(store, signal, spouses, min_coverage)
+    recipe = Recipe(signal, pair, window, step, max_lag, smooth)
+    store = _long_enough(store, window + max_lag, notes)
+    groups = _groups(store, group, notes)
+    strata = _strata(store, groups)
+    sets = pairing.sets(groups, strata, partners)
+    tasks = [(store.select(session=list(members)), members) for members in sets]
+    measured = list(itertools.chain(*parallel.run(recipe.measure, tasks, progress="Synchrony")))
+    lag = (np.arange(len(measured[0].real)) - len(measured[0].real) // 2) / store.fps
+    sessions = _sessions(measured, groups, pair, lag, notes)
+    tests = _tests(sessions, notes)
+    related, remarks = relations.relate(store, sessions, group)
+    ranked = sessions.sort_values("synchrony", ascending=False)["session"]
+    shown = list(dict.fromkeys(ranked.iloc[[0, len(ranked) // 2, -1]]))
+    return Dyads(
+        sessions=sessions,
+        tests=tests,
+        relations=related if groups.nunique() > 1 else related[:0],
+        lags=_lags(measured, lag),
+        maps=recipe.correlations(store.select(session=shown)).sel(session=shown),
+        methods=methods(
+            recipe,
+            partners,
+            tested=set(tests["test"]),
+            matched=strata.nunique() > 1,
+            related=len(related) > 0,
+        ),
+        notes=notes + (remarks if groups.nunique() > 1 else []),
+    )
+
+
+def _default_signal(store: Store) -> str:
+    names = [name for name in ("energy", "motion", "pose") if name in store]
+    if not names:
+        raise NotEnoughDataError(
+            "The store has no energy, motion or pose. Name a per-frame variable as `signal`."
+        )
+    return max(names, key=lambda name: int((store.coverage(name) > 0).sum()))
+
+
+def _complete_pairs(
+    store: Store, signal: str, spouses: Sequence[str] | None, min_coverage: float
+) -> tuple[list[str], Store, list[str]]:
+    """The two roles, by default those that most sessions have, and the sessions that have both."""
+    if not {"spouse", "frame"} <= set(store[signal].dims):
+        raise InputError(f"`{signal}` is not a per-frame signal of each person. Choose one such as `motion`.")
+    if spouses is not None and (len(spouses) != 2 or len(set(spouses) & set(store.spouses)) != 2):
+        raise InputError(f"`spouses` must name two of {store.spouses}.")
+    enough, notes = usable(store, signal, min_coverage=min_coverage)
+    present = enough.to_pandas()
+    pairs = [list(pair) for pair in ([spouses] if spouses else itertools.combinations(store.spouses, 2))]
+    pair = max(pairs, key=lambda pair: present[pair].all(axis=1).sum(), default=[])
+    both = present.index[present[pair].all(axis=1)]
+    if not pair or not len(both):
+        raise NotEnoughDataError(
+            f"No session has two people with `{signal}` in {min_coverage:.0%} of its frames."
+        )
+    _left_out(present.index.difference(both), f"lack `{signal}` of {pair[0]} or {pair[1]}", notes)
+    return pair, store.select(session=list(both)), notes
+
+
+def _long_enough(store: Store, seconds: float, notes: list[str]) -> Store:
+    frames = store.table()["n_frames"]
+    short = frames.index[frames < seconds * store.fps - 1]
+    if len(short) == len(frames):
+        raise NotEnoughDataError(
+            f"Synchrony needs {seconds:g} s for a window and its lags, and the longest session with two people "
+            f"has {frames.max() / store.fps:.0f} s. Give a shorter `window` and `max_lag`."
+        )
+    _left_out(short, f"are shorter than {seconds:g} s", notes)
+    return store.select(session=list(frames.index.difference(short)))
+
+
+def _groups(store: Store, group: str, notes: list[str]) -> pd.Series:
+    """Where groups are unknown, all sessions count as one, which leaves nothing to test."""
+    try:
+        return grouping.groups(store, group)
+    except NotEnoughDataError as error:
+        notes.append(f"Pseudo-dyads and all tests were skipped. {error}")
+        return pd.Series("", index=store.table().index, name="group")
+
+
+def _strata(store: Store, groups: pd.Series) -> pd.Series:
+    """Strangers come from the same `condition`, so that they did the same task, where another group did it."""
+    conditions = store.table().reindex(columns=["condition"])["condition"].fillna("").astype(str)
+    return conditions.where(groups.groupby(conditions).transform("nunique") > 1, "")
+
+
+def _sessions(
+    measured: list[Measured], groups: pd.Series, pair: list[str], lag: np.ndarray, notes: list[str]
+) -> pd.DataFrame:
+    table = pd.DataFrame([each.row for each in measured]).set_index("session")
+    table["peak_lag"] = [lag[np.nan_to_num(each.real, nan=-1).argmax()] for each in measured]
+    table["leader"] = np.select([table["peak_lag"] > 0, table["peak_lag"] < 0], pair, "")
+    table["lead"] = table["first_leads"] - table["second_leads"]
+    table = table.assign(group=groups, synchrony=table["overall"]).loc[groups.index]
+    _left_out(
+        table.index[table["windows"] == 0], "have no window in which both people are seen to move", notes
+    )
+    if not table["windows"].any():
+        raise NotEnoughDataError(
+            "No session has a window in which both people are seen, and move differently."
+        )
+    columns = [
+        "group",
+        "windows",
+        "synchrony",
+        "lag_zero",
+        "peak",
+        "peak_lag",
+        "leader",
+        "lead",
+        "pseudo",
+        "excess",
+    ]
+    return table[table["windows"] > 0].reindex(columns=columns).rename_axis("session").reset_index()
+
+
+def _tests(sessions: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Each test takes one mean from each group."""
+    means = sessions.groupby("group")[["excess", "lead"]].mean()
+    rows = [{"test": name} | t_test(values) for name, values in means.items() if values.count() >= MIN_GROUPS]
+    count = means["excess"].count()
+    if count < MIN_GROUPS and sessions["group"].any():
+        notes.append(
+            f"The test against pseudo-dyads needs {MIN_GROUPS} groups that can be paired, and has {count}."
+        )
+    elif count:
+        _left_out(sessions["session"][sessions["excess"].isna()], "have no pseudo-dyad, from its test", notes)
+    return pd.DataFrame(rows, columns=["test", *t_test([0, 1])]).rename(columns={"n": "groups"})
+
+
+def _lags(measured: list[Measured], lag: np.ndarray) -> pd.DataFrame:
+    means = {
+        name: pd.DataFrame([getattr(each, name) for each in measured]).mean() for name in ("real", "pseudo")
+    }
+    return pd.DataFrame({"lag": lag} | means)
+
+
+def _left_out(sessions: Sequence[str], why: str, notes: list[str]) -> None:
+    if len(sessions):
+        names = ", ".join(list(sessions)[:20]) + (", ..." if len(sessions) > 20 else "")
+        notes.append(f"Left out {len(sessions)} session{'s' * (len(sessions) > 1)} (they {why}): {names}.")

@@ -1,0 +1,95 @@
+"""Pearson's r of two series in windows and at many lags, as rMEA defines it.
+
+For lags 0 to L, a window's first W samples of one series (the head) are set against W samples of the other
+from that lag on. All the sums that r needs are cross-correlations, which FFTs give for every lag at once.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from hmstore.schema import Array
+
+#: |Fisher z| is capped, so that one perfect correlation cannot decide a mean.
+MAX_Z = 10.0
+#: Of a window's sum of squares, this share is rounding; a segment that varies less is constant.
+_ROUNDING = 1e-12
+#: So many samples are transformed together, which keeps the work in the processor's cache.
+_BLOCK = 2**14
+
+
+class _Sums(NamedTuple):
+    """Over the complete pairs of a head `x` and a lagged segment `y`, as (..., window, lag)."""
+
+    n: Array
+    x: Array
+    xx: Array
+    y: Array
+    yy: Array
+    xy: Array
+
+
+def lagged(pair: Array, starts: Array, *, size: int, lags: int, min_overlap: float) -> Array:
+    """r of a (2, frame) pair as (window, lag), from -lags to +lags; at a positive lag the first leads.
+
+    Windows that run past the last frame in which anyone is present are NaN, so padding adds none.
+    """
+    r = np.full((len(starts), 2 * lags + 1), np.nan)
+    present = np.flatnonzero(np.isfinite(pair).any(axis=0))
+    inside = np.flatnonzero(starts + size + lags <= present.max(initial=-1) + 1)
+    if not len(inside):
+        return r
+    spans = sliding_window_view(pair, size + lags, axis=1)
+    for block in np.array_split(inside, min(len(inside), 1 + len(inside) * (size + lags) // _BLOCK)):
+        forward, backward = _correlate(spans[:, starts[block]].astype(float), size, min_overlap)
+        r[block, lags:], r[block, :lags] = forward, backward[:, :0:-1]
+    return r
+
+
+def strength(r: Array) -> Array:
+    """rMEA's measure of a cell: |Fisher z|."""
+    with np.errstate(divide="ignore"):
+        z: Array = np.minimum(np.arctanh(np.abs(r), dtype=float), MAX_Z)
+    return z
+
+
+def _correlate(spans: Array, size: int, min_overlap: float) -> Array:
+    """From (2, window, sample) to (who leads, window, lag)."""
+    known = np.isfinite(spans)
+    centred = np.where(known, spans, 0)
+    mean = centred.sum(axis=-1, keepdims=True) / np.maximum(known.sum(axis=-1, keepdims=True), 1)
+    centred -= mean * known
+    sums = _sums(centred, known, size)
+    floor = _ROUNDING * np.einsum("pws,pws->pw", centred, centred)[..., None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        x_mean, y_mean = sums.x / sums.n, sums.y / sums.n
+        x_var, y_var, cov = sums.xx - sums.x * x_mean, sums.yy - sums.y * y_mean, sums.xy - sums.x * y_mean
+        r: Array = np.clip(cov / np.sqrt(x_var * y_var), -1, 1)
+        r[(x_var <= floor) | (y_var <= floor[::-1]) | (sums.n < max(3, min_overlap * size))] = np.nan
+        # If at most one pair differs, the squared sum of the differences equals their sum of squares.
+        total = (x_mean + mean - y_mean - mean[::-1]) * sums.n
+        alike = np.abs(x_var + y_var - 2 * cov - total**2 * (1 - 1 / sums.n)) <= 1e-7 * (x_var + y_var)
+    for leader, window, lag in zip(*np.nonzero(alike & ~np.isnan(r)), strict=True):
+        differences = spans[leader, window, :size] - spans[1 - leader, window, lag : lag + size]
+        if np.count_nonzero(np.abs(differences) > 0) < 2:
+            r[leader, window, lag] = np.nan
+    return r
+
+
+def _sums(values: Array, known: Array, size: int) -> _Sums:
+    lags, length = values.shape[-1] - size + 1, fft.next_fast_len(values.shape[-1], real=True)
+    if known.all():  # Only the products need transforms: the other sums run along one series.
+        products = fft.rfft(values[..., :size], length).conj() * fft.rfft(values[::-1], length)
+        running = np.zeros((2, *values.shape[:-1], size + lags))
+        np.cumsum([values, values**2], axis=-1, out=running[..., 1:])
+        (x, xx), (y, yy) = running[..., size, None], running[:, ::-1, :, size:] - running[:, ::-1, :, :lags]
+        return _Sums(np.array(size), x, xx, y, yy, fft.irfft(products, length)[..., :lags])
+    powers = np.stack([known, values, values**2])
+    heads, spans = fft.rfft(powers[..., :size], length).conj(), fft.rfft(powers[:, ::-1], length)
+    exponents = [(0, 0), (1, 0), (2, 0), (0, 1), (0, 2), (1, 1)]
+    n, *others = (fft.irfft(heads[a] * spans[b], length)[..., :lags] for a, b in exponents)
+    return _Sums(n.round(), *others)

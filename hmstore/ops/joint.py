@@ -1,0 +1,219 @@
+"""How two people move together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import xarray as xr
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
+
+from hmstore import schema
+from hmstore.errors import InputError
+from hmstore.ops import correlation
+from hmstore.ops.operator import operator
+from hmstore.ops.windows import Windows, sliding_windows
+from hmstore.schema import Array
+
+SUMMARIES = ["overall", "lag_zero", "peak", "first_leads", "second_leads"]
+
+
+@dataclass(frozen=True)
+class Lagged:
+    """The windows and lags of a cross-correlation, in frames. A window also spans its lags."""
+
+    windows: Windows
+    lags: int
+    min_overlap: float
+
+    @classmethod
+    def of(
+        cls, signal: xr.DataArray, window: float, step: float, max_lag: float, min_overlap: float
+    ) -> Lagged:
+        fps = schema.frame_rate(signal)
+        if not (3 <= window * fps < np.inf and 0 <= max_lag <= 3600 and 0 <= min_overlap <= 1):
+            raise InputError(
+                f"Synchrony cannot use window={window}, max_lag={max_lag} and min_overlap={min_overlap}. Give a "
+                "window of three frames or more and a lag from 0 to 3600, in seconds, and a share from 0 to 1."
+            )
+        lags = round(max_lag * fps)
+        return cls(sliding_windows(signal, (round(window * fps) + lags) / fps, step), lags, min_overlap)
+
+    @property
+    def seconds(self) -> Array:
+        return np.arange(-self.lags, self.lags + 1) / self.windows.fps
+
+    def correlate(self, pair: Array) -> Array:
+        """r as (window, lag), from (2, frame)."""
+        size = self.windows.size - self.lags
+        return correlation.lagged(
+            pair, self.windows.starts, size=size, lags=self.lags, min_overlap=self.min_overlap
+        )
+
+
+@operator
+def synchrony(
+    signal: xr.DataArray,
+    *,
+    window: float = 30,
+    step: float = 10,
+    max_lag: float = 5,
+    min_overlap: float = 0.0,
+    spouses: Sequence[str] | None = None,
+) -> xr.DataArray:
+    """Pearson's r between two people in sliding windows and at each lag, as rMEA defines it; all in seconds.
+
+    At a positive lag the first person leads. Pairs with a missing frame are dropped, and a cell is missing
+    if under `min_overlap` of its pairs are left. `spouses` picks two people, or their order.
+    """
+    pair = _two_people(signal, spouses)
+    plan = Lagged.of(pair, window, step, max_lag, min_overlap)
+    lag = xr.Variable("lag", plan.seconds, {"units": "s"})
+    result = _apply(plan.correlate, pair, ["spouse", "frame"], window=plan.windows.coordinate, lag=lag)
+    dims = ["window" if dim == "frame" else dim for dim in pair.dims if dim != "spouse"]
+    return _labelled(schema.SYNCHRONY, result.transpose(*dims, "lag"), pair)
+
+
+@operator
+def synchrony_summary(r: xr.DataArray) -> xr.DataArray:
+    """A session's `synchrony` in five numbers along `summary`, each a mean of |Fisher z|.
+
+    They are the mean of all cells, that at lag 0, that at the best lag, and those of the lags at which
+    the first and the second person leads.
+    """
+    if not {"window", "lag"} <= set(r.dims) or "lag" not in r.coords:
+        raise InputError("A summary needs the result of hm.ops.synchrony, with its windows and lags.")
+    result = _apply(partial(summarise, lag=r["lag"].values), r, ["window", "lag"], summary=SUMMARIES)
+    return schema.SYNCHRONY_SUMMARY.label(result)
+
+
+def summarise(r: Array, lag: Array) -> Array:
+    """The SUMMARIES of one (window, lag) array."""
+    total, count = strength_by_lag(r)
+    with np.errstate(invalid="ignore"):
+        overall, zero, first, second = (
+            total[at].sum() / count[at].sum() for at in (slice(None), lag == 0, lag > 0, lag < 0)
+        )
+        return np.array([overall, zero, np.fmax.reduce(total / count), first, second])
+
+
+def strength_by_lag(r: Array) -> tuple[Array, Array]:
+    """The sum of |Fisher z| over windows, and the number of windows in it."""
+    return np.nansum(correlation.strength(r), axis=0), np.count_nonzero(~np.isnan(r), axis=0)
+
+
+@operator
+def coherence(
+    signal: xr.DataArray, *, window: float = 4.0, step: float = 2.0, spouses: Sequence[str] | None = None
+) -> xr.DataArray:
+    """Magnitude-squared coherence of two people per frequency, by Welch's method with a Hann taper.
+
+    Windows in which either has a missing frame are left out. With n windows, unrelated people have about 1/n.
+    """
+    pair = _two_people(signal, spouses)
+    windows = sliding_windows(pair, window, step)
+    frequency = xr.Variable("frequency", np.fft.rfftfreq(windows.size, 1 / windows.fps), {"units": "Hz"})
+    result = _apply(partial(_coherence, windows=windows), pair, ["spouse", "frame"], frequency=frequency)
+    return _labelled(schema.COHERENCE, result, pair)
+
+
+def _coherence(pair: Array, windows: Windows) -> Array:
+    absent = np.full(windows.size // 2 + 1, np.nan)
+    if len(windows.starts) < 2:
+        return absent
+    frames = sliding_window_view(pair, windows.size, axis=1)[:, windows.starts]
+    frames = frames[:, np.isfinite(frames).all(axis=(0, 2))].astype(float)
+    if frames.shape[1] < 2 or not np.ptp(frames, axis=2).any(axis=1).all():  # One window always gives 1.
+        return absent
+    frames -= frames.mean(axis=2, keepdims=True)
+    frames *= np.hanning(windows.size + 1)[:-1]
+    first, second = np.fft.rfft(frames)
+    with np.errstate(invalid="ignore"):
+        power = np.vecdot(first, first, axis=0).real * np.vecdot(second, second, axis=0).real
+        return np.asarray(np.abs(np.vecdot(first, second, axis=0)) ** 2 / power)
+
+
+@operator
+def transitions(
+    labels: xr.DataArray,
+    *,
+    lag: float = 2.0,
+    clusters: int | None = None,
+    spouses: Sequence[str] | None = None,
+) -> xr.DataArray:
+    """The chance that the partner shows each motion type (`following`), `lag` seconds after one's own (`leading`).
+
+    `spouse` is the one who leads. A type that they never show has NaN. The default lag is the first at which
+    windows of 2 s do not overlap. `clusters` is by default the number that the codebook had.
+    """
+    size = clusters or labels.attrs.get("clusters")
+    if not size or labels.dtype.kind != "i" or "window" not in labels.coords:
+        raise InputError("Transitions need the labels that codebook.label gives, or others and clusters=K.")
+    pair, starts = _two_people(labels, spouses), labels["window"].values
+    later = np.minimum(np.searchsorted(starts, starts + lag - 1e-6), len(starts) - 1)
+    follows = np.flatnonzero(np.abs(starts[later] - starts - lag) < 1e-6)
+    if not lag >= 0 or (not len(follows) and (starts >= starts[:1] + lag).any()):
+        raise InputError(
+            f"No window starts {lag} s after another. Give a lag that is a multiple of their step."
+        )
+    kernel = partial(_transitions, before=follows, after=later[follows], size=size)
+    types = np.arange(size)
+    result = _apply(
+        kernel, pair, ["spouse", "window"], spouse=pair["spouse"].values, leading=types, following=types
+    )
+    return _labelled(
+        schema.TRANSITIONS, result.transpose(*(d for d in pair.dims if d != "window"), ...), pair
+    )
+
+
+def _transitions(pair: Array, before: Array, after: Array, size: int) -> Array:
+    if pair.max(initial=-1) >= size:
+        raise InputError(f"The labels run up to {pair.max()}. Give clusters={pair.max() + 1} or more.")
+    own, partner = pair[:, before].astype(int), pair[::-1, after]
+    cells = ((np.arange(2)[:, None] * size + own) * size + partner)[(own >= 0) & (partner >= 0)]
+    counts = np.bincount(cells, minlength=2 * size**2).reshape(2, size, size)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(counts / counts.sum(axis=2, keepdims=True))
+
+
+def _two_people(signal: xr.DataArray, spouses: Sequence[str] | None) -> xr.DataArray:
+    if "spouse" not in signal.dims:
+        raise InputError("This needs both people's signals, along a `spouse` dimension. Select neither one.")
+    known = signal["spouse"].values.tolist()
+    chosen = list(known if spouses is None else spouses)
+    if len(chosen) != 2 or len(set(chosen) & set(known)) != 2:
+        raise InputError(
+            f"This needs two people, and the signal has {known}. Name two as spouses=[first, second]."
+        )
+    return signal if chosen == known else signal.sel(spouse=chosen)
+
+
+def _apply(
+    kernel: Callable[[Array], Array], array: xr.DataArray, dims: list[str], **labels: ArrayLike
+) -> xr.DataArray:
+    """Run a kernel from two `dims` to the dimensions of `labels`, once for each place along the others."""
+    sizes = {dim: np.size(values) for dim, values in labels.items()}
+
+    def run(values: Array) -> Array:
+        result = np.empty((*values.shape[:-2], *sizes.values()), np.float32)
+        for place in np.ndindex(values.shape[:-2]):
+            result[place] = kernel(values[place])
+        return result
+
+    applied: xr.DataArray = xr.apply_ufunc(
+        run,
+        array,
+        input_core_dims=[dims],
+        output_core_dims=[list(sizes)],
+        dask="parallelized",
+        output_dtypes=[np.float32],
+        dask_gufunc_kwargs={"output_sizes": sizes, "allow_rechunk": True},
+    )
+    return applied.assign_coords(labels)
+
+
+def _labelled(variable: schema.Variable, result: xr.DataArray, pair: xr.DataArray) -> xr.DataArray:
+    return variable.label(result).assign_attrs(spouses=pair["spouse"].values.tolist())
