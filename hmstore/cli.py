@@ -111,6 +111,10 @@ def _ingest(source: str | Path, store: str | Path, **options: Any) -> Store:
     return opened
 
 
+def _refresh(store: Store) -> None:
+    click.echo(f"Computed again: {', '.join(hm.refresh(store)) or 'nothing'}.")
+
+
 def _exit(store: Store) -> None:
     if store.failures:
         click.echo(f"Failed: {', '.join(store.failures)}. Fix those files and run this again.", err=True)
@@ -221,9 +225,8 @@ def exclude(store: str, file: Path, undo: bool, workers: int | None, scheduler: 
     """Mask the intervals that FILE lists. Nothing is erased."""
     _use(workers, scheduler)
     opened = hm.open(store).exclude(hm.catalogs.read_exclusions(file), undo=undo)
-    click.echo(
-        f"Exclusions in force: {len(opened.exclusions)}. Computed again: {', '.join(hm.refresh(opened)) or 'nothing'}."
-    )
+    click.echo(f"Exclusions in force: {len(opened.exclusions)}.")
+    _refresh(opened)
 
 
 @main.command()
@@ -231,7 +234,7 @@ def exclude(store: str, file: Path, undo: bool, workers: int | None, scheduler: 
 def refresh(store: str, workers: int | None, scheduler: str | None) -> None:
     """Compute the derived variables that are out of date."""
     _use(workers, scheduler)
-    click.echo(f"Computed again: {', '.join(hm.refresh(hm.open(store))) or 'nothing'}.")
+    _refresh(hm.open(store))
 
 
 @main.command()
@@ -281,9 +284,8 @@ def verify(path: str, version: str | None) -> None:
 def history(store: str) -> None:
     """List a store's commits, the latest first."""
     for entry in hm.open(store).history().itertuples():
-        click.echo(
-            f"{entry.version}  {entry.time:%Y-%m-%d %H:%M} UTC  {entry.message}{f'  [{entry.tags}]' * bool(entry.tags)}"
-        )
+        tags = f"  [{entry.tags}]" if entry.tags else ""
+        click.echo(f"{entry.version}  {entry.time:%Y-%m-%d %H:%M} UTC  {entry.message}{tags}")
 
 
 @main.command()

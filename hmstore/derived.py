@@ -9,9 +9,6 @@ from hmstore import ops
 from hmstore.errors import NotEnoughDataError, StoreError
 from hmstore.store import Store
 
-#: Few enough motion types that a small study fills them all.
-_CLUSTERS, _WINDOWS_PER_CLUSTER = 12, 25
-
 
 def refresh(store: Store) -> list[str]:
     """Compute what is out of date by its recorded recipe, and return the names of those variables.
@@ -41,7 +38,11 @@ def refresh(store: Store) -> list[str]:
 
 
 def derive(store: Store) -> list[str]:
-    """Refresh a store, add any of `spectrum`, `cluster` and `rms` that it lacks, and say why not if it cannot."""
+    """Refresh a store and give it `spectrum`, `rms` and `cluster`. Returns what could not be made, and why.
+
+    The codebook is fitted to the data as they are now, so that the labels do not depend on the order in which
+    sessions arrived. Variables of these names that you have made yourself are kept as they are.
+    """
     refresh(store)
     signals = [name for name in ("motion", "pose", "energy") if name in store]
     if not signals:
@@ -50,25 +51,15 @@ def derive(store: Store) -> list[str]:
         store.apply(ops.spectrum, signals[0])
     if "rms" not in store:
         store.apply(ops.rms, "pose" if "pose" in signals else signals[0])
-    if "cluster" not in store:
+    if "cluster" not in store or (
+        "cluster" in store.models and store.model("cluster").attrs.get("automatic")
+    ):
         try:
-            store.apply(_codebook(store).label, "spectrum", name="cluster")
+            fitted = ops.fit_codebook(store["spectrum"]).dataset.assign_attrs(automatic=1)
         except NotEnoughDataError as error:
-            return [f"No motion types: {error}"]
+            return [f"No motion types. {error}"]
+        store.apply(ops.Codebook(fitted).label, "spectrum", name="cluster")
     return []
-
-
-def _codebook(store: Store) -> ops.Codebook:
-    spectrum = store["spectrum"]
-    windows = sum(
-        store.map(
-            lambda part: (
-                int(part.isel(frequency=0).count()) // part[0, 0, :1, ..., 0].size if part.size else 0
-            ),
-            "spectrum",
-        )
-    )
-    return ops.fit_codebook(spectrum, k=max(2, min(_CLUSTERS, windows // _WINDOWS_PER_CLUSTER)))
 
 
 def _operator(store: Store, recipe: Any) -> Any:

@@ -105,7 +105,8 @@ def _on_this_machine(
     import dask.local
 
     graph: Any = {("task", n): (_call, _Call(task, item)) for n, item in enumerate(items)}
-    callbacks = [(None, None, None, lambda *_: tick(), None)]
+    # dask starts its ready tasks from the end of this list, and callers put their longest items first.
+    callbacks = [(None, lambda _, state: state["ready"].sort(reverse=True), None, lambda *_: tick(), None)]
     with _pool(workers, processes) as pool:
         get: Any = dask.local.get_async
         return list(get(pool.submit, max(workers, 1), graph, list(graph), callbacks=callbacks, chunksize=1))

@@ -68,12 +68,12 @@ class Grid:
         data: bytes = self._blosc.encode(numcodecs.VLenUTF8().encode(chunk.ravel()) if text else chunk)
         return data + int(google_crc32c.value(data)).to_bytes(4, "little")
 
-    def decode(self, stored: bytes | None) -> Array:
+    def decode(self, stored: Array | None) -> Array:
         """A chunk's values, or a ValueError that says what is wrong with it."""
         if stored is None:
             raise ValueError("missing")
         data = stored[:-4]
-        if not data or google_crc32c.value(data) != int.from_bytes(stored[-4:], "little"):
+        if not len(data) or google_crc32c.value(data) != int.from_bytes(stored[-4:].tobytes(), "little"):
             raise ValueError("damaged")
         raw = self._blosc.decode(data)
         flat: Array = (
@@ -115,10 +115,10 @@ _LITTLE_ENDIAN = {"name": "bytes", "configuration": {"endian": "little"}}
 _LZ4, _ZSTD = numcodecs.Blosc("lz4"), numcodecs.Blosc("zstd")
 
 
-def fetch(zarr: ZarrStore, keys: Iterable[str]) -> list[bytes | None]:
+def fetch(zarr: ZarrStore, keys: Iterable[str]) -> list[Array | None]:
     """Each key's bytes, or None where there is no such key."""
     buffers = _gather([zarr.get(key, default_buffer_prototype()) for key in keys])
-    return [None if buffer is None else buffer.to_bytes() for buffer in buffers]
+    return [None if buffer is None else buffer.as_numpy_array() for buffer in buffers]
 
 
 def put(zarr: ZarrStore, values: Mapping[str, bytes]) -> None:

@@ -69,7 +69,7 @@ def _to_do(job: Derivation, snapshot: Snapshot) -> tuple[View, bool]:
         raise InputError(
             f"`{job.name}` cannot be derived from itself. Give the result another name with name=."
         )
-    if old and old.recipe and old.recipe["digest"] == job.recipe["digest"]:
+    if old and old.recipe and job.recipe["digest"] == old.recipe["method"]:
         stale = fingerprints.outdated(snapshot, job.name, view.rows)
         return view.take(np.flatnonzero(np.isin(view.rows, stale))), False
     held = np.flatnonzero(fingerprints.current(snapshot, job.call.inputs[0], view.rows))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import json
 import random
 import time
@@ -31,7 +30,7 @@ class Draft(Snapshot):
 
     def __init__(self, location: Location, zarr: ZarrStore, new: Layout | None = None):
         super().__init__(location, None, zarr, new)
-        self._declared = None if new else copy.deepcopy(self.layout)
+        self._declared = None if new else self.layout.copy()
         self._root = None if new else self.layout.root()
         self._dirty: set[tuple[str, Index]] = set()
         #: The rows in which something changed that a derived variable may depend on.
@@ -43,6 +42,7 @@ class Draft(Snapshot):
 
     def add_sessions(self, names: list[str], order: int | None = None) -> Array:
         """The sessions' rows, of which the absent ones are added."""
+        self.preload([layout.SESSION, layout.ORDER, layout.N_FRAMES])
         rows: Array = self.names.get_indexer(pd.Index(names, dtype=object))
         new = np.flatnonzero(rows < 0)
         if len(new):
@@ -57,17 +57,28 @@ class Draft(Snapshot):
 
     def set_cells(self, path: str, rows: Rows, values: Array) -> None:
         rows = np.asarray(rows, dtype=int)
-        for index, chosen, in_chunk, across in self._blocks_of(self.layout.grid(path), rows):
-            block, new = self._blocks[path, index], values[chosen, *across]
+        for index, in_chunk, in_rows in self._blocks_of(self.layout.grid(path), rows):
+            block, new = self._blocks[path, index], values[in_rows]
             if not np.array_equal(block[in_chunk], new, equal_nan=block.dtype.kind == "f"):
                 self._blocks[path, index] = block = block.copy()
                 block[in_chunk] = new
                 self._dirty.add((path, index))
-                self.touched.update(rows[chosen].tolist())
+                self.touched.update(rows[in_rows[0]].tolist())
 
     def set_records(self, path: str, rows: Rows, records: list[Any]) -> None:
         texts = [json.dumps(record, sort_keys=True) if record else "" for record in records]
         self.set_cells(path, rows, np.array(texts, dtype=object))
+
+    def set_people(self, rows: Rows, people: list[list[str]]) -> None:
+        """Record who takes part in some sessions, and retire the roles that are left with none."""
+        before, now = (
+            {role for roles in self.records(layout.PEOPLE, rows) for role in roles or []},
+            {role for roles in people for role in roles},
+        )
+        self.set_records(layout.PEOPLE, rows, people)
+        if unused := before - now:
+            unused -= {role for roles in self.records(layout.PEOPLE) for role in roles or []}
+        self.layout.retired = sorted({*self.layout.retired, *unused} - now)
 
     def set_rows(self, name: str, rows: Rows, values: list[Array], marks: Array) -> None:
         """Replace a variable in the rows where its fingerprint differs."""
@@ -107,6 +118,8 @@ class Draft(Snapshot):
     def declare(self) -> None:
         """Bring the arrays' metadata in line with the layout."""
         before = self._declared
+        if before == self.layout:
+            return
         old, new = before.grids() if before else {}, self.layout.grids()
         old_labels, labels = before.coordinates() if before else {}, self.layout.coordinates()
         gone = {*old, *old_labels, *(_model_paths(before) if before else [])}
@@ -127,7 +140,7 @@ class Draft(Snapshot):
         chunks.put(
             self.zarr, {grid.key((0,)): grid.encode(array) for grid, array in changed.values() if len(array)}
         )
-        self._declared = copy.deepcopy(self.layout)
+        self._declared = self.layout.copy()
 
     def finish(self) -> bool:
         """Write what is still in memory, and say whether anything changed."""
@@ -168,12 +181,12 @@ class Draft(Snapshot):
 
 def put_rows(zarr: ZarrStore, grid: Grid, rows: Rows, values: list[Array]) -> None:
     """Write the chunks of some sessions. Their state is recorded apart, so that workers can do this."""
-    encoded = {}
+    encoded, chunk = {}, grid.blank(grid.chunks)
     for row, value in zip(map(int, rows), values, strict=True):
         box = [range(row, row + 1), *map(range, value.shape)]
         for index in grid.indices(box):
             in_chunk, in_box = grid.overlap(index, box)
-            chunk = grid.blank(grid.chunks)
+            chunk.fill(grid.fill_value)
             chunk[in_chunk] = value[None][in_box]
             encoded[grid.key(index)] = grid.encode(chunk)
     chunks.put(zarr, encoded)

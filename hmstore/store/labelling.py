@@ -80,7 +80,7 @@ def labels_of(array: xr.DataArray | xr.Dataset, dim: str) -> list[Any]:
         raise InputError(f"The `{dim}` dimension has no labels. Name them: .assign_coords({dim}=[...]).")
     else:
         labels = schema.LABELS[dim] if len(schema.LABELS.get(dim, ())) == size else list(range(size))
-    if dim in ("session", *OPEN_DIMS) or not all(isinstance(label, int | float) for label in labels):
+    if dim in ("session", *OPEN_DIMS) or not {int, float, bool} >= set(map(type, labels)):
         labels = [str(label) for label in labels]
     if len(set(labels)) < size or "" in labels:
         label = "" if "" in labels else Counter(labels).most_common(1)[0][0]

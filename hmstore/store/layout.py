@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -65,6 +65,8 @@ class Layout:
     frames: int = 0
     dims: dict[str, Dimension] = field(default_factory=lambda: {"spouse": Dimension("spouse", [])})
     variables: dict[str, Stored] = field(default_factory=dict)
+    #: Roles that every session has given up, as when `left` turned out to be the wife. They are not shown.
+    retired: list[str] = field(default_factory=list)
     event_labels: list[str] = field(default_factory=list)
     #: Each model's name, and the digest under which it is stored.
     models: dict[str, str] = field(default_factory=dict)
@@ -92,6 +94,11 @@ class Layout:
     def root(self) -> dict[str, Any]:
         text = json.dumps(self, default=vars, separators=(",", ":"))
         return group({"hmstore_format": FORMAT, "fps": self.fps, "hmstore_layout": text})
+
+    def copy(self) -> Layout:
+        dims = {name: replace(dim, labels=list(dim.labels)) for name, dim in self.dims.items()}
+        variables = {name: replace(spec) for name, spec in self.variables.items()}
+        return replace(self, dims=dims, variables=variables, models=dict(self.models))
 
     def size(self, dim: str) -> int:
         return {SESSION: self.sessions, "frame": self.frames}.get(dim, 0) or (

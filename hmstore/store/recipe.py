@@ -41,10 +41,9 @@ def describe(call: Call, *, force: bool) -> tuple[dict[str, Any], str | None]:
         "built_in": ours and _is_plain(list(call.options.values())),
     }
     identity = json.dumps([recipe, text], sort_keys=True).encode()
-    if force:  # What derives from this variable must be computed again as well.
-        identity += secrets.token_bytes(8)
-    digest = xxhash.xxh3_64_hexdigest(identity if recipe["built_in"] else identity + _code(call))
-    return recipe | {"digest": digest}, text
+    method = xxhash.xxh3_64_hexdigest(identity if recipe["built_in"] else identity + _code(call))
+    # Results are fingerprinted by `digest`. A forced run gets a new one, which outdates what derives from them.
+    return recipe | {"method": method, "digest": secrets.token_hex(8) if force else method}, text
 
 
 def _options(function: Callable[..., Any], call: Call) -> dict[str, Any]:

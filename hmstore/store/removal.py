@@ -96,12 +96,13 @@ def _trained_on(snapshot: Snapshot, sessions: list[str]) -> list[str]:
 def _remove_row(draft: Draft, row: int) -> None:
     """The last row takes this one's place, so that the arrays keep no hole."""
     last = draft.layout.sessions - 1
+    draft.set_people([row], [[]])
     for name in [name for name, spec in draft.layout.variables.items() if not spec.column]:
         grid = draft.layout.grid(name)
         draft.clear(name, [row])
         moved = grid.indices(draft.written(name, [last])[0])
         for index in moved:
-            chunks.put(draft.zarr, {grid.key((row, *index[1:])): grid.encode(draft.load(grid, [index])[0])})
+            chunks.put(draft.zarr, {grid.key((row, *index[1:])): grid.encode(draft.load([(grid, index)])[0])})
         chunks.delete(draft.zarr, map(grid.key, moved))
     for path in draft.layout.block_paths():
         cells = draft.cells(path, [last])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import icechunk as ic
@@ -29,7 +29,7 @@ class Snapshot:
 
     def __init__(self, location: Location, version: str | None, zarr: ZarrStore, plan: Layout | None = None):
         self.location, self.version, self.zarr = location, version, zarr
-        self.layout = plan or Layout.parse(self.fetch(["zarr.json"], "its description")[0], location.address)
+        self.layout = plan or Layout.parse(self.document("zarr.json"), location.address)
         self._blocks: dict[tuple[str, Index], Array] = {}
 
     @classmethod
@@ -55,8 +55,8 @@ class Snapshot:
         grid = self.layout.grid(path)
         rows = np.arange(grid.shape[0]) if rows is None else np.asarray(rows, dtype=int)
         values = np.empty((len(rows), *grid.shape[1:]), grid.dtype)
-        for index, chosen, in_chunk, across in self._blocks_of(grid, rows):
-            values[chosen, *across] = self._blocks[path, index][in_chunk]
+        for index, in_chunk, in_rows in self._blocks_of(grid, rows):
+            values[in_rows] = self._blocks[path, index][in_chunk]
         return values
 
     def records(self, path: str, rows: Rows | None = None) -> list[Any]:
@@ -77,7 +77,7 @@ class Snapshot:
         for start in range(0, len(wanted), 32):
             batch = wanted[start : start + 32]
             for (n, _, in_chunk, in_box), chunk in zip(
-                batch, self.load(grid, [b[1] for b in batch]), strict=True
+                batch, self.load([(grid, b[1]) for b in batch]), strict=True
             ):
                 values[n : n + 1][in_box] = chunk[in_chunk]
         return values
@@ -94,46 +94,64 @@ class Snapshot:
         return xr.Dataset.from_dict(fields)
 
     def model_text(self, name: str) -> str:
-        return str(self.load(layout.model_grid(self.layout.models[name]), [(0,)])[0][0])
+        return str(self.load([(layout.model_grid(self.layout.models[name]), (0,))])[0][0])
 
-    def load(self, grid: Grid, indices: list[Index]) -> list[Array]:
+    def load(self, wanted: list[tuple[Grid, Index]]) -> list[Array]:
         """Whole chunks, or an error that names the session of one that is lost."""
         try:
-            return [grid.decode(data) for data in chunks.fetch(self.zarr, map(grid.key, indices))]
+            found = chunks.fetch(self.zarr, [grid.key(index) for grid, index in wanted])
+            return [grid.decode(data) for (grid, _), data in zip(wanted, found, strict=True)]
         except (ValueError, *_STORAGE_ERRORS) as error:
-            if len(indices) > 1:
-                return [self.load(grid, [index])[0] for index in indices]
+            if len(wanted) > 1:
+                return [self.load([one])[0] for one in wanted]
+            ((grid, index),) = wanted
             whose = (
-                f" of session {self.names[indices[0][0]]}"
-                if grid.dims[0] == "session" and grid.chunks[0] == 1
+                f" of session {self.names[index[0]]}"
+                if (grid.dims[0], grid.chunks[0]) == ("session", 1)
                 else ""
             )
             problem = f"is {error}" if type(error) is ValueError else f"cannot be read ({cause(error)})"
             raise StoreError(f"A chunk of `{grid.path}`{whose} {problem}. {_RESTORE}") from error
 
-    def fetch(self, keys: list[str], what: str) -> list[bytes | None]:
-        try:
-            return chunks.fetch(self.zarr, keys)
-        except _STORAGE_ERRORS as error:
-            raise StoreError(f"{self.location.address}: {what} cannot be read ({cause(error)}).") from error
+    def preload(self, paths: Sequence[str], rows: Rows | None = None) -> None:
+        """Fetch in one round trip the chunks that `cells` will need."""
+        absent = [
+            (grid, index)
+            for grid in map(self.layout.grid, paths)
+            for box in _block_boxes(grid, rows)
+            for index in grid.indices(box)
+            if (grid.path, index) not in self._blocks
+        ]
+        self._blocks.update(
+            zip([(grid.path, index) for grid, index in absent], self.load(absent), strict=True)
+        )
 
-    def _blocks_of(
-        self, grid: Grid, rows: Array
-    ) -> list[tuple[Index, Array, tuple[Any, ...], tuple[slice, ...]]]:
-        """Each chunk that holds some of the rows, loaded: which rows, their place in it, and its columns."""
-        size, found = grid.chunks[0], []
-        blocks = rows // size
-        for block in np.flatnonzero(np.bincount(blocks)).tolist():
-            box = [range(block * size, (block + 1) * size), *map(range, grid.shape[1:])]
-            chosen = np.flatnonzero(blocks == block)
+    def document(self, key: str) -> bytes | None:
+        try:
+            (data,) = chunks.fetch(self.zarr, [key])
+            return None if data is None else data.tobytes()
+        except _STORAGE_ERRORS as error:
+            raise StoreError(f"{self.location.address}: {key} cannot be read ({cause(error)}).") from error
+
+    def _blocks_of(self, grid: Grid, rows: Array) -> Iterator[tuple[Index, tuple[Any, ...], tuple[Any, ...]]]:
+        """Each chunk that holds some of the rows, loaded, with their place in it and among the rows."""
+        self.preload([grid.path], rows)
+        for box in _block_boxes(grid, rows):
+            chosen = np.flatnonzero((rows >= box[0].start) & (rows < box[0].stop))
             for index in grid.indices(box):
                 in_chunk, in_box = grid.overlap(index, box)
-                found.append((index, chosen, (rows[chosen] - block * size, *in_chunk[1:]), in_box[1:]))
-        absent = [index for index, *_ in found if (grid.path, index) not in self._blocks]
-        self._blocks.update(
-            zip([(grid.path, index) for index in absent], self.load(grid, absent), strict=True)
-        )
-        return found
+                yield index, (rows[chosen] - box[0].start, *in_chunk[1:]), (chosen, *in_box[1:])
+
+
+def _block_boxes(grid: Grid, rows: Rows | None) -> list[list[range]]:
+    """The blocks of sessions that hold some of the rows."""
+    size = grid.chunks[0]
+    starts = (
+        range(0, grid.shape[0], size)
+        if rows is None
+        else (np.flatnonzero(np.bincount(np.asarray(rows, int) // size)) * size).tolist()
+    )
+    return [[range(start, start + size), *map(range, grid.shape[1:])] for start in starts]
 
 
 _STORAGE_ERRORS = (ic.IcechunkError, OSError, zipfile.BadZipFile)

@@ -27,7 +27,7 @@ def _verify_row(snapshot: Snapshot, row: int) -> list[str]:
     def read(name: str) -> None:
         grid = snapshot.layout.grid(name)
         for index in grid.indices(snapshot.written(name, [row])[0]):
-            snapshot.load(grid, [index])
+            snapshot.load([(grid, index)])
 
     names = [name for name, spec in snapshot.layout.variables.items() if not spec.column]
     return [text for name in names for text in _attempt(partial(read, name))]
@@ -35,14 +35,14 @@ def _verify_row(snapshot: Snapshot, row: int) -> list[str]:
 
 def _verify_files(snapshot: Snapshot) -> list[str]:
     """An export's list of checksums also covers its metadata, and chunks that have changed places."""
-    (listing,) = snapshot.fetch([CHECKSUMS], CHECKSUMS)
+    listing = snapshot.document(CHECKSUMS)
     if listing is None:
         return [f"{CHECKSUMS} is missing. Get a whole copy of the export."]
     problems = []
     for line in listing.decode(errors="replace").splitlines():
         expected, _, name = line.partition("  ")
         inside = name and ".." not in name.split("/") and not name.startswith("/")
-        if not inside or hashlib.sha256(snapshot.fetch([name], name)[0] or b"").hexdigest() != expected:
+        if not inside or hashlib.sha256(snapshot.document(name) or b"").hexdigest() != expected:
             problems.append(f"{name} does not match its checksum. Get a whole copy of the export.")
     return problems
 

@@ -33,8 +33,13 @@ class View:
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> View:
+        snapshot.preload([layout.SESSION, layout.ORDER, layout.N_FRAMES])
         rows = np.argsort(snapshot.cells(layout.ORDER), kind="stable")
-        return cls(snapshot, rows, list(snapshot.layout.dims["spouse"].labels))
+        return cls(
+            snapshot,
+            rows,
+            [s for s in snapshot.layout.dims["spouse"].labels if s not in snapshot.layout.retired],
+        )
 
     def take(self, positions: Sequence[int] | Array) -> View:
         hidden = None if self.hidden is None else self.hidden[positions]
@@ -110,6 +115,7 @@ class View:
         elif name == layout.N_FRAMES:
             values = self.n_frames.copy()
         else:
+            self.snapshot.preload([name if spec.column else layout.state(name), layout.EXCLUSIONS], self.rows)
             values = self.snapshot.read(name, self.rows, box)
         if not spec.column:
             self._mask(name, values, box)

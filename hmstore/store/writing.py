@@ -49,6 +49,7 @@ def _expanded(dataset: xr.Dataset, dim: str) -> xr.Dataset:
 def write(draft: Draft, dataset: xr.Dataset, *, replace: bool, order: int | None) -> Array:
     """Write every variable, and return the sessions' rows."""
     rows = draft.add_sessions(labelling.labels_of(dataset, "session"), order)
+    draft.preload(draft.layout.block_paths(), rows)
     arrays = {str(name): array for name, array in dataset.data_vars.items() if name != layout.N_FRAMES}
     columns = {
         name: arrays.pop(name) for name in list(arrays) if set(arrays[name].dims) <= set(schema.PERSON)
@@ -66,7 +67,7 @@ def write(draft: Draft, dataset: xr.Dataset, *, replace: bool, order: int | None
     for name, array in columns.items():
         write_column(draft, name, rows, array, replace=replace)
     draft.declare()
-    if replace and arrays.keys() & _TRACKED:
+    if retracked := replace and bool(arrays.keys() & _TRACKED):
         for name in (draft.layout.variables.keys() & _TRACKED) - arrays.keys():
             draft.clear(name, rows)
     step = max(1, _SLAB_BYTES * len(rows) // max(dataset.nbytes, 1))
@@ -76,15 +77,17 @@ def write(draft: Draft, dataset: xr.Dataset, *, replace: bool, order: int | None
         _write_signals(draft, slab.compute(), rows[part], replace=replace, padded=len(rows) > 1)
     _update_lengths(draft, rows)
     if "spouse" in dataset.dims:
-        _update_people(draft, rows, labelling.labels_of(dataset, "spouse"), recorded="frame" in dataset.dims)
+        _update_people(draft, rows, dataset, anew=retracked)
     return rows
 
 
-def _update_people(draft: Draft, rows: Array, spouses: list[str], *, recorded: bool) -> None:
+def _update_people(draft: Draft, rows: Array, dataset: xr.Dataset, *, anew: bool) -> None:
     """Note who takes part. A table of scores lists every role of a study, so it only fills a blank."""
-    known = draft.records(layout.PEOPLE, rows)
-    people = [sorted({*(old or []), *spouses}) if recorded or not old else old for old in known]
-    draft.set_records(layout.PEOPLE, rows, people)
+    spouses, known = labelling.labels_of(dataset, "spouse"), draft.records(layout.PEOPLE, rows)
+    kept = [[] if anew else old or [] for old in known]
+    draft.set_people(
+        rows, [sorted({*old, *spouses}) if "frame" in dataset.dims or not old else old for old in kept]
+    )
 
 
 def _signal_type(name: str, array: xr.DataArray) -> str:

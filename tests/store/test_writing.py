@@ -70,6 +70,15 @@ def test_new_roles_are_missing_in_older_sessions(store, data):
     assert list(store.people().loc["a"].index) == ["wife", "husband"]
 
 
+def test_roles_that_no_session_has_any_more_are_not_shown(tmp_path, data):
+    store = hm.create(tmp_path / "s.hm").write(sessions(spouses=["left", "right"]))
+    store.write(data.isel(session=[0]), replace=True)
+    assert store.spouses == ["left", "right", "wife", "husband"]
+    store.write(data, replace=True)
+    same(store["motion"], data.motion)
+    same(store.apply(abs, "pose", name="size"), abs(data.pose))
+
+
 def test_padding_is_found_without_n_frames(tmp_path, data):
     store = hm.create(tmp_path / "s.hm").write(data.drop_vars("n_frames"))
     assert list(store.table().n_frames) == [90, 150, 120]

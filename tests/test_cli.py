@@ -1,0 +1,110 @@
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from stores import same, sessions
+
+import hmstore as hm
+from hmstore.cli import SOME_FAILED, main
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0, answer=None):
+        result = CliRunner().invoke(main, list(map(str, arguments)), input=answer, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.output
+
+    return run
+
+
+@pytest.fixture
+def store(cli):
+    return hm.create("study.hm").write(sessions())
+
+
+def test_run_stores_the_good_files_and_names_each_bad_one_on_a_line(cli, shared, tmp_path):
+    videos = tmp_path / "videos"
+    videos.mkdir()
+    for name in ("one_face.mp4", "no_face.mp4"):
+        shutil.copy(shared / "data/clips" / name, videos)
+    (videos / "empty.mp4").touch()
+    (videos / "text.avi").write_text("not a video")
+    (videos / "cut.mp4").write_bytes((shared / "data/truth/a.mp4").read_bytes()[:400_000])
+    output = cli("run", "videos", "out.hm", "--workers=1", status=SOME_FAILED)
+    for name in ("no_face.mp4", "empty.mp4", "text.avi", "cut.mp4"):
+        assert sum(name in line for line in output.splitlines()) == 1
+    assert hm.open("out.hm").sessions == ["one_face"]
+    assert {"spectrum", "rms"} <= set(hm.open("out.hm"))
+    assert "Skipped" in output
+    assert str(tmp_path) not in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["info", "absent.hm"], "does not exist"),
+        (["ingest", "absent.mp4", "new.hm"], "absent.mp4"),
+        (["export", "study.hm", "out.xls"], ".parquet"),
+        (["export", "study.hm", "out.zip", "--where", "conditon=play"], "Did you mean 'condition'"),
+        (["exclude", "study.hm", "absent.csv"], "absent.csv"),
+        (["remove", "study.hm", "nobody", "--yes"], "no session 'nobody'"),
+    ],
+)
+def test_a_mistake_gets_one_line(cli, store, tmp_path, arguments, message):
+    (line,) = cli(*arguments, status=1).splitlines()
+    assert message in line
+    assert [path.name for path in tmp_path.iterdir()] == ["study.hm"]
+
+
+def test_exclusions_change_the_rms_and_can_be_undone(cli, store, tmp_path):
+    before = store.apply(hm.ops.rms, "pose").load()
+    (tmp_path / "marks.csv").write_text("session,spouse,start,end\na,wife,0,2\n")
+    assert "Computed again: rms" in cli("exclude", "study.hm", "marks.csv")
+    expected = hm.ops.rms(sessions().pose.sel(session="a", spouse="wife")[60:])
+    assert store["rms"].sel(session="a", spouse="wife").values == pytest.approx(expected.values)
+    cli("exclude", "study.hm", "marks.csv", "--undo")
+    same(store["rms"], before)
+
+
+def test_a_selection_goes_to_a_collaborator_and_into_their_store(cli, store):
+    cli("export", "study.hm", "part.zip", "--where=condition=play", "--where=age=30", "--where=age=35")
+    assert "is whole" in cli("verify", "part.zip")
+    cli("ingest", "part.zip", "theirs.hm")
+    assert hm.open("theirs.hm").sessions == ["b", "c"]
+    assert "b, c" in cli("ingest", "part.zip", "theirs.hm", status=1)
+    cli("export", "theirs.hm", "table.csv")
+    assert set(pd.read_csv("table.csv").age) == {30, 35}
+
+
+def test_removal_first_says_what_it_voids(cli, store):
+    cli("tag", "study.hm", "paper")
+    assert "[paper]" in cli("history", "study.hm")
+    assert "3 sessions" in cli("info", "study.hm", "--version=paper")
+    assert "Tags voided: paper" in cli("remove", "study.hm", "a", answer="n", status=1)
+    assert "a" in store.sessions
+    cli("remove", "study.hm", "a", answer="y")
+    assert store.sessions == ["b", "c"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGINT to send")
+def test_ctrl_c_keeps_what_is_done_and_shows_no_traceback(shared, tmp_path):
+    path = tmp_path / "out.hm"
+    command = [sys.executable, "-m", "hmstore", "ingest", shared / "data/families", path, "--workers=2"]
+    restore = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=restore) as process:
+        while process.poll() is None and not (path.exists() and hm.open(path).sessions):
+            time.sleep(0.2)
+        process.send_signal(signal.SIGINT)
+        errors = process.communicate()[1]
+    assert process.returncode == 130
+    assert "Traceback" not in errors
+    assert 1 <= len(hm.open(path).sessions) < 26
+    assert hm.open(path).verify() == []
