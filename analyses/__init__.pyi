@@ -19,3 +19,12 @@ from .partners.plots import plot_lags as plot_lags
 from .partners.plots import plot_pseudo_dyads as plot_pseudo_dyads
 from .partners.plots import plot_synchrony as plot_synchrony
 from .partners.study import dyads as dyads
+from .couples.clusters import typical_windows as typical_windows
+from .couples.comparing import compare as compare
+from .couples.plots import centroid_panels as centroid_panels
+from .couples.plots import plot_accuracy as plot_accuracy
+from .couples.plots import plot_centroids as plot_centroids
+from .couples.plots import plot_regression as plot_regression
+from .couples.plots import plot_rms_by_value as plot_rms_by_value
+from .couples.scorer import Scorer as Scorer
+from .couples.study import xiao as xiao

@@ -142,9 +142,7 @@ def fit_codebook(
     Missing windows are skipped, so `features.where(...)` chooses whom to train on. The result depends on
     the seed and not on the order of the sessions.
     """
-    ks = sorted(set(np.ravel(k).tolist()))
-    if not ks or not all(isinstance(one, int) and 2 <= one <= MAX_K for one in ks):
-        raise InputError(f"k is {k}. Give a whole number from 2 to {MAX_K}, or a list of them.")
+    ks = sizes(k)
     if model not in MODELS:
         raise InputError(f"There is no model {model!r}. Choose from {', '.join(MODELS)}.")
     sample, pooled = _sample(features, model)
@@ -163,6 +161,14 @@ def fit_codebook(
     attrs |= {"feature": str(features.name), "model": model, "seed": int(seed)}
     codebook = Codebook(xr.Dataset(variables, coords, attrs))
     return codebook if np.ndim(k) else codebook.at(ks[0])
+
+
+def sizes(k: int | Sequence[int]) -> list[int]:
+    """One K or several, checked and sorted."""
+    ks = sorted(set(np.ravel(k).tolist()))
+    if not ks or not all(isinstance(one, int) and 2 <= one <= MAX_K for one in ks):
+        raise InputError(f"K is {k}. Give a whole number from 2 to {MAX_K}, or a list of them.")
+    return ks
 
 
 def thinning(windows: int) -> int:

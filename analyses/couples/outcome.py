@@ -1,0 +1,92 @@
+"""What is to be predicted, in groups, and its permutations."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hmstore.errors import NotEnoughDataError
+from hmstore.schema import Array
+
+#: Validation needs so many groups, and each of two classes in half as many.
+MIN_GROUPS = 6
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Labels of +1 and -1, or scores, in rows that are sorted by group.
+
+    A permutation moves `carriers`, which are by default the rows, among `blocks`, by default the groups.
+    Rows that share a carrier (one person's sessions, say) keep their values together; its `slots` tell apart
+    those of its rows whose values can differ.
+    """
+
+    values: Array
+    groups: Array
+    classify: bool = True
+    blocks: Array | None = None
+    carriers: Array | None = None
+    slots: Array | None = None
+
+    @property
+    def edges(self) -> Array:
+        """The first row of each group, and the number of rows."""
+        return _edges(self.groups)
+
+    def check(self, names: tuple[object, object] = ("bottom", "top")) -> None:
+        """Refuse too few groups to leave any out."""
+        if (count := len(self.edges) - 1) < MIN_GROUPS:
+            raise NotEnoughDataError(
+                f"there are only {count} groups, and folds that leave out whole groups need {MIN_GROUPS}"
+            )
+        for name, sign in zip(names, (-1, 1), strict=True):
+            if self.classify and (count := len(set(self.groups[self.values == sign]))) < MIN_GROUPS // 2:
+                raise NotEnoughDataError(
+                    f'"{name}" occurs in only {count} of the groups, and each class needs {MIN_GROUPS // 2}'
+                )
+
+    def permuted(self, count: int, rng: np.random.Generator) -> Array:
+        """(row, count): values exchanged among blocks of equal size, and shuffled within each."""
+        rows = np.arange(len(self.values))
+        carriers = rows if self.carriers is None else pd.factorize(self.carriers)[0]
+        slots = np.zeros_like(rows) if self.slots is None else pd.factorize(self.slots)[0]
+        table = np.empty((carriers.max() + 1, slots.max() + 1))
+        table[carriers, slots] = self.values
+        edges = _edges((self.groups if self.blocks is None else self.blocks)[np.unique(carriers, True)[1]])
+        sizes, source = np.diff(edges), np.empty((count, len(table)), np.intp)
+        for size in np.unique(sizes):
+            starts = edges[:-1][sizes == size]
+            exchanged = rng.permuted(np.tile(starts, (count, 1)), axis=1)[..., None] + np.arange(size)
+            source[:, starts[:, None] + np.arange(size)] = rng.permuted(exchanged, axis=2)
+        return np.asarray(table[source.T[carriers], slots[:, None]])
+
+
+def of_people(people: pd.DataFrame, *, by_session: bool) -> tuple[Outcome, pd.Index]:
+    """The outcome of a table of `side` and `group` on (session, spouse), and the labels of its rows.
+
+    A value is permuted at the level that it belongs to: the group, the session or the person.
+    """
+    rows = people.groupby("session").first() if by_session else people
+    rows = rows.sort_values(["group", *rows.index.names])
+    parts: dict[str, Array] = {}
+    if _constant_within(rows, ["group"]):
+        parts = {"carriers": rows["group"].to_numpy(), "blocks": np.zeros(len(rows))}
+    elif not by_session and _constant_within(rows, ["group", "spouse"]):
+        parts = {"carriers": rows.groupby(["group", "spouse"]).ngroup().to_numpy()}
+    elif not by_session:
+        # Partners' values move together, so only sessions with as many people can exchange them.
+        sizes = rows.groupby("session")["side"].transform("size")
+        rows = rows[sizes == sizes.max()]
+        sessions = rows.groupby("session")
+        parts = {"carriers": sessions.ngroup().to_numpy(), "slots": sessions.cumcount().to_numpy()}
+    return Outcome(rows["side"].to_numpy(), rows["group"].to_numpy(), True, **parts), rows.index
+
+
+def _constant_within(rows: pd.DataFrame, keys: list[str]) -> bool:
+    return bool((rows.groupby(keys)["side"].nunique() == 1).all())
+
+
+def _edges(groups: Array) -> Array:
+    return np.r_[np.sort(np.unique(groups, return_index=True)[1]), len(groups)]

@@ -1,0 +1,91 @@
+"""A fitted model that scores new sessions."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from hmstore.analyses.couples import features, ridge
+from hmstore.analyses.couples.features import Windowed
+from hmstore.analyses.couples.outcome import Outcome
+from hmstore.analyses.coverage import MIN_COVERAGE
+from hmstore.errors import InputError
+from hmstore.ops.codebook import Codebook
+
+if TYPE_CHECKING:
+    from hmstore.store import Store
+
+
+class Scorer:
+    """A codebook and ridge weights. All of it is in `dataset`, which holds only numbers and text."""
+
+    def __init__(self, dataset: xr.Dataset) -> None:
+        if "weights" not in dataset:
+            raise InputError("This is not a scorer's dataset. Get one from xiao(store).scorer(...).")
+        self.dataset = dataset.compute()
+
+    @classmethod
+    def fit(cls, vectors: pd.DataFrame, outcome: Outcome, codebook: Codebook, **about: Any) -> Scorer:
+        """From the feature vectors of some sessions. `about` says how they were made, and of whom."""
+        scores, centre, scale = ridge.standardise(vectors.to_numpy())
+        weights, offset = ridge.fit(scores, outcome.values, classify=outcome.classify)
+        dataset = codebook.dataset.drop_vars("trained_on").assign(
+            weights=("column", weights / scale), means=("column", centre), offset=offset
+        )
+        sessions = sorted({*codebook.dataset["trained_on"].values.tolist(), *vectors.index})
+        dataset = dataset.assign_coords(column=list(vectors.columns), trained_on=sessions)
+        return cls(dataset.assign_attrs(about, target="class" if outcome.classify else "score"))
+
+    def __repr__(self) -> str:
+        return "Scorer({target} on {code} of {spouse}, {model}, {feature})".format(**self.dataset.attrs)
+
+    def predict(
+        self, store: Store, *, spouse: str | None = None, min_coverage: float = MIN_COVERAGE
+    ) -> pd.DataFrame:
+        """A row per session, with the predicted `score`, or the `class` and its `evidence` (top if positive).
+
+        `spouse` names the role in a store that labels it otherwise. A person who is badly tracked gets no
+        prediction. Where `trained_on` is true, the model has seen a session of that name.
+        """
+        about = self.dataset.attrs
+        spouse = spouse or about["spouse"]
+        windowed = Windowed(**{field.name: about[field.name] for field in dataclasses.fields(Windowed)})
+        codebook = Codebook(self.dataset)
+        if "spouse" in codebook.dataset.dims:
+            codebook = Codebook(codebook.dataset.sel(spouse=about["spouse"], drop=True))
+        counts = windowed.counts(store.select(spouse=spouse), {"own": codebook}).isel(codebook=0, drop=True)
+        counts = counts.reindex(session=store.sessions, spouse=store.spouses, fill_value=0)
+        people = features.tracked(store, windowed.signal, features.windows_in(counts), min_coverage)[0]
+        extra = features.extras(store, json.loads(about["extra"])).xs(spouse, level="spouse")
+        values = self._weigh(vectors(counts.sel(spouse=spouse), extra, raw=about["protocol"] == "paper"))
+        values = values.where([(session, spouse) in people for session in values.index])
+        rows = pd.DataFrame({"spouse": spouse, "code": about["code"], "score": values})
+        if about["target"] == "class":
+            rows["class"] = side_names(values).where(values.notna())
+            rows = rows.rename(columns={"score": "evidence"})
+        return rows.assign(trained_on=rows.index.isin(self.dataset["trained_on"].values)).reset_index()
+
+    def _weigh(self, found: pd.DataFrame) -> pd.Series:
+        wanted = self.dataset["column"].values.tolist()
+        if lacking := [name for name in wanted if name not in found]:
+            raise InputError(
+                f"The store lacks the model's feature `{lacking[0]}`. Derive it as the model's was."
+            )
+        centred = (found[wanted] - self.dataset["means"].values).replace([np.inf, -np.inf], np.nan).fillna(0)
+        return centred @ self.dataset["weights"].values + float(self.dataset["offset"])
+
+
+def vectors(counts: xr.DataArray, extra: pd.DataFrame, *, raw: bool) -> pd.DataFrame:
+    """One spouse's feature vectors by session, from histograms of proportions or of `raw` counts."""
+    histograms = features.table(counts if raw else features.shares(counts))
+    histograms.columns = [" ".join(["cluster", *map(str, labels)]) for labels in histograms.columns]
+    return histograms.join(extra)
+
+
+def side_names(values: pd.Series) -> pd.Series:
+    return (values > ridge.ZERO).map({True: "top", False: "bottom"})

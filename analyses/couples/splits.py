@@ -1,0 +1,107 @@
+"""Each spouse's sessions, split by a code into the bottom quarter, the middle and the top quarter."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from hmstore.analyses.couples.outcome import Outcome
+from hmstore.errors import NotEnoughDataError
+from hmstore.schema import Array
+
+#: Quarters of fewer sessions than this are too small to classify.
+MIN_SESSIONS = 20
+#: Where ties leave less than this share in the middle, codebooks are trained on all the sessions.
+MIN_MIDDLE = 0.1
+
+
+@dataclass(frozen=True)
+class Split:
+    """`sessions` is sorted by group, and has the columns group, score and side (-1, 0 or 1)."""
+
+    spouse: str
+    code: str
+    sessions: pd.DataFrame
+
+    @property
+    def extremes(self) -> pd.DataFrame:
+        return self.sessions[self.sessions["side"] != 0]
+
+    @property
+    def training(self) -> pd.Index:
+        """The sessions that codebooks are trained on."""
+        middle = self.sessions["side"] == 0
+        return self.sessions.index[middle] if middle.mean() >= MIN_MIDDLE else self.sessions.index
+
+    def classes(self) -> Outcome:
+        return Outcome(self.extremes["side"].to_numpy(float), self.extremes["group"].to_numpy())
+
+    def scores(self) -> Outcome:
+        return Outcome(self.sessions["score"].to_numpy(), self.sessions["group"].to_numpy(), classify=False)
+
+    def summary(self) -> dict[str, Any]:
+        bottom, middle, top = (self.sessions["score"][self.sessions["side"] == side] for side in (-1, 0, 1))
+        sizes = {"n_bottom": len(bottom), "n_middle": len(middle), "n_top": len(top)}
+        cuts = {"bottom_up_to": bottom.max(), "top_from": top.min()}
+        return {"spouse": self.spouse, "code": self.code} | sizes | cuts
+
+
+def sides(scores: Array) -> Array:
+    """-1, 0 or 1. Equal scores stay together: an end takes the number that is nearest to a quarter.
+
+    Of two numbers that are equally near it takes the smaller, and it is never empty.
+    """
+    _, level, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    bottom, top = (np.abs(np.cumsum(end) - len(scores) / 4).argmin() for end in (counts, counts[::-1]))
+    return (level >= len(counts) - 1 - top).astype(int) - (level <= bottom)
+
+
+def split_all(
+    scores: xr.DataArray, people: pd.MultiIndex, groups: pd.Series
+) -> tuple[list[Split], list[str]]:
+    """The splits of these people that can be classified, and notes on what was left out."""
+    # Rounding makes means of the same ratings equal, in whatever order they were added.
+    means = scores.where(np.isfinite(scores)).mean("rater").round(9)
+    splits, notes = [], []
+    for code in scores["code"].values.tolist():
+        for spouse in scores["spouse"].values.tolist():
+            sessions = people.get_level_values("session")[people.get_level_values("spouse") == spouse]
+            own = means.sel(code=code, spouse=spouse).to_series()[sessions]
+            try:
+                splits.append(_split(spouse, code, own.dropna(), groups))
+            except NotEnoughDataError as error:
+                notes.append(f"Skipped {code} of {spouse}: {error}.")
+            else:
+                notes += _remarks(splits[-1], own.index[own.isna()])
+    return splits, notes
+
+
+def _split(spouse: str, code: str, scores: pd.Series, groups: pd.Series) -> Split:
+    if len(scores) < MIN_SESSIONS:
+        raise NotEnoughDataError(
+            f"{len(scores)} sessions are tracked and scored, and it needs {MIN_SESSIONS}"
+        )
+    if scores.nunique() == 1:
+        raise NotEnoughDataError(f"the score is constant, at {scores.iloc[0]:g}")
+    sessions = pd.DataFrame(
+        {"group": groups[scores.index], "score": scores, "side": sides(scores.to_numpy())}
+    )
+    split = Split(spouse, code, sessions.sort_values(["group", "session"]))
+    split.classes().check()
+    return split
+
+
+def _remarks(split: Split, unscored: pd.Index) -> list[str]:
+    notes, subject = [], f"{split.code} of {split.spouse}"
+    if len(unscored):
+        named = ", ".join(unscored[:10]) + (", ..." if len(unscored) > 10 else "")
+        notes.append(f"Left out {len(unscored)} sessions with no score for {subject}: {named}.")
+    if len(split.training) == len(split.sessions):
+        notes.append(
+            f"Tied scores leave {subject} almost no middle, so all its sessions trained the codebooks."
+        )
+    return notes
