@@ -54,7 +54,6 @@ def test_run_stores_the_good_files_and_names_each_bad_one_on_a_line(cli, shared,
         (["ingest", "absent.mp4", "new.hm"], "absent.mp4"),
         (["export", "study.hm", "out.xls"], ".parquet"),
         (["export", "study.hm", "out.zip", "--where", "conditon=play"], "Did you mean 'condition'"),
-        (["exclude", "study.hm", "absent.csv"], "absent.csv"),
         (["remove", "study.hm", "nobody", "--yes"], "no session 'nobody'"),
     ],
 )

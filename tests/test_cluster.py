@@ -121,7 +121,7 @@ def test_ingest_survives_a_killed_worker(cluster, shared, tmp_path):
 
 def test_workers_that_cannot_see_the_store_or_the_models_say_so(cluster, study, shared, tmp_path):
     with Client(cluster.workers(1)) as client:
-        client.run(lambda: os.environ.update(HMSTORE_MODELS=str(tmp_path)))
+        client.run(lambda: os.environ.update(HMSTORE_MODELS=str(Path(__file__, "not a folder"))))
         try:
             with pytest.raises(InputError, match=r"worker at tcp.*model"):
                 hm.ingest(shared / "data/clips/one_face.mp4", tmp_path / "new.hm")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import compress
+
 from hmstore.errors import InputError, StaleError
 from hmstore.schema import Array
 from hmstore.store import batches, fingerprints, intervals, labelling, layout, writing
@@ -49,8 +51,7 @@ def copy(draft: Draft, view: View, names: list[str]) -> None:
     """Copy variables as the view reads them, so with exclusions applied, and the events and models."""
     source, rows = view.snapshot, draft.add_sessions(list(view.sessions))
     draft.set_cells(layout.N_FRAMES, rows, view.n_frames)
-    people = source.records(layout.PEOPLE, view.rows)
-    draft.set_people(rows, [[role for role in roles or [] if role in view.spouses] for roles in people])
+    draft.set_people(rows, [sorted(compress(view.spouses, present)) for present in view.present])
     draft.layout.frames = int(draft.cells(layout.N_FRAMES).max(initial=0))
     for name in names:
         spec, array = view.spec(name), view.array(name)

@@ -23,11 +23,7 @@ def people(view: View) -> pd.DataFrame:
     index = pd.MultiIndex.from_product([view.sessions, view.spouses], names=schema.PERSON)
     table = sessions(view).iloc[np.repeat(np.arange(len(view.rows)), len(view.spouses))].set_axis(index)
     table = table.assign(**{name: view.array(name).values.ravel() for name in _columns(view, ["spouse"])})
-    members = view.snapshot.records(layout.PEOPLE, view.rows)
-    shown = np.array([spouse in (names or []) for names in members for spouse in view.spouses], dtype=bool)
-    if view.hidden is not None:
-        shown &= ~view.hidden[:, [view.everyone.index(spouse) for spouse in view.spouses]].ravel()
-    return table[shown]
+    return table[view.present.ravel()]
 
 
 def tidy(view: View, names: Sequence[str]) -> Iterator[pd.DataFrame]:

@@ -58,6 +58,15 @@ class View:
         return self.snapshot.layout.dims["spouse"].labels
 
     @property
+    def present(self) -> Array:
+        """(row, spouse): who takes part in each session, and is not hidden."""
+        listed = self.snapshot.records(layout.PEOPLE, self.rows)
+        found = np.array([role in (roles or []) for roles in listed for role in self.everyone], dtype=bool)
+        found = found.reshape(len(self.rows), len(self.everyone))
+        shown: Array = found if self.hidden is None else found & ~self.hidden
+        return shown[:, [self.everyone.index(spouse) for spouse in self.spouses]]
+
+    @property
     def names(self) -> list[str]:
         plan = self.snapshot.layout
         return [*plan.variables, layout.N_FRAMES, *(["events"] if plan.event_labels else [])]
@@ -117,7 +126,8 @@ class View:
         else:
             self.snapshot.preload([name if spec.column else layout.state(name), layout.EXCLUSIONS], self.rows)
             values = self.snapshot.read(name, self.rows, box)
-        if not spec.column:
+        # What describes a whole session holds whoever is hidden.
+        if spec.dims or not spec.column:
             self._mask(name, values, box)
         return values
 
