@@ -49,8 +49,8 @@ def simulate_infants(
         or max(coverage) > 1
     ):
         raise InputError(
-            "Simulate at least one infant, one rater and three frames, with `memory` above 0, `effect` above -1 "
-            "and both values of `coverage` above 0 and at most 1."
+            "Simulate at least one infant, one rater and three frames, with `memory` above 0, `effect` above "
+            "-1 and both values of `coverage` above 0 and at most 1."
         )
     sessions = [(infant, task) for infant in range(first, first + infants) for task in range(2)]
     arrays: dict[str, Array] = {}
@@ -103,8 +103,8 @@ def _session(
     head[:, 0] += effect * valence
     face[:, :2] += effect * valence[:, None] * [1, -1]
     pose = head * head_gain * _DEGREES * rng.lognormal(0, 0.1, 3) + rng.normal(0, 5, 3)
-    # Expressions only ever move away from rest, so a point's distance from its mean follows them.
-    activity = np.logaddexp(0, 2 * face) * face_gain / 2
+    # A face is mostly at rest, so a point's distance from its mean rises with its expression.
+    activity = np.logaddexp(0, 3 * (face - 1)) * face_gain / 2
     landmarks = rng.random((series.frames, *_FACE.shape), np.float32) * np.float32(5e-4)
     landmarks += np.tensordot(activity.astype(np.float32), _EXPRESSIONS, 1) + _FACE
     lost = series.lost(coverage)

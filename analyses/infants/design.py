@@ -101,8 +101,8 @@ def _tasks(person: Store, levels: list[Any]) -> dict[Any, Store]:
         if all(level in values for level in levels):
             return {level: person.select(**{kind: level}) for level in levels}
     raise UnknownNameError(
-        f"The tasks {levels[0]!r} and {levels[1]!r} must both be values of `condition` or both be event labels. "
-        f"The store's conditions are {found['condition'][:20]} and its events {found['event'][:20]}."
+        f"The tasks {levels[0]!r} and {levels[1]!r} must both be values of `condition` or both be event "
+        f"labels. The store's conditions are {found['condition'][:20]} and its events {found['event'][:20]}."
     )
 
 

@@ -36,7 +36,7 @@ def plot_emotion_map(valence: xr.DataArray, condition: Any, *, ax: Axes | None =
     shown = np.arange(0, count, -(-count // _NAMED_ROWS))
     ax.set_yticks(shown, [style.plain(name) for name in rows["infant"].values[shown]], fontsize=6)
     ax.tick_params(axis="y", length=0)
-    ax.set_xlabel("Time in the task (s)")
+    ax.set_xlabel("Time from the first rating (s)")
     ax.set_title(style.plain(condition), loc="left")
     keys = [Patch(color=colours[name], label=name) for name in ("positive", "negative")]
     ax.legend(

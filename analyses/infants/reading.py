@@ -1,4 +1,4 @@
-"""The passes over the frames. Each reduces one recording at a time, so that memory does not grow with the study.
+"""The passes over the frames. Each reduces one recording at a time, which keeps memory small.
 
 They call the operators' kernels, since at this size labelling each step would take longer than the step.
 """
@@ -135,7 +135,10 @@ def _summary(
     if key not in reading.usable:
         return summary
     head, faces = reading.head(arrays), reading.faces(arrays, key, *dynamics.PROTOCOLS)
-    runs = kinematics.number_runs(selected & np.isfinite(head).all(axis=0))
+    tracked = np.isfinite(head).all(axis=0)
+    runs = kinematics.number_runs(selected & tracked)
+    if ratings is not None:
+        summary.columns["rated"] = np.count_nonzero(tracked & ~np.isnan(intended)) / max(tracked.sum(), 1)
     seconds, count = np.count_nonzero(runs >= 0) / reading.fps, runs.max() + 1
     summary.columns |= {"seconds": seconds, "segments": count, "segment_length": seconds / (count or np.nan)}
     if faces:

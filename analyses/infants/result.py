@@ -33,10 +33,6 @@ _TABLES = {
 }
 
 
-def _table() -> Any:
-    return field(default_factory=pd.DataFrame)
-
-
 @dataclass(kw_only=True, repr=False)
 class Hammal(Result):
     """A table that the data do not allow is empty, and `notes` says why."""
@@ -46,20 +42,20 @@ class Hammal(Result):
     anova: pd.DataFrame
     posthoc: pd.DataFrame
     discriminant: pd.DataFrame
-    correlations: pd.DataFrame = _table()
-    regressions: pd.DataFrame = _table()
-    comparison: pd.DataFrame = _table()
+    correlations: pd.DataFrame = field(default_factory=pd.DataFrame)
+    regressions: pd.DataFrame = field(default_factory=pd.DataFrame)
+    comparison: pd.DataFrame = field(default_factory=pd.DataFrame)
     tracking: pd.DataFrame
     segments: pd.DataFrame
-    reliability: pd.DataFrame = _table()
-    valence: pd.DataFrame = _table()
-    validity: pd.DataFrame = _table()
+    reliability: pd.DataFrame = field(default_factory=pd.DataFrame)
+    valence: pd.DataFrame = field(default_factory=pd.DataFrame)
+    validity: pd.DataFrame = field(default_factory=pd.DataFrame)
     explained: pd.DataFrame
     exclusions: pd.DataFrame
     #: The values behind the tests: per infant and task, per recording, and per recording and model.
     measures: pd.DataFrame
     recordings: pd.DataFrame
-    fits: pd.DataFrame = _table()
+    fits: pd.DataFrame = field(default_factory=pd.DataFrame)
     emotion_map: xr.DataArray | None = None
     #: The facial components of the time series.
     components: Components | None

@@ -44,7 +44,7 @@ def stacked(recordings: pd.DataFrame, rows: list[dict[str, list[Row]]], protocol
 
 
 def correlations(fits: pd.DataFrame, protocol: str) -> pd.DataFrame:
-    """Per task, angle and component: the signed r against zero, and |r| against shifts; or |r| against zero."""
+    """Signed r against zero and |r| against shifts; under the paper's protocol, |r| against zero."""
 
     def test(infants: pd.DataFrame) -> Row:
         if protocol == "paper":
@@ -79,7 +79,7 @@ def regressions(fits: pd.DataFrame, protocol: str) -> pd.DataFrame:
 
 
 def comparison(fits: pd.DataFrame, protocol: str) -> pd.DataFrame:
-    """The models in pairs. More predictors raise R² by chance, so by default it is the excess that is compared."""
+    """The models in pairs. More predictors raise R² by chance, so the default compares the excess."""
     models = [model for model in MODELS[::-1] if model in set(fits["model"])]
     if len(models) < 2:
         return pd.DataFrame()

@@ -30,12 +30,10 @@ def correlation_matrices(fixed: Array, moved: Array, shifts: int) -> tuple[Array
     frames, p, q = int(complete.sum()), fixed.shape[1], moved.shape[1]
     if frames < p + q + 2:
         return np.full((2, 1, p + q, p + q), np.nan), frames
-    sums = _lagged_products(
-        _standardised(np.hstack([fixed, moved]), complete),
-        _standardised(moved, present),
-        _lags(np.ptp(np.flatnonzero(present)), shifts),
-        p,
-    )
+    first, last = np.flatnonzero(present)[[0, -1]]
+    span = slice(first, last + 1)
+    both = _standardised(np.vstack([fixed[span].T, moved[span].T]), complete[span])
+    sums = _lagged_products(both, _standardised(moved[span].T, present[span]), _lags(last - first, shifts), p)
     sums = sums[:, sums[0, :, 0, 0] >= max(_MIN_OVERLAP * frames, p + q + 1.5)]
     means = sums / sums[..., :1, :1]
     covariance = means[..., 1:, 1:] - means[..., 1:, :1] * means[..., :1, 1:]
@@ -63,11 +61,14 @@ def _lags(span: int, shifts: int) -> Array:
 
 
 def _standardised(values: Array, valid: Array) -> Array:
-    """A row of ones and a row per column, all zero outside the valid frames."""
-    kept = values.T[:, valid].astype(float, order="C")
-    kept -= kept.mean(axis=1, keepdims=True)
-    rows = np.zeros((1 + len(kept), len(valid)))
-    rows[0], rows[1:, valid] = valid, kept / np.maximum(kept.std(axis=1, keepdims=True), 1e-30)
+    """A row of ones and then the rows of `values`, all zero outside the valid frames."""
+    rows = np.zeros((1 + len(values), len(valid)))
+    rows[0] = valid
+    for row, series in zip(rows[1:], values, strict=True):
+        # Counting from the first value leaves a constant series exactly zero.
+        np.subtract(series, series[valid.argmax()], out=row, where=valid, dtype=float)
+        row -= row.sum() / rows[0].sum() * rows[0]
+        row /= np.sqrt(row @ row / rows[0].sum()) or 1
     return rows
 
 

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from hmstore.analyses.coverage import MIN_COVERAGE
-from hmstore.analyses.infants import movement, reading, series, valence
+from hmstore.analyses.infants import movement, omissions, reading, series, valence
 from hmstore.analyses.infants.design import Design, find_design
 from hmstore.analyses.infants.result import Hammal
 from hmstore.analyses.infants.validity import concurrent_validity
 from hmstore.analyses.infants.wording import methods
 from hmstore.analyses.stats.means import paired
 from hmstore.errors import InputError
-from hmstore.ops.components import Components
 from hmstore.ops.dynamics import PROTOCOLS, check_protocol, units
 
 if TYPE_CHECKING:
@@ -52,7 +51,8 @@ def hammal(
     check_protocol(protocol)
     if positive == negative or between in _TAKEN or not 20 <= shifts <= 10_000:
         raise InputError(
-            f"Give two different tasks, 20 to 10,000 shifts, and a `between` that is none of {sorted(_TAKEN)}."
+            "Give two different tasks, 20 to 10,000 shifts, and a `between` that is none of "
+            f"{sorted(_TAKEN)}."
         )
     design = find_design(
         store, [positive, negative], between=between, spouse=spouse, group=group, min_coverage=min_coverage
@@ -61,21 +61,18 @@ def hammal(
     summaries = reading.summarise(design, plan)
     face = reading.fit_face(summaries)
     fits = reading.relate(design, plan, face, shifts) if len(plan.names) > 1 else []
-    tables = {name: _by_protocol(design, summaries, fits, name) for name in PROTOCOLS}
-    chosen = tables.pop(protocol)
-    shared = _checks(design, summaries, seed, rated="ratings" in plan.names)
-    shared["exclusions"] = _exclusions(shared["recordings"], chosen["measures"], "ratings" in plan.names)
+    protocols = {name: _by_protocol(design, summaries, fits, name) for name in PROTOCOLS}
+    tables = protocols.pop(protocol) | _checks(design, summaries, seed) | {"components": face}
+    tables["exclusions"] = omissions.exclusions(tables["recordings"], tables["measures"])
     if reference is not None:
-        shared["validity"] = concurrent_validity(design.person, reference, design.head, group=group)
+        tables["validity"] = concurrent_validity(design.person, reference, design.head, group=group)
     return Hammal(
-        **chosen,
-        **shared,
-        components=face,
+        **tables,
         protocol=protocol,
-        other=tables.popitem()[1],
+        other=protocols.popitem()[1],
         head_units=units(store[design.head]),
-        methods=methods(design, plan, chosen | shared, protocol, shifts, min_coverage),
-        notes=[*design.notes, *_notes(plan, face, chosen, shared)],
+        methods=methods(design, plan, tables, protocol, shifts, min_coverage),
+        notes=[*design.notes, *omissions.notes(tables)],
     )
 
 
@@ -95,10 +92,13 @@ def _by_protocol(
     return tables
 
 
-def _checks(design: Design, summaries: list[reading.Summary], seed: int, *, rated: bool) -> dict[str, Any]:
+def _checks(design: Design, summaries: list[reading.Summary], seed: int) -> dict[str, Any]:
     """The tables that no protocol changes."""
+    ratings = [one.rated for one in summaries]
     columns = pd.DataFrame(
-        [one.columns for one in summaries], columns=[*_VALENCE * rated, *_SEGMENTS], dtype=float
+        [one.columns for one in summaries],
+        columns=[*["rated", *_VALENCE] * any(ratings), *_SEGMENTS],
+        dtype=float,
     )
     recordings = design.recordings.join(columns)
 
@@ -107,61 +107,8 @@ def _checks(design: Design, summaries: list[reading.Summary], seed: int, *, rate
         return paired(long, "value", within="condition", subject="infant", levels=design.levels, by="measure")
 
     tables = {"recordings": recordings, "tracking": compared(["valid"]), "segments": compared(_SEGMENTS)}
-    if any(ratings := [one.rated for one in summaries]):
+    if any(ratings):
         tables["valence"] = compared(_VALENCE)
         tables["reliability"] = valence.reliability(recordings, ratings, seed)
         tables["emotion_map"] = valence.emotion_map(recordings, ratings, design.person.fps)
     return tables
-
-
-def _exclusions(recordings: pd.DataFrame, measures: pd.DataFrame, rated: bool) -> pd.DataFrame:
-    """Each task of an infant that lacks a measure, with the first reason that applies."""
-    owns, rows = recordings.groupby(["infant", "condition"]).indices, []
-    levels = measures["condition"].unique().tolist()
-    for (infant, condition), lacking in measures[measures["value"].isna()].groupby(["infant", "condition"]):
-        own = recordings.iloc[owns.get((infant, condition), [])]
-        usable, affect = own[own["usable"]], ("positive", "negative")[levels.index(condition)]
-        reasons = {
-            "did not do the task": own.empty,
-            "tracked too little": usable.empty,
-            "no ratings but neutral ones": rated and usable["positive_share"].isna().all(),
-            f"no {affect} frames": rated and usable["intensity"].isna().all(),
-            f"under {reading.MIN_SELECTED:g} s of selected frames": (
-                usable["seconds"] < reading.MIN_SELECTED
-            ).all(),
-            "lacks landmarks (facial measures only)": set(lacking["measure"]) == {"face"},
-            "no segment long enough": True,
-        }
-        rows.append([infant, condition, next(reason for reason, applies in reasons.items() if applies)])
-    return pd.DataFrame(rows, columns=["infant", "condition", "reason"])
-
-
-def _notes(
-    plan: reading.Reading, face: Components | None, chosen: dict[str, Any], shared: dict[str, Any]
-) -> list[str]:
-    notes, infants = [], shared["recordings"]["infant"].nunique()
-    for (condition, reason), names in shared["exclusions"].groupby(["condition", "reason"])["infant"]:
-        notes.append(
-            f"Left {len(names)} of {infants} infants out of the comparison of movement. In {condition}, "
-            f"{reason}: {', '.join(names)}."
-        )
-    if "ratings" not in plan.names:
-        notes.append(
-            "There are no continuous ratings, so movement is compared on all valid frames of each task. "
-            "Rater reliability, the valence checks, the emotion map and the regressions are left out."
-        )
-    elif shared.get("reliability", pd.DataFrame()).empty:
-        notes.append("No recording has two raters, so their reliability is left out.")
-    if face is None:
-        notes.append(
-            "There are no landmarks, so the facial measures and the head-face correlations are left out, "
-            "and the other analyses use the head alone."
-        )
-    if chosen["discriminant"].empty:
-        notes.append(
-            f"The discriminant analysis is left out: it needs {movement.MIN_INFANTS} infants whose measures are "
-            "complete and vary."
-        )
-    if shared["recordings"].duplicated(["infant", "condition"]).any():
-        notes.append("Some infants did a task in several sessions. Their values for it are averaged.")
-    return notes

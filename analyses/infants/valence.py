@@ -71,7 +71,7 @@ def reliability(recordings: pd.DataFrame, ratings: list[Rated | None], seed: int
 
 
 def emotion_map(recordings: pd.DataFrame, ratings: list[Rated | None], fps: float) -> xr.DataArray:
-    """The mean rating less the neutral one, as (recording, time), from the start of each task."""
+    """The mean rating less the neutral one, as (recording, time), from the first rating of each task."""
     strips = [one.strip if one else np.empty(0) for one in ratings]
     values = np.full((len(strips), max(map(len, strips))), np.nan, np.float32)
     for row, strip in zip(values, strips, strict=True):

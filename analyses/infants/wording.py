@@ -18,8 +18,8 @@ def findings(result: Hammal) -> list[str]:
     found = _movement(result.posthoc.dropna(subset="p"))
     for row in result.discriminant.itertuples():
         found.append(
-            f"Movement told the tasks apart in {row.accuracy:.0%} of held-out recordings, where chance is 50% "
-            f"(95% CI {row.ci_low:.0%} to {row.ci_high:.0%}; kappa {row.kappa:.2f}; Wilks' lambda "
+            f"Movement told the tasks apart in {row.accuracy:.0%} of held-out recordings, where chance is "
+            f"50% (95% CI {row.ci_low:.0%} to {row.ci_high:.0%}; kappa {row.kappa:.2f}; Wilks' lambda "
             f"{row.wilks:.2f}, {_p(row.p)})."
         )
     if not result.regressions.empty:
@@ -59,18 +59,18 @@ def _movement(tests: pd.DataFrame) -> list[str]:
             listed = "; ".join(f"{derivative} of {', '.join(names)}" for derivative, names in rows)
             count = f"{rows.size().sum()} of {len(tests)} measures"
             found.append(f"The {tests['n'].max()} infants moved more in {task} on {count} ({listed}).")
-    nothing = f"In {tests['n'].max()} infants, none of {len(tests)} measures of movement clearly differed between tasks."
+    nothing = f"In {tests['n'].max()} infants, no measure of movement clearly differed between the tasks."
     return [" ".join([*(found or [nothing]), largest])]
 
 
 def _regression(row: Any) -> str:
     predictors = "head and face" if row.model == "both" else "the head"
     start = f"In {row.condition}, {predictors} explained {row.r2:.0%} of the rating's variance"
-    interval = f"95% CI {row.ci_low:.0%} to {row.ci_high:.0%}"
     if not hasattr(row, "r2_shifted"):
-        return f"{start} ({interval}), some of it by chance, since frames are not independent."
+        return f"{start}, some of it by chance, since frames are not independent."
     return (
-        f"{start} ({interval}), against {row.r2_shifted:.0%} with the rating shifted in time ({_p(row.p)})."
+        f"{start}. The excess over chance, from shifting the rating in time, was {100 * row.excess:.1f} "
+        f"points (95% CI {100 * row.excess_low:.1f} to {100 * row.excess_high:.1f}; one-sided {_p(row.p)})."
     )
 
 
@@ -87,9 +87,10 @@ def methods(
     face, rated = not tables["explained"].empty, "valence" in tables
     sentences = [
         f"Following Hammal, Cohn, Heike and Speltz (2015, doi:10.3389/fict.2015.00021)"
-        f"{', with their own protocol' if paper else ''}, we compared {design.recordings['infant'].nunique()} "
-        f"infants in a positive task ({positive}) and a negative one ({negative}), at {design.person.fps:g} frames "
-        f"per second. Recordings with {design.head} in under {min_coverage:.0%} of frames were left out.",
+        f"{', with their own protocol' if paper else ''}, we compared "
+        f"{design.recordings['infant'].nunique()} infants in a positive task ({positive}) and a negative one "
+        f"({negative}), at {design.person.fps:g} frames per second. Recordings with {design.head} in under "
+        f"{min_coverage:.0%} of frames were left out.",
         _selection(plan, tables) if rated else "All valid frames of each task were used.",
         _dynamics(design, plan, paper, face),
         _tests(design),
@@ -105,8 +106,8 @@ def _selection(plan: Reading, tables: dict[str, Any]) -> str:
         for form in tables["reliability"].get("form", [])
     )
     return (
-        f"Continuous ratings were averaged over raters, and frames rated above {plan.neutral:g} in the positive "
-        f"task and below it in the negative task were selected.{reliability}"
+        f"Continuous ratings were averaged over raters, and frames rated above {plan.neutral:g} in the "
+        f"positive task and below it in the negative task were selected.{reliability}"
     )
 
 
@@ -122,41 +123,45 @@ def _dynamics(design: Design, plan: Reading, paper: bool, face: bool) -> str:
     )
     reduced = ", and the 49 facial values were reduced to their first principal component"
     return (
-        f"Head displacement was {head}.{points * face} Velocity and acceleration were first and second differences "
-        f"per second, never across a gap, with {smoothing}. Their root mean square was taken {pooling}{reduced * face}."
+        f"Head displacement was {head}.{points * face} Velocity and acceleration were first and second "
+        f"differences per second, never across a gap, with {smoothing}. Their root mean square was taken "
+        f"{pooling}{reduced * face}."
     )
 
 
 def _tests(design: Design) -> str:
     between = "" if design.between is None else f" and {design.between.name} between them"
     return (
-        f"Each measure was tested in a type III ANOVA with task within infants{between}, then in a paired t-test "
-        "with Holm's correction within its family."
+        f"Each measure was tested in a type III ANOVA with task within infants{between}, then in a paired "
+        "t-test with Holm's correction within its family."
     )
 
 
 def _detection(paper: bool, face: bool) -> str:
     folds = (
-        "Accuracy is from leaving out one recording at a time, and Wilks' lambda treats recordings as independent."
+        "Accuracy is from leaving out one recording at a time, and Wilks' lambda treats recordings as "
+        "independent."
         if paper
-        else "Accuracy is from leaving out one infant at a time, with scaling and components refitted in each "
-        "fold, and Wilks' lambda is taken within infants."
+        else "Accuracy is from leaving out one infant at a time, with scaling and components refitted in "
+        "each fold, and Wilks' lambda is taken within infants."
     )
     return (
-        f"Head velocity and acceleration{' and the three facial measures' * face} were standardised, reduced to two "
-        f"principal components and entered in a linear discriminant. {folds}"
+        f"Head velocity and acceleration{' and the three facial measures' * face} were standardised, reduced "
+        f"to two principal components and entered in a linear discriminant. {folds}"
     )
 
 
 def _series(paper: bool, face: bool, rated: bool, shifts: int) -> str:
     models = "the head's displacement, on the components and on both" if face else "the head's displacement"
     sentences = [
-        "On all valid frames, the points' displacements were reduced to three principal components, fitted on all "
-        f"infants, and each was correlated with the head's displacement; {'absolute' if paper else 'signed'} "
+        "On all valid frames, the points' displacements were reduced to three principal components, fitted "
+        "on all infants, and each was correlated with the head's displacement; "
+        f"{'absolute' if paper else 'signed'} "
         "correlations were tested against zero over infants." * face,
         f"In each recording the rating was regressed on {models}." * rated,
-        f"Since frames are not independent, fits were compared with those under up to {shifts} circular shifts of "
-        f"up to {REACH:.0%} of the recording either way, leaving wrapped and missing frames out of both, and the "
+        f"Since frames are not independent, fits were compared with those under up to {shifts} circular "
+        f"shifts of up to {REACH:.0%} of the recording either way, leaving wrapped and missing frames out of "
+        "both, and the "
         "excess was tested over infants by a one-sided t-test." * ((face or rated) and not paper),
     ]
     return " ".join(filter(None, sentences))

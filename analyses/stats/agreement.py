@@ -30,8 +30,8 @@ def icc(
 
     Forms 1 use every target with two ratings or more, and forms 2 and 3 those that all raters rated.
     `preferred` marks the reliability of the raters' mean: ICC(2,k), or ICC(1,k) where raters differ between
-    targets. Intervals come from the F distribution, which takes targets to be independent. Where they are not,
-    name their `group`: intervals then come from resampling groups, and there is no F-test.
+    targets. Intervals come from the F distribution, which takes targets to be independent. Where they are
+    not, name their `group`: intervals then come from resampling groups, and there is no F-test.
     """
     targets = listed(target)
     long = tidy(data, value, [*targets, rater, group], by)

@@ -35,12 +35,12 @@ _UNTESTED = dict.fromkeys(
 def association(
     data: Data, value: str | None = None, *, variable: str, group: str = "group", by: Names = None
 ) -> pd.DataFrame:
-    """Test whether a measure goes with a two-valued, categorical or numeric variable, within or between groups.
+    """Test a measure against a two-valued, categorical or numeric variable, within or between groups.
 
-    `estimate` is the difference named in `contrast`, or the slope; `effect_size` is that in standard deviations
-    (Cohen's d, or a standardised slope). A variable of several categories has only `r2`. Rows with a missing
-    value, and categories that occur in one group alone, are counted in `left_out`. Where the groups are too few
-    for any test, or the categories over 50, `p` is missing.
+    `estimate` is the difference named in `contrast`, or the slope; `effect_size` is that in standard
+    deviations (Cohen's d, or a standardised slope). A variable of several categories has only `r2`. Rows with
+    a missing value, and categories that occur in one group alone, are counted in `left_out`. Where the groups
+    are too few for any test, or the categories over 50, `p` is missing.
 
     The fit is generalised least squares with a random intercept per group. The test is cluster-robust, with
     the small-sample corrections of Bell and McCaffrey (CR2) and of Tipton and Pustejovsky (HTZ).

@@ -39,8 +39,8 @@ def wilks(
         measures = (measures - measures.sum(axis=0) / len(part)) / part[long.values].std().to_numpy()
         if not (effect.size and _independent(np.hstack([design, measures]))):
             raise NotEnoughDataError(
-                f"Wilks' lambda needs two levels of `{factor}`, more rows than measures, and measures that vary "
-                "and do not repeat each other. Use fewer measures."
+                f"Wilks' lambda needs two levels of `{factor}`, more rows than measures, and measures that "
+                "vary and do not repeat each other. Use fewer measures."
             )
         hypothesis = [("factor", np.eye(effect.shape[1], design.shape[1]))]
         value, df1, df2, f, _ = MANOVA(measures, design).mv_test(hypothesis).results["factor"]["stat"].iloc[0]
@@ -101,8 +101,8 @@ def _fit(y: Array, design: Array, subject: Array) -> list[Row]:
     df_between, df_within = subjects - between.sum(), len(y) - subjects - (~between).sum()
     if min(df_between, df_within) < 1 or not _independent(np.column_stack([design, y])):
         raise NotEnoughDataError(
-            f"{len(y)} values from {subjects} subjects cannot support this model. It needs repeated visits, a "
-            "measure that varies, and terms that do not repeat each other. Use fewer terms."
+            f"{len(y)} values from {subjects} subjects cannot support this model. It needs repeated visits, "
+            "a measure that varies, and terms that do not repeat each other. Use fewer terms."
         )
     with warnings.catch_warnings():
         # statsmodels warns whenever the subjects' variance is near zero, which is a valid estimate.

@@ -1,0 +1,76 @@
+"""Whom and what the infant analysis left out, and why."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pandas as pd
+
+from hmstore.analyses.infants.movement import MIN_INFANTS
+from hmstore.analyses.infants.reading import MIN_SELECTED
+
+#: A recording is named if less of its tracked time is rated.
+_FULLY_RATED = 0.9
+#: Tasks whose selected frames differ by more than this ratio get a warning.
+_UNEQUAL = 2
+
+
+def exclusions(recordings: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:
+    """Each task of an infant that lacks a measure, with the first reason that applies."""
+    owns, rows = recordings.groupby(["infant", "condition"]).indices, []
+    rated = "rated" in recordings
+    levels = measures["condition"].unique().tolist()
+    for (infant, condition), lacking in measures[measures["value"].isna()].groupby(["infant", "condition"]):
+        own = recordings.iloc[owns.get((infant, condition), [])]
+        usable, affect = own[own["usable"]], ("positive", "negative")[levels.index(condition)]
+        reasons = {
+            "did not do the task": own.empty,
+            "tracked too little": usable.empty,
+            "no ratings": rated and not usable["rated"].any(),
+            f"no {affect} frames": rated and usable["intensity"].isna().all(),
+            f"under {MIN_SELECTED:g} s of selected frames": (usable["seconds"] < MIN_SELECTED).all(),
+            "no facial measures": set(lacking["measure"]) == {"face"},
+            "no segment long enough": True,
+        }
+        rows.append([infant, condition, next(reason for reason, applies in reasons.items() if applies)])
+    return pd.DataFrame(rows, columns=["infant", "condition", "reason"])
+
+
+def notes(tables: dict[str, Any]) -> list[str]:
+    recordings, found = tables["recordings"], []
+    for (condition, reason), names in tables["exclusions"].groupby(["condition", "reason"])["infant"]:
+        found.append(
+            f"Left {len(names)} of {recordings['infant'].nunique()} infants out of the comparison of "
+            f"movement. In {condition}, {reason}: {', '.join(names)}."
+        )
+    if "rated" in recordings and len(
+        partly := recordings[recordings["rated"].between(0, _FULLY_RATED, "neither")]
+    ):
+        named = ", ".join(f"{row.session} {row.condition} ({row.rated:.0%})" for row in partly.itertuples())
+        found.append(
+            f"Ratings cover only a part of the tracked frames, and the rest is left out, in: {named}."
+        )
+    return found + [note for note, applies in _general(tables).items() if applies]
+
+
+def _general(tables: dict[str, Any]) -> dict[str, bool]:
+    shorter, longer = sorted(tables["segments"].loc[0, ["mean_a", "mean_b"]])
+    return {
+        "There are no continuous ratings, so movement is compared on all valid frames of each task. "
+        "Rater reliability, the valence checks, the emotion map and the regressions are left out.": (
+            "valence" not in tables
+        ),
+        "No recording has two raters, so their reliability is left out.": (
+            "reliability" in tables and tables["reliability"].empty
+        ),
+        "There are no landmarks, so the facial measures and the head-face correlations are left out, "
+        "and the other analyses use the head alone.": tables["components"] is None,
+        f"The discriminant analysis is left out: it needs {MIN_INFANTS} infants whose measures are complete "
+        "and vary.": tables["discriminant"].empty,
+        "Some infants did a task in several sessions. Their values for it are averaged.": (
+            tables["recordings"].duplicated(["infant", "condition"]).any()
+        ),
+        f"The tasks have {shorter:.0f} s and {longer:.0f} s of selected frames on average. A head drifts "
+        "further "
+        "in more time, so trust velocity and acceleration over displacement.": longer > _UNEQUAL * shorter,
+    }

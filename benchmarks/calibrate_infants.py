@@ -1,0 +1,70 @@
+"""How often each test of `hammal` rejects on simulated studies with no effect. It should be about 5%.
+
+python benchmarks/calibrate_infants.py [SCENARIO ...] [--studies 200]
+"""
+
+from __future__ import annotations
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from tqdm import tqdm
+
+import hmstore as hm
+
+SCENARIOS = {
+    "plain": {},
+    "slow": {"memory": 10, "coverage": (0.85, 0.7)},
+    "walks": {"memory": 1000, "coverage": (0.85, 0.7)},
+}
+
+
+def outcomes(seed: int, infants: int = 31, seconds: float = 120, **scenario: object) -> dict[str, float]:
+    """For one simulated study, the share of each kind of test with p < 0.05, and the accuracies."""
+    study = hm.catalogs.simulate_infants(infants, seconds=seconds, fps=10, seed=seed, **scenario)
+    with tempfile.TemporaryDirectory() as folder:
+        store = hm.create(Path(folder) / "study.hm", fps=10).write(study)
+        result = hm.analyses.hammal(store, positive="bubble", negative="toy")
+    tests = {"valence checks": result.valence.p, "valid tracking": result.tracking.p}
+    accuracies = {}
+    for prefix, tables in {"": vars(result), "paper: ": result.other}.items():
+        tests |= {prefix + name: p for name, p in _tests(tables).items()}
+        accuracies[prefix + "mean accuracy"] = tables["discriminant"].get("accuracy", pd.Series()).mean()
+    tests |= {"|r| against shifts": result.correlations.p_shift, "R² against shifts": result.regressions.p}
+    tests["R² against shifts, one recording"] = result.fits.p
+    return {name: (p.dropna() < 0.05).mean() for name, p in tests.items()} | accuracies
+
+
+def _tests(tables: dict[str, pd.DataFrame]) -> dict[str, pd.Series]:
+    anova = tables["anova"]
+    task, face = anova[anova.effect == "condition"], anova.measure == "face"
+    still = anova.derivative == "displacement"
+    return {
+        "ANOVA, task: head displacement": task.p[still & ~face],
+        "ANOVA, task: face displacement": task.p[still & face],
+        "ANOVA, task: velocity and acceleration": task.p[~still],
+        "ANOVA, sex": anova.p[anova.effect == "sex"],
+        "ANOVA, interaction": anova.p[anova.effect == "condition:sex"],
+        "post hoc, any in a family": tables["posthoc"].groupby("family").p_holm.min(),
+        "Wilks' lambda": tables["discriminant"].get("p", pd.Series()),
+        "r against zero": tables["correlations"].p,
+        "regressions compared": tables["comparison"].p,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"any of {', '.join(SCENARIOS)}")
+    parser.add_argument("--studies", type=int, default=200)
+    options = parser.parse_args()
+    rates = {}
+    for name in options.scenarios or SCENARIOS:
+        seeds = tqdm(range(options.studies), name, disable=None)
+        rates[name] = pd.DataFrame([outcomes(seed, **SCENARIOS[name]) for seed in seeds]).mean()
+    print(pd.DataFrame(rates).to_string(float_format="{:.3f}".format))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,279 @@
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from matplotlib.figure import Figure
+from scipy import stats
+
+import hmstore as hm
+from hmstore.analyses.infants.shifts import correlation_matrices
+from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
+
+FPS = 10
+TASKS = {"positive": "bubble", "negative": "toy"}
+
+
+def script(name):
+    return SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / f"{name}.py")))
+
+
+def simulate(infants=6, **options):
+    return hm.catalogs.simulate_infants(infants, **{"seconds": 30, "fps": FPS} | options)
+
+
+@pytest.fixture(scope="module")
+def write(tmp_path_factory):
+    def written(study, fps=FPS, **options):
+        return hm.create(tmp_path_factory.mktemp("infants") / "study.hm", fps=fps).write(study, **options)
+
+    return written
+
+
+@pytest.fixture(scope="module")
+def study():
+    return simulate(14, seconds=60, effect=0.6, coverage=(0.85, 0.7))
+
+
+@pytest.fixture(scope="module")
+def store(write, study):
+    return write(study)
+
+
+@pytest.fixture(scope="module")
+def result(store):
+    return hm.analyses.hammal(store, **TASKS)
+
+
+def shown(result):
+    """Everything that a report takes from a result."""
+    for figure in result.figures():
+        canvas = Figure()
+        for panel, ax in zip(
+            figure.panels, canvas.subplots(1, len(figure.panels), squeeze=False)[0], strict=True
+        ):
+            assert panel(ax) is ax
+            assert ax.get_xlabel() or ax.get_ylabel()
+    assert not any(table.empty for table in result.tables().values())
+    text = " ".join([*result.findings(), result.methods, *result.notes])
+    assert " nan" not in text
+    return text
+
+
+def test_the_tables_agree_with_a_plain_pandas_and_statsmodels_loop(study, result):
+    plain = script("plain_infants")
+    tables = plain.recordings(study)
+    rms = plain.amplitudes(tables, FPS)
+    expected = plain.tests(plain.measures(rms)).set_index(["measure", "derivative"])
+    anova = result.anova.pivot(index=["measure", "derivative"], columns="effect", values="F")
+    np.testing.assert_allclose(anova, expected.loc[anova.index, anova.columns], rtol=1e-3, atol=1e-5)
+    posthoc = result.posthoc.set_index(["measure", "derivative"])
+    np.testing.assert_allclose(posthoc.p, expected.p[posthoc.index], rtol=1e-3)
+    assert result.discriminant.accuracy.item() == plain.accuracy(rms)
+    r2, r = zip(*(plain.series(table, 0) for table in plain.with_components(tables)), strict=True)
+    np.testing.assert_allclose(result.regressions.r2, np.reshape(r2, (14, 6)).mean(axis=0), atol=1e-5)
+    np.testing.assert_allclose(result.correlations.r, np.reshape(r, (14, 18)).mean(axis=0), atol=1e-5)
+
+
+def test_the_checks_agree_with_their_definitions(study, result):
+    rating = study["ratings"].mean("rater").values[:, 0]
+    positive = (rating > 0).sum(axis=1) / (rating != 0).sum(axis=1)
+    intended = rating * np.tile([1, -1], 14)[:, None]
+    intensity = np.nanmean(np.where(intended > 0, intended, np.nan), axis=1)
+    valid = study["pose"].notnull().mean(["spouse", "frame", "angle"]).values
+    expected = [stats.ttest_rel(v[::2], v[1::2]).statistic for v in (valid, positive, intensity)]
+    np.testing.assert_allclose([*result.tracking.t, *result.valence.t], expected, rtol=1e-4)
+    bins = study.set_coords("group")["ratings"][:, :, ::FPS]
+    oracle = hm.analyses.icc(bins, target=["session", "frame"]).query("preferred").iloc[0]
+    row = result.reliability.iloc[0]
+    assert (row.form, row.bins, row.icc) == ("ICC(2,k)", 28 * 60, pytest.approx(oracle.icc))
+    assert row.ci_low < row.icc < row.ci_high
+
+
+def test_planted_effects_are_found(result):
+    assert (
+        result.posthoc.query("derivative != 'displacement'").eval("p_holm < 0.01 and difference < 0")
+    ).all()
+    assert result.discriminant.eval("ci_low > 0.5 and p < 0.001").item()
+    assert (result.regressions.p < 0.01).all()
+    assert (result.comparison.query("a == 'both'").difference > 0).all()
+    assert result.correlations.loc[result.correlations.p.idxmin(), "angle"] == "pitch"
+    assert "moved more in toy" in shown(result)
+
+
+def test_the_papers_protocol_stands_beside_the_default(store, result):
+    paper = hm.analyses.hammal(store, **TASKS, protocol="paper")
+    pd.testing.assert_frame_equal(paper.anova, result.other["anova"])
+    np.testing.assert_array_equal(result.tables()["Mixed ANOVA of each measure"].F_paper, paper.anova.F)
+    mask = store["ratings"].sel(session="infant001-toy").mean("rater") < 0
+    expected = hm.ops.rms(store["pose"].sel(session="infant001-toy").load(), mask, protocol="paper")
+    found = paper.measures.query("infant == 'infant001' and condition == 'toy' and measure != 'face'")
+    np.testing.assert_allclose(found.value, expected.values.ravel(), rtol=1e-6)
+    assert "their own protocol" in shown(paper)
+
+
+def test_tasks_as_events_give_what_tasks_as_sessions_give(write, study, result):
+    timed = study[["pose", "landmarks", "ratings"]].drop_vars("time")
+    names = study["group"].values[::2]
+    halves = [timed.isel(session=slice(task, None, 2)).assign_coords(session=names) for task in (0, 1)]
+    joined = xr.concat(halves, "frame").assign(sex=("session", study["sex"].values[::2]))
+    mother = joined[["pose"]].assign_coords(spouse=["mother"]) * 3
+    events = [(name, *task) for name in names for task in (("bubble", 0, 60), ("toy", 60, 120))]
+    store = write(joined, events=pd.DataFrame(events, columns=["session", "label", "start", "end"])).write(
+        mother
+    )
+    by_events = hm.analyses.hammal(store, **TASKS, group="session")
+    for name in ("anova", "tracking", "valence", "regressions", "correlations"):
+        pd.testing.assert_frame_equal(getattr(by_events, name), getattr(result, name), rtol=1e-4)
+
+
+def test_infants_who_cannot_be_compared_are_left_out_and_counted(write):
+    study = simulate(11).drop_sel(session="infant002-toy")
+    study["ratings"].loc["infant001-bubble"] = -abs(study["ratings"].loc["infant001-bubble"])
+    study["pose"].loc["infant003-toy"][:, 50:] = np.nan
+    study["ratings"].loc["infant004-toy"] = np.nan
+    study["landmarks"].loc["infant005-toy"] = np.nan
+    study["ratings"].loc["infant006-toy"][:, 150:] = np.nan
+    study["ratings"].loc["infant006-bubble"][..., 0] = np.nan
+    study["sex"].loc["infant007-toy"] = study["sex"].loc["infant007-bubble"] = ""
+    result = hm.analyses.hammal(write(study), **TASKS)
+    reasons = [
+        "no positive frames",
+        "did not do the task",
+        "tracked too little",
+        "no ratings",
+        "no facial measures",
+    ]
+    assert result.exclusions.reason.tolist() == reasons
+    counts = result.posthoc.groupby("measure")[["n", "left_out"]].first()
+    assert counts.loc[["pitch", "face"]].to_numpy().tolist() == [[7, 4], [6, 5]]
+    assert result.anova.n.max() == 6
+    assert result.tracking.n.item() == 10
+    assert result.reliability.form.item() == "ICC(1,k)"
+    text = shown(result)
+    assert all(f"infant00{number}" in text for number in range(1, 8))
+
+
+@pytest.mark.parametrize(
+    ("dropped", "measures", "empty", "note"),
+    [
+        (["ratings"], 4, {"valence", "reliability", "regressions", "comparison"}, "no continuous ratings"),
+        (["landmarks"], 3, {"correlations", "comparison"}, "no landmarks"),
+        (["landmarks", "pose", "sex"], 2, {"correlations", "comparison"}, "no pose"),
+    ],
+)
+def test_it_runs_what_it_can_and_says_what_it_left_out(write, dropped, measures, empty, note):
+    result = hm.analyses.hammal(write(simulate().drop_vars(dropped)), **TASKS)
+    names = {"anova", "discriminant", "valence", "reliability", "regressions", "comparison", "correlations"}
+    assert {name for name in names if getattr(result, name).empty} == empty
+    assert result.anova.measure.nunique() == measures
+    assert result.anova.p.notna().all()
+    assert note in shown(result)
+
+
+def test_a_study_with_no_negative_frames_still_reports_its_checks(write):
+    study = simulate(3)
+    store = write(study.assign(ratings=study["ratings"] + 200))
+    result = hm.analyses.hammal(store, **TASKS)
+    assert result.anova.p.isna().all()
+    assert "Too few infants" in shown(result)
+    assert hm.analyses.hammal(store, **TASKS, neutral=200, smooth=0.4).posthoc.p.notna().all()
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "words"),
+    [
+        ({"negative": "Toy"}, UnknownNameError, "conditions are"),
+        ({"negative": "bubble"}, InputError, "different tasks"),
+        ({"group": "session"}, NotEnoughDataError, "only 0 did both"),
+        ({"spouse": "baby"}, UnknownNameError, "baby"),
+        ({"protocol": "ours"}, InputError, "protocol"),
+    ],
+)
+def test_a_wrong_request_is_refused_with_its_cause(store, options, error, words):
+    with pytest.raises(error, match=words):
+        hm.analyses.hammal(store, **TASKS | options)
+
+
+def test_each_shift_is_compared_with_no_shift_on_the_same_frames():
+    rng = np.random.default_rng(0)
+    fixed, moved = rng.normal(size=(2, 201, 2)).cumsum(axis=1)
+    fixed[30:50], moved[100:110] = np.nan, np.nan
+    matrices, _ = correlation_matrices(fixed, moved, 4)
+    for place, lag in enumerate([0, 25, 50, -25, -50]):
+        table = pd.DataFrame(np.hstack([fixed, moved, pd.DataFrame(moved).shift(-lag)])).dropna()
+        np.testing.assert_allclose(
+            matrices[:, place], [table[[0, 1, 2, 3]].corr(), table[[0, 1, 4, 5]].corr()]
+        )
+
+
+def test_with_no_effect_slow_series_and_unequal_gaps_only_the_papers_tests_reject():
+    calibration = script("calibrate_infants")
+    runs = [calibration.outcomes(seed, 12, 60, memory=10, coverage=(0.9, 0.65)) for seed in range(12)]
+    rates = pd.DataFrame(runs).mean()
+    default = rates[~rates.index.str.contains("paper|tracking|accuracy")]
+    assert default.mean() < 0.08
+    assert rates["mean accuracy"] == pytest.approx(0.5, abs=0.1)
+    assert rates["paper: ANOVA, task: head displacement"] > 0.5
+    assert rates["paper: r against zero"] > 0.9
+
+
+def test_concurrent_validity_recovers_a_known_correlation_across_frame_rates(write):
+    study = simulate(fps=30)[["pose", "group"]]
+    pose = study["pose"]
+    unrelated = simulate(fps=30, seed=1, coverage=(1, 1))["pose"]
+    second = pose.where(pose["angle"] != "roll", unrelated) * xr.DataArray([0.5, -1, 1], dims="angle") + 7
+    first = write(study.isel(frame=slice(None, None, 2)), fps=15)
+    table = hm.analyses.concurrent_validity(first, write(second.to_dataset(name="pose"), fps=30))
+    np.testing.assert_allclose(table[["r", "slope"]][:2], [[1, 2], [-1, -1]], atol=0.02)
+    assert table.ci_low[2] < 0 < table.ci_high[2]
+    with pytest.raises(NotEnoughDataError, match="same names"):
+        hm.analyses.concurrent_validity(first, write(simulate(1, first=50)))
+
+
+def test_the_four_real_carma_raters(shared, write):
+    files = sorted((shared / "data/tables/carma").glob("clip_rater?.xlsx"))
+    bins = np.column_stack([hm.readers.read_ratings(file)["value"] for file in files])
+    table = hm.analyses.icc(xr.DataArray(bins, dims=("bin", "rater")), target="bin")
+    np.testing.assert_allclose(
+        table.icc, [0.4986891, 0.5429398, 0.839269, 0.7991597, 0.8261348, 0.9543093], atol=1e-7
+    )
+    study = simulate(2, seconds=42)
+    study["ratings"][:] = np.nan
+    study["ratings"][0, 0] = bins.repeat(FPS, axis=0)
+    row = hm.analyses.hammal(write(study), **TASKS).reliability.iloc[0]
+    assert (row.bins, row.icc) == (42, pytest.approx(0.8261348, abs=1e-6))
+
+
+def mother(folder, session):
+    """The nose's velocity, in nose-neck distances per second."""
+    table = pd.read_csv(folder / f"{session}_mother.csv")
+    nose = table[["nose_x", "nose_y"]].where(table.nose_conf >= 0.5)
+    scale = np.hypot(nose.nose_x - table.neck_x, nose.nose_y - table.neck_y)[table.neck_conf > 0].median()
+    motion = nose.diff().to_numpy() * 30 / scale
+    return hm.schema.recording(table.frame / 30, ["mother"], motion=motion[None]).expand_dims(
+        session=[session]
+    )
+
+
+def test_real_mothers_move_more_in_play_than_in_the_still_face(shared, tmp_path):
+    folder = shared / "data/tables/stillface"
+    visits, events = pd.read_csv(folder / "visits.csv").query("use == 1"), pd.read_csv(folder / "events.csv")
+    store = hm.create(tmp_path / "stillface.hm", fps=30)
+    for session, family in zip(visits.session, visits.family, strict=True):
+        visit = mother(folder, session).assign(group=("session", [family]))
+        store.write(visit, events=events[events.session == session])
+    tasks = ["play", "still_face"]
+    rms = store.apply(hm.ops.rms, "motion", "events").sel(derivative="velocity", event=tasks)
+    frames = (store["motion"].notnull().all("axis") & store["events"]).sum("frame").sel(event=tasks)
+    speed = (
+        np.sqrt((rms**2).sum("axis")).where((frames >= 150).all("event")).assign_coords(group=store["group"])
+    )
+    row = hm.analyses.paired(speed, within="event", subject="session").iloc[0]
+    np.testing.assert_allclose(
+        [row.mean_a, row.mean_b, row.t, row.df], [1.573894, 0.710246, 3.105542, 29], atol=2e-6
+    )
+    assert hm.analyses.paired(speed, within="event").t.item() == pytest.approx(2.766496, abs=2e-6)
