@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 #: A column of text with more values than this is taken for names or remarks.
 MAX_CATEGORIES = 12
 
-_COLUMNS = ["variable", "spouse", "contrast", "n", "groups", "estimate", "ci_low", "ci_high", "effect_size", "F", "df1", "df2", "p"]
+_COLUMNS = ["variable", "spouse", "contrast", "n", "groups", "estimate", "ci_low", "ci_high", "effect_size"]
+_COLUMNS += ["F", "df1", "df2", "p"]
 
 
 def missing_data_tests(
@@ -44,7 +45,10 @@ def missing_data_tests(
         return nothing, [f"Missing data were not tested against conditions and outcomes. {error}"]
     tests = pd.concat([_test(name, sample, related) for name, sample in samples], ignore_index=True)
     tests["p_holm"] = holm(tests["p"])
-    return tests.sort_values("p", kind="stable", ignore_index=True), []
+    made = tests.dropna(subset="p").sort_values("p", kind="stable", ignore_index=True)
+    untested = ", ".join(sorted(set(tests["variable"]) - set(made["variable"])))
+    reason = "the groups are too few, or everyone misses the same share"
+    return made, [f"Missing data could not be tested against {untested}: {reason}."] * bool(untested)
 
 
 def _variables(store: Store, group: str) -> list[tuple[str, pd.Series]]:

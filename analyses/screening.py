@@ -16,7 +16,7 @@ from hmstore.schema import Array
 if TYPE_CHECKING:
     from hmstore.store import Store
 
-#: A slower source loses over a tenth of the power at 3.5 Hz. It spares a nominal 20 fps that drops a few frames.
+#: Slower sources damp quick movement. The half spares a nominal 20 fps that drops a few frames.
 LOW_FRAME_RATE = 19.5
 #: In pixels. The tracker has not been tested on smaller faces.
 SMALL_FACE = 40
@@ -24,7 +24,6 @@ SMALL_FACE = 40
 FLAG_WEIGHT = 0.1
 
 _PARTS = 200
-_COLUMNS = ["session", "spouse", "coverage", "pose_coverage", "longest_gap", "face_width", "noise", "jumps", "swaps", "source_fps", "low_frame_rate", "excluded", "signal", "flags"]
 
 
 class QualityTable(pd.DataFrame):  # type: ignore[misc]
@@ -76,8 +75,14 @@ def screen(store: Store) -> QualityTable:
         during=store.during,
     )
     rows = pd.DataFrame([row for session in found for row in session]).set_index(list(schema.PERSON))
-    rows = rows.reindex(people.index).join(people.reindex(columns=["face_width", "source_fps"]))
+    rows = rows.reindex(people.index)
+    rows.insert(3, "face_width", people.get("face_width", np.nan))
+    rows["source_fps"] = people.get("source_fps", np.nan)
     rows["low_frame_rate"] = rows["source_fps"].fillna(store.fps).clip(upper=store.fps) < LOW_FRAME_RATE
+    return _assembled(_ranked(rows), store.spouses)
+
+
+def _ranked(rows: pd.DataFrame) -> pd.DataFrame:
     flags = pd.DataFrame(
         {
             "suspected swap": rows["swaps"] > 0,
@@ -88,7 +93,7 @@ def screen(store: Store) -> QualityTable:
     )
     rows["flags"] = [", ".join(flags.columns[raised]) for raised in flags.to_numpy()]
     rows["concern"] = 1 - rows["coverage"] + FLAG_WEIGHT * flags.sum(axis=1)
-    return _assembled(rows.sort_values(["concern", "jumps", "noise"], ascending=False).reset_index())
+    return rows.sort_values(["concern", "jumps", "noise"], ascending=False).reset_index()
 
 
 def signals(store: Store) -> list[str]:
@@ -140,8 +145,8 @@ def _session(
         excluded = excluded_frames(exclusions.get(session, []), spouse, frames, fps)
         spans = {label: span for label, mask in inside.items() if (span := mask & scope).any()}
         by_event = {label: found.present[span].mean() for label, span in spans.items()}
-        row = {"session": session, "spouse": spouse, "by_event": by_event}
-        rows.append(row | _measures(found, scope, excluded, fps))
+        measures = _measures(found, scope, excluded, fps)
+        rows.append({"session": session, "spouse": spouse, **measures, "by_event": by_event})
     return rows
 
 
@@ -163,8 +168,8 @@ def _measures(found: doubts.Inspection, scope: Array, excluded: Array, fps: floa
     }
 
 
-def _assembled(rows: pd.DataFrame) -> QualityTable:
-    table = QualityTable(rows[_COLUMNS])
+def _assembled(rows: pd.DataFrame, spouses: list[str]) -> QualityTable:
+    table = QualityTable(rows.drop(columns=["concern", "doubts", "timeline", "by_event"]))
     people = list(zip(rows["session"], rows["spouse"], strict=True))
     table.doubts = pd.DataFrame(
         [(*person, *doubt) for person, own in zip(people, rows["doubts"], strict=True) for doubt in own],
@@ -178,10 +183,10 @@ def _assembled(rows: pd.DataFrame) -> QualityTable:
         ],
         columns=[*schema.PERSON, "event", "coverage"],
     )
-    (row, sessions), (column, spouses) = (pd.factorize(rows[dim]) for dim in schema.PERSON)
+    (row, sessions), column = pd.factorize(rows["session"]), pd.Index(spouses).get_indexer(rows["spouse"])
     timeline = np.full((len(sessions), len(spouses), _PARTS), np.nan, np.float32)
     timeline[row, column] = np.stack(rows["timeline"].tolist())
     progress = (np.arange(_PARTS) + 0.5) / _PARTS
-    coords = {"session": sessions.to_numpy(object), "spouse": spouses.to_numpy(object), "progress": progress}
+    coords = {"session": sessions.to_numpy(object), "spouse": spouses, "progress": progress}
     table.timeline = xr.DataArray(timeline, coords, list(coords), name="coverage")
     return table

@@ -16,7 +16,7 @@ import pandas as pd
 import hmstore
 from hmstore.analyses.result import Result
 from hmstore.errors import InputError
-from hmstore.report import markup
+from hmstore.report import exhibits, markup
 from hmstore.report.movement import Movement
 from hmstore.report.tracking import Tracking
 
@@ -40,7 +40,8 @@ def write_report(
     """
     path = Path(path)
     tracking = Tracking.of(store, group)
-    described = [tracking, Movement.of(store, tracking.people), *results]
+    ranked = tracking.people["session"].unique()
+    described = [tracking, Movement.of(store, ranked[len(ranked) // 2]), *results]
     sections = [_section(number, result) for number, result in enumerate(described, start=1)]
     page = markup.render(
         "report/page.html",
@@ -71,8 +72,8 @@ def _section(number: int, result: Result) -> dict[str, Any]:
         "findings": result.findings(),
         "notes": result.notes,
         "methods": result.methods,
-        "figures": [(figure.caption, markup.svg(figure)) for figure in result.figures() if figure.panels],
-        "tables": [markup.Table.of(caption, frame) for caption, frame in tables if len(frame)],
+        "figures": [(figure.caption, exhibits.svg(figure)) for figure in result.figures() if figure.panels],
+        "tables": [exhibits.Table.of(caption, frame) for caption, frame in tables if len(frame)],
     }
 
 
@@ -90,7 +91,7 @@ def _facts(store: Store) -> list[tuple[str, str]]:
 def _provenance(store: Store) -> dict[str, str]:
     """Commit messages are left out, since they may name files and withdrawn sessions."""
     table, history = store.table().reindex(columns=["source", "source_fps"]), store.history()
-    sources = table["source"].replace("", None).fillna("not recorded").value_counts()
+    sources = table["source"].astype(object).fillna("").replace("", "not recorded").value_counts()
     rates = sorted({f"{rate:.3g}" for rate in table["source_fps"].agg(["min", "max"]).dropna()}, key=float)
     software = {"hmstore": hmstore.__version__, "Python": platform.python_version()}
     software |= {name: importlib.metadata.version(name) for name in _LIBRARIES}
@@ -112,7 +113,7 @@ def _provenance(store: Store) -> dict[str, str]:
     }
 
 
-def _derived(store: Store) -> markup.Table:
+def _derived(store: Store) -> exhibits.Table:
     made = store.provenance()
     table = {
         "variable": made["variable"],
@@ -122,7 +123,7 @@ def _derived(store: Store) -> markup.Table:
         "hmstore": made["version"],
         "sessions out of date": made["outdated"],
     }
-    return markup.Table.of("Derived variables in the store", pd.DataFrame(table))
+    return exhibits.Table.of("Derived variables in the store", pd.DataFrame(table))
 
 
 def _parameters(given: Mapping[str, Any]) -> str:

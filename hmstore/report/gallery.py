@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from hmstore import analyses, ops
-from hmstore.analyses.result import Figure
+from hmstore.analyses.couples.plots import centroid_curves
 from hmstore.errors import HmstoreError
 from hmstore.report import markup, proxies
-from hmstore.report.movement import stored_codebook
 
 if TYPE_CHECKING:
     from hmstore.store import Store
@@ -50,18 +50,45 @@ def gallery(store: Store, entries: list[dict[str, Any]]) -> dict[str, Any]:
     return {"types": types}
 
 
+def stored_codebook(store: Store) -> ops.Codebook | None:
+    """The codebook behind `cluster`, if there is one, with a single K."""
+    book = store.model("cluster") if "cluster" in store.models else None
+    return ops.Codebook(book) if book is not None and "centroids" in book and "k" not in book.dims else None
+
+
 def _type(codebook: ops.Codebook, labels: dict[str, Any]) -> dict[str, Any]:
     book = {dim: label for dim, label in labels.items() if dim != "cluster"}
-    centroid = codebook.centroids.sel(labels)
-    drawing = Figure(
-        "", [markup.panel(analyses.plot_centroids, codebook.centroids.sel(book), only=labels["cluster"])]
-    )
+    centroids = codebook.centroids.sel(book)
+    own = centroids.sel(cluster=labels["cluster"])
     return {
         "title": ", ".join([f"Type {labels['cluster']}", *(f"{dim} {label}" for dim, label in book.items())]),
         "labels": labels,
         # A name belongs to a centroid, so that a new codebook does not inherit the old one's names.
-        "key": proxies.digest(centroid.values.tobytes()),
-        "centroid": markup.svg(drawing, size=(3.0, 1.9)),
+        "key": proxies.digest(own.values.tobytes()),
+        "centroid": _chart(centroids, labels["cluster"]),
+    }
+
+
+def _chart(centroids: xr.DataArray, cluster: int) -> dict[str, Any]:
+    """Curves on a square of side 100. Matplotlib would take longer than a small study's videos do."""
+    flat = centroids.values.reshape(-1, centroids.shape[-1])
+    last = centroids.dims[-1]
+    hertz, curves = centroid_curves(xr.DataArray(flat, {last: centroids[last].values}, ["cluster", last]))
+    low, high = int(np.floor(curves.min())), int(np.floor(curves.max())) + 1
+    across, down = 100 * hertz / hertz[-1], 100 * (high - curves) / (high - low)
+    lines = np.array([" ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across, ys, strict=True)) for ys in down])
+    # An M1 centroid has a curve for each axis.
+    names = centroids[centroids.dims[1]].values.tolist() if centroids.ndim > 2 else [""]
+    own = lines.reshape(len(centroids), -1)[cluster]
+    ticks = [
+        (tick, 100 * tick / hertz[-1]) for tick in range(0, int(hertz[-1]) + 1, 1 if hertz[-1] < 5 else 5)
+    ]
+    return {
+        "all": lines,
+        "own": list(zip(names, own, strict=False)),
+        "ticks": ticks,
+        "low": low,
+        "high": high,
     }
 
 

@@ -1,46 +1,15 @@
-"""Figures, tables and templates as HTML."""
+"""Fill a page's template. Whatever a user wrote stays text."""
 
 from __future__ import annotations
 
-import base64
-import io
 import re
-import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import jinja2
-import matplotlib.style
-import numpy as np
-import pandas as pd
-from markupsafe import Markup
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure as Canvas
 
-from hmstore import tabular
-from hmstore.analyses.result import Figure
-
-#: A page shows this many of a table's rows; its download has them all.
-MAX_ROWS = 1200
-#: A figure that is larger than this, in characters, has its data drawn as pixels. Its text stays text.
-MAX_VECTOR = 250_000
-
-_LOOK: Any = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "hmstore",
-    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
-    "font.size": 9,
-    "axes.titlesize": 10,
-    "axes.edgecolor": "#555555",
-    "axes.linewidth": 0.6,
-    "legend.fontsize": 8.5,
-}
-# The page's width and a row of panels' height, in inches.
-_WIDTH, _ROW = 9.0, 2.8
 # An absolute path or an address, which may hold spaces up to its last separator.
 _PATH = re.compile(
-    r"""(?<![\w.)/\\])(?:\w+://|[A-Za-z]:[\\/]|\\\\|~?/(?=[^\s/]+/))(?:[^\\/"',;\n]*[\\/])*[^\s"',;]*"""
+    r"""(?<![\w.)/\\])(?:(?:s3|file)://|[A-Za-z]:[\\/]|\\\\|~?/(?=[^\s/]+/))(?:[^\\/"',;\n]*[\\/])*[^\s"',;]*"""
 )
 
 
@@ -56,78 +25,3 @@ def render(template: str, **values: Any) -> str:
 def pathless(text: object) -> str:
     """Text without the file paths in it, which tell of people and machines."""
     return _PATH.sub("[path]", str(text))
-
-
-def panel(plot: Callable[..., Axes], data: object, **options: Any) -> Callable[[Axes], Axes]:
-    return lambda ax: plot(data, ax=ax, **options)
-
-
-def svg(figure: Figure, *, size: tuple[float, float] | None = None) -> Markup:
-    """A figure as an <svg> element, with up to three panels in a row."""
-    count = len(figure.panels)
-    columns = 2 if count == 4 else min(count, 3)
-    rows = -(-count // columns)
-    with matplotlib.style.context(["default", _LOOK]), warnings.catch_warnings():
-        # The browser draws the text, with fonts of its own.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        canvas = Canvas(size or (_WIDTH if columns > 1 else 0.7 * _WIDTH, _ROW * rows), layout="constrained")
-        axes = [panel(canvas.add_subplot(rows, columns, n + 1)) for n, panel in enumerate(figure.panels)]
-        named_rows = max(len(ax.get_yticks()) for ax in axes)
-        canvas.set_figheight(max(canvas.get_figheight(), rows * (0.8 + 0.16 * named_rows) * (size is None)))
-        text = _saved(canvas)
-        if len(text) > MAX_VECTOR:
-            for artist in (a for ax in axes for a in (*ax.lines, *ax.collections, *ax.patches)):
-                artist.set_rasterized(True)
-            text = min(text, _saved(canvas), key=len)
-    return Markup(text[text.index("<svg") :])
-
-
-def _saved(canvas: Canvas) -> str:
-    text = io.StringIO()
-    canvas.savefig(text, format="svg", dpi=150, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    return text.getvalue()
-
-
-@dataclass(frozen=True)
-class Table:
-    """A table as text to show, and as a CSV to download."""
-
-    caption: str
-    columns: list[tuple[str, bool]]
-    rows: list[tuple[str, ...]]
-    total: int
-    csv: str
-
-    @classmethod
-    def of(cls, caption: str, frame: pd.DataFrame) -> Table:
-        frame = frame.reset_index(drop=not any(frame.index.names))
-        names = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name) for name in frame]
-        frame = frame.set_axis(names, axis=1)
-        # Excel takes a file for UTF-8 only if it starts with this mark.
-        content = io.BytesIO()
-        content.write("\ufeff".encode())
-        tabular.write_csv(frame, content)
-        shown = [_cells(name, column) for name, column in frame.head(MAX_ROWS).items()]
-        columns = [(name, column.dtype.kind in "fiu") for name, column in frame.items()]
-        csv = base64.b64encode(content.getvalue()).decode()
-        return cls(caption, columns, list(zip(*shown, strict=True)), len(frame), csv)
-
-
-def _cells(name: str, column: pd.Series) -> list[str]:
-    if column.dtype.kind == "b":
-        return ["yes" if value else "no" for value in column.fillna(False)]
-    if column.dtype.kind != "f":
-        return ["" if absent else str(value) for value, absent in zip(column, column.isna(), strict=True)]
-    values = column.to_numpy(float, na_value=np.nan)
-    if name == "p" or name.startswith("p_") or name.endswith("_p"):
-        return ["" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}" for p in values]
-    digits = _decimals(values[np.isfinite(values)])
-    return ["" if np.isnan(value) else f"{value:z,.{digits}f}".replace("-", "\u2212") for value in values]
-
-
-def _decimals(values: np.ndarray[Any, Any]) -> int:
-    """One number of decimals for a column: enough for three figures of a typical value and one of a small."""
-    if (values == values.round()).all():
-        return 0
-    small, typical = np.floor(np.log10(np.percentile(np.abs(values[values != 0]), [5, 50])))
-    return int(np.clip(max(2 - typical, -small), 0, 5))

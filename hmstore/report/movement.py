@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -11,108 +11,84 @@ import xarray as xr
 
 from hmstore import analyses, ops, schema
 from hmstore.analyses import screening
-from hmstore.analyses.coverage import MIN_COVERAGE
+from hmstore.analyses.couples.plots import panel
+from hmstore.analyses.coverage import usable
 from hmstore.analyses.result import Figure, Result
 from hmstore.errors import InputError
 from hmstore.ops.operator import operator
 from hmstore.report import plots
-from hmstore.report.markup import panel
+from hmstore.report.gallery import stored_codebook
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from hmstore.store import Store
 
-_TRACE_SECONDS = 30
+_TRACE_SECONDS = 20
+_METHODS = (
+    "Power spectra of {} were taken in windows of 2 s every 1 s, leaving out windows with a missing frame, "
+    "and their logarithms were averaged for each person. The RMS of {} is pooled over each person's tracked "
+    "frames. Derivatives are differences of neighbouring frames, unsmoothed and never across a gap."
+)
 
 
 @dataclass(kw_only=True, repr=False)
 class Movement(Result):
     title: ClassVar[str] = "Movement"
-    #: The start of one session of middling quality, a signal each.
-    traces: list[xr.DataArray]
-    #: Each person's mean log spectrum.
-    spectra: xr.DataArray | None
-    codebook: ops.Codebook | None
-    rms: xr.DataArray | None
+    drawn: list[Figure] = field(default_factory=list)
+    listed: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, store: Store, people: pd.DataFrame) -> Movement:
-        """Describe the main signal of those `people`, rows of `quality`, whom the coverage rule lets in."""
-        signal = people["signal"].mode()[0]
-        people = people[people["signal"] == signal]
-        enough = people.set_index(list(schema.PERSON))["coverage"] >= MIN_COVERAGE
-        kept = enough.unstack(fill_value=False).pipe(xr.DataArray)
-        sessions = people["session"].unique()
-        one = store.select(session=sessions[len(sessions) // 2])
-        start = slice(round(_TRACE_SECONDS * store.fps))
-        traces = [one[name].isel(session=0, frame=start).compute() for name in screening.signals(store)]
-        notes: list[str] = []
-        spectra, rms = (
-            _summaries(store.select(session=list(sessions)), signal, notes) if enough.any() else (None, None)
-        )
-        if not enough.all():
-            notes.append(
-                f"The spectra and RMS leave out {(~enough).sum()} of {len(enough)} person-sessions whose coverage "
-                f"is under {MIN_COVERAGE:.0%}. The table of tracking quality lists them."
-            )
-        methods = (
-            f"Power spectra of {signal} were taken in windows of 2 s every 1 s, leaving out windows with a missing "
-            "frame, and their logarithms were averaged for each person. The RMS is pooled over each person's "
-            "tracked frames; derivatives are differences of neighbouring frames, unsmoothed and never across a gap."
-        )
-        return cls(
-            traces=[trace for trace in traces if trace.notnull().any()],
-            spectra=None if spectra is None else spectra.where(kept),
-            rms=None if rms is None else rms.where(kept).assign_attrs(signal=signal),
-            codebook=stored_codebook(store),
-            methods=methods,
-            notes=notes,
-        )
+    def of(cls, store: Store, example: str) -> Movement:
+        """Describe the store, with traces from the session `example`.
+
+        Spectra and RMS are computed afresh, since stored ones may be out of date or have other settings.
+        """
+        names = screening.signals(store)
+        angles = "pose" if "pose" in names else names[0]
+        movement = cls(methods=_METHODS.format(names[0], angles), drawn=_traces(store, example, names))
+        if (spectra := movement._summary(store, _mean_spectrum, names[0], "Spectra")) is not None:
+            movement.drawn.append(_spectra(spectra, names[0]))
+        if (codebook := stored_codebook(store)) is not None:
+            caption = "Motion types: the centroids of the stored codebook."
+            movement.drawn.append(Figure(caption, analyses.centroid_panels(codebook)))
+        if (rms := movement._summary(store, ops.rms, angles, "RMS")) is not None:
+            movement.drawn.append(_boxes(rms, angles))
+            table = rms.to_series().unstack(list(rms.dims[2:])).dropna(how="all")
+            movement.listed[f"RMS of {angles} for each person and session, in {rms.attrs['units']}"] = table
+        return movement
 
     def findings(self) -> list[str]:
         return []
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        if self.rms is None:
-            return {}
-        table = self.rms.to_series().unstack(list(self.rms.dims[2:])).dropna(how="all")
-        return {
-            f"RMS of {self.rms.attrs['signal']} for each person and session, in {self.rms.attrs['units']}": table
-        }
+        return self.listed
 
     def figures(self) -> list[Figure]:
-        figures = [_trace_figure(trace) for trace in self.traces]
-        if self.spectra is not None and self.spectra.notnull().any():
-            panels = [panel(plots.plot_spectra, part) for part in _split(self.spectra, "frequency")]
-            figures.append(
-                Figure("Spectra: the median over sessions (line) and their middle half (band).", panels)
-            )
-        if self.codebook is not None:
-            caption = "Motion types: the centroids of the stored codebook, from the stillest up."
-            figures.append(Figure(caption, analyses.centroid_panels(self.codebook)))
-        if self.rms is not None and self.rms.ndim <= 4:
-            panels = [
-                panel(plots.plot_rms, self.rms.sel(derivative=name)) for name in self.rms["derivative"].values
-            ]
-            caption = f"RMS of {self.rms.attrs['signal']} over sessions: median, quartiles, and whiskers to 1.5 IQR."
-            figures.append(Figure(caption, panels))
-        return figures
+        return self.drawn
+
+    def _summary(
+        self, store: Store, summarise: Callable[..., xr.DataArray], name: str, subject: str
+    ) -> xr.DataArray | None:
+        """A summary of those whom the coverage rule lets in, or None if there is nothing to show."""
+        enough, notes = usable(store, name)
+        try:
+            summary = store.compute(summarise, name).where(enough)
+        except InputError as error:
+            self.notes.append(f"{subject}: not computed. {error}")
+            return None
+        self.notes += [f"{subject}: {note[0].lower()}{note[1:]}" for note in notes]
+        return summary if summary.notnull().any() else None
 
 
-def stored_codebook(store: Store) -> ops.Codebook | None:
-    """The codebook behind `cluster`, if there is one, with a single K."""
-    book = store.model("cluster") if "cluster" in store.models else None
-    return ops.Codebook(book) if book is not None and "centroids" in book and "k" not in book.dims else None
-
-
-def _summaries(
-    store: Store, signal: str, notes: list[str]
-) -> tuple[xr.DataArray | None, xr.DataArray | None]:
-    """Computed afresh, since the stored variables may be out of date or made with other settings."""
-    try:
-        return store.compute(_mean_spectrum, signal), store.compute(ops.rms, signal)
-    except InputError as error:
-        notes.append(f"There are no spectra or RMS. {error}")
-        return None, None
+def _traces(store: Store, session: str, names: list[str]) -> list[Figure]:
+    one, figures = store.select(session=session), []
+    for name in names:
+        signal = one[name].isel(session=0, frame=slice(round(_TRACE_SECONDS * store.fps))).compute()
+        people = [signal.sel(spouse=spouse) for spouse in store.spouses]
+        caption = f"The {name} at the start of session {session}, of middling quality. Breaks are gaps."
+        figures.append(Figure(caption, [panel(plots.plot_trace, own) for own in people if own.count()]))
+    return figures
 
 
 @operator
@@ -122,17 +98,14 @@ def _mean_spectrum(signal: xr.DataArray) -> xr.DataArray:
     return spectrum.sum("window") / count.where(count > 0)
 
 
-def _split(array: xr.DataArray, along: str) -> list[xr.DataArray]:
-    """A part for each axis or angle, up to three."""
-    others = [dim for dim in array.dims if dim not in (*schema.PERSON, along)]
-    places = np.ndindex(tuple(array.sizes[dim] for dim in others))
-    return [array.isel(dict(zip(others, at, strict=True))) for at in places][:3]
+def _spectra(spectra: xr.DataArray, name: str) -> Figure:
+    others = [dim for dim in spectra.dims if dim not in (*schema.PERSON, "frequency")]
+    places = list(np.ndindex(tuple(spectra.sizes[dim] for dim in others)))[:3]
+    parts = [spectra.isel(dict(zip(others, at, strict=True))) for at in places]
+    caption = f"Spectra of {name}: the median over sessions (line) and their middle half (band)."
+    return Figure(caption, [panel(plots.plot_spectra, part) for part in parts])
 
 
-def _trace_figure(trace: xr.DataArray) -> Figure:
-    people = [trace.sel(spouse=spouse) for spouse in sorted(trace["spouse"].values)]
-    caption = (
-        f"{str(trace.name).capitalize()} at the start of session {trace['session'].item()}, "
-        "whose quality is the median. Breaks are missing frames."
-    )
-    return Figure(caption, [panel(plots.plot_trace, person) for person in people if person.notnull().any()])
+def _boxes(rms: xr.DataArray, name: str) -> Figure:
+    panels = [panel(plots.plot_rms, rms.sel(derivative=order)) for order in rms["derivative"].values]
+    return Figure(f"RMS of {name} over sessions: median, quartiles, and whiskers to 1.5 IQR.", panels)

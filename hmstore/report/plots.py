@@ -72,7 +72,7 @@ def plot_trace(signal: xr.DataArray, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_spectra(spectra: xr.DataArray, *, ax: Axes | None = None) -> Axes:
-    """The median and the middle half over sessions, for each role, of (session, spouse, frequency) spectra."""
+    """Each role's median and middle half over sessions, of spectra on (session, spouse, frequency)."""
     ax = style.axes(ax)
     for n, (label, values) in enumerate(_channels(spectra, "session", "frequency")):
         values = values[np.isfinite(values).all(axis=1)]
@@ -87,7 +87,7 @@ def plot_spectra(spectra: xr.DataArray, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_rms(rms: xr.DataArray, *, ax: Axes | None = None) -> Axes:
-    """Boxes over sessions of one derivative's RMS, by role and by axis or angle: `rms.sel(derivative=...)`."""
+    """Boxes over sessions, by role and by axis or angle, of `rms.sel(derivative=...)`."""
     ax, roles = style.axes(ax), rms.sizes["spouse"]
     for n, spouse in enumerate(rms["spouse"].values):
         channels = _channels(rms.sel(spouse=spouse), "session")

@@ -29,11 +29,12 @@ _X264 = {"preset": "ultrafast", "crf": "28", "g": "60", "threads": "1"}
 class Camera:
     """The consecutive files that show some people, each with the session's time at its start."""
 
+    session: str
     spouses: tuple[str, ...]
     files: tuple[tuple[float, str], ...]
 
 
-def cameras(recordings: list[dict[str, Any]]) -> list[Camera]:
+def cameras(session: str, recordings: list[dict[str, Any]]) -> list[Camera]:
     """The cameras of a session, from the recordings in its origin."""
     files: dict[str, list[tuple[float, str]]] = {}
     for recording in recordings:
@@ -42,7 +43,7 @@ def cameras(recordings: list[dict[str, Any]]) -> list[Camera]:
     shown: dict[tuple[tuple[float, str], ...], list[str]] = {}
     for spouse, own in files.items():
         shown.setdefault(tuple(sorted(own)), []).append(spouse)
-    return [Camera(tuple(spouses), own) for own, spouses in shown.items()]
+    return [Camera(session, tuple(spouses), own) for own, spouses in shown.items()]
 
 
 def write_proxy(camera: Camera, folder: Path, duration: float) -> dict[str, Any]:

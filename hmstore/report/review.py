@@ -108,7 +108,7 @@ def _plan(store: Store, quality: screening.QualityTable, names: list[str]) -> li
                 "excluded": excluded,
             }
         )
-    cameras = {name: proxies.cameras(origins.get(name, {}).get("recordings", [])) for name in names}
+    cameras = {name: proxies.cameras(name, origins.get(name, {}).get("recordings", [])) for name in names}
     return [_Session(name, store.select(session=name), cameras[name], people[name]) for name in names]
 
 

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from hmstore.analyses import screening
+from hmstore.analyses.couples.plots import panel
 from hmstore.analyses.coverage import MIN_COVERAGE
 from hmstore.analyses.result import Figure, Result
 from hmstore.report import plots
-from hmstore.report.markup import panel, pathless
+from hmstore.report.markup import pathless
 
 if TYPE_CHECKING:
     from hmstore.store import Store
@@ -25,45 +26,51 @@ class Tracking(Result):
     title: ClassVar[str] = "Tracking quality"
     people: screening.QualityTable
     exclusions: pd.DataFrame
+    noise_units: str
 
     @classmethod
     def of(cls, store: Store, group: str) -> Tracking:
         people = screening.quality(store, group=group)
+        signals = " or else ".join(name for name in screening.signals(store) if name in set(people["signal"]))
         methods = (
-            f"Coverage is the share of a session's frames with {' or else '.join(people['signal'].unique())}; "
-            f"excluded frames count as missing. Unless an analysis states otherwise, it takes the people whose "
-            f"coverage is {MIN_COVERAGE:.0%} or more."
+            f"Coverage is the share of a session's frames with {signals}; "
+            "excluded frames count as missing. Unless an analysis states otherwise, it takes the people "
+            f"whose coverage is {MIN_COVERAGE:.0%} or more."
         )
         if len(people.tests):
             methods += (
                 " The percentage of missing frames was tested against each condition and outcome, for each "
-                f"role, by cluster-robust regression (clusters: {group}) with Holm's correction over all tests."
+                f"role, by cluster-robust regression (clusters: {group}) with Holm's correction."
             )
-        return cls(people=people, exclusions=store.exclusions, methods=methods, notes=people.notes)
+        units = store[people["signal"].iloc[0]].attrs.get("units", "1")
+        return cls(
+            people=people, noise_units=units, exclusions=store.exclusions, methods=methods, notes=people.notes
+        )
 
     def findings(self) -> list[str]:
         coverage, flags = self.people["coverage"], self.people["flags"]
         low = int((coverage < MIN_COVERAGE).sum())
         found = [
-            f"The typical person is tracked in {coverage.median():.0%} of frames (median of {len(coverage):,} "
-            f"person-sessions; range {coverage.min():.0%} to {coverage.max():.0%}). "
+            f"The typical person is tracked in {coverage.median():.0%} of frames (the median of "
+            f"{len(coverage):,} person-sessions; range {coverage.min():.0%} to {coverage.max():.0%}). "
             f"{low or 'None'} fall{'s' * (low < 2)} under the {MIN_COVERAGE:.0%} that analyses need."
         ]
         counts = flags[flags != ""].str.split(", ").explode().value_counts()
         if len(counts):
             listed = ", ".join(f"{flag} ({count})" for flag, count in counts.items())
             found.append(f"Flagged for a look, in person-sessions: {listed}.")
-        return found + _read_tests(self.people.tests.dropna(subset="p"))
+        return found + _read_tests(self.people.tests)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         people = pd.DataFrame(self.people).drop(columns="low_frame_rate").dropna(axis=1, how="all")
         people = people.drop(columns=[c for c in ("pose_coverage", "excluded") if not people[c].any()])
-        signals = people["signal"].unique()
-        if len(signals) == 1:
-            people = people.drop(columns="signal")
-        caption = f"Each person and session, worst first. Noise is in the units of {' or '.join(signals)}"
+        if people["signal"].nunique() == 1:
+            noise = f"noise ({self.noise_units})" if self.noise_units != "1" else "noise"
+            people = people.drop(columns="signal").rename(columns={"noise": noise})
         return {
-            caption: people.rename(columns=_UNITS),
+            "Each person and session, worst first. Coverage is a share of frames": people.rename(
+                columns=_UNITS
+            ),
             "Missing frames against conditions and outcomes, in percentage points": self.people.tests,
             "Exclusions, in seconds": self.exclusions.assign(reason=self.exclusions["reason"].map(pathless)),
         }
@@ -72,7 +79,7 @@ class Tracking(Result):
         timeline = self.people.timeline
         strips = [
             panel(plots.plot_timeline, timeline.sel(spouse=spouse), names=n % 3 == 0)
-            for n, spouse in enumerate(sorted(timeline["spouse"].values))
+            for n, spouse in enumerate(timeline["spouse"].values)
         ]
         figures = [
             Figure("Where frames are missing (red) and tracked (pale blue). A row is a session.", strips)
@@ -97,7 +104,8 @@ def _read_tests(tests: pd.DataFrame) -> list[str]:
 
 def _read_test(test: Any) -> str:
     contrast = "per unit" if test.contrast == "slope" else test.contrast
-    size = f"{test.estimate:+.1f} percentage points, {contrast}; 95% CI {test.ci_low:.1f} to {test.ci_high:.1f}; "
+    interval = f"95% CI {test.ci_low:.2g} to {test.ci_high:.2g}"
+    size = f"{test.estimate:+.2g} percentage points, {contrast}; {interval}; "
     p = "< 0.001" if test.p_holm < 0.001 else f"= {test.p_holm:.3f}"
     return (
         f"Missing data go with {test.variable} for {test.spouse} ({size * bool(np.isfinite(test.estimate))}"

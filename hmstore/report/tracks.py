@@ -20,20 +20,19 @@ _REACH = 0.7
 
 
 def packed_people(arrays: list[xr.DataArray], traced: list[str], fps: float) -> dict[str, dict[str, Any]]:
-    """What the page draws of each person: gaps, traces, and the box with its axes and points."""
+    """What the page draws of each person: traces, and the box with its axes and points."""
     described = {str(array.name): array for array in arrays}
     people = {}
     for spouse, signals in doubts.by_person(arrays).items():
         shown = [name for name in traced if doubts.present(signals[name]).any()] or traced[:1]
         people[spouse] = {
-            "gaps": (doubts.runs(~doubts.present(signals[shown[0]])) / fps).round(3).tolist(),
-            "traces": [_trace(described[name], signals[name]) for name in shown],
+            "traces": [_trace(described[name], signals[name], fps) for name in shown],
             **_overlay(signals),
         }
     return people
 
 
-def _trace(array: xr.DataArray, values: Array) -> dict[str, Any]:
+def _trace(array: xr.DataArray, values: Array, fps: float) -> dict[str, Any]:
     """A signal with the range to draw it in, which leaves out its most extreme values."""
     labels = array[array.dims[3]].values.tolist() if array.ndim == 4 else [array.name]
     values, known = values[:, : len(labels[:3])], values[np.isfinite(values)]
@@ -45,6 +44,7 @@ def _trace(array: xr.DataArray, values: Array) -> dict[str, Any]:
         "low": -high * signed,
         "high": high,
         "range": f"{'±' if signed else '0 to '}{high:g} {units}",
+        "gaps": (doubts.runs(~doubts.present(values)) / fps).round(3).tolist(),
         "values": _pack(values, np.int8, high),
     }
 

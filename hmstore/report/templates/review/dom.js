@@ -1,6 +1,6 @@
 const $ = (id) => document.getElementById(id);
 const PERSON_COLOURS = ["#56B4E9", "#E69F00", "#F0E442", "#CC79A7", "#009E73"];
-const CHANNEL_COLOURS = { pitch: "#F29BD0", y: "#F29BD0", yaw: "#35D0A5", x: "#35D0A5" };
+const CHANNEL_COLOURS = { pitch: "#A18BFF", y: "#A18BFF", yaw: "#9BE564", x: "#9BE564" };
 const INK = "#E8EAED";
 
 const personColour = (spouse) => PERSON_COLOURS[STUDY.spouses.indexOf(spouse) % PERSON_COLOURS.length];

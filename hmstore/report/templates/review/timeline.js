@@ -1,8 +1,8 @@
 // Two canvases under the video: traces near the playhead, and a coverage strip of the whole session.
-const GUTTER = 150;
+const GUTTER = 160;
 const TRACE_SECONDS = 30;
 const RULER = 20;
-const SHADES = { gap: "#ffffff14", doubt: "#F0E442", marked: "#FF5A36", excluded: "#8A8F98" };
+const SHADES = { gap: "#30353C", doubt: "#F0E442", marked: "#E0301E", excluded: "#8A8F98" };
 
 function traceSpan() {
   const length = Math.min(TRACE_SECONDS, player.session.duration);
@@ -37,10 +37,11 @@ function drawTraces(pending) {
   for (const [n, [person, trace]] of lanes.entries()) {
     const top = n * tall;
     sheet.shade("#0E1013", ...span, top, tall - 3);
-    for (const [start, end] of person.gaps) sheet.shade(SHADES.gap, start, end, top, tall - 3);
+    for (const [start, end] of trace.gaps) sheet.shade(SHADES.gap, start, end, top, tall - 3);
+    if (trace === person.traces[0]) drawDoubts(sheet, person, top);
     drawLaneLabel(sheet.pen, person, trace, top + tall / 2);
     drawLines(sheet, trace, span, top, tall - 3);
-    drawVerdicts(sheet, person, pending, top, tall - 3, trace === person.traces[0]);
+    drawRejections(sheet, person, pending, top, tall - 3, "60");
   }
   drawPlayhead(sheet);
 }
@@ -79,25 +80,27 @@ function drawStrips(pending) {
   for (const [n, person] of player.session.people.entries()) {
     const top = n * tall;
     sheet.shade(personColour(person.spouse), ...wholeSpan(), top + 5, tall - 7);
-    for (const [start, end] of person.gaps) sheet.shade("#24282E", start, end, top + 5, tall - 7);
+    for (const [start, end] of person.traces[0].gaps) sheet.shade("#30353C", start, end, top + 5, tall - 7);
     sheet.pen.fillStyle = personColour(person.spouse);
     sheet.pen.fillText(person.spouse, 0, top + tall / 2 + 1, 58);
     sheet.pen.fillStyle = INK;
     sheet.pen.fillText(`${percent(person.coverage)} tracked`, 64, top + tall / 2 + 1, GUTTER - 68);
-    drawVerdicts(sheet, person, pending, top, tall - 2, true);
+    drawRejections(sheet, person, pending, top + 5, tall - 7, "FF");
+    drawDoubts(sheet, person, top);
   }
   drawPlayhead(sheet);
 }
 
-function drawVerdicts({ shade }, person, pending, top, tall, withDoubts) {
+function drawDoubts({ shade }, person, top) {
+  for (const { start, end } of person.doubts) shade(SHADES.doubt, start, end, top, 3);
+}
+
+function drawRejections({ shade }, person, pending, top, tall, opacity) {
   const { name, duration } = player.session;
-  for (const [start, end] of person.excluded) shade(`${SHADES.excluded}C0`, start, end, top, tall);
-  for (const { start, end } of withDoubts ? person.doubts : []) shade(SHADES.doubt, start, end, top, 3);
+  for (const [start, end] of person.excluded) shade(SHADES.excluded + opacity, start, end, top, tall);
   for (const mark of [...notes.of(name), ...(pending ? [pending] : [])]) {
     if (mark.spouse && mark.spouse !== person.spouse) continue;
-    const [start, end] = [mark.start ?? 0, mark.end ?? duration];
-    shade(`${SHADES.marked}${mark === pending ? "40" : "70"}`, start, end, top, tall);
-    shade(SHADES.marked, start, end, top + tall - 3, 3);
+    shade(SHADES.marked + (mark === pending ? "40" : opacity), mark.start ?? 0, mark.end ?? duration, top, tall);
   }
 }
 
