@@ -12,7 +12,7 @@ from xarray.backends import BackendEntrypoint
 class Backend(BackendEntrypoint):
     description = "Open an hmstore store or export, with exclusions masked"
 
-    def open_dataset(  # type: ignore[override]
+    def open_dataset(
         self,
         filename_or_obj: Any,
         *,

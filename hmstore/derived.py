@@ -65,7 +65,7 @@ def derive(store: Store) -> list[str]:
 def _operator(store: Store, recipe: Any) -> Any:
     """The operator that a recipe names. Only public names of `hmstore.ops` can be reached."""
     first, *method = recipe.operator.removeprefix("hmstore.ops.").split(".")
-    found = getattr(ops, first, None) if first in ops.__all__ else None
+    found = getattr(ops, first, None)
     if isinstance(found, type) and recipe.model and len(method) == 1 and not method[0].startswith("_"):
         found = getattr(found(store.model(recipe.variable)), method[0], None)
     if not getattr(found, "batched", False):

@@ -62,7 +62,7 @@ def plan(view: View, inputs: Sequence[str]) -> list[Array]:
     while len(order):
         length = view.n_frames[order[0]]
         count = int(np.clip(_BATCH_BYTES * frames // max(longest * length, 1), 1, _BATCH_SESSIONS))
-        count = np.count_nonzero(view.n_frames[order[:count]] >= 0.8 * length)
+        count = int((view.n_frames[order[:count]] >= 0.8 * length).sum())
         found.append(order[:count])
         order = order[count:]
     return found

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import zarr
 
@@ -77,10 +78,8 @@ def _write_zarr(view: View, names: list[str], folder: Path) -> None:
     for name, spec in draft.layout.variables.items():
         spec.attrs, spec.recipe = _without_paths(spec.attrs), _without_paths(spec.recipe)
         if spec.column == "object":
-            rows = range(draft.layout.sessions)
-            cells = draft.cells(name)
-            cells.flat = _without_paths(cells.ravel().tolist())
-            draft.set_cells(name, rows, cells)
+            cells = np.array(_without_paths(draft.cells(name).tolist()), dtype=object)
+            draft.set_cells(name, range(len(cells)), cells)
     draft.finish()
     with warnings.catch_warnings(action="ignore"):  # That consolidation is not yet in Zarr 3's specification.
         zarr.consolidate_metadata(store)

@@ -47,7 +47,7 @@ def current(snapshot: Snapshot, name: str, rows: Rows) -> Array:
         return stored(snapshot, name, rows)
     inputs = [current(snapshot, source, rows) for source in spec.recipe["inputs"]]
     marks = snapshot.cells(layout.N_FRAMES, rows).astype("uint64")
-    for part in [np.uint64(int(spec.recipe["digest"], 16)), *inputs]:
+    for part in [_each([int(spec.recipe["digest"], 16)]), *inputs]:
         marks = _mix(marks, part)
     return np.where(inputs[0] == 0, 0, marks)
 
@@ -66,7 +66,7 @@ def _each(marks: list[int]) -> Array:
     return np.array(marks, dtype="uint64")
 
 
-def _mix(marks: Array, other: Array | np.uint64) -> Array:
+def _mix(marks: Array, other: Array) -> Array:
     """Combine fingerprints. Multiplying by an odd number and folding spreads each bit over the result."""
     mixed = marks * np.uint64(0x9E3779B97F4A7C15) + other
     for _ in range(2):

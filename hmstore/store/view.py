@@ -184,8 +184,8 @@ class View:
             if self.hidden is not None:
                 blank[self.hidden[n]] = True
             people = spans.get("spouse")
-            blank = blank.any(axis=0) if people is None else blank[people.start : people.stop]
-            values[n, ...][blank] = schema.missing(values.dtype)
+            chosen = blank.any(axis=0) if people is None else blank[people.start : people.stop]
+            values[n, ...][chosen] = schema.missing(values.dtype)
 
     def _at_times(self, blank: Array, dim: str, span: range) -> Array:
         """A (spouse, frame) mask at some frames, or at some windows: those that hold a masked frame."""
