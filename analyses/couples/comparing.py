@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from hmstore import ops, schema
 from hmstore.analyses import grouping
@@ -44,7 +43,7 @@ def compare(
     seed: int = 0,
     min_coverage: float = MIN_COVERAGE,
 ) -> Comparison:
-    """Classify a two-valued column of sessions or people from motion types, and compare RMS between its values.
+    """Classify a two-valued column from motion types, and compare RMS between its values.
 
     Folds and tests respect `group`; with none or too few, there are only means. The stored `cluster` and
     `rms` are used if there are any, unless a `signal` is named to compute both from. `extra` names stored
@@ -102,7 +101,7 @@ class _Study:
         covered, notes = usable(self.store, source, min_coverage=self.min_coverage)
         self.notes += notes
         self.methods.append(
-            f"The RMS of the displacement, velocity and acceleration of `{source}` was taken per person and session."
+            f"Each person's RMS displacement, velocity and acceleration came from `{source}`."
         )
         rows = (
             rms.where(covered)
@@ -130,8 +129,8 @@ class _Study:
         if groups is None:
             return table
         self.methods.append(
-            "RMS was compared by least squares with a random intercept per group, a cluster-robust test (CR2) "
-            "and Holm's correction."
+            "RMS was compared by least squares with a random intercept per group, a cluster-robust test "
+            "(CR2) and Holm's correction."
         )
         tests = association(
             values.assign(group=values["session"].map(groups)), "rms", variable="value", by=_MEASURE
@@ -174,9 +173,9 @@ class _Study:
         )
         self.methods.append(
             f"Each {'session' if self.of_sessions else 'person'}'s `{self.variable}` was predicted by "
-            f"{describe(classifier)} from the standardised proportions of {shares.columns.unique('cluster').size} "
-            f"motion types, found by k-means without labels{joined}. Balanced accuracy came from leaving out each "
-            f"of {folds} groups in turn{test}."
+            f"{describe(classifier)} from the standardised proportions of "
+            f"{shares.columns.unique('cluster').size} motion types, found by k-means without labels{joined}. "
+            f"Balanced accuracy came from leaving out each of {folds} groups in turn{test}."
         )
 
     def _shares(self) -> pd.DataFrame:

@@ -33,17 +33,17 @@ class Comparison(Result):
         else:
             row = self.accuracy.iloc[0]
             found = [
-                f"Motion types told `{self.variable}` with a balanced accuracy of {estimate(row, 'accuracy')} in "
-                f"{row['groups']} held-out groups, where chance is 0.50."
+                f"Motion types told `{self.variable}` with a balanced accuracy of "
+                f"{estimate(row, 'accuracy')} in {row['groups']} held-out groups, where chance is 0.50."
             ]
         if "p" not in self.rms or self.rms["p"].isna().all():
             return found
         best, count = self.rms.loc[self.rms["p"].idxmin()], (self.rms["p_holm"] < validation.LEVEL).sum()
         return [
             *found,
-            f"After Holm's correction, {count} of {self.rms['p'].count()} RMS measures differed. The clearest "
-            f"difference ({best['contrast']}) was in {best['derivative']} ({best['measure']}), in "
-            f"{best['units']}: {estimate(best, 'estimate')}.",
+            f"After Holm's correction, {count} of {self.rms['p'].count()} RMS measures differed. "
+            f"The clearest difference ({best['contrast']}) was in {best['derivative']} ({best['measure']}), "
+            f"in {best['units']}: {estimate(best, 'estimate')}.",
         ]
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -56,7 +56,7 @@ class Comparison(Result):
 
     def figures(self) -> list[Figure]:
         panels = [
-            plots.panel(plots.plot_rms_by_value, rows, self.variable, units=units, title=derivative)
+            plots.panel(plots.plot_rms_by_value, rows, units=units, title=derivative)
             for (derivative, units), rows in self.values.groupby(["derivative", "units"], sort=False)
         ]
         figures = [Figure(f"RMS by {self.variable}: a dot per person and session, and the means.", panels)]

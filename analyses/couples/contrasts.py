@@ -35,7 +35,7 @@ def comparisons(accuracy: pd.DataFrame, predictions: pd.DataFrame, *, paper: boo
         for a, b in itertools.combinations(accuracy[factor].unique(), 2):
             differences = (cells.xs(a, level=factor) - cells.xs(b, level=factor)).dropna()
             by_group = (influence.xs(a, level=factor) - influence.xs(b, level=factor)).dropna().mean()
-            # Each group is a test case once and a training case for all others, which up to doubles the variance.
+            # A group is also in the training set of all the others, which can double the variance.
             naive, grouped = (
                 t_test(differences),
                 t_test(differences.mean() + 2**0.5 * len(by_group) * by_group),

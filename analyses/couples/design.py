@@ -13,7 +13,6 @@ from hmstore.analyses.stats.tidy import listed
 from hmstore.errors import InputError, UnknownNameError
 from hmstore.ops.codebook import MAX_WINDOWS
 
-
 PROTOCOLS = ("default", "paper")
 
 _FEATURES = {
@@ -59,10 +58,10 @@ class Design:
         first = self.windowed[0]
         filled = f", after gaps of up to {first.max_gap:g} s were bridged linearly" if first.max_gap else ""
         return (
-            f"Each axis of `{first.signal}` was cut into windows of {first.window:g} s every {first.step:g} s, "
-            f"described by {' and by '.join(_FEATURES[each.feature] for each in self.windowed)}. Windows with "
-            f"a missing frame were dropped{filled}, as were people with data in under {self.min_coverage:.0%} "
-            f"of their frames or with fewer than {MIN_WINDOWS} windows."
+            f"Each axis of `{first.signal}` was cut into windows of {first.window:g} s every {first.step:g} "
+            f"s, described by {' and by '.join(_FEATURES[each.feature] for each in self.windowed)}. Windows "
+            f"with a missing frame were dropped{filled}, as were people with data in under "
+            f"{self.min_coverage:.0%} of their frames or with fewer than {MIN_WINDOWS} windows."
         )
 
     def _codebooks(self, thinned: bool) -> str:
@@ -72,10 +71,11 @@ class Design:
         )
         subset = f", thinned evenly from a corpus of over {MAX_WINDOWS:,}" if thinned else ""
         return (
-            f"For each spouse and code ({', '.join(self.codes)}), sessions were split by the raters' mean score "
-            "into the bottom quarter, the middle and the top quarter, keeping equal scores together. Codebooks "
-            f"were fitted by k-means (K = {sweep}; best of five runs; seed {self.seed}) to the standardised "
-            f"windows of the middle sessions{subset}, as {' and '.join(_MODELS[name] for name in self.models)}."
+            f"For each spouse and code ({', '.join(self.codes)}), sessions were split by the raters' mean "
+            "score into the bottom quarter, the middle and the top quarter, keeping equal scores together. "
+            f"Codebooks were fitted by k-means (K = {sweep}; best of five runs; seed {self.seed}) to the "
+            f"standardised windows of the middle sessions{subset}, as "
+            f"{_and([_MODELS[name] for name in self.models])}."
         )
 
     def _classifier(self) -> str:
@@ -85,8 +85,8 @@ class Design:
         return (
             f"Top was told from bottom by {describe(self.classifier)} on the standardised "
             f"{'counts' if self.paper else 'proportions'} of each person's cluster labels{joined}. Balanced "
-            f"accuracy was estimated by leaving out one {unit} at a time{inner}. The score itself was predicted "
-            "in all sessions by ridge regression with the same folds."
+            f"accuracy was estimated by leaving out one {unit} at a time{inner}. The score itself was "
+            "predicted in all sessions by ridge regression with the same folds."
         )
 
     def _tests(self) -> str:
@@ -95,23 +95,27 @@ class Design:
         else:
             significance = (
                 f"P-values came from {self.permutations:,} permutations of the labels through the whole "
-                "validation, exchanging them among groups of equal size and shuffling them within each. Holm's "
-                "correction ran over each table"
+                "validation, exchanging them among groups of equal size and shuffling them within each. "
+                "Holm's correction ran over each table"
             )
             refined = ", with more permutations where a cell could survive it."
             significance += refined if self.classifier is None else "."
         return (
-            f"{significance} Each cluster's share was compared between top and bottom by a one-way ANOVA, with p "
-            f"from {clusters.PERMUTATIONS:,} permutations that respected groups. Models, features and spouses "
-            "were compared by t-tests with a variance that was clustered by group and doubled."
+            f"{significance} Each cluster's share was compared between top and bottom by a one-way ANOVA, "
+            f"with p from {clusters.PERMUTATIONS:,} permutations that respected groups. Models, features and "
+            "spouses were compared by t-tests with a variance that was clustered by group and doubled."
         )
 
     def _paper_tests(self) -> str:
         return (
-            "As in the paper, accuracies were tested by a binomial test, clusters by a one-way ANOVA, and models, "
-            "features and spouses by paired t-tests over cells. These treat a couple's sessions as independent, "
-            "and overstate both accuracy and significance."
+            "As in the paper, accuracies were tested by a binomial test, clusters by a one-way ANOVA, and "
+            "models, features and spouses by paired t-tests over cells. These treat a couple's sessions as "
+            "independent, and overstate both accuracy and significance."
         )
+
+
+def _and(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def describe(classifier: Any) -> str:

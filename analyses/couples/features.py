@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -127,8 +126,7 @@ def extras(store: Store, names: Sequence[str]) -> pd.DataFrame:
 
 @ops.operator
 def _summary(variable: xr.DataArray) -> xr.DataArray:
-    """Hundreds of lags would swamp the histograms, so synchrony is mean |r| before, at and after lag 0."""
+    """Hundreds of lags would swamp the histograms, so synchrony enters by its few summaries."""
     if "lag" in variable.dims:
-        sides = np.sign(variable["lag"]).astype(int).rename("side")
-        variable = abs(variable).groupby(sides).mean()
+        variable = ops.synchrony_summary(variable)
     return variable.astype(float).mean([dim for dim in schema.TIME_DIMS if dim in variable.dims])

@@ -13,6 +13,7 @@ import xarray as xr
 from hmstore import ops
 from hmstore.analyses import style
 from hmstore.analyses.couples.clusters import NO_DIFFERENCE
+from hmstore.analyses.couples.validation import LEVEL
 from hmstore.errors import InputError
 from hmstore.ops.spectra import REFERENCE_FPS
 from hmstore.schema import Array
@@ -34,13 +35,13 @@ def plot_centroids(
     if set(centroids.dims) not in ({"cluster", "frequency"}, {"cluster", "order"}):
         raise InputError(f"These centroids have {centroids.dims}. Select one set, as with .sel(axis='y').")
     ax = style.axes(ax)
-    hertz, curves = _curves(centroids.transpose("cluster", ...))
+    hertz, curves = centroid_curves(centroids.transpose("cluster", ...))
     if clusters is None:
         _numbered(ax, hertz, curves)
     else:
         _directed(ax, hertz, curves, clusters)
     title = ", ".join(f"{name} {coord.item()}" for name, coord in centroids.coords.items() if not coord.ndim)
-    quantity = "Power" if "frequency" in centroids.dims else "Power gain of the all-pole filter"
+    quantity = "Power" if "frequency" in centroids.dims else "All-pole power gain"
     ax.set(xlabel="Frequency (Hz)", ylabel=f"{quantity} (natural log)", title=style.plain(title))
     return ax
 
@@ -64,7 +65,8 @@ def panel(plot: Callable[..., Axes], *data: Any, **options: Any) -> Callable[[Ax
     return lambda ax: plot(*data, **options, ax=ax)
 
 
-def _curves(centroids: xr.DataArray) -> tuple[Array, Array]:
+def centroid_curves(centroids: xr.DataArray) -> tuple[Array, Array]:
+    """Hertz, and log power (cluster, hertz), for centroids on (cluster, frequency) or (cluster, order)."""
     if "frequency" in centroids.dims:
         return centroids["frequency"].values, centroids.values
     hertz = np.linspace(0, REFERENCE_FPS / 2, 257)
@@ -89,7 +91,7 @@ def _numbered(ax: Axes, hertz: Array, curves: Array) -> None:
 
 
 def _directed(ax: Axes, hertz: Array, curves: Array, clusters: pd.DataFrame) -> None:
-    low, high = (f"more in {name.removeprefix('share_')}" for name in clusters if name.startswith("share_"))
+    low, high = (name.replace("share_", "more in ", 1) for name in clusters if name.startswith("share_"))
     colours = {high: style.RED, low: style.BLUE, NO_DIFFERENCE: style.GREY}
     for row in clusters.sort_values("p", ascending=False).itertuples():
         curve, colour = curves[row.cluster], colours[row.direction]
@@ -106,7 +108,7 @@ def _directed(ax: Axes, hertz: Array, curves: Array, clusters: pd.DataFrame) -> 
 def _legend_below(ax: Axes) -> None:
     ax.legend(
         loc="upper center",
-        bbox_to_anchor=(0.5, -0.18),
+        bbox_to_anchor=(0.5, -0.22),
         ncols=3,
         frameon=False,
         fontsize="small",
@@ -131,7 +133,7 @@ def plot_accuracy(
     for index, (name, colour) in enumerate(zip(kinds, style.COLOURS, strict=False)):
         rows, at = accuracy[kind == index], x[kind == index]
         ax.vlines(at, rows["ci_low"], rows["ci_high"], color=colour, linewidth=1.2, label=name)
-        faces = np.where(rows["p_holm"] < 0.05, colour, "white")
+        faces = np.where(rows["p_holm"] < LEVEL, colour, "white")
         ax.scatter(at, rows["accuracy"], s=24, facecolors=faces, edgecolors=colour, zorder=3)
     if paper is not None:
         ax.plot(x, paper.loc[accuracy.index, "accuracy"], "kx", markersize=3.5, label="paper's protocol")
@@ -157,31 +159,25 @@ def plot_regression(predictions: pd.DataFrame, *, ax: Axes | None = None) -> Axe
 
 
 def plot_rms_by_value(
-    values: pd.DataFrame, variable: str, *, units: str = "", title: str = "", ax: Axes | None = None
+    values: pd.DataFrame, *, units: str = "", title: str = "", ax: Axes | None = None
 ) -> Axes:
     """Rows of `compare`'s `values`: a dot per person and session, and the mean, for each `measure`."""
     ax = style.axes(ax)
     place, names = pd.factorize(values["measure"])
     jitter = np.random.default_rng(0).uniform(-0.09, 0.09, len(values))
-    for side, (value, colour) in enumerate(
-        zip(sorted(values["value"].unique()), (style.BLUE, style.RED), strict=False)
-    ):
+    for side, value in enumerate(sorted(values["value"].unique())):
         own = (values["value"] == value).to_numpy()
-        x, rms = place[own] + 0.36 * (side - 0.5), values["rms"][own]
-        label = style.plain(f"{variable}: {value}")
-        ax.scatter(
-            x + jitter[own],
-            rms,
-            s=12,
-            color=colour,
-            alpha=0.5,
-            linewidths=0,
-            label=label,
-            rasterized=len(x) > 500,
-        )
-        means = rms.groupby(x).mean()
-        ax.hlines(means, means.index - 0.15, means.index + 0.15, color="black", linewidth=1.5)
-    ax.set_xticks(range(len(names)), [style.plain(name).replace(", ", "\n") for name in names], size="small")
-    ax.set(ylabel=f"RMS ({units})" if units else "RMS", title=style.plain(title), ylim=(0, None))
+        y, rms = place[own] + 0.36 * (side - 0.5), values["rms"][own]
+        dots = {
+            "color": (style.BLUE, style.RED)[side],
+            "label": style.plain(value),
+            "rasterized": len(y) > 500,
+        }
+        ax.scatter(rms, y + jitter[own], s=12, alpha=0.5, linewidths=0, **dots)
+        means = rms.groupby(y).mean()
+        ax.vlines(means, means.index - 0.15, means.index + 0.15, color="black", linewidth=1.5)
+    ax.set_yticks(range(len(names)), map(style.plain, names))
+    ax.set(xlim=(0, None), ylim=(len(names) - 0.5, -0.5), title=style.plain(title))
+    ax.set_xlabel(style.plain(f"RMS ({units})" if units else "RMS"))
     _legend_below(ax)
     return ax

@@ -103,7 +103,12 @@ class Xiao(Result):
             plots.panel(plots.plot_accuracy, rows, paper=beside)
             for _, rows in self.accuracy.groupby("spouse", sort=False)
         ]
-        figures = [Figure("Balanced accuracy of top against bottom sessions, with 95% intervals.", panels)]
+        figures = [
+            Figure(
+                "Top against bottom sessions, with 95% intervals. Filled dots survive Holm's correction.",
+                panels,
+            )
+        ]
         for _, rows in self.accuracy.groupby("code", sort=False):
             best = _best(rows, "accuracy")
             cell = best[KEYS].to_dict()

@@ -56,7 +56,7 @@ def check_classifier(classifier: Any, candidates: int, folds: int, permutations:
     if fits > MAX_FITS:
         raise InputError(
             f"This classifier would be fitted up to {fits:,} times for one accuracy, and the limit is "
-            f"{MAX_FITS:,}. Give fewer permutations or values of K, or use the default, which needs no refits."
+            f"{MAX_FITS:,}. Give fewer permutations or values of K, or use ridge, which needs no refits."
         )
 
 
