@@ -24,10 +24,15 @@ def usable(store: Store, name: str, *, min_coverage: float = MIN_COVERAGE) -> tu
     if not 0 <= min_coverage <= 1:
         raise InputError(f"min_coverage is a share of the frames, from 0 to 1, not {min_coverage}.")
     coverage = store.coverage(name).transpose("session", "spouse")
-    enough = ((coverage >= min_coverage) & (coverage > 0)).rename("usable")
-    people = store.people().index
-    left_out = coverage.to_series().reindex(people)[~enough.to_series().reindex(people, fill_value=False)]
-    return enough, [_note(left_out, len(people), name, min_coverage)] if len(left_out) else []
+    enough, notes = judge(coverage.to_series().reindex(store.people().index), name, min_coverage)
+    everyone = enough.reindex(coverage.to_series().index, fill_value=False).to_numpy(bool)
+    return coverage.copy(data=everyone.reshape(coverage.shape)).rename("usable"), notes
+
+
+def judge(coverage: pd.Series, name: str, min_coverage: float = MIN_COVERAGE) -> tuple[pd.Series, list[str]]:
+    """The rule itself, for coverage that is known already and indexed by (session, spouse)."""
+    enough = (coverage >= min_coverage) & (coverage > 0)
+    return enough, [] if enough.all() else [_note(coverage[~enough], len(coverage), name, min_coverage)]
 
 
 def _note(left_out: pd.Series, total: int, name: str, min_coverage: float) -> str:

@@ -45,7 +45,8 @@ class Inspection:
         """
         gaps = runs(expected & ~self.present)
         long = gaps[gaps[:, 1] - gaps[:, 0] >= LONG_GAP * fps]
-        jumps = self.jumps[~np.isin(self.jumps[:, 0], self.swaps[:, 0])]
+        touching = (self.jumps[:, :1] <= self.swaps[:, 1]) & (self.jumps[:, 1:] >= self.swaps[:, 0])
+        jumps = self.jumps[~touching.any(axis=1)]
         kinds = {"suspected swap": self.swaps, "jump": jumps, "not tracked": long}
         return sorted((a, b, reason) for reason, found in kinds.items() for a, b in (found / fps).tolist())
 
@@ -64,7 +65,9 @@ def inspect(people: Mapping[str, Signals], fps: float, source_fps: float) -> dic
         if seen[a].get("box", np.False_).any() and seen[b]["box"].any():
             swapped[a].append(_in_others_place(people[a]["box"], people[b]["box"]))
         else:
-            swapped[a].append(_mirrored(np.intersect1d(jumped[a], jumped[b]), speeds[a], speeds[b]))
+            swapped[a].append(
+                _mirrored(np.intersect1d(jumped[a], jumped[b]), speeds[a], speeds[b], len(seen[a][signal]))
+            )
     return {
         spouse: Inspection(
             signal=signal,
@@ -79,8 +82,8 @@ def inspect(people: Mapping[str, Signals], fps: float, source_fps: float) -> dic
 
 
 def present(values: Array) -> Array:
-    """The frames of a (frame, channel) signal in which no channel is missing."""
-    return np.asarray(np.isfinite(values @ np.ones(values.shape[1], np.float32)))
+    """The frames of a (frame, channel) signal in which some channel has a value."""
+    return np.asarray(~np.isnan(values) @ np.ones(values.shape[1], bool))
 
 
 def by_person(arrays: Sequence[xr.DataArray]) -> dict[str, dict[str, Array]]:
@@ -140,7 +143,7 @@ def _jump_frames(velocities: Signals, fps: float) -> Array:
 
 
 def _in_others_place(box: Array, other: Array) -> Array:
-    """Frames in which a head is on the other's, or has leapt to where the other's last was."""
+    """Frames in which a head is on the other's, or stays where the other's last was after leaping there."""
     width = _face_width(box)
     own, theirs = ((b[:, 0] + b[:, 2] + 1j * (b[:, 1] + b[:, 3])) / (2 * width) for b in (box, other))
     apart = np.abs(own - theirs)
@@ -152,17 +155,29 @@ def _in_others_place(box: Array, other: Array) -> Array:
     leaps = mine[1:][np.abs(np.diff(own[mine])) > 2 * SAME_PLACE]
     last = others[(np.searchsorted(others, leaps) - 1).clip(0)]
     landed = leaps[np.abs(own[leaps] - theirs[last]) < SAME_PLACE]
-    return np.union1d(landed, np.flatnonzero(apart < SAME_PLACE / 2))
+    return np.union1d(_until_undone(landed, leaps, mine[-1] + 1), np.flatnonzero(apart < SAME_PLACE / 2))
 
 
-def _mirrored(frames: Array, own: Signals, other: Signals) -> Array:
-    """Those frames in which two people make opposite steps, as they do on trading places."""
+def _mirrored(frames: Array, own: Signals, other: Signals, length: int) -> Array:
+    """The frames between two of these jumps in which people make opposite steps, as on trading places."""
     opposite = np.zeros(len(frames), bool)
     for name in own:
         a, b = own[name][frames], other[name][frames]
         size = np.linalg.norm(a - b, axis=1)
         opposite |= (size > JUMP[name]) & (np.linalg.norm(a + b, axis=1) < size / 3)
-    return np.asarray(frames[opposite])
+    # Resampling spreads one step over neighbouring frames.
+    steps = frames[opposite][np.diff(frames[opposite], prepend=-np.inf) > 1]
+    return _until_undone(steps, steps, length)
+
+
+def _until_undone(swaps: Array, leaps: Array, length: int) -> Array:
+    """The frames from each swap up to the next leap, which undoes it, or else up to the end."""
+    swapped, undone = np.zeros(length, bool), -1
+    for frame in swaps:
+        if frame > undone:
+            undone = int(leaps[leaps > frame].min(initial=length))
+            swapped[frame:undone] = True
+    return np.flatnonzero(swapped)
 
 
 def _stretches(frames: Array, fps: float) -> Array:

@@ -40,8 +40,7 @@ def write_report(
     """
     path = Path(path)
     tracking = Tracking.of(store, group)
-    ranked = tracking.people["session"].unique()
-    described = [tracking, Movement.of(store, ranked[len(ranked) // 2]), *results]
+    described = [tracking, Movement.of(store, tracking.people), *results]
     sections = [_section(number, result) for number, result in enumerate(described, start=1)]
     page = markup.render(
         "report/page.html",

@@ -12,7 +12,7 @@ import xarray as xr
 from hmstore import analyses, ops, schema
 from hmstore.analyses import screening
 from hmstore.analyses.couples.plots import panel
-from hmstore.analyses.coverage import usable
+from hmstore.analyses.coverage import judge
 from hmstore.analyses.result import Figure, Result
 from hmstore.errors import InputError
 from hmstore.ops.operator import operator
@@ -39,23 +39,28 @@ class Movement(Result):
     listed: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, store: Store, example: str) -> Movement:
-        """Describe the store, with traces from the session `example`.
+    def of(cls, store: Store, quality: pd.DataFrame) -> Movement:
+        """Describe the store, given its `quality` table.
 
         Spectra and RMS are computed afresh, since stored ones may be out of date or have other settings.
         """
         names = screening.signals(store)
-        angles = "pose" if "pose" in names else names[0]
-        movement = cls(methods=_METHODS.format(names[0], angles), drawn=_traces(store, example, names))
-        if (spectra := movement._summary(store, _mean_spectrum, names[0], "Spectra")) is not None:
+        ranked, people = quality["session"].unique(), quality.set_index(list(schema.PERSON))
+        main = people["coverage"].where(people["signal"] == names[0], 0).rename(names[0])
+        angles = people["pose_coverage"].rename("pose") if "pose" in names else main
+        movement = cls(
+            methods=_METHODS.format(main.name, angles.name),
+            drawn=_traces(store, ranked[len(ranked) // 2], names),
+        )
+        if (spectra := movement._summary(store, _mean_spectrum, main, "Spectra")) is not None:
             movement.drawn.append(_spectra(spectra, names[0]))
         if (codebook := stored_codebook(store)) is not None:
             caption = "Motion types: the centroids of the stored codebook."
             movement.drawn.append(Figure(caption, analyses.centroid_panels(codebook)))
         if (rms := movement._summary(store, ops.rms, angles, "RMS")) is not None:
-            movement.drawn.append(_boxes(rms, angles))
+            movement.drawn.append(_boxes(rms, angles.name))
             table = rms.to_series().unstack(list(rms.dims[2:])).dropna(how="all")
-            movement.listed[f"RMS of {angles} for each person and session, in {rms.attrs['units']}"] = table
+            movement.listed[f"Each person's RMS of {angles.name}, in {rms.attrs['units']}"] = table
         return movement
 
     def findings(self) -> list[str]:
@@ -68,16 +73,20 @@ class Movement(Result):
         return self.drawn
 
     def _summary(
-        self, store: Store, summarise: Callable[..., xr.DataArray], name: str, subject: str
+        self, store: Store, summarise: Callable[..., xr.DataArray], coverage: pd.Series, subject: str
     ) -> xr.DataArray | None:
-        """A summary of those whom the coverage rule lets in, or None if there is nothing to show."""
-        enough, notes = usable(store, name)
+        """A summary of those whom the coverage rule lets in, or None. `coverage` is named for the signal."""
+        enough, notes = judge(coverage, coverage.name)
         try:
-            summary = store.compute(summarise, name).where(enough)
+            summary = store.compute(summarise, coverage.name)
         except InputError as error:
             self.notes.append(f"{subject}: not computed. {error}")
             return None
         self.notes += [f"{subject}: {note[0].lower()}{note[1:]}" for note in notes]
+        kept = enough.unstack(fill_value=False).reindex(
+            store.sessions, columns=store.spouses, fill_value=False
+        )
+        summary = summary.where(xr.DataArray(kept.to_numpy(bool), dims=schema.PERSON))
         return summary if summary.notnull().any() else None
 
 

@@ -97,13 +97,16 @@ def test_people_who_trade_places_are_a_suspected_swap(names):
     for signal in values.values():
         signal[:, 100:200] = signal[::-1, 100:200].copy()
     for person in inspected({name: values[name] for name in names}):
-        assert person.swaps.tolist() == [[99, 101], [199, 201]]
+        assert person.swaps.tolist() == [[99, 200]]
+        assert [doubt[2] for doubt in person.doubts(np.ones(300, bool), FPS)] == ["suspected swap"]
 
 
-def test_a_swap_is_seen_across_a_gap_and_a_duplicate_throughout():
+@pytest.mark.parametrize("other", [np.nan, 1], ids=["the other is lost", "both follow one head"])
+def test_taking_the_others_head_is_seen_across_a_gap(other):
     values = tracks()
     values["box"][0, 130:160] = values["box"][1, 130:160]
-    values["box"][0, 100:130] = values["box"][0, 160:] = np.nan
+    values["box"][0, 100:130] = np.nan
+    values["box"][1, 120:] *= other
     assert inspected(values)[0].swaps.tolist() == [[129, 160]]
 
 

@@ -1,5 +1,6 @@
 """The review page in a real browser."""
 
+import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -29,7 +30,7 @@ def study(tmp_path_factory, film):
     for n, name in enumerate(["shaky", "gap", *HOSTILE]):
         values = tracks(seed=n)
         if name == "shaky":
-            values["pose"][0, 60:120] *= 3
+            values["pose"][0, 60:120] *= 1 + 4 * np.hanning(60)[:, None]
             values["motion"][1, 150:180] = values["motion"][0, 240:285] = np.nan
             values["pose"][1] = [0, 0, 90]
             values["landmarks"] = np.broadcast_to([0.5, 0.2, 0], (2, 300, 49, 3))
@@ -124,11 +125,8 @@ def test_a_click_on_a_trace_shows_that_moment(page, canvas):
     gutter, width = page.evaluate("GUTTER"), page.locator(canvas).bounding_box()["width"]
     page.locator(canvas).click(position={"x": gutter + 0.65 * (width - gutter), "y": 10})
     page.wait_for_function("!player.videos[0].seeking && Math.abs(player.time - 6.5) < 0.05")
-    level = page.evaluate("""() => {
-        const pen = element("canvas").getContext("2d");
-        pen.drawImage(player.videos[0], 0, 0);
-        return pen.getImageData(9, 9, 1, 1).data[1];
-    }""")
+    shot = cv2.imdecode(np.frombuffer(page.locator(".view").screenshot(), np.uint8), cv2.IMREAD_GRAYSCALE)
+    level = shot[20, shot.shape[1] // 2]
     assert level == pytest.approx(6 * 20, abs=5)
 
 
