@@ -49,7 +49,10 @@ def _study(store, infants):
         kept["rms"], kept["frames"] = plain.amplitudes(tables, FPS), plain.with_components(tables)
 
     theirs = timed(per_frame) * infants / PIECE
-    theirs += timed(lambda: [plain.series(table, SHIFTS) for table in kept["frames"][:2]]) * infants
+    theirs += (
+        timed(lambda: [(plain.fit(one.dropna()), plain.excess(one, SHIFTS)) for one in kept["frames"][:2]])
+        * infants
+    )
     theirs += timed(lambda: plain.tests(plain.measures(kept["rms"])))
     theirs += timed(lambda: plain.accuracy(kept["rms"])) * infants / PIECE
     note = (

@@ -1,6 +1,6 @@
 """The infant analysis as a plain pandas and statsmodels loop: the peer for speed, and an oracle for tests.
 
-It computes the default protocol only, from arrays in memory, and fits each shift once where hmstore fits it twice.
+It computes the default protocol only, from arrays in memory.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-ANGLES, POINTS = ["pitch", "yaw", "roll"], list(range(49))
+ANGLES, FACE, POINTS = ["pitch", "yaw", "roll"], ["c1", "c2", "c3"], list(range(49))
 DERIVATIVES = ["displacement", "velocity", "acceleration"]
 
 
@@ -93,19 +93,30 @@ def accuracy(rms):
 
 
 def with_components(tables):
-    """The valid frames of each recording: angles, three facial components and the rating."""
-    frames = pd.concat(tables).dropna()
-    frames[["c1", "c2", "c3"]] = components(*[frames[POINTS].to_numpy()] * 2, 3)
+    """Each recording's angles, three facial components and rating."""
+    frames = pd.concat(tables)
+    valid = frames[POINTS].dropna()
+    frames[FACE] = pd.DataFrame(components(valid.to_numpy(), valid.to_numpy(), 3), valid.index)
     return [table.drop(columns=POINTS) for _, table in frames.groupby(level=[0, 1, 2])]
 
 
-def series(table, shifts):
-    """One recording's adjusted R² and head-face correlations, unshifted and then under each shift."""
-    face = ["c1", "c2", "c3"]
-    designs = [sm.add_constant(table[columns].to_numpy()) for columns in (ANGLES, face, ANGLES + face)]
-    head, scores, rating = table[ANGLES].to_numpy(), table[face].to_numpy(), table.rating.to_numpy()
-    r2, r = [], []
-    for shift in np.arange(shifts + 1) * len(table) // (shifts + 1):
-        r2.append([sm.OLS(np.roll(rating, shift), design).fit().rsquared_adj for design in designs])
-        r.append(np.corrcoef(head.T, np.roll(scores, shift, axis=0).T)[:3, 3:])
-    return np.array(r2), np.array(r)
+def fit(table):
+    """The three adjusted R², and the nine correlations of head and face."""
+    rating, models = table.rating.to_numpy(), (ANGLES, FACE, ANGLES + FACE)
+    r2 = [sm.OLS(rating, sm.add_constant(table[model].to_numpy())).fit().rsquared_adj for model in models]
+    return r2, np.corrcoef(table[ANGLES + FACE].to_numpy().T)[:3, 3:]
+
+
+def excess(table, shifts):
+    """The mean gain in R² and in |r| of no shift over each shift, on the frames that both have."""
+    step, r2, r = int(np.ceil(len(table) / 2 / shifts)), [], []
+    for lag in (sign * lag for lag in range(step, len(table) // 4 + 1, step) for sign in (1, -1)):
+        rated = table.assign(moved=table.rating.shift(lag)).dropna()
+        for model in (ANGLES, FACE, ANGLES + FACE):
+            design = sm.add_constant(rated[model].to_numpy())
+            own, moved = (sm.OLS(rated[y].to_numpy(), design).fit().rsquared_adj for y in ("rating", "moved"))
+            r2.append(own - moved)
+        tracked = pd.concat([table[ANGLES + FACE], table[FACE].shift(lag)], axis=1).dropna()
+        matrix = abs(np.corrcoef(tracked.to_numpy().T))
+        r.append(matrix[:3, 3:6] - matrix[:3, 6:])
+    return np.reshape(r2, (-1, 3)).mean(axis=0), np.mean(r, axis=0)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -17,8 +16,6 @@ from hmstore.schema import Array
 
 if TYPE_CHECKING:
     from hmstore.store import Store
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -43,11 +40,6 @@ class Design:
     @property
     def angles(self) -> list[str]:
         return schema.LABELS["angle" if self.head == "pose" else "axis"]
-
-    def map(self, function: Callable[..., T], *names: str, **options: Any) -> list[T]:
-        """`function` of each recording's arrays, and of its `task`: 0 if positive, 1 if negative."""
-        views = enumerate(self.tasks.values())
-        return [row for task, view in views for row in view.map(function, *names, task=task, **options)]
 
 
 def find_design(

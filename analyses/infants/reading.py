@@ -1,4 +1,4 @@
-"""The passes over the frames. Each reduces one recording at a time, which keeps memory small.
+"""The two passes over the frames. Each reduces one infant at a time, which keeps memory small.
 
 They call the operators' kernels, since at this size labelling each step would take longer than the step.
 """
@@ -11,88 +11,90 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from hmstore import schema
+from hmstore import parallel, schema
 from hmstore.analyses.infants import series, valence
 from hmstore.analyses.infants.design import Design
-from hmstore.ops import dynamics, kinematics
+from hmstore.ops import kinematics
 from hmstore.ops.components import Components, moments
+from hmstore.ops.dynamics import PROTOCOLS
 from hmstore.schema import Array
 
 #: A recording's dynamics need this many seconds of valid, selected frames.
 MIN_SELECTED = 0.5
 COMPONENTS = 3
 
-#: A recording's session and task.
-Key = tuple[str, int]
+
+@dataclass(frozen=True)
+class Recording:
+    """One task in one session, with its variables unread. `task` is 0 if positive and 1 if negative."""
+
+    task: int
+    usable: bool
+    #: The length of the raters' bins in seconds, or NaN.
+    rating_bin: float
+    variables: dict[str, xr.Variable]
 
 
 @dataclass(frozen=True)
 class Reading:
-    """What the passes need to know. `centres` holds each protocol's mean face for each usable recording."""
+    """How a recording's variables are read."""
 
-    names: list[str]
+    head_name: str
+    rated: bool
     fps: float
-    usable: set[Key]
-    centres: dict[Key, dict[str, Array]]
     neutral: float
     smooth: float | None
 
+    @classmethod
+    def of(cls, design: Design, *, neutral: float, smooth: float | None) -> Reading:
+        rated = any("ratings" in view and view.coverage("ratings").any() for view in design.tasks.values())
+        return cls(design.head, rated, design.person.fps, neutral, smooth)
+
     @property
     def kind(self) -> int:
-        return kinematics.STEP if self.names[0] == "motion" else kinematics.POSITION
+        return kinematics.STEP if self.head_name == "motion" else kinematics.POSITION
 
-    def head(self, arrays: tuple[xr.DataArray, ...]) -> Array:
+    def head(self, recording: Recording) -> Array:
         """(angle, frame)"""
-        return self._values(arrays[0]).T
+        return np.ascontiguousarray(self._signal(recording, self.head_name).T)
 
-    def faces(self, arrays: tuple[xr.DataArray, ...], key: Key, *protocols: str) -> dict[str, Array]:
-        """By protocol, each point's distance from its mean position, as (point, frame)."""
-        if key not in self.centres:
-            return {}
-        points = self._values(arrays[1]).swapaxes(0, 1)
-        return {name: kinematics.distances(points, self.centres[key][name]) for name in protocols}
+    def points(self, recording: Recording) -> Array | None:
+        """(frame, landmark, space)"""
+        wanted = recording.usable and "landmarks" in recording.variables
+        return self._signal(recording, "landmarks") if wanted else None
 
-    def ratings(self, arrays: tuple[xr.DataArray, ...]) -> Array | None:
+    def ratings(self, recording: Recording) -> Array | None:
         """(frame, rater), counted from the neutral rating."""
-        return arrays[-1].values[0, 0] - self.neutral if "ratings" in self.names else None
+        return recording.variables["ratings"].to_numpy() - self.neutral if self.rated else None
 
-    def _values(self, signal: xr.DataArray) -> Array:
-        values: Array = (dynamics.smooth(signal, window=self.smooth) if self.smooth else signal).values[0, 0]
-        return values
+    def _signal(self, recording: Recording, name: str) -> Array:
+        values = recording.variables[name].to_numpy()
+        return kinematics.smooth(values, fps=self.fps, window=self.smooth, axis=0) if self.smooth else values
 
 
 @dataclass
 class Summary:
     """One recording. `head` and `face` hold each protocol's RMS, as (angle or point, derivative)."""
 
+    recording: Recording
     columns: dict[str, float] = field(default_factory=dict)
     rated: valence.Rated | None = None
     head: dict[str, Array] = field(default_factory=dict)
     face: dict[str, Array] = field(default_factory=dict)
+    #: The infant's mean face, and the `moments` of the points' distances from it.
+    centre: Array | None = None
     moments: Array | None = None
 
 
-def plan(design: Design, *, neutral: float, smooth: float | None) -> Reading:
-    """Find out which variables there are to read, and each infant's mean face."""
-    table, store = design.recordings, design.person
-    keys = list(zip(table["session"], map(design.levels.index, table["condition"]), strict=True))
-    usable = {key for key, enough in zip(keys, table["usable"], strict=True) if enough}
-    centres: dict[Key, dict[str, Array]] = {}
-    if "landmarks" in store:
-        sums = dict(zip(keys, design.map(_face_sums, "landmarks"), strict=True))
-        for rows in table.groupby("infant").indices.values():
-            if own := {keys[n]: sums[keys[n]] for n in rows if keys[n] in usable and sums[keys[n]][1].any()}:
-                centres |= dict.fromkeys(own, _mean_face(own))
-    rated = "ratings" in store and any(view.coverage("ratings").any() for view in design.tasks.values())
-    names = [design.head, *["landmarks"] * bool(centres), *["ratings"] * rated]
-    return Reading(names, store.fps, usable, centres, neutral, smooth)
-
-
 def summarise(design: Design, reading: Reading) -> list[Summary]:
-    people = design.person.people().droplevel("spouse").loc[design.recordings["session"]]
-    bins = people["rating_bin"].to_dict() if "rating_bin" in people else {}
-    step = valence.map_step(people["n_frames"].max())
-    return design.map(_summary, *reading.names, reading=reading, bins=bins, step=step)
+    """A summary of each recording, in the design's order."""
+    design.person.check_workers()
+    recordings, infants = _recordings(design), list(design.recordings.groupby("infant").indices.values())
+    step = valence.map_step(max(len(one.variables[design.head]) for one in recordings))
+    items = [[recordings[row] for row in rows] for rows in infants]
+    results = parallel.run(partial(_infant, reading, step), items, progress="Measuring")
+    summaries = [summary for own in results for summary in own]
+    return [summaries[place] for place in np.argsort(np.concatenate(infants))]
 
 
 def fit_face(summaries: list[Summary]) -> Components | None:
@@ -104,66 +106,84 @@ def fit_face(summaries: list[Summary]) -> Components | None:
     return Components.from_moments(sums, labels, [], n=COMPONENTS)
 
 
-def relate(design: Design, reading: Reading, face: Components | None, shifts: int) -> list[series.Fits]:
-    return design.map(_fits, *reading.names, reading=reading, face=face, shifts=shifts)
+def relate(
+    reading: Reading, summaries: list[Summary], face: Components | None, shifts: int
+) -> list[series.Fits]:
+    items = [(summary.recording, summary.centre) for summary in summaries]
+    return parallel.run(partial(_fits, reading, face, shifts), items, progress="Fitting")
 
 
-def _face_sums(landmarks: xr.DataArray, *, task: int) -> Array:
-    """The sum and the count of each coordinate."""
-    return np.stack(kinematics.totals(np.moveaxis(landmarks.values[0, 0], 0, -1)))
+def _recordings(design: Design) -> list[Recording]:
+    found: list[Recording] = []
+    for task, view in enumerate(design.tasks.values()):
+        arrays = {name: view[name].variable for name in (design.head, "landmarks", "ratings") if name in view}
+        people = view.people().droplevel("spouse").reindex(view.sessions, columns=["n_frames", "rating_bin"])
+        for row, (frames, length) in enumerate(people.to_numpy(float)):
+            own = {name: array[row, 0, : int(frames)] for name, array in arrays.items()}
+            found.append(Recording(task, design.recordings["usable"].iloc[len(found)], length, own))
+    return found
 
 
-def _mean_face(sums: dict[Key, Array]) -> dict[str, Array]:
+def _infant(reading: Reading, step: int, recordings: list[Recording]) -> list[Summary]:
+    points = [reading.points(recording) for recording in recordings]
+    sums = [np.zeros((2, 1, 1)) if own is None else kinematics.totals(own) for own in points]
+    centres = _mean_face([recording.task for recording in recordings], sums)
+    summaries = []
+    for recording, own, (_, count) in zip(recordings, points, sums, strict=True):
+        summary, faces = Summary(recording), {}
+        if own is not None and count.any():
+            faces = {protocol: kinematics.distances(own, centre) for protocol, centre in centres.items()}
+            summary.centre, summary.moments = centres["default"], moments(faces["default"])
+        _measure(summary, reading, faces, step)
+        summaries.append(summary)
+    return summaries
+
+
+def _mean_face(tasks: list[int], sums: list[Array]) -> dict[str, Array]:
     """By default the tasks weigh alike: pooling frames draws the mean toward the better tracked one."""
-    tasks = np.zeros((2, *next(iter(sums.values())).shape))
-    for (_, task), values in sums.items():
-        tasks[task] += values
-    total, count = tasks.swapaxes(0, 1)
+    total, count = np.zeros((2, 2, *np.broadcast_shapes(*(own.shape[1:] for own in sums))))
+    for task, own in zip(tasks, sums, strict=True):
+        total[task] += own[0]
+        count[task] += own[1]
     with np.errstate(invalid="ignore"):
         alike = np.nansum(total / count, axis=0) / np.count_nonzero(count, axis=0)
         return {"default": alike, "paper": total.sum(axis=0) / count.sum(axis=0)}
 
 
-def _summary(
-    *arrays: xr.DataArray, task: int, reading: Reading, bins: dict[str, float], step: int
-) -> Summary:
-    key, summary, selected = (_session(arrays), task), Summary(), np.ones(arrays[0].sizes["frame"], bool)
-    if (ratings := reading.ratings(arrays)) is not None:
-        intended = valence.mean_rating(ratings) * (-1 if task else 1)
-        summary.rated = valence.rated(ratings, bins.get(key[0], np.nan) * reading.fps, step)
-        summary.columns, selected = valence.shares(intended, task), intended > 0
-    if key not in reading.usable:
-        return summary
-    head, faces = reading.head(arrays), reading.faces(arrays, key, *dynamics.PROTOCOLS)
+def _measure(summary: Summary, reading: Reading, faces: dict[str, Array], step: int) -> None:
+    recording = summary.recording
+    head, ratings = reading.head(recording), reading.ratings(recording)
     tracked = np.isfinite(head).all(axis=0)
-    runs = kinematics.number_runs(selected & tracked)
+    selected = np.ones_like(tracked)
     if ratings is not None:
+        intended = valence.mean_rating(ratings) * (-1 if recording.task else 1)
+        summary.rated = valence.rated(ratings, recording.rating_bin * reading.fps, step)
+        summary.columns, selected = valence.shares(intended, recording.task), intended > 0
         summary.columns["rated"] = np.count_nonzero(tracked & ~np.isnan(intended)) / max(tracked.sum(), 1)
+    if not recording.usable:
+        return
+    runs = kinematics.number_runs(selected & tracked)
     seconds, count = np.count_nonzero(runs >= 0) / reading.fps, runs.max() + 1
     summary.columns |= {"seconds": seconds, "segments": count, "segment_length": seconds / (count or np.nan)}
-    if faces:
-        summary.moments = moments(faces["default"].T)
     if seconds >= MIN_SELECTED:
         rms = partial(kinematics.rms, mask=selected, fps=reading.fps)
-        summary.head = {name: rms(head, kind=reading.kind, protocol=name) for name in dynamics.PROTOCOLS}
+        summary.head = {name: rms(head, kind=reading.kind, protocol=name) for name in PROTOCOLS}
         summary.face = {
-            name: rms(face, kind=kinematics.CENTRED, protocol=name) for name, face in faces.items()
+            name: rms(face.T, kind=kinematics.CENTRED, protocol=name) for name, face in faces.items()
         }
-    return summary
 
 
 def _fits(
-    *arrays: xr.DataArray, task: int, reading: Reading, face: Components | None, shifts: int
+    reading: Reading, face: Components | None, shifts: int, item: tuple[Recording, Array | None]
 ) -> series.Fits:
-    key = (_session(arrays), task)
-    if key not in reading.usable:
+    (recording, centre), scores = item, None
+    if not (recording.usable and (face or reading.rated)):
         return series.Fits({}, {})
-    displacement = partial(kinematics.displacement, reading.head(arrays), fps=reading.fps, kind=reading.kind)
-    heads = {name: displacement(protocol=name).T for name in dynamics.PROTOCOLS}
-    faces, ratings = reading.faces(arrays, key, "default"), reading.ratings(arrays)
-    scores = face.scores(faces["default"].T) if face and faces else None
-    return series.fit(heads, scores, None if ratings is None else valence.mean_rating(ratings), shifts)
-
-
-def _session(arrays: tuple[xr.DataArray, ...]) -> str:
-    return str(arrays[0].indexes["session"][0])
+    displacement = partial(
+        kinematics.displacement, reading.head(recording), fps=reading.fps, kind=reading.kind
+    )
+    if face and centre is not None and (points := reading.points(recording)) is not None:
+        scores = np.ascontiguousarray(face.scores(kinematics.distances(points, centre)).T)
+    ratings = reading.ratings(recording)
+    rating = None if ratings is None else valence.mean_rating(ratings)
+    return series.fit({name: displacement(protocol=name) for name in PROTOCOLS}, scores, rating, shifts)

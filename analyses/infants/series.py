@@ -26,7 +26,7 @@ class Fits:
 
 
 def fit(heads: dict[str, Array], face: Array | None, rating: Array | None, shifts: int) -> Fits:
-    """From each protocol's head displacement, the face's components and the mean rating, frames first."""
+    """From each protocol's head displacement, the face's components and the mean rating, frames last."""
     fits = Fits({}, {})
     for protocol, head in heads.items():
         count = shifts if protocol == "default" else 0
@@ -89,9 +89,9 @@ def comparison(fits: pd.DataFrame, protocol: str) -> pd.DataFrame:
 
 
 def _correlations(head: Array, face: Array, shifts: int) -> list[Row]:
-    matrices, angles = correlation_matrices(head, face, shifts)[0], head.shape[1]
+    matrices, angles = correlation_matrices(head, face, shifts)[0], len(head)
     rows = []
-    for angle, component in itertools.product(range(angles), range(face.shape[1])):
+    for angle, component in itertools.product(range(angles), range(len(face))):
         r = matrices[..., angle, angles + component]
         shifted, excess, p = against_shifts(abs(r))
         row = {"angle": angle, "component": component + 1, "r": r[0, 0], "abs_r": abs(r[0, 0])}
@@ -101,9 +101,9 @@ def _correlations(head: Array, face: Array, shifts: int) -> list[Row]:
 
 def _regressions(head: Array, face: Array | None, rating: Array, shifts: int) -> list[Row]:
     """All models are fitted on the same frames, so that they can be compared."""
-    predictors = head if face is None else np.hstack([head, face])
-    matrices, frames = correlation_matrices(predictors, rating[:, None], shifts)
-    columns, angles = np.arange(predictors.shape[1]), head.shape[1]
+    predictors = head if face is None else np.vstack([head, face])
+    matrices, frames = correlation_matrices(predictors, rating[None], shifts)
+    columns, angles = np.arange(len(predictors)), len(head)
     models = [columns] if face is None else [columns[:angles], columns[angles:], columns]
     rows = []
     for model, chosen in zip(MODELS, models, strict=False):

@@ -7,6 +7,8 @@ unshifted statistic is taken again on the frames that remain.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from scipy import fft
 
@@ -20,20 +22,20 @@ _CONSTANT = 1e-9
 
 
 def correlation_matrices(fixed: Array, moved: Array, shifts: int) -> tuple[Array, int]:
-    """The correlations among the columns of `fixed` and then `moved`, and the number of complete frames.
+    """The correlations among the rows of `fixed` and then `moved`, and the number of complete frames.
 
-    The result is (2, 1 + shifts, column, column): unshifted and shifted, first with a shift of zero.
-    A constant column's correlations are missing.
+    The result is (2, 1 + shifts, row, row): unshifted and shifted, first with a shift of zero.
+    A constant row's correlations are missing.
     """
-    present = np.isfinite(moved).all(axis=1)
-    complete = present & np.isfinite(fixed).all(axis=1)
-    frames, p, q = int(complete.sum()), fixed.shape[1], moved.shape[1]
+    present = np.logical_and.reduce([np.isfinite(series) for series in moved])
+    complete = np.logical_and.reduce([present, *map(np.isfinite, fixed)])
+    frames, p, q = np.count_nonzero(complete), len(fixed), len(moved)
     if frames < p + q + 2:
         return np.full((2, 1, p + q, p + q), np.nan), frames
     first, last = np.flatnonzero(present)[[0, -1]]
     span = slice(first, last + 1)
-    both = _standardised(np.vstack([fixed[span].T, moved[span].T]), complete[span])
-    sums = _lagged_products(both, _standardised(moved[span].T, present[span]), _lags(last - first, shifts), p)
+    both = _standardised(np.vstack([fixed, moved])[:, span], complete[span])
+    sums = _lagged_products(both, _standardised(moved[:, span], present[span]), shifts, p)
     sums = sums[:, sums[0, :, 0, 0] >= max(_MIN_OVERLAP * frames, p + q + 1.5)]
     means = sums / sums[..., :1, :1]
     covariance = means[..., 1:, 1:] - means[..., 1:, :1] * means[..., :1, 1:]
@@ -54,48 +56,44 @@ def against_shifts(values: Array) -> tuple[float, float, float]:
     )
 
 
-def _lags(span: int, shifts: int) -> Array:
-    steps = np.arange(1, shifts // 2 + 1) / max(shifts // 2, 1)
-    forward = np.unique(np.ceil(steps * REACH * span)).astype(int)
-    return np.concatenate([[0], forward, -forward])
-
-
 def _standardised(values: Array, valid: Array) -> Array:
     """A row of ones and then the rows of `values`, all zero outside the valid frames."""
-    rows = np.zeros((1 + len(values), len(valid)))
-    rows[0] = valid
-    for row, series in zip(rows[1:], values, strict=True):
-        # Counting from the first value leaves a constant series exactly zero.
-        np.subtract(series, series[valid.argmax()], out=row, where=valid, dtype=float)
-        row -= row.sum() / rows[0].sum() * rows[0]
-        row /= np.sqrt(row @ row / rows[0].sum()) or 1
+    rows = np.ones((1 + len(values), len(valid)))
+    first = values[:, [valid.argmax()]]
+    # Counting from the first value leaves a constant series exactly zero.
+    np.subtract(np.where(valid, values, first), first, out=rows[1:])
+    rows[0], count = valid, np.count_nonzero(valid)
+    for row in rows[1:]:
+        row -= row.sum() / count * rows[0]
+        row *= 1 / (np.sqrt(row @ row / count) or 1)
     return rows
 
 
-def _lagged_products(both: Array, moved: Array, lags: Array, p: int) -> Array:
+def _lagged_products(both: Array, moved: Array, shifts: int, p: int) -> Array:
     """For each lag, the sums of products of the rows of `both`; and the same with those after row p shifted.
 
-    Each sum is a cross-correlation of a product at one time with a product at the other.
+    Each sum is a cross-correlation of a product at one time with a product at the other. The lags are
+    multiples of one step, so it splits into a short cross-correlation for each place within the step.
     """
-    if len(lags) == 1:
+    if not shifts:
         return np.tile(both @ both.T, (2, 1, 1, 1))
-    size = fft.next_fast_len(both.shape[1] + int(lags.max()), real=True)
-    (here, pair), (there, moved_pair) = _product_spectra(both, size), _product_spectra(moved, size)
-    here = here.conj()
-    unshifted = fft.irfft(here * there[0], size)[:, lags]
-    rows = np.array(np.triu_indices(len(both)))
-    changes = rows[1] > p
-    stays, moves = np.where(rows > p, 0, rows)[:, changes], (rows - p).clip(0)[:, changes]
-    shifted = unshifted.copy()
-    shifted[changes] = fft.irfft(here[pair[*stays]] * there[moved_pair[*moves]], size)[:, lags]
-    return np.stack([unshifted.T, shifted.T])[..., pair]
+    reach = REACH * both.shape[1]
+    step = math.ceil(reach / (shifts // 2))
+    forward = np.arange(1, reach // step + 1, dtype=int)
+    size = fft.next_fast_len(math.ceil(both.shape[1] / step) + len(forward), real=True)
+    (here, pair), (there, moved_pair) = (_product_spectra(rows, size, step) for rows in (both, moved))
+    crossed = here.transpose(1, 0, 2) @ there.conj().transpose(1, 2, 0)
+    sums = fft.irfft(crossed, size, axis=0)[np.r_[0, -forward, forward]]
+    rows = np.indices(pair.shape)
+    stays, moves = np.where(rows > p, 0, rows), (rows - p).clip(0)
+    return np.stack([sums[:, pair, 0], sums[:, pair[*stays], moved_pair[*moves]]])
 
 
-def _product_spectra(rows: Array, size: int) -> tuple[Array, Array]:
-    """The spectrum of each product of two rows, and where in that list each pair of rows is."""
+def _product_spectra(rows: Array, size: int, step: int) -> tuple[Array, Array]:
+    """The spectra of the products of two rows as (product, frequency, place), and each pair's product."""
     first, second = np.triu_indices(len(rows))
-    products, place = np.zeros((len(first), size)), np.empty((len(rows), len(rows)), int)
-    place[first, second] = place[second, first] = np.arange(len(first))
+    products, pair = np.zeros((len(first), size * step)), np.empty((len(rows), len(rows)), int)
+    pair[first, second] = pair[second, first] = np.arange(len(first))
     for product, i, j in zip(products, first, second, strict=True):
         np.multiply(rows[i], rows[j], out=product[: rows.shape[1]])
-    return fft.rfft(products), place
+    return fft.rfft(products.reshape(-1, size, step), axis=1), pair

@@ -57,10 +57,10 @@ def hammal(
     design = find_design(
         store, [positive, negative], between=between, spouse=spouse, group=group, min_coverage=min_coverage
     )
-    plan = reading.plan(design, neutral=neutral, smooth=smooth)
+    plan = reading.Reading.of(design, neutral=neutral, smooth=smooth)
     summaries = reading.summarise(design, plan)
     face = reading.fit_face(summaries)
-    fits = reading.relate(design, plan, face, shifts) if len(plan.names) > 1 else []
+    fits = reading.relate(plan, summaries, face, shifts)
     protocols = {name: _by_protocol(design, summaries, fits, name) for name in PROTOCOLS}
     tables = protocols.pop(protocol) | _checks(design, summaries, seed) | {"components": face}
     tables["exclusions"] = omissions.exclusions(tables["recordings"], tables["measures"])

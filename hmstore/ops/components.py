@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -77,7 +78,7 @@ def fit_components(signal: xr.DataArray, *, n: int = 3) -> Components:
     if len(dims) != 1:
         raise InputError(f"Components need one dimension of values beside `frame`, not {dims}.")
     size = values.sizes[dims[0]] + 1
-    kernel = np.vectorize(moments, otypes=[float], signature="(n,k)->(m,m)")
+    kernel = partial(dynamics.each, moments, 2)
     sums = dynamics.apply(kernel, [values], [["frame", *dims]], {"row": size, "column": size}, float)
     sessions = np.atleast_1d(signal["session"]).tolist() if "session" in signal.coords else []
     return Components.from_moments(sums.sum(sums.dims[:-2]).values, values[dims[0]], sessions, n=n)
@@ -85,10 +86,10 @@ def fit_components(signal: xr.DataArray, *, n: int = 3) -> Components:
 
 def moments(frames: Array) -> Array:
     """The cross products of 1 and the columns, over the complete rows. They add up across recordings."""
-    complete = frames[np.isfinite(frames).all(axis=1)]
-    design = np.ones((len(complete), frames.shape[1] + 1))
-    design[:, 1:] = complete
-    return design.T @ design
+    # A missing value makes its row's sum missing, and a product finds that faster than any() does.
+    complete = frames[np.isfinite(frames @ np.ones(frames.shape[1], frames.dtype))].astype(float)
+    sums = np.ones(len(complete)) @ complete
+    return np.block([[np.array([[len(complete)]]), sums[None]], [sums[:, None], complete.T @ complete]])
 
 
 def principal_axes(covariance: Array) -> tuple[Array, Array]:

@@ -26,7 +26,7 @@ def segments(signal: xr.DataArray, mask: xr.DataArray | None = None) -> xr.DataA
 
     A frame is present when all its values are. `signal` may itself be a mask.
     """
-    whole = signal if signal.dtype == bool else (abs(signal) < np.inf).all(channels(signal))
+    whole = signal if signal.dtype == bool else signal.notnull().all(channels(signal))
     chosen = whole if mask is None else whole & _selection(signal, mask)
     return schema.SEGMENT.label(_along_frames(kinematics.number_runs, chosen, np.int32))
 
@@ -55,15 +55,13 @@ def displacement(
 @operator
 def velocity(signal: xr.DataArray, mask: xr.DataArray | None = None) -> xr.DataArray:
     """The change of displacement per second. Frame n holds the step from n-1; `motion` stays as it is."""
-    return schema.VELOCITY.label(_velocity(signal, mask), units=units(signal)[1])
+    return schema.VELOCITY.label(_derivative(signal, mask, 1), units=units(signal)[1])
 
 
 @operator
 def acceleration(signal: xr.DataArray, mask: xr.DataArray | None = None) -> xr.DataArray:
     """The change of velocity per second. Frame n holds the second difference of frames n-1, n and n+1."""
-    steps = _velocity(signal, mask)
-    change = (steps.shift(frame=-1) - steps) * schema.frame_rate(signal)
-    return schema.ACCELERATION.label(change, units=units(signal)[2])
+    return schema.ACCELERATION.label(_derivative(signal, mask, 2), units=units(signal)[2])
 
 
 @operator
@@ -91,14 +89,7 @@ def rms(
 @operator
 def smooth(signal: xr.DataArray, *, window: float = 0.1) -> xr.DataArray:
     """A quadratic Savitzky-Golay filter over `window` seconds. A window that meets a gap gives NaN."""
-    from scipy.ndimage import convolve1d
-    from scipy.signal import savgol_coeffs
-
-    fps = schema.frame_rate(signal)
-    if not 4 <= window * fps + 1e-6 <= 60 * fps:
-        raise InputError(f"At {fps:g} fps, smooth over {4 / fps:.3g} to 60 s, not {window!r}.")
-    weights = savgol_coeffs(2 * int(window * fps / 2 + 1e-6) + 1, 2)
-    kernel = partial(convolve1d, weights=weights, output=np.float32, mode="constant", cval=np.nan)
+    kernel = partial(kinematics.smooth, fps=schema.frame_rate(signal), window=window)
     return _along_frames(kernel, signal, np.float32)
 
 
@@ -111,12 +102,12 @@ def position(signal: xr.DataArray, centre: xr.DataArray | float | None = None) -
         return signal, kinematics.STEP
     if "space" not in signal.dims:
         return (signal, kinematics.POSITION) if centre is None else (signal - centre, kinematics.CENTRED)
-    if centre is None:
-        origin = apply(kinematics.means, [signal], [["frame"]], {}, float)
-    else:
-        origin = xr.zeros_like(signal["space"], float) + centre
-    cores, frames = [["frame", "space"], ["space"]], {"frame": signal.sizes["frame"]}
-    distance = apply(kinematics.distances, [signal, origin], cores, frames, signal.dtype)
+    point = [*(dim for dim in channels(signal) if dim != "space"), "space"]
+    arrays, sizes = [signal], {dim: signal.sizes[dim] for dim in ["frame", *point[:-1]]}
+    if centre is not None:
+        arrays.append(xr.DataArray(0.0).expand_dims({dim: signal[dim].values for dim in point}) + centre)
+    cores = [["frame", *point], point][: len(arrays)]
+    distance = apply(partial(each, kinematics.distances, len(point) + 1), arrays, cores, sizes, signal.dtype)
     return distance.transpose(*(dim for dim in signal.dims if dim != "space"), ...), kinematics.CENTRED
 
 
@@ -172,6 +163,15 @@ def apply(
     return result
 
 
+def each(kernel: Callable[..., Array], ndim: int, values: Array, *others: Array) -> Array:
+    """A kernel of one person's last `ndim` axes, for each person. `others` have one axis fewer: no frames."""
+    people = np.broadcast_shapes(values.shape[:-ndim], *(other.shape[: 1 - ndim] for other in others))
+    arrays = [np.broadcast_to(values, people + values.shape[-ndim:])]
+    arrays += [np.broadcast_to(other, people + other.shape[1 - ndim :]) for other in others]
+    results = np.array([kernel(*(array[index] for array in arrays)) for index in np.ndindex(people)])
+    return results.reshape(people + results.shape[1:])
+
+
 def _along_frames(kernel: Callable[[Array], Array], signal: xr.DataArray, dtype: Any) -> xr.DataArray:
     return apply(kernel, [signal], [["frame"]], {"frame": signal.sizes["frame"]}, dtype).transpose(
         *signal.dims
@@ -179,10 +179,10 @@ def _along_frames(kernel: Callable[[Array], Array], signal: xr.DataArray, dtype:
 
 
 def _within(series: xr.DataArray, mask: xr.DataArray | None) -> xr.DataArray:
-    finite = np.isfinite(series)
-    return series.where(finite if mask is None else finite & _selection(series, mask))
+    return series if mask is None else series.where(_selection(series, mask))
 
 
-def _velocity(signal: xr.DataArray, mask: xr.DataArray | None) -> xr.DataArray:
-    series = _within(position(signal)[0], mask)
-    return series if schema.is_step(signal) else (series - series.shift(frame=1)) * schema.frame_rate(signal)
+def _derivative(signal: xr.DataArray, mask: xr.DataArray | None, order: int) -> xr.DataArray:
+    series, kind = position(signal)
+    kernel = partial(kinematics.derivative, fps=schema.frame_rate(signal), kind=kind, order=order)
+    return _along_frames(kernel, _within(series, mask), series.dtype)

@@ -1,4 +1,4 @@
-"""The kernels of `dynamics`, on bare arrays whose last axis is the frame."""
+"""The kernels of `dynamics`, on bare arrays. Unless they say otherwise, the last axis is the frame."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import math
 import numpy as np
 from numba import guvectorize, njit
 
+from hmstore.errors import InputError
 from hmstore.schema import Array
 
 #: Under the paper's protocol, shorter segments are skipped. In seconds.
@@ -20,22 +21,48 @@ def number_runs(chosen: Array) -> Array:
     return np.where(chosen, np.cumsum(_starts(chosen), axis=-1, dtype=np.int32) - 1, -1)
 
 
-def totals(values: Array) -> tuple[Array, Array]:
-    """The sum of the valid frames, in double precision, and their number."""
-    with np.errstate(invalid="ignore"):
-        total, count = _totals(values)
-    return total, count
+def totals(frames: Array) -> Array:
+    """The sum and the count of the valid values along the first axis, stacked."""
+    flat = np.ascontiguousarray(frames).reshape(len(frames), -1)
+    return _totals(flat).reshape(2, *frames.shape[1:])
 
 
-def means(values: Array) -> Array:
-    total, count = totals(values)
-    return np.asarray(total / np.where(count, count, np.nan))
+def distances(points: Array, origin: Array | None = None) -> Array:
+    """From points as (frame, ..., space), each one's distance from `origin` or else from its mean."""
+    points = np.ascontiguousarray(points, np.result_type(points, np.float32))
+    if origin is None:
+        total, count = totals(points)
+        origin = total / np.where(count, count, np.nan)
+    centres = np.broadcast_to(origin, points.shape[1:]).astype(points.dtype).ravel()
+    out = np.empty(points.shape[:-1], points.dtype)
+    _distances(
+        points.reshape(len(points), -1), centres, tuple(range(points.shape[-1])), out.reshape(len(out), -1)
+    )
+    return out
 
 
-def distances(points: Array, origin: Array) -> Array:
-    """From points as (..., frame, space)."""
-    with np.errstate(invalid="ignore"):
-        return np.asarray(_distance(points, origin))
+def smooth(values: Array, *, fps: float, window: float, axis: int = -1) -> Array:
+    from scipy.ndimage import convolve1d
+    from scipy.signal import savgol_coeffs
+
+    if not 4 <= window * fps + 1e-6 <= 60 * fps:
+        raise InputError(f"At {fps:g} fps, smooth over {4 / fps:.3g} to 60 s, not {window!r}.")
+    weights = savgol_coeffs(2 * int(window * fps / 2 + 1e-6) + 1, 2)
+    return np.asarray(convolve1d(values, weights, axis, np.float32, mode="constant", cval=np.nan))
+
+
+def derivative(values: Array, *, fps: float, kind: int, order: int) -> Array:
+    """Velocity at frame n is the step from n-1; acceleration is the change from that step to the next."""
+    out = np.empty_like(values, np.result_type(values, np.float32))
+    if kind == STEP:
+        out[...] = values
+    else:
+        out[..., 0] = np.nan
+        np.subtract(values[..., 1:], values[..., :-1], out=out[..., 1:])
+    if order == 2:
+        out[..., :-1], out[..., -1] = np.diff(out), np.nan
+    out *= fps ** (order - (kind == STEP))
+    return out
 
 
 def displacement(values: Array, *, fps: float, kind: int, protocol: str) -> Array:
@@ -44,7 +71,10 @@ def displacement(values: Array, *, fps: float, kind: int, protocol: str) -> Arra
         return _less_segment_means(np.where(np.isnan(values), np.nan, summed))
     if kind == CENTRED:
         return values
-    return _less_segment_means(values) if protocol == "paper" else values - means(values)[..., None]
+    if protocol == "paper":
+        return _less_segment_means(values)
+    total, count = totals(np.moveaxis(values, -1, 0))
+    return np.asarray(values - (total / np.maximum(count, 1))[..., None])
 
 
 def rms(values: Array, mask: Array | None = None, *, fps: float, kind: int, protocol: str) -> Array:
@@ -68,23 +98,28 @@ def _less_segment_means(values: Array) -> Array:
     return centred
 
 
-@guvectorize(["f4[:], f8[:], i8[:]", "f8[:], f8[:], i8[:]"], "(n)->(),()", cache=True)  # type: ignore[untyped-decorator]
-def _totals(values: Array, sums: Array, counts: Array) -> None:
-    total, count = 0.0, 0
-    for value in values:
-        if np.isfinite(value):
-            total += value
-            count += 1
-    sums[0], counts[0] = total, count
+@njit(cache=True, nogil=True)
+def _totals(frames: Array) -> Array:
+    total, count = np.zeros(frames.shape[1]), np.zeros(frames.shape[1])
+    for frame in range(len(frames)):
+        for channel in range(len(total)):
+            value = frames[frame, channel]
+            valid = np.isfinite(value)
+            total[channel] += value if valid else 0
+            count[channel] += valid
+    return np.stack((total, count))
 
 
-@guvectorize(["f4[:,:], f8[:], f4[:]", "f8[:,:], f8[:], f8[:]"], "(n,k),(k)->(n)", cache=True)  # type: ignore[untyped-decorator]
-def _distance(points: Array, origin: Array, out: Array) -> None:
-    for frame in range(len(points)):
-        square = 0.0
-        for axis in range(len(origin)):
-            square += (points[frame, axis] - origin[axis]) ** 2
-        out[frame] = np.sqrt(square)
+@njit(cache=True, nogil=True)
+def _distances(frames: Array, centres: Array, axes: tuple[int, ...], out: Array) -> None:
+    """`axes` is a tuple so that its length is known at compile time, which lets the loop be vectorised."""
+    for frame in range(len(frames)):
+        for point in range(out.shape[1]):
+            first = point * len(axes)
+            square = (frames[frame, first] - centres[first]) ** 2
+            for axis in range(1, len(axes)):
+                square += (frames[frame, first + axis] - centres[first + axis]) ** 2
+            out[frame, point] = np.sqrt(square)
 
 
 @njit(cache=True, nogil=True, inline="always")

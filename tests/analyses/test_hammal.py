@@ -73,7 +73,9 @@ def test_the_tables_agree_with_a_plain_pandas_and_statsmodels_loop(study, result
     posthoc = result.posthoc.set_index(["measure", "derivative"])
     np.testing.assert_allclose(posthoc.p, expected.p[posthoc.index], rtol=1e-3)
     assert result.discriminant.accuracy.item() == plain.accuracy(rms)
-    r2, r = zip(*(plain.series(table, 0) for table in plain.with_components(tables)), strict=True)
+    frames = plain.with_components(tables)
+    np.testing.assert_allclose(result.fits.excess[:3], plain.excess(frames[0], 200)[0], atol=1e-4)
+    r2, r = zip(*(plain.fit(table.dropna()) for table in frames), strict=True)
     np.testing.assert_allclose(result.regressions.r2, np.reshape(r2, (14, 6)).mean(axis=0), atol=1e-5)
     np.testing.assert_allclose(result.correlations.r, np.reshape(r, (14, 18)).mean(axis=0), atol=1e-5)
 
@@ -200,9 +202,9 @@ def test_a_wrong_request_is_refused_with_its_cause(store, options, error, words)
 
 def test_each_shift_is_compared_with_no_shift_on_the_same_frames():
     rng = np.random.default_rng(0)
-    fixed, moved = rng.normal(size=(2, 201, 2)).cumsum(axis=1)
+    fixed, moved = rng.normal(size=(2, 200, 2)).cumsum(axis=1)
     fixed[30:50], moved[100:110] = np.nan, np.nan
-    matrices, _ = correlation_matrices(fixed, moved, 4)
+    matrices, _ = correlation_matrices(fixed.T, moved.T, 4)
     for place, lag in enumerate([0, 25, 50, -25, -50]):
         table = pd.DataFrame(np.hstack([fixed, moved, pd.DataFrame(moved).shift(-lag)])).dropna()
         np.testing.assert_allclose(
