@@ -56,7 +56,7 @@ def _annotations(row: Row, finder: Finder) -> list[elan.Annotation]:
 def read_exclusions(path: str | os.PathLike[str]) -> pd.DataFrame:
     """A table of what to leave out, for `store.exclude`: session, spouse, start, end and reason.
 
-    Only `session` is required. A blank spouse is everyone; a blank start or end, NaN here, is the session's own.
+    Only `session` is required. A blank spouse is everyone; a blank time, NaN here, is the session's edge.
     """
     columns = ["session", "spouse", "start", "end", "reason"]
     sheet = Sheet.read(Path(path), columns[:1], columns[1:])

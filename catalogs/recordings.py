@@ -69,7 +69,7 @@ def from_sheet(sheet: Sheet, finder: Finder) -> dict[str, Session]:
 
 
 def _check_ids(sheet: Sheet) -> None:
-    """Ids that differ in letter case are one session, unless that would join two people's files end to end."""
+    """Ids that differ in letter case are one session, unless that would chain a person's files."""
     first: dict[tuple[str, str], Row] = {}
     for row in sheet.rows:
         other = first.setdefault((row["session"].casefold(), row["spouse"].casefold()), row)
@@ -99,7 +99,7 @@ def _position(row: Row) -> Position:
     if text in ("", "left", "right"):
         return text or None
     edges = re.split(r"[\s,;]+", text.strip("()[] "))
-    if len(edges) == 4 and all(map(cells.is_number, edges)):
+    if len(edges) == 4 and all(re.fullmatch(r"-?\d+(\.\d+)?", edge) for edge in edges):
         left, top, right, bottom = map(float, edges)
         if left < right and top < bottom:
             return left, top, right, bottom

@@ -10,7 +10,7 @@ from hmstore.tabular import cells
 
 
 def role(label: str) -> str:
-    """Roles are in lower case, so that `Wife` and `wife` are one person. Codes such as `A` and `P1` are kept."""
+    """A role in lower case, so that `Wife` is `wife` in every table. Codes such as `A` and `P1` are kept."""
     return label.lower() if re.fullmatch(r"\D{2,}", label) else label
 
 

@@ -44,5 +44,5 @@ def _checked(section: dict[str, Any], types: dict[str, Any], sheet: Sheet) -> di
         elif not isinstance(value, types[name]):
             sheet.complain(f"sets {name} to {value!r}. It must be {_WORDS[types[name]]}.")
         else:
-            valid[name] = value
+            valid[name] = cells.clean(value) if isinstance(value, str) else value
     return valid

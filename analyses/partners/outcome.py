@@ -16,13 +16,14 @@ from hmstore.analyses.result import Figure, Result
 
 @dataclass(kw_only=True, repr=False)
 class Dyads(Result):
-    """Synchrony is a mean of |Fisher z|. At a positive lag, and with a positive `lead`, the first person leads."""
+    """Synchrony is a mean of |Fisher z|. A positive lag or `lead` means that the first person leads."""
 
     title = "Synchrony between partners"
 
     #: Per session: `synchrony`, `lag_zero`, `peak`, `peak_lag` (s), `leader`, `lead`, `pseudo` and `excess`.
     sessions: pd.DataFrame
-    #: t-tests over groups of `excess`, which is the test against pseudo-dyads, and of `lead`.
+    #: t-tests over groups: of `excess`, which is the test against pseudo-dyads; of the plain `difference`
+    #: from them, which is usual but too kind where partners share a style; and of `lead`.
     tests: pd.DataFrame
     #: Each measure against each score and each column of the sessions.
     relations: pd.DataFrame
@@ -33,21 +34,19 @@ class Dyads(Result):
 
     def findings(self) -> list[str]:
         first, second = self.maps.attrs["spouses"]
-        values, leaders = self.sessions["synchrony"], self.sessions["leader"]
+        values, leaders = self.sessions["synchrony"], self.sessions["leader"].value_counts()
         tests = self.tests.set_index("test")
         level = f"Synchrony of {first} and {second} averaged {values.mean():.3f} (mean |Fisher z|)"
         count = f" over {len(values)} sessions, from {values.min():.3f} to {values.max():.3f}"
         found = [level + (count if len(values) > 1 else " in the one session") + "."]
         if "excess" in tests.index:
             test = tests.loc["excess"]
-            verdict = "more" if test["mean"] > 0 else "less"
-            found.append(
-                f"Partners moved together {verdict if test['p'] < 0.05 else 'no more clearly'} than pseudo-dyads "
-                f"did: the excess was {_estimate(test)}."
-            )
+            clear = f"moved together {'more' if test['mean'] > 0 else 'less'} than"
+            verdict = clear if test["p"] < 0.05 else "did not clearly differ from"
+            found.append(f"Partners {verdict} pseudo-dyads: the excess was {_estimate(test)}.")
         else:
             found.append("That was not tested against chance, which alone gives values above zero.")
-        lead = f"At the peak, {first} led in {(leaders == first).sum()} and {second} in {(leaders == second).sum()}"
+        lead = f"At the peak, {first} led in {leaders.get(first, 0)} and {second} in {leaders.get(second, 0)}"
         if "lead" in tests.index:
             test = tests.loc["lead"]
             ahead = (
@@ -60,7 +59,7 @@ class Dyads(Result):
         tested = self.relations[self.relations["measure"] == "synchrony"]
         clear = tested[tested["p_holm"] < 0.05].sort_values("p")
         if len(tested) and not len(clear):
-            return [f"Synchrony went clearly with none of the {len(tested)} scores and conditions tested."]
+            return [f"No score or condition went clearly with synchrony ({len(tested)} tested)."]
         return [
             f"Synchrony went with {row.variable} ({row.contrast}"
             + (f" {row.estimate:.2g}, 95% CI {row.ci_low:.2g} to {row.ci_high:.2g}" if row.df1 == 1 else "")
@@ -70,7 +69,7 @@ class Dyads(Result):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {
-            "Excess over pseudo-dyads, and who leads": self.tests,
+            "Excess over pseudo-dyads (the test), their uncorrected difference, and who leads": self.tests,
             "Synchrony against scores and conditions": self.relations,
             "Synchrony in each session": self.sessions.dropna(axis=1, how="all"),
         }
@@ -81,9 +80,7 @@ class Dyads(Result):
         caption = "Synchrony at each lag, averaged over sessions."
         if self.sessions["pseudo"].notna().any():
             panels.append(partial(plots.plot_pseudo_dyads, self.sessions))
-            caption += (
-                " Beside it, each session against its pseudo-dyads: above the line, the real dyad is higher."
-            )
+            caption += " Beside it, each session against its pseudo-dyads; the line marks equality."
         ranks = {1: ["only"], 2: ["highest", "lowest"], 3: ["highest", "median", "lowest"]}[len(self.maps)]
         return [Figure(caption, list(panels))] + [
             Figure(
@@ -120,7 +117,8 @@ def methods(recipe: Recipe, partners: int, *, tested: Collection[str], matched: 
     if "excess" in tested:
         sentences.append(
             f"For pseudo-dyads, each {recipe.spouses[0]} was paired with the {recipe.spouses[1]} of about "
-            f"{partners} sessions of other groups{' in the same condition' * matched}, or as many as there were. "
+            f"{partners} sessions of other groups{' in the same condition' * matched}, "
+            "or as many as there were. "
             "From real and pseudo-dyads alike we subtracted their synchrony after a circular shift of one "
             "partner, which removes what a shared style of movement adds by chance. The remaining excess of "
             "real over pseudo-dyads was averaged within groups and compared with zero by a two-sided t-test."
@@ -129,7 +127,7 @@ def methods(recipe: Recipe, partners: int, *, tested: Collection[str], matched: 
         sentences.append("The difference between positive and negative lags was t-tested over groups.")
     if related:
         sentences.append(
-            "Synchrony and its excess were regressed on each score and condition, with a random intercept and "
-            "cluster-robust errors for groups, and Holm's correction within each measure."
+            "Synchrony and its excess were regressed on each score and condition, with a random intercept "
+            "and cluster-robust errors for groups, and Holm's correction within each measure."
         )
     return " ".join(sentences)

@@ -26,7 +26,7 @@ SHIFTS = (0.25, 0.5, 0.75)
 
 @dataclass(frozen=True)
 class Measured:
-    """One session's row of results, and its mean |Fisher z| at each lag, for the real and the pseudo-dyads."""
+    """One session's row of results, and the mean |Fisher z| at each lag of its real and pseudo-dyads."""
 
     row: dict[str, object]
     real: Array
@@ -67,14 +67,14 @@ class Recipe:
         pairs, plan = self.series(store)
         return [
             _measure(
-                plan, session, pair, [pairs[other][1] for other in pairs if groups[other] != groups[session]]
+                plan, session, pair, [pairs[other][1] for other in groups if groups[other] != groups[session]]
             )
             for session, pair in pairs.items()
         ]
 
 
 def sets(groups: pd.Series, strata: pd.Series, partners: int) -> list[dict[str, str]]:
-    """Deal each stratum's sessions into sets of about `partners` + 1, so that a group's go to different sets."""
+    """Deal each stratum's sessions into sets of about `partners` + 1, spreading each group over them."""
     dealt = []
     for _, own in groups.sort_index().sort_values(kind="stable").groupby(strata):
         count = max(1, round(len(own) / (partners + 1)))
@@ -120,7 +120,7 @@ def _measure(plan: Lagged, session: str, pair: Array, strangers: list[Array]) ->
 
 
 def _by_lag(plan: Lagged, first: Array, second: Array, shift: float = 0.0) -> Array:
-    """The sums and counts of |Fisher z|. A shift moves the second person's values round, but not their gaps."""
+    """The sums and counts of |Fisher z|. A shift rolls the second person's values, but not their gaps."""
     length = min(len(first), len(second))
     pair = np.stack([first[:length], second[:length]])
     if shift:

@@ -17,6 +17,7 @@ from hmstore.analyses.partners.outcome import Dyads, methods
 from hmstore.analyses.partners.pairing import Measured, Recipe
 from hmstore.analyses.stats.means import t_test
 from hmstore.errors import InputError, NotEnoughDataError
+from hmstore.schema import Array
 
 if TYPE_CHECKING:
     from hmstore.store import Store
@@ -113,7 +114,7 @@ def _long_enough(store: Store, seconds: float, notes: list[str]) -> Store:
     short = frames.index[frames < seconds * store.fps - 1]
     if len(short) == len(frames):
         raise NotEnoughDataError(
-            f"Synchrony needs {seconds:g} s for a window and its lags, and the longest session with two people "
+            f"Synchrony needs {seconds:g} s for a window and its lags, and the longest session of two "
             f"has {frames.max() / store.fps:.0f} s. Give a shorter `window` and `max_lag`."
         )
     _left_out(short, f"are shorter than {seconds:g} s", notes)
@@ -130,13 +131,13 @@ def _groups(store: Store, group: str, notes: list[str]) -> pd.Series:
 
 
 def _strata(store: Store, groups: pd.Series) -> pd.Series:
-    """Strangers come from the same `condition`, so that they did the same task, where another group did it."""
-    conditions = store.table().reindex(columns=["condition"])["condition"].fillna("").astype(str)
+    """Strangers come from the same `condition`, and so did the same task, if another group has it."""
+    conditions = store.table().reindex(columns=["condition"])["condition"].astype("string").fillna("")
     return conditions.where(groups.groupby(conditions).transform("nunique") > 1, "")
 
 
 def _sessions(
-    measured: list[Measured], groups: pd.Series, pair: list[str], lag: np.ndarray, notes: list[str]
+    measured: list[Measured], groups: pd.Series, pair: list[str], lag: Array, notes: list[str]
 ) -> pd.DataFrame:
     table = pd.DataFrame([each.row for each in measured]).set_index("session")
     table["peak_lag"] = [lag[np.nan_to_num(each.real, nan=-1).argmax()] for each in measured]
@@ -167,7 +168,8 @@ def _sessions(
 
 def _tests(sessions: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Each test takes one mean from each group."""
-    means = sessions.groupby("group")[["excess", "lead"]].mean()
+    differences = sessions.assign(difference=sessions["synchrony"] - sessions["pseudo"])
+    means = differences.groupby("group")[["excess", "difference", "lead"]].mean()
     rows = [{"test": name} | t_test(values) for name, values in means.items() if values.count() >= MIN_GROUPS]
     count = means["excess"].count()
     if count < MIN_GROUPS and sessions["group"].any():
@@ -179,7 +181,7 @@ def _tests(sessions: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["test", *t_test([0, 1])]).rename(columns={"n": "groups"})
 
 
-def _lags(measured: list[Measured], lag: np.ndarray) -> pd.DataFrame:
+def _lags(measured: list[Measured], lag: Array) -> pd.DataFrame:
     means = {
         name: pd.DataFrame([getattr(each, name) for each in measured]).mean() for name in ("real", "pseudo")
     }

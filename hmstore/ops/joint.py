@@ -36,8 +36,8 @@ class Lagged:
         fps = schema.frame_rate(signal)
         if not (3 <= window * fps < np.inf and 0 <= max_lag <= 3600 and 0 <= min_overlap <= 1):
             raise InputError(
-                f"Synchrony cannot use window={window}, max_lag={max_lag} and min_overlap={min_overlap}. Give a "
-                "window of three frames or more and a lag from 0 to 3600, in seconds, and a share from 0 to 1."
+                f"Synchrony cannot use window={window}, max_lag={max_lag} and min_overlap={min_overlap}. "
+                "Give a window of three frames or more, a lag from 0 to 3600 s, and a share from 0 to 1."
             )
         lags = round(max_lag * fps)
         return cls(sliding_windows(signal, (round(window * fps) + lags) / fps, step), lags, min_overlap)
@@ -144,7 +144,7 @@ def transitions(
     clusters: int | None = None,
     spouses: Sequence[str] | None = None,
 ) -> xr.DataArray:
-    """The chance that the partner shows each motion type (`following`), `lag` seconds after one's own (`leading`).
+    """The chance of each of the partner's motion types (`following`), `lag` s after one's own (`leading`).
 
     `spouse` is the one who leads. A type that they never show has NaN. The default lag is the first at which
     windows of 2 s do not overlap. `clusters` is by default the number that the codebook had.

@@ -18,6 +18,10 @@ from hmstore.tabular import Table
 #: Of the usual 68 points: the ends of the jaw line, and the nose and eye corners, which speech hardly moves.
 CHEEKS = [0, 16]
 STABLE = [27, 28, 29, 30, 31, 33, 35, 36, 39, 42, 45]
+#: The mean of these is the face's centre. Two points of the jaw put it as deep as the mesh tracker's, so
+#: that a turn of the head moves it as far.
+CENTRE = [*STABLE, 3, 13]
+PIXELS = [f"{axis}_{point}" for axis in "xy" for point in CHEEKS + CENTRE]
 
 
 @dataclass
@@ -38,13 +42,23 @@ class Faces:
     #: The tracker's own numbering of the faces, which says nothing about who they are.
     ids: Array | None = None
 
+    def place(self, centre: Array, width: Array, *, in_pixels: bool = True) -> None:
+        self.centre, self.width, self.in_pixels = centre, width, in_pixels
+        self.found &= np.isfinite(centre).all(axis=1) & (width > 0)
 
-def pixel_columns(points: list[int]) -> list[str]:
-    return [f"{axis}_{point}" for axis in "xy" for point in points]
+
+def read_groups(
+    table: Table, clock: Clock, required: dict[str, list[str]], optional: dict[str, list[str]]
+) -> tuple[Array, Array, dict[str, Array]]:
+    """Frames, timestamps and each group of columns that the table has. Parsing no others is most of the speed."""
+    groups = required | {group: names for group, names in optional.items() if any(n in table for n in names)}
+    frames, stamps, values = clock.read(table, [name for names in groups.values() for name in names])
+    ends = np.cumsum([len(names) for names in groups.values()])
+    return frames, stamps, dict(zip(groups, np.split(values, ends[:-1]), strict=True))
 
 
 def centre_and_width(columns: Array) -> tuple[Array, Array]:
-    """From the values of `pixel_columns(CHEEKS + STABLE)`."""
+    """From the values of the PIXELS columns."""
     x, y = np.split(columns, 2)
     return np.stack([x[2:].mean(axis=0), y[2:].mean(axis=0)], axis=1), np.hypot(x[1] - x[0], y[1] - y[0])
 

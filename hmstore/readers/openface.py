@@ -10,7 +10,7 @@ import xarray as xr
 from hmstore.errors import InputError
 from hmstore.readers import faces, seats
 from hmstore.readers.clock import Clock
-from hmstore.readers.faces import CHEEKS, STABLE, Faces
+from hmstore.readers.faces import CENTRE, CHEEKS, STABLE, Faces
 from hmstore.readers.request import Request
 from hmstore.schema import Array
 from hmstore.tabular import Table
@@ -18,6 +18,7 @@ from hmstore.tabular import Table
 #: The inner 49 of the 68 points: all but the jaw line and the inner corners of the mouth.
 INNER = [point for point in range(17, 68) if point not in (60, 64)]
 _ANCHORS = [INNER.index(point) for point in STABLE]
+_POINTS = list(dict.fromkeys(INNER + CHEEKS + CENTRE))
 
 #: OpenFace sets a head's distance by assuming that it is about so wide, in millimetres.
 MODEL_WIDTH = 140.0
@@ -39,16 +40,13 @@ def count_people(table: Table) -> int:
 def read(table: Table, request: Request) -> xr.Dataset:
     """Pose, motion, landmarks, action units and gaze, as far as the file has the columns for them."""
     groups = _groups(table)
-    frames, stamps, values = clock(table).read(table, [name for names in groups.values() for name in names])
-    parts = dict(
-        zip(groups, np.split(values, np.cumsum([len(n) for n in groups.values()])[:-1]), strict=True)
-    )
+    frames, stamps, parts = faces.read_groups(table, clock(table), {"success": ["success"]}, groups)
     rows = Faces(frames, stamps, parts["success"][0] == 1, ids=parts["ids"][0] if "ids" in parts else None)
     # Failed rows hold zeros or worse; they are dropped when the rows are dealt out to people.
     with np.errstate(all="ignore"):
         rows.values = _variables(parts)
         _locate(rows, parts)
-    rows.action_units = [name[:4].upper() + name[4:].lower() for name in groups.get("units", [])]
+    rows.action_units = [name[:4].upper() + name[4:].lower() for name in groups["units"]]
     if not rows.values.keys() - {"confidence"} and rows.centre is None:
         raise InputError(f"{table.name} has no pose, landmarks, gaze or action units. Export it with them.")
     result = faces.recording(table, rows, clock(table), request)
@@ -58,9 +56,13 @@ def read(table: Table, request: Request) -> xr.Dataset:
 
 
 def _groups(table: Table) -> dict[str, list[str]]:
-    """The columns to read, by what they hold. Parsing only these is most of the speed."""
+    """The columns to read, by what they hold."""
     solid = "Z_0" in table
-    optional = {
+    if table.count("x_0") > 1 and "Z_0" not in table.names:
+        raise InputError(
+            f"{table.name} has lost the letter case that tells x_0 from X_0. Use OpenFace's own header."
+        )
+    return {
         "ids": ["face_id"],
         "confidence": ["confidence"],
         "angles": ["pose_Rx", "pose_Ry", "pose_Rz"],
@@ -68,12 +70,10 @@ def _groups(table: Table) -> dict[str, list[str]]:
         "gaze": ["gaze_angle_x", "gaze_angle_y"],
         "eyes": [f"gaze_{eye}_{axis}" for eye in "01" for axis in "xyz" if "gaze_angle_x" not in table],
         # Only letter case tells the pixels, x_0, from the millimetres, X_0.
-        "pixels": faces.pixel_columns(CHEEKS + STABLE) if table.count("x_0") > solid else [],
-        "points": [f"{axis}_{point}" for point in CHEEKS + INNER for axis in "XYZ" if solid],
+        "pixels": faces.PIXELS if table.count("x_0") > solid else [],
+        "points": [f"{axis}_{point}" for point in _POINTS for axis in "XYZ" if solid],
         "units": sorted(key for key in table.keys if re.fullmatch(r"au\d\d_[rc]", key)),
     }
-    present = {group: names for group, names in optional.items() if any(name in table for name in names)}
-    return {"success": ["success"]} | present
 
 
 def _variables(parts: dict[str, Array]) -> dict[str, Array]:
@@ -83,7 +83,7 @@ def _variables(parts: dict[str, Array]) -> dict[str, Array]:
     if "angles" in parts:
         values["pose"] = np.degrees(parts["angles"].T) * [-1, 1, 1]
     if "angles" in parts and "points" in parts:
-        points = parts["points"].T.astype(np.float32, order="C").reshape(-1, len(CHEEKS + INNER), 3)
+        points = parts["points"].T.astype(np.float32, order="C").reshape(-1, len(_POINTS), 3)
         values["landmarks"] = _facing_front(points, _rotation(parts["angles"]))
     if "units" in parts:
         values["action_units"] = parts["units"].T.astype(np.float32)
@@ -97,14 +97,13 @@ def _variables(parts: dict[str, Array]) -> dict[str, Array]:
 
 def _locate(rows: Faces, parts: dict[str, Array]) -> None:
     if "pixels" in parts:
-        rows.centre, rows.width = faces.centre_and_width(parts["pixels"])
-        if "angles" in parts:  # A head that is turned away looks narrower than it is.
-            rows.width /= np.hypot(*_rotation(parts["angles"])[:, :2, 0].T)
+        centre, width = faces.centre_and_width(parts["pixels"])
+        # A head that is turned away looks narrower than it is.
+        shown = np.hypot(*_rotation(parts["angles"])[:, :2, 0].T) if "angles" in parts else 1
+        rows.place(centre, width / shown)
     elif "place" in parts:
         x, y, z = parts["place"]
-        rows.centre, rows.width, rows.in_pixels = np.stack([x / z, y / z], axis=1), MODEL_WIDTH / z, False
-    if rows.centre is not None and rows.width is not None:
-        rows.found &= np.isfinite(rows.centre).all(axis=1) & (rows.width > 0)
+        rows.place(np.stack([x / z, y / z], axis=1), MODEL_WIDTH / z, in_pixels=False)
 
 
 def _rotation(angles: Array) -> Array:
@@ -119,16 +118,17 @@ def _rotation(angles: Array) -> Array:
 
 
 def _facing_front(points: Array, rotation: Array) -> Array:
-    """The inner points about their stable centre, turned back by the pose, in that row's face widths."""
-    width = np.linalg.norm(points[:, 1] - points[:, 0], axis=1)
-    inner = points[:, len(CHEEKS) :]
-    turned: Array = inner @ (rotation / width[:, None, None])
-    turned -= turned[:, _ANCHORS].mean(axis=1, keepdims=True)
+    """The inner points about the centre, turned back by the pose, in that row's face widths."""
+    centre = points[:, [_POINTS.index(point) for point in CENTRE]].mean(axis=1, keepdims=True)
+    left, right = (points[:, _POINTS.index(point)] for point in CHEEKS)
+    # OpenFace projects its points back from the picture, which spreads the cheeks, since they lie deeper.
+    width = np.linalg.norm(right - left, axis=1) * 2 * centre[:, 0, 2] / (left + right)[:, 2]
+    turned: Array = (points[:, : len(INNER)] - centre) @ (rotation / width[:, None, None])
     return turned
 
 
 def _steady(shapes: Array) -> None:
-    """Take out, in place, the turning and scaling that the stable points still show against their mean.
+    """Take out, in place, the moving and scaling that the stable points still show against their mean.
 
     OpenFace's pose leaves a few degrees in its 3D points. Angles that small are linear, so one
     least-squares projection serves every frame.
@@ -138,7 +138,8 @@ def _steady(shapes: Array) -> None:
         return
     flat = shapes.reshape(len(shapes), -1)
     mean = np.mean(flat, axis=0, where=seen[:, None] & np.isfinite(flat), dtype=float).reshape(-1, 3)
-    moves = np.stack([mean, *(np.cross(axis, mean) for axis in np.eye(3))])
+    shifts = np.broadcast_to(np.eye(3)[:, None], (3, *mean.shape))
+    moves = np.concatenate([shifts, np.cross(shifts, mean), [mean]])
     drift = (shapes[:, _ANCHORS] - mean[_ANCHORS]).reshape(len(shapes), -1)
     amounts = drift @ np.linalg.pinv(moves[:, _ANCHORS].reshape(len(moves), -1))
     shapes -= (amounts.astype(np.float32) @ moves.reshape(len(moves), -1).astype(np.float32)).reshape(

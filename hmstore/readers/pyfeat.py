@@ -10,7 +10,7 @@ import xarray as xr
 from hmstore.errors import InputError
 from hmstore.readers import faces, seats
 from hmstore.readers.clock import Clock
-from hmstore.readers.faces import CHEEKS, STABLE, Faces
+from hmstore.readers.faces import Faces
 from hmstore.readers.request import Request
 from hmstore.schema import Array
 from hmstore.tabular import Table
@@ -28,7 +28,9 @@ _KNOWN = "0.3.8 to 0.6.2, 0.7.0 and 2.0.0 to 2.0.3"
 
 
 def recognises(table: Table) -> bool:
-    return "FaceRectX" in table
+    """Also with columns dropped or renamed, since a plain table's angles would be taken as they stand."""
+    boxed = any(key.replace("_", "") in ("facerectx", "facescore") for key in table.keys)
+    return boxed or ("Pitch" in table and bool(_action_units(table)))
 
 
 def clock(table: Table) -> Clock:
@@ -37,8 +39,8 @@ def clock(table: Table) -> Clock:
 
 
 def count_people(table: Table) -> int:
-    frames, _, (left,) = clock(table).read(table, ["FaceRectX"])
-    return seats.count(frames[np.isfinite(left)])
+    frames, _, (pitch,) = clock(table).read(table, ["Pitch"])
+    return seats.count(frames[np.isfinite(pitch)])
 
 
 def read(table: Table, request: Request) -> xr.Dataset:
@@ -48,19 +50,29 @@ def read(table: Table, request: Request) -> xr.Dataset:
             f"{table.name} is from py-feat's MPDetector, whose signs are not established. "
             "Convert it to a plain table with pitch, yaw and roll in degrees."
         )
-    units = sorted(key.upper() for key in table.keys if re.fullmatch(r"au\d\d", key))
-    names = ["FaceScore", *_ANGLES, *units, *faces.pixel_columns(CHEEKS + STABLE)]
-    frames, stamps, values = clock(table).read(table, names)
-    (score,), angles, actions, pixels = np.split(values, [1, 4, 4 + len(units)])
-    centre, width = faces.centre_and_width(pixels)
-    found = (score > 0) & (width > 0) & np.isfinite(centre).all(axis=1)
-    convention = _convention(table, angles[:, found], request.version)
-    pose = np.stack([angles[_ANGLES.index(name)] * factor for name, factor in convention.items()], axis=1)
-    variables = {"pose": pose, "confidence": score.clip(0, 1)} | (
-        {"action_units": actions.T} if units else {}
-    )
-    rows = Faces(frames, stamps, found, variables, units, centre, width)
+    rows = _faces(table)
+    angles = rows.values["pose"]
+    convention = _convention(table, angles[rows.found], request.version)
+    rows.values["pose"] = angles[:, [_ANGLES.index(name) for name in convention]] * list(convention.values())
     return faces.recording(table, rows, clock(table), request).assign_attrs(source="py-feat")
+
+
+def _faces(table: Table) -> Faces:
+    """The rows, with `pose` still as py-feat wrote it."""
+    groups = {"confidence": ["FaceScore"], "action_units": _action_units(table), "pixels": faces.PIXELS}
+    frames, stamps, parts = faces.read_groups(table, clock(table), {"pose": _ANGLES}, groups)
+    rows = Faces(frames, stamps, np.isfinite(parts["pose"][0]), action_units=groups["action_units"])
+    if "pixels" in parts:
+        rows.place(*faces.centre_and_width(parts.pop("pixels")))
+    if "confidence" in parts:
+        rows.values["confidence"] = parts.pop("confidence")[0].clip(0, 1)
+        rows.found &= rows.values["confidence"] > 0
+    rows.values |= {name: values.T for name, values in parts.items()}
+    return rows
+
+
+def _action_units(table: Table) -> list[str]:
+    return sorted(key.upper() for key in table.keys if re.fullmatch(r"au\d\d", key))
 
 
 def _convention(table: Table, angles: Array, version: str | None) -> dict[str, float]:
@@ -79,7 +91,7 @@ def _convention(table: Table, angles: Array, version: str | None) -> dict[str, f
     convention = next((c for (first, last), c in CONVENTIONS.items() if first <= number <= last), None)
     if convention is None:
         raise InputError(
-            f'{table.name}: the units and signs of py-feat "{version}" are not known, only those of {_KNOWN}. '
+            f'{table.name}: the units and signs of py-feat "{version}" are unknown; known are {_KNOWN}. '
             "Convert it to a plain table with pitch, yaw and roll in degrees."
         )
     if in_degrees and convention is not oldest:

@@ -73,7 +73,10 @@ def _stated_scale(table: Table) -> tuple[float, float]:
     else:
         settings = {cells.key(row[0].strip()): row[1].strip() for row in table.preamble if len(row) > 1}
         stated = [settings.get(name, "") for name in _LIMITS]
-        low, high = (float(text.replace(",", ".")) if cells.is_number(text) else np.nan for text in stated)
+        low, high = (
+            cells.number(text, "," if "," in text else ".") if cells.is_number(text) else np.nan
+            for text in stated
+        )
     return low, high
 
 

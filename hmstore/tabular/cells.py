@@ -19,13 +19,12 @@ MISSING = frozenset(["", "na", "n/a", "nan", "<na>", "null", ".", "#n/a", "#null
 #: Text that a spreadsheet would run. Counting apostrophes in makes the guard against it reversible.
 FORMULA = r"'*\s*[=+\-@]"
 
-_TAKEN = {*schema.PERSON, *schema.LABELS, *schema.TIME_DIMS} | set(
-    ["time", "code", "rater", "event", "action_unit", "frequency", "order", "lag", "component"]
-)
+_OTHER_DIMS = "time code rater event action_unit frequency order lag component summary leading following"
+_TAKEN = {*schema.PERSON, *schema.LABELS, *schema.TIME_DIMS, *_OTHER_DIMS.split()}
 _NOT_WORD = re.compile(r"[\W_]+")
 _GUARD = re.compile(f"^'(?={FORMULA})")
-_NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
-_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_NUMBER = re.compile(r"[-+\u2212]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([.,])\d{3}")
 _CLOCK = re.compile(r"(-?)(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 
 
@@ -54,10 +53,12 @@ def is_number(text: str) -> bool:
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str:
-    """The decimal mark of a table's numbers, or "" if they use both. `1,234` could be either, and is no proof."""
+    """The decimal mark of a table's numbers, or "" if they use both. `1,234` proves neither."""
     marked = [cell for cell in cells if ("," in cell or "." in cell) and is_number(cell)]
     sure = [cell for cell in marked if not _MAYBE_THOUSANDS.fullmatch(cell)]
-    marks = {"," if "," in cell else "." for cell in sure or (marked if separator == ";" else [])}
+    if not sure and separator == ";":  # Where semicolons separate, points group thousands.
+        return "," if marked else "."
+    marks = {"," if "," in cell else "." for cell in sure}
     return "" if len(marks) == 2 else next(iter(marks), ".")
 
 
@@ -70,7 +71,7 @@ def number(text: str, mark: str) -> float:
     doubtful = _MAYBE_THOUSANDS.fullmatch(text)
     if doubtful and doubtful[1] != mark:
         raise ValueError("could be a decimal or thousands. Use one decimal mark, and no thousands separator.")
-    value = float(text.replace(",", "."))
+    value = float(text.replace(",", ".").replace("\u2212", "-"))
     if math.isinf(value):
         raise ValueError("is too large. Correct it, or leave the cell empty.")
     return value

@@ -71,7 +71,7 @@ class Worksheet:
 
 
 def readings(path: Path, max_bytes: int) -> Iterator[Delimited | Worksheet]:
-    """The ways to see a file as rows: each sheet of a workbook, or text under each separator that it holds."""
+    """The ways to see a file as rows: each sheet of a workbook, or text under each separator."""
     if not path.is_file():
         raise InputError(f"{path.name} does not exist. Check its name and folder.")
     refuse_beyond(path, path.stat().st_size, max_bytes)
@@ -99,7 +99,7 @@ def _lines(path: Path) -> Iterator[str]:
             while line := file.readline(MAX_LINE):
                 if len(line) == MAX_LINE:
                     raise InputError(
-                        f"{path.name} has a line of {MAX_LINE:,} characters or more. Check that it is a table."
+                        f"{path.name} has a line of {MAX_LINE:,} characters or more. Is it a table?"
                     )
                 yield line
     except UnicodeDecodeError as error:

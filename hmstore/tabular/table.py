@@ -69,7 +69,7 @@ class Table:
         """The rows that hold anything, with their numbers."""
         numbered = itertools.islice(enumerate(self.source.rows(), 1), self._skipped, None)
         # CARMA rules a line of per cent signs under its header.
-        return ((n, row) for n, row in numbered if any(cell.strip().strip("%") for cell in row))
+        return ((n, row) for n, row in numbered if any(map(str.strip, row)) and "%%%%%%" not in row)
 
     @property
     def _skipped(self) -> int:
@@ -185,13 +185,17 @@ def _by_names(source: files.Delimited | files.Worksheet, known: set[str]) -> Tab
 
 def _by_numbers(source: files.Delimited | files.Worksheet) -> Table | None:
     head: list[list[str]] = []
+    found = None
     for row in source.head():
         texts = _header(source.path, row)
-        if texts and all(cells.is_number(text) or cells.is_missing(text) for text in texts):
-            filled = [n for n, above in enumerate(head) if any(map(str.strip, above))]
-            if not filled:
-                return Table(source, head, [str(n + 1) for n in range(len(texts))], has_header=False)
-            return Table(source, head[: filled[-1]], _header(source.path, head[filled[-1]]))
+        numbers = sum(map(cells.is_number, texts))
+        given = [text for text in texts if not cells.is_missing(text)]
+        if texts and (2 * numbers > len(given) or not given):
+            if found or any(cell.strip() for above in head for cell in above):
+                return found
+            return Table(source, head, [str(n + 1) for n in range(len(texts))], has_header=False)
+        if texts and not numbers:  # A first row of data with one bad cell must not pass for the header.
+            found = Table(source, list(head), texts)
         head.append(row)
     return None
 

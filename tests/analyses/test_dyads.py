@@ -1,0 +1,126 @@
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from simulated_dyads import FPS, simulate, stored
+
+import hmstore as hm
+from hmstore.analyses.partners import pairing
+from hmstore.analyses.stats.means import t_test
+from hmstore.errors import InputError, NotEnoughDataError
+from hmstore.ops.joint import Lagged
+
+
+def test_the_videoconference_dyads_match_their_authors_values(shared, tmp_path):
+    folder = shared / "data" / "tables" / "mea"
+    published = pd.read_csv(folder / "vc_1080p_published.csv")
+    store = hm.ingest(folder / "vc_1080p", tmp_path / "s.hm", people=["A", "B"], fps=30)
+    sessions = hm.analyses.dyads(store, smooth=0.5).sessions.set_index("session")
+    ours = sessions.loc[published["file"].str.removesuffix(".csv")]
+    theirs = published[["global_synchrony", "lag_zero", "peak_synchrony", "peak_lag"]] / [1, 1, 1, 30]
+    np.testing.assert_allclose(ours[["synchrony", "lag_zero", "peak", "peak_lag"]], theirs, atol=1e-9)
+    assert ours["leader"].tolist() == published["lead"].tolist()
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    coupling = np.tile([0.6, 2.0], 12)
+    scores = np.random.default_rng(0).normal(size=(24, 2, 2, 1))
+    scores[:, 0, 0, 0] += 8 * coupling
+    data = simulate(0, coupling=coupling).assign(
+        condition=("session", ["apart", "close"] * 12),
+        scores=(("session", "spouse", "code", "rater"), scores),
+    )
+    store = stored(
+        tmp_path_factory.mktemp("dyads"), data.assign_coords(code=["warmth", "noise"], rater=["r"])
+    )
+    return store, hm.analyses.dyads(store)
+
+
+def test_planted_following_is_found_with_its_lag_leader_and_correlates(planted):
+    _, result = planted
+    tests, relations = result.tests.set_index("test"), result.relations.query("measure == 'synchrony'")
+    assert (tests.loc[["excess", "lead"], "ci_low"] > 0).all()
+    assert (result.sessions["peak_lag"].median(), set(result.sessions["leader"])) == (1, {"a"})
+    assert set(relations.query("p_holm < 0.01")["variable"]) == {"condition", "warmth (a)"}
+    assert "together more than pseudo-dyads" in result.findings()[1]
+    assert "in the same condition" in result.methods
+
+
+def test_the_analysis_and_the_operators_agree(planted):
+    store, result = planted
+    summary = hm.ops.synchrony_summary(store.compute(hm.ops.synchrony, "energy"))
+    np.testing.assert_allclose(summary.sel(summary="overall"), result.sessions["synchrony"], rtol=1e-5)
+
+
+def test_the_order_of_sessions_changes_nothing(planted, tmp_path):
+    store, result = planted
+    backward = stored(tmp_path, store.dataset().compute().isel(session=slice(None, None, -1)))
+    pd.testing.assert_frame_equal(hm.analyses.dyads(backward).tests, result.tests)
+
+
+def test_each_figure_draws_with_labelled_axes(planted):
+    panels = [panel for figure in planted[1].figures() for panel in figure.panels]
+    assert len(panels) == 5
+    for panel in panels:
+        ax = panel(Figure().subplots())
+        assert "(" in ax.get_xlabel()
+        assert "(" in ax.get_ylabel()
+
+
+def test_shared_style_task_and_gaps_pass_for_synchrony_only_without_the_correction():
+    def p_values(seed):
+        data = simulate(seed, groups=8, seconds=150, style=True, task=0.3, gaps=True).isel(
+            session=slice(0, 16, 2)
+        )
+        energy = data["energy"].assign_coords(time=("frame", np.arange(750) / FPS))
+        plan, pairs = Lagged.of(energy, 30, 10, 5, pairing.MIN_OVERLAP), energy.values
+        rows = [
+            pairing._measure(plan, "", pairs[n], list(pairs[[n - 1, n - 2, n - 3], 1])).row for n in range(8)
+        ]
+        return t_test([row["excess"] for row in rows])["t"], t_test(
+            [r["overall"] - r["pseudo"] for r in rows]
+        )["t"]
+
+    corrected, plain = np.transpose([p_values(seed) for seed in range(150)])
+    assert np.mean(abs(corrected) > 2.365) <= 0.08  # t(7) at 5%
+    assert abs(corrected.mean()) < 0.25 < plain.mean()
+
+
+def test_pseudo_dyads_never_come_from_one_group(tmp_path):
+    data = simulate(0, groups=4)
+    data["energy"][1::2] = data["energy"].values[::2]  # a group's sessions are copies
+    data["energy"][:, 1] = 2 * data["energy"].values[:, 0]
+    assert hm.analyses.dyads(stored(tmp_path, data)).sessions["pseudo"].max() < 0.2
+
+
+def test_without_groups_it_describes_and_says_what_it_skipped(tmp_path):
+    store = stored(tmp_path, simulate(0, groups=3).drop_vars("group").assign(age=("session", np.arange(6))))
+    result = hm.analyses.dyads(store)
+    assert (len(result.sessions), len(result.tests), len(result.relations)) == (6, 0, 0)
+    assert 'group="session"' in result.notes[0]
+    assert "pseudo" not in result.methods
+    assert hm.analyses.dyads(store, group="session").tests["groups"].tolist() == [6, 6, 6]
+
+
+def test_sessions_that_cannot_be_measured_are_listed(tmp_path):
+    data = simulate(0, groups=3)
+    data["energy"][0, 0], data["energy"][1, 1], data["n_frames"][2] = np.nan, 5, 100
+    store = stored(tmp_path, data)
+    result = hm.analyses.dyads(store)
+    assert result.sessions["session"].tolist() == ["s03", "s04", "s05"]
+    assert all(name in " ".join(result.notes) for name in ("s00", "s01", "s02", "needs 4 groups"))
+    assert len(hm.analyses.dyads(store.select(session="s03")).figures()) == 2
+    with pytest.raises(NotEnoughDataError, match="shorter `window`"):
+        hm.analyses.dyads(store, window=600)
+    with pytest.raises(NotEnoughDataError, match="two people"):
+        hm.analyses.dyads(store.select(spouse="a"))
+    with pytest.raises(InputError, match="must name two"):
+        hm.analyses.dyads(store, spouses=["a", "c"])
+
+
+def test_motion_enters_as_speed(tmp_path):
+    store = stored(tmp_path, hm.catalogs.simulate_couples(2, seconds=100, fps=FPS, gaps=0))
+    speed = (store["motion"].load() ** 2).sum("axis", skipna=False) ** 0.5
+    expected = hm.ops.synchrony_summary(hm.ops.synchrony(speed)).sel(summary="overall")
+    np.testing.assert_allclose(hm.analyses.dyads(store).sessions["synchrony"], expected, rtol=1e-5)

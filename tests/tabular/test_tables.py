@@ -1,0 +1,130 @@
+import datetime
+import io
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hmstore import tabular
+from hmstore.errors import InputError
+from hmstore.tabular import cells
+
+CLEAN = "time,value\n0,1.5\n0.5,NA\n61.25,-2000\n"
+VALUES = [[0, 0.5, 61.25], [1.5, np.nan, -2000]]
+
+
+def numbers(path):
+    return tabular.read(path, known=["time", "value"]).numbers(["time", "value"], times=["time"])
+
+
+def written(folder, content, name="t.csv"):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder / name
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r").rstrip(),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "  "),
+        CLEAN.replace(",", ", ").replace("NA", "#NULL!"),
+        CLEAN.replace("\n", ",\n") + ",,\n",
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        '"Study, wave 1\nand 2"\nTime,12\n\n' + CLEAN,
+        " TIME ,Value\u00a0\n\n0,1.5\n   \n,\n0.5,\n61.25,-2e3\n",
+        '"","value","time"\n"1","1,5",0\n"2",NA,"0,5"\n"3",-2000,"61,25"\n',
+        "time,value\n0:00,1.5\n00:00.5,NaN\n0:01:01.25,-2000\n",
+    ],
+)
+def test_a_table_reads_alike_however_it_was_saved(tmp_path, text):
+    np.testing.assert_array_equal(numbers(written(tmp_path, text)), VALUES)
+
+
+def test_a_workbook_reads_like_text_from_whichever_sheet_has_the_table(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet()
+    times = [0, datetime.timedelta(seconds=0.5), datetime.time(0, 1, 1, 250000)]
+    for row in [["Title"], [], ["Time", "Value"], *zip(times, [1.5, None, "-2000"], strict=True)]:
+        sheet.append([None, *row])
+    book.save(tmp_path / "t.xlsx")
+    np.testing.assert_array_equal(numbers(tmp_path / "t.xlsx"), VALUES)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("time,value\n", "no rows"),
+        ("a,b\nc,d\n", "no header"),
+        ("time,valeu\n0,1\n", 'no column "value". Did you mean "valeu"'),
+        ("time,value,value\n0,1,2\n", "2 columns named"),
+        ("time,value\n\n0,about 3\n", 'row 3: value "about 3" is not a number'),
+        ("time,value\n0,inf\n", "row 2.*not a number"),
+        ("time,value\n1:75,0\n", "row 2.*not a time"),
+        ("time,value\n0,1\n1,2,5\n", "row 3.*more cells"),
+        ("time,value\n0,1\n1", "row 3.*fewer cells"),
+        ('time,value\n0,"1\n1,2\n', "row 2.*quote"),
+        ('time,value\n0,"1,234"\n', "decimal or thousands"),
+        ("time;value\n0,5;1.234\n", "decimal or thousands"),
+        ("time;value\n0;1.234\n", "decimal or thousands"),
+        ("time\tvalue\n0\t1,234\n", "decimal or thousands"),
+        ("time,value,who\n0,1,Zoé\n".encode("cp1252"), "not UTF-8"),
+        ("time,value\n".encode("utf-16"), "not UTF-8"),
+        pytest.param("x" * 2_000_000, "line of 1,000,000", id="long line"),
+        pytest.param("time," + "a," * 6000, "over 5,000 columns", id="wide"),
+    ],
+)
+def test_what_cannot_be_read_gets_one_line_with_the_cause(tmp_path, content, message):
+    with pytest.raises(InputError, match=rf"^t\.csv.*{message}") as caught:
+        numbers(written(tmp_path, content))
+    assert "\n" not in str(caught.value)
+
+
+def test_files_past_the_limit_are_refused_unread(tmp_path):
+    with pytest.raises(InputError, match="over the limit"):
+        tabular.read(written(tmp_path, CLEAN), known=["time"], max_bytes=10)
+    with zipfile.ZipFile(tmp_path / "t.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("sheet.xml", " " * 10**6)
+    with pytest.raises(InputError, match="over the limit"):
+        tabular.read(tmp_path / "t.xlsx", known=["time"], max_bytes=10**4)
+    with pytest.raises(InputError, match="cannot be read as a workbook"):
+        numbers(written(tmp_path, CLEAN, "text.xlsx"))
+
+
+@given(st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=20), st.sampled_from([",.", ";,", ";.", "\t."]))
+def test_numbers_survive_any_separator_exactly(tmp_path_factory, values, marks):
+    path = tmp_path_factory.mktemp("table") / "t.csv"
+    pd.DataFrame({"time": 0.5, "value": values}).to_csv(path, sep=marks[0], decimal=marks[1], index=False)
+    assert numbers(path)[1].tolist() == values
+
+
+def test_formulas_are_written_as_text_and_numbers_as_numbers():
+    texts = ["=1+1", "+a", "-b", "@c", "\t=d", "a=b", None]
+    frame = pd.DataFrame(
+        {"=name": texts, "kind": pd.Categorical(texts), "mixed": [*texts[:-1], 1], "x": -1.5}
+    )
+    buffer = io.BytesIO()
+    tabular.write_csv(frame, buffer)
+    saved = pd.read_csv(io.BytesIO(buffer.getvalue()))
+    for column in ("'=name", "kind", "mixed"):
+        assert saved[column].tolist()[:6] == ["'=1+1", "'+a", "'-b", "'@c", "'\t=d", "a=b"]
+    assert saved["x"].tolist() == [-1.5] * 7
+    assert saved["kind"].isna().tolist() == [False] * 6 + [True]
+
+
+@given(st.text("'=+-@a,;\"é", min_size=1, max_size=6))
+def test_the_guard_against_formulas_comes_off_again(tmp_path_factory, text):
+    path = tmp_path_factory.mktemp("table") / "t.csv"
+    tabular.write_csv(pd.DataFrame({"name": [text], "value": 1}), path)
+    ((_, row),) = tabular.read(path, known=["name"]).rows()
+    assert row[0][0] not in "=+-@"
+    assert cells.clean(row[0]) == text
