@@ -5,6 +5,7 @@ The axes are those of the picture when the face looks at the camera: x right, y 
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -37,6 +38,11 @@ LANDMARKS = _points(
     "33 160 158 133 153 144 362 385 387 263 373 380  61 39 37 0 267 269 291 405 314 17 84 181  82 13 312 317 14 87"
 )
 
+UPPER_LIP, LOWER_LIP = np.r_[32:37, 43:46], np.r_[38:43, 46:49]
+
+#: The network's log odds of a face, above which it is not mistaken about there being one.
+SURE = 5.0
+
 _CHEEKS, _FOREHEAD, _NOSE_BASE = (234, 454), 10, 2
 # In a face that looks at the camera, with the top of the forehead plumb over the chin, the line from the
 # forehead to the base of the nose leans forward by this much.
@@ -53,26 +59,32 @@ class Face:
     centre: Array
     width: float
     axes: Array
+    odds: float
 
     @classmethod
-    def of(cls, mesh: Array) -> Face:
+    def of(cls, mesh: Array, odds: float) -> Face:
         across = _unit((mesh[_RIGHT] - mesh[_LEFT]).sum(axis=0))
         down = mesh[_NOSE_BASE] - mesh[_FOREHEAD]
         down = _unit(down - (down @ across) * across)
         down = cv2.Rodrigues(across * _LEAN)[0] @ down
         axes = np.array([across, down, np.cross(across, down)]).T
         width = math.dist(*mesh[_CHEEKS, :])
-        return cls(mesh, mesh[RIGID].mean(axis=0) + width * axes @ _TO_CENTRE, width, axes)
+        return cls(mesh, mesh[RIGID].mean(axis=0) + width * axes @ _TO_CENTRE, width, axes, odds)
 
-    @property
+    @functools.cached_property
     def window(self) -> Window:
         """The crop that the network was trained on: level with the eyes, with a quarter's margin."""
-        x, y = self.axes[0, 0] + self.axes[1, 1], self.axes[1, 0] - self.axes[0, 1]
+        x, y = self.axes[0, 0] + self.axes[1, 1] / 2, self.axes[1, 0] - self.axes[0, 1] / 2
         level = np.array([[x, y], [-y, x]]) / math.hypot(x, y)
         flat = level @ self.mesh[:, :2].T
         low, high = flat.min(axis=1), flat.max(axis=1)
         middle = (low + high) / 2 @ level
         return Window(middle[0], middle[1], 1.5 * (high - low).max(), math.atan2(y, x))
+
+    def carried(self, centre: Array, width: float) -> Window:
+        """The crop once the face has moved to this centre and grown to this width."""
+        window, (dx, dy) = self.window, centre - self.centre[:2]
+        return Window(window.x + dx, window.y + dy, window.side * width / self.width, window.roll)
 
     def facing(self, points: Array) -> Array:
         """How squarely the skin at these points faces the camera, from 1 to -1, if the head were an egg."""

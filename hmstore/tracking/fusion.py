@@ -5,14 +5,13 @@ from __future__ import annotations
 import cv2
 import numpy as np
 from scipy.linalg import solveh_banded
-from scipy.spatial.transform import Rotation
 
 from hmstore import schema
 from hmstore.schema import Array
 from hmstore.tracking import face
 from hmstore.tracking.trail import Trail
 
-D1, D2, ME, ME2, LV = 1, 0.05, 1.5, 4, 0.5
+D1, D2, ME, ME2, L0, L1, LM, SUP = 1, 0.05, 1.5, 4, 0.004, 0.3, 0.01, 0.35
 
 
 def fuse(steps: Array, step_variance: Array, at: Array, values: Array, variance: Array | float) -> Array:
@@ -20,94 +19,127 @@ def fuse(steps: Array, step_variance: Array, at: Array, values: Array, variance:
 
     Row n of `steps` leads into frame n, so its first row is not used.
     """
-    stiffness = 1 / step_variance[1:]
+    stiffness = 1 / step_variance[1:].astype(float)
+    # A spare, unconnected row lets the solver take a series of one frame.
     bands, pull = np.zeros((2, len(steps) + 1)), np.zeros((len(steps) + 1, steps.shape[1]))
-    bands[0, : len(stiffness)] += stiffness
+    bands[0, -1] = 1
+    bands[0, :-2] += stiffness
     bands[0, 1:-1] += stiffness
     bands[0, at] += 1 / variance
-    bands[1, : len(stiffness)] = -stiffness
-    # A spare, unconnected row lets the solver take a series of one frame.
-    bands[0, -1] = 1
+    bands[1, :-2] = -stiffness
     chain = np.cumsum(steps, axis=0, dtype=float)
     pull[at] = (values - chain[at]) / np.reshape(variance, (-1, 1))
-    return np.asarray(chain + solveh_banded(bands, pull, lower=True)[:-1])
+    return np.asarray(chain + solveh_banded(bands, pull, lower=True, check_finite=False)[:-1])
 
 
-def neutral_shape(trails: list[Trail]) -> Array:
+def fill(out: dict[str, Array], trails: list[Trail], scale: float) -> None:
+    """Write one person's series into arrays that are named as in the schema and start as NaN."""
+    sightings = np.concatenate([trail.sightings for trail in trails])
+    meshed = sightings["meshed"]
+    width = float(np.median(sightings["width"][meshed] if meshed.any() else sightings["width"]))
+    out["face_width"][...] = width * scale
+    shape = _neutral_shape(trails) if meshed.any() else None
+    for trail in trails:
+        part = {name: array[trail.start : trail.stop] for name, array in out.items() if array.ndim}
+        series = _Series(trail, width)
+        part["motion"][:] = series.motion()
+        part["box"][:] = series.box() * scale
+        part["confidence"][:] = trail.steps["support"] * np.where(trail.steps["meshed"], 1, 0.5)
+        if shape is not None and len(trail.meshes):
+            series.face(shape, part["pose"], part["landmarks"])
+            # No derivative may join two trails.
+            if trail.start and np.isfinite(out["pose"][trail.start - 1, 0]):
+                part["pose"][0] = part["landmarks"][0] = np.nan
+
+
+def _neutral_shape(trails: list[Trail]) -> Array:
     """A person's rigid points, as the median over the third of the meshes that is nearest to frontal."""
     frontal = np.concatenate([trail.meshes["axes"][:, 2, 2] for trail in trails])
     least = np.quantile(frontal, 2 / 3, method="lower")
     shapes = np.concatenate([t.meshes["rigid"][t.meshes["axes"][:, 2, 2] >= least] for t in trails])
-    return np.asarray(np.median(shapes[:: len(shapes) // 500 + 1].astype(float), axis=0))
+    return np.asarray(np.median(shapes[:: len(shapes) // 500 + 1].astype("f4"), axis=0))
 
 
-def align(meshes: Array, shape: Array) -> tuple[Array, Array]:
+def _align(meshes: Array, shape: Array) -> tuple[Array, Array]:
     """Each mesh's rotation, and its landmarks once its rigid points are laid over the person's own."""
     rigid, middle = meshes["rigid"].astype("f4"), shape.mean(axis=0)
-    means = rigid.mean(axis=1, keepdims=True)
-    u, sizes, vt = np.linalg.svd(rigid.transpose(0, 2, 1) @ (shape - middle).astype("f4"))
+    u, sizes, vt = np.linalg.svd(rigid.transpose(0, 2, 1) @ (shape - middle))
     turn, scale = u @ vt, ((shape - middle) ** 2).sum() / sizes.sum(axis=1)
-    landmarks = (meshes["landmarks"] - means) @ turn * scale[:, None, None] + middle
-    return meshes["axes"] @ turn, landmarks
+    landmarks = (meshes["landmarks"] - rigid.mean(axis=1, keepdims=True)) @ turn * scale[:, None, None]
+    return meshes["axes"] @ turn, landmarks + middle
 
 
-def rotations(steps: Array, intervals: Array, at: Array, seen: Array) -> Array:
-    """The head's rotation in every frame of a trail, given the meshes' rotations at some."""
-    turns = Rotation.from_rotvec(steps["turn"]).as_matrix()
-    drift = D1 * steps["doubt"] + D2**2 * (steps["turn"] ** 2).sum(axis=1) * (1 / 30) / intervals + 1e-9
-    # The network errs more the further the face is turned.
-    error = np.radians(ME + ME2 * (1 - seen[:, 2, 2])) ** 2
-    fused = _nearest_rotation(
-        fuse(np.zeros((len(steps), 9)), intervals * 1e-3, at, seen.reshape(-1, 9), 1e-6)
+def _nearest_rotations(flat: Array) -> Array:
+    u, _, vt = np.linalg.svd(flat.reshape(-1, 3, 3))
+    return np.asarray(u @ vt)
+
+
+def jolts(velocity: Array, intervals: Array) -> Array:
+    """Steps that stand alone and need more acceleration than a head has: cuts, or slips of the flow."""
+    padded = np.pad(velocity, [(1, 1), (0, 0)], mode="reflect")
+    before, after = padded[:-2], padded[2:]
+    excess, speed, speed_before, speed_after = np.linalg.norm(
+        [velocity - (before + after) / 2, velocity, before, after], axis=-1
     )
-    weight = np.ones(len(at))
-    for _ in range(3):
-        change = (turns - np.eye(3)) @ np.roll(fused, 1, axis=0)
-        fused = _nearest_rotation(fuse(change.reshape(-1, 9), drift, at, seen.reshape(-1, 9), error / weight))
-        weight = 1 / (1 + ((fused[at] - seen) ** 2).sum(axis=(1, 2)) / (18 * error))
-    return fused
+    alone = speed > 2 * np.maximum(speed_before, speed_after)
+    return np.asarray(excess > np.where(alone, 20, 150) * np.maximum(intervals, 1 / 40))
 
 
-def _nearest_rotation(flat: Array) -> Array:
-    matrices = flat.reshape(-1, 3, 3)
-    for _ in range(4):
-        matrices = 1.5 * matrices - 0.5 * matrices @ (matrices.transpose(0, 2, 1) @ matrices)
-    return matrices
+class _Series:
+    """One trail's series. Steps that are not to be believed are missing, and do not bind the frames around."""
 
+    def __init__(self, trail: Trail, width: float) -> None:
+        self._trail, self._steps = trail, trail.steps
+        self._intervals = np.diff(self._steps["time"], prepend=self._steps["time"][0] - 1)
+        self._velocity = self._steps["shift"] / width / self._intervals[:, None]
+        # Turning by a radian moves the face by about half its width.
+        velocity = np.hstack([self._velocity, self._steps["turn"] / 2 / self._intervals[:, None]])
+        self._broken = self._steps["support"] < SUP
+        if len(trail) > 2:
+            self._broken[1:] |= jolts(velocity[1:], self._intervals[1:])
 
-def fill(out: dict[str, Array], trails: list[Trail], time: Array, scale: float) -> None:
-    """Write one person's series into arrays that are named as in the schema and start as NaN."""
-    sightings = np.concatenate([trail.sightings for trail in trails])
-    meshed = sightings["meshed"]
-    width = np.median(sightings["width"][meshed] if meshed.any() else sightings["width"])
-    out["face_width"][...] = width * scale
-    shape = neutral_shape(trails) if meshed.any() else None
-    intervals = np.diff(time, prepend=-1)
-    for trail in trails:
-        part = {name: array[trail.frames] for name, array in out.items() if array.ndim}
-        part["motion"][1:] = (trail.steps["shift"] / width / intervals[trail.frames, None])[1:]
-        part["box"][:] = _box(trail, intervals[trail.frames]) * scale
-        part["confidence"][:] = trail.steps["support"] * np.where(trail.steps["meshed"], 1, 0.5)
-        if shape is not None and len(trail.meshes):
-            _fill_face(part, trail, intervals[trail.frames], shape)
+    def motion(self) -> Array:
+        motion = np.where(self._broken[:, None], np.nan, self._velocity)
+        motion[0] = np.nan
+        return motion
 
+    def box(self) -> Array:
+        seen, steps = self._trail.sightings, np.pad(self._steps["shift"], [(0, 0), (0, 1)])
+        places = np.column_stack([seen["centre"], seen["width"]])
+        fused = fuse(
+            steps, self._intervals + self._broken, seen["at"], places, np.where(seen["meshed"], 0.3, 3)
+        )
+        centre, half = fused[:, :2] + 0.5, fused[:, 2:] * schema.BOX_SIDE / 2
+        return np.hstack([centre - half, centre + half])
 
-def _box(trail: Trail, intervals: Array) -> Array:
-    seen, steps = trail.sightings, np.pad(trail.steps["shift"], [(0, 0), (0, 1)])
-    values = np.column_stack([seen["centre"], seen["width"]])
-    fused = fuse(steps, intervals, seen["at"], values, np.where(seen["meshed"], 0.3, 3))
-    centre, half = fused[:, :2] + 0.5, fused[:, 2:] * schema.BOX_SIDE / 2
-    return np.hstack([centre - half, centre + half])
+    def face(self, shape: Array, pose: Array, landmarks: Array) -> None:
+        """Write the pose and the landmarks, given the person's neutral shape."""
+        at = self._trail.sightings["at"][self._trail.sightings["meshed"]]
+        seen_rotations, seen_landmarks = _align(self._trail.meshes, shape)
+        rotations = self._rotations(at, seen_rotations)
+        pose[:] = face.angles(rotations)
+        for n in range(landmarks.shape[1]):
+            moves = self._steps["expression"][:, n].astype(float)
+            unknown = np.isnan(moves[:, 0]) | self._broken
+            moves[unknown] = 0
+            drift = (L0**2 + 0.05**2 * unknown) * self._intervals + L1**2 * (moves**2).sum(axis=1)
+            moves = np.einsum("ni,nij->nj", moves, rotations[:, :2])
+            landmarks[:, n] = fuse(moves, drift, at, seen_landmarks[:, n], LM**2)
+        missing = self._broken | ~self._steps["meshed"]
+        pose[missing] = landmarks[missing] = np.nan
 
-
-def _fill_face(out: dict[str, Array], trail: Trail, intervals: Array, shape: Array) -> None:
-    steps, at = trail.steps, trail.sightings["at"][trail.sightings["meshed"]]
-    seen, landmarks = align(trail.meshes, shape)
-    rotation = rotations(steps, intervals, at, seen)
-    out["pose"][:] = face.angles(rotation)
-    for first in range(0, landmarks.shape[1], 7):
-        some = slice(first, first + 7)
-        moves = (steps["expression"][:, some].astype("f4") @ rotation[:, :2]).reshape(len(steps), -1)
-        fused = fuse(moves, intervals, at, landmarks[:, some].reshape(len(at), -1), LV)
-        out["landmarks"][:, some] = fused.reshape(len(steps), -1, 3)
-    out["pose"][~steps["meshed"]] = out["landmarks"][~steps["meshed"]] = np.nan
+    def _rotations(self, at: Array, seen: Array) -> Array:
+        turns = np.array([cv2.Rodrigues(turn)[0] for turn in self._steps["turn"].astype(float)]) - np.eye(3)
+        turned = (self._steps["turn"] ** 2).sum(axis=1)
+        drift = D1 * self._steps["doubt"] + D2**2 * turned / (30 * self._intervals) + self._broken + 1e-9
+        # The network errs more the further the face is turned, and the less sure it is of a face.
+        unsure = 1 - seen[:, 2, 2] + (self._trail.meshes["odds"] < face.SURE)
+        error = np.radians(ME + ME2 * unsure) ** 2
+        values, weight = seen.reshape(-1, 9), np.ones(len(at))
+        # A step changes the matrix by an amount that depends on the matrix, so close in on it.
+        fused = _nearest_rotations(fuse(np.zeros((len(turns), 9)), self._intervals, at, values, 1e-3))
+        for _ in range(3):
+            changes = (turns @ np.roll(fused, 1, axis=0)).reshape(-1, 9)
+            fused = _nearest_rotations(fuse(changes, drift, at, values, error / weight))
+            weight = 1 / (1 + ((fused[at] - seen) ** 2).sum(axis=(1, 2)) / (18 * error))
+        return fused

@@ -7,103 +7,105 @@ import math
 import numpy as np
 
 from hmstore.schema import Array
-from hmstore.tracking.face import Face
+from hmstore.tracking.face import SURE, Face
 from hmstore.tracking.flow import Patches, Pyramid
 from hmstore.tracking.networks import Detection, Networks, Window
 from hmstore.tracking.trail import Trail
 from hmstore.tracking.video import Frame
 
-#: Seconds between looks by the networks, and the fewest when flow is in doubt.
-LOOK_EVERY, LOOK_SOONEST = 0.19, 0.06
+#: Seconds between the networks' looks at a head: as a rule, when flow is in doubt, and when the mesh
+#: has failed for a second.
+LOOK_EVERY, LOOK_IN_DOUBT, LOOK_IN_VAIN = 0.19, 0.06, 0.33
 #: Flow alone follows a head for at most so many seconds.
 LONGEST_UNSEEN = 5.0
-#: A detector's square, in face widths.
-DETECTED_SIDE = 1.15
+#: The detectors take many things for a face once, but not so many times.
+SIGHTINGS_AS_PROOF = 4
 
 
 class Head:
     def __init__(self, networks: Networks, frame: Frame, index: int, detection: Detection) -> None:
-        self.trail, self.patches = Trail(index), Patches()
+        self.trail, self._patches = Trail(index, frame.time), Patches()
+        #: Whether this is surely a face, and whether it has moved, as a picture on the wall would not.
+        self.proven = self.moved = False
+        self.found = self._looked = self._seen = self._meshed = frame.time
         self._networks = networks
-        self._window: Window | None = None
-        self._looked = self.seen = frame.time
-        self._sight(frame, self._mesh(frame, detection.window) or detection)
+        self._face: Face | None = None
+        self._travel = np.zeros(3)
+        self._sight(frame, self._first_mesh(frame, detection) or detection)
+
+    @property
+    def centre(self) -> Array:
+        return self._patches.centre[:2]
+
+    @property
+    def width(self) -> float:
+        return self._patches.width
 
     @property
     def surroundings(self) -> Window:
         """Where a detector should look for this head."""
-        return Window(self.patches.centre[0], self.patches.centre[1], 3 * self.patches.width)
+        return Window(self.centre[0], self.centre[1], 3 * self.width)
 
-    def distance(self, point: Array) -> float:
-        """How far a point in the picture is from the face's centre, in face widths."""
-        return math.dist(point[:2], self.patches.centre[:2]) / self.patches.width
+    def distance(self, other: Head | Detection | Face) -> float:
+        """How far away another face is, in widths of the smaller."""
+        return math.dist(other.centre[:2], self.centre) / min(self.width, other.width)
 
     def follow(self, before: Pyramid, after: Pyramid) -> bool:
         """Move on to the next frame, and say whether the head is still held."""
-        start, frame = self.patches.centre, after.frame
-        followed = self.patches.follow(before, after)
-        if followed is None:
+        frame, step = after.frame, self._patches.follow(before, after)
+        if step is None:
             return False
-        step, expression = followed
-        self.trail.add_step(
-            step.centre - start,
-            step.turn,
-            step.doubt,
-            self.patches.support,
-            expression,
-            self._window is not None,
-        )
-        waited = frame.time - self._looked
-        if waited >= LOOK_EVERY or (waited >= LOOK_SOONEST and self._window and self.patches.support < 0.6):
-            return self._look(frame)
-        return True
+        self.trail.add_step(frame.time, step)
+        if not self.moved:
+            self._travel += step.shift
+            self.moved = math.hypot(*self._travel) > 0.03 * self.width
+        if self._face and step.support < 0.6:
+            wait = LOOK_IN_DOUBT
+        else:
+            wait = LOOK_EVERY if frame.time - self._meshed < 1 else LOOK_IN_VAIN
+        return frame.time - self._looked < wait or self._look(frame)
 
     def _look(self, frame: Frame) -> bool:
         """Check flow against the networks. If they put the face elsewhere, flow has slid off it."""
         self._looked = frame.time
-        found = self._refresh(frame) or self._detect(frame)
+        refreshed = self._face and self._mesh(frame, self._face.carried(self.centre, self.width))
+        found = refreshed or self._detect(frame)
         if found is None:
-            self._window = None
-            self.trail.miss()
-            return frame.time - self.seen < LONGEST_UNSEEN
-        if self.distance(found.centre) > (0.25 if isinstance(found, Face) and self._window else 0.5):
-            self.trail.disown()
+            self._face = None
+            self.trail.mark(meshed=False)
+            return frame.time - self._seen < (LONGEST_UNSEEN if self.proven else 0.5)
+        if self.distance(found) > (0.3 if refreshed else 0.6):
+            self.trail.close(slid=True)
             return False
         self._sight(frame, found)
         return True
 
-    def _refresh(self, frame: Frame) -> Face | None:
-        """The mesh from the last crop, carried along by flow."""
-        if self._window is None:
-            return None
-        last, (x, y, _), growth = (
-            self._window,
-            self.patches.centre - self._centre,
-            self.patches.width / self._width,
-        )
-        return self._mesh(frame, Window(last.x + x, last.y + y, last.side * growth, last.roll))
-
     def _detect(self, frame: Frame) -> Face | Detection | None:
         for detection in self._networks.near(frame, self.surroundings):
-            size = detection.side / DETECTED_SIDE / self.patches.width
-            if self.distance(detection.centre) < 0.8 and 0.6 < size < 1.6:
-                return self._mesh(frame, detection.window) or detection
+            if self.distance(detection) < 0.9 and 0.6 < detection.width / self.width < 1.6:
+                return self._first_mesh(frame, detection) or detection
         return None
+
+    def _first_mesh(self, frame: Frame, detection: Detection) -> Face | None:
+        """A detector's crop is rough and biases the mesh, so that mesh only serves to make a better crop."""
+        rough = self._mesh(frame, detection.window)
+        return rough and self._mesh(frame, rough.window)
 
     def _mesh(self, frame: Frame, window: Window) -> Face | None:
         mesh, odds = self._networks.mesh(frame, window)
-        return Face.of(mesh) if odds > 0 else None
+        return Face.of(mesh, odds) if odds > 0 else None
 
     def _sight(self, frame: Frame, found: Face | Detection) -> None:
-        self.seen = frame.time
-        self.patches.renew()
+        self._seen = frame.time
         if isinstance(found, Face):
-            self._window = found.window
-            self.patches.lay_on_face(found)
+            self._face, self._meshed = found, frame.time
+            self._patches.lay_on_face(found)
+            if found.odds > SURE:
+                self.proven = True
+                if len(self.trail.meshes) % 3 == 0:
+                    self.trail.looks.add(frame, found)
         else:
-            self._window = None
-            self.patches.lay_on_ball(
-                found.centre, found.side / DETECTED_SIDE, np.mean(found.points[4:], axis=0)
-            )
-        self._centre, self._width = self.patches.centre, self.patches.width
-        self.trail.add_sighting(frame, self._centre, self._width, found if isinstance(found, Face) else None)
+            self._face = None
+            self._patches.lay_on_ball(found.centre, found.width, found.between_ears)
+        self.trail.add_sighting(self.centre, self.width, self._face)
+        self.proven |= len(self.trail.sightings) >= SIGHTINGS_AS_PROOF

@@ -167,3 +167,18 @@ def fit(
         for i in range(6):
             step[i] = system[i, 6]
     return step, agreement, spread * (system[0, 7] + system[1, 8]) / 2
+
+
+@_compiled
+def stray(matches: Array, points: Array) -> Array:
+    """How far each match lies from its point, counting only the directions in which the patch can tell."""
+    strays = np.zeros((len(points), 2))
+    for n in range(len(points)):
+        if matches[n, LIKENESS] > 0:
+            dx, dy = matches[n, X] - points[n, X], matches[n, Y] - points[n, Y]
+            xx, xy, yy = matches[n, XX], matches[n, XY], matches[n, YY]
+            vague = 0.02 * (xx + yy) + 0.05
+            share = vague / ((xx + vague) * (yy + vague) - xy * xy)
+            strays[n, X] = dx - share * ((yy + vague) * dx - xy * dy)
+            strays[n, Y] = dy - share * ((xx + vague) * dy - xy * dx)
+    return strays

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -41,7 +44,15 @@ class Detection:
     centre: Array
     side: float
     points: Array
-    score: float
+
+    @property
+    def width(self) -> float:
+        """About the width from cheek to cheek."""
+        return self.side / 1.15
+
+    @property
+    def between_ears(self) -> Array:
+        return np.asarray(self.points[4:].mean(axis=0))
 
     @property
     def window(self) -> Window:
@@ -49,14 +60,31 @@ class Detection:
         # The eyes coincide in profile, so the line from them to the mouth tells the roll too.
         across = self.points[1] - self.points[0]
         down = self.points[3] - (self.points[0] + self.points[1]) / 2
-        roll = math.atan2(across[1] - down[0], across[0] + down[1])
+        roll = math.atan2(across[1] - 2 * down[0], across[0] + 2 * down[1])
         return Window(self.centre[0], self.centre[1], 1.5 * self.side, roll)
 
 
+_MUTING = threading.Lock()
+
+
+@contextlib.contextmanager
+def _muted() -> Iterator[None]:
+    """LiteRT announces its accelerator on the process's standard error, and has no switch for that."""
+    with _MUTING, Path(os.devnull).open("w") as nowhere:
+        original = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original, 2)
+            os.close(original)
+
+
 class _Network:
-    def __init__(self, path: os.PathLike[str], darkest: float) -> None:
+    def __init__(self, path: Path, darkest: float) -> None:
         self._model = Interpreter(os.fspath(path), num_threads=1)
-        self._model.allocate_tensors()
+        with _muted():
+            self._model.allocate_tensors()
         (picture,) = self._model.get_input_details()
         self.size = int(picture["shape"][1])
         self._input = self._model.tensor(picture["index"])
@@ -83,7 +111,7 @@ class Mesher(_Network):
 
 
 class Detector(_Network):
-    def __init__(self, path: os.PathLike[str], grids: dict[int, int]) -> None:
+    def __init__(self, path: Path, grids: dict[int, int]) -> None:
         """`grids` gives, for each stride of the network's output, the number of anchors in a cell."""
         super().__init__(path, darkest=-1)
         cells = [
@@ -94,11 +122,11 @@ class Detector(_Network):
         ]
         self._anchors = np.concatenate(cells)
 
-    def __call__(self, frame: Frame, window: Window, *, least: float = 0.5) -> list[Detection]:
-        """The faces in a window that score `least` or more, the surest first."""
+    def __call__(self, frame: Frame, window: Window) -> list[Detection]:
+        """The faces in a window that are more likely than not, the surest first."""
         matrix = window.matrix(self.size)
         offsets, odds = self.run(frame, matrix)
-        found = np.flatnonzero(odds > math.log(least / (1 - least)))
+        found = np.flatnonzero(odds > 0)
         scores = 1 / (1 + np.exp(-odds.ravel()[found]))
         pairs = offsets[0, found].reshape(-1, 8, 2)
         sides = pairs[:, 1].mean(axis=1) * window.side / self.size
@@ -109,7 +137,7 @@ class Detector(_Network):
             same = np.hypot(*(points[:, 0] - points[best, 0]).T) <= 0.5 * abs(sides[best])
             weights = scores * same / (scores @ same)
             mean = np.einsum("i,ijk->jk", weights, points)
-            faces.append(Detection(mean[0], float(weights @ sides), mean[2:], float(scores[best])))
+            faces.append(Detection(mean[0], float(weights @ sides), mean[2:]))
             scores[same] = 0
         return faces
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections import deque
+from dataclasses import dataclass
 
 from hmstore.tracking.flow import Pyramid
 from hmstore.tracking.head import Head
@@ -13,95 +14,109 @@ from hmstore.tracking.trail import Trail
 from hmstore.tracking.video import Frame
 
 #: Seconds between searches of the picture, when someone is missing and when nobody is.
-SEARCH_EAGERLY, SEARCH_IDLY = 0.3, 2.0
-#: Heads followed at once, beyond the number of people asked for.
+SEARCH_EAGERLY, SEARCH_IDLY = 0.3, 1.5
+#: Heads that are followed at once, beyond the number of people expected.
 MOST_BYSTANDERS = 6
+#: The detector finds a face of 40 pixels in a window of this many.
+_WIDEST_WINDOW = 720
 
 
-def tiles(frame: Frame) -> list[Window]:
-    """The whole picture, then overlapping parts in which a face of 40 pixels is big enough to detect."""
-    height, width = frame.luma.shape
+def tiles(width: int, height: int) -> list[Window]:
+    """The whole picture, then ever smaller parts that overlap, down to those that show a small face."""
     side = float(max(width, height))
     windows = [Window(width / 2, height / 2, side)]
-    while side > 560:
-        side *= 0.55
-        across, down = (_centres(length, side) for length in (width, height))
-        windows += [Window(x, y, side) for y in down for x in across]
+    while side > _WIDEST_WINDOW or len(windows) == 1:
+        side *= 0.6
+        windows += [Window(x, y, side) for y in _centres(height, side) for x in _centres(width, side)]
     return windows
 
 
 def _centres(length: int, side: float) -> list[float]:
-    count = math.ceil((length - side) / (0.85 * side)) + 1
-    if count < 2:
-        return [length / 2]
-    return [side / 2 + n * (length - side) / (count - 1) for n in range(count)]
+    gaps = math.ceil((length - side) / (0.85 * side))
+    return [side / 2 + n * (length - side) / gaps for n in range(gaps + 1)] if gaps > 0 else [length / 2]
+
+
+@dataclass
+class _Vacancy:
+    """Where and when a head was lost, and when to look there again."""
+
+    window: Window
+    since: float
+    due: float
 
 
 class Scene:
-    def __init__(self, networks: Networks, expected: int) -> None:
+    """Give it the frames in order. Then `finish` gives the trail of everything that proved to be a head."""
+
+    def __init__(self, networks: Networks, first: Frame, expected: int) -> None:
         self._networks, self._expected = networks, expected
         self._heads: list[Head] = []
-        self._tiles: Iterator[Window] = iter([])
-        self._searched = -math.inf
-        self._lost: list[tuple[float, Window]] = []
-        self.trails: list[Trail] = []
-        self.time: list[float] = []
+        self._trails: list[Trail] = []
+        self._vacancies: deque[_Vacancy] = deque(maxlen=expected + 1)
+        self._whole, *parts = tiles(*first.luma.shape[::-1])
+        self._parts, self._parts_at_once = itertools.cycle(parts), len(parts) // 6
+        self._before, self._searched = Pyramid(first), first.time
+        self.time = [first.time]
+        for window in self._whole, *parts:
+            self._adopt(first, networks.far(first, window))
 
-    def watch(self, frames: Iterable[Frame]) -> None:
-        before = None
-        for frame in frames:
-            after = Pyramid(frame)
-            self.time.append(frame.time)
-            self.scale = frame.scale
-            if before is not None:
-                self._follow(before, after)
-            self._regain(frame)
-            self._search(frame)
-            before = after
+    def add(self, frame: Frame) -> None:
+        self.time.append(frame.time)
+        after = Pyramid(frame)
+        for head in [head for head in self._heads if not head.follow(self._before, after)]:
+            self._drop(head)
+        self._before = after
+        self._separate()
+        self._revisit(frame)
+        self._search(frame)
 
-    def _follow(self, before: Pyramid, after: Pyramid) -> None:
-        held = []
-        for head in self._heads:
-            if head.follow(before, after):
-                held.append(head)
-            else:
-                self._lost.append((after.frame.time, head.surroundings))
-        self._heads = held
-        for one, other in itertools.combinations(held, 2):
-            if min(one.distance(other.patches.centre), other.distance(one.patches.centre)) < 0.4:
-                # Two heads cannot be in one place, and which of them is in front cannot be told.
-                self._heads = [head for head in self._heads if head is not one and head is not other]
-                self._lost.append((after.frame.time, one.surroundings))
+    def finish(self) -> list[Trail]:
+        for head in self._heads.copy():
+            self._drop(head)
+        return self._trails
 
-    def _regain(self, frame: Frame) -> None:
-        """Look closely where a head was lost a moment ago."""
-        self._lost = [
-            (time, window)
-            for time, window in self._lost
-            if frame.time - time < 0.3 and not self._adopt(frame, self._networks.near(frame, window))
-        ]
+    def _drop(self, head: Head) -> None:
+        self._heads.remove(head)
+        head.trail.close()
+        if head.proven:
+            self._trails.append(head.trail)
+            self._vacancies.append(_Vacancy(head.surroundings, self.time[-1], self.time[-1]))
+
+    def _separate(self) -> None:
+        """Two heads cannot be in one place, and if both are real, which one is in front cannot be told."""
+        for pair in itertools.combinations(self._heads.copy(), 2):
+            if pair[0].distance(pair[1]) < 0.5:
+                for head in [head for head in pair if not head.proven] or pair:
+                    if head in self._heads:
+                        self._drop(head)
+
+    def _revisit(self, frame: Frame) -> None:
+        """Look closely, and ever less often, at the places where heads were lost."""
+        for vacancy in [vacancy for vacancy in self._vacancies if vacancy.due <= frame.time]:
+            gone = frame.time - vacancy.since
+            vacancy.due = frame.time + min(0.05 + gone / 2, 1)
+            if self._adopt(frame, self._networks.near(frame, vacancy.window)) or (
+                gone > 1 and not self._wanting
+            ):
+                self._vacancies.remove(vacancy)
+
+    @property
+    def _wanting(self) -> bool:
+        present = sum(head.proven and (head.moved or self.time[-1] - head.found < 5) for head in self._heads)
+        return present < self._expected
 
     def _search(self, frame: Frame) -> None:
-        wanting = len(self._heads) < self._expected
-        if frame.time - self._searched < (SEARCH_EAGERLY if wanting else SEARCH_IDLY):
-            return
-        whole, *parts = tiles(frame)
-        windows = [whole]
-        if len(self.time) == 1:
-            windows += parts
-            self._tiles = itertools.cycle(parts)
-        elif wanting:
-            windows += itertools.islice(self._tiles, 1)
-        for window in windows:
-            self._adopt(frame, self._networks.far(frame, window))
-        self._searched = frame.time
+        waited = frame.time - self._searched
+        if waited >= SEARCH_IDLY or (waited >= SEARCH_EAGERLY and self._wanting):
+            self._searched = frame.time
+            for window in self._whole, *itertools.islice(self._parts, self._parts_at_once):
+                self._adopt(frame, self._networks.far(frame, window))
 
     def _adopt(self, frame: Frame, detections: list[Detection]) -> bool:
         """Start to follow those faces that are new, and say whether any was."""
         known = len(self._heads)
         for detection in detections:
-            new = all(head.distance(detection.centre) > 0.7 for head in self._heads)
-            if new and detection.side > 16 and len(self._heads) < self._expected + MOST_BYSTANDERS:
+            room = len(self._heads) < self._expected + MOST_BYSTANDERS
+            if room and detection.width > 16 and all(head.distance(detection) > 0.8 for head in self._heads):
                 self._heads.append(Head(self._networks, frame, len(self.time) - 1, detection))
-                self.trails.append(self._heads[-1].trail)
         return len(self._heads) > known

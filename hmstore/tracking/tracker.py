@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
+import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
 
 import cv2
@@ -14,61 +15,105 @@ import xarray as xr
 
 from hmstore import schema
 from hmstore.errors import InputError
+from hmstore.schema import Position
 from hmstore.tracking import fusion, identity, video
+from hmstore.tracking.individuals import Individual
 from hmstore.tracking.networks import Networks
-from hmstore.tracking.people import Position
-from hmstore.tracking.scene import Scene, tiles
+from hmstore.tracking.scene import Scene
+
+_OUTPUT = (schema.MOTION, schema.POSE, schema.LANDMARKS, schema.CONFIDENCE, schema.BOX, schema.FACE_WIDTH)
+#: `count_people` watches for so many seconds at a time, and for the second person at most so long.
+_GLANCE, _PATIENCE = 6.0, 60.0
 
 _networks = functools.cache(Networks)
 
 
-def track(path: str | os.PathLike[str], people: dict[str, Position], *, tracker: str = "mesh") -> xr.Dataset:
-    """Follow each person's head through a video, on the video's own timestamps."""
+def track(
+    path: str | os.PathLike[str], people: Mapping[str, Position], *, tracker: str = "mesh"
+) -> xr.Dataset:
+    """Follow each person's head through a video. The result is on the video's own timestamps.
+
+    A position is "left", "right", a box (left, top, right, bottom) in pixels in which the face usually
+    is, or None for the main person. Someone who is never seen has only missing values.
+    """
+    _check(people)
+    # The pictures are small, so OpenCV's threads would only take cores from other sessions.
+    cv2.setNumThreads(1)
+    if tracker == "mesh":
+        return _track(Path(path), people)
     if tracker == "corners":
         from hmstore.tracking import corners
 
         return corners.track(path, people)
-    if tracker != "mesh":
-        raise InputError(f'There is no tracker "{tracker}". Choose "mesh" or "corners".')
-    cv2.setNumThreads(1)
-    info = video.probe(path)
-    scene = Scene(_networks(), len(people))
-    scene.watch(video.frames(path))
-    time = np.array(scene.time)
-    trails = identity.assign(scene.trails, people, time, (info.width, info.height), scene.scale)
-    if not any(trails.values()):
-        raise InputError(f'No face was found in "{Path(path).name}". Check that it shows the people.')
+    raise InputError(f'There is no tracker "{tracker}". Choose "mesh" or "corners".')
+
+
+def _check(people: Mapping[str, Position]) -> None:
+    for name, position in people.items():
+        box = isinstance(position, tuple | list) and len(position) == 4
+        if not box and position not in ("left", "right", None):
+            raise InputError(
+                f'The position of "{name}" is {position!r}. Give "left", "right", None, or a box '
+                "(left, top, right, bottom) in pixels."
+            )
+    if not people or len(set(map(str, people.values()))) < len(people):
+        raise InputError(
+            'Give each person a position of their own, as in {"wife": "left", "husband": "right"}.'
+        )
+
+
+def _track(path: Path, people: Mapping[str, Position]) -> xr.Dataset:
+    expected = max(len(people), 2 * any(isinstance(position, str) for position in people.values()))
+    with closing(video.frames(path)) as frames:
+        first = next(frames)
+        time, faces = _watch(first, frames, expected)
+    chosen = identity.assign(faces, people, first.luma.shape[1], first.scale)
+    if not chosen:
+        raise _nobody(path, faces, first.scale)
     arrays = _blank(len(people), len(time))
     for n, name in enumerate(people):
-        if trails[name]:
+        if name in chosen:
             fusion.fill(
-                {key: array[n, ...] for key, array in arrays.items()}, trails[name], time, scene.scale
+                {key: array[n, ...] for key, array in arrays.items()}, chosen[name].trails, first.scale
             )
     return schema.recording(time, list(people), **arrays)
 
 
+def _watch(
+    first: video.Frame, rest: Iterator[video.Frame], expected: int
+) -> tuple[list[float], list[Individual]]:
+    scene = Scene(_networks(), first, expected)
+    for frame in rest:
+        scene.add(frame)
+    return scene.time, identity.cast(scene.finish())
+
+
+def _nobody(path: Path, faces: list[Individual], scale: float) -> InputError:
+    if not faces:
+        return video.NoFaceError(f'No face was found in "{path.name}". Check that it shows the people.')
+    x, y, _ = faces[0].seat * scale
+    return video.NoFaceError(
+        f'No face in "{path.name}" is clearly at a position given; the main one is at x={x:.0f}, y={y:.0f}. '
+        "Give a box around it, or no position if the video shows one person."
+    )
+
+
 def _blank(people: int, frames: int) -> dict[str, schema.Array]:
     sizes = {"spouse": people, "frame": frames} | {dim: len(labels) for dim, labels in schema.LABELS.items()}
-    variables = [
-        schema.MOTION,
-        schema.POSE,
-        schema.LANDMARKS,
-        schema.CONFIDENCE,
-        schema.BOX,
-        schema.FACE_WIDTH,
-    ]
-    return {
-        v.name: np.full([sizes[d] for d in v.dims or () if d in sizes], np.nan, v.dtype) for v in variables
-    }
+    shapes = {variable: [sizes[dim] for dim in variable.dims or () if dim in sizes] for variable in _OUTPUT}
+    return {variable.name: np.full(shape, np.nan, variable.dtype) for variable, shape in shapes.items()}
 
 
 def count_people(path: str | os.PathLike[str]) -> int:
-    """How many people a video shows, from a quick look at its start."""
-    counts, due = [], 0.0
-    for frame in video.frames(path):
-        if frame.time >= due:
-            counts.append(len(_networks().far(frame, tiles(frame)[0])))
-            due += 0.5
-        if len(counts) >= 20 and any(counts):
-            break
-    return int(np.quantile([count for count in counts if count] or [0], 0.8, method="lower"))
+    """Whether a video shows 0, 1 or 2 people. One face decides after a minute, and two at once."""
+    count = 0
+    with closing(video.frames(path)) as frames:
+        for first in frames:
+            glance = itertools.takewhile(lambda frame, end=first.time + _GLANCE: frame.time < end, frames)
+            faces = _watch(first, glance, 2)[1]
+            if len(identity.sides(faces, first.luma.shape[1])) == 2:
+                return 2
+            count = max(count, bool(faces))
+            if count and first.time + _GLANCE >= _PATIENCE:
+                break
+    return int(count)

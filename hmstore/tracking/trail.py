@@ -6,11 +6,13 @@ import numpy as np
 
 from hmstore.schema import Array
 from hmstore.tracking.face import LANDMARKS, RIGID, Face
-from hmstore.tracking.video import Frame
+from hmstore.tracking.flow import Step
+from hmstore.tracking.looks import Looks
 
-#: What flow measured on the way into a frame. `expression` is the landmarks' own move, in face widths.
+#: Flow's step into a frame, and whether the mesh held the face at the latest look.
 STEP = np.dtype(
     [
+        ("time", "f8"),
         ("shift", "f4", 2),
         ("turn", "f4", 3),
         ("doubt", "f4"),
@@ -21,9 +23,14 @@ STEP = np.dtype(
 )
 #: Where a network saw the face. `at` counts from the trail's first frame.
 SIGHTING = np.dtype([("at", "i4"), ("centre", "f4", 2), ("width", "f4"), ("meshed", "?")])
-#: A mesh's axes, and its points along those axes in face widths.
+#: A mesh's axes, its points along those axes in face widths, and the network's log odds of a face.
 MESH = np.dtype(
-    [("axes", "f4", (3, 3)), ("rigid", "f2", (len(RIGID), 3)), ("landmarks", "f2", (len(LANDMARKS), 3))]
+    [
+        ("axes", "f4", (3, 3)),
+        ("rigid", "f2", (len(RIGID), 3)),
+        ("landmarks", "f2", (len(LANDMARKS), 3)),
+        ("odds", "f4"),
+    ]
 )
 
 
@@ -47,17 +54,18 @@ class _Log:
 class Trail:
     """Flow's steps and the networks' sightings, from the frame `start` on. Lengths are in luma pixels."""
 
-    def __init__(self, start: int) -> None:
-        self.start = start
+    def __init__(self, start: int, time: float) -> None:
+        self.start, self.looks = start, Looks()
         self._steps, self._sightings, self._meshes = _Log(STEP), _Log(SIGHTING), _Log(MESH)
-        self.add_step(np.zeros(2), np.zeros(3), 0, 1, 0, False)
+        self._steps.add(time, 0, 0, 0, 1, 0, False)
+        self._meshed = False
 
     def __len__(self) -> int:
         return len(self.steps)
 
     @property
-    def frames(self) -> slice:
-        return slice(self.start, self.start + len(self))
+    def stop(self) -> int:
+        return self.start + len(self)
 
     @property
     def steps(self) -> Array:
@@ -72,22 +80,24 @@ class Trail:
         """A row for each sighting that is `meshed`."""
         return self._meshes.rows
 
-    def add_step(
-        self, shift: Array, turn: Array, doubt: float, support: float, expression: Array | float, meshed: bool
-    ) -> None:
-        self._steps.add(shift[:2], turn, doubt, support, expression, meshed)
+    def add_step(self, time: float, step: Step) -> None:
+        self._steps.add(
+            time, step.shift[:2], step.turn, step.doubt, step.support, step.expression, self._meshed
+        )
 
-    def add_sighting(self, frame: Frame, centre: Array, width: float, face: Face | None) -> None:
+    def add_sighting(self, centre: Array, width: float, face: Face | None) -> None:
+        self.mark(meshed=face is not None)
         self._sightings.add(len(self) - 1, centre[:2], width, face is not None)
-        self.steps["meshed"][-1] = face is not None
         if face is not None:
             own = (face.mesh - face.centre) @ (face.axes / face.width)
-            self._meshes.add(face.axes, own[RIGID], own[LANDMARKS])
+            self._meshes.add(face.axes, own[RIGID], own[LANDMARKS], face.odds)
 
-    def miss(self) -> None:
-        """Note that the networks see no face in the latest frame."""
-        self.steps["meshed"][-1] = False
+    def mark(self, *, meshed: bool) -> None:
+        """Note whether the mesh holds the face, from the latest frame on."""
+        self.steps["meshed"][-1] = self._meshed = meshed
 
-    def disown(self) -> None:
-        """Drop the steps since the last sighting."""
-        self._steps.keep(int(self.sightings["at"][-1]) + 1)
+    def close(self, *, slid: bool = False) -> None:
+        """No network vouches for the steps since the last sighting: keep them only while most patches held."""
+        seen = int(self.sightings["at"][-1]) + 1
+        sound = 0 if slid else int(np.cumprod(self.steps["support"][seen:] >= 0.7).sum())
+        self._steps.keep(seen + sound)
