@@ -40,4 +40,6 @@ def _note(left_out: pd.Series, total: int, name: str, min_coverage: float) -> st
     percent = (left_out.fillna(0) * 100 + 1e-6).astype(int)
     names = ", ".join(f"{session} {spouse} ({share}%)" for (session, spouse), share in percent.items())
     rule = f"under {min_coverage:.0%}" if min_coverage else "none"
-    return f"Left out {len(left_out)} of {total} people, who have {name} in {rule} of their frames: {names}."
+    return (
+        f"Left out {len(left_out)} of {total} person-sessions, with {name} in {rule} of the frames: {names}."
+    )

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 #: A column of text with more values than this is taken for names or remarks.
 MAX_CATEGORIES = 12
+#: A smaller share of missing frames tells only of a session's length, since its first frame has no motion.
+NEGLIGIBLE = 0.01
 
 _COLUMNS = ["variable", "spouse", "contrast", "n", "groups", "estimate", "ci_low", "ci_high", "effect_size"]
 _COLUMNS += ["F", "df1", "df2", "p"]
@@ -37,6 +39,8 @@ def missing_data_tests(
     samples.append(("event", by_event.rename(columns={"event": "x"})))
     samples = [(name, sample) for name, sample in samples if _varies(sample["x"])]
     nothing = pd.DataFrame(columns=[*_COLUMNS, "p_holm"])
+    if coverage.min() > 1 - NEGLIGIBLE:
+        return nothing, [f"Missing data were not tested: nobody misses {NEGLIGIBLE:.0%} of their frames."]
     if not samples:
         return nothing, ["Missing data were not tested: no condition, score or event varies in the store."]
     try:
@@ -46,7 +50,7 @@ def missing_data_tests(
     tests = pd.concat([_test(name, sample, related) for name, sample in samples], ignore_index=True)
     tests["p_holm"] = holm(tests["p"])
     made = tests.dropna(subset="p").sort_values("p", kind="stable", ignore_index=True)
-    untested = ", ".join(sorted(set(tests["variable"]) - set(made["variable"])))
+    untested = ", ".join(f"`{name}`" for name in sorted(set(tests["variable"]) - set(made["variable"])))
     reason = "the groups are too few, or everyone misses the same share"
     return made, [f"Missing data could not be tested against {untested}: {reason}."] * bool(untested)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
+import re
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure as Canvas
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from hmstore import tabular
 from hmstore.analyses.result import Figure
@@ -33,13 +35,13 @@ _LOOK: Any = {
     "legend.fontsize": 8.5,
 }
 # The page's width and a row of panels' height, in inches.
-_WIDTH, _ROW = 9.0, 2.8
+_WIDTH, _ROW = 9.75, 3.0
 
 
 def svg(figure: Figure) -> Markup:
-    """A figure as an <svg> element, with up to three panels in a row."""
+    """A figure as an <svg> element, with up to four panels in a row."""
     count = len(figure.panels)
-    columns = 2 if count == 4 else min(count, 3)
+    columns = count if count <= 4 else 3
     rows = -(-count // columns)
     with matplotlib.style.context(["default", _LOOK]), warnings.catch_warnings():
         # The browser draws the text, with fonts of its own.
@@ -48,6 +50,9 @@ def svg(figure: Figure) -> Markup:
         axes = [panel(canvas.add_subplot(rows, columns, n + 1)) for n, panel in enumerate(figure.panels)]
         named_rows = max(len(ax.get_yticks()) for ax in axes)
         canvas.set_figheight(max(canvas.get_figheight(), rows * (0.8 + 0.16 * named_rows)))
+        # Laid out here, once, since saving would draw everything an extra time to do it.
+        ConstrainedLayoutEngine().execute(canvas)
+        canvas.set_layout_engine(None)
         text = _saved(canvas)
         if len(text) > MAX_VECTOR:
             for artist in (a for ax in axes for a in (*ax.lines, *ax.collections, *ax.patches)):
@@ -67,7 +72,8 @@ class Table:
     """A table as text to show, and as a CSV to download."""
 
     caption: str
-    columns: list[tuple[str, bool]]
+    #: Each column's name, and its CSS.
+    columns: list[tuple[str, str]]
     rows: list[tuple[str, ...]]
     total: int
     csv: str
@@ -81,13 +87,22 @@ class Table:
         content = io.BytesIO()
         content.write("\ufeff".encode())
         tabular.write_csv(frame, content)
-        shown = [_cells(name, column) for name, column in frame.head(MAX_ROWS).items()]
-        columns = [(name, column.dtype.kind in "fiu") for name, column in frame.items()]
+        top = frame.head(MAX_ROWS)
+        shown = [_cells(name, column, top) for name, column in top.items()]
+        columns = [
+            (name, _look(column, cells)) for (name, column), cells in zip(frame.items(), shown, strict=True)
+        ]
         csv = base64.b64encode(content.getvalue()).decode()
         return cls(caption, columns, list(zip(*shown, strict=True)), len(frame), csv)
 
 
-def _cells(name: str, column: pd.Series) -> list[str]:
+def _look(column: pd.Series, cells: list[str]) -> str:
+    if column.dtype.kind in "fiu":
+        return "text-align: right"
+    return "white-space: normal; min-width: 24em" if max(map(len, cells), default=0) > 50 else ""
+
+
+def _cells(name: str, column: pd.Series, table: pd.DataFrame) -> list[str]:
     if column.dtype.kind == "b":
         return ["yes" if value else "no" for value in column.fillna(False)]
     if column.dtype.kind != "f":
@@ -95,13 +110,19 @@ def _cells(name: str, column: pd.Series) -> list[str]:
     values = column.to_numpy(float, na_value=np.nan)
     if name == "p" or name.startswith("p_") or name.endswith("_p"):
         return ["" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}" for p in values]
-    digits = _decimals(values[np.isfinite(values)])
+    # The two ends of an interval get the same decimals.
+    stem = re.sub("_(low|high)$", "", name)
+    ends = (
+        table.filter([f"{stem}_low", f"{stem}_high"]).select_dtypes("number").to_numpy(float, na_value=np.nan)
+    )
+    alike = np.append(values, ends)
+    digits = _decimals(alike[np.isfinite(alike)])
     return ["" if np.isnan(value) else f"{value:z,.{digits}f}".replace("-", "\u2212") for value in values]
 
 
 def _decimals(values: np.ndarray[Any, Any]) -> int:
-    """One number of decimals for a column: enough for three figures of a typical value and one of a small."""
+    """One number of decimals for a column: enough for three figures of a large value and one of a small."""
     if (values == values.round()).all():
         return 0
-    small, typical = np.floor(np.log10(np.percentile(np.abs(values[values != 0]), [5, 50], method="lower")))
-    return int(np.clip(max(2 - typical, -small), 0, 5))
+    small, large = np.floor(np.log10(np.percentile(np.abs(values[values != 0]), [5, 80], method="lower")))
+    return int(np.clip(max(2 - large, -small), 0, 5))

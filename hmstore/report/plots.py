@@ -108,8 +108,11 @@ def plot_rms(rms: xr.DataArray, *, ax: Axes | None = None) -> Axes:
     derivative = rms["derivative"].item()
     units = rms.attrs["units"].split(", ")[schema.LABELS["derivative"].index(derivative)]
     ax.set(ylabel=style.plain(f"RMS ({units})"), title=derivative, xlim=(-0.5, len(channels) - 0.5))
-    ax.set_ylim(0, 1.15 * ax.get_ylim()[1])
-    ax.legend(frameon=False, ncols=2, loc="upper center", borderaxespad=0, handlelength=1, columnspacing=1)
+    # A few wild tracks would flatten all the boxes.
+    ax.set_yscale("log" if rms.max() > 10 * rms.median() and rms.min() > 0 else "linear")
+    ax.margins(y=0.15)
+    ax.set_ylim(bottom=0 if ax.get_yscale() == "linear" else None)
+    ax.legend(frameon=False, ncols=3, loc="upper center", borderaxespad=0, handlelength=1, columnspacing=1)
     return ax
 
 
@@ -129,7 +132,7 @@ def _channels(array: xr.DataArray, *along: str) -> list[tuple[str, schema.Array]
 def _role(array: xr.DataArray) -> str:
     """The labels that were selected, such as a role or an axis."""
     chosen = [name for name, coord in array.coords.items() if not coord.ndim and name != "session"]
-    return style.plain(", ".join(str(array[name].item()) for name in chosen))
+    return style.plain(", ".join(f"{name} {array[name].item()}".removeprefix("spouse ") for name in chosen))
 
 
 def _colour(number: int) -> str:

@@ -18,6 +18,12 @@ from hmstore.report.markup import pathless
 if TYPE_CHECKING:
     from hmstore.store import Store
 
+_TRACKERS = {
+    "mesh": "Heads were tracked with hmstore's `mesh` tracker, which fuses optical flow with the landmarks "
+    "of Google's MediaPipe Face Mesh network.",
+    "corners": "Heads were tracked with hmstore's `corners` tracker: Lucas-Kanade flow of the corners that "
+    "lie within a detected face, after Xiao, Georgiou, Baucom and Narayanan.",
+}
 _UNITS = {"longest_gap": "longest_gap (s)", "face_width": "face_width (px)"}
 
 
@@ -32,7 +38,11 @@ class Tracking(Result):
     def of(cls, store: Store, group: str) -> Tracking:
         people = screening.quality(store, group=group)
         signals = " or else ".join(name for name in screening.signals(store) if name in set(people["signal"]))
-        methods = (
+        sources = store.table().reindex(columns=["source"])["source"].dropna().unique()
+        methods = "".join(
+            f"{_TRACKERS[name]} " for name in _TRACKERS if any(name in source for source in sources)
+        )
+        methods += (
             f"Coverage is the share of a session's frames with {signals}; "
             "excluded frames count as missing. Unless an analysis states otherwise, it takes the people "
             f"whose coverage is {MIN_COVERAGE:.0%} or more."
@@ -51,9 +61,10 @@ class Tracking(Result):
         coverage, flags = self.people["coverage"], self.people["flags"]
         low = int((coverage < MIN_COVERAGE).sum())
         found = [
-            f"The typical person is tracked in {coverage.median():.0%} of frames (the median of "
-            f"{len(coverage):,} person-sessions; range {coverage.min():.0%} to {coverage.max():.0%}). "
-            f"{low or 'None'} fall{'s' * (low < 2)} under the {MIN_COVERAGE:.0%} that analyses need."
+            f"The typical person is tracked in {coverage.median():.1%} of frames (the median of "
+            f"{len(coverage):,} person-sessions; the lowest is {coverage.min():.1%}). "
+            f"{low or 'None'} of them {'is' if low < 2 else 'are'} under the "
+            f"{MIN_COVERAGE:.0%} that analyses need."
         ]
         counts = flags[flags != ""].str.split(", ").explode().value_counts()
         if len(counts):
@@ -82,7 +93,10 @@ class Tracking(Result):
             for n, spouse in enumerate(timeline["spouse"].values)
         ]
         figures = [
-            Figure("Where frames are missing (red) and tracked (pale blue). A row is a session.", strips)
+            Figure(
+                "Where frames are missing (red) and tracked (pale blue). A row is a session, worst first.",
+                strips,
+            )
         ]
         if timeline.sizes["session"] > plots.MAX_NAMED:
             figures.append(Figure("Sessions by coverage.", [panel(plots.plot_coverage, self.people)]))
@@ -94,8 +108,10 @@ def _read_tests(tests: pd.DataFrame) -> list[str]:
         return []
     found = tests[tests["p_holm"] < 0.05]
     if found.empty:
+        *first, last = (f"`{name}`" for name in sorted(set(tests["variable"])))
+        names = f"{', '.join(first)} or {last}" if first else last
         return [
-            f"There is no clear sign that missing data go with {', '.join(sorted(set(tests['variable'])))} "
+            f"There is no clear sign that missing data go with {names} "
             f"({len(tests)} tests on up to {tests['groups'].max()} groups; smallest corrected "
             f"p = {tests['p_holm'].min():.2f}). That does not rule it out."
         ]
@@ -108,6 +124,6 @@ def _read_test(test: Any) -> str:
     size = f"{test.estimate:+.2g} percentage points, {contrast}; {interval}; "
     p = "< 0.001" if test.p_holm < 0.001 else f"= {test.p_holm:.3f}"
     return (
-        f"Missing data go with {test.variable} for {test.spouse} ({size * bool(np.isfinite(test.estimate))}"
+        f"Missing data go with `{test.variable}` for {test.spouse} ({size * bool(np.isfinite(test.estimate))}"
         f"corrected p {p}). A difference in movement could come from what was not tracked."
     )

@@ -22,7 +22,7 @@ def test_half_the_frames_are_enough_and_an_absent_role_is_not_left_out(store):
     enough, notes = usable(store, "motion")
     assert enough.values.tolist() == [[False, True], [True, False]]
     assert notes == [
-        "Left out 1 of 3 people, who have motion in under 50% of their frames: gappy wife (49%)."
+        "Left out 1 of 3 person-sessions, with motion in under 50% of the frames: gappy wife (49%)."
     ]
     assert usable(store, "pose")[1] == []
 

@@ -54,6 +54,7 @@ def test_findings_come_first_and_what_users_wrote_stays_text(visit, report):
     assert page.locator("h1").inner_text() == "A <i>study</i>"
     findings = page.locator("#findings").inner_text()
     assert Planted(methods="").findings()[0] in findings
+    assert page.locator("#findings small").first.inner_text() == "(95% CI 1 to 2)"
     assert "Synchrony: Too few groups." in findings
     assert page.get_by_text("Simulated data.").is_visible()
     assert set(page.locator("#table-1 td:first-child").all_inner_texts()) == set(NAMES)
@@ -120,7 +121,7 @@ def test_a_bare_store_still_gets_a_report(tmp_path, name):
     values = {"energy": {"energy": abs(motion[..., 0])}, "lost": {"motion": motion * np.nan}}
     store = store_of(tmp_path / "s.hm", session("a", values.get(name, {"motion": motion[:, :5]})))
     text = hm.report.write_report(store, tmp_path / "report.html").read_text(encoding="utf-8")
-    assert f"tracked in {0 if name == 'lost' else 100}% of frames" in text
+    assert f"tracked in {0 if name == 'lost' else 100:.1f}% of frames" in text
 
 
 def test_a_folder_is_refused_as_the_report(store, tmp_path):

@@ -84,7 +84,7 @@ $("speed").append(...SPEEDS.map((speed) => new Option(`${speed}×`, speed, speed
 $("speed").onchange = () => player.setSpeed(Number($("speed").value));
 $("play").onclick = KEYS[" "];
 $("download").onclick = () =>
-  downloadCsv("exclusions.csv", ["session", "spouse", "start", "end", "reason"], notes.marks);
+  downloadCsv("exclusions.csv", ["session", "spouse", "start", "end", "reason"], notes.shown);
 seekOnPointer($("traces"), traceSpan);
 seekOnPointer($("strips"), wholeSpan);
 setUpGallery();

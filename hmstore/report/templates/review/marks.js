@@ -23,6 +23,12 @@ const notes = {
     document.dispatchEvent(new Event("noted"));
   },
 
+  // Marks from an earlier review stay in storage, but their sessions may have left the store.
+  get shown() {
+    const names = new Set(STUDY.sessions.map(({ name }) => name));
+    return this.marks.filter((mark) => names.has(mark.session));
+  },
+
   of(session) {
     return this.marks.filter((mark) => mark.session === session);
   },

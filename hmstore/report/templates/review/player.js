@@ -5,6 +5,8 @@ const player = {
   time: 0,
   speed: 1,
   playing: false,
+  // Whether playing stopped only because the session ended, so that the next one should play on.
+  ranOut: false,
   overlay: true,
 
   open(session) {
@@ -15,7 +17,7 @@ const player = {
     $("stage").replaceChildren(...session.views.map((view) => this.mount(view)));
     if (session.problem) $("stage").append(element("p", { className: "absent" }, session.problem));
     $("stage").classList.toggle("empty", !session.views.length);
-    this.play(this.playing);
+    this.play(this.playing || this.ranOut);
   },
 
   mount(view) {
@@ -41,6 +43,7 @@ const player = {
   play(playing) {
     if (playing && this.time >= this.session.duration) this.seek(0);
     this.playing = playing;
+    this.ranOut = false;
     for (const video of this.videos) {
       video.playbackRate = this.speed;
       if (playing) start(video);
@@ -55,8 +58,10 @@ const player = {
   },
 
   seek(time) {
+    this.ranOut = false;
     this.time = clamp(time, 0, this.session.duration);
-    for (const video of this.videos) video.currentTime = this.time;
+    // The videos' times are in whole milliseconds, whose rounding could show the frame before.
+    for (const video of this.videos) video.currentTime = this.time + 0.001;
   },
 
   advance(elapsed) {
@@ -69,6 +74,7 @@ const player = {
     if (this.time >= this.session.duration || leader?.ended) {
       this.time = this.session.duration;
       this.play(false);
+      this.ranOut = true;
     }
   },
 
@@ -116,9 +122,13 @@ function drawHead(pen, person, frame, { x, y, w, h }, ceiling) {
   const dot = clamp(w / 110, 1, 2.5);
   pen.beginPath();
   for (let n = 0; person.points && n < 49; n++) {
-    pen.moveTo(...at(person.points, n));
-    pen.arc(...at(person.points, n), dot, 0, 2 * Math.PI);
+    const [pointX, pointY] = at(person.points, n);
+    pen.moveTo(pointX + dot, pointY);
+    pen.arc(pointX, pointY, dot, 0, 2 * Math.PI);
   }
+  // A dark rim keeps the points visible on any skin.
+  pen.strokeStyle = "#000A";
+  pen.stroke();
   pen.fill();
   const labelTop = Math.max(y - 18, ceiling);
   pen.fillRect(x - 1, labelTop, pen.measureText(person.spouse).width + 12, 18);

@@ -58,7 +58,8 @@ function leaveForDoubt(step) {
 }
 
 function markOf(spouse, start, end, reason = "") {
-  const round = (time) => (time === null ? null : Number(time.toFixed(3)));
+  // Down, not to the nearest: a mark that starts at a frame must hold that frame.
+  const round = (time) => (time === null ? null : Math.floor(time * 1000 + 1e-6) / 1000);
   reason = $("reason").value.trim() || reason || "rejected in review";
   return { session: player.session.name, spouse, start: round(start), end: round(end), reason };
 }
@@ -82,9 +83,10 @@ function endInterval() {
 }
 
 function rejectDoubt() {
-  if (!review.doubt) return say("Press N to go to a doubtful stretch first.");
-  const { spouse, start, end, reason } = review.doubt;
-  reject(markOf(spouse, start, end, reason));
+  const near = (doubt) => doubt && player.time >= doubt.start - 2 * LEAD_IN && player.time <= doubt.end + 2;
+  const doubt = [review.doubt, ...player.session.doubts].find(near);
+  if (doubt) reject(markOf(doubt.spouse, doubt.start, doubt.end, doubt.reason));
+  else say("No doubtful stretch is here. Press N to go to the next.");
 }
 
 function toggleWhole(spouse) {
@@ -127,12 +129,11 @@ function changeSpeed(step) {
 
 function stepFrame(step) {
   player.play(false);
-  // A millisecond past the frame's time, so that rounding cannot show the frame before.
-  player.seek((Math.round(player.time * STUDY.fps) + step) / STUDY.fps + 0.001);
+  player.seek((Math.round(player.time * STUDY.fps) + step) / STUDY.fps);
 }
 
 function showNotes() {
-  const marked = Map.groupBy(notes.marks, (mark) => mark.session);
+  const marked = new Set(notes.marks.map((mark) => mark.session));
   const seen = new Set(notes.seen);
   for (const [n, { name }] of STUDY.sessions.entries()) {
     const row = $("sessions").children[n];
@@ -141,8 +142,8 @@ function showNotes() {
     row.classList.toggle("rejected", marked.has(name) && Boolean(notes.whole(name, "")));
     row.ariaCurrent = n === review.index;
   }
-  $("progress").textContent = `${STUDY.sessions.filter(({ name }) => seen.has(name)).length} of ${STUDY.sessions.length} seen`;
-  $("download").textContent = `Download ${notes.marks.length} mark${notes.marks.length === 1 ? "" : "s"}`;
+  $("progress").textContent = `${$("sessions").querySelectorAll(".seen").length} of ${STUDY.sessions.length} seen`;
+  $("download").textContent = `Download ${notes.shown.length} mark${notes.shown.length === 1 ? "" : "s"}`;
   if (!player.session) return;
   $("marks").replaceChildren(...notes.of(player.session.name).map(markRow));
   const spouses = ["", ...player.session.people.map((person) => person.spouse)];
