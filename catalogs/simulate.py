@@ -58,7 +58,7 @@ def simulate_couples(
     lengths, scores = np.empty(sessions, int), np.empty((sessions, 2, len(CODES), raters))
     motion, pose = (np.full((sessions, 2, frames, width), np.nan, np.float32) for width in (2, 3))
     for row, index in enumerate(indices):
-        rng = np.random.default_rng([seed, 1, index])
+        rng = np.random.default_rng([seed, 1, int(index)])
         n = lengths[row] = round(frames * rng.uniform(0.8, 1))
         for spouse in range(2):
             traits = np.random.default_rng([seed, 2, couples[row], spouse])
@@ -69,7 +69,7 @@ def simulate_couples(
             size, tempo = np.exp(traits.normal(0, [0.2, 0.08]) + np.r_[0.4 * effect * (visits[row] % 2), 0])
             angles = _angles(rng, n, fps, odds, size, tempo)
             motion[row, spouse, :n], pose[row, spouse, :n] = _measured(rng, angles, fps, gaps)
-    values = {"motion": motion, "pose": pose, "scores": scores, "n_frames": lengths}
+    values: dict[str, Array] = {"motion": motion, "pose": pose, "scores": scores, "n_frames": lengths}
     return _dataset(values, indices, couples, visits, fps)
 
 
@@ -96,7 +96,7 @@ def _angles(rng: np.random.Generator, n: int, fps: float, odds: Array, size: flo
     amplitude = bouts[:, 1:].T * size * rng.lognormal(0, 0.3, count) * rng.choice([-1, 1], (3, count))
     keep = np.float32(np.exp(-1 / (3 * fps)))
     kicks = rng.standard_normal((3, n), np.float32) * np.float32(0.7 * size / fps**0.5)
-    drift = lfilter(np.float32([1]), np.array([1, -keep], np.float32), kicks)
+    drift = lfilter(np.ones(1, np.float32), np.array([1, -keep], np.float32), kicks)
     return np.asarray(per_frame(amplitude) * wave + drift)
 
 

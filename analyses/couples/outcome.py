@@ -89,4 +89,4 @@ def _constant_within(rows: pd.DataFrame, keys: list[str]) -> bool:
 
 
 def _edges(groups: Array) -> Array:
-    return np.r_[np.sort(np.unique(groups, return_index=True)[1]), len(groups)]
+    return np.append(np.sort(np.unique(groups, return_index=True)[1]), len(groups))

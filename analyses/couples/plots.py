@@ -168,12 +168,8 @@ def plot_rms_by_value(
     for side, value in enumerate(sorted(values["value"].unique())):
         own = (values["value"] == value).to_numpy()
         y, rms = place[own] + 0.36 * (side - 0.5), values["rms"][own]
-        dots = {
-            "color": (style.BLUE, style.RED)[side],
-            "label": style.plain(value),
-            "rasterized": len(y) > 500,
-        }
-        ax.scatter(rms, y + jitter[own], s=12, alpha=0.5, linewidths=0, **dots)
+        dots = ax.scatter(rms, y + jitter[own], s=12, alpha=0.5, linewidths=0, label=style.plain(value))
+        dots.set(color=(style.BLUE, style.RED)[side], rasterized=len(y) > 500)
         means = rms.groupby(y).mean()
         ax.vlines(means, means.index - 0.15, means.index + 0.15, color="black", linewidth=1.5)
     ax.set_yticks(range(len(names)), map(style.plain, names))

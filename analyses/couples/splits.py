@@ -57,7 +57,7 @@ def sides(scores: Array) -> Array:
     """
     _, level, counts = np.unique(scores, return_inverse=True, return_counts=True)
     bottom, top = (np.abs(np.cumsum(end) - len(scores) / 4).argmin() for end in (counts, counts[::-1]))
-    return (level >= len(counts) - 1 - top).astype(int) - (level <= bottom)
+    return np.select([level <= bottom, level >= len(counts) - 1 - top], [-1, 1])
 
 
 def split_all(

@@ -78,13 +78,14 @@ def validate(
     predictions, choices = _nested(scores, outcome.values[:, None].astype(float), outcome, classifier)
     observed = float(_score(predictions, outcome.values[:, None], outcome.classify)[0])
     rng, null, exceeding = np.random.default_rng(seed), np.empty(0), 0
-    refined = max(permutations, round(ENOUGH_EXCEEDING * tests / LEVEL)) if permutations else 0
-    while len(null) < (goal := permutations if len(null) < permutations else refined):
-        if goal > permutations and (exceeding >= ENOUGH_EXCEEDING or classifier is not None):
-            break
+    goal = permutations
+    while len(null) < goal:
         y = outcome.permuted(min(_AT_ONCE, goal - len(null)), rng)
         null = np.r_[null, _score(_nested(scores, y, outcome, classifier)[0], y, outcome.classify)]
         exceeding = int(np.count_nonzero(null >= observed - ridge.ZERO))
+        undecided = exceeding < ENOUGH_EXCEEDING and classifier is None
+        # Three more than were seen is about the most that chance would hide.
+        goal = max(permutations, round((exceeding + 3) * tests / LEVEL) * undecided)
     p = (exceeding + 1) / (len(null) + 1) if len(null) else np.nan
     low, high = _interval(observed, null, outcome)
     choice = int(np.bincount(choices[:, 0]).argmax())
@@ -164,8 +165,12 @@ def _interval(score: float, null: Array, outcome: Outcome) -> tuple[float, float
 
     The spread of the permutations shows how many they are worth. Without it, half a trial per group is safe.
     """
-    spread = 0.25 if outcome.classify else 1
-    trials = spread / max(null.var(ddof=1), 1e-12) if len(null) >= 19 else (len(outcome.edges) - 1) / 2
+    chance, spread = (0.5, 0.25) if outcome.classify else (0, 1)
+    trials = (
+        spread / max(np.mean((null - chance) ** 2), 1e-12)
+        if len(null) >= 19
+        else (len(outcome.edges) - 1) / 2
+    )
     trials = min(trials, len(outcome.values))
     if outcome.classify:
         return wilson(score, trials)

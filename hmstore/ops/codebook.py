@@ -183,6 +183,8 @@ def _sample(features: xr.DataArray, model: str) -> tuple[xr.DataArray, list[str]
         raise InputError("A codebook needs windowed features, such as hm.ops.spectrum or hm.ops.lsf give.")
     if not features.size:
         raise NotEnoughDataError("There are no whole windows to fit a codebook to. Use longer recordings.")
+    if "session" in features.coords and "session" not in features.dims:
+        features = features.compute().expand_dims("session")
     people = [dim for dim in schema.PERSON if dim in features.dims]
     pooled = [dim for dim in (*people, "window") if (dim, model) != ("spouse", "M3")]
     every = thinning(math.prod(features.sizes[dim] for dim in (*people, "window")))

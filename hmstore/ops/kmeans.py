@@ -96,9 +96,9 @@ def _move(centres: Array, sums: Array, counts: Array, drift: Array) -> float:
         for j in range(centres.shape[1] if counts[c] else 0):
             moves[c] += (sums[c, j] / counts[c] - centres[c, j]) ** 2
             centres[c, j] = sums[c, j] / counts[c]
-    farthest = np.sqrt(moves.max())
-    for c in range(len(centres)):
-        drift[c] += np.sqrt(moves[c]) + farthest
+    second, farthest = np.sort(moves)[-2:]
+    for c, own in enumerate(moves):
+        drift[c] += np.sqrt(own) + np.sqrt(second if own == farthest else farthest)
     return float(moves.sum())
 
 

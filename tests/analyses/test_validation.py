@@ -124,7 +124,7 @@ def test_only_a_promising_cell_gets_more_permutations():
     for effect, tests, more in (3, 48, True), (0, 48, False):
         candidates, score, groups = couples(6, 40, [4], effect)
         found = validate(candidates, Outcome(classes(score), groups), permutations=100, tests=tests)
-        assert (found.permutations > 100) == more == (found.p * tests < 0.01)
+        assert (found.permutations > 100) == more == (found.p * tests < 0.02)
 
 
 @given(seed=st.integers(0, 999))
