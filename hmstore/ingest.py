@@ -289,9 +289,7 @@ def _check_workers(jobs: list[Job], *, models: bool) -> None:
             hm.tracking.fetch_models()
         return
     files = [
-        str(entry.file.resolve())
-        for job in jobs
-        for entry in [*job.session.recordings, *job.session.ratings]
+        str(entry.file.resolve()) for job in jobs for entry in [*job.session.recordings, *job.session.ratings]
     ]
     for worker, problem in client.run(_unseen, files, models).items():
         if problem:

@@ -50,18 +50,17 @@ def read_parts(recordings: list[Recording], settings: Settings, fps: float) -> l
     for recording in recordings:
         data, source, height = _read(recording, settings, alone=len(recordings) == 1)
         time = data["time"].values
-        if len(time) < 2:
-            raise InputError(f'"{recording.file.name}" holds a single frame, so it shows no movement.')
         earlier = [p for p in parts if p.source == source and recording.people.keys() & set(_people([p]))]
         offset = _following(earlier, time[0]) if recording.offset is None else recording.offset
-        rate = mean_rate(time)
+        rate = mean_rate(time) if len(time) > 1 else recording.fps or settings.fps or fps
         end = offset + time[-1] + 1 / rate
-        if not 2 / fps <= end <= MAX_HOURS * 3600:
+        if not 1 / rate <= end + 1e-9 <= MAX_HOURS * 3600:
             raise InputError(
-                f'"{recording.file.name}" ends {end:.6g} s into its session, which must last from two frames '
+                f'"{recording.file.name}" ends {end:.6g} s into its session, which must last from one frame '
                 f"to {MAX_HOURS} hours. Check its offset."
             )
-        data = resample(data.assign_coords(time=data["time"] + offset), fps=fps)
+        data = data.assign_coords(time=data["time"] + offset)
+        data = resample(data, fps=fps) if len(time) > 1 else data
         data = data.isel(frame=slice(int((data["time"] < 0).sum()), None))
         parts.append(Part(recording.file, data, source, rate, offset, end, height))
     return parts

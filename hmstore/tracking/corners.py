@@ -23,9 +23,15 @@ from hmstore.tracking.people import Position
 SLOTS = 32
 OPEN_EVERY = 5
 INSIDE_SHARE = 0.9
+#: Tracks open in this middle part of the square. Its rim holds background, and lags behind a turning face.
+MIDDLE = 0.65
+#: The cascade's square in face widths, as measured against `mesh` on eight faces.
+SQUARE = 1.35
 #: A track that lasts this many seconds within this range and SD, in pixels, is background.
 STILL_SECONDS, STILL_RANGE, STILL_SD = 3.0, 2.0, 0.5
 
+#: No head changes its step by more than this many sides, or its speed by as many per second squared (2 g).
+_JOLT, _ACCELERATION = 0.08, 100
 _FLOW = {"winSize": (13, 13), "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 0.01)}
 
 
@@ -41,7 +47,7 @@ def track(path: str | os.PathLike[str], people: Mapping[str, Position]) -> xr.Da
         for face, person, detected in zip(finder.faces, tracks, finder.look(frame), strict=True):
             person.update(frame.luma, face, detected)
         previous = frame
-    results = [person.finish(frame.scale) for person in tracks]
+    results = [person.finish(face, frame.scale) for face, person in zip(finder.faces, tracks, strict=True)]
     motion, box, width = (np.array(values) for values in zip(*results, strict=True))
     if np.isnan(motion).all():
         raise video.NoFaceError(
@@ -57,7 +63,10 @@ class _Tracks:
         self.time = time
         self.open = np.zeros(SLOTS, bool)
         self.first, self.seen, self.inside = np.zeros((3, SLOTS), int)
-        self.sides: list[float] = []
+        #: The square's side by the frame of its detection.
+        self.sides: dict[int, float] = {}
+        self.velocity, self.travel = np.zeros((2, 2))
+        self.since = 0
         # Per frame: each slot's point; the kept tracks' summed step and their number; the face's square.
         self.points = np.zeros((256, SLOTS, 2), np.float32)
         self.sums, self.squares = np.zeros((2, 256, 3))
@@ -77,18 +86,29 @@ class _Tracks:
             return np.zeros(2)
         old = self.points[self.now - 1, slots]
         new, good = _flow(before, after, old, face.side)
-        self.points[self.now, slots] = new
-        self.close(slots[~good], self.now)
         steps = np.sort((new - old)[good], axis=0)
-        return steps[len(steps) // 2] if len(steps) else np.zeros(2)  # type: ignore[no-any-return]
+        step = steps[len(steps) // 2] if len(steps) else np.zeros(2)
+        interval = self.time[-1] - self.time[-2]
+        surprise = math.hypot(*(step - self.velocity * interval)) / face.side
+        # At a cut, some points find a match by chance, or all find the same face in another place.
+        if good.mean() < 0.5 or surprise > max(_JOLT, _ACCELERATION * interval**2):
+            good[:], step = False, np.zeros(2)
+        self.points[self.now, slots], self.velocity = new, step / interval
+        self.close(slots[~good], self.now)
+        # Travel fades, or flow's noise would add up to a movement.
+        self.travel = self.travel * math.exp(-interval / STILL_SECONDS) + step
+        face.has_moved |= math.hypot(*self.travel) > STILL_RANGE
+        return step
 
     def update(self, luma: Array, face: Face, detected: bool) -> None:
         """Open new tracks, and count which lie inside a face that was detected in this frame."""
+        if face.found == self.time[-1]:
+            self.leave(face, self.now)
         self.squares[self.now] = *face.centre, face.side
         if face.side and (self.now % OPEN_EVERY == 0 or not self.open.any()):
             self.add(luma, face)
         if detected:
-            self.sides.append(face.side)
+            self.sides[self.now] = face.side
             self.seen += 1
             self.inside += (np.abs(self.points[self.now] - face.centre) <= face.side / 2).all(axis=1)
             # These have left the face, and would keep a slot from a track that counts.
@@ -97,7 +117,7 @@ class _Tracks:
 
     def add(self, luma: Array, face: Face) -> None:
         free = np.flatnonzero(~self.open)
-        crop, corner = face.crop(luma, 0.9)
+        crop, corner = face.crop(luma, MIDDLE)
         if not len(free) or min(crop.shape) < 8:
             return
         spacing = max(5, round(face.side / 16))
@@ -123,15 +143,24 @@ class _Tracks:
                 self.sums[first + 1 : stop, :2] += trail[1:] - trail[:-1]
                 self.sums[first + 1 : stop, 2] += 1
 
-    def finish(self, scale: float) -> tuple[Array, Array, float]:
+    def leave(self, face: Face, stop: int) -> None:
+        """Close all tracks. If their face never moved, it was background, whatever they did one by one."""
+        self.close(np.flatnonzero(self.open), stop)
+        is_brief = stop == len(self.time) and self.time[-1] - self.time[self.since] <= STILL_SECONDS
+        if not (face.has_moved or is_brief):
+            self.sums[self.since :] = 0
+            self.sides = {frame: side for frame, side in self.sides.items() if frame < self.since}
+        self.since, self.travel, face.has_moved = stop, np.zeros(2), False
+
+    def finish(self, face: Face, scale: float) -> tuple[Array, Array, float]:
         """Motion in face widths per second, and the box and the face width in displayed pixels."""
         count = len(self.time)
-        self.close(np.flatnonzero(self.open), count)
-        width = float(np.median(self.sides)) / schema.BOX_SIDE if self.sides else math.nan
+        self.leave(face, count)
+        width = float(np.median(list(self.sides.values()))) / SQUARE if self.sides else math.nan
         sums, squares = self.sums[:count], self.squares[:count]
         tracks = np.where(sums[:, 2:] > 0, sums[:, 2:], np.nan)
         motion = sums[:, :2] / tracks / width / np.diff(self.time, prepend=np.nan)[:, None]
-        half = np.where(np.isnan(tracks), np.nan, squares[:, 2:] / 2)
+        half = np.where(np.isnan(tracks), np.nan, squares[:, 2:] / SQUARE * schema.BOX_SIDE / 2)
         return motion, scale * np.hstack([squares[:, :2] - half, squares[:, :2] + half]), scale * width
 
 
@@ -146,5 +175,4 @@ def _flow(before: Array, after: Array, points: Array, side: float) -> tuple[Arra
     forward, found, _ = flow(before, after, start, None)
     backward, refound, _ = flow(after, before, forward, None)
     good = (found & refound)[:, 0].astype(bool) & (np.hypot(*(backward - start).T) < 1)
-    # At a cut a few points find a match by chance.
-    return forward + corner, good & (good.mean() > 0.2)
+    return forward + corner, good

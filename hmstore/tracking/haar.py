@@ -20,9 +20,11 @@ LOOK_EVERY, SEARCH_EVERY, LOST_AFTER = 0.33, 1.0, 1.0
 SMALLEST_SIDE = 44
 #: A look is taken at a face of this side. The cascade starts at 24, and its answer is a mean over sizes.
 _LOOK_SIDE = 40
+#: The mean change in grey levels between looks, above which a square holds something alive.
+_LIVELY = 2.5
 
 
-@dataclass
+@dataclass(eq=False)
 class Face:
     """A person's square, in luma pixels. Its side is 0 until it is first found."""
 
@@ -30,6 +32,9 @@ class Face:
     centre: Array = field(default_factory=lambda: np.zeros(2))
     side: float = 0.0
     seen: float = -math.inf
+    #: When it was last found in a new place, and whether it has moved since. Lamps and portraits never do.
+    found: float = -math.inf
+    has_moved: bool = False
 
     def crop(self, luma: Array, sides: float) -> tuple[Array, Array]:
         """The part of a picture about the face, so many sides wide, and its top left corner."""
@@ -58,19 +63,18 @@ class Finder:
         self.cascade = cv2.CascadeClassifier(
             str(Path(cv2.data.haarcascades, "haarcascade_frontalface_default.xml"))
         )  # type: ignore[attr-defined]
-        self.looked = self.searched = -math.inf
+        self.looked: Frame | None = None
+        self.searched = -math.inf
 
     def look(self, frame: Frame) -> list[bool]:
         """Whose face was detected in this frame. Most frames are not looked at."""
-        if frame.time - self.looked >= LOOK_EVERY:
-            self.looked = frame.time
+        if self.looked is None or frame.time - self.looked.time >= LOOK_EVERY:
             for face in self.faces:
                 if face.side:
                     self.look_near(face, frame)
-            lost = [face for face in self.faces if frame.time - face.seen > LOST_AFTER]
-            if lost and frame.time - self.searched >= SEARCH_EVERY:
-                self.searched = frame.time
-                self.search(lost, frame)
+            if frame.time - self.searched >= SEARCH_EVERY:
+                self.search(frame, self.looked or frame)
+            self.looked = frame
         return [face.seen == frame.time for face in self.faces]
 
     def look_near(self, face: Face, frame: Frame) -> None:
@@ -84,14 +88,27 @@ class Finder:
             if not any(other.covers(corner + centre / zoom) for other in others):
                 face.centre, face.side, face.seen = corner + centre / zoom, side / zoom, frame.time
 
-    def search(self, lost: list[Face], frame: Frame) -> None:
-        """Give each lost person the largest face in their place that is nobody else's."""
-        smallest = max(SMALLEST_SIDE // frame.scale, round(0.5 * min(face.side for face in lost)), 24)
+    def search(self, frame: Frame, earlier: Frame) -> None:
+        """Give each person who is lost, or has yet to move, the largest free face in their place."""
+        held = [face for face in self.faces if frame.time - face.seen <= LOST_AFTER]
+        wanting = [face for face in self.faces if face not in held or not face.has_moved]
+        if not wanting:
+            return
+        self.searched = frame.time
+        smallest = max(SMALLEST_SIDE // frame.scale, round(0.6 * min(face.side for face in wanting)), 24)
         for centre, side in self.detect(frame.luma, smallest, 1.2, 4):
-            taken = any(face.covers(centre) for face in self.faces if frame.time - face.seen <= LOST_AFTER)
-            owners = [face for face in lost if face.seen < frame.time and face.belongs(centre, frame)]
-            if owners and not taken:
-                owners[0].centre, owners[0].side, owners[0].seen = centre, side, frame.time
+            new = Face(None, centre, side)
+            change = cv2.absdiff(new.crop(frame.luma, 0.6)[0], new.crop(earlier.luma, 0.6)[0]).mean()
+            owners = [f for f in wanting if f.belongs(centre, frame) and (change > _LIVELY or not f.side)]
+            if owners and not any(face.covers(centre) for face in held):
+                # A second look, at another scale, weeds out most of the cascade's mistakes.
+                self.look_near(new, frame)
+                if new.seen == frame.time:
+                    face = owners[0]
+                    face.found = face.found if face.covers(new.centre) else frame.time
+                    face.centre, face.side, face.seen = new.centre, new.side, new.seen
+                    wanting.remove(face)
+                    held.append(face)
 
     def detect(self, image: Array, smallest: int, step: float, votes: int) -> list[tuple[Array, float]]:
         """The centre and side of each face, largest first."""

@@ -6,12 +6,11 @@ still and then move twice as fast. A copy is told from true stillness by the mov
 
 from __future__ import annotations
 
-import functools
+import math
 from collections.abc import Iterable, Iterator
 
 import cv2
 
-from hmstore.schema import Array
 from hmstore.tracking.picture import Frame
 
 #: A picture that lasts longer than this many seconds is taken for stillness.
@@ -22,37 +21,35 @@ _COPY = 0.03
 #: Differences of up to so many grey levels are noise.
 _NOISE = 4
 _ROWS = 60
-
-
-class _Shot:
-    def __init__(self, frame: Frame) -> None:
-        self.frame = frame
-
-    @functools.cached_property
-    def rows(self) -> Array:
-        plane = self.frame.plane(0)
-        return plane[:: max(1, len(plane) // _ROWS)]
-
-    def change(self, other: _Shot) -> float:
-        if self.rows.shape != other.rows.shape:
-            return float("inf")
-        return cv2.norm(cv2.subtract(cv2.absdiff(self.rows, other.rows), _NOISE), cv2.NORM_L2SQR)  # type: ignore[call-overload]
+#: A change that is surely movement. For `_MEMORY` seconds after a copy between two such, fainter signs do.
+_CLEAR, _MEMORY = 5000, 3.0
 
 
 def without_repeats(frames: Iterable[Frame]) -> Iterator[Frame]:
     """The frames, less those during which a movement stops dead and then carries on."""
     before = last = None
     held: list[Frame] = []
-    arrival = stir = 0.0
-    for shot in map(_Shot, frames):
-        change = shot.change(last) if last else 0.0
-        if last and change < _COPY * arrival and shot.frame.time - last.frame.time <= LONGEST_HOLD:
-            held.append(shot.frame)
+    arrival, stir, proven = 0.0, 0.0, -math.inf
+    for frame in frames:
+        change = _change(frame, last) if last else 0.0
+        if last and change < _COPY * arrival and frame.time - last.time <= LONGEST_HOLD:
+            held.append(frame)
             stir = max(stir, change)
             continue
-        # At the turn of a nod two pictures are alike too, but then the head goes back the way it came.
-        if not (held and before and stir < _COPY * change and shot.change(before) > max(arrival, change) / 2):
-            yield from held
-        yield shot.frame
-        before, last, held, arrival, stir = last, shot, [], change, 0.0
+        if held and before and stir < _COPY * change:
+            # At the turn of a nod two pictures are alike too, but then the head goes back the way it came.
+            if min(arrival, change) > _CLEAR and _change(frame, before) > max(arrival, change):
+                proven = frame.time
+            held = [] if frame.time - proven < _MEMORY else held
+        yield from [*held, frame]
+        before, last, held, arrival, stir = last, frame, [], change, 0.0
     yield from held
+
+
+def _change(first: Frame, second: Frame) -> float:
+    """The squared difference beyond noise, over a sample of rows."""
+    one, other = (plane[:: max(1, len(plane) // _ROWS)] for plane in (first.plane(0), second.plane(0)))
+    if one.shape != other.shape:
+        return math.inf
+    excess = cv2.subtract(cv2.absdiff(one, other), _NOISE)  # type: ignore[call-overload]
+    return cv2.norm(excess, cv2.NORM_L2SQR)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import os
+import uuid
 from collections.abc import Generator, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ _SAFE = {
     "format_whitelist": "asf,avi,dv,flv,matroska,mov,mpeg,mpegts,mpegvideo,mxf,ogg,yuv4mpegpipe",
     "protocol_whitelist": "file",
 }
+_ASF_FILE_PROPERTIES = uuid.UUID("8CABDCA1-A947-11CF-8EE4-00C00C205365").bytes_le
 _COPY_AGAIN = "Copy it again from the original."
 _shows_progress = ContextVar("shows_progress", default=False)
 
@@ -134,6 +136,8 @@ def _video_stream(path: Path, container: InputContainer) -> av.VideoStream:
     if stream.width * stream.height > MAX_PIXELS:
         raise InputError(f'"{path.name}" is {stream.width}x{stream.height}; the limit is 8K. Scale it down.')
     _check_length(path, _declared_duration(container, stream))
+    if container.format.name == "asf":
+        _check_asf_size(path)
     # Sessions run side by side, a core each.
     stream.codec_context.thread_count = 1
     return stream
@@ -146,11 +150,27 @@ def _check_length(path: Path, seconds: float) -> None:
 
 def _declared_duration(container: InputContainer, stream: av.VideoStream) -> float:
     """The length that the file's header promises, or 0."""
-    # For a truncated AVI, FFmpeg shortens the duration to fit but leaves the count of frames.
-    ticks = stream.frames if container.format.name == "avi" else stream.duration
-    if ticks and stream.time_base:
-        return float(ticks * stream.time_base)
-    return (container.duration or 0) / av.time_base
+    kind, tick = container.format.name, float(stream.time_base or 0)
+    if kind.startswith("mpeg"):  # These have no header, and FFmpeg guesses.
+        return 0
+    if kind == "avi":  # If it is truncated, FFmpeg shortens the duration to fit but leaves the count.
+        return stream.frames * tick
+    length = (stream.duration or 0) * tick or (container.duration or 0) / av.time_base
+    # Other headers give the time of the end, which is more than the length if the start is not 0.
+    return length if kind.startswith("mov") else max(0, length - _start(stream))
+
+
+def _start(stream: av.VideoStream) -> float:
+    return float((stream.start_time or 0) * (stream.time_base or 0))
+
+
+def _check_asf_size(path: Path) -> None:
+    """FFmpeg drops the duration of a WMV file that is shorter than its header says, which hides the loss."""
+    with path.open("rb") as file:
+        properties = file.read(2**16).partition(_ASF_FILE_PROPERTIES)[2]
+    size, is_live = int.from_bytes(properties[24:32], "little"), int.from_bytes(properties[72:73]) & 1
+    if not is_live and (share := path.stat().st_size / max(size, 1)) < 0.96:
+        raise InputError(f'"{path.name}" is truncated: only {share:.0%} of it is there. {_COPY_AGAIN}')
 
 
 def _decoded(path: Path, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
@@ -183,13 +203,12 @@ def _packets(path: Path, container: InputContainer, stream: av.VideoStream) -> I
             last[packet.stream_index] = packet
         if packet.stream is stream:
             yield packet
-    end = max(
-        (((p.dts or 0) if p.pts is None else p.pts) + (p.duration or 0)) * p.time_base for p in last.values()
-    )
+    ends = (((p.pts or p.dts or 0) + (p.duration or 0)) * p.time_base for p in last.values())
+    end = max(ends, default=0) - _start(stream)
     promised = _declared_duration(container, stream)
-    if end < promised - 0.5:
+    if promised and end < promised - 0.5:
         raise InputError(
-            f'"{path.name}" is truncated: it ends after {float(end):.1f} of {promised:.1f} s. {_COPY_AGAIN}'
+            f'"{path.name}" is truncated: it ends after {end:.1f} of {promised:.1f} s. {_COPY_AGAIN}'
         )
 
 
@@ -198,8 +217,8 @@ def _timed(
 ) -> Iterator[tuple[float, av.VideoFrame]]:
     """Each picture with its seconds since the first, strictly rising."""
     tick, period = float(stream.time_base or 0), 1 / float(stream.guessed_rate or 30)
-    # AVI keeps no presentation times; its pictures leave the decoder at the pace of the decoding times.
-    by_decoding = container.format.name == "avi"
+    # These keep no presentation times; their pictures leave the decoder at the pace of the decoding times.
+    by_decoding = container.format.name in ("avi", "asf")
     origin, last = None, -period
     for picture in pictures:
         stamp = picture.dts if by_decoding else picture.pts

@@ -1,0 +1,127 @@
+"""Decoding, the `corners` tracker, resampling, and ingest on one worker and on two."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+import xarray as xr
+from harness import SHARED, Row, timed
+
+import hmstore as hm
+from hmstore import schema
+from hmstore.tracking import video
+
+TRUTH = [SHARED / "data" / "truth" / f"{name}.mp4" for name in "abc"]
+FRAMES = 720
+
+
+def rows(scale: float) -> Iterator[Row]:
+    cv2.setNumThreads(1)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        yield decoding()
+        yield corners(folder)
+        yield resampling(scale)
+        yield from workers(folder, scale)
+
+
+def remuxed(source: Path, target: Path, *, packets: int = FRAMES, loops: int = 1) -> Path:
+    """The start of a video, or the whole several times over, without encoding it again."""
+    with av.open(str(target), "w") as out:
+        for loop in range(loops):
+            with av.open(str(source)) as container:
+                stream = container.streams.video[0]
+                copy = out.streams.video[0] if loop else out.add_stream_from_template(stream)
+                for _, packet in zip(range(packets), container.demux(stream), strict=False):
+                    packet.pts, packet.dts = (t + loop * stream.duration for t in (packet.pts, packet.dts))
+                    packet.stream = copy
+                    out.mux(packet)
+    return target
+
+
+def decoding() -> Row:
+    def opencv() -> None:
+        capture = cv2.VideoCapture(str(TRUTH[0]))
+        while (image := capture.read()[1]) is not None:
+            cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+
+    ours = timed(lambda: [frame.luma.shape for frame in video.frames(TRUTH[0])], repeat=3)
+    note = "both spend most of their time in FFmpeg's decoder"
+    return Row("decode 24 s to grey", ours, "cv2.VideoCapture", timed(opencv, repeat=3), note=note)
+
+
+def corners(folder: Path) -> Row:
+    import literal
+
+    ours = theirs = 0.0
+    for path in TRUTH:
+        people = {"left": "left", "right": "right"}
+        ours += timed(lambda path=path, people=people: hm.tracking.track(path, people, tracker="corners"))
+        start = str(remuxed(path, folder / path.name, packets=FRAMES // 12))
+        for half in (slice(0, 352), slice(352, None)):
+            theirs += 12 * timed(lambda start=start, half=half: literal.track(start, half))
+    note = "the peer is timed on the first twelfth of each video"
+    return Row("corners, 72 s of two people", ours, "literal.track", theirs, 30, note)
+
+
+def resampling(scale: float) -> Row:
+    """Ten minutes of two people's landmarks from 25 to 30 fps, with a gap every 10 s."""
+    seconds = np.arange(round(15_000 * scale)) / 25
+    points = np.random.default_rng(0).random((2, len(seconds), 49, 3), np.float32)
+    points[:, seconds % 10 > 9] = np.nan
+    data = schema.recording(seconds, ["a", "b"], landmarks=points)
+
+    def plain() -> None:
+        series, grid = data["landmarks"].swap_dims(frame="time"), np.arange(seconds[-1] * 30) / 30
+        for spouse in data["spouse"].values:
+            own = series.sel(spouse=spouse)
+            present = own.notnull().all(["landmark", "space"])
+            runs = own[present].groupby((~present).cumsum()[present])
+            parts = [
+                r.interp(time=grid[(grid >= float(r.time[0])) & (grid <= float(r.time[-1]))], method="cubic")
+                for _, r in runs
+            ]
+            xr.concat(parts, "time").reindex(time=grid)
+
+    ours = timed(lambda: hm.ops.resample(data, fps=30), repeat=3)
+    task = f"resample {seconds[-1] / 60:.0f} min of landmarks"
+    return Row(task, ours, "xarray's cubic interp between gaps", timed(plain, repeat=2), 2)
+
+
+def workers(folder: Path, scale: float) -> Iterator[Row]:
+    """Whole commands, by the clock on the wall, so start-up counts."""
+    videos, loops = folder / "videos", max(1, round(6 * scale))
+    videos.mkdir()
+    for number in range(4):
+        remuxed(TRUTH[number // 2], videos / f"{number}.mp4", loops=loops)
+
+    def ingest(count: int, source: Path = videos) -> float:
+        command = [
+            sys.executable,
+            "-m",
+            "hmstore",
+            "ingest",
+            source,
+            folder / "study.hm",
+            f"--workers={count}",
+        ]
+        return timed(
+            lambda: subprocess.run(command, check=True, capture_output=True), clock=time.perf_counter
+        )
+
+    times = []
+    for source, count in ((TRUTH[0], 1), (videos, 1), (videos, 2)):  # The first fills numba's cache.
+        shutil.rmtree(folder / "study.hm", ignore_errors=True)
+        times.append(ingest(count, source))
+    task = f"ingest {4 * loops * 24 / 60:.1f} min of video"
+    yield Row(f"{task} on two workers", times[2], "one worker", times[1], 1.8, "wall time, with start-up")
+    yield Row(f"{task} again", ingest(2), note="wall time, with start-up")

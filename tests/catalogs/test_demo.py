@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+import hmstore as hm
+from hmstore import parallel
+from hmstore.catalogs import demo
+from hmstore.errors import InputError
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    """The demo cut down to two couples and an infant; the command line's test runs all of it."""
+    folder = tmp_path_factory.mktemp("demo")
+    with pytest.MonkeyPatch.context() as patch, parallel.using(workers=1):
+        patch.setattr(demo, "COUPLES", 2)
+        patch.setattr(demo, "INFANTS", 1)
+        return hm.ingest(demo.render_demo(folder / "catalog"), folder / "study.hm")
+
+
+def test_it_is_labelled_as_simulated_and_goes_in_whole(store):
+    assert store.attrs["simulated"] and not store.failures
+    assert store.spouses == ["wife", "husband", "infant"] and len(store.sessions) == 6
+    assert set(store.attrs["analyses"]) == {"compare", "xiao", "dyads", "hammal"}
+    assert (store.select(spouse="infant", condition="toy").coverage("ratings") == 1).all()
+
+
+def test_the_tracker_recovers_the_rendered_poses(store):
+    sessions = [*demo._couples(0), *demo._infants(0)]
+    for session in [session for session in sessions if session.name in store.sessions]:
+        for spouse, head in session.heads.items():
+            pose = store["pose"].sel(session=session.name, spouse=spouse).values
+            assert (pose - head.pose).std(axis=0).max() < 1.5
+            for ours, true in zip(np.diff(pose, axis=0).T, np.diff(head.pose, axis=0).T, strict=True):
+                assert np.corrcoef(ours, true)[0, 1] > 0.8
+
+
+def test_couples_nod_in_support_and_shake_in_conflict(store):
+    speed = store["pose"].sel(spouse=["wife", "husband"]).diff("frame").std("frame").mean("spouse")
+    for couple in ("couple01", "couple02"):
+        ratio = speed.sel(session=f"{couple}-support") / speed.sel(session=f"{couple}-conflict")
+        assert ratio.sel(angle="pitch") > 1.3 and ratio.sel(angle="yaw") < 1 / 1.3
+
+
+def test_it_does_not_write_into_a_folder_of_other_files(tmp_path):
+    (tmp_path / "recordings.csv").write_text("mine")
+    with pytest.raises(InputError, match="holds other files"):
+        demo.render_demo(tmp_path)
+    assert (tmp_path / "recordings.csv").read_text() == "mine"
