@@ -84,7 +84,7 @@ class _Series:
         means = _MEAN_GAP * self.fps * np.array([coverage / max(1 - coverage, 1e-12), 1])
         runs = np.ceil(self.rng.exponential(means, (self.frames, 2))).ravel()
         start = runs[0] if self.rng.random() > coverage else 0
-        return np.searchsorted(runs.cumsum(), start + np.arange(self.frames), side="right") % 2 == 1
+        return (np.searchsorted(runs.cumsum(), start + np.arange(self.frames), side="right") % 2).astype(bool)
 
     def rated(self, valence: Array, raters: int) -> Array:
         """Each rater's view of the valence, as the mean of each bin, held over its frames."""

@@ -70,8 +70,7 @@ def tables(design: Design, amplitudes: Amplitudes, protocol: str) -> dict[str, p
 
 def _complete(values: Array) -> Array:
     """The infants who have every value in both tasks."""
-    complete: Array = np.isfinite(values).all(axis=(1, 2, 3))
-    return complete
+    return np.asarray(np.isfinite(values).all(axis=(1, 2, 3)))
 
 
 def _scores(values: Array, training: Array, count: int = 1) -> tuple[Array, Array]:

@@ -70,7 +70,7 @@ def plot_paired(
     # One broken line keeps a figure of hundreds of subjects small.
     lines = np.column_stack([cells, np.full(len(cells), np.nan)]).ravel()
     ax.plot(np.tile([*places, np.nan], len(cells)), lines, color=style.GREY, linewidth=0.6, alpha=0.6)
-    for place, values in zip(places, cells.T, strict=True):
+    for place, values in enumerate(cells.T):
         _mean_mark(ax, place, values, style.COLOURS[place % len(style.COLOURS)])
     ax.set_xticks(places, [style.plain(level) for level in levels])
     ax.set(xlim=(-0.35, len(levels) - 0.65), ylabel=style.plain(label or value), title=style.plain(title))

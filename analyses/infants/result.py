@@ -17,17 +17,21 @@ if TYPE_CHECKING:
 
 #: Each table's caption, the columns that name a row, and those that are shown for the other protocol too.
 _TABLES = {
-    "posthoc": ("Movement in task a less task b", ["measure", "derivative"], ["difference", "p_holm"]),
+    "posthoc": ("Movement, {a} less {b}", ["measure", "derivative"], ["difference", "p_holm"]),
     "anova": ("Mixed ANOVA of each measure", ["measure", "derivative", "effect"], ["F", "p"]),
     "discriminant": ("Telling the tasks apart by movement", [], ["accuracy", "kappa", "wilks", "p"]),
     "regressions": ("The rating regressed on head and face", ["condition", "model"], ["r2"]),
-    "comparison": ("The regressions compared", ["condition", "a", "b"], ["difference", "p_holm"]),
+    "comparison": (
+        "The regressions compared, model a less model b",
+        ["condition", "a", "b"],
+        ["difference", "p_holm"],
+    ),
     "correlations": ("Correlations of head and face", ["condition", "angle", "component"], ["r", "p"]),
-    "valence": ("Valence in task a less task b", [], []),
+    "valence": ("Valence, {a} less {b}", [], []),
     "reliability": ("Reliability of the raters' mean", [], []),
-    "tracking": ("Share of frames tracked", [], []),
+    "tracking": ("Share of frames tracked, {a} less {b}", [], []),
     "validity": ("Agreement with a second tracker", [], []),
-    "segments": ("Selected frames: total seconds, segments and their length in seconds", [], []),
+    "segments": ("Selected seconds, segments and their length in seconds, {a} less {b}", [], []),
     "explained": ("Share of variance in each facial measure", ["derivative"], ["explained"]),
     "exclusions": ("Left out of the comparison of movement", [], []),
 }
@@ -70,6 +74,8 @@ class Hammal(Result):
     def tables(self) -> dict[str, pd.DataFrame]:
         """Columns that end in `_paper` (or `_default`) hold the other protocol's values."""
         suffix, shown = "_default" if self.protocol == "paper" else "_paper", {}
+        a, b = self.measures["condition"].unique()
+        means = {"mean_a": f"mean_{a}", "mean_b": f"mean_{b}"}
         for name, (caption, keys, columns) in _TABLES.items():
             table, other = getattr(self, name), self.other.get(name, pd.DataFrame())
             if not (table.empty or other.empty):
@@ -78,7 +84,9 @@ class Hammal(Result):
                 )
                 table = table.merge(beside, how="left", on=keys) if keys else table.join(beside)
             if not table.empty:
-                shown[caption] = table
+                if "{a}" in caption:
+                    table = table.drop(columns=["family", "a", "b"], errors="ignore").rename(columns=means)
+                shown[caption.format(a=a, b=b)] = table
         return shown
 
     def figures(self) -> list[Figure]:

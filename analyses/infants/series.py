@@ -50,7 +50,7 @@ def correlations(fits: pd.DataFrame, protocol: str) -> pd.DataFrame:
         if protocol == "paper":
             return _mean(infants["abs_r"], "r")
         excess = t_test(infants["excess"])
-        sizes = infants[["abs_r", "abs_r_shifted"]].mean().to_dict()
+        sizes: Row = infants[["abs_r", "abs_r_shifted"]].mean().to_dict()
         return _mean(infants["r"], "r") | sizes | {"excess": excess["mean"], "p_shift": _above_zero(excess)}
 
     table = _per_cell(fits, ["condition", "angle", "component"], test)

@@ -29,7 +29,7 @@ def correlation_matrices(fixed: Array, moved: Array, shifts: int) -> tuple[Array
     """
     present = np.logical_and.reduce([np.isfinite(series) for series in moved])
     complete = np.logical_and.reduce([present, *map(np.isfinite, fixed)])
-    frames, p, q = np.count_nonzero(complete), len(fixed), len(moved)
+    frames, p, q = int(np.count_nonzero(complete)), len(fixed), len(moved)
     if frames < p + q + 2:
         return np.full((2, 1, p + q, p + q), np.nan), frames
     first, last = np.flatnonzero(present)[[0, -1]]

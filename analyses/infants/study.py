@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from os import PathLike
+from typing import Any
 
 import pandas as pd
 
@@ -15,9 +16,8 @@ from hmstore.analyses.infants.wording import methods
 from hmstore.analyses.stats.means import paired
 from hmstore.errors import InputError
 from hmstore.ops.dynamics import PROTOCOLS, check_protocol, units
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
+from hmstore.store import open as store_at
 
 _SEGMENTS = ["seconds", "segments", "segment_length"]
 _VALENCE = ["positive_share", "intensity"]
@@ -37,7 +37,7 @@ def hammal(
     neutral: float = 0.0,
     smooth: float | None = None,
     shifts: int = 200,
-    reference: Store | None = None,
+    reference: Store | str | PathLike[str] | None = None,
     seed: int = 0,
 ) -> Hammal:
     """Head and face dynamics in a task meant to please and in one meant to frustrate.
@@ -45,7 +45,7 @@ def hammal(
     `positive` and `negative` are values of `condition`, or event labels. An infant is a `group`, and `spouse`
     names them where several people are rated. `between` is a column that sorts the infants into kinds.
     Ratings above `neutral` are positive. `smooth` is a window in seconds, `shifts` the number of shifts that
-    the time series are tested against, and `reference` a store of the same recordings from another tracker.
+    the time series are tested against, and `reference` a store (or its path) from a second tracker.
     The tables follow `protocol`, "default" or "paper"; the other one's are in `result.other`.
     """
     check_protocol(protocol)
@@ -62,10 +62,11 @@ def hammal(
     face = reading.fit_face(summaries)
     fits = reading.relate(plan, summaries, face, shifts)
     protocols = {name: _by_protocol(design, summaries, fits, name) for name in PROTOCOLS}
-    tables = protocols.pop(protocol) | _checks(design, summaries, seed) | {"components": face}
+    tables: dict[str, Any] = protocols.pop(protocol) | _checks(design, summaries, seed) | {"components": face}
     tables["exclusions"] = omissions.exclusions(tables["recordings"], tables["measures"])
     if reference is not None:
-        tables["validity"] = concurrent_validity(design.person, reference, design.head, group=group)
+        second = store_at(reference) if isinstance(reference, str | PathLike) else reference
+        tables["validity"] = concurrent_validity(design.person, second, design.head, group=group)
     return Hammal(
         **tables,
         protocol=protocol,

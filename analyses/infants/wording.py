@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from hmstore.analyses.infants.shifts import REACH
+from hmstore.analyses.stats.means import format_p
 
 if TYPE_CHECKING:
     from hmstore.analyses.infants.design import Design
@@ -18,9 +20,9 @@ def findings(result: Hammal) -> list[str]:
     found = _movement(result.posthoc.dropna(subset="p"))
     for row in result.discriminant.itertuples():
         found.append(
-            f"Movement told the tasks apart in {row.accuracy:.0%} of held-out recordings, where chance is "
-            f"50% (95% CI {row.ci_low:.0%} to {row.ci_high:.0%}; kappa {row.kappa:.2f}; Wilks' lambda "
-            f"{row.wilks:.2f}, {_p(row.p)})."
+            f"Movement told the tasks apart in {row.accuracy:.0%} of held-out recordings (95% CI "
+            f"{row.ci_low:.0%} to {row.ci_high:.0%}; chance is 50%, kappa {row.kappa:.2f}). Wilks' lambda "
+            f"was {row.wilks:.2f} ({format_p(row.p)})."
         )
     if not result.regressions.empty:
         found += [
@@ -33,44 +35,50 @@ def findings(result: Hammal) -> list[str]:
     for row in pd.concat([result.valence, result.tracking]).dropna(subset="p").itertuples():
         if row.measure in checks:
             share = checks[row.measure].format(f"{row.mean_a:.0%}")
-            found.append(f"{share} in {row.a}, and {row.mean_b:.0%} in {row.b} ({_p(row.p)}).")
+            found.append(
+                f"{share} in the {row.a} task, and {row.mean_b:.0%} in the {row.b} task ({format_p(row.p)})."
+            )
     for row in result.reliability.itertuples():
         interval = f" (95% CI {row.ci_low:.2f} to {row.ci_high:.2f})" if pd.notna(row.ci_low) else ""
         found.append(f"The raters' mean had a reliability of {row.form} = {row.icc:.2f}{interval}.")
     return found
 
 
-def _p(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
-
-
 def _movement(tests: pd.DataFrame) -> list[str]:
     if tests.empty:
         return ["Too few infants have usable movement in both tasks to compare them."]
-    clear, best = tests[tests["p_holm"] < 0.05], tests.loc[tests["p"].idxmin()]
-    largest = (
-        f"The largest difference, {best.a} less {best.b}, was in {best.measure} {best.derivative} "
-        f"(d = {best.d:.2f}, 95% CI {best.d_low:.2f} to {best.d_high:.2f}; Holm's {_p(best.p_holm)})."
-    )
-    found = []
+    clear, found, infants = tests[tests["p_holm"] < 0.05], [], tests["n"].max()
+    best = tests.loc[tests["d"].abs().idxmax()]
     for sign, task in ((-1, best.b), (1, best.a)):
-        rows = clear[sign * clear["difference"] > 0].groupby("derivative", sort=False)["measure"]
+        rows = clear[sign * clear["difference"] > 0]
         if len(rows):
-            listed = "; ".join(f"{derivative} of {', '.join(names)}" for derivative, names in rows)
-            count = f"{rows.size().sum()} of {len(tests)} measures"
-            found.append(f"The {tests['n'].max()} infants moved more in {task} on {count} ({listed}).")
-    nothing = f"In {tests['n'].max()} infants, no measure of movement clearly differed between the tasks."
+            kinds = rows.groupby("derivative", sort=False)["measure"]
+            listed = "; ".join(f"{derivative} of {', '.join(names)}" for derivative, names in kinds)
+            count = (
+                "every measure"
+                if len(rows) == len(tests)
+                else f"{len(rows)} of {len(tests)} measures ({listed})"
+            )
+            found.append(f"The {infants} infants moved more in the {task} task on {count}.")
+    low, high = sorted(np.sign(best.d) * best[["d_low", "d_high"]])
+    largest = (
+        f"The largest difference was in {best.measure} {best.derivative}, higher in the "
+        f"{best.a if best.d > 0 else best.b} task (d = {abs(best.d):.2f}, 95% CI {low:.2f} to {high:.2f}; "
+        f"Holm's {format_p(best.p_holm)})."
+    )
+    nothing = f"In {infants} infants, no measure of movement clearly differed between the tasks."
     return [" ".join([*(found or [nothing]), largest])]
 
 
 def _regression(row: Any) -> str:
     predictors = "head and face" if row.model == "both" else "the head"
-    start = f"In {row.condition}, {predictors} explained {row.r2:.0%} of the rating's variance"
+    start = f"In the {row.condition} task, {predictors} explained {row.r2:.0%} of the rating's variance"
     if not hasattr(row, "r2_shifted"):
         return f"{start}, some of it by chance, since frames are not independent."
     return (
         f"{start}. The excess over chance, from shifting the rating in time, was {100 * row.excess:.1f} "
-        f"points (95% CI {100 * row.excess_low:.1f} to {100 * row.excess_high:.1f}; one-sided {_p(row.p)})."
+        f"points (95% CI {100 * row.excess_low:.1f} to {100 * row.excess_high:.1f}; one-sided "
+        f"{format_p(row.p)})."
     )
 
 

@@ -1,10 +1,10 @@
-"""What the statistics take: a long table, or a labelled array that becomes one."""
+"""What the statistics take: a long table, or a store or labelled array that becomes one."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,12 @@ import xarray as xr
 
 from hmstore import schema
 from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
+from hmstore.ops.operator import by_session
 
-Data = pd.DataFrame | xr.DataArray | xr.Dataset
+if TYPE_CHECKING:
+    from hmstore.store import Store
+
+Data: TypeAlias = "pd.DataFrame | xr.DataArray | xr.Dataset | Store"
 Names = str | Sequence[str] | None
 Row = dict[str, Any]
 
@@ -48,27 +52,43 @@ def tidy(data: Data, value: Names, factors: Sequence[str | None], by: Names) -> 
         values = [str(data.name or "value")]
         data = data.to_dataset(name=values[0])
     if not values:
-        raise InputError("Name the column that holds the measure, as the second argument.")
+        raise InputError("Name the column or variable that holds the measure, as the second argument.")
+    if not isinstance(data, pd.DataFrame):
+        data, by = _from_arrays(data, values, needed, by)
     names = list(dict.fromkeys([*values, *needed, *listed(by)]))
-    if isinstance(data, xr.Dataset):
-        _check(names, [*data.variables, *data.dims])
-        if by is None:
-            used = {dim for name in needed for dim in data[name].dims}
-            by = [
-                str(dim) for dim in data[values[0]].dims if dim not in {"session", *schema.TIME_DIMS, *used}
-            ]
-        data = data.reset_coords()[[name for name in names if name not in data.dims]].to_dataframe()
-    data = data.reset_index([name for name in data.index.names if name and name not in data.columns] or [])
+    data = data.reset_index([name for name in data.index.names if name and name not in data.columns])
     _check(names, list(data.columns))
-    table = data[list(dict.fromkeys([*names, *listed(by)]))].reset_index(drop=True)
+    table = data[names].reset_index(drop=True)
     for name in values:
-        if not pd.api.types.is_numeric_dtype(table[name]):
-            raise InputError(f"`{name}` holds text, and a measure must be numbers. Try pandas.to_numeric.")
-        numbers = table[name].astype(float)
-        table[name] = numbers.where(np.isfinite(numbers))
+        table[name] = _numbers(table[name])
     for name in needed:
         table[name] = table[name].mask(table[name].isin([""]))
     return Tidy(table, values, listed(by))
+
+
+def _from_arrays(
+    source: xr.Dataset | Store, values: list[str], factors: list[str], by: Names
+) -> tuple[pd.DataFrame, list[str]]:
+    names, known = [*values, *factors, *listed(by)], list(source)
+    if not isinstance(source, xr.Dataset):
+        source = xr.Dataset({name: source[name] for name in names if name in values or name in source})
+    _check(names, [*known, *source.variables, *source.dims])
+    used = {dim for name in [*factors, *listed(by)] for dim in source[name].dims}
+    if by is None:
+        by = [str(dim) for dim in source[values[0]].dims if dim not in {"session", *schema.TIME_DIMS, *used}]
+    columns = source.reset_coords()[[name for name in dict.fromkeys(names) if name not in source.dims]]
+    # Neighbouring frames are no independent repeats, and a corpus of them would not fit in a table.
+    for name in values:
+        if along := (set(schema.TIME_DIMS) - used) & set(columns[name].dims):
+            columns[name] = by_session(columns[name]).mean(along)
+    return columns.drop_dims(set(schema.TIME_DIMS) - used, errors="ignore").to_dataframe(), listed(by)
+
+
+def _numbers(column: pd.Series) -> pd.Series:
+    if not pd.api.types.is_numeric_dtype(column):
+        raise InputError(f"`{column.name}` holds text, and a measure must be numbers. Try pandas.to_numeric.")
+    numbers = column.astype(float)
+    return numbers.where(np.isfinite(numbers))
 
 
 def listed(names: Names) -> list[str]:
@@ -96,5 +116,6 @@ def _check(names: list[str], known: list[Hashable]) -> None:
     if unknown := [name for name in names if name not in known]:
         raise UnknownNameError(
             f"The data have no `{unknown[0]}`, only {', '.join(dict.fromkeys(map(str, known)))}. "
-            "A session's columns are in store.table(), and in store.dataset()."
+            "To use a session's columns, pass the store and the variable's name, or add them with "
+            "assign_coords."
         )

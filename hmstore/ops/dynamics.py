@@ -26,7 +26,7 @@ def segments(signal: xr.DataArray, mask: xr.DataArray | None = None) -> xr.DataA
 
     A frame is present when all its values are. `signal` may itself be a mask.
     """
-    whole = signal if signal.dtype == bool else signal.notnull().all(channels(signal))
+    whole = signal if signal.dtype == bool else abs(xr.dot(signal, dim=channels(signal))) < np.inf
     chosen = whole if mask is None else whole & _selection(signal, mask)
     return schema.SEGMENT.label(_along_frames(kinematics.number_runs, chosen, np.int32))
 

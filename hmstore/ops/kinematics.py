@@ -145,7 +145,7 @@ def _segment(values: Array, chosen: Array, start: int, kind: int) -> tuple[int, 
     return end, total, places, steps, changes
 
 
-@guvectorize(  # type: ignore[untyped-decorator]
+@guvectorize(  # type: ignore[no-untyped-call, untyped-decorator]
     [f"{real}[:], b1[:], i8, i8, f8[:], f4[:]" for real in ("f4", "f8")], "(n),(n),(),(),(d)->(d)", cache=True
 )
 def _rms(values: Array, chosen: Array, kind: int, shortest: int, scale: Array, out: Array) -> None:

@@ -103,7 +103,7 @@ def test_planted_effects_are_found(result):
     assert (result.regressions.p < 0.01).all()
     assert (result.comparison.query("a == 'both'").difference > 0).all()
     assert result.correlations.loc[result.correlations.p.idxmin(), "angle"] == "pitch"
-    assert "moved more in toy" in shown(result)
+    assert "moved more in the toy task" in shown(result)
 
 
 def test_the_papers_protocol_stands_beside_the_default(store, result):
@@ -224,12 +224,16 @@ def test_with_no_effect_slow_series_and_unequal_gaps_only_the_papers_tests_rejec
 
 
 def test_concurrent_validity_recovers_a_known_correlation_across_frame_rates(write):
-    study = simulate(fps=30)[["pose", "group"]]
+    study = simulate(fps=30)[["pose", "group", "condition"]]
     pose = study["pose"]
     unrelated = simulate(fps=30, seed=1, coverage=(1, 1))["pose"]
     second = pose.where(pose["angle"] != "roll", unrelated) * xr.DataArray([0.5, -1, 1], dims="angle") + 7
     first = write(study.isel(frame=slice(None, None, 2)), fps=15)
-    table = hm.analyses.concurrent_validity(first, write(second.to_dataset(name="pose"), fps=30))
+    other = write(second.to_dataset(name="pose"), fps=30)
+    table = hm.analyses.concurrent_validity(first, other)
+    pd.testing.assert_frame_equal(
+        hm.analyses.hammal(first, **TASKS, reference=other.location).validity, table
+    )
     np.testing.assert_allclose(table[["r", "slope"]][:2], [[1, 2], [-1, -1]], atol=0.02)
     assert table.ci_low[2] < 0 < table.ci_high[2]
     with pytest.raises(NotEnoughDataError, match="same names"):
@@ -279,3 +283,17 @@ def test_real_mothers_move_more_in_play_than_in_the_still_face(shared, tmp_path)
         [row.mean_a, row.mean_b, row.t, row.df], [1.573894, 0.710246, 3.105542, 29], atol=2e-6
     )
     assert hm.analyses.paired(speed, within="event").t.item() == pytest.approx(2.766496, abs=2e-6)
+
+
+def test_the_statistics_take_a_store_and_a_variable(write):
+    store = write(simulate())
+    rms = store.apply(hm.ops.rms, "pose").values[:, 0].reshape(6, 2, 9)
+    table = hm.analyses.paired(store, "rms", within="condition")
+    assert table.columns[:3].tolist() == ["spouse", "angle", "derivative"]
+    np.testing.assert_allclose(table.t, stats.ttest_rel(rms[:, 0], rms[:, 1]).statistic, rtol=1e-4)
+    sessions = store["pose"].mean("frame").values[:, 0].reshape(6, 2, 3)
+    model = hm.analyses.mixed_model(store, "pose", fixed="condition").query("term != 'intercept'")
+    assert (model.n == 12).all()
+    np.testing.assert_allclose(model.estimate, np.diff(sessions, axis=1).mean(axis=0)[0], rtol=1e-4)
+    with pytest.raises(UnknownNameError, match="no `task`.*condition"):
+        hm.analyses.paired(store, "rms", within="task")
