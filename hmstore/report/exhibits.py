@@ -117,7 +117,8 @@ def _cells(name: str, column: pd.Series, table: pd.DataFrame) -> list[str]:
     )
     alike = np.append(values, ends)
     digits = _decimals(alike[np.isfinite(alike)])
-    return ["" if np.isnan(value) else f"{value:z,.{digits}f}".replace("-", "\u2212") for value in values]
+    shown = (f"{value:z,.{digits}f}" if abs(value) < 1e7 else f"{value:.2g}" for value in values)
+    return ["" if text == "nan" else text.replace("-", "\u2212") for text in shown]
 
 
 def _decimals(values: np.ndarray[Any, Any]) -> int:

@@ -26,8 +26,8 @@ def plot_timeline(timeline: xr.DataArray, *, names: bool = True, ax: Axes | None
     """Where one role's frames are missing, a row per session: `quality(store).timeline.sel(spouse=...)`."""
     ax, count = style.axes(ax), timeline.sizes["session"]
     values = timeline.transpose("session", "progress").values
-    extent = (0, 100, count + 0.5, 0.5)
-    ax.imshow(values, _TRACKED, aspect="auto", extent=extent, interpolation="none", vmin=0, vmax=1)
+    extent, blend = (0, 100, count + 0.5, 0.5), "none" if count <= MAX_NAMED else "antialiased"
+    ax.imshow(values, _TRACKED, aspect="auto", extent=extent, interpolation=blend, vmin=0, vmax=1)
     if count <= MAX_NAMED:
         labels = [style.plain(_shortened(name)) for name in timeline["session"].values] if names else []
         ax.set_yticks(range(1, len(labels) + 1), labels)
@@ -43,7 +43,7 @@ def plot_timeline(timeline: xr.DataArray, *, names: bool = True, ax: Axes | None
 def plot_coverage(quality: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """How many of each role's sessions reach a given coverage, from the table that `quality` gives."""
     ax = style.axes(ax)
-    for n, (spouse, own) in enumerate(quality.groupby("spouse")):
+    for n, (spouse, own) in enumerate(quality.groupby("spouse", observed=True)):
         shares = np.r_[0, np.sort(100 * own["coverage"]), 100]
         counts = np.r_[len(own), np.arange(len(own), -1, -1)]
         ax.step(shares, counts, color=_colour(n), label=style.plain(spouse))

@@ -99,7 +99,9 @@ class Tracking(Result):
             )
         ]
         if timeline.sizes["session"] > plots.MAX_NAMED:
-            figures.append(Figure("Sessions by coverage.", [panel(plots.plot_coverage, self.people)]))
+            # In the store's order, the roles keep their colours from figure to figure.
+            people = self.people.astype({"spouse": pd.CategoricalDtype(timeline["spouse"].values)})
+            figures.append(Figure("Sessions by coverage.", [panel(plots.plot_coverage, people)]))
         return figures
 
 
