@@ -116,6 +116,7 @@ def _place(plan: Layout, name: str, dim: str, array: xr.DataArray, fixed: bool) 
         fits = own.labels[:shorter] == common.labels[:shorter] and own.attrs == common.attrs
     else:
         fits = fixed or dim in OPEN_DIMS or own.labels == common.labels
+    fits = fits and dim != name and dim not in plan.variables
     stored = dim if fits else f"{name}_{dim}"
     if stored not in plan.dims:
         plan.check_name(stored, dimension=True)

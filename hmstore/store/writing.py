@@ -49,6 +49,8 @@ def _expanded(dataset: xr.Dataset, dim: str) -> xr.Dataset:
 def write(draft: Draft, dataset: xr.Dataset, *, replace: bool, order: int | None) -> Array:
     """Write every variable, and return the sessions' rows."""
     rows = draft.add_sessions(labelling.labels_of(dataset, "session"), order)
+    if dataset.attrs.get("simulated"):
+        draft.layout.attrs["simulated"] = True
     draft.preload(draft.layout.block_paths(), rows)
     arrays = {str(name): array for name, array in dataset.data_vars.items() if name != layout.N_FRAMES}
     columns = {
