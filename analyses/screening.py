@@ -151,7 +151,7 @@ def _session(
 
 
 def _measures(found: doubts.Inspection, scope: Array, excluded: Array, fps: float) -> dict[str, Any]:
-    total, expected = max(np.count_nonzero(scope), 1), scope & ~excluded
+    total, expected = max(int(scope.sum()), 1), scope & ~excluded
     edges = np.arange(_PARTS) * len(scope) // _PARTS
     present, frames = (np.add.reduceat(mask, edges, dtype=np.int32) for mask in (found.present, scope))
     return {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -117,7 +118,7 @@ def plot_rms(rms: xr.DataArray, *, ax: Axes | None = None) -> Axes:
 
 
 def _channels(array: xr.DataArray, *along: str) -> list[tuple[str, schema.Array]]:
-    """The values on the dimensions `along`, for each label of the others."""
+    """The values on the dimensions `along`, for each label of the others, up to as many as colours."""
     others = [dim for dim in array.dims if dim not in along]
     values = array.transpose(*others, *along).values
     return [
@@ -125,7 +126,7 @@ def _channels(array: xr.DataArray, *along: str) -> list[tuple[str, schema.Array]
             style.plain(" ".join(str(array[dim].values[n]) for dim, n in zip(others, at, strict=True))),
             values[at],
         )
-        for at in np.ndindex(values.shape[: len(others)])
+        for at in itertools.islice(np.ndindex(values.shape[: len(others)]), len(style.COLOURS))
     ]
 
 
