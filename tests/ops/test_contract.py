@@ -67,7 +67,12 @@ def test_every_operator_is_listed():
 def test_lazy_equals_eager(store, case):
     operator, source, options = case
     eager = operator(store[source].load(), **options)
-    for signal in (store[source], store[source].chunk(2), store[source].load().transpose().chunk(session=1)):
+    halves = {dim: size // 2 + 1 for dim, size in store[source].sizes.items()}
+    for signal in (
+        store[source],
+        store[source].chunk(halves),
+        store[source].load().transpose().chunk(session=1),
+    ):
         lazy = operator(signal, **options)
         assert lazy.chunks
         close(lazy.transpose(*eager.dims), eager)
