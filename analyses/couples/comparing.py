@@ -59,6 +59,7 @@ def compare(
         study.notes.insert(0, str(error))
     return Comparison(
         variable=variable,
+        names=study.names,
         accuracy=study.accuracy,
         rms=study.differences(values, groups),
         clusters=study.clusters,

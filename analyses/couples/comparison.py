@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import pandas as pd
 
 from hmstore.analyses.couples import plots, validation
 from hmstore.analyses.couples.clusters import NO_DIFFERENCE
-from hmstore.analyses.couples.result import estimate
+from hmstore.analyses.couples.result import uncertainty
 from hmstore.analyses.result import Figure, Result
 from hmstore.ops.codebook import Codebook
 
 
 @dataclass(kw_only=True, repr=False)
 class Comparison(Result):
-    title: ClassVar[str] = "Movement compared between two values"
     variable: str
+    #: Its two values.
+    names: tuple[object, object]
     #: One row, or none where the groups are missing or too few.
     accuracy: pd.DataFrame
     #: Each measure's mean at either value and, given enough groups, the test of their difference.
@@ -27,24 +27,32 @@ class Comparison(Result):
     values: pd.DataFrame
     codebook: Codebook | None
 
+    @property
+    def title(self) -> str:  # type: ignore[override]
+        return f"Movement by {self.variable}"
+
     def findings(self) -> list[str]:
         if self.accuracy.empty:
-            found = [f"There is no accuracy for `{self.variable}`. {self.notes[0]}"]
+            found = [f"No accuracy can be given. {self.notes[0]}"]
         else:
             row = self.accuracy.iloc[0]
             found = [
-                f"Motion types told `{self.variable}` with a balanced accuracy of "
-                f"{estimate(row, 'accuracy')} in {row['groups']} held-out groups, where chance is 0.50."
+                f"In {row['groups']} groups that the model had not seen, head movement predicted whether "
+                f"`{self.variable}` was {self.names[0]} or {self.names[1]} with a balanced accuracy of "
+                f"{row['accuracy']:.2f} {uncertainty(row)}, where chance is 0.50."
             ]
-        if "p" not in self.rms or self.rms["p"].isna().all():
-            return found
+        return found + ([self._clearest()] if "p" in self.rms and self.rms["p"].notna().any() else [])
+
+    def _clearest(self) -> str:
         best, count = self.rms.loc[self.rms["p"].idxmin()], (self.rms["p_holm"] < validation.LEVEL).sum()
-        return [
-            *found,
-            f"After Holm's correction, {count} of {self.rms['p'].count()} RMS measures differed. "
-            f"The clearest difference ({best['contrast']}) was in {best['derivative']} ({best['measure']}), "
-            f"in {best['units']}: {estimate(best, 'estimate')}.",
-        ]
+        sign, higher = (1, self.names[1]) if best["estimate"] > 0 else (-1, self.names[0])
+        best["ci_low"], best["ci_high"] = sorted(sign * best[["ci_low", "ci_high"]])
+        return (
+            f"After Holm's correction, {count} of {self.rms['p'].count()} measures of RMS movement differed. "
+            f"The clearest difference was in {best['derivative']} ({best['measure']}), which was "
+            f"{abs(best['estimate']):.4g} {best['units']} higher where `{self.variable}` was {higher} "
+            f"{uncertainty(best, '.4g')}."
+        )
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {

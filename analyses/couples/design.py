@@ -13,8 +13,6 @@ from hmstore.analyses.stats.tidy import listed
 from hmstore.errors import InputError, UnknownNameError
 from hmstore.ops.codebook import MAX_WINDOWS
 
-PROTOCOLS = ("default", "paper")
-
 _FEATURES = {
     "spectrum": "the log power at multiples of 30/128 Hz up to 3.5 Hz",
     "lsf": "the line spectral frequencies of a 10th-order linear predictor at 30 Hz",

@@ -140,9 +140,7 @@ def plot_accuracy(
     ax.axhline(0.5, color=style.GREY, linewidth=0.8, zorder=0)
     ax.set_xticks(range(len(names)), map(style.plain, names))
     title = style.plain(", ".join(spouses))
-    ax.set(
-        ylabel="Balanced accuracy (proportion)", ylim=(0, 1.02), xlim=(-0.5, len(names) - 0.5), title=title
-    )
+    ax.set(ylabel="Balanced accuracy (0 to 1)", ylim=(0, 1.02), xlim=(-0.5, len(names) - 0.5), title=title)
     _legend_below(ax)
     return ax
 

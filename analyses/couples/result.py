@@ -13,6 +13,7 @@ from hmstore.analyses.couples.design import chosen
 from hmstore.analyses.couples.scorer import Scorer
 from hmstore.analyses.couples.validation import LEVEL
 from hmstore.analyses.result import Figure, Result
+from hmstore.analyses.stats.means import format_p
 from hmstore.errors import InputError, UnknownNameError
 from hmstore.ops.codebook import Codebook
 
@@ -72,11 +73,12 @@ class Xiao(Result):
                 f"{self.paper['accuracy'].mean():.2f} on the same data."
             )
         return [
-            f"Top was told from bottom sessions with a mean accuracy of {mean:.2f}, where chance is 0.50"
-            f"{_survivors(self.accuracy)}.",
-            f"The highest accuracy was {estimate(best, 'accuracy')}, for {_name(best)}.{caveat}",
-            f"The score itself was best predicted for {_name(regressed)}, at r = {estimate(regressed, 'r')}"
-            f"{_survivors(self.regression)}.",
+            "Head movement told sessions with high scores from those with low ones with a mean accuracy of "
+            f"{mean:.2f}, where chance is 0.50{_survivors(self.accuracy)}.",
+            f"The highest accuracy was {best['accuracy']:.2f} {uncertainty(best)}, for "
+            f"{_name(best)}.{caveat}",
+            f"The best prediction of a score itself had r = {regressed['r']:.2f} {uncertainty(regressed)}, "
+            f"for {_name(regressed)}{_survivors(self.regression)}.",
             protocol,
         ]
 
@@ -112,9 +114,7 @@ class Xiao(Result):
         for _, rows in self.accuracy.groupby("code", sort=False):
             best = _best(rows, "accuracy")
             cell = best[KEYS].to_dict()
-            caption = (
-                f"Motion types in the most accurate cell for {_name(best)}. A wider curve has a smaller p."
-            )
+            caption = f"Motion types that best predicted {_name(best)}. A wider curve has a smaller p."
             figures.append(
                 Figure(caption, plots.centroid_panels(self.codebook(**cell), _rows(self.clusters, cell)))
             )
@@ -123,11 +123,11 @@ class Xiao(Result):
         return [*figures, Figure(f"Held-out predictions in the best regression: {_name(best)}.", [panel])]
 
 
-def estimate(row: pd.Series, score: str) -> str:
-    """A score with its interval and, if it has one, its p-value."""
-    name, p = ("Holm's p", row["p_holm"]) if "p_holm" in row else ("p", row["p"])
-    test = "" if pd.isna(p) else f"; {name} < 0.001" if p < 0.001 else f"; {name} = {p:.2g}"
-    return f"{row[score]:.2f} (95% interval {row['ci_low']:.2f} to {row['ci_high']:.2f}{test})"
+def uncertainty(row: pd.Series, digits: str = ".2f") -> str:
+    """A row's interval and, if it has one, its p-value."""
+    name, p = ("Holm's ", row["p_holm"]) if "p_holm" in row else ("", row["p"])
+    test = "" if pd.isna(p) else f"; {name}{format_p(p)}"
+    return f"(95% CI {row['ci_low']:{digits}} to {row['ci_high']:{digits}}{test})"
 
 
 def _rows(table: pd.DataFrame, cell: dict[str, str]) -> pd.DataFrame:
@@ -139,14 +139,13 @@ def _best(table: pd.DataFrame, score: str) -> pd.Series:
 
 
 def _name(row: pd.Series) -> str:
-    return f"{row['code']} of {row['spouse']} ({row['model']}, {row['feature']}, K = {row['k']})"
+    return f"the {row['spouse']}'s {row['code']} ({row['model']}, {row['feature']}, K = {row['k']})"
 
 
 def _survivors(table: pd.DataFrame) -> str:
     if table["p"].isna().all():
         return ""
     rows = table[table["p_holm"] < LEVEL]
-    which = ", ".join(dict.fromkeys(rows["code"] + " of " + rows["spouse"]))
-    return f". After Holm's correction, {len(rows)} of {len(table)} cells beat chance" + (
-        which and f": {which}"
-    )
+    which = ", ".join(dict.fromkeys("the " + rows["spouse"] + "'s " + rows["code"]))
+    count = f"{len(rows)} of {len(table)} combinations of model, feature, spouse and code"
+    return f". After Holm's correction, {count} beat chance" + (which and f", for {which}")

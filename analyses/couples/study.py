@@ -16,7 +16,7 @@ from hmstore.analyses.confounds import source_confounds
 from hmstore.analyses.couples import contrasts, validation
 from hmstore.analyses.couples.cell import KEYS, Cell, Findings
 from hmstore.analyses.couples.clusters import most_typical, nearest_windows
-from hmstore.analyses.couples.design import PROTOCOLS, Design, chosen
+from hmstore.analyses.couples.design import Design, chosen
 from hmstore.analyses.couples.features import FEATURES, Windowed, extras, tracked
 from hmstore.analyses.couples.result import Xiao
 from hmstore.analyses.couples.splits import Split, split_all
@@ -26,6 +26,7 @@ from hmstore.analyses.stats.means import holm
 from hmstore.analyses.stats.tidy import listed
 from hmstore.errors import NotEnoughDataError
 from hmstore.ops.codebook import MODELS, Codebook, fit_codebook, sizes
+from hmstore.ops.dynamics import check_protocol
 
 if TYPE_CHECKING:
     from hmstore.store import Store
@@ -64,6 +65,7 @@ def xiao(
         if name not in store:
             raise NotEnoughDataError(f"The store has no `{name}`. {source}, and ingest it.")
     validation.check_permutations(permutations)
+    check_protocol(protocol)
     design = Design(
         windowed=[
             Windowed(signal, name, window, step, max_gap) for name in chosen("feature", features, FEATURES)
@@ -73,7 +75,7 @@ def xiao(
         ks=sizes(ks),
         extra=listed(extra),
         group=group,
-        protocol=chosen("protocol", [protocol], PROTOCOLS)[0],
+        protocol=protocol,
         classifier=classifier,
         permutations=permutations,
         min_coverage=min_coverage,
