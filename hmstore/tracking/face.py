@@ -38,15 +38,16 @@ LANDMARKS = _points(
     "33 160 158 133 153 144 362 385 387 263 373 380  61 39 37 0 267 269 291 405 314 17 84 181  82 13 312 317 14 87"
 )
 
-UPPER_LIP, LOWER_LIP = np.r_[32:37, 43:46], np.r_[38:43, 46:49]
+#: For each landmark, -1 on the upper lip, 1 on the lower, and else 0.
+LIP_SIDE = np.repeat([0, -1, 0, 1, -1, 1], [32, 5, 1, 5, 3, 3])
 
 #: The network's log odds of a face, above which it is not mistaken about there being one.
 SURE = 5.0
 
 _CHEEKS, _FOREHEAD, _NOSE_BASE = (234, 454), 10, 2
 # In a face that looks at the camera, with the top of the forehead plumb over the chin, the line from the
-# forehead to the base of the nose leans forward by this much.
-_LEAN = math.radians(9)
+# forehead to the base of the nose leans forward by 9 degrees.
+_UPRIGHT = cv2.Rodrigues(np.radians([9.0, 0, 0]))[0]
 # From the mean of the rigid points to the mean of all points when the mouth is shut, in face widths.
 _TO_CENTRE = np.array([0, 0.215, -0.045])
 
@@ -66,8 +67,8 @@ class Face:
         across = _unit((mesh[_RIGHT] - mesh[_LEFT]).sum(axis=0))
         down = mesh[_NOSE_BASE] - mesh[_FOREHEAD]
         down = _unit(down - (down @ across) * across)
-        down = cv2.Rodrigues(across * _LEAN)[0] @ down
-        axes = np.array([across, down, np.cross(across, down)]).T
+        (a, b, c), (d, e, f) = across.tolist(), down.tolist()
+        axes = np.array([across, down, (b * f - c * e, c * d - a * f, a * e - b * d)]).T @ _UPRIGHT
         width = math.dist(*mesh[_CHEEKS, :])
         return cls(mesh, mesh[RIGID].mean(axis=0) + width * axes @ _TO_CENTRE, width, axes, odds)
 
@@ -87,8 +88,8 @@ class Face:
         return Window(window.x + dx, window.y + dy, window.side * width / self.width, window.roll)
 
     def facing(self, points: Array) -> Array:
-        """How squarely the skin at these points faces the camera, from 1 to -1, if the head were an egg."""
-        outward = ((points - self.centre) @ self.axes / self.width - [0, 0, 0.4]) * [1.2, 0.6, 1]
+        """How squarely the skin at points, given from the centre, faces the camera, from 1 to -1, if the head were an egg."""
+        outward = (points @ self.axes / self.width - [0, 0, 0.4]) * [1.2, 0.6, 1]
         return np.asarray(-(outward @ self.axes[2]) / np.linalg.norm(outward, axis=1))
 
 

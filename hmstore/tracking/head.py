@@ -13,9 +13,10 @@ from hmstore.tracking.networks import Detection, Networks, Window
 from hmstore.tracking.trail import Trail
 from hmstore.tracking.video import Frame
 
-#: Seconds between the networks' looks at a head: as a rule, when flow is in doubt, and when the mesh
-#: has failed for a second.
-LOOK_EVERY, LOOK_IN_DOUBT, LOOK_IN_VAIN = 0.19, 0.06, 0.33
+#: Seconds between the networks' looks at a head: as a rule, and at the least when flow is in doubt.
+LOOK_EVERY, LOOK_IN_DOUBT = 0.33, 0.09
+#: Flow is in doubt once fewer than this share of its patches hold, or the head has turned by so many radians.
+DOUBTFUL_SUPPORT, DOUBTFUL_TURN = 0.6, 0.25
 #: Flow alone follows a head for at most so many seconds.
 LONGEST_UNSEEN = 5.0
 #: The detectors take many things for a face once, but not so many times.
@@ -27,15 +28,15 @@ class Head:
         self.trail, self._patches = Trail(index, frame.time), Patches()
         #: Whether this is surely a face, and whether it has moved, as a picture on the wall would not.
         self.proven = self.moved = False
-        self.found = self._looked = self._seen = self._meshed = frame.time
+        self.found = self._looked = self._seen = frame.time
         self._networks = networks
         self._face: Face | None = None
-        self._travel = np.zeros(3)
+        self._travel = np.zeros(2)
         self._sight(frame, self._first_mesh(frame, detection) or detection)
 
     @property
     def centre(self) -> Array:
-        return self._patches.centre[:2]
+        return self._patches.centre
 
     @property
     def width(self) -> float:
@@ -59,10 +60,9 @@ class Head:
         if not self.moved:
             self._travel += step.shift
             self.moved = math.hypot(*self._travel) > 0.03 * self.width
-        if self._face and step.support < 0.6:
-            wait = LOOK_IN_DOUBT
-        else:
-            wait = LOOK_EVERY if frame.time - self._meshed < 1 else LOOK_IN_VAIN
+        self._turn += step.turn
+        doubtful = step.support < DOUBTFUL_SUPPORT or math.hypot(*self._turn) > DOUBTFUL_TURN
+        wait = LOOK_IN_DOUBT if doubtful and self._seen == self._looked else LOOK_EVERY
         return frame.time - self._looked < wait or self._look(frame)
 
     def _look(self, frame: Frame) -> bool:
@@ -96,13 +96,13 @@ class Head:
         return Face.of(mesh, odds) if odds > 0 else None
 
     def _sight(self, frame: Frame, found: Face | Detection) -> None:
-        self._seen = frame.time
+        self._seen, self._turn = frame.time, np.zeros(3)
         if isinstance(found, Face):
-            self._face, self._meshed = found, frame.time
+            self._face = found
             self._patches.lay_on_face(found)
             if found.odds > SURE:
                 self.proven = True
-                if len(self.trail.meshes) % 3 == 0:
+                if len(self.trail.meshes) % 2 == 0:
                     self.trail.looks.add(frame, found)
         else:
             self._face = None

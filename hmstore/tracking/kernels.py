@@ -1,9 +1,11 @@
-"""The two inner loops of flow: matching small patches, and fitting a rigid motion to the matches.
+"""Flow's inner loops: matching small patches, and fitting a rigid motion to the matches.
 
 OpenCV's Lucas-Kanade gives no precision for a match and is misled by a change of light; both matter here.
 """
 
 from __future__ import annotations
+
+import math
 
 import numba
 import numpy as np
@@ -15,6 +17,8 @@ _compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy
 #: The columns of a match: where the patch went, that place's 2x2 precision, and the share of the patch's
 #: contrast that the match explains.
 X, Y, XX, XY, YY, LIKENESS = range(6)
+#: A motion is a rotation vector, a shift in x and y, and the log of the growth.
+TURN, SHIFT, GROWTH = slice(0, 3), slice(3, 5), 5
 
 # A patch is 9x9 pixels inside a flat 12x12 tile, so that each pass over it is one loop for the vector unit.
 _TILE = 12
@@ -24,6 +28,8 @@ _WINDOW = np.outer(_EDGE, _EDGE).ravel()
 _MASS = np.float32(_WINDOW.sum())
 # The variance of a pixel's noise is at least this, and so many neighbours share one error.
 _NOISE, _SHARED = 0.5, 6.0
+# The precision of a weak belief that a motion is small. It decides only what the patches leave open.
+_PRIOR = 1 / np.array([0.05, 0.05, 0.1, 1e3, 1e3, 0.03]) ** 2
 
 
 @_compiled
@@ -45,7 +51,7 @@ def _sample(image: Array, x: float, y: float, tile: Array, patch: Array) -> bool
 
 @_compiled
 def _describe(patch: Array, gx: Array, gy: Array) -> tuple[float, float, float, float]:
-    """Fill in weighted gradients that are blind to brightness; give their moments and the patch's variance."""
+    """Fill in gradients that are blind to brightness; give their moments and the patch's variance."""
     sx = sy = xx = xy = yy = total = squares = np.float32(0)
     for i in range(_AREA):
         dx = np.float32(0.5) * (patch[i + _TILE + 1] - patch[i + _TILE - 1])
@@ -73,37 +79,32 @@ def _compare(old: Array, new: Array, gx: Array, gy: Array) -> tuple[float, float
 
 
 @_compiled
-def match(before: Array, after: Array, scale: float, start: Array, guess: Array, wanted: Array) -> Array:
-    """Find the wanted points of one picture in the next, near a guess. A picture's pixel is `scale` units."""
-    matches = np.zeros((len(start), 6))
+def _match(before: Array, after: Array, scale: float, start: Array, wanted: Array, matches: Array) -> None:
+    """Find the wanted points of one picture in the next, from where `matches` has them to begin with."""
     work = np.zeros((5, _AREA + 2 * _TILE), np.float32)
     tile, old, new, gx, gy = work[0], work[1], work[2], work[3], work[4]
     for n in range(len(start)):
+        matches[n, LIKENESS] = 0
         if wanted[n] <= 0 or not _sample(before, start[n, X] / scale, start[n, Y] / scale, tile, old):
             continue
         xx, xy, yy, contrast = _describe(old, gx, gy)
-        # Along an edge the picture says nothing, and the damping leaves the point at the guess.
+        # Along an edge the picture says nothing, and the damping leaves the point where it began.
         damping = 0.01 * (xx + yy) + 2.0
         det = (xx + damping) * (yy + damping) - xy * xy
-        x, y, misfit = guess[n, X] / scale, guess[n, Y] / scale, -1.0
+        x, y, misfit = matches[n, X] / scale, matches[n, Y] / scale, contrast
         for _ in range(6):
             if not _sample(after, x, y, tile, new):
-                misfit = -1.0
+                misfit = contrast
                 break
             bx, by, misfit = _compare(old, new, gx, gy)
             dx, dy = ((yy + damping) * bx - xy * by) / det, ((xx + damping) * by - xy * bx) / det
             x, y, misfit = x + dx, y + dy, max(misfit - (dx * bx + dy * by) / _MASS, 0.0)
-            if dx * dx + dy * dy < 0.003:
+            if dx * dx + dy * dy < 0.01:
                 break
-        if misfit >= 0:
-            precision, found = 1 / (_SHARED * (misfit + _NOISE) * scale * scale), matches[n]
-            found[X], found[Y], found[LIKENESS] = (
-                x * scale,
-                y * scale,
-                1 - (misfit + _NOISE) / (contrast + 1e-3),
-            )
-            found[XX], found[XY], found[YY] = xx * precision, xy * precision, yy * precision
-    return matches
+        precision = 1 / (_SHARED * (misfit + _NOISE) * scale * scale)
+        matches[n, X], matches[n, Y] = x * scale, y * scale
+        matches[n, XX], matches[n, XY], matches[n, YY] = xx * precision, xy * precision, yy * precision
+        matches[n, LIKENESS] = 1 - (misfit + _NOISE) / (abs(contrast) + 1e-3)
 
 
 @_compiled
@@ -119,66 +120,113 @@ def _eliminate(system: Array) -> None:
 
 
 @_compiled
-def _blunt(found: Array, slack: float) -> tuple[float, float, float]:
-    """A match's precision once an error of `slack`, in any direction, is added to its own."""
-    det = (found[XX] * found[YY] - found[XY] ** 2) * slack**2
-    share = 1 / (1 + slack**2 * (found[XX] + found[YY] + det))
-    return (found[XX] + det) * share, found[XY] * share, (found[YY] + det) * share
+def _equations(points: Array, x0: float, y0: float, matches: Array, slack: float, rows: Array) -> None:
+    """For each match, two linear equations in the motion, scaled so that their errors are independent.
+
+    `slack` is an error, in any direction, that comes on top of the match's own.
+    """
+    for n in range(len(points)):
+        xx, xy, yy = matches[n, XX], matches[n, XY], matches[n, YY]
+        det = (xx * yy - xy * xy) * slack**2
+        share = 1 / (1 + slack**2 * (xx + yy + det))
+        a = math.sqrt(abs(xx + det) * share + 1e-12)
+        b = xy * share / a
+        c = math.sqrt(max((yy + det) * share - b * b, 0.0))
+        x, y, z = points[n, X] - x0, points[n, Y] - y0, points[n, 2]
+        along_x = (0.0, z, -y, 1.0, 0.0, x, matches[n, X] - points[n, X])
+        along_y = (-z, 0.0, x, 0.0, 1.0, y, matches[n, Y] - points[n, Y])
+        for i in range(7):
+            rows[0, i, n], rows[1, i, n] = a * along_x[i] + b * along_y[i], c * along_y[i]
 
 
 @_compiled
-def fit(
-    points: Array, centre: Array, matches: Array, trust: Array, slack: float, prior: Array
-) -> tuple[Array, Array, float]:
-    """The small rigid motion that best takes 3D points to their matches, seen from afar.
-
-    Gives the motion (a rotation vector, a shift in x and y, and growth), how well each point agrees
-    with it from 0 to 1, and the variance of the rotation out of the picture's plane.
-    """
-    step, agreement, system, rows = np.zeros(6), np.zeros(len(points)), np.zeros((6, 9)), np.zeros((2, 6))
-    u, v, spread = rows[0], rows[1], 1e4
-    u[3] = v[4] = 1
+def _solve(rows: Array, weights: Array, motion: Array, agreement: Array) -> float:
+    """Add to `motion` the robust solution of the equations; give the variance of its turn out of the plane."""
+    step, system, final = np.zeros(6), np.zeros((6, 9)), np.zeros(len(weights))
+    spread = 1e4
     for _ in range(8):
-        system.fill(0)
         total = mass = 1e-9
-        for n in range(len(points)):
-            if trust[n] <= 0 or matches[n, LIKENESS] <= 0:
-                continue
-            x, y, z = points[n, 0] - centre[0], points[n, 1] - centre[1], points[n, 2] - centre[2]
-            u[1], u[2], u[5], v[0], v[2], v[5] = z, -y, x, -z, x, y
-            dx, dy = matches[n, X] - points[n, X], matches[n, Y] - points[n, Y]
-            ex = dx - (z * step[1] - y * step[2] + step[3] + x * step[5])
-            ey = dy - (x * step[2] - z * step[0] + step[4] + y * step[5])
-            xx, xy, yy = _blunt(matches[n], slack)
-            misfit = xx * ex * ex + 2 * xy * ex * ey + yy * ey * ey
-            agreement[n] = 1 / (1 + misfit / (8 * spread)) ** 2
-            w = trust[n] * matches[n, LIKENESS] * agreement[n]
-            total, mass = total + w * misfit, mass + w
+        for n in range(len(weights)):
+            one, two = rows[0, 6, n], rows[1, 6, n]
             for i in range(6):
-                a, b = w * (xx * u[i] + xy * v[i]), w * (xy * u[i] + yy * v[i])
-                system[i, 6] += a * dx + b * dy
-                for j in range(6):
-                    system[i, j] += a * u[j] + b * v[j]
+                one, two = one - rows[0, i, n] * step[i], two - rows[1, i, n] * step[i]
+            agreement[n] = 1 / (1 + (one * one + two * two) / (8 * spread)) ** 2
+            final[n] = weights[n] * agreement[n]
+            total, mass = total + final[n] * (one * one + two * two), mass + final[n]
+        # The scale of the errors shrinks from step to step, so that the fit settles on the majority.
         spread = min(max(total / mass, 0.25), 0.25 * spread + 0.25)
         for i in range(6):
-            system[i, i] += prior[i]
-        system[0, 7] = system[1, 8] = 1
+            for j in range(i, 7):
+                total = _PRIOR[i] * (i == j)
+                for n in range(len(weights)):
+                    total += final[n] * (rows[0, i, n] * rows[0, j, n] + rows[1, i, n] * rows[1, j, n])
+                system[i, j] = system[j if j < 6 else i, i if j < 6 else j] = total
+            system[i, 7], system[i, 8] = i == 0, i == 1
         _eliminate(system)
         for i in range(6):
             step[i] = system[i, 6]
-    return step, agreement, spread * (system[0, 7] + system[1, 8]) / 2
+    for i in range(6):
+        motion[i] += step[i]
+    return float(spread * (system[0, 7] + system[1, 8]) / 2)
 
 
 @_compiled
-def stray(matches: Array, points: Array) -> Array:
+def _move(start: Array, centre: Array, motion: Array, points: Array) -> None:
+    """Apply a motion about a centre, by Rodrigues' formula. Depth is counted from the centre."""
+    a, b, c, growth = motion[0], motion[1], motion[2], math.exp(motion[GROWTH])
+    angle = math.sqrt(a * a + b * b + c * c) + 1e-12
+    cos, sin, rest = math.cos(angle), math.sin(angle) / angle, (1 - math.cos(angle)) / angle**2
+    for n in range(len(start)):
+        x, y, z = start[n, X] - centre[X], start[n, Y] - centre[Y], start[n, 2]
+        along = rest * (a * x + b * y + c * z)
+        points[n, X] = growth * (cos * x + sin * (b * z - c * y) + along * a) + centre[X] + motion[3]
+        points[n, Y] = growth * (cos * y + sin * (c * x - a * z) + along * b) + centre[Y] + motion[4]
+        points[n, 2] = growth * (cos * z + sin * (a * y - b * x) + along * c)
+
+
+@_compiled
+def _stray(matches: Array, points: Array, strays: Array) -> None:
     """How far each match lies from its point, counting only the directions in which the patch can tell."""
-    strays = np.zeros((len(points), 2))
     for n in range(len(points)):
-        if matches[n, LIKENESS] > 0:
-            dx, dy = matches[n, X] - points[n, X], matches[n, Y] - points[n, Y]
-            xx, xy, yy = matches[n, XX], matches[n, XY], matches[n, YY]
-            vague = 0.02 * (xx + yy) + 0.05
-            share = vague / ((xx + vague) * (yy + vague) - xy * xy)
-            strays[n, X] = dx - share * ((yy + vague) * dx - xy * dy)
-            strays[n, Y] = dy - share * ((xx + vague) * dy - xy * dx)
-    return strays
+        dx, dy = matches[n, X] - points[n, X], matches[n, Y] - points[n, Y]
+        xx, xy, yy = matches[n, XX], matches[n, XY], matches[n, YY]
+        vague = 0.02 * (xx + yy) + 0.05
+        share = vague / ((xx + vague) * (yy + vague) - xy * xy)
+        strays[n, X] = (dx - share * ((yy + vague) * dx - xy * dy)) * (matches[n, LIKENESS] > 0)
+        strays[n, Y] = (dy - share * ((xx + vague) * dy - xy * dx)) * (matches[n, LIKENESS] > 0)
+
+
+@_compiled
+def refine(
+    before: Array,
+    after: Array,
+    scale: float,
+    start: Array,
+    centre: Array,
+    trust: Array,
+    mobile: Array,
+    slack: float,
+    motion: Array,
+    strays: Array,
+) -> tuple[Array, Array, Array, float]:
+    """Improve, in place, a rigid motion of 3D points and their strays from it, on pictures of one scale.
+
+    Points count by their `trust`. Those that are `mobile` are sought where they had strayed to. Gives the
+    moved points, their matches' likeness, their agreement with the rest, and the variance of the turn.
+    """
+    count = len(start)
+    points, matches, rows = np.zeros((count, 3)), np.zeros((count, 6)), np.zeros((2, 7, count))
+    weights, agreement = np.zeros(count), np.zeros(count)
+    _move(start, centre, motion, points)
+    for n in range(count):
+        weights[n] = trust[n] + mobile[n]
+        matches[n, X] = points[n, X] + mobile[n] * strays[n, X]
+        matches[n, Y] = points[n, Y] + mobile[n] * strays[n, Y]
+    _match(before, after, scale, start, weights, matches)
+    for n in range(count):
+        weights[n] = trust[n] * max(matches[n, LIKENESS], 0.0)
+    _equations(points, centre[X] + motion[3], centre[Y] + motion[4], matches, slack, rows)
+    doubt = _solve(rows, weights, motion, agreement)
+    _move(start, centre, motion, points)
+    _stray(matches, points, strays)
+    return points, matches[:, LIKENESS], agreement, doubt

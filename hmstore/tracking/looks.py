@@ -20,6 +20,10 @@ class Looks:
 
     def add(self, frame: Frame, face: Face) -> None:
         window = dataclasses.replace(face.window, side=0.8 * face.window.side)
+        # A face that the picture's edge cuts looks like nobody.
+        (height, width), reach = frame.luma.shape, 0.4 * window.side
+        if not (reach < window.x < width - reach and reach < window.y < height - reach):
+            return
         crop = cv2.resize(frame.rgb(window.matrix(48), 48), (16, 16), interpolation=cv2.INTER_AREA)
         colours = crop.reshape(-1, 3).astype("f4")
         x, y = (round(part) for part in 4 * face.axes[:2, 2])

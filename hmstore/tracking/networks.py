@@ -64,6 +64,7 @@ class Detection:
         return Window(self.centre[0], self.centre[1], 1.5 * self.side, roll)
 
 
+TH = 0
 _MUTING = threading.Lock()
 
 
@@ -126,7 +127,7 @@ class Detector(_Network):
         """The faces in a window that are more likely than not, the surest first."""
         matrix = window.matrix(self.size)
         offsets, odds = self.run(frame, matrix)
-        found = np.flatnonzero(odds > 0)
+        found = np.flatnonzero(odds > TH)
         scores = 1 / (1 + np.exp(-odds.ravel()[found]))
         pairs = offsets[0, found].reshape(-1, 8, 2)
         sides = pairs[:, 1].mean(axis=1) * window.side / self.size

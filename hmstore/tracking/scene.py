@@ -14,7 +14,7 @@ from hmstore.tracking.trail import Trail
 from hmstore.tracking.video import Frame
 
 #: Seconds between searches of the picture, when someone is missing and when nobody is.
-SEARCH_EAGERLY, SEARCH_IDLY = 0.3, 1.5
+SEARCH_EAGERLY, SEARCH_IDLY = 0.25, 1.0
 #: Heads that are followed at once, beyond the number of people expected.
 MOST_BYSTANDERS = 6
 #: The detector finds a face of 40 pixels in a window of this many.
@@ -54,11 +54,14 @@ class Scene:
         self._trails: list[Trail] = []
         self._vacancies: deque[_Vacancy] = deque(maxlen=expected + 1)
         self._whole, *parts = tiles(*first.luma.shape[::-1])
-        self._parts, self._parts_at_once = itertools.cycle(parts), len(parts) // 6
+        # Searches take the whole picture and its parts in turn; more at once where there are many.
+        self._windows = itertools.cycle([window for part in parts for window in (part, self._whole)])
+        self._at_once = 1 + len(parts) // 4
         self._before, self._searched = Pyramid(first), first.time
         self.time = [first.time]
         for window in self._whole, *parts:
-            self._adopt(first, networks.far(first, window))
+            if self._wanting:
+                self._adopt(first, networks.far(first, window))
 
     def add(self, frame: Frame) -> None:
         self.time.append(frame.time)
@@ -109,7 +112,7 @@ class Scene:
         waited = frame.time - self._searched
         if waited >= SEARCH_IDLY or (waited >= SEARCH_EAGERLY and self._wanting):
             self._searched = frame.time
-            for window in self._whole, *itertools.islice(self._parts, self._parts_at_once):
+            for window in dict.fromkeys(itertools.islice(self._windows, self._at_once)):
                 self._adopt(frame, self._networks.far(frame, window))
 
     def _adopt(self, frame: Frame, detections: list[Detection]) -> bool:

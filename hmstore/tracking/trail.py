@@ -81,13 +81,11 @@ class Trail:
         return self._meshes.rows
 
     def add_step(self, time: float, step: Step) -> None:
-        self._steps.add(
-            time, step.shift[:2], step.turn, step.doubt, step.support, step.expression, self._meshed
-        )
+        self._steps.add(time, step.shift, step.turn, step.doubt, step.support, step.expression, self._meshed)
 
     def add_sighting(self, centre: Array, width: float, face: Face | None) -> None:
         self.mark(meshed=face is not None)
-        self._sightings.add(len(self) - 1, centre[:2], width, face is not None)
+        self._sightings.add(len(self) - 1, centre, width, face is not None)
         if face is not None:
             own = (face.mesh - face.centre) @ (face.axes / face.width)
             self._meshes.add(face.axes, own[RIGID], own[LANDMARKS], face.odds)
