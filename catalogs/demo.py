@@ -43,6 +43,7 @@ select = { topic = ["support", "conflict"], spouse = ["wife", "husband"] }
 window = 6
 step = 2
 max_lag = 1
+condition = "topic"
 select = { topic = ["support", "conflict"], spouse = ["wife", "husband"] }
 
 [analyses.hammal]
@@ -144,15 +145,15 @@ def _wander(rng: np.random.Generator, frames: int, count: int, seconds: float) -
 def _gestures(rng: np.random.Generator, frames: int) -> Array:
     """Bouts of nodding and of shaking, of about unit amplitude, that never quite repeat themselves."""
     hertz = np.array([2.0, 1.2]) * (1 + 0.15 * _wander(rng, frames, 2, 0.4))
-    bouts = np.clip(0.8 + 0.5 * _wander(rng, frames, 2, 0.4), 0, 1.4)
+    bouts = np.clip(0.7 + _wander(rng, frames, 1, 0.25), 0, 1.4)
     return np.asarray(bouts * np.sin(2 * np.pi * (hertz.cumsum(axis=0) / FPS + rng.random(2))))
 
 
 def _talker(rng: np.random.Generator, gestures: Array, warmth: float, vigour: float) -> Head:
-    """Half of a person's gestures are the couple's and half their own, on top of a sway and of speech."""
+    """The couple's gestures and smaller ones of the person's own, on top of a sway and of speech."""
     frames = len(gestures)
     pose = _wander(rng, frames, 3, 0.6) * [1.5, 2.5, 1.5]
-    pose[:, :2] += (gestures + _gestures(rng, frames)) * vigour * [3 * warmth, 4.5 * (1 - warmth)]
+    pose[:, :2] += (gestures + 0.4 * _gestures(rng, frames)) * vigour * [4 * warmth, 6 * (1 - warmth)]
     speech = _wander(rng, frames, 1, 0.06)[:, 0].clip(0) * _wander(rng, frames, 1, 1)[:, 0].clip(0, 1)
     return Head(pose, shift=0.015 * _wander(rng, frames, 2, 0.8), jaw=0.015 * speech)
 

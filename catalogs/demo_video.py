@@ -162,7 +162,8 @@ def _relief() -> Array:
     inside = 1 - ((columns - _CENTRE[0]) / 98) ** 2 - ((rows - 205) / 190) ** 2
     skull = cv2.GaussianBlur(np.sqrt(inside.clip(0)).astype(np.float32), (0, 0), 9)
     sockets = _bump(222, 192, 18, 13) + _bump(306, 188, 18, 13)
-    return -95 * skull - 27 * _bump(267, 232, 13, 22) - 7 * _bump(267, 280, 28, 24) + 8 * sockets
+    nose, mouth = _bump(267, 232, 13, 22), _bump(267, 280, 28, 24)
+    return np.asarray(-112 * skull - 33 * nose - 9 * mouth + 10 * sockets)
 
 
 @functools.cache

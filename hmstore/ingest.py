@@ -8,9 +8,8 @@ import shutil
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -21,11 +20,11 @@ from hmstore.catalogs.catalog import Catalog
 from hmstore.errors import HmstoreError, InputError
 from hmstore.ingest_job import PAIR, SOLO, Commit, Job, Origin, Survey, catalog_part
 from hmstore.ingest_session import Settings, quoted
+from hmstore.ingest_workers import Task, check_workers, surviving
 from hmstore.store import Store, is_store
 from hmstore.tracking import video
 
 Place = str | os.PathLike[str]
-Task = TypeVar("Task", Survey, Commit)
 
 TRACKERS = ("mesh", "corners")
 #: Videos that are looked at to tell whether a corpus shows pairs.
@@ -59,13 +58,15 @@ def ingest(
             with _opened(store, fps or other.fps) as target:
                 return target.merge(other)
         catalog = hm.catalogs.read(source, people=people)
-        return _Ingest(catalog, str(Path(source).resolve()), store, tracker or catalog.tracker, fps).run()
+        return _Ingest(
+            catalog, str(Path(source).expanduser().resolve()), store, tracker or catalog.tracker, fps
+        ).run()
 
 
 @contextlib.contextmanager
 def _opened(place: Place | Store, fps: float) -> Iterator[Store]:
     """The store. A new one that stays empty is taken away again, or its rate would bind the next corpus."""
-    is_new = not isinstance(place, Store) and not Path(place).exists()
+    is_new = not isinstance(place, Store) and not Path(place).expanduser().exists()
     store = hm.open(place.location) if isinstance(place, Store) else hm.create(place, fps=fps, exist_ok=True)
     try:
         yield store
@@ -97,7 +98,7 @@ class _Ingest:
         self.refuse_clashes()
         due = [job for job in self.sound(self.jobs) if not job.is_done]
         untracked = [job for job in due if not job.is_tracked]
-        _check_workers(due, models=any(job.videos and job.settings.tracker == "mesh" for job in untracked))
+        check_workers(due, models=any(job.videos and job.settings.tracker == "mesh" for job in untracked))
         rate = self.store_rate(self.survey(untracked))
         if self.existing is None and not self.sound(due):
             raise self.nothing_stored()
@@ -199,7 +200,7 @@ class _Ingest:
     ) -> dict[str, Any]:
         """The results of the tasks that succeed, by session. The others are added to the failures."""
         results = {}
-        for task, outcome in _surviving(tasks, label, unfinished):
+        for task, outcome in surviving(tasks, label, unfinished):
             if isinstance(outcome, str):
                 self.failures[task.job.name] = outcome
             else:
@@ -279,72 +280,3 @@ def _declare_people(store: Store, jobs: list[Job]) -> None:
     if people and not set(people) <= set(store.spouses) and any(cast != casts[0] for cast in casts):
         empty = xr.Dataset({"face_width": (("session", "spouse"), np.empty((0, len(people))))})
         store.write(empty.assign_coords(session=[], spouse=people), message="Name the people")
-
-
-def _check_workers(jobs: list[Job], *, models: bool) -> None:
-    """Fetch the models, and on a cluster make sure that every worker sees them and the files."""
-    client: Any = parallel.active_client()
-    if client is None:
-        if models:
-            hm.tracking.fetch_models()
-        return
-    files = [
-        str(entry.file.resolve()) for job in jobs for entry in [*job.session.recordings, *job.session.ratings]
-    ]
-    for worker, problem in client.run(_unseen, files, models).items():
-        if problem:
-            raise InputError(f"The dask worker at {worker} {problem}")
-
-
-def _unseen(files: list[str], models: bool) -> str:
-    if absent := [file for file in files if not Path(file).is_file()]:
-        return (
-            f'cannot see {len(absent)} of the {len(files)} files, such as "{absent[0]}". '
-            "Put them on a file system that every worker has at the same path."
-        )
-    try:
-        if models:
-            hm.tracking.fetch_models()
-    except HmstoreError as error:
-        return f"cannot see the models. {error}"
-    return ""
-
-
-def _surviving(
-    tasks: list[Task], label: str, unfinished: Callable[[list[Task]], list[Task]], *, suspect: bool = False
-) -> Iterator[tuple[Task, Any]]:
-    """Each task with its outcome. If one takes its worker down, halving the rest finds it."""
-    # Alone, a task would run in this process, which it might take down too.
-    company = [None] * (suspect and len(tasks) == 1)
-    try:
-        outcomes = parallel.run(_outcome, [*tasks, *company], processes=True, progress=label) if tasks else []
-    except Exception as error:
-        if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
-            raise
-        tasks = unfinished(tasks)
-        if company and tasks:
-            yield tasks[0], f"{_files(tasks[0])} crashed its worker: it is damaged, or memory ran out."
-            return
-        for half in (tasks[: len(tasks) // 2], tasks[len(tasks) // 2 :]):
-            yield from _surviving(half, label, unfinished, suspect=True)
-    else:
-        yield from zip(tasks, outcomes, strict=False)
-
-
-def _outcome(task: Survey | Commit | None) -> Any:
-    """A task's result, or one line on why it failed. Trouble with the store or the models stops them all."""
-    if task is None:
-        return None
-    try:
-        return task()
-    except InputError as error:
-        message = str(error)
-    except HmstoreError:
-        raise
-    except Exception as error:
-        message = f"{_files(task)} could not be read ({type(error).__name__}: {error})."
-    return " ".join(message.split())
-
-
-def _files(task: Survey | Commit) -> str:
-    return quoted(recording.file for recording in task.job.session.recordings)

@@ -15,7 +15,7 @@ import xarray as xr
 import xxhash
 
 from hmstore import ingest_session, readers, schema, tracking
-from hmstore.catalogs.catalog import Catalog, Position, Rating, Recording, Session
+from hmstore.catalogs.catalog import Catalog, Rating, Recording, Session
 from hmstore.errors import InputError
 from hmstore.ingest_session import Settings
 from hmstore.store import Store
@@ -23,8 +23,8 @@ from hmstore.tracking import video
 
 Origin = dict[str, Any]
 
-PAIR: dict[str, Position] = {"left": "left", "right": "right"}
-SOLO: dict[str, Position] = {"solo": None}
+PAIR: dict[str, schema.Position] = {"left": "left", "right": "right"}
+SOLO: dict[str, schema.Position] = {"solo": None}
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Job:
     def videos(self) -> list[Recording]:
         return [recording for recording in self.session.recordings if not readers.is_table(recording.file)]
 
-    def name_people(self, people: dict[str, Position]) -> None:
+    def name_people(self, people: dict[str, schema.Position]) -> None:
         """Give these people to the recordings for which nobody was named."""
         named = [dataclasses.replace(r, people=r.people or people) for r in self.session.recordings]
         self.session = dataclasses.replace(self.session, recordings=named)
@@ -57,7 +57,7 @@ class Job:
         known = self.files.get(path) or self.previous.get("files", {}).get(path, [])
         if known[:2] != [status.st_size, status.st_mtime_ns]:
             with file.open("rb") as stream:
-                digest = hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+                digest = hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()
             known = [status.st_size, status.st_mtime_ns, digest]
         self.files[path] = known
         return str(known[2])

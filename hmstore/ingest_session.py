@@ -104,7 +104,8 @@ def join(parts: list[Part], fps: float) -> xr.Dataset:
     people = _people(parts)
     frames = max(_first_frame(part, fps) + part.data.sizes["frame"] for part in parts)
     joined = xr.Dataset(coords={"spouse": people, "time": schema.time_coordinate(np.arange(frames) / fps)})
-    if names.pop(schema.FACE_WIDTH.name, False) is None:
+    if "face_width" in names:
+        del names["face_width"]
         joined["face_width"] = schema.FACE_WIDTH.wrap([_share_width(parts, name) for name in people])
     for name in names:
         joined[name] = _joined(name, [part for part in parts if name in part.data], joined, fps)
@@ -114,7 +115,7 @@ def join(parts: list[Part], fps: float) -> xr.Dataset:
 
 
 def _first_frame(part: Part, fps: float) -> int:
-    return round(part.data["time"].values[:1].sum() * fps)
+    return round(float(part.data["time"].values[:1].sum()) * fps)
 
 
 def _share_width(parts: list[Part], spouse: str) -> float:

@@ -30,7 +30,7 @@ def encode(
     rotation=None,
     sound=0,
 ):
-    """`times` are seconds, `rotation` is (degrees anticlockwise, mirrored), and `sound` seconds of silence."""
+    """`times` are seconds, `rotation` is (degrees anticlockwise, mirrored), `sound` seconds of silence."""
     pictures = iter(pictures)
     first = next(pictures)
     with av.open(f"file:{path}", "w", container_options=muxer or {}) as container:

@@ -26,7 +26,9 @@ _LABEL_SPAN = 12
 _MEASURED = {v.name for v in (schema.MOTION, schema.POSE, schema.LANDMARKS, schema.BOX, schema.ENERGY)}
 #: Half the length of the low-pass filter, in new frames. It is flat to 0.1% up to a third of the new rate.
 _REACH = 6
-_SERIES_AT_ONCE = 16
+#: A long stretch is taken in pieces of so many frames of the slower clock, to save memory. They overlap by
+#: a margin over which a frame's pull on the spline fades to 1e-13.
+_PIECE, _MARGIN = 2048, 32
 
 
 def resample(signal: Signal, *, fps: float) -> Signal:
@@ -85,19 +87,25 @@ class _Clocks:
         self.joined = steps <= _longest_step(steps)
         ratio = mean_rate(self.seconds) / self.fps
         self.oversampling = math.ceil(1.5 * ratio) if ratio > 1.1 else 1
+        self.piece, self.margin = (round(frames / min(ratio, 1)) for frames in (_PIECE, _MARGIN))
         # A spline through two frames of nearly the same time would magnify the noise between them.
         self.distinct = np.r_[True, steps * self.fps * ratio > 0.2]
 
-    def runs(self, linked: Array, present: Array) -> Iterator[tuple[slice, slice]]:
-        """The old and the new frames of each stretch of present frames that are linked to their next."""
+    def pieces(self, linked: Array, present: Array) -> Iterator[tuple[slice, slice, int]]:
+        """Old and new frames within the stretches of present frames that are linked to their next.
+
+        The third item is how many of the new frames the piece before has covered better.
+        """
         linked = linked & self.joined
         firsts = np.flatnonzero(present & ~np.r_[False, linked])
         lasts = np.flatnonzero(present & ~np.r_[linked, False])
         starts = np.searchsorted(self.new, self.old[firsts] - self.slack)
         stops = np.searchsorted(self.new, self.old[lasts] + self.slack, side="right")
         for first, last, start, stop in zip(firsts, lasts, starts, stops, strict=True):
-            if stop > start:
-                yield slice(first, last + 1), slice(start, stop)
+            for at in range(start, stop, self.piece):
+                new = slice(max(start, at - self.margin), min(stop, at + self.piece + self.margin))
+                low, high = np.searchsorted(self.old, self.new[[new.start, new.stop - 1]])
+                yield slice(max(first, low - _MARGIN), min(last, high + _MARGIN) + 1), new, at - new.start
 
     def nearest(self, values: Array, old: slice, new: slice) -> Array:
         middles = (self.old[old][1:] + self.old[old][:-1]) / 2
@@ -120,7 +128,7 @@ def _decimate(fine: Array, factor: int) -> Array:
     padded = np.pad(fine, [(_REACH * factor,) * 2, (0, 0)], "reflect", reflect_type="odd")
     taps = _low_pass(factor)
     windows = np.lib.stride_tricks.sliding_window_view(padded, len(taps), axis=0)[::factor]
-    return windows @ taps
+    return np.asarray(windows @ taps)
 
 
 @functools.cache
@@ -145,21 +153,25 @@ def _variable(signal: xr.DataArray, clocks: _Clocks) -> xr.DataArray:
 
 def _person(signal: xr.DataArray, columns: Array, clocks: _Clocks, out: Array) -> None:
     """Fill `out`, taking together the series that are of one kind and miss the same frames."""
+    is_step, units = schema.is_step(signal), signal.attrs.get("units")
+    known = np.isfinite(columns) if columns.dtype.kind == "f" else np.ones(columns.shape, bool)
     alike: dict[tuple[bool, bytes], list[int]] = {}
-    for index, series in enumerate(columns.T):
-        key = _holds_labels(signal, series), np.packbits(_present(series)).tobytes()
-        alike.setdefault(key, []).append(index)
+    for index, pattern in enumerate(np.packbits(known, axis=0).T):
+        alike.setdefault((_holds_labels(signal, columns[:, index]), pattern.tobytes()), []).append(index)
     for (labels, _), indices in alike.items():
-        for start in range(0, len(indices), _SERIES_AT_ONCE):
-            some = indices[start : start + _SERIES_AT_ONCE]
-            fill = _steps if schema.is_step(signal) else _labels if labels else _positions
-            for new, values in fill(columns[:, some], clocks, signal.attrs.get("units")):
-                out[new, some] = values
-
-
-def _present(series: Array) -> Array:
-    present: Array = np.isfinite(series) if series.dtype.kind == "f" else np.ones(len(series), bool)
-    return present
+        present = known[:, indices[0]]
+        linked = present[1:] if is_step else present[1:] & present[:-1]
+        if is_step:  # A step tells of the position at both its ends.
+            present = np.r_[linked, False] | np.r_[False, linked]
+        some = indices if len(alike) > 1 else slice(None)
+        for old, new, skip in clocks.pieces(linked, present):
+            if is_step:
+                values = _steps(columns[old, some], clocks, old, new)
+            elif labels:
+                values = clocks.nearest(columns[old, some], old, new)
+            else:
+                values = _positions(columns[old, some].astype(float), clocks, old, new, units)
+            out[new][skip:, some] = values[skip:]
 
 
 def _holds_labels(signal: xr.DataArray, series: Array) -> bool:
@@ -171,30 +183,16 @@ def _holds_labels(signal: xr.DataArray, series: Array) -> bool:
     return bool(len(known) and np.ptp(known) < _LABEL_SPAN and (known == np.rint(known)).all())
 
 
-def _labels(values: Array, clocks: _Clocks, _units: str | None) -> Iterator[tuple[slice, Array]]:
-    present = _present(values[:, 0])
-    for old, new in clocks.runs(present[1:] & present[:-1], present):
-        yield new, clocks.nearest(values[old], old, new)
+def _positions(values: Array, clocks: _Clocks, old: slice, new: slice, units: str | None) -> Array:
+    if units == "degrees" and np.abs(np.diff(values, axis=0)).max(initial=0) > 180:
+        lowest = np.where(values.max(axis=0) > 180, 0, -180)
+        return (clocks.smooth(np.unwrap(values, period=360, axis=0), old, new) - lowest) % 360 + lowest
+    result = clocks.smooth(values, old, new)
+    # A confidence, an intensity or an energy has bounds, which a spline would overshoot.
+    return result.clip(values.min(axis=0), values.max(axis=0)) if units == "1" else result
 
 
-def _positions(values: Array, clocks: _Clocks, units: str | None) -> Iterator[tuple[slice, Array]]:
-    present = _present(values[:, 0])
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    for old, new in clocks.runs(present[1:] & present[:-1], present):
-        run = values[old].astype(float)
-        if units == "degrees" and np.abs(np.diff(run, axis=0)).max(initial=0) > 180:
-            lowest = np.where(high > 180, 0, -180)
-            yield new, (clocks.smooth(np.unwrap(run, period=360, axis=0), old, new) - lowest) % 360 + lowest
-        elif units == "1":
-            # A confidence, an intensity or an energy has bounds, which a spline would overshoot.
-            yield new, clocks.smooth(run, old, new).clip(low, high)
-        else:
-            yield new, clocks.smooth(run, old, new)
-
-
-def _steps(values: Array, clocks: _Clocks, _units: str | None) -> Iterator[tuple[slice, Array]]:
-    linked = _present(values[1:, 0])
-    for old, new in clocks.runs(linked, np.r_[linked, False] | np.r_[False, linked]):
-        steps = values[old][1:] * np.diff(clocks.old[old])[:, None]
-        position = np.pad(steps.cumsum(axis=0), [(1, 0), (0, 0)])
-        yield slice(new.start + 1, new.stop), np.diff(clocks.smooth(position, old, new), axis=0)
+def _steps(values: Array, clocks: _Clocks, old: slice, new: slice) -> Array:
+    steps = values[1:] * np.diff(clocks.old[old])[:, None]
+    position = np.pad(steps.cumsum(axis=0), [(1, 0), (0, 0)])
+    return np.diff(clocks.smooth(position, old, new), axis=0, prepend=np.nan)

@@ -14,10 +14,9 @@ import numpy as np
 import xarray as xr
 
 from hmstore import schema
-from hmstore.schema import Array
+from hmstore.schema import Array, Position
 from hmstore.tracking import video
 from hmstore.tracking.haar import Face, Finder
-from hmstore.tracking.people import Position
 
 #: Tracks that are open at once, per person.
 SLOTS = 32
@@ -37,7 +36,8 @@ _FLOW = {"winSize": (13, 13), "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CR
 
 def track(path: str | os.PathLike[str], people: Mapping[str, Position]) -> xr.Dataset:
     """`motion` of each person on the video's own clock, with the `box` that the cascade gave."""
-    finder, time = Finder(list(people.values())), []
+    finder = Finder(list(people.values()))
+    time: list[float] = []
     tracks = [_Tracks(time) for _ in people]
     previous = None
     for frame in video.frames(path):
@@ -68,8 +68,9 @@ class _Tracks:
         self.velocity, self.travel = np.zeros((2, 2))
         self.since = 0
         # Per frame: each slot's point; the kept tracks' summed step and their number; the face's square.
-        self.points = np.zeros((256, SLOTS, 2), np.float32)
-        self.sums, self.squares = np.zeros((2, 256, 3))
+        self.points: Array = np.zeros((256, SLOTS, 2), np.float32)
+        self.sums: Array = np.zeros((256, 3))
+        self.squares: Array = np.zeros((256, 3))
 
     @property
     def now(self) -> int:

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from cv2.data import haarcascades
 
-from hmstore.schema import Array
+from hmstore.schema import Array, Position
 from hmstore.tracking import video
-from hmstore.tracking.people import Position
 from hmstore.tracking.picture import Frame
 
 #: Seconds between looks near a known face, between searches of the picture, and until a face is lost.
@@ -60,9 +60,7 @@ class Finder:
 
     def __init__(self, positions: list[Position]) -> None:
         self.faces = [Face(position) for position in positions]
-        self.cascade = cv2.CascadeClassifier(
-            str(Path(cv2.data.haarcascades, "haarcascade_frontalface_default.xml"))
-        )  # type: ignore[attr-defined]
+        self.cascade = cv2.CascadeClassifier(str(Path(haarcascades, "haarcascade_frontalface_default.xml")))
         self.looked: Frame | None = None
         self.searched = -math.inf
 

@@ -77,7 +77,7 @@ class Frame:
     def plane(self, index: int) -> Array:
         """Y, U or V as stored. The decoder still reads this memory, so it must not be written to."""
         plane = self._picture.planes[index]
-        return np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[call-overload, no-any-return]
+        return np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[arg-type]
 
     @functools.cached_property
     def luma(self) -> Array:

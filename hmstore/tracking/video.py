@@ -10,6 +10,7 @@ from collections.abc import Generator, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -194,10 +195,10 @@ def _decoded(path: Path, container: InputContainer, stream: av.VideoStream) -> I
         )
 
 
-def _packets(path: Path, container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+def _packets(path: Path, container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet[Any]]:
     """The video's packets, and an error if the file ends before its header says."""
     # Some headers give only the length of the whole, in which sound may outlast the picture.
-    last: dict[int, av.Packet] = {}
+    last: dict[int, av.Packet[Any]] = {}
     for packet in container.demux():
         if packet.dts is not None or packet.pts is not None:
             last[packet.stream_index] = packet

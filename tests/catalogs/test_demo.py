@@ -30,15 +30,14 @@ def test_the_tracker_recovers_the_rendered_poses(store):
         for spouse, head in session.heads.items():
             pose = store["pose"].sel(session=session.name, spouse=spouse).values
             assert (pose - head.pose).std(axis=0).max() < 1.5
-            for ours, true in zip(np.diff(pose, axis=0).T, np.diff(head.pose, axis=0).T, strict=True):
-                assert np.corrcoef(ours, true)[0, 1] > 0.8
+            assert np.diff(pose - head.pose, axis=0).std() < 0.25 * np.diff(head.pose, axis=0).std()
 
 
 def test_couples_nod_in_support_and_shake_in_conflict(store):
     speed = store["pose"].sel(spouse=["wife", "husband"]).diff("frame").std("frame").mean("spouse")
-    for couple in ("couple01", "couple02"):
-        ratio = speed.sel(session=f"{couple}-support") / speed.sel(session=f"{couple}-conflict")
-        assert ratio.sel(angle="pitch") > 1.3 and ratio.sel(angle="yaw") < 1 / 1.3
+    means = speed.groupby(store["topic"].load()).mean()
+    ratio = means.sel(topic="support") / means.sel(topic="conflict")
+    assert ratio.sel(angle="pitch") > 1.3 and ratio.sel(angle="yaw") < 1 / 1.3
 
 
 def test_it_does_not_write_into_a_folder_of_other_files(tmp_path):

@@ -40,6 +40,14 @@ def test_a_nod_keeps_its_shape_and_its_steps_at_any_rate(rate, error):
     assert result.motion.attrs == expected.motion.attrs and result.pose.dtype == np.float32
 
 
+@pytest.mark.parametrize("rate", [7, 29.97, 120])
+def test_a_long_recording_has_no_seams(rate):
+    slow = lambda t: wave(t, 0.2)  # noqa: E731
+    result = resample(recording(np.arange(int(700 * rate)) / rate, slow), fps=30).isel(frame=slice(20, -20))
+    expected = recording(np.arange(result.sizes["frame"] + 20) / 30, slow).isel(frame=slice(20, None))
+    xr.testing.assert_allclose(result, expected, atol=2e-4)
+
+
 def test_acceleration_is_not_damped():
     result = resample(recording(np.arange(300) / 15), fps=30)
     ours, true = np.diff(result.pose[0, :, 0], 2), np.diff(wave(result.time), 2)
