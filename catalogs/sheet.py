@@ -31,10 +31,10 @@ class Row:
 
     sheet: Sheet
     number: int
-    cells: dict[str, str]
+    texts: dict[str, str]
 
     def __getitem__(self, column: str) -> str:
-        return self.cells.get(column, "")
+        return self.texts.get(column, "")
 
     def optional(self, column: str) -> str:
         """The text of a cell in which R's NA means the same as nothing."""
@@ -99,7 +99,7 @@ class Sheet:
         ranked = sorted(counts, key=lambda label: (counts[label], label))
         usual = {label.casefold(): label for label in ranked}
         for row in self.rows:
-            row.cells[column] = usual[row[column].casefold()]
+            row.texts[column] = usual[row[column].casefold()]
 
     def _load(self, table: tabular.Table, required: Sequence[str]) -> None:
         self.columns = [key for key in table.keys if key]
@@ -115,7 +115,7 @@ class Sheet:
             for problem in filter(None, problems):
                 row.complain(problem)
             (self.incomplete if any(problems) else self.rows).append(row)
-        texts_seen = {text for row in self.rows for text in row.cells.values()}
+        texts_seen = {text for row in self.rows for text in row.texts.values()}
         self.mark = cells.decimal_mark(texts_seen, table.source.separator)
 
     def _check_header(self, table: tabular.Table, required: Sequence[str]) -> bool:
@@ -137,7 +137,7 @@ class Sheet:
 
 def _cell_problems(row: Row, required: Sequence[str]) -> Iterator[str]:
     yield from (f"{column} is empty." for column in required if not row[column])
-    for column, text in row.cells.items():
+    for column, text in row.texts.items():
         if len(text) > MAX_TEXT:
             yield f"{column} is longer than {MAX_TEXT:,} characters, the limit."
 

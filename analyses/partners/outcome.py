@@ -34,26 +34,34 @@ class Dyads(Result):
 
     def findings(self) -> list[str]:
         first, second = self.maps.attrs["spouses"]
-        values, leaders = self.sessions["synchrony"], self.sessions["leader"].value_counts()
-        tests = self.tests.set_index("test")
+        values = self.sessions["synchrony"]
+        spread = f"over {len(values)} sessions, from {values.min():.3f} to {values.max():.3f}"
         level = f"Synchrony of {first} and {second} averaged {values.mean():.3f} (mean |Fisher z|)"
-        count = f" over {len(values)} sessions, from {values.min():.3f} to {values.max():.3f}"
-        found = [level + (count if len(values) > 1 else " in the one session") + "."]
-        if "excess" in tests.index:
-            test = tests.loc["excess"]
-            clear = f"moved together {'more' if test['mean'] > 0 else 'less'} than"
-            verdict = clear if test["p"] < 0.05 else "did not clearly differ from"
-            found.append(f"Partners {verdict} pseudo-dyads: the excess was {_estimate(test)}.")
-        else:
-            found.append("That was not tested against chance, which alone gives values above zero.")
-        lead = f"At the peak, {first} led in {leaders.get(first, 0)} and {second} in {leaders.get(second, 0)}"
-        if "lead" in tests.index:
-            test = tests.loc["lead"]
-            ahead = (
-                f"{first if test['mean'] > 0 else second} led" if test["p"] < 0.05 else "neither clearly led"
-            )
-            lead += f". Over all lags {ahead}: the difference was {_estimate(test)}"
-        return [*found, lead + ".", *self._relations()]
+        level += f" {spread}." if len(values) > 1 else " in the one session."
+        return [level, self._against_chance(), self._leader(first, second), *self._relations()]
+
+    def _against_chance(self) -> str:
+        tests = self.tests.set_index("test")
+        if "excess" not in tests.index:
+            return "That was not tested against chance, which alone gives values above zero."
+        excess, plain = tests.loc["excess"], tests.loc["difference"]
+        than = f"pseudo-dyads: the excess was {_estimate(excess)}."
+        if excess["p"] < 0.05:
+            return f"Partners moved together {'more' if excess['mean'] > 0 else 'less'} than {than}"
+        caveat = (
+            f" Their uncorrected difference is clear ({_p(plain['p'])}), but a shared style of movement "
+            "would give that even with no shared timing."
+        )
+        return f"Partners did not clearly differ from {than}" + (caveat if plain["p"] < 0.05 else "")
+
+    def _leader(self, first: str, second: str) -> str:
+        tests, counts = self.tests.set_index("test"), self.sessions["leader"].value_counts()
+        peaks = f"At the peak, {first} led in {counts.get(first, 0)} and {second} in {counts.get(second, 0)}."
+        if "lead" not in tests.index:
+            return peaks
+        test = tests.loc["lead"]
+        who = (first if test["mean"] > 0 else second) if test["p"] < 0.05 else "neither clearly"
+        return f"{peaks} Over all lags {who} led: {first}'s lead was {_estimate(test)}."
 
     def _relations(self) -> list[str]:
         tested = self.relations[self.relations["measure"] == "synchrony"]
@@ -81,13 +89,12 @@ class Dyads(Result):
         if self.sessions["pseudo"].notna().any():
             panels.append(partial(plots.plot_pseudo_dyads, self.sessions))
             caption += " Beside it, each session against its pseudo-dyads; the line marks equality."
-        ranks = {1: ["only"], 2: ["highest", "lowest"], 3: ["highest", "median", "lowest"]}[len(self.maps)]
-        return [Figure(caption, list(panels))] + [
-            Figure(
-                f"Correlation by time and lag in the session with the {rank} synchrony. Grey is missing.",
-                [partial(plots.plot_synchrony, r)],
-            )
-            for rank, r in zip(ranks, self.maps, strict=True)
+        ranks = ["", "highest and lowest", "highest, median and lowest"][len(self.maps) - 1]
+        which = f", in the sessions with the {ranks} synchrony" if ranks else ""
+        maps = [partial(plots.plot_synchrony, r, limit=float(abs(self.maps).max())) for r in self.maps]
+        return [
+            Figure(caption, list(panels)),
+            Figure(f"Correlation by time and lag{which}. Grey is missing.", list(maps)),
         ]
 
 

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 _UNIT = "mean |Fisher z|"
 
 
-def plot_synchrony(r: xr.DataArray, ax: Axes | None = None) -> Axes:
-    """A heat map of one session's `synchrony`, with time across and lag upward."""
+def plot_synchrony(r: xr.DataArray, ax: Axes | None = None, *, limit: float | None = None) -> Axes:
+    """A heat map of one session's `synchrony`, with time across and lag upward. Colours end at `limit`."""
     ax = style.axes(ax)
     r = r.squeeze([dim for dim in r.dims if dim not in ("window", "lag") and r.sizes[dim] == 1])
     if set(r.dims) != {"window", "lag"} or r.isnull().all():
@@ -27,8 +27,9 @@ def plot_synchrony(r: xr.DataArray, ax: Axes | None = None) -> Axes:
             'Select one map that has values, as in store["synchrony"].sel(session="a", axis="y").'
         )
     r = r.transpose("lag", "window").isel(window=slice(np.flatnonzero(r.notnull().any("lag"))[-1] + 1))
-    limit = float(abs(r).max())
-    extent = (*_edges(r["window"]), *_edges(r["lag"]))
+    limit = limit or float(abs(r).max())
+    middles = r["window"] + r["window"].attrs.get("duration", 0) / 2
+    extent = (*_edges(middles), *_edges(r["lag"]))
     ax.set_facecolor("0.75")
     image = ax.imshow(
         r,
@@ -40,8 +41,8 @@ def plot_synchrony(r: xr.DataArray, ax: Axes | None = None) -> Axes:
         aspect="auto",
         interpolation="nearest",
     )
-    ax.figure.colorbar(image, ax=ax, label="correlation (r)")
-    ax.set(xlabel="start of window (s)", ylabel=_lag_label(r.attrs.get("spouses", ["the first"])))
+    ax.figure.colorbar(image, ax=ax, label="Correlation (r)")
+    ax.set(xlabel="Middle of window (s)", ylabel=_lag_label(r.attrs.get("spouses", ["the first"])))
     if "session" in r.coords:
         ax.set_title(style.plain(r["session"].item()))
     return ax
@@ -55,7 +56,7 @@ def plot_lags(lags: pd.DataFrame, spouses: Sequence[str], ax: Axes | None = None
     if lags["pseudo"].notna().any():
         ax.plot(lags["lag"], lags["pseudo"], color=style.GREY, linestyle="--", label="pseudo-dyads")
         ax.legend(frameon=False)
-    ax.set(xlabel=_lag_label(spouses), ylabel=f"synchrony ({_UNIT})")
+    ax.set(xlabel=_lag_label(spouses), ylabel=f"Synchrony ({_UNIT})")
     return ax
 
 
@@ -65,12 +66,12 @@ def plot_pseudo_dyads(sessions: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.scatter(sessions["pseudo"], sessions["synchrony"], s=18, color=style.BLUE, alpha=0.7, linewidths=0)
     middle = sessions["pseudo"].median()
     ax.axline((middle, middle), slope=1, color=style.GREY, linewidth=1)
-    ax.set(xlabel=f"pseudo-dyads ({_UNIT})", ylabel=f"real dyad ({_UNIT})")
+    ax.set(xlabel=f"Pseudo-dyads ({_UNIT})", ylabel=f"Real dyad ({_UNIT})")
     return ax
 
 
 def _lag_label(spouses: Sequence[str]) -> str:
-    return f"lag (s); above 0, {style.plain(spouses[0])} leads"
+    return f"Lag (s); above 0, {style.plain(spouses[0])} leads"
 
 
 def _edges(centres: xr.DataArray) -> tuple[float, float]:

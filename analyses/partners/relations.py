@@ -21,7 +21,8 @@ def relate(store: Store, sessions: pd.DataFrame, group: str) -> tuple[pd.DataFra
     """A test of each measure against each session column and each person's mean score, and notes on them."""
     tables, notes, untested = [], [], []
     measures = sessions.set_index("session")
-    for name, outcome in _outcomes(store, group).items():
+    outcomes = _outcomes(store, group) if measures["group"].nunique() > 1 else {}
+    for name, outcome in outcomes.items():
         outcome = outcome.reindex(measures.index)
         outcome = outcome.where(outcome != "").rename(name)
         if outcome.nunique() < 2:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from hmstore import parallel
 from hmstore.analyses import grouping
@@ -36,6 +37,7 @@ def dyads(
     max_lag: float = 5,
     smooth: float = 0,
     partners: int = 8,
+    condition: str | None = None,
     group: str = "group",
     min_coverage: float = MIN_COVERAGE,
 ) -> Dyads:
@@ -43,7 +45,7 @@ def dyads(
 
     `signal` is by default `energy`, `motion` or `pose`, whichever most people have; the last two enter as
     speed. `smooth` is the length of a moving mean. Times are in seconds. Each session is set against about
-    `partners` pseudo-dyads.
+    `partners` pseudo-dyads, which share its value of the column `condition` (by default, the one so named).
     """
     if not (0 <= smooth <= window and partners >= 1):
         raise InputError("Give `smooth` in seconds, from 0 to the window's length, and 1 or more `partners`.")
@@ -52,7 +54,7 @@ def dyads(
     recipe = Recipe(signal, pair, window, step, max_lag, smooth)
     store = _long_enough(store, window + max_lag, notes)
     groups = _groups(store, group, notes)
-    strata = _strata(store, groups)
+    strata = _strata(store, groups, condition)
     sets = pairing.sets(groups, strata, partners)
     tasks = [(store.select(session=list(members)), members) for members in sets]
     measured = list(itertools.chain(*parallel.run(recipe.measure, tasks, progress="Synchrony")))
@@ -60,14 +62,12 @@ def dyads(
     sessions = _sessions(measured, groups, pair, lag, notes)
     tests = _tests(sessions, notes)
     related, remarks = relations.relate(store, sessions, group)
-    ranked = sessions.sort_values("synchrony", ascending=False)["session"]
-    shown = list(dict.fromkeys(ranked.iloc[[0, len(ranked) // 2, -1]]))
     return Dyads(
         sessions=sessions,
         tests=tests,
-        relations=related if groups.nunique() > 1 else related[:0],
+        relations=related,
         lags=_lags(measured, lag),
-        maps=recipe.correlations(store.select(session=shown)).sel(session=shown),
+        maps=_maps(store, recipe, sessions),
         methods=methods(
             recipe,
             partners,
@@ -75,7 +75,7 @@ def dyads(
             matched=strata.nunique() > 1,
             related=len(related) > 0,
         ),
-        notes=notes + (remarks if groups.nunique() > 1 else []),
+        notes=notes + remarks,
     )
 
 
@@ -130,9 +130,12 @@ def _groups(store: Store, group: str, notes: list[str]) -> pd.Series:
         return pd.Series("", index=store.table().index, name="group")
 
 
-def _strata(store: Store, groups: pd.Series) -> pd.Series:
-    """Strangers come from the same `condition`, and so did the same task, if another group has it."""
-    conditions = store.table().reindex(columns=["condition"])["condition"].astype("string").fillna("")
+def _strata(store: Store, groups: pd.Series, condition: str | None) -> pd.Series:
+    """Strangers come from the same condition, and so did the same task, if another group has it."""
+    table = store.table()
+    if condition and condition not in table:
+        raise InputError(f"The sessions have no `{condition}`, only {', '.join(table)}.")
+    conditions = table.get(condition or "condition", pd.Series("", table.index)).astype("string").fillna("")
     return conditions.where(groups.groupby(conditions).transform("nunique") > 1, "")
 
 
@@ -179,6 +182,12 @@ def _tests(sessions: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     elif count:
         _left_out(sessions["session"][sessions["excess"].isna()], "have no pseudo-dyad, from its test", notes)
     return pd.DataFrame(rows, columns=["test", *t_test([0, 1])]).rename(columns={"n": "groups"})
+
+
+def _maps(store: Store, recipe: Recipe, sessions: pd.DataFrame) -> xr.DataArray:
+    ranked = sessions.sort_values("synchrony", ascending=False)["session"]
+    shown = list(dict.fromkeys(ranked.iloc[[0, len(ranked) // 2, -1]]))
+    return recipe.correlations(store.select(session=shown)).sel(session=shown)
 
 
 def _lags(measured: list[Measured], lag: Array) -> pd.DataFrame:

@@ -130,10 +130,10 @@ def _coherence(pair: Array, windows: Windows) -> Array:
         return absent
     frames -= frames.mean(axis=2, keepdims=True)
     frames *= np.hanning(windows.size + 1)[:-1]
-    first, second = np.fft.rfft(frames)
+    first, second = np.fft.rfft(frames).mT
     with np.errstate(invalid="ignore"):
-        power = np.vecdot(first, first, axis=0).real * np.vecdot(second, second, axis=0).real
-        return np.asarray(np.abs(np.vecdot(first, second, axis=0)) ** 2 / power)
+        power = np.vecdot(first, first).real * np.vecdot(second, second).real
+        return np.asarray(np.abs(np.vecdot(first, second)) ** 2 / power)
 
 
 @operator

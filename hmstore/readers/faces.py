@@ -50,7 +50,7 @@ class Faces:
 def read_groups(
     table: Table, clock: Clock, required: dict[str, list[str]], optional: dict[str, list[str]]
 ) -> tuple[Array, Array, dict[str, Array]]:
-    """Frames, timestamps and each group of columns that the table has. Parsing no others is most of the speed."""
+    """Frames, timestamps and each group of columns that the table has. No others are parsed."""
     groups = required | {group: names for group, names in optional.items() if any(n in table for n in names)}
     frames, stamps, values = clock.read(table, [name for names in groups.values() for name in names])
     ends = np.cumsum([len(names) for names in groups.values()])
@@ -114,6 +114,8 @@ def _rows_of_people(table: Table, faces: Faces, slots: Array, request: Request) 
 
 
 def _gathered(values: Array, rows: Array) -> Array:
+    if np.array_equal(rows, [np.arange(len(values))]):  # One person in every row, which needs no copy.
+        return values[None]
     gathered: Array = values[rows]
     gathered[rows < 0] = np.nan
     return gathered

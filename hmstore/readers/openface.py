@@ -17,8 +17,9 @@ from hmstore.tabular import Table
 
 #: The inner 49 of the 68 points: all but the jaw line and the inner corners of the mouth.
 INNER = [point for point in range(17, 68) if point not in (60, 64)]
-_ANCHORS = [INNER.index(point) for point in STABLE]
 _POINTS = list(dict.fromkeys(INNER + CHEEKS + CENTRE))
+#: So many rows are worked on together, which keeps them in the processor's cache.
+_BLOCK = 512
 
 #: OpenFace sets a head's distance by assuming that it is about so wide, in millimetres.
 MODEL_WIDTH = 140.0
@@ -83,7 +84,7 @@ def _variables(parts: dict[str, Array]) -> dict[str, Array]:
     if "angles" in parts:
         values["pose"] = np.degrees(parts["angles"].T) * [-1, 1, 1]
     if "angles" in parts and "points" in parts:
-        points = parts["points"].T.astype(np.float32, order="C").reshape(-1, len(_POINTS), 3)
+        points = parts["points"].reshape(len(_POINTS), 3, -1)
         values["landmarks"] = _facing_front(points, _rotation(parts["angles"]))
     if "units" in parts:
         values["action_units"] = parts["units"].T.astype(np.float32)
@@ -99,7 +100,7 @@ def _locate(rows: Faces, parts: dict[str, Array]) -> None:
     if "pixels" in parts:
         centre, width = faces.centre_and_width(parts["pixels"])
         # A head that is turned away looks narrower than it is.
-        shown = np.hypot(*_rotation(parts["angles"])[:, :2, 0].T) if "angles" in parts else 1
+        shown = np.hypot(*_rotation(parts["angles"])[:2, 0]) if "angles" in parts else 1
         rows.place(centre, width / shown)
     elif "place" in parts:
         x, y, z = parts["place"]
@@ -107,24 +108,31 @@ def _locate(rows: Faces, parts: dict[str, Array]) -> None:
 
 
 def _rotation(angles: Array) -> Array:
-    """Rx Ry Rz for each row, which is OpenFace's convention and ours."""
-    (sx, sy, sz), (cx, cy, cz) = np.sin(angles), np.cos(angles)
-    matrix = [
-        [cy * cz, -cy * sz, sy],
-        [cx * sz + sx * sy * cz, cx * cz - sx * sy * sz, -sx * cy],
-        [sx * sz - cx * sy * cz, sx * cz + cx * sy * sz, cx * cy],
-    ]
-    return np.array(matrix, dtype=np.float32).transpose(2, 0, 1)
+    """Rx Ry Rz as (3, 3, row), which is OpenFace's convention and ours."""
+    radians = angles.astype(np.float32)
+    (sx, sy, sz), (cx, cy, cz) = np.sin(radians), np.cos(radians)
+    return np.array(
+        [
+            [cy * cz, -cy * sz, sy],
+            [cx * sz + sx * sy * cz, cx * cz - sx * sy * sz, -sx * cy],
+            [sx * sz - cx * sy * cz, sx * cz + cx * sy * sz, cx * cy],
+        ]
+    )
 
 
 def _facing_front(points: Array, rotation: Array) -> Array:
-    """The inner points about the centre, turned back by the pose, in that row's face widths."""
-    centre = points[:, [_POINTS.index(point) for point in CENTRE]].mean(axis=1, keepdims=True)
-    left, right = (points[:, _POINTS.index(point)] for point in CHEEKS)
+    """From (point, axis, row) to the inner points, centred, turned back by the pose and in face widths."""
+    centre = points[[_POINTS.index(point) for point in CENTRE]].mean(axis=0)
+    left, right = (points[_POINTS.index(point)] for point in CHEEKS)
     # OpenFace projects its points back from the picture, which spreads the cheeks, since they lie deeper.
-    width = np.linalg.norm(right - left, axis=1) * 2 * centre[:, 0, 2] / (left + right)[:, 2]
-    turned: Array = (points[:, : len(INNER)] - centre) @ (rotation / width[:, None, None])
-    return turned
+    width = np.linalg.norm(right - left, axis=0) * 2 * centre[2] / (left + right)[2]
+    turn = (rotation / width).astype(np.float32)
+    shapes = np.empty((len(width), len(INNER), 3), np.float32)
+    for first in range(0, len(width), _BLOCK):
+        rows = slice(first, first + _BLOCK)
+        centred = (points[: len(INNER), :, rows] - centre[:, rows]).astype(np.float32)
+        shapes[rows] = np.einsum("par,abr->pbr", centred, turn[..., rows]).transpose(2, 0, 1)
+    return shapes
 
 
 def _steady(shapes: Array) -> None:
@@ -133,15 +141,14 @@ def _steady(shapes: Array) -> None:
     OpenFace's pose leaves a few degrees in its 3D points. Angles that small are linear, so one
     least-squares projection serves every frame.
     """
-    seen = np.isfinite(shapes[:, 0, 0] + shapes[:, _ANCHORS].sum(axis=(1, 2)))
+    flat = shapes.reshape(len(shapes), -1)
+    seen = np.isfinite(flat.sum(axis=1))
     if not seen.any():
         return
-    flat = shapes.reshape(len(shapes), -1)
-    mean = np.mean(flat, axis=0, where=seen[:, None] & np.isfinite(flat), dtype=float).reshape(-1, 3)
+    mean = flat.mean(axis=0, where=seen[:, None], dtype=float).reshape(-1, 3)
     shifts = np.broadcast_to(np.eye(3)[:, None], (3, *mean.shape))
-    moves = np.concatenate([shifts, np.cross(shifts, mean), [mean]])
-    drift = (shapes[:, _ANCHORS] - mean[_ANCHORS]).reshape(len(shapes), -1)
-    amounts = drift @ np.linalg.pinv(moves[:, _ANCHORS].reshape(len(moves), -1))
-    shapes -= (amounts.astype(np.float32) @ moves.reshape(len(moves), -1).astype(np.float32)).reshape(
-        shapes.shape
-    )
+    moves = np.concatenate([shifts, np.cross(shifts, mean), [mean]]).reshape(7, -1).astype(np.float32)
+    fit = np.linalg.pinv(moves * np.isin(INNER, STABLE).repeat(3))
+    for first in range(0, len(flat), _BLOCK):
+        block = flat[first : first + _BLOCK]
+        block -= (block - mean.ravel().astype(np.float32)) @ fit @ moves

@@ -9,7 +9,6 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,8 @@ from hmstore.tabular import cells, files
 
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 5_000
+#: A file of fewer bytes is read before the compiled parser would have loaded.
+SMALL = 30_000
 
 
 @dataclass(frozen=True)
@@ -119,17 +120,19 @@ class Table:
         return cells.decimal_mark((cell.strip() for row in head for cell in row), self.source.separator)
 
     def _parse_at_once(self, places: list[int]) -> Array | None:
-        """Arrow's reading of a tidy file; None for one that needs a look at each cell."""
-        if not isinstance(self.source, files.Delimited):
+        """The quick reading of a large and tidy file; None for one that needs a look at each cell."""
+        source = self.source
+        if not isinstance(source, files.Delimited) or source.path.stat().st_size < SMALL:
             return None
-        # Arrow counts lines where we count rows.
-        if any("\n" in cell for row in self.preamble for cell in row):
+        from hmstore.tabular import parsing
+
+        mark = "." if source.separator == "," else self._mark
+        # The parser counts lines where we count rows.
+        if not mark or any("\n" in cell for row in self.preamble for cell in row):
             return None
-        mark = "." if self.source.separator == "," else self._mark
-        values = _arrow(self.source, self._skipped, len(self.names), places, mark) if mark else None
-        if values is None or np.isfinite(values).all():
-            return values
-        return None if np.isinf(values).any() or np.isnan(values).all(axis=0).any() else values
+        return parsing.columns(
+            source, places, skip=self._skipped, width=len(self.names), mark=mark, limit=MAX_ROWS
+        )
 
     def _parse_each_cell(self, places: list[int], are_times: list[bool], first: int | None) -> Array:
         parsers = [cells.seconds if is_time else cells.number for is_time in are_times]
@@ -207,27 +210,3 @@ def _header(path: Path, row: list[str]) -> list[str]:
             f"{path.name} has over {MAX_COLUMNS:,} columns, the limit. Keep those that you need."
         )
     return [cells.clean(cell) for cell in row[:width]]
-
-
-def _arrow(source: files.Delimited, skip: int, width: int, places: list[int], mark: str) -> Array | None:
-    import pyarrow as pa
-    from pyarrow import csv
-
-    wanted = [str(place) for place in places]
-    names = [str(place) for place in range(width)]
-    options: Any = (
-        csv.ReadOptions(skip_rows=skip, column_names=names, use_threads=False, block_size=2**22),
-        csv.ParseOptions(delimiter=source.separator),
-        csv.ConvertOptions(
-            include_columns=wanted,
-            column_types=dict.fromkeys(wanted, pa.float64()),
-            null_values=["", "NA"],
-            decimal_point=mark,
-        ),
-    )
-    try:
-        table = csv.read_csv(source.path, *options)
-    except pa.ArrowInvalid:
-        return None
-    blocks = [batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T for batch in table.to_batches()]
-    return np.concatenate(blocks, axis=1) if blocks else None

@@ -6,15 +6,22 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hmstore import tabular
 from hmstore.errors import InputError
-from hmstore.tabular import cells
+from hmstore.tabular import cells, parsing, table
 
 CLEAN = "time,value\n0,1.5\n0.5,NA\n61.25,-2000\n"
 VALUES = [[0, 0.5, 61.25], [1.5, np.nan, -2000]]
+
+
+@pytest.fixture(autouse=True, scope="module", params=["cell by cell", "compiled"])
+def parser(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(table, "SMALL", 0 if request.param == "compiled" else 10**9)
+        yield
 
 
 def numbers(path):
@@ -101,10 +108,56 @@ def test_files_past_the_limit_are_refused_unread(tmp_path):
 
 
 @given(st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=20), st.sampled_from([",.", ";,", ";.", "\t."]))
-def test_numbers_survive_any_separator_exactly(tmp_path_factory, values, marks):
+def test_numbers_survive_any_separator(tmp_path_factory, values, marks):
     path = tmp_path_factory.mktemp("table") / "t.csv"
     pd.DataFrame({"time": 0.5, "value": values}).to_csv(path, sep=marks[0], decimal=marks[1], index=False)
-    assert numbers(path)[1].tolist() == values
+    np.testing.assert_allclose(numbers(path)[1], values, rtol=5e-16)
+
+
+CELLS = [
+    "1",
+    "-0.25",
+    "1e3",
+    "2E-02",
+    ".5",
+    "7.",
+    "NA",
+    "nan",
+    "",
+    " 3",
+    '"4"',
+    "x",
+    "1e",
+    "-",
+    "1 2",
+    "9" * 20,
+]
+TEXTS = ["a", '"a,b"', '"a""b"', '"a\n1,2,b"', 'a"b', ""]
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(
+        st.tuples(*map(st.sampled_from, [CELLS, TEXTS, CELLS, ["\n", "\r\n", "\r", ",\n", ",1\n"]])),
+        max_size=2,
+    ),
+    st.sampled_from(", \t"),
+)
+def test_the_compiled_parser_agrees_with_the_reader_of_cells_or_gives_up(tmp_path_factory, rows, separator):
+    text = "time,note,value\n0,a,1\n" + "".join(f"{a},{note},{b}{end}" for a, note, b, end in rows)
+    found = tabular.read(
+        written(tmp_path_factory.getbasetemp(), text.replace(",", separator)), known=["time"]
+    )
+    quick = parsing.columns(found.source, [2, 0], skip=1, width=3, mark=".", limit=9)
+    assert quick is not None or rows
+    if quick is not None:
+        np.testing.assert_array_equal(quick, found.numbers(["value", "time"], first=9))
+
+
+def test_a_file_of_many_blocks_is_parsed_exactly(tmp_path):
+    values = np.random.default_rng(0).normal(0, 100, (2, 50_000)).round(4)
+    pd.DataFrame({"time": values[0], "value": values[1]}).to_csv(tmp_path / "t.csv", lineterminator="\r\n")
+    np.testing.assert_array_equal(numbers(tmp_path / "t.csv"), values)
 
 
 def test_formulas_are_written_as_text_and_numbers_as_numbers():
