@@ -12,6 +12,7 @@ import xarray as xr
 from hmstore.analyses.partners import plots
 from hmstore.analyses.partners.pairing import MIN_OVERLAP, Recipe
 from hmstore.analyses.result import Figure, Result
+from hmstore.analyses.stats.means import format_p
 
 
 @dataclass(kw_only=True, repr=False)
@@ -49,8 +50,8 @@ class Dyads(Result):
         if excess["p"] < 0.05:
             return f"Partners moved together {'more' if excess['mean'] > 0 else 'less'} than {than}"
         caveat = (
-            f" Their uncorrected difference is clear ({_p(plain['p'])}), but a shared style of movement "
-            "would give that even with no shared timing."
+            f" Their uncorrected difference is clear ({format_p(plain['p'])}), but a shared style of "
+            "movement would give that even with no shared timing."
         )
         return f"Partners did not clearly differ from {than}" + (caveat if plain["p"] < 0.05 else "")
 
@@ -71,7 +72,7 @@ class Dyads(Result):
         return [
             f"Synchrony went with {row.variable} ({row.contrast}"
             + (f" {row.estimate:.2g}, 95% CI {row.ci_low:.2g} to {row.ci_high:.2g}" if row.df1 == 1 else "")
-            + f"; Holm's {_p(row.p_holm)})."
+            + f"; Holm's {format_p(row.p_holm)})."
             for row in clear.head(5).itertuples()
         ]
 
@@ -101,12 +102,8 @@ class Dyads(Result):
 def _estimate(test: pd.Series) -> str:
     return (
         f"{test['mean']:.4f} (95% CI {test['ci_low']:.4f} to {test['ci_high']:.4f}; "
-        f"t({test['df']:.0f}) = {test['t']:.2f}, {_p(test['p'])})"
+        f"t({test['df']:.0f}) = {test['t']:.2f}, {format_p(test['p'])})"
     )
-
-
-def _p(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
 def methods(recipe: Recipe, partners: int, *, tested: Collection[str], matched: bool, related: bool) -> str:

@@ -47,7 +47,7 @@ def columns(
 
 
 # Nothing is allocated here, and counting references to `text` in each call would triple the time.
-@numba.njit(cache=True, nogil=True, _nrt=False)
+@numba.njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload, untyped-decorator]
 def _rows(text: Array, separator: int, mark: int, slots: Array, out: Array) -> int:
     """Fill `out` from text that ends in a newline, and count the rows; -1 if it cannot be done."""
     at, row = np.uint64(0), 0
