@@ -51,7 +51,7 @@ def svg(figure: Figure) -> Markup:
         named_rows = max(len(ax.get_yticks()) for ax in axes)
         canvas.set_figheight(max(canvas.get_figheight(), rows * (0.8 + 0.16 * named_rows)))
         # Laid out here, once, since saving would draw everything an extra time to do it.
-        ConstrainedLayoutEngine().execute(canvas)
+        ConstrainedLayoutEngine(w_pad=0.1).execute(canvas)
         canvas.set_layout_engine(None)
         text = _saved(canvas)
         if len(text) > MAX_VECTOR:

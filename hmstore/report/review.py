@@ -49,34 +49,29 @@ def write_review(
     """
     if worst is not None and worst < 1:
         raise InputError(f"worst is the number of sessions to review, 1 or more, not {worst}.")
-    folder, chosen = Path(folder), store.select(session=sessions) if sessions else store.select()
+    folder, chosen = Path(folder), store.select() if sessions is None else store.select(session=sessions)
     quality = screening.screen(chosen)
     # Someone who is rejected already needs no second look, however little is left of them.
-    names = list(
-        quality.sort_values("excluded", key=lambda share: share == 1, kind="stable")["session"].unique()
-    )[:worst]
+    ranked = quality.sort_values("excluded", key=lambda share: share == 1, kind="stable")
+    planned = _plan(chosen, quality, list(ranked["session"].unique()[:worst]))
     _prepare(folder)
-    planned = _plan(chosen, quality, names)
-    entries = parallel.run(
-        partial(_write_session, folder=folder.absolute()), planned, progress="Copying videos"
-    )
+    write = partial(_write_session, folder=folder.absolute())
+    entries = parallel.run(write, planned, progress="Copying videos")
     _tidy(folder, entries)
-    title = store.attrs.get("name") or Path(store.location).stem
-    page = markup.render(
+    (folder / "index.html").write_text(_page(chosen, entries), encoding="utf-8")
+    return folder / "index.html"
+
+
+def _page(store: Store, entries: list[dict[str, Any]]) -> str:
+    study = {"id": proxies.digest(store.location), "fps": store.fps, "spouses": store.spouses}
+    return markup.render(
         "review/page.html",
-        title=title,
+        title=store.attrs.get("name") or Path(store.location).stem,
         simulated=store.attrs.get("simulated", False),
         warning=WARNING,
-        study={
-            "id": proxies.digest(store.location),
-            "fps": store.fps,
-            "spouses": store.spouses,
-            "sessions": entries,
-        },
-        gallery=gallery(chosen, entries),
+        study=study | {"sessions": entries},
+        gallery=gallery(store, entries),
     )
-    (folder / "index.html").write_text(page, encoding="utf-8")
-    return folder / "index.html"
 
 
 def _prepare(folder: Path) -> None:

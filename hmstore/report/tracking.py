@@ -12,6 +12,7 @@ from hmstore.analyses import screening
 from hmstore.analyses.couples.plots import panel
 from hmstore.analyses.coverage import MIN_COVERAGE
 from hmstore.analyses.result import Figure, Result
+from hmstore.analyses.stats.means import format_p
 from hmstore.report import plots
 from hmstore.report.markup import pathless
 
@@ -115,7 +116,7 @@ def _read_tests(tests: pd.DataFrame) -> list[str]:
         return [
             f"There is no clear sign that missing data go with {names} "
             f"({len(tests)} tests on up to {tests['groups'].max()} groups; smallest corrected "
-            f"p = {tests['p_holm'].min():.2f}). That does not rule it out."
+            f"{format_p(tests['p_holm'].min())}). That does not rule it out."
         ]
     return [_read_test(test) for test in found.head(3).itertuples()]
 
@@ -124,8 +125,7 @@ def _read_test(test: Any) -> str:
     contrast = "per unit" if test.contrast == "slope" else test.contrast
     interval = f"95% CI {test.ci_low:.2g} to {test.ci_high:.2g}"
     size = f"{test.estimate:+.2g} percentage points, {contrast}; {interval}; "
-    p = "< 0.001" if test.p_holm < 0.001 else f"= {test.p_holm:.3f}"
     return (
         f"Missing data go with `{test.variable}` for {test.spouse} ({size * bool(np.isfinite(test.estimate))}"
-        f"corrected p {p}). A difference in movement could come from what was not tracked."
+        f"corrected {format_p(test.p_holm)}). A difference in movement could come from what was not tracked."
     )

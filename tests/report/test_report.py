@@ -124,6 +124,14 @@ def test_a_bare_store_still_gets_a_report(tmp_path, name):
     assert f"tracked in {0 if name == 'lost' else 100:.1f}% of frames" in text
 
 
+def test_missing_data_that_go_with_a_condition_are_a_finding(tmp_path):
+    data = hm.catalogs.simulate_couples(20, seconds=5, gaps=0.05)
+    data["motion"].values[data["condition"].values == "conflict", 0, :50] = np.nan
+    page = hm.report.write_report(store_of(tmp_path / "s.hm", data), tmp_path / "report.html")
+    found = r"Missing data go with <code>condition</code> for wife <small>\(\u2212\d\d percentage points"
+    assert re.search(found, page.read_text(encoding="utf-8"))
+
+
 def test_a_folder_is_refused_as_the_report(store, tmp_path):
     with pytest.raises(InputError, match="cannot be written"):
         hm.report.write_report(store, tmp_path)
