@@ -28,6 +28,7 @@ def rows(scale: float) -> Iterator[Row]:
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        schema.recording([0], ["a"], energy=[[0]])  # xarray imports dask.array for its first array.
         yield decoding()
         yield corners(folder)
         yield resampling(scale)
@@ -98,30 +99,25 @@ def resampling(scale: float) -> Row:
 
 
 def workers(folder: Path, scale: float) -> Iterator[Row]:
-    """Whole commands, by the clock on the wall, so start-up counts."""
-    videos, loops = folder / "videos", max(1, round(6 * scale))
-    videos.mkdir()
-    for number in range(4):
-        remuxed(TRUTH[number // 2], videos / f"{number}.mp4", loops=loops)
+    """Whole commands, by the clock on the wall. Videos of a second each show what start-up alone costs."""
+    loops, store = max(1, round(5 * scale)), folder / "study.hm"
+    for name, length in {"brief": {"packets": 30}, "long": {"loops": loops}}.items():
+        (folder / name).mkdir()
+        for number in range(4):
+            remuxed(TRUTH[number // 2], folder / name / f"{number}.mp4", **length)
 
-    def ingest(count: int, source: Path = videos) -> float:
-        command = [
-            sys.executable,
-            "-m",
-            "hmstore",
-            "ingest",
-            source,
-            folder / "study.hm",
-            f"--workers={count}",
-        ]
+    def ingest(source: str, count: int, *, anew: bool = True) -> float:
+        if anew:
+            shutil.rmtree(store, ignore_errors=True)
+        command = [sys.executable, "-m", "hmstore", "ingest", folder / source, store, f"--workers={count}"]
         return timed(
             lambda: subprocess.run(command, check=True, capture_output=True), clock=time.perf_counter
         )
 
-    times = []
-    for source, count in ((TRUTH[0], 1), (videos, 1), (videos, 2)):  # The first fills numba's cache.
-        shutil.rmtree(folder / "study.hm", ignore_errors=True)
-        times.append(ingest(count, source))
+    ingest("brief", 1)  # Fills numba's cache.
+    start_one, start_two, one, two = (ingest(name, count) for name in ("brief", "long") for count in (1, 2))
     task = f"ingest {4 * loops * 24 / 60:.1f} min of video"
-    yield Row(f"{task} on two workers", times[2], "one worker", times[1], 1.8, "wall time, with start-up")
-    yield Row(f"{task} again", ingest(2), note="wall time, with start-up")
+    yield Row(f"{task}, two workers", two, "one worker", one, note="wall time of the whole command")
+    note = f"less start-up: {start_two:.1f} s for two workers, {start_one:.1f} s for one"
+    yield Row(f"{task}, two workers, once started", two - start_two, "one worker", one - start_one, 1.8, note)
+    yield Row(f"{task} again", ingest("long", 2, anew=False), note="wall time of the whole command")

@@ -186,7 +186,8 @@ def _holds_labels(signal: xr.DataArray, series: Array) -> bool:
 def _positions(values: Array, clocks: _Clocks, old: slice, new: slice, units: str | None) -> Array:
     if units == "degrees" and np.abs(np.diff(values, axis=0)).max(initial=0) > 180:
         lowest = np.where(values.max(axis=0) > 180, 0, -180)
-        return (clocks.smooth(np.unwrap(values, period=360, axis=0), old, new) - lowest) % 360 + lowest
+        turned = clocks.smooth(np.unwrap(values, period=360, axis=0), old, new)
+        return np.asarray((turned - lowest) % 360 + lowest)
     result = clocks.smooth(values, old, new)
     # A confidence, an intensity or an energy has bounds, which a spline would overshoot.
     return result.clip(values.min(axis=0), values.max(axis=0)) if units == "1" else result

@@ -303,4 +303,11 @@ def test_a_cluster_gives_the_local_result_and_says_what_it_cannot_see(study, tmp
         monkeypatch.setenv("HMSTORE_MODELS", str(tmp_path / "file/models"))
         with pytest.raises(InputError, match=r"worker at .* cannot see the models"):
             hm.ingest(film(tmp_path / "v/one.mp4", 5), tmp_path / "unseen.hm")
+        # The client has read the catalog by the time that the workers look for its files.
+        read = hm.catalogs.read(study)
+        monkeypatch.setattr(hm.catalogs, "read", lambda *_, **__: read)
+        (study / "a.csv").rename(study / "away")
+        with pytest.raises(InputError, match=r"cannot see 1 of the 2 files, such as .*a\.csv"):
+            hm.ingest(study, tmp_path / "unseen.hm")
+        (study / "away").rename(study / "a.csv")
     xr.testing.assert_equal(store.dataset(), ingest(study).dataset())
