@@ -295,5 +295,5 @@ def test_the_statistics_take_a_store_and_a_variable(write):
     model = hm.analyses.mixed_model(store, "pose", fixed="condition").query("term != 'intercept'")
     assert (model.n == 12).all()
     np.testing.assert_allclose(model.estimate, np.diff(sessions, axis=1).mean(axis=0)[0], rtol=1e-4)
-    with pytest.raises(UnknownNameError, match="no `task`.*condition"):
+    with pytest.raises(UnknownNameError, match=r"no `task`.*condition"):
         hm.analyses.paired(store, "rms", within="task")
