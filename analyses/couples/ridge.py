@@ -45,7 +45,9 @@ def held_out(scores: Array, y: Array, edges: Array, *, classify: bool, inner: bo
 
     Fold g is the rows from edges[g] to edges[g + 1]. The merit is balanced hits, or minus the squared error.
     """
-    complement = np.eye(len(y)) - 1 / len(y) - scores @ _smoother(scores)
+    complement = scores @ -_smoother(scores)
+    complement -= 1 / len(y)
+    complement[np.diag_indices(len(y))] += 1
     return _nested(complement, complement @ y, np.ascontiguousarray(y), edges, classify, inner)
 
 
