@@ -12,6 +12,7 @@ from hmstore.schema import Array
 from hmstore.tracking import kernels
 from hmstore.tracking.face import LANDMARKS, LIP_SIDE, RIGID, Face
 from hmstore.tracking.kernels import GROWTH, SHIFT, TURN
+from hmstore.tracking.networks import Detection
 from hmstore.tracking.video import Frame
 
 # The patches lie on the face's rigid points, on its landmarks, and on the skull.
@@ -27,6 +28,7 @@ _SKULL_CENTRE, _SKULL_RADIUS = np.array([0, -0.2, 0.55]), 0.58
 # Flow is measured where the face is one to two times this many pixels wide.
 _WORKING_WIDTH = 60
 _GOOD_MATCH = 0.6
+SLIP = 0.06
 _FEWEST_PATCHES = 6
 SLACK, SLACK2, FACING, MEMORY, LIP, FW, ML = 0.002, 0.06, -0.15, 0.3, 3, 0.8, 1
 
@@ -110,11 +112,14 @@ class Patches:
         # The side of the head comes into view, and keeps the track, as the face turns away.
         self._weight[_SKULL] = skull @ face.axes[:, 2] > 0.35
 
-    def lay_on_ball(self, centre: Array, width: float, skull: Array) -> None:
-        """Cover a head that has no mesh, given the middles of its face and its skull in the picture."""
-        self._clear(centre, width)
-        self._points[_SKULL] = _SKULL_RADIUS * width * _SKULL_DOME + (*skull, 0.35 * width)
-        self._points[_FACE] = 0.45 * width * _FACE_DOME + (*centre, 0.35 * width)
+    def lay_on_ball(self, detection: Detection) -> None:
+        """Cover a head that has no mesh, with one ball for the face and one between the ears."""
+        self._clear(detection.centre, detection.width)
+        depth = math.sqrt(
+            max((0.4 * self.width) ** 2 - math.dist(self.centre, detection.between_ears) ** 2, 0)
+        )
+        self._points[_SKULL] = _SKULL_RADIUS * self.width * _SKULL_DOME + (*detection.between_ears, depth)
+        self._points[_FACE] = 0.45 * self.width * _FACE_DOME + (*detection.middle, depth)
         # What keeps the mesh off the face may be a hand, so the skull counts for more.
         self._weight[_SKULL], self._weight[_FACE][::2], self._trust[:] = 1, FW, 1
 
@@ -126,7 +131,8 @@ class Patches:
     def follow(self, before: Pyramid, after: Pyramid) -> Step | None:
         """Move on to the next frame, unless the head is lost."""
         interval = after.frame.time - before.frame.time
-        fit = self._fit(before, after, self._velocity * min(interval, 0.15))
+        guess = self._velocity * min(interval, 0.15)
+        fit = self._fit(before, after, guess, calm=interval < 0.05 and math.hypot(*guess) < 0.03 * self.width)
         if fit.held <= 0.7 * self._usual or not self._usual:
             fit = max(fit, self._fit(before, after, self._search(before, after)), key=lambda fit: fit.held)
         if fit.held < max(_FEWEST_PATCHES, 0.25 * self._usual):
@@ -141,8 +147,8 @@ class Patches:
         self._points = fit.points
         self._points[_MOBILE, :2] += fit.stray[_MOBILE]
         self._slip += fit.stray
-        covered = self._matched & (fit.likeness < 0)
-        self._weight[covered | (_squares(self._slip) > (0.08 * self.width) ** 2)] = 0
+        gone = (self._matched & (fit.likeness < 0)) | (_squares(self._slip) > (SLIP * self.width) ** 2)
+        self._weight[gone], self._trust[gone] = 0, 0.02
         self._matched = fit.likeness > _GOOD_MATCH
         self._trust += min(interval / MEMORY, 0.5) * (fit.agreement - self._trust) * (fit.likeness > 0)
 
@@ -150,12 +156,12 @@ class Patches:
     def _level(self) -> int:
         return max(int(math.log2(self.width / _WORKING_WIDTH)), 0)
 
-    def _fit(self, before: Pyramid, after: Pyramid, shift: Array) -> _Fit:
-        """Fit the motion from coarse to fine, starting from a guess at the shift."""
+    def _fit(self, before: Pyramid, after: Pyramid, shift: Array, *, calm: bool = False) -> _Fit:
+        """Fit the motion from coarse to fine, from a guess at the shift. A calm head needs no coarsest step."""
         motion, stray = np.array([0, 0, 0, *shift, 0]), np.zeros((_COUNT, 2))
         trust, finest = self._weight * self._trust, self._level
         some = trust * _EVERY_THIRD
-        for up, rigid, mobile in (2, some, _NONE), (1, some, self._mobile * ML), (0, trust, self._mobile):
+        for up, rigid, mobile in [(2, some, _NONE), (1, some, self._mobile), (0, trust, self._mobile)][calm:]:
             level, moved = finest + up, math.hypot(*motion[SHIFT])
             # Skin is not rigid, and the depth is not exact: the more the head moves, the more that shows.
             slack = (SLACK * self.width + SLACK2 * moved) * 2**up
@@ -164,7 +170,7 @@ class Patches:
                 *pictures, self._points, self.centre, rigid, mobile, slack, motion, stray
             )
         close = _squares(stray) < (0.015 * self.width + 0.1 * moved) ** 2
-        held = int(np.count_nonzero(self._weight[close & (likeness > _GOOD_MATCH)]))
+        held = int(np.count_nonzero(close & (likeness > _GOOD_MATCH) & (trust > 0.1)))
         return _Fit(motion, points, doubt, likeness, agreement, stray, held)
 
     def _search(self, before: Pyramid, after: Pyramid) -> Array:

@@ -45,6 +45,8 @@ def fill(out: dict[str, Array], trails: list[Trail], scale: float) -> None:
         part["motion"][:] = series.motion()
         part["box"][:] = series.box() * scale
         part["confidence"][:] = trail.steps["support"] * np.where(trail.steps["meshed"], 1, 0.5)
+        disowned = trail.steps["support"] == 0
+        part["box"][disowned] = part["confidence"][disowned] = np.nan
         if shape is not None and len(trail.meshes):
             series.face(shape, part["pose"], part["landmarks"])
             # No derivative may join two trails.

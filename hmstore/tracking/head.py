@@ -17,10 +17,12 @@ from hmstore.tracking.video import Frame
 LOOK_EVERY, LOOK_IN_DOUBT = 0.33, 0.09
 #: Flow is in doubt once fewer than this share of its patches hold, or the head has turned by so many radians.
 DOUBTFUL_SUPPORT, DOUBTFUL_TURN = 0.6, 0.25
-#: Flow alone follows a head for at most so many seconds.
-LONGEST_UNSEEN = 5.0
+#: Flow alone follows a head for at most so many seconds, and what may be no head for so many.
+LONGEST_UNSEEN, LONGEST_UNPROVEN = 5.0, 0.75
 #: The detectors take many things for a face once, but not so many times.
 SIGHTINGS_AS_PROOF = 4
+# Less evidence will do for a face of the expected size in the expected place.
+_EXPECTED_ODDS = -0.5
 
 
 class Head:
@@ -45,7 +47,7 @@ class Head:
     @property
     def surroundings(self) -> Window:
         """Where a detector should look for this head."""
-        return Window(self.centre[0], self.centre[1], 3 * self.width)
+        return Window(self.centre[0], self.centre[1], 2.4 * self.width, self._roll + self._turn[2])
 
     def distance(self, other: Head | Detection | Face) -> float:
         """How far away another face is, in widths of the smaller."""
@@ -65,6 +67,13 @@ class Head:
         wait = LOOK_IN_DOUBT if doubtful and self._seen == self._looked else LOOK_EVERY
         return frame.time - self._looked < wait or self._look(frame)
 
+    def end(self) -> Trail:
+        """The finished trail. Flow that the networks saw no face in, and never confirmed, is dropped."""
+        if self._looked > self._seen:
+            self.trail.disown()
+        self.trail.close()
+        return self.trail
+
     def _look(self, frame: Frame) -> bool:
         """Check flow against the networks. If they put the face elsewhere, flow has slid off it."""
         self._looked = frame.time
@@ -73,16 +82,17 @@ class Head:
         if found is None:
             self._face = None
             self.trail.mark(meshed=False)
-            return frame.time - self._seen < (LONGEST_UNSEEN if self.proven else 0.5)
-        if self.distance(found) > (0.3 if refreshed else 0.6):
-            self.trail.close(slid=True)
-            return False
+            return frame.time - self._seen < (LONGEST_UNSEEN if self.proven else LONGEST_UNPROVEN)
+        if refreshed and self._face and self.distance(refreshed) > 0.1 + 0.1 * self.distance(self._face):
+            self.trail.disown()
+            if self.distance(refreshed) > 0.3:
+                return False
         self._sight(frame, found)
         return True
 
     def _detect(self, frame: Frame) -> Face | Detection | None:
-        for detection in self._networks.near(frame, self.surroundings):
-            if self.distance(detection) < 0.9 and 0.6 < detection.width / self.width < 1.6:
+        for detection in self._networks.near(frame, self.surroundings, least_odds=_EXPECTED_ODDS):
+            if self.distance(detection) < 0.6 and 0.6 < detection.width / self.width < 1.6:
                 return self._first_mesh(frame, detection) or detection
         return None
 
@@ -96,7 +106,7 @@ class Head:
         return Face.of(mesh, odds) if odds > 0 else None
 
     def _sight(self, frame: Frame, found: Face | Detection) -> None:
-        self._seen, self._turn = frame.time, np.zeros(3)
+        self._seen, self._roll, self._turn = frame.time, found.window.roll, np.zeros(3)
         if isinstance(found, Face):
             self._face = found
             self._patches.lay_on_face(found)
@@ -106,6 +116,6 @@ class Head:
                     self.trail.looks.add(frame, found)
         else:
             self._face = None
-            self._patches.lay_on_ball(found.centre, found.width, found.between_ears)
+            self._patches.lay_on_ball(found)
         self.trail.add_sighting(self.centre, self.width, self._face)
         self.proven |= len(self.trail.sightings) >= SIGHTINGS_AS_PROOF

@@ -74,7 +74,7 @@ class Individual:
             n = bisect.bisect(self._runs, run.start, key=lambda run: run.start)
             pairs += [(earlier, run) for earlier in self._runs[max(n - 1, 0) : n]]
             pairs += [(run, later) for later in self._runs[n : n + 1]]
-        return None if any(earlier.end >= later.start for earlier, later in pairs) else pairs
+        return None if any(earlier.end > later.start for earlier, later in pairs) else pairs
 
 
 #: The cost of taking the second individual for the first. Below 1 they are linked.
@@ -122,7 +122,8 @@ def _longest_first(individuals: list[Individual]) -> list[Individual]:
 
 def _merge(individuals: list[Individual], rule: Rule) -> list[Individual]:
     kept: list[Individual] = []
-    for new in _longest_first(individuals):
+    ordered = _longest_first(individuals)
+    for new in ordered:
         options = [
             (rule(known, new, joints), known)
             for known in kept[:_MOST_CANDIDATES]
@@ -131,8 +132,20 @@ def _merge(individuals: list[Individual], rule: Rule) -> list[Individual]:
         cost, best = min(options, key=lambda option: option[0], default=(math.inf, new))
         # If someone else fits nearly as well, whose it is cannot be told.
         rivals = (known for other, known in options if other < cost + 0.3 and known is not best)
-        if cost < 1 and all(best.joints(rival) for rival in rivals):
+        if cost < 1 and all(best.joints(rival) for rival in rivals) and not _likelier(ordered, best, new):
             best.absorb(new)
         else:
             kept.append(new)
     return kept
+
+
+def _likelier(individuals: list[Individual], best: Individual, new: Individual) -> bool:
+    """Whether the new face looks far more like someone who cannot be the best fit."""
+    misfit = best.looks.difference(new.looks)
+    misfit = 0.75 if misfit is None else misfit
+    if misfit < 0.4:
+        return False
+    others = (one for one in individuals[:_MOST_CANDIDATES] if one.joints(new) and not one.joints(best))
+    return any(
+        (other.looks.difference(new.looks) or math.inf) < misfit / 3 for other in others if other is not best
+    )

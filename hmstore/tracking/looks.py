@@ -46,7 +46,7 @@ class Looks:
         if not shared:
             return None
         distance = min(1 - _unit(self._views[view][0]) @ _unit(other._views[view][0]) for view in shared)
-        return float(distance) / min(0.17 + 3 * max(self._spread, other._spread), 0.55)
+        return float(distance) / min(0.14 + 4 * max(self._spread, other._spread), 0.55)
 
     @property
     def _spread(self) -> float:

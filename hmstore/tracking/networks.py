@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 import os
 import threading
@@ -41,9 +42,14 @@ class Window:
 class Detection:
     """A face's square and its six points: both eyes, the nose, the mouth and both ears."""
 
-    centre: Array
+    middle: Array
     side: float
     points: Array
+
+    @functools.cached_property
+    def centre(self) -> Array:
+        """About where the mesh's centre would be. In profile, that is well ahead of the square's middle."""
+        return np.asarray(np.array([1, 1, 2, 2]) / 6 @ self.points[:4])
 
     @property
     def width(self) -> float:
@@ -61,10 +67,9 @@ class Detection:
         across = self.points[1] - self.points[0]
         down = self.points[3] - (self.points[0] + self.points[1]) / 2
         roll = math.atan2(across[1] - 2 * down[0], across[0] + 2 * down[1])
-        return Window(self.centre[0], self.centre[1], 1.5 * self.side, roll)
+        return Window(self.middle[0], self.middle[1], 1.5 * self.side, roll)
 
 
-TH = 0
 _MUTING = threading.Lock()
 
 
@@ -123,11 +128,11 @@ class Detector(_Network):
         ]
         self._anchors = np.concatenate(cells)
 
-    def __call__(self, frame: Frame, window: Window) -> list[Detection]:
-        """The faces in a window that are more likely than not, the surest first."""
+    def __call__(self, frame: Frame, window: Window, *, least_odds: float = 0.0) -> list[Detection]:
+        """The faces in a window whose log odds exceed the least, the surest first."""
         matrix = window.matrix(self.size)
         offsets, odds = self.run(frame, matrix)
-        found = np.flatnonzero(odds > TH)
+        found = np.flatnonzero(odds > least_odds)
         scores = 1 / (1 + np.exp(-odds.ravel()[found]))
         pairs = offsets[0, found].reshape(-1, 8, 2)
         sides = pairs[:, 1].mean(axis=1) * window.side / self.size

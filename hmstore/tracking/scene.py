@@ -80,9 +80,8 @@ class Scene:
 
     def _drop(self, head: Head) -> None:
         self._heads.remove(head)
-        head.trail.close()
         if head.proven:
-            self._trails.append(head.trail)
+            self._trails.append(head.end())
             self._vacancies.append(_Vacancy(head.surroundings, self.time[-1], self.time[-1]))
 
     def _separate(self) -> None:
@@ -91,6 +90,7 @@ class Scene:
             if pair[0].distance(pair[1]) < 0.5:
                 for head in [head for head in pair if not head.proven] or pair:
                     if head in self._heads:
+                        head.trail.disown()
                         self._drop(head)
 
     def _revisit(self, frame: Frame) -> None:

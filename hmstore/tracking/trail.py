@@ -94,8 +94,12 @@ class Trail:
         """Note whether the mesh holds the face, from the latest frame on."""
         self.steps["meshed"][-1] = self._meshed = meshed
 
-    def close(self, *, slid: bool = False) -> None:
-        """No network vouches for the steps since the last sighting: keep them only while most patches held."""
+    def disown(self) -> None:
+        """Mark the steps since the last sighting before this frame as not to be believed."""
+        at = self.sightings["at"][-2:]
+        self.steps["support"][at[at < len(self) - 1].max(initial=0) + 1 :] = 0
+
+    def close(self) -> None:
+        """No network vouches for the steps since the last sighting: keep them only while nothing was amiss."""
         seen = int(self.sightings["at"][-1]) + 1
-        sound = 0 if slid else int(np.cumprod(self.steps["support"][seen:] >= 0.7).sum())
-        self._steps.keep(seen + sound)
+        self._steps.keep(seen + int(np.cumprod(self.steps["support"][seen:] >= 0.8).sum()))

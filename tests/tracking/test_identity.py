@@ -133,7 +133,8 @@ def test_flow_does_not_go_on_with_what_hides_a_head(staged, speed):
         picture[:, edge[n] - shown : edge[n]] = board[:, 320 - shown :]
 
     person = track(staged(actor, over=cover), {"solo": None}).sel(spouse="solo")
-    assert_follows(person, np.where(edge > 385, np.nan, actor.x), 0.6)
+    assert_follows(person, np.where(edge > 385, np.nan, actor.x), 0.4)
+    assert person.motion.notnull().all("axis")[edge < 200].mean() > 0.85
     clear = track(staged(actor), {"solo": None}).sel(spouse="solo")
     # The board moves at 0.75 or 6 face widths per second.
     assert abs(person.motion - clear.motion).max() < 0.3
