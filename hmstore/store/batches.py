@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -23,6 +23,8 @@ T = TypeVar("T")
 
 # Large enough to hide xarray's overhead, and small enough that the allocator reuses the memory.
 _BATCH_BYTES, _BATCH_SESSIONS = 12 * 2**20, 64
+# A small study is still split, so that every worker gets a share.
+_MIN_BATCHES = 8
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,9 @@ class Call:
                 error.add_note(f"This happened in session {view.sessions[0]}.")
             raise
 
+    def each(self, view: View) -> list[Any]:
+        return [self(view.take([n])) for n in range(len(view.rows))]
+
     def results(self, view: View) -> list[xr.DataArray]:
         """An operator's results for a batch: all at once if it allows that, else session by session."""
         together = getattr(self.function, "batched", False)
@@ -59,22 +64,21 @@ def plan(view: View, inputs: Sequence[str]) -> list[Array]:
     specs = [view.spec(name) for name in inputs]
     longest = sum(math.prod(map(layout.size, spec.dims)) * np.dtype(spec.dtype).itemsize for spec in specs)
     order, found = np.argsort(-view.n_frames, kind="stable"), []
+    most = min(_BATCH_SESSIONS, -(-len(order) // _MIN_BATCHES))
     while len(order):
         length = view.n_frames[order[0]]
-        count = int(np.clip(_BATCH_BYTES * frames // max(longest * length, 1), 1, _BATCH_SESSIONS))
+        count = int(np.clip(_BATCH_BYTES * frames // max(longest * length, 1), 1, most))
         count = int((view.n_frames[order[:count]] >= 0.8 * length).sum())
         found.append(order[:count])
         order = order[count:]
     return found
 
 
-def each_session(view: View, inputs: Sequence[str], task: Callable[[View], T]) -> list[T]:
-    """`task` on a view of each session, in the view's order."""
+def by_batch(view: View, inputs: Sequence[str], task: Callable[[View], Iterable[T]]) -> list[T]:
+    """What `task` gives for each session of a batch, for all the batches, in the view's order."""
     check_workers(view.snapshot)
-    batches = [part for batch in plan(view, inputs) for part in np.array_split(batch, -(-len(batch) // 8))]
-    results = parallel.run(
-        partial(_one_by_one, task), [view.take(batch) for batch in batches], progress="Reading"
-    )
+    batches = plan(view, inputs)
+    results = parallel.run(task, [view.take(batch) for batch in batches], progress="Reading")
     placed = {
         n: r for batch, part in zip(batches, results, strict=True) for n, r in zip(batch, part, strict=True)
     }
@@ -114,10 +118,6 @@ def _problem_opening(location: Location, version: str | None) -> str:
     except StoreError as error:
         return str(error)
     return ""
-
-
-def _one_by_one(task: Callable[[View], T], view: View) -> list[T]:
-    return [task(view.take([n])) for n in range(len(view.rows))]
 
 
 def _with_sessions(result: object, view: View) -> xr.DataArray:

@@ -22,6 +22,7 @@ from hmstore.store.layout import Layout
 from hmstore.store.location import BRANCH, Location
 from hmstore.store.snapshot import Rows, Snapshot
 
+_PENDING_BYTES = 2**24
 _ATTEMPTS, _ATTEMPTS_UNLOCKED = 60, 3
 
 
@@ -189,6 +190,9 @@ def put_rows(zarr: ZarrStore, grid: Grid, rows: Rows, values: list[Array]) -> No
             chunk.fill(grid.fill_value)
             chunk[in_chunk] = value[None][in_box]
             encoded[grid.key(index)] = grid.encode(chunk)
+            if len(encoded) * chunk.nbytes > _PENDING_BYTES:
+                chunks.put(zarr, encoded)
+                encoded = {}
     chunks.put(zarr, encoded)
 
 

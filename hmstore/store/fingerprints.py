@@ -12,10 +12,12 @@ from hmstore.store.snapshot import Rows, Snapshot
 
 def of_values(values: Array) -> int:
     """Never 0, which marks a session that has no such data."""
-    data = (
-        repr(values.tolist()).encode() if values.dtype == object else np.ascontiguousarray(values).tobytes()
-    )
-    return xxhash.xxh3_64_intdigest(data, seed=of_text(repr(values.shape))) | 1
+    if values.dtype == object:
+        return of_text(repr(values.tolist()))
+    digest = xxhash.xxh3_64(repr(values.shape).encode())
+    for part in np.atleast_2d(values):  # One person's frames lie together, so this copies nothing.
+        digest.update(np.ascontiguousarray(part).data)
+    return digest.intdigest() | 1
 
 
 def of_text(text: str) -> int:

@@ -154,7 +154,7 @@ class Reader(ABC):
     def map(self, function: Callable[..., T], /, *inputs: str, **options: Any) -> list[T]:
         """`function(*arrays, **options)` for each session, in parallel, with arrays trimmed to its length."""
         call = batches.Call(function, inputs, options)
-        return batches.each_session(self._checked(inputs), inputs, call)
+        return batches.by_batch(self._checked(inputs), inputs, call.each)
 
     def compute(self, operator: Callable[..., xr.DataArray], /, *inputs: str, **options: Any) -> xr.DataArray:
         """What `apply` would store, in memory."""

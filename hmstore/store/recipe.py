@@ -42,7 +42,7 @@ def describe(call: Call, *, force: bool) -> tuple[dict[str, Any], str | None]:
     }
     identity = json.dumps([recipe, text], sort_keys=True).encode()
     method = xxhash.xxh3_64_hexdigest(identity if recipe["built_in"] else identity + _code(call))
-    # Results are fingerprinted by `digest`. A forced run gets a new one, which outdates what derives from them.
+    # Results are fingerprinted by `digest`. A forced run gets a new one, to outdate their dependents.
     return recipe | {"method": method, "digest": secrets.token_hex(8) if force else method}, text
 
 

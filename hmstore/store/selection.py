@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -58,29 +58,21 @@ def _first_coverage(view: View, ranked: list[str]) -> xr.DataArray:
         held = np.array([bool(box[0]) for box in view.snapshot.written(name, view.rows)], dtype=bool)
         chosen = np.flatnonzero(left & held)
         if len(chosen):
-            shares[chosen] = batches.each_session(view.take(chosen), [name], partial(_share, name=name))
+            shares[chosen] = batches.by_batch(view.take(chosen), [name], partial(_shares, name=name))
         left &= ~held
     coords = {"session": view.sessions, "spouse": layout.labels(view.spouses)}
     return xr.DataArray(shares, coords, schema.PERSON, name="coverage")
 
 
-def _share(view: View, name: str) -> Array:
-    signal = view.array(name, lazy=False).values[0]
-    flat = signal.reshape(*signal.shape[:2], -1)
+def _shares(view: View, name: str) -> Array:
+    signal = view.array(name, lazy=False).values
+    flat = signal.reshape(*signal.shape[:3], -1)
     present = flat != -1 if flat.dtype.kind == "i" else flat == flat
-    # A product with ones is many times faster than any() over a short last axis.
-    count = np.count_nonzero(present @ np.ones(flat.shape[2], dtype=bool), axis=1)
-    total = np.full(len(count), view.n_frames[0])
-    if view.events:
-        total = (
-            view.array("events", lazy=False)
-            .sel(event=list(view.events[-1]))
-            .any("event")
-            .values[0]
-            .sum(axis=1)
-        )
-    share: Array = count / np.maximum(total, 1)
-    return share
+    # A step per component is many times faster than any() over a short last axis.
+    count = np.count_nonzero(reduce(np.logical_or, np.moveaxis(present, -1, 0)), axis=2)
+    total = view.during().sum(axis=2) if view.events else view.n_frames[:, None]
+    shares: Array = count / np.maximum(total, 1)
+    return shares
 
 
 def _matches(name: str, values: Array, wanted: Any) -> Array:
@@ -116,12 +108,11 @@ def _by_column(view: View, name: str, wanted: Any) -> View:
 
 def _by_person(view: View, chosen: Array) -> View:
     """Hide the people who are not chosen, and drop the sessions that are left with nobody."""
-    places = [view.everyone.index(spouse) for spouse in view.spouses]
     hidden = (
         np.zeros((len(view.rows), len(view.everyone)), bool) if view.hidden is None else view.hidden.copy()
     )
-    hidden[:, places] |= ~chosen
-    return replace(view, hidden=hidden).take(np.flatnonzero(~hidden[:, places].all(axis=1)))
+    hidden[:, view.places] |= ~chosen
+    return replace(view, hidden=hidden).take(np.flatnonzero(~hidden[:, view.places].all(axis=1)))
 
 
 def _by_event(view: View, wanted: Any) -> View:

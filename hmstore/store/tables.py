@@ -47,7 +47,7 @@ def tidy(view: View, names: Sequence[str]) -> Iterator[pd.DataFrame]:
     for part in [view.take([n]) for n in range(len(view.rows))] if timed and len(view.rows) else [view]:
         table = _values(part, names, len(dims))
         if view.events and "frame" in dims:
-            table = table[_in_events(part, "spouse" in dims)]
+            table = table[(part.during() if "spouse" in dims else part.during().all(axis=1)).ravel()]
         yield table.join(catalog, on=catalog.index.names, how="inner")
 
 
@@ -90,8 +90,3 @@ def _values(view: View, names: Sequence[str], depth: int) -> pd.DataFrame:
     if "frame" in table:
         table.insert(depth + 1, "time", table["frame"] / view.snapshot.layout.fps)
     return table
-
-
-def _in_events(view: View, per_person: bool) -> schema.Array:
-    inside = view.array("events", lazy=False).sel(event=list(view.events[-1])).any("event")
-    return (inside if per_person else inside.all("spouse")).values.ravel()

@@ -13,6 +13,7 @@ import pandas as pd
 import xarray as xr
 from xarray.backends import BackendArray
 from xarray.core import indexing
+from xarray.indexes import PandasIndex
 
 from hmstore import schema
 from hmstore.errors import InputError, StaleError, UnknownNameError
@@ -64,7 +65,12 @@ class View:
         found = np.array([role in (roles or []) for roles in listed for role in self.everyone], dtype=bool)
         found = found.reshape(len(self.rows), len(self.everyone))
         shown: Array = found if self.hidden is None else found & ~self.hidden
-        return shown[:, [self.everyone.index(spouse) for spouse in self.spouses]]
+        return shown[:, self.places]
+
+    @property
+    def places(self) -> Array:
+        """Where the chosen people lie among everyone."""
+        return np.array([self.everyone.index(spouse) for spouse in self.spouses], dtype=int)
 
     @property
     def names(self) -> list[str]:
@@ -106,15 +112,32 @@ class View:
         data: Any = indexing.LazilyIndexedArray(source) if lazy and not spec.column else source.read_all()
         if spec.column in ("int64", "bool") and not np.isnan(data).any():
             data = data.astype(spec.column)
-        dims = [dim if stored_dims else plan.public_name(dim) for dim in spec.dims]
-        labels: dict[str, Any] = {"session": self.sessions}
-        for stored, dim in zip(spec.dims, dims, strict=True):
-            labels[dim] = xr.Variable(
-                dim, coords[stored], plan.dims[stored].attrs if stored in plan.dims else None
-            )
+        dims = ["session", *(dim if stored_dims else plan.public_name(dim) for dim in spec.dims)]
+        # xarray's usual constructor copies every coordinate, which takes longer than reading a session.
+        indexes: dict[Any, xr.Index] = {
+            dim: PandasIndex(labels, dim)
+            for dim, labels in zip(dims, [self.sessions, *coords.values()], strict=True)
+        }
+        variables: dict[Any, xr.Variable] = {
+            dim: index.create_variables()[dim] for dim, index in indexes.items()
+        }
+        for dim, stored in zip(dims[1:], spec.dims, strict=True):
+            variables[dim].attrs = plan.dims[stored].attrs if stored in plan.dims else {}
         if "frame" in coords:
-            labels["time"] = schema.time_coordinate(np.arange(len(coords["frame"])) / plan.fps)
-        return xr.DataArray(xr.Variable(["session", *dims], data, dict(spec.attrs)), labels, name=name)
+            variables["time"] = schema.time_coordinate(np.arange(len(coords["frame"])) / plan.fps)
+        variable = xr.Variable(dims, data, spec.attrs)
+        return xr.DataArray(variable, variables, name=name, indexes=indexes, fastpath=True)
+
+    def during(self) -> Array:
+        """(row, spouse, frame): the frames of each session that lie in the chosen events, if any are."""
+        inside = np.zeros((len(self.rows), len(self.everyone), self.n_frames.max(initial=0)), bool)
+        for n, (frames, events) in enumerate(
+            zip(self.n_frames, self.snapshot.records(layout.EVENTS, self.rows), strict=True)
+        ):
+            inside[n, :, :frames] = True
+            for labels in self.events:
+                inside[n, :, :frames] &= self._in_events(events, labels, frames)
+        return inside[:, self.places]
 
     def read(self, name: str, box: Sequence[range]) -> Array:
         """A box of a variable in every row. Its `spouse` positions count all the store's people."""
@@ -226,7 +249,7 @@ class _LazyVariable(BackendArray):
         view, dims = self.view, self.view.spec(self.name).dims
         wanted = [np.atleast_1d(np.arange(size)[part]) for part, size in zip(key, self.shape, strict=True)]
         if "spouse" in dims:
-            wanted[1] = np.array([view.everyone.index(view.spouses[n]) for n in wanted[1]], dtype=int)
+            wanted[1] = view.places[wanted[1]]
         box = [range(at.min(), at.max() + 1) if len(at) else range(0) for at in wanted[1:]]
         part = view if np.array_equal(wanted[0], np.arange(len(view.rows))) else view.take(wanted[0])
         values = part.read(self.name, box)

@@ -115,7 +115,7 @@ def _write_signals(draft: Draft, slab: xr.Dataset, rows: Array, *, replace: bool
         if not replace and not given.all():
             values = [_with_rest(draft, name, row, new, given) for row, new in zip(rows, values, strict=True)]
         for row, value in zip(rows, values, strict=True):
-            if value.dtype.kind == "f" and np.isinf(value).any():
+            if value.dtype.kind == "f" and any(np.isinf(part).any() for part in np.atleast_2d(value)):
                 raise InputError(
                     f"`{name}` of session {draft.names[row]} holds infinity. Make such values NaN."
                 )
