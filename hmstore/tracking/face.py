@@ -26,8 +26,8 @@ _LEFT = _points(
     "209 49 220 134 236 188 193 243 130 31 230 98 239 124 221 55 65 53"
 )
 _RIGHT = _points(
-    "454 356 389 251 284 332 297 338 337 299 333 298 301 368 372 447 366 345 346 347 348 352 280 330 266 277 371 "
-    "429 279 440 363 456 412 417 463 359 261 450 327 459 353 441 285 295 283"
+    "454 356 389 251 284 332 297 338 337 299 333 298 301 368 372 447 366 345 346 347 348 352 280 330 266 277 "
+    "371 429 279 440 363 456 412 417 463 359 261 450 327 459 353 441 285 295 283"
 )
 _MIDDLE = _points("10 151 9 8 168 6 197 195 5 4 1 2")
 RIGID = np.concatenate([_LEFT, _RIGHT, _MIDDLE])
@@ -35,7 +35,9 @@ RIGID = np.concatenate([_LEFT, _RIGHT, _MIDDLE])
 #: The inner 49 of the usual 68 points: brows, nose, eyes, outer lips and inner lips.
 LANDMARKS = _points(
     "70 63 105 66 107 336 296 334 293 300  168 197 5 4 98 97 2 326 327  "
-    "33 160 158 133 153 144 362 385 387 263 373 380  61 39 37 0 267 269 291 405 314 17 84 181  82 13 312 317 14 87"
+    "33 160 158 133 153 144 362 385 387 263 373 380  "
+    "61 39 37 0 267 269 291 405 314 17 84 181  "
+    "82 13 312 317 14 87"
 )
 
 #: For each landmark, -1 on the upper lip, 1 on the lower, and else 0.
@@ -88,7 +90,7 @@ class Face:
         return Window(window.x + dx, window.y + dy, window.side * width / self.width, window.roll)
 
     def facing(self, points: Array) -> Array:
-        """How squarely the skin at points, given from the centre, faces the camera, from 1 to -1, if the head were an egg."""
+        """How squarely an egg-shaped head faces the camera, from 1 to -1, at points given from its centre."""
         outward = (points @ self.axes / self.width - [0, 0, 0.4]) * [1.2, 0.6, 1]
         return np.asarray(-(outward @ self.axes[2]) / np.linalg.norm(outward, axis=1))
 

@@ -28,9 +28,11 @@ _SKULL_CENTRE, _SKULL_RADIUS = np.array([0, -0.2, 0.55]), 0.58
 # Flow is measured where the face is one to two times this many pixels wide.
 _WORKING_WIDTH = 60
 _GOOD_MATCH = 0.6
-SLIP = 0.06
 _FEWEST_PATCHES = 6
-SLACK, SLACK2, FACING, MEMORY, LIP, FW, ML = 0.002, 0.06, -0.15, 0.3, 3, 0.8, 1
+# A patch that has strayed by so many face widths is not on the head.
+_SLIP = 0.06
+# Seconds over which a patch's trust follows its agreement with the rest.
+_MEMORY = 0.3
 
 
 def _dome(n: int) -> Array:
@@ -105,8 +107,8 @@ class Patches:
         self._points[: _SKULL.start] = face.mesh[_VERTICES] - face.centre
         self._points[_SKULL] = skull * face.width
         # A patch across the parting of the lips would follow neither.
-        self._points[_MOBILE] += LIP_SIDE[:, None] * (LIP * 2**self._level * face.axes[:, 1])
-        seen = face.facing(self._points[: _SKULL.start]) > FACING
+        self._points[_MOBILE] += LIP_SIDE[:, None] * (2.5 * 2**self._level * face.axes[:, 1])
+        seen = face.facing(self._points[: _SKULL.start]) > -0.15
         self._points[:, :2] += self.centre
         self._weight[_FACE], self._mobile[_MOBILE] = seen[_FACE], seen[_MOBILE]
         # The side of the head comes into view, and keeps the track, as the face turns away.
@@ -121,7 +123,7 @@ class Patches:
         self._points[_SKULL] = _SKULL_RADIUS * self.width * _SKULL_DOME + (*detection.between_ears, depth)
         self._points[_FACE] = 0.45 * self.width * _FACE_DOME + (*detection.middle, depth)
         # What keeps the mesh off the face may be a hand, so the skull counts for more.
-        self._weight[_SKULL], self._weight[_FACE][::2], self._trust[:] = 1, FW, 1
+        self._weight[_SKULL], self._weight[_FACE][::2], self._trust[:] = 1, 0.8, 1
 
     def _clear(self, centre: Array, width: float) -> None:
         self.centre, self.width = centre.copy(), width
@@ -147,24 +149,24 @@ class Patches:
         self._points = fit.points
         self._points[_MOBILE, :2] += fit.stray[_MOBILE]
         self._slip += fit.stray
-        gone = (self._matched & (fit.likeness < 0)) | (_squares(self._slip) > (SLIP * self.width) ** 2)
+        gone = (self._matched & (fit.likeness < 0)) | (_squares(self._slip) > (_SLIP * self.width) ** 2)
         self._weight[gone], self._trust[gone] = 0, 0.02
         self._matched = fit.likeness > _GOOD_MATCH
-        self._trust += min(interval / MEMORY, 0.5) * (fit.agreement - self._trust) * (fit.likeness > 0)
+        self._trust += min(interval / _MEMORY, 0.5) * (fit.agreement - self._trust) * (fit.likeness > 0)
 
     @property
     def _level(self) -> int:
         return max(int(math.log2(self.width / _WORKING_WIDTH)), 0)
 
     def _fit(self, before: Pyramid, after: Pyramid, shift: Array, *, calm: bool = False) -> _Fit:
-        """Fit the motion from coarse to fine, from a guess at the shift. A calm head needs no coarsest step."""
+        """Fit the motion from coarse to fine, from a guess at the shift. If calm, start less coarse."""
         motion, stray = np.array([0, 0, 0, *shift, 0]), np.zeros((_COUNT, 2))
         trust, finest = self._weight * self._trust, self._level
         some = trust * _EVERY_THIRD
         for up, rigid, mobile in [(2, some, _NONE), (1, some, self._mobile), (0, trust, self._mobile)][calm:]:
             level, moved = finest + up, math.hypot(*motion[SHIFT])
             # Skin is not rigid, and the depth is not exact: the more the head moves, the more that shows.
-            slack = (SLACK * self.width + SLACK2 * moved) * 2**up
+            slack = (0.002 * self.width + 0.07 * moved) * 2**up
             pictures = before[level], after[level], 2.0**level
             points, likeness, agreement, doubt = kernels.refine(
                 *pictures, self._points, self.centre, rigid, mobile, slack, motion, stray

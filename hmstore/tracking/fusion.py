@@ -11,7 +11,18 @@ from hmstore.schema import Array
 from hmstore.tracking import face
 from hmstore.tracking.trail import Trail
 
-D1, D2, ME, ME2, L0, L1, LM, SUP = 1, 0.05, 1.5, 4, 0.004, 0.3, 0.01, 0.35
+#: A step is believed if at least this share of the usual patches held.
+LEAST_SUPPORT = 0.35
+#: In face widths/s², the most that a head's speed changes: for a single frame, and at all (2 g).
+_LONE_JOLT, _ANY_JOLT = 20, 150
+
+# How far each source errs. A landmark's flow drifts by so many face widths in a second, or so many where
+# its patch has no match, and by a share of each move; the mesh is off by so many.
+_DRIFT, _BLIND_DRIFT, _MOVE_SHARE, _MESH_ERROR = 0.004, 0.05, 0.2, 0.015
+# A turn errs by this share in a thirtieth of a second, since the depth is not exact.
+_TURN_SHARE = 0.05
+# The mesh's degrees of error: when frontal, more in profile or when unsure, and when it is simply wrong.
+_FRONTAL_ERROR, _PROFILE_ERROR, _WRONG = 1.5, 4.0, 25.0
 
 
 def fuse(steps: Array, step_variance: Array, at: Array, values: Array, variance: Array | float) -> Array:
@@ -47,7 +58,7 @@ def fill(out: dict[str, Array], trails: list[Trail], scale: float) -> None:
         part["confidence"][:] = trail.steps["support"] * np.where(trail.steps["meshed"], 1, 0.5)
         disowned = trail.steps["support"] == 0
         part["box"][disowned] = part["confidence"][disowned] = np.nan
-        if shape is not None and len(trail.meshes):
+        if shape is not None and trail.sure:
             series.face(shape, part["pose"], part["landmarks"])
             # No derivative may join two trails.
             if trail.start and np.isfinite(out["pose"][trail.start - 1, 0]):
@@ -84,11 +95,11 @@ def jolts(velocity: Array, intervals: Array) -> Array:
         [velocity - (before + after) / 2, velocity, before, after], axis=-1
     )
     alone = speed > 2 * np.maximum(speed_before, speed_after)
-    return np.asarray(excess > np.where(alone, 20, 150) * np.maximum(intervals, 1 / 40))
+    return np.asarray(excess > np.where(alone, _LONE_JOLT, _ANY_JOLT) * np.maximum(intervals, 1 / 40))
 
 
 class _Series:
-    """One trail's series. Steps that are not to be believed are missing, and do not bind the frames around."""
+    """One trail's series. A step that is not to be believed is missing, and does not bind its frames."""
 
     def __init__(self, trail: Trail, width: float) -> None:
         self._trail, self._steps = trail, trail.steps
@@ -96,7 +107,7 @@ class _Series:
         self._velocity = self._steps["shift"] / width / self._intervals[:, None]
         # Turning by a radian moves the face by about half its width.
         velocity = np.hstack([self._velocity, self._steps["turn"] / 2 / self._intervals[:, None]])
-        self._broken = self._steps["support"] < SUP
+        self._broken = self._steps["support"] < LEAST_SUPPORT
         if len(trail) > 2:
             self._broken[1:] |= jolts(velocity[1:], self._intervals[1:])
 
@@ -124,19 +135,23 @@ class _Series:
             moves = self._steps["expression"][:, n].astype(float)
             unknown = np.isnan(moves[:, 0]) | self._broken
             moves[unknown] = 0
-            drift = (L0**2 + 0.05**2 * unknown) * self._intervals + L1**2 * (moves**2).sum(axis=1)
+            drift = (_DRIFT**2 + _BLIND_DRIFT**2 * unknown) * self._intervals + _MOVE_SHARE**2 * (
+                moves**2
+            ).sum(axis=1)
             moves = np.einsum("ni,nij->nj", moves, rotations[:, :2])
-            landmarks[:, n] = fuse(moves, drift, at, seen_landmarks[:, n], LM**2)
-        missing = self._broken | ~self._steps["meshed"]
+            landmarks[:, n] = fuse(moves, drift, at, seen_landmarks[:, n], _MESH_ERROR**2)
+        cosines = ((rotations[at] * seen_rotations).sum(axis=(1, 2)) - 1) / 2
+        latest = np.searchsorted(at, np.arange(len(pose)), side="right") - 1
+        missing = self._broken | ~self._steps["meshed"] | (cosines < np.cos(np.radians(_WRONG)))[latest]
         pose[missing] = landmarks[missing] = np.nan
 
     def _rotations(self, at: Array, seen: Array) -> Array:
         turns = np.array([cv2.Rodrigues(turn)[0] for turn in self._steps["turn"].astype(float)]) - np.eye(3)
         turned = (self._steps["turn"] ** 2).sum(axis=1)
-        drift = D1 * self._steps["doubt"] + D2**2 * turned / (30 * self._intervals) + self._broken + 1e-9
+        drift = self._steps["doubt"] + _TURN_SHARE**2 * turned / (30 * self._intervals) + self._broken + 1e-9
         # The network errs more the further the face is turned, and the less sure it is of a face.
         unsure = 1 - seen[:, 2, 2] + (self._trail.meshes["odds"] < face.SURE)
-        error = np.radians(ME + ME2 * unsure) ** 2
+        error = np.radians(_FRONTAL_ERROR + _PROFILE_ERROR * unsure) ** 2
         values, weight = seen.reshape(-1, 9), np.ones(len(at))
         # A step changes the matrix by an amount that depends on the matrix, so close in on it.
         fused = _nearest_rotations(fuse(np.zeros((len(turns), 9)), self._intervals, at, values, 1e-3))

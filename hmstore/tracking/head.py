@@ -67,13 +67,6 @@ class Head:
         wait = LOOK_IN_DOUBT if doubtful and self._seen == self._looked else LOOK_EVERY
         return frame.time - self._looked < wait or self._look(frame)
 
-    def end(self) -> Trail:
-        """The finished trail. Flow that the networks saw no face in, and never confirmed, is dropped."""
-        if self._looked > self._seen:
-            self.trail.disown()
-        self.trail.close()
-        return self.trail
-
     def _look(self, frame: Frame) -> bool:
         """Check flow against the networks. If they put the face elsewhere, flow has slid off it."""
         self._looked = frame.time
@@ -103,7 +96,8 @@ class Head:
 
     def _mesh(self, frame: Frame, window: Window) -> Face | None:
         mesh, odds = self._networks.mesh(frame, window)
-        return Face.of(mesh, odds) if odds > 0 else None
+        face = Face.of(mesh, odds) if odds > 0 else None
+        return face if face and face.window.upright else None
 
     def _sight(self, frame: Frame, found: Face | Detection) -> None:
         self._seen, self._roll, self._turn = frame.time, found.window.roll, np.zeros(3)

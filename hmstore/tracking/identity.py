@@ -8,7 +8,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from hmstore.schema import Position
-from hmstore.tracking.face import SURE
 from hmstore.tracking.individuals import Individual, link
 from hmstore.tracking.trail import Trail
 
@@ -28,7 +27,7 @@ def cast(trails: list[Trail]) -> list[Individual]:
 
 
 def _is_face(individual: Individual) -> bool:
-    sure = any((trail.meshes["odds"] > SURE).any() for trail in individual.trails)
+    sure = any(trail.sure for trail in individual.trails)
     return (
         individual.seconds > 0.25 if sure else sum(len(trail.sightings) for trail in individual.trails) >= 15
     )

@@ -141,7 +141,7 @@ def _equations(points: Array, x0: float, y0: float, matches: Array, slack: float
 
 @_compiled
 def _solve(rows: Array, weights: Array, motion: Array, agreement: Array) -> float:
-    """Add to `motion` the robust solution of the equations; give the variance of its turn out of the plane."""
+    """Add the equations' robust solution to `motion`; give the variance of its turn out of the plane."""
     step, system, final = np.zeros(6), np.zeros((6, 9)), np.zeros(len(weights))
     spread = 1e4
     for _ in range(8):

@@ -29,6 +29,11 @@ class Window:
     side: float
     roll: float = 0.0
 
+    @property
+    def upright(self) -> bool:
+        """Given a crop on its head, the networks find faces on their heads in ears and hands."""
+        return abs(self.roll) < math.radians(80)
+
     def matrix(self, size: int) -> Array:
         """The affine map from the pixels of a crop of this size to those of the frame."""
         cos, sin = self.side / size * math.cos(self.roll), self.side / size * math.sin(self.roll)
@@ -129,7 +134,7 @@ class Detector(_Network):
         self._anchors = np.concatenate(cells)
 
     def __call__(self, frame: Frame, window: Window, *, least_odds: float = 0.0) -> list[Detection]:
-        """The faces in a window whose log odds exceed the least, the surest first."""
+        """The faces in a window that are upright and likely enough, the surest first."""
         matrix = window.matrix(self.size)
         offsets, odds = self.run(frame, matrix)
         found = np.flatnonzero(odds > least_odds)
@@ -145,7 +150,7 @@ class Detector(_Network):
             mean = np.einsum("i,ijk->jk", weights, points)
             faces.append(Detection(mean[0], float(weights @ sides), mean[2:]))
             scores[same] = 0
-        return faces
+        return [face for face in faces if face.window.upright]
 
 
 class Networks(threading.local):

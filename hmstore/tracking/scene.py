@@ -81,7 +81,8 @@ class Scene:
     def _drop(self, head: Head) -> None:
         self._heads.remove(head)
         if head.proven:
-            self._trails.append(head.end())
+            head.trail.close()
+            self._trails.append(head.trail)
             self._vacancies.append(_Vacancy(head.surroundings, self.time[-1], self.time[-1]))
 
     def _separate(self) -> None:

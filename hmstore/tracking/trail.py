@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from hmstore.schema import Array
-from hmstore.tracking.face import LANDMARKS, RIGID, Face
+from hmstore.tracking.face import LANDMARKS, RIGID, SURE, Face
 from hmstore.tracking.flow import Step
 from hmstore.tracking.looks import Looks
 
@@ -32,6 +32,8 @@ MESH = np.dtype(
         ("odds", "f4"),
     ]
 )
+
+_SOUND_SUPPORT = 0.6
 
 
 class _Log:
@@ -80,6 +82,11 @@ class Trail:
         """A row for each sighting that is `meshed`."""
         return self._meshes.rows
 
+    @property
+    def sure(self) -> bool:
+        """Whether the mesh network was ever sure of the face."""
+        return bool((self.meshes["odds"] > SURE).any())
+
     def add_step(self, time: float, step: Step) -> None:
         self._steps.add(time, step.shift, step.turn, step.doubt, step.support, step.expression, self._meshed)
 
@@ -100,6 +107,6 @@ class Trail:
         self.steps["support"][at[at < len(self) - 1].max(initial=0) + 1 :] = 0
 
     def close(self) -> None:
-        """No network vouches for the steps since the last sighting: keep them only while nothing was amiss."""
+        """Nothing vouches for the steps since the last sighting: keep them only while most patches held."""
         seen = int(self.sightings["at"][-1]) + 1
-        self._steps.keep(seen + int(np.cumprod(self.steps["support"][seen:] >= 0.8).sum()))
+        self._steps.keep(seen + int(np.cumprod(self.steps["support"][seen:] >= _SOUND_SUPPORT).sum()))

@@ -1,0 +1,147 @@
+"""Print the figures of docs/tracking.md: python benchmarks/tracking_accuracy.py [PART ...]"""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from pathlib import Path
+
+import av
+import numpy as np
+import pandas as pd
+import xarray as xr
+from harness import SHARED
+from score import score
+from tracking_peer import peer
+
+from hmstore.catalogs.demo_video import Head, render_video
+from hmstore.tracking import track
+
+PAIR = {"left": "left", "right": "right"}
+TRUTH, FAMILIES = (sorted((SHARED / "data" / name).glob("*.mp4")) for name in ("truth", "families"))
+ANGLES = ["pitch", "yaw", "roll"]
+
+
+def rms(values: np.ndarray) -> float:
+    return float(np.sqrt(np.nanmean(np.square(values))))
+
+
+def accuracy(_: Path) -> pd.DataFrame:
+    """Each rendered face against its true movement."""
+    rows = {}
+    for video in TRUTH:
+        result = track(video, PAIR)
+        for side, truth in pd.read_csv(video.with_suffix(".csv")).groupby("side"):
+            person = result.sel(spouse=side)
+            row = score(person.pose.values, truth[ANGLES].values)
+            steps = np.diff(truth[["x_px", "y_px"]], axis=0).ravel() * 30 / 100
+            motion = person.motion.values[1:].ravel()
+            row |= {
+                "motion_r": np.corrcoef(steps, motion)[0, 1],
+                "motion_slope": np.polyfit(steps, motion, 1)[0],
+            }
+            row["still_motion"] = rms(person.motion[15:115])
+            clear = ~truth.frame.between(450, 509).values
+            if truth.jaw_px.any():
+                row["lip_r"] = np.corrcoef(truth.jaw_px[clear], person.landmarks[clear, 40, 1])[0, 1]
+                row["lip_slope"] = np.polyfit(truth.jaw_px[clear] / 100, person.landmarks[clear, 40, 1], 1)[0]
+            else:
+                row["rigid_landmark_sd"] = rms(person.landmarks.std("frame"))
+            rows[f"{video.stem} {side}"] = row
+    table = pd.DataFrame(rows)
+    return table.assign(mean=table.mean(axis=1))
+
+
+def response(scratch: Path) -> pd.DataFrame:
+    """Gains for a simulated head that swings about one axis, or sways, at one frequency."""
+    time, rows = np.arange(300) / 30, {}
+    for hertz, degrees in [(f, 2) for f in (0.2, 0.5, 1, 2, 3, 5, 8, 12)] + [(3, 0.25), (3, 8)]:
+        wave = degrees * np.sin(2 * np.pi * hertz * time)
+        heads = [Head(np.outer(wave, axis)) for axis in np.eye(3)]
+        heads.append(Head(np.zeros((len(time), 3)), shift=np.outer(wave / 100, [1, 0])))
+        gains = []
+        for n, head in enumerate(heads):
+            render_video(scratch / "swing.mp4", [head], face_width=100, panel=(256, 288))
+            person = track(scratch / "swing.mp4", {"solo": None}).sel(spouse="solo")
+            series = (
+                person.pose[:, n]
+                if n < 3
+                else 100 * (person.motion[:, 0] * person.time.diff("frame").pad(frame=(1, 0)).values).cumsum()
+            )
+            phase = 2 * np.pi * hertz * person.time.values
+            basis = np.column_stack([np.sin(phase), np.cos(phase), np.ones_like(phase)])
+            gains.append(np.hypot(*np.linalg.lstsq(basis, series)[0][:2]) / degrees)
+        rows[hertz, degrees] = gains
+    return pd.DataFrame(rows, index=[*ANGLES, "motion"]).T.rename_axis(["Hz", "degrees"])
+
+
+def mirror(source: Path, copy: Path) -> Path:
+    """Write a mirrored, shifted and re-encoded copy of a video, with the same timestamps."""
+    with av.open(str(source)) as original, av.open(str(copy), "w") as container:
+        video = original.streams.video[0]
+        stream = container.add_stream("libx264", 30, {"crf": "20", "preset": "veryfast"})
+        stream.width, stream.height, stream.codec_context.time_base = (
+            video.width,
+            video.height,
+            video.time_base,
+        )
+        for frame in original.decode(video):
+            shifted = np.pad(frame.to_ndarray(format="rgb24")[:-3, :4:-1], [(3, 0), (5, 0), (0, 0)], "edge")
+            picture = av.VideoFrame.from_ndarray(shifted, "rgb24")
+            picture.pts, picture.time_base = frame.pts, frame.time_base
+            container.mux(stream.encode(picture))
+        container.mux(stream.encode())
+    return copy
+
+
+def _velocities(result: xr.Dataset) -> np.ndarray:
+    """(side, frame, 5): the three angles in degrees/s, then motion in face widths/s."""
+    turning = np.diff(result.pose, axis=1) / np.diff(result.time)[:, None]
+    return np.concatenate([turning, result.motion[:, 1:]], axis=-1)
+
+
+def _peer_velocities(answer: dict, time: np.ndarray) -> np.ndarray:
+    return (
+        np.diff(np.concatenate([answer["pose"], answer["centre"]], axis=-1), axis=1) / np.diff(time)[:, None]
+    )
+
+
+def _noise(original: np.ndarray, mirrored: np.ndarray) -> dict[str, float]:
+    error = original - mirrored[::-1] * [1, -1, -1, -1, 1]
+    signal = np.where(np.isnan(error), np.nan, original)
+    return {
+        "pose noise ratio": rms(error[..., :3]) / rms(signal[..., :3]),
+        "motion noise ratio": rms(error[..., 3:]) / rms(signal[..., 3:]),
+        "pose noise, deg/s": rms(error[..., :3]) / 2**0.5,
+        "motion noise, widths/s": rms(error[..., 3:]) / 2**0.5,
+    }
+
+
+def real(scratch: Path) -> pd.DataFrame:
+    """Coverage of the family recordings, and the median recording's noise, beside the peer's."""
+    noise, present = {"hmstore": [], "peer": []}, {"hmstore": [], "peer": []}
+    with peer() as run_peer:
+        for video in FAMILIES:
+            pair = video, mirror(video, scratch / "mirrored.mp4")
+            ours, theirs = [track(path, PAIR) for path in pair], [run_peer(path) for path in pair]
+            motion, pose = (ours[0][name].notnull().values[..., 0] for name in ("motion", "pose"))
+            present["hmstore"].append([motion.all(axis=0), pose.mean(axis=0)])
+            present["peer"].append([theirs[0]["faces"] == 2, theirs[0]["faces"] / 2])
+            noise["hmstore"].append(_noise(*map(_velocities, ours)))
+            noise["peer"].append(
+                _noise(*(_peer_velocities(answer, ours[0].time.values) for answer in theirs))
+            )
+    names = ["frames with both people", "person-frames with a pose"]
+    coverage = pd.DataFrame({who: np.hstack(rows).mean(axis=1) for who, rows in present.items()}, names)
+    ours, theirs = pd.DataFrame(noise["hmstore"]), pd.DataFrame(noise["peer"])
+    medians = pd.DataFrame({"hmstore": ours.median(), "peer": theirs.median()})
+    return pd.concat([coverage, medians.assign(share_under_half=(ours < theirs / 2).mean())])
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (accuracy, response, real)}
+    with tempfile.TemporaryDirectory() as folder:
+        for name in sys.argv[1:] or parts:
+            print(
+                parts[name].__doc__, parts[name](Path(folder)).round(4).to_string(), "", sep="\n", flush=True
+            )
