@@ -53,26 +53,26 @@ def accuracy(_: Path) -> pd.DataFrame:
 
 
 def response(scratch: Path) -> pd.DataFrame:
-    """Gains for a simulated head that swings about one axis, or sways, at one frequency."""
+    """Gains for a simulated head that swings about one axis by degrees, or sways by as many pixels."""
     time, rows = np.arange(300) / 30, {}
-    for hertz, degrees in [(f, 2) for f in (0.2, 0.5, 1, 2, 3, 5, 8, 12)] + [(3, 0.25), (3, 8)]:
-        wave = degrees * np.sin(2 * np.pi * hertz * time)
+    for hertz, size in [(f, 2) for f in (0.2, 0.5, 1, 2, 3, 5, 8, 12)] + [(3, 0.25), (3, 8)]:
+        wave = size * np.sin(2 * np.pi * hertz * time)
         heads = [Head(np.outer(wave, axis)) for axis in np.eye(3)]
         heads.append(Head(np.zeros((len(time), 3)), shift=np.outer(wave / 100, [1, 0])))
-        gains = []
-        for n, head in enumerate(heads):
-            render_video(scratch / "swing.mp4", [head], face_width=100, panel=(256, 288))
-            person = track(scratch / "swing.mp4", {"solo": None}).sel(spouse="solo")
-            series = (
-                person.pose[:, n]
-                if n < 3
-                else 100 * (person.motion[:, 0] * person.time.diff("frame").pad(frame=(1, 0)).values).cumsum()
-            )
-            phase = 2 * np.pi * hertz * person.time.values
-            basis = np.column_stack([np.sin(phase), np.cos(phase), np.ones_like(phase)])
-            gains.append(np.hypot(*np.linalg.lstsq(basis, series)[0][:2]) / degrees)
-        rows[hertz, degrees] = gains
-    return pd.DataFrame(rows, index=[*ANGLES, "motion"]).T.rename_axis(["Hz", "degrees"])
+        rows[hertz, size] = [_amplitude(scratch, head, n, hertz) / size for n, head in enumerate(heads)]
+    return pd.DataFrame(rows, index=[*ANGLES, "motion"]).T.rename_axis(["Hz", "size"])
+
+
+def _amplitude(scratch: Path, head: Head, column: int, hertz: float) -> float:
+    """The tracked swing at one frequency, of an angle or, for column 3, of x in pixels."""
+    render_video(scratch / "swing.mp4", [head], face_width=100, panel=(256, 288))
+    person = track(scratch / "swing.mp4", {"solo": None}).sel(spouse="solo")
+    time = person.time.values
+    x = np.cumsum(person.motion.values[1:, 0] * np.diff(time)) * person.face_width.item()
+    phase = 2 * np.pi * hertz * time
+    basis = np.column_stack([np.sin(phase), np.cos(phase), np.ones_like(phase)])
+    series = np.column_stack([person.pose, np.r_[0, x]])[:, column]
+    return float(np.hypot(*np.linalg.lstsq(basis, series)[0][:2]))
 
 
 def mirror(source: Path, copy: Path) -> Path:

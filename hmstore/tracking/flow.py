@@ -22,6 +22,8 @@ _SKULL = slice(_MOBILE.stop, _MOBILE.stop + 60)
 _COUNT = _SKULL.stop
 _VERTICES = np.concatenate([RIGID, LANDMARKS])
 _EVERY_THIRD, _NONE, _BOTH = 1.0 * (np.arange(_COUNT) % 3 == 0), np.zeros(_COUNT), np.ones(2)
+_LIPS = np.zeros(_COUNT)
+_LIPS[_MOBILE][31:] = 1
 
 # The skull as a ball, in face widths from the face's centre along its axes.
 _SKULL_CENTRE, _SKULL_RADIUS = np.array([0, -0.2, 0.55]), 0.58
@@ -163,7 +165,11 @@ class Patches:
         motion, stray = np.array([0, 0, 0, *shift, 0]), np.zeros((_COUNT, 2))
         trust, finest = self._weight * self._trust, self._level
         some = trust * _EVERY_THIRD
-        for up, rigid, mobile in [(2, some, _NONE), (1, some, self._mobile), (0, trust, self._mobile)][calm:]:
+        for up, rigid, mobile in [
+            (2, some, _NONE),
+            (1, some, self._mobile * _LIPS),
+            (0, trust, self._mobile),
+        ][calm:]:
             level, moved = finest + up, math.hypot(*motion[SHIFT])
             # Skin is not rigid, and the depth is not exact: the more the head moves, the more that shows.
             slack = (0.002 * self.width + 0.07 * moved) * 2**up

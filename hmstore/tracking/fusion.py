@@ -32,7 +32,7 @@ def fuse(steps: Array, step_variance: Array, at: Array, values: Array, variance:
     """
     stiffness = 1 / step_variance[1:].astype(float)
     # A spare, unconnected row lets the solver take a series of one frame.
-    bands, pull = np.zeros((2, len(steps) + 1)), np.zeros((len(steps) + 1, steps.shape[1]))
+    bands, pull = np.zeros((2, len(steps) + 1)), np.zeros((len(steps) + 1, steps.shape[1]), order="F")
     bands[0, -1] = 1
     bands[0, :-2] += stiffness
     bands[0, 1:-1] += stiffness
@@ -40,7 +40,8 @@ def fuse(steps: Array, step_variance: Array, at: Array, values: Array, variance:
     bands[1, :-2] = -stiffness
     chain = np.cumsum(steps, axis=0, dtype=float)
     pull[at] = (values - chain[at]) / np.reshape(variance, (-1, 1))
-    return np.asarray(chain + solveh_banded(bands, pull, lower=True, check_finite=False)[:-1])
+    chain += solveh_banded(bands, pull, overwrite_b=True, lower=True, check_finite=False)[:-1]
+    return chain
 
 
 def fill(out: dict[str, Array], trails: list[Trail], scale: float) -> None:
@@ -83,18 +84,16 @@ def _align(meshes: Array, shape: Array) -> tuple[Array, Array]:
 
 
 def _nearest_rotations(flat: Array) -> Array:
-    u, _, vt = np.linalg.svd(flat.reshape(-1, 3, 3))
+    u, _, vt = np.linalg.svd(flat.reshape(-1, 3, 3).astype("f4"))
     return np.asarray(u @ vt)
 
 
 def jolts(velocity: Array, intervals: Array) -> Array:
     """Steps that stand alone and need more acceleration than a head has: cuts, or slips of the flow."""
-    padded = np.pad(velocity, [(1, 1), (0, 0)], mode="reflect")
-    before, after = padded[:-2], padded[2:]
-    excess, speed, speed_before, speed_after = np.linalg.norm(
-        [velocity - (before + after) / 2, velocity, before, after], axis=-1
-    )
-    alone = speed > 2 * np.maximum(speed_before, speed_after)
+    padded = np.pad(velocity, [(2, 2), (0, 0)], mode="reflect")
+    excess = np.linalg.norm(velocity - (padded[1:-3] + padded[3:-1]) / 2, axis=1)
+    speed = np.linalg.norm(padded, axis=1)
+    alone = speed[2:-2] > 2 * np.max([speed[:-4], speed[1:-3], speed[3:-1], speed[4:]], axis=0)
     return np.asarray(excess > np.where(alone, _LONE_JOLT, _ANY_JOLT) * np.maximum(intervals, 1 / 40))
 
 
@@ -108,7 +107,7 @@ class _Series:
         # Turning by a radian moves the face by about half its width.
         velocity = np.hstack([self._velocity, self._steps["turn"] / 2 / self._intervals[:, None]])
         self._broken = self._steps["support"] < LEAST_SUPPORT
-        if len(trail) > 2:
+        if len(trail) > 3:
             self._broken[1:] |= jolts(velocity[1:], self._intervals[1:])
 
     def motion(self) -> Array:
@@ -146,7 +145,8 @@ class _Series:
         pose[missing] = landmarks[missing] = np.nan
 
     def _rotations(self, at: Array, seen: Array) -> Array:
-        turns = np.array([cv2.Rodrigues(turn)[0] for turn in self._steps["turn"].astype(float)]) - np.eye(3)
+        matrices = (cv2.Rodrigues(turn)[0] for turn in self._steps["turn"].astype(float))
+        turns = np.fromiter(matrices, np.dtype((np.float32, (3, 3)))) - np.eye(3, dtype="f4")
         turned = (self._steps["turn"] ** 2).sum(axis=1)
         drift = self._steps["doubt"] + _TURN_SHARE**2 * turned / (30 * self._intervals) + self._broken + 1e-9
         # The network errs more the further the face is turned, and the less sure it is of a face.

@@ -14,7 +14,7 @@ from hmstore.tracking.trail import Trail
 from hmstore.tracking.video import Frame
 
 #: Seconds between the networks' looks at a head: as a rule, and at the least when flow is in doubt.
-LOOK_EVERY, LOOK_IN_DOUBT = 0.33, 0.09
+LOOK_EVERY, LOOK_IN_DOUBT = 0.38, 0.12
 #: Flow is in doubt once fewer than this share of its patches hold, or the head has turned by so many radians.
 DOUBTFUL_SUPPORT, DOUBTFUL_TURN = 0.6, 0.25
 #: Flow alone follows a head for at most so many seconds, and what may be no head for so many.
@@ -33,7 +33,6 @@ class Head:
         self.found = self._looked = self._seen = frame.time
         self._networks = networks
         self._face: Face | None = None
-        self._travel = np.zeros(2)
         self._sight(frame, self._first_mesh(frame, detection) or detection)
 
     @property
@@ -59,9 +58,7 @@ class Head:
         if step is None:
             return False
         self.trail.add_step(frame.time, step)
-        if not self.moved:
-            self._travel += step.shift
-            self.moved = math.hypot(*self._travel) > 0.03 * self.width
+        self.moved = self.moved or math.hypot(*step.shift / self.width, *step.turn / 2) > 0.003
         self._turn += step.turn
         doubtful = step.support < DOUBTFUL_SUPPORT or math.hypot(*self._turn) > DOUBTFUL_TURN
         wait = LOOK_IN_DOUBT if doubtful and self._seen == self._looked else LOOK_EVERY

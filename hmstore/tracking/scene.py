@@ -13,12 +13,13 @@ from hmstore.tracking.networks import Detection, Networks, Window
 from hmstore.tracking.trail import Trail
 from hmstore.tracking.video import Frame
 
-#: Seconds between searches of the picture, when someone is missing and when nobody is.
-SEARCH_EAGERLY, SEARCH_IDLY = 0.25, 1.0
+#: Seconds between searches of the picture: when someone has just gone, is long gone, and when nobody is.
+SEARCH_EAGERLY, SEARCH_PATIENTLY, SEARCH_IDLY = 0.25, 0.7, 2.0
 #: Heads that are followed at once, beyond the number of people expected.
 MOST_BYSTANDERS = 6
 #: The detector finds a face of 40 pixels in a window of this many.
 _WIDEST_WINDOW = 720
+_SMALLEST_FACE = 16
 
 
 def tiles(width: int, height: int) -> list[Window]:
@@ -57,7 +58,8 @@ class Scene:
         # Searches take the whole picture and its parts in turn; more at once where there are many.
         self._windows = itertools.cycle([window for part in parts for window in (part, self._whole)])
         self._at_once = 1 + len(parts) // 4
-        self._before, self._searched = Pyramid(first), first.time
+        self._before = Pyramid(first)
+        self._searched = self._complete = first.time
         self.time = [first.time]
         for window in self._whole, *parts:
             if self._wanting:
@@ -98,10 +100,8 @@ class Scene:
         """Look closely, and ever less often, at the places where heads were lost."""
         for vacancy in [vacancy for vacancy in self._vacancies if vacancy.due <= frame.time]:
             gone = frame.time - vacancy.since
-            vacancy.due = frame.time + min(0.05 + gone / 2, 1)
-            if self._adopt(frame, self._networks.near(frame, vacancy.window)) or (
-                gone > 1 and not self._wanting
-            ):
+            vacancy.due = frame.time + (min(0.05 + gone, 0.4) if self._wanting else 1)
+            if self._adopt(frame, self._networks.near(frame, vacancy.window)) or gone > 30:
                 self._vacancies.remove(vacancy)
 
     @property
@@ -110,8 +110,11 @@ class Scene:
         return present < self._expected
 
     def _search(self, frame: Frame) -> None:
-        waited = frame.time - self._searched
-        if waited >= SEARCH_IDLY or (waited >= SEARCH_EAGERLY and self._wanting):
+        if self._wanting:
+            wait = min(SEARCH_EAGERLY + (frame.time - self._complete) / 10, SEARCH_PATIENTLY)
+        else:
+            wait, self._complete = SEARCH_IDLY, frame.time
+        if frame.time - self._searched >= wait:
             self._searched = frame.time
             for window in dict.fromkeys(itertools.islice(self._windows, self._at_once)):
                 self._adopt(frame, self._networks.far(frame, window))
@@ -120,7 +123,12 @@ class Scene:
         """Start to follow those faces that are new, and say whether any was."""
         known = len(self._heads)
         for detection in detections:
-            room = len(self._heads) < self._expected + MOST_BYSTANDERS
-            if room and detection.width > 16 and all(head.distance(detection) > 0.8 for head in self._heads):
-                self._heads.append(Head(self._networks, frame, len(self.time) - 1, detection))
+            if len(self._heads) < self._expected + MOST_BYSTANDERS and self._is_new(detection):
+                head = Head(self._networks, frame, len(self.time) - 1, detection)
+                # From a rough detection, the mesh may have closed in on a face that is already followed.
+                if self._is_new(head):
+                    self._heads.append(head)
         return len(self._heads) > known
+
+    def _is_new(self, face: Detection | Head) -> bool:
+        return face.width > _SMALLEST_FACE and all(head.distance(face) > 0.8 for head in self._heads)
