@@ -32,6 +32,8 @@ class Findings:
     key: dict[str, str]
     tables: dict[str, pd.DataFrame]
     scorers: dict[str, Scorer]
+    #: Its accuracy in each permutation.
+    null: Array
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class Cell:
             "score": self._scorer(regressed, scores, slice(None)),
         }
         key = [self.codebook.model, self.windowed.feature, split.spouse, split.code]
-        return Findings(dict(zip(KEYS, key, strict=True)), tables, scorers)
+        return Findings(dict(zip(KEYS, key, strict=True)), tables, scorers, found.null)
 
     def _at(self, k: int) -> xr.DataArray:
         return self.counts.sel(k=k, drop=True).isel(cluster=slice(k))

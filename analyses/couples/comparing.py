@@ -238,4 +238,8 @@ def _two_valued(store: Store, variable: str) -> tuple[pd.Series, tuple[Any, Any]
             f"`{variable}` has {len(names)} values. Choose two, as in store.select({variable}={names[:2]})."
         )
     lacking = len(people) - len(labels)
-    return labels, (names[0], names[1]), [f"Left out {lacking} people with no `{variable}`."] * bool(lacking)
+    return (
+        labels,
+        (names[0], names[1]),
+        [f"Left out {lacking} of {len(people)} people, who have no `{variable}`."] * bool(lacking),
+    )

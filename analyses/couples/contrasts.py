@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from hmstore.analyses.couples.cell import KEYS
-from hmstore.analyses.couples.validation import hits
+from hmstore.analyses.couples.validation import MIN_SPREAD, hits
 from hmstore.analyses.stats.means import holm, t_test
+from hmstore.schema import Array
 
 FACTORS = KEYS[:3]
 _COLUMNS = ["factor", "a", "b", "cells", "difference", "ci_low", "ci_high", "p", "p_paper"]
@@ -23,28 +24,39 @@ def means(accuracy: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(parts, names=["factor", "level"]).reset_index()
 
 
-def comparisons(accuracy: pd.DataFrame, predictions: pd.DataFrame, *, paper: bool) -> pd.DataFrame:
-    """Each pair of levels, over the cells that both have.
+def comparisons(
+    accuracy: pd.DataFrame, predictions: pd.DataFrame, null: list[Array], *, paper: bool
+) -> pd.DataFrame:
+    """Each pair of levels, over the cells that both have. `null` holds each cell's permuted accuracies.
 
-    Cells share their people, so the paper's paired t-test over cells (`p_paper`) finds differences that are
-    not there. `p` instead takes groups as the units.
+    Cells share their people, which the paper's paired t-test over cells (`p_paper`) ignores. `p` instead
+    takes groups as the units.
     """
-    cells = accuracy.set_index(KEYS)["accuracy"].sort_index()
-    influence, rows = _influence(predictions), []
+    cells = accuracy.set_index(KEYS)["accuracy"]
+    parts, rows = [cells, _influence(predictions), pd.DataFrame(np.array(null), cells.index)], []
     for factor in FACTORS:
         for a, b in itertools.combinations(accuracy[factor].unique(), 2):
-            differences = (cells.xs(a, level=factor) - cells.xs(b, level=factor)).dropna()
-            by_group = (influence.xs(a, level=factor) - influence.xs(b, level=factor)).dropna().mean()
-            # A group is also in the training set of all the others, which can double the variance.
-            naive, grouped = (
-                t_test(differences),
-                t_test(differences.mean() + 2**0.5 * len(by_group) * by_group),
+            differences, influence, permuted = (
+                (part.xs(a, level=factor) - part.xs(b, level=factor)).dropna() for part in parts
             )
+            reach = _inflation(influence, permuted) ** 0.5 * influence.shape[1]
+            naive, grouped = t_test(differences), t_test(differences.mean() + reach * influence.mean())
             test = naive if paper else grouped
             estimate = [differences.mean(), test["ci_low"], test["ci_high"]]
             rows.append([factor, a, b, len(differences), *estimate, test["p"], naive["p"]])
     table = pd.DataFrame(rows, columns=_COLUMNS)
     return table.assign(p_holm=holm(table["p"]))
+
+
+def _inflation(influence: pd.DataFrame, permuted: pd.DataFrame) -> float:
+    """By how much the variance over groups falls short, since each group also trains the other folds.
+
+    That alone can double it, and choosing K adds more, which the permutations measure.
+    """
+    by_groups = float(np.square(influence.to_numpy()).sum())
+    if permuted.shape[1] < MIN_SPREAD or not by_groups:
+        return 4.0
+    return max(2.0, float((permuted**2).mean(axis=1).sum()) / by_groups)
 
 
 def _influence(predictions: pd.DataFrame) -> pd.DataFrame:

@@ -101,7 +101,8 @@ class Design:
         return (
             f"{significance} Each cluster's share was compared between top and bottom by a one-way ANOVA, "
             f"with p from {clusters.PERMUTATIONS:,} permutations that respected groups. Models, features and "
-            "spouses were compared by t-tests with a variance that was clustered by group and doubled."
+            "spouses were compared by t-tests with a variance that was clustered by group and scaled up for "
+            "the folds' overlap."
         )
 
     def _paper_tests(self) -> str:

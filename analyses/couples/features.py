@@ -89,7 +89,7 @@ def tracked(
     counts = windows.transpose(*schema.PERSON).to_series()[covered.to_series()].sort_index()
     if len(short := counts.index[counts < MIN_WINDOWS]):
         notes.append(
-            f"Left out {len(short)} people with fewer than {MIN_WINDOWS} whole windows of {signal}, which "
+            f"Left out those with fewer than {MIN_WINDOWS} whole windows of {signal}, which "
             f"max_gap can remedy if their gaps are short: {', '.join(' '.join(person) for person in short)}."
         )
     return counts.index[counts >= MIN_WINDOWS], notes

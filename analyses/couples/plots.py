@@ -40,7 +40,11 @@ def plot_centroids(
         _numbered(ax, hertz, curves)
     else:
         _directed(ax, hertz, curves, clusters)
-    title = ", ".join(f"{name} {coord.item()}" for name, coord in centroids.coords.items() if not coord.ndim)
+    title = ", ".join(
+        f"{name} {coord.item()}".removeprefix("spouse ")
+        for name, coord in centroids.coords.items()
+        if not coord.ndim
+    )
     quantity = "Power" if "frequency" in centroids.dims else "All-pole power gain"
     ax.set(xlabel="Frequency (Hz)", ylabel=f"{quantity} (natural log)", title=style.plain(title))
     return ax

@@ -99,7 +99,7 @@ def _remarks(split: Split, unscored: pd.Index) -> list[str]:
     notes, subject = [], f"{split.code} of {split.spouse}"
     if len(unscored):
         named = ", ".join(unscored[:10]) + (", ..." if len(unscored) > 10 else "")
-        notes.append(f"Left out {len(unscored)} sessions with no score for {subject}: {named}.")
+        notes.append(f"Left out the sessions with no score for {subject} ({len(unscored)}): {named}.")
     if len(split.training) == len(split.sessions):
         notes.append(
             f"Tied scores leave {subject} almost no middle, so all its sessions trained the codebooks."

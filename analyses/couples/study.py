@@ -175,7 +175,9 @@ class _Study:
         return Xiao(
             **tables,
             means=contrasts.means(tables["accuracy"]),
-            comparisons=contrasts.comparisons(tables["accuracy"], used, paper=design.paper),
+            comparisons=contrasts.comparisons(
+                tables["accuracy"], used, [each.null for each in found], paper=design.paper
+            ),
             agreement=self._agreement(),
             splits=pd.DataFrame([split.summary() for split in self.splits]),
             protocol=design.protocol,

@@ -18,6 +18,8 @@ from hmstore.schema import Array
 LEVEL = 0.05
 #: A p-value that rests on fewer exceeding permutations than this is refined, if that could matter.
 ENOUGH_EXCEEDING = 10
+#: Fewer permutations than this say too little about a score's spread.
+MIN_SPREAD = 19
 MAX_PERMUTATIONS = 1_000_000
 #: The most fits of a scikit-learn classifier in one validation: about half an hour's work.
 MAX_FITS = 2_000_000
@@ -37,6 +39,8 @@ class Validation:
     #: The index of the candidate that most folds chose.
     choice: int
     predictions: Array
+    #: The scores of the permutations that were asked for. One outcome and seed always give the same ones.
+    null: Array
 
 
 def check_permutations(permutations: int) -> None:
@@ -89,7 +93,7 @@ def validate(
     p = (exceeding + 1) / (len(null) + 1) if len(null) else np.nan
     low, high = _interval(observed, null, outcome)
     choice = int(np.bincount(choices[:, 0]).argmax())
-    return Validation(observed, low, high, p, len(null), choice, predictions[:, 0])
+    return Validation(observed, low, high, p, len(null), choice, predictions[:, 0], null[:permutations])
 
 
 def hits(predictions: Array, y: Array) -> Array:
@@ -168,7 +172,7 @@ def _interval(score: float, null: Array, outcome: Outcome) -> tuple[float, float
     chance, spread = (0.5, 0.25) if outcome.classify else (0, 1)
     trials = (
         spread / max(np.mean((null - chance) ** 2), 1e-12)
-        if len(null) >= 19
+        if len(null) >= MIN_SPREAD
         else (len(outcome.edges) - 1) / 2
     )
     trials = min(trials, len(outcome.values))
