@@ -1,6 +1,6 @@
 """Simulated motion energy of dyads, and how often the test against pseudo-dyads rejects on it.
 
-python tests/simulated_dyads.py [STUDIES] prints the table of error rates in docs/synchrony.md.
+python tests/simulated_dyads.py [SCENARIO ...] prints the table of error rates in docs/synchrony.md.
 """
 
 import sys
@@ -19,6 +19,7 @@ SCENARIOS = {
     "independent people": {},
     "5 groups": {"groups": 5},
     "partners share a style": {"style": True},
+    "partners share a style, 48 groups": {"style": True, "groups": 48},
     "everyone follows the same task": {"task": 0.7},
     "partners share gaps": {"gaps": True},
     "all three": {"style": True, "task": 0.7, "gaps": True},
@@ -52,9 +53,9 @@ def stored(folder, data):
 
 
 if __name__ == "__main__":
-    for name, options in SCENARIOS.items():
-        p = []
-        for seed in range(int(sys.argv[1]) if sys.argv[1:] else 400):
+    for name in sys.argv[1:] or SCENARIOS:
+        options, p = SCENARIOS[name], []
+        for seed in range(100 if options.get("groups") == 48 else 400):
             with tempfile.TemporaryDirectory() as folder:
                 result = hm.analyses.dyads(stored(folder, simulate(seed, **options)))
             p.append(result.tests.set_index("test")["p"])
