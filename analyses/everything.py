@@ -64,6 +64,12 @@ def _run(store: Store, name: str, options: dict[str, Any], group: str) -> Result
         raise NotEnoughDataError(
             "Name the `positive` and `negative` tasks under [analyses.hammal] in catalog.toml."
         )
+    for key, value in options.items():
+        default = getattr(signature.parameters.get(key), "default", None)
+        if isinstance(value, str) and isinstance(default, int | float):
+            raise InputError(
+                f'`{key}` under [analyses.{name}] in catalog.toml is text. Take the quotes off "{value}".'
+            )
     try:
         signature.bind(store, **options)
     except TypeError as error:

@@ -148,7 +148,9 @@ class _Ingest:
     def store_rate(self, rates: list[float]) -> float:
         asked = self.catalog.fps if self.fps is None else self.fps
         if self.existing is None:
-            return _most_common(rates) if asked is None else asked
+            return (
+                _most_common(rates, even=not any(job.videos for job in self.jobs)) if asked is None else asked
+            )
         tables = any(len(job.videos) < len(job.session.recordings) for job in self.jobs)
         if asked is not None and abs(asked - self.existing.fps) > 0.005 and not (self.fps and tables):
             raise InputError(
@@ -256,21 +258,26 @@ def _changed_files(job: Job, origin: Origin) -> list[str]:
     )
 
 
-def _most_common(rates: list[float]) -> float:
-    """The commonest rate, or the higher of two. Uneven clocks scatter, so rates within 5% vote together."""
-    exact, measured = Counter(map(_nominal, rates)), np.array(rates)
+def _most_common(rates: list[float], *, even: bool) -> float:
+    """The commonest rate, or the higher of two. Uneven clocks scatter, so rates within 5% vote together.
+
+    Files on one `even` clock keep it, however odd, since their values then need no resampling.
+    """
+    if even and rates and np.ptp(rates) < 1e-4 * rates[0]:
+        return _standard(rates[0]) or round(rates[0], 3)
+    exact, measured = Counter(_standard(rate) or max(1, round(rate)) for rate in rates), np.array(rates)
     near = {rate: np.sum(abs(measured - rate) <= 0.05 * rate) for rate in exact}
     centre = max(exact, key=lambda rate: (near[rate], rate), default=30)
     rivals = [rate for rate in exact if abs(rate - centre) <= 0.05 * centre]
     return max(rivals, key=lambda rate: (exact[rate], rate), default=centre)
 
 
-def _nominal(rate: float) -> float:
-    """The camera's rate that a measured one stands for."""
+def _standard(rate: float) -> float | None:
+    """The camera's rate that a measured one stands for, if any."""
     for standard in (round(rate), round(rate) / 1.001, round(2 * rate) / 2):
         if abs(rate - standard) < 3e-4 * rate:
             return standard
-    return max(1, round(rate))
+    return None
 
 
 def _declare_people(store: Store, jobs: list[Job]) -> None:
