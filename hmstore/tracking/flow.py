@@ -188,7 +188,7 @@ class Patches:
         face = cv2.getRectSubPix(before[level], (side, side), centre)
         around = cv2.getRectSubPix(after[level], (3 * side, 3 * side), centre)
         x, y = cv2.minMaxLoc(cv2.matchTemplate(around, face, cv2.TM_CCOEFF_NORMED))[3]
-        return np.array([x - side, y - side]) * 2.0**level
+        return np.array([(x - side) * 2.0**level, (y - side) * 2.0**level])
 
 
 def _squares(vectors: Array) -> Array:

@@ -56,14 +56,14 @@ def fill(out: dict[str, Array], trails: list[Trail], scale: float) -> None:
         series = _Series(trail, width)
         part["motion"][:] = series.motion()
         part["box"][:] = series.box() * scale
-        part["confidence"][:] = trail.steps["support"] * np.where(trail.steps["meshed"], 1, 0.5)
-        disowned = trail.steps["support"] == 0
-        part["box"][disowned] = part["confidence"][disowned] = np.nan
         if shape is not None and trail.sure:
             series.face(shape, part["pose"], part["landmarks"])
             # No derivative may join two trails.
             if trail.start and np.isfinite(out["pose"][trail.start - 1, 0]):
                 part["pose"][0] = part["landmarks"][0] = np.nan
+        posed, support = np.isfinite(part["pose"][:, 0]), trail.steps["support"]
+        part["confidence"][:] = np.where(posed, support, support / 2)
+        part["box"][support == 0] = part["confidence"][support == 0] = np.nan
 
 
 def _neutral_shape(trails: list[Trail]) -> Array:

@@ -6,6 +6,7 @@ OpenCV's Lucas-Kanade gives no precision for a match and is misled by a change o
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numba
 import numpy as np
@@ -50,7 +51,7 @@ def _sample(image: Array, x: float, y: float, tile: Array, patch: Array) -> bool
 
 
 @_compiled
-def _describe(patch: Array, gx: Array, gy: Array) -> tuple[float, float, float, float]:
+def _describe(patch: Array, gx: Array, gy: Array) -> tuple[Any, Any, Any, Any]:
     """Fill in gradients that are blind to brightness; give their moments and the patch's variance."""
     sx = sy = xx = xy = yy = total = squares = np.float32(0)
     for i in range(_AREA):
@@ -68,7 +69,7 @@ def _describe(patch: Array, gx: Array, gy: Array) -> tuple[float, float, float, 
 
 
 @_compiled
-def _compare(old: Array, new: Array, gx: Array, gy: Array) -> tuple[float, float, float]:
+def _compare(old: Array, new: Array, gx: Array, gy: Array) -> tuple[Any, Any, Any]:
     """The difference of two patches along each gradient, and its variance."""
     bx = by = total = squares = np.float32(0)
     for i in range(_AREA):

@@ -116,7 +116,8 @@ class Scene:
             wait, self._complete = SEARCH_IDLY, frame.time
         if frame.time - self._searched >= wait:
             self._searched = frame.time
-            for window in dict.fromkeys(itertools.islice(self._windows, self._at_once)):
+            windows = list(itertools.islice(self._windows, self._at_once))
+            for window in dict.fromkeys(windows if self._wanting else [self._whole, *windows[1:]]):
                 self._adopt(frame, self._networks.far(frame, window))
 
     def _adopt(self, frame: Frame, detections: list[Detection]) -> bool:

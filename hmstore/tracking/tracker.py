@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-import itertools
+import math
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import closing
@@ -80,11 +80,13 @@ def _track(path: Path, people: Mapping[str, Position]) -> xr.Dataset:
 
 
 def _watch(
-    first: video.Frame, rest: Iterator[video.Frame], expected: int
+    first: video.Frame, rest: Iterator[video.Frame], expected: int, *, until: float = math.inf
 ) -> tuple[list[float], list[Individual]]:
     scene = Scene(_networks(), first, expected)
     for frame in rest:
         scene.add(frame)
+        if frame.time >= until:
+            break
     return scene.time, identity.cast(scene.finish())
 
 
@@ -109,8 +111,7 @@ def count_people(path: str | os.PathLike[str]) -> int:
     count = 0
     with closing(video.frames(path)) as frames:
         for first in frames:
-            glance = itertools.takewhile(lambda frame, end=first.time + _GLANCE: frame.time < end, frames)
-            faces = _watch(first, glance, 2)[1]
+            faces = _watch(first, frames, 2, until=first.time + _GLANCE)[1]
             if len(identity.sides(faces, first.luma.shape[1])) == 2:
                 return 2
             count = max(count, bool(faces))
