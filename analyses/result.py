@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Figure:
-    """Panels that are drawn side by side under one caption. Each takes axes and returns them."""
+    """Panels that are drawn side by side under one caption. Each takes `ax=` and returns it."""
 
     caption: str
-    panels: list[Callable[[Axes], Axes]]
+    panels: Sequence[Callable[..., Axes]]
 
 
 @dataclass(kw_only=True, repr=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
@@ -64,7 +65,7 @@ class Comparison(Result):
 
     def figures(self) -> list[Figure]:
         panels = [
-            plots.panel(plots.plot_rms_by_value, rows, units=units, title=derivative)
+            partial(plots.plot_rms_by_value, rows, units=units, title=derivative)
             for (derivative, units), rows in self.values.groupby(["derivative", "units"], sort=False)
         ]
         figures = [Figure(f"RMS by {self.variable}: a dot per person and session, and the means.", panels)]

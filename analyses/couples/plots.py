@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -50,7 +51,7 @@ def plot_centroids(
     return ax
 
 
-def centroid_panels(codebook: Codebook, clusters: pd.DataFrame | None = None) -> list[Callable[[Axes], Axes]]:
+def centroid_panels(codebook: Codebook, clusters: pd.DataFrame | None = None) -> list[Callable[..., Axes]]:
     """A `Figure`'s panels: `plot_centroids` for each axis and, under M3, each spouse in `clusters`."""
     centroids = codebook.centroids
     dims = [dim for dim in centroids.dims if dim not in ("cluster", "frequency", "order")]
@@ -61,12 +62,8 @@ def centroid_panels(codebook: Codebook, clusters: pd.DataFrame | None = None) ->
             if rows is not None and dim in rows and codebook.model != "M1":
                 rows = rows[rows[dim] == label]
         if rows is None or len(rows):
-            panels.append(panel(plot_centroids, centroids.sel(at), clusters=rows))
+            panels.append(partial(plot_centroids, centroids.sel(at), clusters=rows))
     return panels
-
-
-def panel(plot: Callable[..., Axes], *data: Any, **options: Any) -> Callable[[Axes], Axes]:
-    return lambda ax: plot(*data, **options, ax=ax)
 
 
 def centroid_curves(centroids: xr.DataArray) -> tuple[Array, Array]:

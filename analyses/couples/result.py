@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import pandas as pd
@@ -102,7 +103,7 @@ class Xiao(Result):
     def figures(self) -> list[Figure]:
         beside = None if self.protocol == "paper" else self.paper
         panels = [
-            plots.panel(plots.plot_accuracy, rows, paper=beside)
+            partial(plots.plot_accuracy, rows, paper=beside)
             for _, rows in self.accuracy.groupby("spouse", sort=False)
         ]
         figures = [
@@ -119,7 +120,7 @@ class Xiao(Result):
                 Figure(caption, plots.centroid_panels(self.codebook(**cell), _rows(self.clusters, cell)))
             )
         best = _best(self.regression, "r")
-        panel = plots.panel(plots.plot_regression, _rows(self.predictions, best[KEYS].to_dict()))
+        panel = partial(plots.plot_regression, _rows(self.predictions, best[KEYS].to_dict()))
         return [*figures, Figure(f"Held-out predictions in the best regression: {_name(best)}.", [panel])]
 
 

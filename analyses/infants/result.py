@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -92,7 +93,7 @@ class Hammal(Result):
     def figures(self) -> list[Figure]:
         levels, figures = self.measures["condition"].unique().tolist(), []
         if self.emotion_map is not None:
-            panels: Any = [_panel(plots.plot_emotion_map, self.emotion_map, level) for level in levels]
+            panels: list[Any] = [partial(plots.plot_emotion_map, self.emotion_map, level) for level in levels]
             figures.append(
                 Figure("Each infant's rated affect through each task; blank where unrated.", panels)
             )
@@ -101,7 +102,7 @@ class Hammal(Result):
             caption = (
                 "How much of the rating movement explains: a dot per recording, and means with 95% intervals."
             )
-            figures.append(Figure(caption, [_panel(plots.plot_r2, self.fits, level) for level in levels]))
+            figures.append(Figure(caption, [partial(plots.plot_r2, self.fits, level) for level in levels]))
         checks = {
             "valid": "Share of frames tracked",
             "segment_length": "Mean segment length (s)",
@@ -109,7 +110,7 @@ class Hammal(Result):
             "intensity": "Intensity (rating points)",
         }
         panels = [
-            _panel(plots.plot_paired, self.recordings, name, label=label)
+            partial(plots.plot_paired, self.recordings, name, label=label)
             for name, label in checks.items()
             if name in self.recordings
         ]
@@ -125,11 +126,7 @@ class Hammal(Result):
         ):
             facial = f"First component (face widths{('', '/s', '/s²')[order]})"
             label = facial if name == "face" else f"RMS ({self.head_units[order]})"
-            panels.append(_panel(plots.plot_paired, part, label=label, title=name))
+            panels.append(partial(plots.plot_paired, part, label=label, title=name))
         return Figure(
             f"RMS {derivative} in each task: a line per infant, and means with 95% intervals.", panels
         )
-
-
-def _panel(plot: Any, *data: Any, **options: Any) -> Any:
-    return lambda ax: plot(*data, ax=ax, **options)

@@ -47,7 +47,7 @@ def svg(figure: Figure) -> Markup:
         # The browser draws the text, with fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         canvas = Canvas((_WIDTH if columns > 1 else 0.7 * _WIDTH, _ROW * rows), layout="constrained")
-        axes = [panel(canvas.add_subplot(rows, columns, n + 1)) for n, panel in enumerate(figure.panels)]
+        axes = [panel(ax=canvas.add_subplot(rows, columns, n + 1)) for n, panel in enumerate(figure.panels)]
         named_rows = max(len(ax.get_yticks()) for ax in axes)
         canvas.set_figheight(max(canvas.get_figheight(), rows * (0.8 + 0.16 * named_rows)))
         # Laid out here, once, since saving would draw everything an extra time to do it.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -11,7 +12,6 @@ import xarray as xr
 
 from hmstore import analyses, ops, schema
 from hmstore.analyses import screening
-from hmstore.analyses.couples.plots import panel
 from hmstore.analyses.coverage import judge
 from hmstore.analyses.result import Figure, Result
 from hmstore.errors import InputError
@@ -96,7 +96,7 @@ def _traces(store: Store, session: str, names: list[str]) -> list[Figure]:
         signal = one[name].isel(session=0, frame=slice(round(_TRACE_SECONDS * store.fps))).compute()
         people = [signal.sel(spouse=spouse) for spouse in store.spouses]
         caption = f"The {name} at the start of session {session}, of middling quality. Breaks are gaps."
-        figures.append(Figure(caption, [panel(plots.plot_trace, own) for own in people if own.count()]))
+        figures.append(Figure(caption, [partial(plots.plot_trace, own) for own in people if own.count()]))
     return figures
 
 
@@ -112,9 +112,9 @@ def _spectra(spectra: xr.DataArray, name: str) -> Figure:
     places = list(np.ndindex(tuple(spectra.sizes[dim] for dim in others)))[:3]
     parts = [spectra.isel(dict(zip(others, at, strict=True))) for at in places]
     caption = f"Spectra of {name}: the median over sessions (line) and their middle half (band)."
-    return Figure(caption, [panel(plots.plot_spectra, part) for part in parts])
+    return Figure(caption, [partial(plots.plot_spectra, part) for part in parts])
 
 
 def _boxes(rms: xr.DataArray, name: str) -> Figure:
-    panels = [panel(plots.plot_rms, rms.sel(derivative=order)) for order in rms["derivative"].values]
+    panels = [partial(plots.plot_rms, rms.sel(derivative=order)) for order in rms["derivative"].values]
     return Figure(f"RMS of {name} over sessions: median, quartiles, and whiskers to 1.5 IQR.", panels)

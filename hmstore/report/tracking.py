@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from hmstore.analyses import screening
-from hmstore.analyses.couples.plots import panel
 from hmstore.analyses.coverage import MIN_COVERAGE
 from hmstore.analyses.result import Figure, Result
 from hmstore.analyses.stats.means import format_p
@@ -90,7 +90,7 @@ class Tracking(Result):
     def figures(self) -> list[Figure]:
         timeline = self.people.timeline
         strips = [
-            panel(plots.plot_timeline, timeline.sel(spouse=spouse), names=n % 3 == 0)
+            partial(plots.plot_timeline, timeline.sel(spouse=spouse), names=n % 3 == 0)
             for n, spouse in enumerate(timeline["spouse"].values)
         ]
         figures = [
@@ -102,7 +102,7 @@ class Tracking(Result):
         if timeline.sizes["session"] > plots.MAX_NAMED:
             # In the store's order, the roles keep their colours from figure to figure.
             people = self.people.astype({"spouse": pd.CategoricalDtype(timeline["spouse"].values)})
-            figures.append(Figure("Sessions by coverage.", [panel(plots.plot_coverage, people)]))
+            figures.append(Figure("Sessions by coverage.", [partial(plots.plot_coverage, people)]))
         return figures
 
 

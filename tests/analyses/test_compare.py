@@ -27,7 +27,7 @@ def test_a_session_variable_is_classified_and_its_rms_compared(store):
     assert own["mean_conflict"] == pytest.approx(velocity[store["condition"] == "conflict"].mean().item())
     assert own["ci_high"] < 0 and own["units"] == "degrees/s"
     for figure in result.figures():
-        assert all(panel(plt.subplots()[1]).has_data() for panel in figure.panels)
+        assert all(panel(ax=plt.subplots()[1]).has_data() for panel in figure.panels)
     plt.close("all")
 
 

@@ -63,7 +63,7 @@ def test_each_figure_draws_with_labelled_axes(planted):
     panels = [panel for figure in planted[1].figures() for panel in figure.panels]
     assert len(panels) == 5
     for panel in panels:
-        ax = panel(Figure().subplots())
+        ax = panel(ax=Figure().subplots())
         assert "(" in ax.get_xlabel()
         assert "(" in ax.get_ylabel()
 

@@ -55,7 +55,7 @@ def shown(result):
         for panel, ax in zip(
             figure.panels, canvas.subplots(1, len(figure.panels), squeeze=False)[0], strict=True
         ):
-            assert panel(ax) is ax
+            assert panel(ax=ax) is ax
             assert ax.get_xlabel() or ax.get_ylabel()
     assert not any(table.empty for table in result.tables().values())
     text = " ".join([*result.findings(), result.methods, *result.notes])

@@ -199,7 +199,7 @@ def test_comparisons_are_differences_of_the_means(result):
 def test_every_figure_draws_with_labelled_axes(result):
     for figure in result.figures():
         for panel in figure.panels:
-            ax = panel(plt.subplots()[1])
+            ax = panel(ax=plt.subplots()[1])
             assert ax.has_data() and "(" in ax.get_ylabel()
             plt.close(ax.figure)
 
