@@ -22,7 +22,7 @@ _DRIFT, _BLIND_DRIFT, _MOVE_SHARE, _MESH_ERROR = 0.004, 0.05, 0.2, 0.015
 # A turn errs by this share in a thirtieth of a second, since the depth is not exact.
 _TURN_SHARE = 0.05
 # The mesh's degrees of error: when frontal, more in profile or when unsure, and when it is simply wrong.
-_FRONTAL_ERROR, _PROFILE_ERROR, _WRONG = 1.5, 4.0, 25.0
+_FRONTAL_ERROR, _PROFILE_ERROR, _WRONG = 1.5, 4.0, 30.0
 
 
 def fuse(steps: Array, step_variance: Array, at: Array, values: Array, variance: Array | float) -> Array:

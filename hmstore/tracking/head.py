@@ -8,7 +8,7 @@ import numpy as np
 
 from hmstore.schema import Array
 from hmstore.tracking.face import SURE, Face
-from hmstore.tracking.flow import Patches, Pyramid
+from hmstore.tracking.flow import Patches, Pyramid, Step
 from hmstore.tracking.networks import Detection, Networks, Window
 from hmstore.tracking.trail import Trail
 from hmstore.tracking.video import Frame
@@ -23,6 +23,8 @@ LONGEST_UNSEEN, LONGEST_UNPROVEN = 5.0, 0.75
 SIGHTINGS_AS_PROOF = 4
 # Less evidence will do for a face of the expected size in the expected place.
 _EXPECTED_ODDS = -0.5
+# And less still for a mesh that only frames the crop for a second one.
+_ROUGH_ODDS = -4.0
 
 
 class Head:
@@ -31,6 +33,7 @@ class Head:
         #: Whether this is surely a face, and whether it has moved, as a picture on the wall would not.
         self.proven = self.moved = False
         self.found = self._looked = self._seen = frame.time
+        self._meshed = -math.inf
         self._networks = networks
         self._face: Face | None = None
         self._sight(frame, self._first_mesh(frame, detection) or detection)
@@ -60,9 +63,15 @@ class Head:
         self.trail.add_step(frame.time, step)
         self.moved = self.moved or math.hypot(*step.shift / self.width, *step.turn / 2) > 0.003
         self._turn += step.turn
+        return frame.time - self._looked < self._wait(step) or self._look(frame)
+
+    def _wait(self, step: Step) -> float:
+        """The seconds that may pass between two looks."""
+        if not self._face and self._looked - self._meshed < 2 * LOOK_EVERY:
+            # The mesh has only just failed, and often holds again in a moment.
+            return LOOK_EVERY / 2
         doubtful = step.support < DOUBTFUL_SUPPORT or math.hypot(*self._turn) > DOUBTFUL_TURN
-        wait = LOOK_IN_DOUBT if doubtful and self._seen == self._looked else LOOK_EVERY
-        return frame.time - self._looked < wait or self._look(frame)
+        return LOOK_IN_DOUBT if doubtful and self._seen == self._looked else LOOK_EVERY
 
     def _look(self, frame: Frame) -> bool:
         """Check flow against the networks. If they put the face elsewhere, flow has slid off it."""
@@ -88,8 +97,8 @@ class Head:
 
     def _first_mesh(self, frame: Frame, detection: Detection) -> Face | None:
         """A detector's crop is rough and biases the mesh, so that mesh only serves to make a better crop."""
-        rough = self._mesh(frame, detection.window)
-        return rough and self._mesh(frame, rough.window)
+        mesh, odds = self._networks.mesh(frame, detection.window)
+        return self._mesh(frame, Face.of(mesh, odds).window) if odds > _ROUGH_ODDS else None
 
     def _mesh(self, frame: Frame, window: Window) -> Face | None:
         mesh, odds = self._networks.mesh(frame, window)
@@ -99,7 +108,7 @@ class Head:
     def _sight(self, frame: Frame, found: Face | Detection) -> None:
         self._seen, self._roll, self._turn = frame.time, found.window.roll, np.zeros(3)
         if isinstance(found, Face):
-            self._face = found
+            self._face, self._meshed = found, frame.time
             self._patches.lay_on_face(found)
             if found.odds > SURE:
                 self.proven = True

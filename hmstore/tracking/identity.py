@@ -28,9 +28,8 @@ def cast(trails: list[Trail]) -> list[Individual]:
 
 def _is_face(individual: Individual) -> bool:
     sure = any(trail.sure for trail in individual.trails)
-    return (
-        individual.seconds > 0.25 if sure else sum(len(trail.sightings) for trail in individual.trails) >= 15
-    )
+    evidence = sum(len(trail.sightings) + len(trail.meshes) for trail in individual.trails)
+    return individual.seconds > 0.25 if sure else evidence >= 15
 
 
 def _life(individual: Individual) -> tuple[float, float]:
@@ -57,8 +56,17 @@ def sides(faces: list[Individual], width: float) -> dict[str, Individual]:
         if _is_partner(main, other, width):
             left, right = sorted([main, other], key=lambda face: face.seat[0])
             return {"left": left, "right": right}
-    off_middle = (main.seat[0] - width / 2) / main.seat[2]
-    return {"left" if off_middle < 0 else "right": main} if abs(off_middle) > 0.2 else {}
+    side = _side_alone(main, width)
+    return {side: main} if side else {}
+
+
+def _side_alone(face: Individual, width: float) -> str | None:
+    """The half that a face is in. One that is on the middle line and turned aside faces the other person."""
+    off_middle = (face.seat[0] - width / 2) / face.seat[2]
+    turned = np.concatenate([trail.meshes["axes"][:, 0, 2] for trail in face.trails])
+    if abs(off_middle) < 0.5 and len(turned) and abs(np.median(turned)) > 0.4:
+        off_middle = np.median(turned)
+    return None if abs(off_middle) < 0.2 else "left" if off_middle < 0 else "right"
 
 
 def _is_partner(main: Individual, other: Individual, width: float) -> bool:
@@ -66,7 +74,7 @@ def _is_partner(main: Individual, other: Individual, width: float) -> bool:
     (x, _, size), (other_x, _, other_size) = main.seat, other.seat
     across = (other_x - x) * (width / 2 - x) > 0 or abs(x - width / 2) < size / 2
     sizes, together = abs(math.log(size / other_size)), main.joints(other) is None
-    if abs(other_x - x) < min(size, other_size) / 2:
+    if abs(other_x - x) < (min(size, other_size) / 2 if together else 1.5 * max(size, other_size)):
         return False
     if across and (together or (x - width / 2) * (other_x - width / 2) < 0):
         return sizes < math.log(3.5)

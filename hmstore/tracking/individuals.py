@@ -100,7 +100,7 @@ def _by_looks(known: Individual, new: Individual, _: object) -> float:
 def _by_succession(_known: Individual, _new: Individual, joints: list[tuple[_Run, _Run]]) -> float:
     """In the other's seat from one moment to the next, for good: a cut, after which looks may differ."""
     cuts = [
-        _apart(earlier.seat, later.seat)
+        min(_apart(earlier.seat, later.seat), _apart(earlier.last, later.first))
         for earlier, later in joints
         if later.start - earlier.end < 0.5 and min(run.end - run.start for run in (earlier, later)) > 2
     ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 
 import cv2
 import numpy as np
@@ -45,7 +46,12 @@ class Looks:
         shared = self._views.keys() & other._views.keys()
         if not shared:
             return None
-        distance = min(1 - _unit(self._views[view][0]) @ _unit(other._views[view][0]) for view in shared)
+        # The further a face is turned, the more of its thumbnail is background, and the less it tells.
+        distance = min(
+            (1 - _unit(self._views[view][0]) @ _unit(other._views[view][0]))
+            / (1 + (math.hypot(*view) / 2.5) ** 2)
+            for view in shared
+        )
         return float(distance) / min(0.14 + 4 * max(self._spread, other._spread), 0.55)
 
     @property

@@ -71,7 +71,7 @@ class Detection:
         # The eyes coincide in profile, so the line from them to the mouth tells the roll too.
         across = self.points[1] - self.points[0]
         down = self.points[3] - (self.points[0] + self.points[1]) / 2
-        roll = math.atan2(across[1] - 2 * down[0], across[0] + 2 * down[1])
+        roll = math.atan2(across[1] - down[0], across[0] + down[1])
         return Window(self.middle[0], self.middle[1], 1.5 * self.side, roll)
 
 
