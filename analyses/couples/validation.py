@@ -171,7 +171,7 @@ def _interval(score: float, null: Array, outcome: Outcome) -> tuple[float, float
     """
     chance, spread = (0.5, 0.25) if outcome.classify else (0, 1)
     trials = (
-        spread / max(np.mean((null - chance) ** 2), 1e-12)
+        spread / max(float(np.mean((null - chance) ** 2)), 1e-12)
         if len(null) >= MIN_SPREAD
         else (len(outcome.edges) - 1) / 2
     )
