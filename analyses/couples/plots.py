@@ -55,7 +55,7 @@ def centroid_panels(codebook: Codebook, clusters: pd.DataFrame | None = None) ->
     """A `Figure`'s panels: `plot_centroids` for each axis and, under M3, each spouse in `clusters`."""
     centroids = codebook.centroids
     dims = [dim for dim in centroids.dims if dim not in ("cluster", "frequency", "order")]
-    panels = []
+    panels: list[Callable[..., Axes]] = []
     for labels in itertools.product(*(centroids[dim].values.tolist() for dim in dims)):
         at, rows = dict(zip(dims, labels, strict=True)), clusters
         for dim, label in at.items():
