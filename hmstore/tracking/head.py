@@ -82,7 +82,9 @@ class Head:
             self._face = None
             self.trail.mark(meshed=False)
             return frame.time - self._seen < (LONGEST_UNSEEN if self.proven else LONGEST_UNPROVEN)
-        if refreshed and self._face and self.distance(refreshed) > 0.1 + 0.1 * self.distance(self._face):
+        # A head that has just been found may be half covered, and its patches have yet to earn their trust.
+        leeway = 0.1 if len(self.trail.sightings) > 1 else 0.04
+        if refreshed and self._face and self.distance(refreshed) > leeway + 0.1 * self.distance(self._face):
             self.trail.disown()
             if self.distance(refreshed) > 0.3:
                 return False
@@ -112,7 +114,8 @@ class Head:
             self._patches.lay_on_face(found)
             if found.odds > SURE:
                 self.proven = True
-                if len(self.trail.meshes) % 2 == 0:
+                # Where patches are failing, or the face was lost until now, something may be covering it.
+                if len(self.trail) > 1 and self.trail.steps["support"][-1] > 0.8:
                     self.trail.looks.add(frame, found)
         else:
             self._face = None

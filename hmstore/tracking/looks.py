@@ -43,16 +43,17 @@ class Looks:
 
         The unit grows with how much each face's own looks vary, as they do with expression and light.
         """
-        shared = self._views.keys() & other._views.keys()
-        if not shared:
+        pairs = [(a, b) for a in self._views for b in other._views if math.dist(a, b) < 1.5]
+        if not pairs:
             return None
         # The further a face is turned, the more of its thumbnail is background, and the less it tells.
         distance = min(
-            (1 - _unit(self._views[view][0]) @ _unit(other._views[view][0]))
-            / (1 + (math.hypot(*view) / 2.5) ** 2)
-            for view in shared
+            (1 - _unit(self._views[a][0]) @ _unit(other._views[b][0])) / (1 + (math.hypot(*a) / 2.5) ** 2)
+            for a, b in pairs
         )
-        return float(distance) / min(0.14 + 4 * max(self._spread, other._spread), 0.55)
+        difference = float(distance) / min(0.14 + 4 * max(self._spread, other._spread), 0.55)
+        # Neighbouring views can show that two faces are one, but only the same view that they are two.
+        return difference if difference < 1 or any(a == b for a, b in pairs) else None
 
     @property
     def _spread(self) -> float:
