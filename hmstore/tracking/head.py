@@ -84,7 +84,7 @@ class Head:
             return frame.time - self._seen < (LONGEST_UNSEEN if self.proven else LONGEST_UNPROVEN)
         # A head that has just been found may be half covered, and its patches have yet to earn their trust.
         leeway = 0.1 if len(self.trail.sightings) > 1 else 0.04
-        if refreshed and self._face and self.distance(refreshed) > leeway + 0.1 * self.distance(self._face):
+        if refreshed and self._face and self.distance(refreshed) > leeway * (1 + self.distance(self._face)):
             self.trail.disown()
             if self.distance(refreshed) > 0.3:
                 return False
