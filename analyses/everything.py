@@ -8,6 +8,7 @@ from typing import Any
 
 from hmstore import analyses, schema
 from hmstore.analyses.result import Result
+from hmstore.analyses.screening import signals
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.store import Store
 
@@ -58,6 +59,8 @@ def _run(store: Store, name: str, options: dict[str, Any], group: str) -> Result
         store = store.select(**options.pop("select"))
     if "group" in signature.parameters and (group != "group" or "group" not in options):
         options["group"] = group
+    if name == "xiao":
+        options.setdefault("signal", signals(store)[0])
     if name == "compare" and "variable" not in options:
         raise NotEnoughDataError("No column of the sessions or the people has exactly two values.")
     if name == "hammal" and not {"positive", "negative"} <= options.keys():

@@ -98,7 +98,7 @@ def _ranked(rows: pd.DataFrame) -> pd.DataFrame:
 
 def signals(store: Store) -> list[str]:
     """The measures of movement to judge by, the preferred first."""
-    names = [name for name in ("motion", "pose", "energy") if name in store]
+    names = [name for name in schema.MOVEMENT if name in store]
     if not names:
         others = set(store.variables) - {"ratings", "box", "confidence", "events"}
         others -= set(store.provenance()["variable"])

@@ -211,7 +211,7 @@ def report(
 )
 @_workers
 def review(store: str, output: Path, workers: int | None, scheduler: str | None, **options: Any) -> None:
-    """Write a page on which to watch the tracking and reject what is bad."""
+    """Write a page to watch the tracking and reject bad parts."""
     _use(workers, scheduler)
     page = hm.report.write_review(hm.open(store), output, **options)
     click.echo(f"Open {page}. This folder shows faces: keep it as you keep the videos.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-from hmstore import ops
+from hmstore import ops, schema
 from hmstore.errors import NotEnoughDataError, StoreError
 from hmstore.store import Store
 
@@ -44,7 +44,7 @@ def derive(store: Store) -> list[str]:
     sessions arrived. Variables of these names that you have made yourself are kept as they are.
     """
     refresh(store)
-    signals = [name for name in ("motion", "pose", "energy") if name in store]
+    signals = [name for name in schema.MOVEMENT if name in store]
     if not signals:
         return ["No spectra, motion types or RMS: the store has no motion, pose or energy."]
     if "spectrum" not in store:

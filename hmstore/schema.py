@@ -33,6 +33,9 @@ LABELS: dict[str, list[Any]] = {
 #: All are in seconds.
 TIME_DIMS = ("frame", "window")
 
+#: The measures of movement, the preferred first.
+MOVEMENT = ("motion", "pose", "energy")
+
 #: The side of `box`, in face widths.
 BOX_SIDE = 1.5
 

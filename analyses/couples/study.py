@@ -59,11 +59,11 @@ def xiao(
     A store that can be written keeps the codebooks, under the names in the result's `codebooks`.
     """
     for name, source in (
-        (signal, "Track or import some recordings"),
-        ("scores", "Add scores.csv to the catalog"),
+        (signal, "Name another with `signal`, or ingest some recordings"),
+        ("scores", "Add scores.csv to the catalog, and ingest it"),
     ):
         if name not in store:
-            raise NotEnoughDataError(f"The store has no `{name}`. {source}, and ingest it.")
+            raise NotEnoughDataError(f"The store has no `{name}`. {source}.")
     validation.check_permutations(permutations)
     check_protocol(protocol)
     design = Design(
