@@ -76,7 +76,7 @@ def rows(scale: float) -> Iterator[Row]:
             (hm.ops.rms, "pose", plain_rms),
         ]:
             ours = wall(partial(store.apply, operator, signal, force=True), repeat=3)
-            theirs = wall(partial(peer, plain, folder / "out.zarr"), repeat=2)
+            theirs = wall(partial(peer, plain, folder / "out.zarr"), repeat=3)
             yield Row(f"{operator.__name__}, store to store, {count} sessions", ours, PEER, theirs, 5)
         yield from adding(store, plain)
         yield from housekeeping(store, folder)

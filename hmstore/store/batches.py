@@ -22,7 +22,7 @@ from hmstore.store.view import View
 T = TypeVar("T")
 
 # Large enough to hide xarray's overhead, and small enough that the allocator reuses the memory.
-_BATCH_BYTES, _BATCH_SESSIONS = 12 * 2**20, 64
+_BATCH_BYTES, _BATCH_SESSIONS = 20 * 2**20, 64
 # A small study is still split, so that every worker gets a share.
 _MIN_BATCHES = 8
 

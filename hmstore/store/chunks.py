@@ -117,7 +117,12 @@ _LZ4, _ZSTD = numcodecs.Blosc("lz4"), numcodecs.Blosc("zstd")
 
 def fetch(zarr: ZarrStore, keys: Iterable[str]) -> list[Array | None]:
     """Each key's bytes, or None where there is no such key."""
-    buffers = _gather([zarr.get(key, default_buffer_prototype()) for key in keys])
+    prototype, wanted = default_buffer_prototype(), [(key, None) for key in keys]
+    # One request for all costs half as much per chunk. Alone, a key gives the reason why it failed.
+    if len(wanted) > 1:
+        (buffers,) = _gather([zarr.get_partial_values(prototype, wanted)])
+    else:
+        buffers = _gather([zarr.get(key, prototype) for key, _ in wanted])
     return [None if buffer is None else buffer.as_numpy_array() for buffer in buffers]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 import warnings
 import zipfile
@@ -104,13 +105,14 @@ def _table_without_paths(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _files(folder: Path) -> list[tuple[str, Path]]:
-    return sorted((file.relative_to(folder).as_posix(), file) for file in folder.rglob("*") if file.is_file())
+    files = [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
+    return sorted((file.relative_to(folder).as_posix(), file) for file in files)
 
 
 def _zip(folder: Path, target: Path) -> None:
     with zipfile.ZipFile(target, "w") as archive:
         for name, file in _files(folder):
-            archive.write(file, name)
+            archive.writestr(name, file.read_bytes())
             file.unlink()
 
 
