@@ -101,7 +101,8 @@ class Snapshot:
         try:
             found = chunks.fetch(self.zarr, [grid.key(index) for grid, index in wanted])
             return [grid.decode(data) for (grid, _), data in zip(wanted, found, strict=True)]
-        except (ValueError, *_STORAGE_ERRORS) as error:
+        # Icechunk reports a failure among several keys as a TypeError.
+        except (ValueError, TypeError, *_STORAGE_ERRORS) as error:
             if len(wanted) > 1:
                 return [self.load([one])[0] for one in wanted]
             ((grid, index),) = wanted

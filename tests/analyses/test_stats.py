@@ -147,9 +147,9 @@ def test_association_is_the_paired_test_within_groups_and_welchs_between_them():
     within, between = (analyses.association(data, "y", variable=name).iloc[0] for name in ("visit", "sex"))
     assert within.p == pytest.approx(stats.ttest_rel(data.y[::2], data.y[1::2]).pvalue)
     means = data.groupby("group").y.mean()
-    assert pytest.approx(
-        stats.ttest_ind(means[::2], means[1::2], equal_var=False).statistic ** 2
-    ) == between.F
+    assert (
+        pytest.approx(stats.ttest_ind(means[::2], means[1::2], equal_var=False).statistic ** 2) == between.F
+    )
     assert (between.contrast, between.estimate) == (
         "m - f",
         pytest.approx(means[::2].mean() - means[1::2].mean()),
