@@ -15,7 +15,7 @@ Array = NDArray[Any]
 
 PERSON = ("session", "spouse")
 
-#: Where a person is: "left", "right", a pixel box (left, top, right, bottom), or None for the only or main one.
+#: Where a person is: "left", "right", a pixel box (left, top, right, bottom), or None for the main one.
 Position = str | tuple[float, float, float, float] | None
 
 #: Dimensions whose labels never vary.
@@ -39,11 +39,9 @@ MOVEMENT = ("motion", "pose", "energy")
 #: The side of `box`, in face widths.
 BOX_SIDE = 1.5
 
+_VIDEO = "3gp asf avi dv flv m2t m2ts m2v m4v mkv mod mov mp4 mpeg mpg mts mxf ogv tod ts vob webm wmv y4m"
 #: The files that count as video.
-VIDEO_SUFFIXES = frozenset(
-    ".3gp .asf .avi .dv .flv .m2t .m2ts .m2v .m4v .mkv .mod .mov .mp4 .mpeg .mpg .mts .mxf .ogv .tod .ts "
-    ".vob .webm .wmv .y4m".split()
-)
+VIDEO_SUFFIXES = frozenset(f".{suffix}" for suffix in _VIDEO.split())
 
 VARIABLES: dict[str, Variable] = {}
 

@@ -18,8 +18,8 @@ from stores import sessions
 def write_forever(path, start):
     store = hm.open(path)
     for n in itertools.count(start):
-        data = sessions(["x", "y"], [n % 5 * 9000 + n] * 2)
-        store.write(data.assign({name: data[name] * 0 + data.n_frames[0].item() for name in ("motion", "pose")}))
+        length = n % 5 * 9000 + n
+        store.write(sessions(["x", "y"], [length] * 2)[["motion", "pose"]] * 0 + length)
         if n == start:
             print(os.getpid(), flush=True)
         store.apply(abs, "pose", name="derived")
