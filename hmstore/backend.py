@@ -1,4 +1,4 @@
-"""`xarray.open_dataset(path, engine="hmstore")`. xarray imports this whenever it opens a file, so it is light."""
+"""The engine of `xarray.open_dataset`. xarray imports this whenever it opens a file, so it is light."""
 
 from __future__ import annotations
 
