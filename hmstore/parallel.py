@@ -67,21 +67,26 @@ def run(
     """`[task(item) for item in items]`, in parallel.
 
     Local workers are threads, or processes for work that holds the GIL; neither needs a main guard.
-    `progress` labels a bar, which shows on a terminal or in a notebook once the work has taken a second.
+    `progress` labels a bar, which shows once the work has taken a second.
     """
     import dask
     from dask.system import CPU_COUNT
-    from tqdm.auto import tqdm
 
     chosen = dask.config.get("hmstore.workers", None)
     client = None if chosen else active_client()
     workers = min(chosen or CPU_COUNT, len(items))
-    with tqdm(
-        total=len(items), desc=progress, disable=None if progress else True, delay=1, leave=False
-    ) as bar:
+    with progress_bar(progress, total=len(items), delay=1) as bar:
         if client is not None:
             return _on_cluster(client, task, items, bar.update)
         return _on_this_machine(task, items, bar.update, workers, processes)
+
+
+def progress_bar(label: str | None, **options: Any) -> Any:
+    """A bar on a terminal or in a notebook, if it has a label. It is text, so that it needs no widgets."""
+    from tqdm import tqdm
+
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    return tqdm(desc=label, disable=not (label and watched), leave=False, **options)
 
 
 def _on_cluster(client: Any, task: Callable[[T], R], items: Sequence[T], tick: Callable[[], Any]) -> list[R]:

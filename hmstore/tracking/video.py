@@ -15,9 +15,8 @@ from typing import Any
 import av
 import numpy as np
 from av.container import InputContainer
-from tqdm.auto import tqdm
 
-from hmstore import schema
+from hmstore import parallel, schema
 from hmstore.errors import InputError
 from hmstore.tracking.picture import Display, Frame
 from hmstore.tracking.repeats import without_repeats
@@ -99,7 +98,7 @@ def _frames(path: Path) -> Generator[Frame]:
         if _shows_progress.get():
             total = round(_declared_duration(container, stream) * (stream.average_rate or 0)) or None
             pictures = iter(
-                tqdm(pictures, path.name, total, leave=False, disable=None, unit="frame", delay=5)
+                parallel.progress_bar(path.name, iterable=pictures, total=total, unit="frame", delay=5)
             )
         for time, picture in _timed(pictures, container, stream):
             _check_length(path, time)

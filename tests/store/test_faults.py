@@ -40,7 +40,7 @@ def test_fifty_kills_and_a_reader_see_only_whole_commits(tmp_path):
     store = hm.create(tmp_path / "s.hm")
     # The parent has only imported, so that it has no threads to lose in the fork.
     spawner = """
-import hmstore.store.store, dask.local, tqdm.auto
+import hmstore.store.store, dask.local, tqdm
 for line in sys.stdin:
     if not os.fork():
         write_forever(sys.argv[1], int(line))
