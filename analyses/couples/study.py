@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from tqdm.auto import tqdm
 
 from hmstore import parallel
 from hmstore.analyses import grouping
@@ -123,7 +122,7 @@ class _Study:
         design, codes = self.design, list(dict.fromkeys(split.code for split in self.splits))
         steps = len(design.windowed) * len(design.models) * (len(codes) + 1)
         found: list[Findings] = []
-        with tqdm(total=steps, desc="Couples study", disable=None, delay=1, leave=False) as bar:
+        with parallel.progress_bar("Couples study", total=steps, delay=1) as bar:
             for windowed in design.windowed:
                 sample = windowed.sample(self.store)
                 self.thinned = bool(np.diff(sample["window"][:2])[0] > 1.5 * windowed.step)

@@ -17,6 +17,7 @@ from hmstore.store import batches, fingerprints, labelling
 from hmstore.store.batches import Call
 from hmstore.store.draft import Draft, put_rows
 from hmstore.store.layout import Layout
+from hmstore.store.location import ICECHUNK_1
 from hmstore.store.snapshot import Snapshot
 from hmstore.store.view import View
 
@@ -43,6 +44,10 @@ def derive(job: Derivation, snapshot: Snapshot, session: ic.Session) -> bool:
     longest = int(view.n_frames.argmax())
     first, rest = view.take([longest]), view.take(np.delete(np.arange(len(view.rows)), longest))
     (fork, shapes), plan = parallel.run(partial(_begin, job, anew, fork), [first])[0]
+    if not ICECHUNK_1:  # 2 cannot merge copies of a fork that replaces an array; 1 cannot fork after a merge.
+        with snapshot.location.explained("written"):
+            session.merge(fork)
+            fork = session.fork()
     parts = [rest.take(batch) for batch in batches.plan(rest, job.call.inputs)]
     written = parallel.run(partial(_continue, job, plan, fork), parts, progress=job.name)
     with snapshot.location.explained("written"):

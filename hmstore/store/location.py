@@ -22,6 +22,7 @@ from zarr.core.sync import sync
 from hmstore.errors import StoreError
 
 BRANCH = "main"
+ICECHUNK_1 = ic.__version__.startswith("1.")
 
 # Icechunk warns on every opening that folders are unsafe for concurrent commits, which `lock` sees to.
 ic.set_logs_filter("error")
@@ -114,7 +115,7 @@ class Location:
 
     def _create(self) -> ic.Repository:
         # Icechunk 1, which is all that Python 3.11 gets, reads only format 1.
-        version: dict[str, Any] = {} if ic.__version__.startswith("1.") else {"spec_version": 1}
+        version: dict[str, Any] = {} if ICECHUNK_1 else {"spec_version": 1}
         return ic.Repository.create(self._storage(), _config(), **version)
 
     def _storage(self) -> ic.Storage:

@@ -38,13 +38,15 @@ def assert_whole(store):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="starting 50 writers quickly needs fork")
 def test_fifty_kills_and_a_reader_see_only_whole_commits(tmp_path):
     store = hm.create(tmp_path / "s.hm")
-    # The parent has only imported, so that it has no threads to lose in the fork.
+    # Icechunk starts threads that a fork would lose, so only the children import it.
     spawner = """
-import hmstore.store.store, dask.local, tqdm
+import dask.array, signal, tqdm, zarr
 for line in sys.stdin:
     if not os.fork():
+        signal.alarm(60)
         write_forever(sys.argv[1], int(line))
-    os.wait()
+    if os.wait()[1] != signal.SIGKILL:
+        sys.exit("The writer failed or hung.")
 """
     rng = random.Random(0)
     with python(WRITER + spawner, store.location, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
