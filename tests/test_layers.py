@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors", "__version__"},
     {"schema", "parallel"},
-    {"tabular"},
+    {"tabular", "privacy"},
     {"store", "tracking", "readers", "ops", "catalogs"},
     {"ingest", "analyses", "derived", "backend"},
     {"report"},

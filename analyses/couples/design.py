@@ -125,7 +125,10 @@ def describe(classifier: Any) -> str:
 
 def chosen(kind: str, wanted: Sequence[str] | None, known: Sequence[str]) -> list[str]:
     """One name or several, each of which must be known; None is all."""
-    names = listed(known if wanted is None else wanted)
+    # A catalog's codes are stored in lower case, however their headers were typed.
+    spellings = {str(name).casefold(): name for name in known} | {name: name for name in known}
+    given = listed(known if wanted is None else wanted)
+    names = [spellings.get(name, spellings.get(str(name).casefold(), name)) for name in given]
     choices = ", ".join(map(str, known))
     if not names:
         raise InputError(f"Name at least one {kind}, from {choices}.")

@@ -16,6 +16,7 @@ import pandas as pd
 import hmstore
 from hmstore.analyses.result import Result
 from hmstore.errors import InputError
+from hmstore.privacy import pathless
 from hmstore.report import exhibits, markup
 from hmstore.report.movement import Movement
 from hmstore.report.tracking import Tracking
@@ -116,7 +117,7 @@ def _derived(store: Store) -> exhibits.Table:
     made = store.provenance()
     table = {
         "variable": made["variable"],
-        "operator": made["operator"].map(markup.pathless),
+        "operator": made["operator"].map(pathless),
         "inputs": made["inputs"].map(", ".join),
         "parameters": made["parameters"].map(_parameters),
         "hmstore": made["version"],
@@ -126,6 +127,6 @@ def _derived(store: Store) -> exhibits.Table:
 
 
 def _parameters(given: Mapping[str, Any]) -> str:
-    return markup.pathless(
+    return pathless(
         ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in given.items())
     )

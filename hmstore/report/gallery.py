@@ -11,7 +11,8 @@ import xarray as xr
 from hmstore import analyses, ops
 from hmstore.analyses.couples.plots import centroid_curves
 from hmstore.errors import HmstoreError
-from hmstore.report import markup, proxies
+from hmstore.privacy import pathless
+from hmstore.report import proxies
 
 if TYPE_CHECKING:
     from hmstore.store import Store
@@ -35,7 +36,7 @@ def gallery(store: Store, entries: list[dict[str, Any]]) -> dict[str, Any]:
         windows = analyses.typical_windows(store, codebook, feature, n=CLIPS)
         counts = store.compute(ops.histogram, "cluster").sum("session")
     except HmstoreError as error:
-        return {"types": [], "problem": markup.pathless(error)}
+        return {"types": [], "problem": pathless(error)}
     separate = [] if codebook.model == "M1" else list(codebook.centroids.dims[1:-1])
     shares = counts.sum([dim for dim in counts.dims if dim not in ("cluster", *separate)])
     shares = (shares / shares.sum("cluster").clip(min=1)).transpose(*separate, "cluster").to_series()

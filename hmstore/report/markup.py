@@ -8,10 +8,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-# An absolute path or an address, which may hold spaces up to its last separator.
-_PATH = re.compile(
-    r"""(?<![\w.)/\\])(?:(?:s3|file)://|[A-Za-z]:[\\/]|\\\\|~?/(?=[^\s/]+/))(?:[^\\/"',;\n]*[\\/])*[^\s"',;]*"""
-)
+from hmstore.privacy import pathless
 
 
 def render(template: str, **values: Any) -> str:
@@ -37,8 +34,3 @@ def finding(text: str) -> Markup:
 
     signed = re.sub(r"(?<=[ (])-(?=\d)", "\u2212", prose(text))
     return Markup(re.sub(r"\((?:[^()]|\([^()]*\))*\)", set_back, signed))
-
-
-def pathless(text: object) -> str:
-    """Text without the file paths in it, which tell of people and machines."""
-    return _PATH.sub("[path]", str(text))

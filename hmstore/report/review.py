@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from hmstore import parallel
 from hmstore.analyses import screening
 from hmstore.errors import InputError
+from hmstore.privacy import pathless
 from hmstore.report import markup, proxies, tracks
 from hmstore.report.gallery import gallery
 
@@ -146,9 +147,7 @@ def _views(cameras: list[proxies.Camera], folder: Path, duration: float) -> tupl
         try:
             views.append(proxies.write_proxy(camera, folder, duration))
         except InputError as error:
-            problem = (
-                f"No video. {markup.pathless(error)} If the videos have moved, ingest them again from there."
-            )
+            problem = f"No video. {pathless(error)} If the videos have moved, ingest them again from there."
     return views, problem
 
 

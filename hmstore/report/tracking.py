@@ -13,8 +13,8 @@ from hmstore.analyses import screening
 from hmstore.analyses.coverage import MIN_COVERAGE
 from hmstore.analyses.result import Figure, Result
 from hmstore.analyses.stats.means import format_p
+from hmstore.privacy import pathless
 from hmstore.report import plots
-from hmstore.report.markup import pathless
 
 if TYPE_CHECKING:
     from hmstore.store import Store

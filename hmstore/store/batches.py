@@ -69,7 +69,10 @@ def plan(view: View, inputs: Sequence[str]) -> list[Array]:
         length = view.n_frames[order[0]]
         count = int(np.clip(_BATCH_BYTES * frames // max(longest * length, 1), 1, most))
         count = int((view.n_frames[order[:count]] >= 0.8 * length).sum())
-        found.append(order[:count])
+        if found and length < 2:  # Alone, sessions with no recording would have no frame rate.
+            found[-1], count = np.concatenate([found[-1], order]), len(order)
+        else:
+            found.append(order[:count])
         order = order[count:]
     return found
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ import zarr
 
 from hmstore import schema, tabular
 from hmstore.errors import InputError
+from hmstore.privacy import pathless
 from hmstore.store import copying, tables
 from hmstore.store.draft import Draft
 from hmstore.store.layout import Layout
@@ -24,8 +24,6 @@ from hmstore.store.location import Location, staging
 from hmstore.store.view import View
 
 CHECKSUMS = "SHA256SUMS"
-
-_PATH = re.compile(r"""(?:^|[\s'"(=])(?:[A-Za-z]:[\\/]|\\\\|~?/\w|\.\.?[\\/]|\w+://)""")
 
 
 def export(view: View, target: Location, variables: list[str] | None, landmarks: bool) -> Path:
@@ -93,7 +91,7 @@ def _without_paths(value: Any) -> Any:
         return {key: _without_paths(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_without_paths(item) for item in value]
-    return "(a path)" if isinstance(value, str) and _PATH.search(value) else value
+    return pathless(value) if isinstance(value, str) else value
 
 
 def _table_without_paths(table: pd.DataFrame) -> pd.DataFrame:

@@ -74,8 +74,8 @@ class Snapshot:
             spans = zip(box, written[1:], strict=True)
             part = [written[0], *(range(span.start, min(span.stop, held.stop)) for span, held in spans)]
             wanted += [(n, index, *grid.overlap(index, part)) for index in grid.indices(part)]
-        for start in range(0, len(wanted), 32):
-            batch = wanted[start : start + 32]
+        for start in range(0, len(wanted), _CHUNKS_AT_ONCE):
+            batch = wanted[start : start + _CHUNKS_AT_ONCE]
             for (n, _, in_chunk, in_box), chunk in zip(
                 batch, self.load([(grid, b[1]) for b in batch]), strict=True
             ):
@@ -155,6 +155,7 @@ def _block_boxes(grid: Grid, rows: Rows | None) -> list[list[range]]:
     return [[range(start, start + size), *map(range, grid.shape[1:])] for start in starts]
 
 
+_CHUNKS_AT_ONCE = 64
 _STORAGE_ERRORS = (ic.IcechunkError, OSError, zipfile.BadZipFile)
 _RESTORE = "Restore the store from a copy, or write that data again; `hmstore verify` lists all damage."
 

@@ -11,7 +11,8 @@ from pages_data import session, store_of, tracks
 import hmstore as hm
 from hmstore.analyses.result import Figure, Result
 from hmstore.errors import InputError
-from hmstore.report import exhibits, markup
+from hmstore.privacy import pathless
+from hmstore.report import exhibits
 
 NAMES = ["<script>alert(1)</script>", "../x", "=1+1", r"$\bad{$ 日本"]
 
@@ -84,6 +85,7 @@ def test_the_report_names_no_path(report):
         ('in "/home/a b/c.mp4", twice', 'in "[path]", twice'),
         (r"see C:\Users\A B\c.txt now", "see [path] now"),
         (r"at \\lab\share\x and s3://bucket/key", "at [path]"),
+        (r"in clinic\c07.MP4, 3 m/s", "in [path], 3 m/s"),
         ("~/videos/a.mp4 is lost", "[path] is lost"),
         (
             "../x moved 2 widths/s, 3/4 of x/y/z; a / (b + c)",
@@ -93,7 +95,7 @@ def test_the_report_names_no_path(report):
     ],
 )
 def test_paths_are_taken_out_of_text(text, expected):
-    assert markup.pathless(text) == expected
+    assert pathless(text) == expected
 
 
 def test_a_column_has_one_number_of_decimals_and_small_values_do_not_read_as_zero():

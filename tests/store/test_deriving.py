@@ -151,6 +151,13 @@ def test_sessions_without_the_input_are_missing_not_outdated(store):
     assert store["peak"].count(["spouse", "angle"]).values.tolist() == [6, 0, 6, 0]
 
 
+def test_a_session_that_has_no_recording_yet_is_missing_in_results(store):
+    store.write(xr.Dataset({"condition": ("session", ["play"])}, {"session": ["planned"]}))
+    for result in (store.compute(hm.ops.rms, "pose"), store.apply(hm.ops.rms, "pose")):
+        assert result.count(result.dims[1:]).values.tolist() == [18, 18, 18, 0]
+    assert store.coverage().sel(session="planned").sum() == 0
+
+
 def test_provenance_has_the_operator_all_its_parameters_and_the_version(store):
     store.apply(hm.ops.spectrum, "pose", step=0.5)
     record = hm.open(store.location).provenance().iloc[0]
