@@ -151,4 +151,4 @@ def _statistics(groups):
         "mixed_model": lambda: analyses.mixed_model(one, "y", fixed=["visit", "sex"]),
     }
     for task, ours in wrappers.items():
-        yield Row(f"{task}, {groups} groups", timed(ours, repeat=2), note="statsmodels does the fit")
+        yield Row(f"{task}, {groups} groups", timed(ours, repeat=2), note="no peer")

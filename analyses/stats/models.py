@@ -24,7 +24,7 @@ def wilks(
     Without `subject`, rows are independent. With it, a subject's repeats at one level are averaged, and
     subjects are blocks if `factor` varies within them.
     """
-    from statsmodels.multivariate.manova import MANOVA
+    from statsmodels.multivariate.multivariate_ols import multivariate_stats
 
     long = tidy(data, values, [factor, subject], by)
 
@@ -33,17 +33,23 @@ def wilks(
         if subject is not None:
             part = part.groupby([subject, factor], observed=True)[long.values].mean().reset_index()
         repeated = subject is not None and part[subject].duplicated().any()
-        blocks = pd.get_dummies(part[subject]).to_numpy(float) if repeated else np.ones((len(part), 1))
-        effect = pd.get_dummies(pd.factorize(part[factor])[0], drop_first=True).to_numpy(float)
-        design, measures = np.hstack([effect, blocks]), part[long.values].to_numpy()
-        measures = (measures - measures.sum(axis=0) / len(part)) / part[long.values].std().to_numpy()
-        if not (effect.size and _independent(np.hstack([design, measures]))):
+        blocks = pd.factorize(part[subject])[0] if repeated else np.zeros(len(part), int)
+        dummies = pd.get_dummies(pd.factorize(part[factor])[0], drop_first=True).to_numpy(float)
+        scaled = (part[long.values] / part[long.values].std()).to_numpy()
+        # Taking out each block's mean fits the blocks without a column for each.
+        both = pd.DataFrame(np.hstack([dummies, scaled]))
+        centred = (both - both.groupby(blocks).transform("mean")).round(12).to_numpy()
+        effect, measures = np.hsplit(centred, [dummies.shape[1]])
+        if not (effect.size and centred.any(axis=0).all() and _independent(centred)):
             raise NotEnoughDataError(
                 f"Wilks' lambda needs two levels of `{factor}`, more rows than measures, and measures that "
                 "vary and do not repeat each other. Use fewer measures."
             )
-        hypothesis = [("factor", np.eye(effect.shape[1], design.shape[1]))]
-        value, df1, df2, f, _ = MANOVA(measures, design).mv_test(hypothesis).results["factor"]["stat"].iloc[0]
+        fitted = effect @ np.linalg.lstsq(effect, measures)[0]
+        roots = np.linalg.eigvals(np.linalg.solve(measures.T @ measures, fitted.T @ fitted)).real
+        residual_df = len(part) - blocks.max() - 1 - effect.shape[1]
+        tests = multivariate_stats(roots, measures.shape[1], effect.shape[1], residual_df)
+        value, df1, df2, f, _ = tests.iloc[0]
         return [{"n": len(part), "wilks": value} | f_test(f, df1, df2)]
 
     return long.each(analyse)
