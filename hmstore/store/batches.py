@@ -63,7 +63,8 @@ def plan(view: View, inputs: Sequence[str]) -> list[Array]:
     layout, frames = view.snapshot.layout, max(view.snapshot.layout.frames, 1)
     specs = [view.spec(name) for name in inputs]
     longest = sum(math.prod(map(layout.size, spec.dims)) * np.dtype(spec.dtype).itemsize for spec in specs)
-    order, found = np.argsort(-view.n_frames, kind="stable"), []
+    order = np.argsort(-view.n_frames, kind="stable")
+    found: list[Array] = []
     most = min(_BATCH_SESSIONS, -(-len(order) // _MIN_BATCHES))
     while len(order):
         length = view.n_frames[order[0]]
