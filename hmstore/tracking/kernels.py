@@ -14,6 +14,8 @@ import numpy as np
 from hmstore.schema import Array
 
 _compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+# As functions of their own, these would round differently when just compiled and when loaded from the cache.
+_inner = numba.njit(forceinline=True, fastmath=True, error_model="numpy")
 
 #: The columns of a match: where the patch went, that place's 2x2 precision, and the share of the patch's
 #: contrast that the match explains.
@@ -33,7 +35,7 @@ _NOISE, _SHARED = 0.5, 6.0
 _PRIOR = 1 / np.array([0.05, 0.05, 0.1, 1e3, 1e3, 0.03]) ** 2
 
 
-@_compiled
+@_inner
 def _sample(image: Array, x: float, y: float, tile: Array, patch: Array) -> bool:
     """Fill `patch` with the picture around a point, unless that is outside. Both have a row to spare."""
     if not (5 <= x < image.shape[1] - 6 and 5 <= y < image.shape[0] - 6):
@@ -50,7 +52,7 @@ def _sample(image: Array, x: float, y: float, tile: Array, patch: Array) -> bool
     return True
 
 
-@_compiled
+@_inner
 def _describe(patch: Array, gx: Array, gy: Array) -> tuple[Any, Any, Any, Any]:
     """Fill in gradients that are blind to brightness; give their moments and the patch's variance."""
     sx = sy = xx = xy = yy = total = squares = np.float32(0)
@@ -68,7 +70,7 @@ def _describe(patch: Array, gx: Array, gy: Array) -> tuple[Any, Any, Any, Any]:
     return xx - sx * sx / _MASS, xy - sx * sy / _MASS, yy - sy * sy / _MASS, variance
 
 
-@_compiled
+@_inner
 def _compare(old: Array, new: Array, gx: Array, gy: Array) -> tuple[Any, Any, Any]:
     """The difference of two patches along each gradient, and its variance."""
     bx = by = total = squares = np.float32(0)
@@ -79,7 +81,7 @@ def _compare(old: Array, new: Array, gx: Array, gy: Array) -> tuple[Any, Any, An
     return bx, by, squares / _MASS - (total / _MASS) ** 2
 
 
-@_compiled
+@_inner
 def _match(before: Array, after: Array, scale: float, start: Array, wanted: Array, matches: Array) -> None:
     """Find the wanted points of one picture in the next, from where `matches` has them to begin with."""
     work = np.zeros((5, _AREA + 2 * _TILE), np.float32)
@@ -108,7 +110,7 @@ def _match(before: Array, after: Array, scale: float, start: Array, wanted: Arra
         matches[n, LIKENESS] = 1 - (misfit + _NOISE) / (abs(contrast) + 1e-3)
 
 
-@_compiled
+@_inner
 def _eliminate(system: Array) -> None:
     """Gauss-Jordan on a positive definite matrix with its right-hand sides, in place."""
     for i in range(len(system)):
@@ -120,7 +122,7 @@ def _eliminate(system: Array) -> None:
                 system[j, k] -= factor * system[i, k]
 
 
-@_compiled
+@_inner
 def _equations(points: Array, x0: float, y0: float, matches: Array, slack: float, rows: Array) -> None:
     """For each match, two linear equations in the motion, scaled so that their errors are independent.
 
@@ -140,7 +142,7 @@ def _equations(points: Array, x0: float, y0: float, matches: Array, slack: float
             rows[0, i, n], rows[1, i, n] = a * along_x[i] + b * along_y[i], c * along_y[i]
 
 
-@_compiled
+@_inner
 def _solve(rows: Array, weights: Array, motion: Array, agreement: Array) -> float:
     """Add the equations' robust solution to `motion`; give the variance of its turn out of the plane."""
     step, system, final = np.zeros(6), np.zeros((6, 9)), np.zeros(len(weights))
@@ -171,7 +173,7 @@ def _solve(rows: Array, weights: Array, motion: Array, agreement: Array) -> floa
     return float(spread * (system[0, 7] + system[1, 8]) / 2)
 
 
-@_compiled
+@_inner
 def _move(start: Array, centre: Array, motion: Array, points: Array) -> None:
     """Apply a motion about a centre, by Rodrigues' formula. Depth is counted from the centre."""
     a, b, c, growth = motion[0], motion[1], motion[2], math.exp(motion[GROWTH])
@@ -185,7 +187,7 @@ def _move(start: Array, centre: Array, motion: Array, points: Array) -> None:
         points[n, 2] = growth * (cos * z + sin * (a * y - b * x) + along * c)
 
 
-@_compiled
+@_inner
 def _stray(matches: Array, points: Array, strays: Array) -> None:
     """How far each match lies from its point, counting only the directions in which the patch can tell."""
     for n in range(len(points)):

@@ -164,7 +164,7 @@ def test_too_few_sessions_or_groups_give_no_number(store):
     ("options", "message"),
     [
         ({"models": ["M4"]}, "M1, M2, M3"),
-        ({"codes": ["blame"]}, "Blame"),
+        ({"codes": ["Blaim"]}, "Blame"),
         ({"ks": [1]}, "from 2"),
         ({"permutations": -1}, "whole number"),
         ({"extra": ["scores"]}, "cannot be a feature"),
