@@ -1,5 +1,8 @@
-from .couples.clusters import typical_windows as typical_windows
-from .couples.comparing import compare as compare
+from . import coverage as coverage
+from . import screening as screening
+from . import style as style
+from .conditions.study import compare as compare
+from .couples.plots import centroid_curves as centroid_curves
 from .couples.plots import centroid_panels as centroid_panels
 from .couples.plots import plot_accuracy as plot_accuracy
 from .couples.plots import plot_centroids as plot_centroids
@@ -7,7 +10,6 @@ from .couples.plots import plot_regression as plot_regression
 from .couples.plots import plot_rms_by_value as plot_rms_by_value
 from .couples.scorer import Scorer as Scorer
 from .couples.study import xiao as xiao
-from .everything import run_all as run_all
 from .infants.plots import plot_emotion_map as plot_emotion_map
 from .infants.plots import plot_paired as plot_paired
 from .infants.plots import plot_r2 as plot_r2
@@ -18,10 +20,14 @@ from .partners.plots import plot_lags as plot_lags
 from .partners.plots import plot_pseudo_dyads as plot_pseudo_dyads
 from .partners.plots import plot_synchrony as plot_synchrony
 from .partners.study import dyads as dyads
+from .prediction.clusters import typical_windows as typical_windows
+from .registry import run_all as run_all
+from .result import Figure as Figure
 from .result import Result as Result
-from .screening import quality as quality
+from .screening.table import quality as quality
 from .stats.agreement import icc as icc
 from .stats.clustered import association as association
+from .stats.means import format_p as format_p
 from .stats.means import holm as holm
 from .stats.means import mixed_anova as mixed_anova
 from .stats.means import one_sample as one_sample

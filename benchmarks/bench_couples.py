@@ -12,9 +12,9 @@ from harness import Row, timed
 
 import hmstore as hm
 from hmstore import parallel
-from hmstore.analyses.couples.outcome import Outcome
 from hmstore.analyses.couples.splits import sides
-from hmstore.analyses.couples.validation import validate
+from hmstore.analyses.prediction.outcome import Outcome
+from hmstore.analyses.prediction.validation import validate
 
 PEER = "literal.py"
 KS = range(4, 26)

@@ -1,7 +1,10 @@
 from .catalog import Catalog as Catalog
+from .catalog import Rating as Rating
+from .catalog import Recording as Recording
+from .catalog import Session as Session
 from .demo import render_demo as render_demo
 from .intervals import read_exclusions as read_exclusions
 from .reader import read as read
-from .simulate import simulate_couples as simulate_couples
-from .simulate_infants import simulate_infants as simulate_infants
+from .simulated.couples import simulate_couples as simulate_couples
+from .simulated.infants import simulate_infants as simulate_infants
 from .starting import init as init

@@ -14,7 +14,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from hmstore import parallel, tabular
 from hmstore.catalogs.demo_video import Head, render_video
-from hmstore.catalogs.simulate_infants import simulate_infants
+from hmstore.catalogs.simulated.infants import simulate_infants
 from hmstore.errors import InputError
 from hmstore.schema import Array
 

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from hmstore.catalogs.sheet import MAX_BYTES
 from hmstore.errors import InputError
-from hmstore.tabular import cells, files
+from hmstore.tabular import cells, refuse_beyond
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Annotation:
 
 def read(path: Path, *, tier: str | None = None) -> list[Annotation]:
     """The annotations of all tiers, or of one."""
-    files.refuse_beyond(path, path.stat().st_size, MAX_BYTES)
+    refuse_beyond(path, path.stat().st_size, MAX_BYTES)
     try:
         document = ElementTree.parse(path).getroot()
     except (ElementTree.ParseError, OSError, LookupError, ValueError) as error:

@@ -13,7 +13,7 @@ from hmstore.catalogs.paths import Finder
 from hmstore.catalogs.roster import Roster
 from hmstore.catalogs.sheet import Row, Sheet, report
 from hmstore.errors import InputError
-from hmstore.tabular import cells
+from hmstore.phrases import suggestion
 
 _TIMES = {"start": float, "end": float}
 
@@ -64,7 +64,7 @@ def read_exclusions(path: str | os.PathLike[str]) -> pd.DataFrame:
     absent = [column for column in columns[1:4] if column not in sheet.columns]
     for column in sheet.columns:
         if absent and column not in columns:
-            hint = cells.suggestion(column, absent) or f" Rename it, or add the columns {', '.join(absent)}."
+            hint = suggestion(column, absent) or f" Rename it, or add the columns {', '.join(absent)}."
             sheet.complain(f'has an unknown column "{column}".{hint}')
     found = [(row["session"], row.optional("spouse"), *row.interval(), row["reason"]) for row in sheet.rows]
     report([sheet])

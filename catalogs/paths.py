@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 from hmstore.catalogs.sheet import SHOWN, Row
+from hmstore.phrases import suggestion
 from hmstore.tabular import cells
 
 
@@ -37,7 +38,7 @@ class Finder:
     def _hint(self, path: Path) -> str:
         self._missing += 1
         folder = path.parent if self._listing(path.parent) else self.folder
-        hint = cells.suggestion(path.name, self._listing(folder)) if self._missing <= SHOWN else ""
+        hint = suggestion(path.name, self._listing(folder)) if self._missing <= SHOWN else ""
         return hint or " Paths start at the catalog's folder."
 
 

@@ -13,7 +13,7 @@ from hmstore.catalogs.paths import Finder
 from hmstore.catalogs.roster import Roster
 from hmstore.catalogs.sheet import Sheet, report
 from hmstore.errors import InputError
-from hmstore.tabular import cells
+from hmstore.phrases import suggestion
 
 #: Each table's required columns, and the others that have a meaning.
 TABLES = {
@@ -35,7 +35,7 @@ def read(source: str | os.PathLike[str], *, people: Sequence[str] | None = None)
     path = Path(os.path.normpath(Path(source).expanduser().absolute()))
     if not path.exists():
         near = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
-        raise InputError(f"{os.fspath(source)} does not exist.{cells.suggestion(path.name, near)}")
+        raise InputError(f"{os.fspath(source)} does not exist.{suggestion(path.name, near)}")
     if path.is_dir():
         return _read_folder(path, people)
     if path.name.lower() == SETTINGS or _table_name(path) == "recordings":

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from hmstore.catalogs.sheet import SHOWN, Row
-from hmstore.tabular import cells
+from hmstore.phrases import suggestion
 
 
 def role(label: str) -> str:
@@ -36,7 +36,7 @@ class Roster:
         name = row["session"]
         found = self._sessions.get(name.casefold())
         if found is None and self.people:
-            hint = cells.suggestion(name, self.people) if len(row.sheet.problems) < SHOWN else ""
+            hint = suggestion(name, self.people) if len(row.sheet.problems) < SHOWN else ""
             row.complain(
                 f'session "{name}" is not in {self.listed_in}.{hint or " Add it, or delete this row."}'
             )

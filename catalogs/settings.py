@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from hmstore.catalogs.sheet import Sheet
+from hmstore.phrases import suggestion
 from hmstore.tabular import cells
+from hmstore.tracking import TRACKERS
 
 _TOP = {"name": str, "simulated": bool, "tracking": dict, "analyses": dict}
 _TRACKING = {"tracker": str, "fps": int | float}
@@ -28,8 +30,9 @@ def read(path: Path, sheet: Sheet) -> dict[str, Any]:
     for name, given in fields.get("analyses", {}).items():
         for parameters in given if isinstance(given, list) else [given]:  # [[analyses.name]] runs it again.
             _checked({name: parameters}, {name: dict}, sheet)
-    if fields.get("tracker", "mesh") not in ("mesh", "corners"):
-        sheet.complain(f'names the tracker "{fields["tracker"]}". Choose "mesh" or "corners".')
+    if "tracker" in fields and fields["tracker"] not in TRACKERS:
+        choices = " or ".join(f'"{name}"' for name in TRACKERS)
+        sheet.complain(f'names the tracker "{fields["tracker"]}". Choose {choices}.')
     if not 0 < fields.get("fps", 1) <= 10_000:
         sheet.complain(f"sets fps to {fields['fps']}. Give frames per second.")
     return fields
@@ -39,7 +42,7 @@ def _checked(section: dict[str, Any], types: dict[str, Any], sheet: Sheet) -> di
     valid = {}
     for name, value in section.items():
         if name not in types:
-            hint = cells.suggestion(name, types) or f" Known here are {', '.join(types)}."
+            hint = suggestion(name, types) or f" Known here are {', '.join(types)}."
             sheet.complain(f'has an unknown setting "{name}".{hint}')
         elif not isinstance(value, types[name]):
             sheet.complain(f"sets {name} to {value!r}. It must be {_WORDS[types[name]]}.")

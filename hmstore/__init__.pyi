@@ -8,7 +8,7 @@ from . import schema as schema
 from . import tracking as tracking
 from .derived import derive as derive
 from .derived import refresh as refresh
-from .ingest import ingest as ingest
+from .ingesting import ingest as ingest
 from .store import Store as Store
 from .store import create as create
 from .store import open as open

@@ -13,6 +13,7 @@ import click
 import hmstore as hm
 from hmstore import parallel
 from hmstore.errors import HmstoreError
+from hmstore.tracking import DEFAULT_TRACKER, TRACKERS
 
 if TYPE_CHECKING:
     from hmstore.store import Store
@@ -80,7 +81,7 @@ _source = _options(
     click.argument("source"),
     _store,
     click.option("--people", callback=_names, metavar="A,B", help="The people's roles, from left to right."),
-    click.option("--tracker", type=click.Choice(["mesh", "corners"]), help="[default: mesh]"),
+    click.option("--tracker", type=click.Choice(list(TRACKERS)), help=f"[default: {DEFAULT_TRACKER}]"),
     click.option("--fps", type=float, help="A new store's frame rate, and that of tables without a clock."),
 )
 

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from hmstore.errors import InputError
 
 if TYPE_CHECKING:
+    import xarray as xr
     from distributed import Client
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+_CHUNK_BYTES = 2**25
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1"
 )
@@ -79,6 +81,12 @@ def run(
         if client is not None:
             return _on_cluster(client, task, items, bar.update)
         return _on_this_machine(task, items, bar.update, workers, processes)
+
+
+def in_session_chunks(array: xr.DataArray) -> xr.DataArray:
+    """A dask array whose chunks hold whole sessions."""
+    sessions = max(1, _CHUNK_BYTES * array.sizes["session"] // array.nbytes)
+    return array.chunk({dim: sessions if dim == "session" else -1 for dim in array.dims})
 
 
 def progress_bar(label: str | None, **options: Any) -> Any:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,6 +48,19 @@ VIDEO_SUFFIXES = frozenset(f".{suffix}" for suffix in _VIDEO.split())
 VARIABLES: dict[str, Variable] = {}
 
 
+class Role(Enum):
+    """Where a variable comes from."""
+
+    #: A tracker or a reader gives it frame by frame, and tracking a session again replaces them all.
+    TRACKED = auto()
+    #: Raters or coders give it.
+    CODED = auto()
+    #: It says what a session is, or how it was recorded.
+    DESCRIPTIVE = auto()
+    #: An operator makes it.
+    DERIVED = auto()
+
+
 @dataclass(frozen=True)
 class Variable:
     """A named quantity. `dims` are None where they follow the input of the operator that makes it."""
@@ -57,6 +72,7 @@ class Variable:
     dtype: str = "float32"
     #: A velocity, whose frame n holds the step from frame n-1.
     is_step: bool = False
+    role: Role = Role.DERIVED
 
     def __post_init__(self) -> None:
         VARIABLES[self.name] = self
@@ -79,38 +95,39 @@ class Variable:
 
 
 _FRAME = (*PERSON, "frame")
+_tracked = partial(Variable, role=Role.TRACKED)
+_coded = partial(Variable, role=Role.CODED)
+_descriptive = partial(Variable, role=Role.DESCRIPTIVE)
 
-MOTION = Variable(
+MOTION = _tracked(
     "motion", (*_FRAME, "axis"), "face widths/s", "head velocity; +x right, +y down", is_step=True
 )
-POSE = Variable(
+POSE = _tracked(
     "pose",
     (*_FRAME, "angle"),
     "degrees",
     "head angle; +pitch nose up, +yaw nose toward the image's left, +roll clockwise",
 )
-LANDMARKS = Variable(
+LANDMARKS = _tracked(
     "landmarks", (*_FRAME, "landmark", "space"), "face widths", "face points with rigid motion removed"
 )
-CONFIDENCE = Variable("confidence", _FRAME, "1", "how far to trust the frame, from 0 to 1")
-BOX = Variable(
+CONFIDENCE = _tracked("confidence", _FRAME, "1", "how far to trust the frame, from 0 to 1")
+BOX = _tracked(
     "box", (*_FRAME, "edge"), "pixels", "a square of 1.5 face widths, centred on the origin of `landmarks`"
 )
-ENERGY = Variable("energy", _FRAME, "1", "motion energy, on the source's own scale")
-ACTION_UNITS = Variable("action_units", (*_FRAME, "action_unit"), "1", "action units, on the source's scale")
-GAZE = Variable("gaze", (*_FRAME, "axis"), "degrees", "gaze direction; +x right, +y down")
-RATINGS = Variable(
-    "ratings", (*_FRAME, "rater"), "1", "continuous rating, held over each of the rater's bins"
-)
-SCORES = Variable("scores", (*PERSON, "code", "rater"), "1", "session-level rating", "float64")
-EVENTS = Variable("events", (*_FRAME, "event"), "", "whether the frame lies in an event", "bool")
+ENERGY = _tracked("energy", _FRAME, "1", "motion energy, on the source's own scale")
+ACTION_UNITS = _tracked("action_units", (*_FRAME, "action_unit"), "1", "action units, on the source's scale")
+GAZE = _tracked("gaze", (*_FRAME, "axis"), "degrees", "gaze direction; +x right, +y down")
+RATINGS = _coded("ratings", (*_FRAME, "rater"), "1", "continuous rating, held over each of the rater's bins")
+SCORES = _coded("scores", (*PERSON, "code", "rater"), "1", "session-level rating", "float64")
+EVENTS = _coded("events", (*_FRAME, "event"), "", "whether the frame lies in an event", "bool")
 
-N_FRAMES = Variable("n_frames", ("session",), "", "the session's length in frames", "int64")
-GROUP = Variable("group", ("session",), "", "the couple or family", "str")
-SOURCE = Variable("source", ("session",), "", "the tracker or file format that the data came from", "str")
-SOURCE_FPS = Variable("source_fps", ("session",), "Hz", "the source's own frame rate", "float64")
-FACE_WIDTH = Variable("face_width", PERSON, "pixels", "median width from cheek to cheek", "float64")
-RATING_BIN = Variable("rating_bin", PERSON, "s", "length of the raters' own bins", "float64")
+N_FRAMES = _descriptive("n_frames", ("session",), "", "the session's length in frames", "int64")
+GROUP = _descriptive("group", ("session",), "", "the couple or family", "str")
+SOURCE = _descriptive("source", ("session",), "", "the tracker or file format that the data came from", "str")
+SOURCE_FPS = _descriptive("source_fps", ("session",), "Hz", "the source's own frame rate", "float64")
+FACE_WIDTH = _descriptive("face_width", PERSON, "pixels", "median width from cheek to cheek", "float64")
+RATING_BIN = _descriptive("rating_bin", PERSON, "s", "length of the raters' own bins", "float64")
 
 SPECTRUM = Variable("spectrum", None, "log power", "natural log of the power in a window")
 LSF = Variable("lsf", None, "radians", "line spectral frequencies of a window, at 30 Hz")
@@ -125,6 +142,8 @@ SYNCHRONY = Variable("synchrony", None, "1", "correlation of the two people; at 
 SYNCHRONY_SUMMARY = Variable("synchrony_summary", None, "1", "mean |Fisher z| of `synchrony` over windows")
 COHERENCE = Variable("coherence", None, "1", "magnitude-squared coherence of the two people")
 TRANSITIONS = Variable("transitions", None, "1", "chance of the partner's motion type after one's own")
+
+TRACKED = frozenset(name for name, variable in VARIABLES.items() if variable.role is Role.TRACKED)
 
 
 def recording(time: ArrayLike, spouses: list[str], **values: ArrayLike) -> xr.Dataset:

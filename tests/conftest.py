@@ -5,6 +5,8 @@ import matplotlib
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["browser"]
+
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

@@ -1,63 +1,82 @@
-"""Imports point one way."""
+"""Imports point one way, and go through public names."""
 
 import ast
+import importlib
+import pickle
 from pathlib import Path
 
+import cloudpickle
+import pytest
 from stores import python
+
+import hmstore as hm
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    {"errors", "__version__"},
+    {"errors", "phrases", "__version__"},
     {"schema", "parallel"},
     {"tabular", "privacy"},
-    {"store", "tracking", "readers", "ops", "catalogs"},
-    {"ingest", "analyses", "derived", "backend"},
+    {"store", "tracking", "readers", "ops", "markup"},
+    {"catalogs"},
+    {"ingesting", "analyses", "derived", "backend"},
+    {"review"},
     {"report"},
     {"cli"},
     {"__main__"},
 ]
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
+#: Each source file, with the part of the package that it belongs to.
+OWNERS = {
+    file: Path(file.relative_to(ROOT).parts[top == "hmstore"]).stem
+    for top in ("hmstore", "analyses", "catalogs")
+    for file in (ROOT / top).rglob("*.py")
+}
+PACKAGES = sorted({owner for owner in OWNERS.values() if (ROOT / "hmstore" / owner).is_dir()})
 
 
-def imported(file):
-    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+def reached(file):
+    """The dotted names below `hmstore` that a file imports, or takes from a module that it has imported."""
+    nodes, bound = list(ast.walk(ast.parse(file.read_text(encoding="utf-8")))), {}
+    for node in nodes:
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
-                root, *rest = f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".")
-                if root == "hmstore" and rest:
-                    yield rest[0]
-
-
-def part(name):
-    return "ingest" if name.startswith("ingest_") else name
+                bound[alias.asname or alias.name] = f"{getattr(node, 'module', '')}.{alias.name}".strip(".")
+    names = list(bound.values())
+    for node in nodes:
+        if isinstance(node, ast.Attribute):
+            first, _, rest = ast.unparse(node).partition("(")[0].partition(".")
+            names += [f"{bound[first]}.{rest}"] if first in bound else []
+    return [name.split(".")[1:] for name in names if name.startswith("hmstore.")]
 
 
 def test_a_module_imports_only_its_own_part_and_lower_layers():
-    files = {
-        file: file.relative_to(ROOT)
-        for top in ("hmstore", "analyses", "catalogs")
-        for file in (ROOT / top).rglob("*.py")
+    assert set(OWNERS.values()) == {*RANK, "__init__"} - {"__version__"}
+    upward = {
+        f"{file.relative_to(ROOT)} imports {other}"
+        for file, owner in OWNERS.items()
+        for other, *_ in reached(file)
+        if other != owner and other in RANK and RANK[other] >= RANK[owner]
     }
-    owners = {file: part(Path(path.parts[path.parts[0] == "hmstore"]).stem) for file, path in files.items()}
-    assert set(owners.values()) == {*RANK, "__init__"} - {"__version__"}
-    upward = [
-        f"{files[file]} imports {other}"
-        for file, owner in owners.items()
-        for other in map(part, imported(file))
-        if other != owner and RANK[other] >= RANK[owner]
-    ]
-    assert upward == []
+    assert upward == set()
+
+
+def module(name):
+    return importlib.import_module(f"hmstore.{name}")
+
+
+@pytest.mark.parametrize("name", ["", *PACKAGES])
+def test_every_public_name_can_be_reached_and_no_module_shares_one(name):
+    package = module(name) if name else hm
+    folder = Path(package.__file__).parent
+    for public in package.__all__:
+        is_module = (folder / f"{public}.py").exists() or (folder / public).is_dir()
+        assert isinstance(getattr(package, public), type(ast)) == is_module, public
+
+
+def test_a_function_that_mentions_the_package_can_be_sent_to_a_worker():
+    assert pickle.loads(cloudpickle.dumps(lambda: hm.ingest))() is hm.ingest
 
 
 def test_the_command_line_starts_without_the_scientific_stack():
     code = "import sys, hmstore.cli; print({'numpy', 'xarray', 'dask'} & set(sys.modules))"
     assert python(code, stdout=-1).communicate()[0] == "set()\n"
-
-
-def test_every_public_name_can_be_reached_and_is_not_hidden_by_its_module():
-    import hmstore as hm
-    import hmstore.ingest
-
-    assert callable(hmstore.ingest)
-    for package in (hm.ops, hm.analyses, hm.catalogs, hm.readers, hm.tracking, hm.report):
-        assert all(getattr(package, name) is not None for name in package.__all__)

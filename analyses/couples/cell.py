@@ -11,15 +11,15 @@ import pandas as pd
 import xarray as xr
 from scipy import special
 
-from hmstore.analyses.couples import features, validation
-from hmstore.analyses.couples.clusters import cluster_tests
 from hmstore.analyses.couples.design import Design
-from hmstore.analyses.couples.features import Windowed
-from hmstore.analyses.couples.outcome import Outcome
 from hmstore.analyses.couples.scorer import Scorer, vectors
 from hmstore.analyses.couples.splits import Split
-from hmstore.analyses.couples.validation import Validation
-from hmstore.ops.codebook import Codebook
+from hmstore.analyses.prediction import features, validation
+from hmstore.analyses.prediction.clusters import cluster_tests
+from hmstore.analyses.prediction.features import Windowed
+from hmstore.analyses.prediction.outcome import Outcome
+from hmstore.analyses.prediction.validation import Validation
+from hmstore.ops import Codebook
 from hmstore.schema import Array
 
 KEYS = ["model", "feature", "spouse", "code"]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hmstore.analyses.couples.cell import KEYS
-from hmstore.analyses.couples.validation import MIN_SPREAD, hits
+from hmstore.analyses.prediction.validation import MIN_SPREAD, hits
 from hmstore.analyses.stats.means import holm, t_test
 from hmstore.schema import Array
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import hmstore
-from hmstore.analyses.couples import clusters, ridge
-from hmstore.analyses.couples.features import MIN_WINDOWS, Windowed
+from hmstore.analyses.prediction import clusters, ridge
+from hmstore.analyses.prediction.features import MIN_WINDOWS, Windowed
 from hmstore.analyses.stats.tidy import listed
 from hmstore.errors import InputError, UnknownNameError
 from hmstore.ops.codebook import MAX_WINDOWS

@@ -13,16 +13,16 @@ import xarray as xr
 
 from hmstore import ops
 from hmstore.analyses import style
-from hmstore.analyses.couples.clusters import NO_DIFFERENCE
-from hmstore.analyses.couples.validation import LEVEL
+from hmstore.analyses.prediction.clusters import NO_DIFFERENCE
+from hmstore.analyses.prediction.validation import LEVEL
 from hmstore.errors import InputError
-from hmstore.ops.spectra import REFERENCE_FPS
+from hmstore.ops import REFERENCE_FPS
 from hmstore.schema import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from hmstore.ops.codebook import Codebook
+    from hmstore.ops import Codebook
 
 
 def plot_centroids(

@@ -12,11 +12,11 @@ from hmstore.analyses.couples import plots
 from hmstore.analyses.couples.cell import KEYS
 from hmstore.analyses.couples.design import chosen
 from hmstore.analyses.couples.scorer import Scorer
-from hmstore.analyses.couples.validation import LEVEL
+from hmstore.analyses.prediction.validation import LEVEL
 from hmstore.analyses.result import Figure, Result
 from hmstore.analyses.stats.means import format_p
 from hmstore.errors import InputError, UnknownNameError
-from hmstore.ops.codebook import Codebook
+from hmstore.ops import Codebook
 
 
 @dataclass(kw_only=True, repr=False)

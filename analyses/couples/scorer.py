@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore.analyses.couples import features, ridge
-from hmstore.analyses.couples.features import Windowed
-from hmstore.analyses.couples.outcome import Outcome
 from hmstore.analyses.coverage import MIN_COVERAGE
+from hmstore.analyses.prediction import features, ridge
+from hmstore.analyses.prediction.features import Windowed
+from hmstore.analyses.prediction.outcome import Outcome
 from hmstore.errors import InputError
-from hmstore.ops.codebook import Codebook
+from hmstore.ops import Codebook
 
 if TYPE_CHECKING:
     from hmstore.store import Store

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore.analyses.couples.outcome import Outcome
+from hmstore.analyses.prediction.outcome import Outcome
 from hmstore.errors import NotEnoughDataError
 from hmstore.schema import Array
 

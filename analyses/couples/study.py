@@ -12,20 +12,21 @@ import xarray as xr
 from hmstore import parallel
 from hmstore.analyses import grouping
 from hmstore.analyses.confounds import source_confounds
-from hmstore.analyses.couples import contrasts, validation
+from hmstore.analyses.couples import contrasts
 from hmstore.analyses.couples.cell import KEYS, Cell, Findings
-from hmstore.analyses.couples.clusters import most_typical, nearest_windows
 from hmstore.analyses.couples.design import Design, chosen
-from hmstore.analyses.couples.features import FEATURES, Windowed, extras, tracked
 from hmstore.analyses.couples.result import Xiao
 from hmstore.analyses.couples.splits import Split, split_all
 from hmstore.analyses.coverage import MIN_COVERAGE
+from hmstore.analyses.prediction import validation
+from hmstore.analyses.prediction.clusters import most_typical, nearest_windows
+from hmstore.analyses.prediction.features import FEATURES, Windowed, extras, tracked
 from hmstore.analyses.stats.agreement import icc
 from hmstore.analyses.stats.means import holm
 from hmstore.analyses.stats.tidy import listed
 from hmstore.errors import NotEnoughDataError
+from hmstore.ops import check_protocol
 from hmstore.ops.codebook import MODELS, Codebook, fit_codebook, sizes
-from hmstore.ops.dynamics import check_protocol
 
 if TYPE_CHECKING:
     from hmstore.store import Store

@@ -14,7 +14,7 @@ from hmstore.analyses.infants import plots, wording
 from hmstore.analyses.result import Figure, Result
 
 if TYPE_CHECKING:
-    from hmstore.ops.components import Components
+    from hmstore.ops import Components
 
 #: Each table's caption, the columns that name a row, and those that are shown for the other protocol too.
 _TABLES = {

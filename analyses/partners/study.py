@@ -14,8 +14,8 @@ from hmstore import parallel
 from hmstore.analyses import grouping
 from hmstore.analyses.coverage import MIN_COVERAGE, usable
 from hmstore.analyses.partners import pairing, relations
-from hmstore.analyses.partners.outcome import Dyads, methods
 from hmstore.analyses.partners.pairing import Measured, Recipe
+from hmstore.analyses.partners.result import Dyads, methods
 from hmstore.analyses.stats.means import t_test
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.schema import Array

@@ -12,7 +12,7 @@ import xarray as xr
 
 from hmstore import schema
 from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
-from hmstore.ops.operator import by_session
+from hmstore.ops import by_session
 
 if TYPE_CHECKING:
     from hmstore.store import Store

@@ -1,9 +1,13 @@
+from . import codebook as codebook
 from .codebook import Codebook as Codebook
 from .codebook import fit_codebook as fit_codebook
 from .codebook import histogram as histogram
 from .components import Components as Components
 from .components import fit_components as fit_components
+from .contract import by_session as by_session
+from .contract import operator as operator
 from .dynamics import acceleration as acceleration
+from .dynamics import check_protocol as check_protocol
 from .dynamics import displacement as displacement
 from .dynamics import rms as rms
 from .dynamics import segments as segments
@@ -16,6 +20,7 @@ from .joint import transitions as transitions
 from .line_spectra import lsf as lsf
 from .line_spectra import lsf_to_predictor as lsf_to_predictor
 from .line_spectra import predictor_to_lsf as predictor_to_lsf
-from .operator import operator as operator
+from .resampling import mean_rate as mean_rate
 from .resampling import resample as resample
+from .spectra import REFERENCE_FPS as REFERENCE_FPS
 from .spectra import spectrum as spectrum

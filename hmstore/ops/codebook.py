@@ -13,7 +13,7 @@ import xarray as xr
 from hmstore import parallel, schema
 from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
 from hmstore.ops import kmeans
-from hmstore.ops.operator import by_session, operator
+from hmstore.ops.contract import by_session, operator
 from hmstore.ops.windows import SETTINGS
 from hmstore.schema import Array
 

@@ -11,7 +11,7 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.ops import dynamics
-from hmstore.ops.operator import by_session, operator
+from hmstore.ops.contract import by_session, operator
 from hmstore.schema import Array
 
 

@@ -12,7 +12,7 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.ops import kinematics
-from hmstore.ops.operator import operator
+from hmstore.ops.contract import operator
 from hmstore.schema import Array
 
 PROTOCOLS = ("default", "paper")

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.ops import correlation
-from hmstore.ops.operator import operator
+from hmstore.ops.contract import operator
 from hmstore.ops.windows import Windows, sliding_windows
 from hmstore.schema import Array
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from hmstore import schema
 from hmstore.errors import InputError
-from hmstore.ops.operator import operator
+from hmstore.ops.contract import operator
 from hmstore.ops.resampling import resample
 from hmstore.ops.spectra import REFERENCE_FPS
 from hmstore.ops.windows import Windows, fill_gaps, settings, sliding_windows

@@ -9,7 +9,7 @@ import xarray as xr
 from numba import njit
 
 from hmstore import schema
-from hmstore.ops.operator import operator
+from hmstore.ops.contract import operator
 from hmstore.ops.windows import Windows, fill_gaps, settings, sliding_windows
 from hmstore.schema import Array
 

@@ -1,5 +1,15 @@
-"""The HTML report and the review page."""
+"""What is handed to colleagues: the HTML report, its figures, and the review page as a folder."""
 
-import lazy_loader
+from hmstore.report.document import write_report
+from hmstore.report.plots import plot_coverage, plot_rms, plot_spectra, plot_timeline, plot_trace
+from hmstore.review import write_review
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "plot_coverage",
+    "plot_rms",
+    "plot_spectra",
+    "plot_timeline",
+    "plot_trace",
+    "write_report",
+    "write_review",
+]

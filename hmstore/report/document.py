@@ -14,12 +14,13 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 import hmstore
-from hmstore.analyses.result import Result
+from hmstore import markup, phrases
+from hmstore.analyses import Result
 from hmstore.errors import InputError
 from hmstore.privacy import pathless
-from hmstore.report import exhibits, markup
+from hmstore.report import exhibits
 from hmstore.report.movement import Movement
-from hmstore.report.tracking import Tracking
+from hmstore.report.quality import Tracking
 
 if TYPE_CHECKING:
     from hmstore.store import Store
@@ -44,7 +45,7 @@ def write_report(
     described = [tracking, Movement.of(store, tracking.people), *results]
     sections = [_section(number, result) for number, result in enumerate(described, start=1)]
     page = markup.render(
-        "report/page.html",
+        "hmstore.report",
         title=store.attrs.get("name") or "Head movement",
         simulated=store.attrs.get("simulated", False),
         facts=_facts(store),
@@ -80,11 +81,10 @@ def _section(number: int, result: Result) -> dict[str, Any]:
 def _facts(store: Store) -> list[tuple[str, str]]:
     """The study's size, as numbers with their labels."""
     table = store.table()
-    minutes = table["n_frames"].sum() / store.fps / 60
     groups = table["group"][table["group"] != ""].nunique() if "group" in table else 0
     counts = {"session": len(table), "group": groups}
-    facts = [(f"{count:,}", noun + "s" * (count != 1)) for noun, count in counts.items() if count]
-    facts.append((f"{minutes / 60:,.1f} h" if minutes >= 120 else f"{minutes:.1f} min", "recorded"))
+    facts = [(f"{count:,}", phrases.plural(count, noun)) for noun, count in counts.items() if count]
+    facts.append((phrases.duration(table["n_frames"].sum() / store.fps), "recorded"))
     return [*facts, (", ".join(store.spouses), "roles" if len(store.spouses) > 1 else "role")]
 
 

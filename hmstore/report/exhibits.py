@@ -17,7 +17,7 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from hmstore import tabular
-from hmstore.analyses.result import Figure
+from hmstore.analyses import Figure
 
 #: A page shows this many of a table's rows; its download has them all.
 MAX_ROWS = 1200

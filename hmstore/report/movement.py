@@ -11,13 +11,12 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import analyses, ops, schema
-from hmstore.analyses import screening
+from hmstore.analyses import Figure, Result, screening
 from hmstore.analyses.coverage import judge
-from hmstore.analyses.result import Figure, Result
 from hmstore.errors import InputError
-from hmstore.ops.operator import operator
+from hmstore.ops import operator
 from hmstore.report import plots
-from hmstore.report.gallery import stored_codebook
+from hmstore.review import stored_codebook
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -14,13 +14,16 @@ from typing import Any, Self, TypeVar
 import pandas as pd
 import xarray as xr
 
-from hmstore.store import batches, copying, fingerprints, intervals, layout, selection, summary, tables
-from hmstore.store.location import Location
-from hmstore.store.view import View, unknown
+from hmstore import parallel
+from hmstore.store.commits import intervals
+from hmstore.store.deriving import fingerprints
+from hmstore.store.queries import batches, selection, summary, tables
+from hmstore.store.queries.view import View, unknown
+from hmstore.store.sharing import copying
+from hmstore.store.storage import layout
+from hmstore.store.storage.location import Location
 
 T = TypeVar("T")
-
-_DASK_CHUNK_BYTES = 2**25
 
 
 class Reader(ABC):
@@ -121,8 +124,7 @@ class Reader(ABC):
         arrays = {name: view.array(name, stored_dims=True) for name in [*names, layout.N_FRAMES]}
         for name, array in arrays.items():
             if dask and not view.spec(name).column and array.size:
-                sessions = max(1, _DASK_CHUNK_BYTES * len(view.rows) // array.nbytes)
-                arrays[name] = array.chunk({"session": sessions})
+                arrays[name] = parallel.in_session_chunks(array)
         return xr.Dataset(arrays, attrs={"fps": self.fps})
 
     def table(self) -> pd.DataFrame:
@@ -191,14 +193,14 @@ class Reader(ABC):
         self, path: str | os.PathLike[str], *, variables: Sequence[str] | None = None, landmarks: bool = False
     ) -> Path:
         """Write .zarr, .zip, .csv or .parquet, with exclusions applied and no file paths."""
-        from hmstore.store.export import export
+        from hmstore.store.sharing.export import export
 
         names = [variables] if isinstance(variables, str) else list(variables or [])
         return export(self._view, Location.of(path), names, landmarks)
 
     def verify(self) -> list[str]:
         """Read every chunk, and describe each that is damaged or missing."""
-        from hmstore.store.verifying import verify
+        from hmstore.store.storage.verifying import verify
 
         return verify(self._view.snapshot)
 

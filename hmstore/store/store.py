@@ -12,14 +12,17 @@ import pandas as pd
 import xarray as xr
 
 from hmstore.errors import InputError, StoreError
-from hmstore.store import copying, deriving, intervals, layout, recipe, removal, writing
-from hmstore.store.batches import Call
-from hmstore.store.draft import Draft, commit, model_text, replay
-from hmstore.store.layout import Layout
-from hmstore.store.location import BRANCH, Location
+from hmstore.store.commits import intervals, removal, writing
+from hmstore.store.commits.draft import Draft, commit, model_text, replay
+from hmstore.store.deriving import recipe, results
+from hmstore.store.queries.batches import Call
+from hmstore.store.queries.view import View, unknown
 from hmstore.store.reader import Reader
-from hmstore.store.snapshot import Snapshot
-from hmstore.store.view import View, unknown
+from hmstore.store.sharing import copying
+from hmstore.store.storage import layout
+from hmstore.store.storage.layout import Layout
+from hmstore.store.storage.location import BRANCH, Location
+from hmstore.store.storage.snapshot import Snapshot
 
 Place = str | os.PathLike[str]
 
@@ -106,11 +109,11 @@ class Store(Reader):
         name = name or getattr(operator, "__name__", "<")
         if name.startswith("<"):
             raise InputError("This function has no name of its own. Give the new variable one with name=.")
-        job = deriving.Derivation(name, call, *recipe.describe(call, force=force))
+        job = results.Derivation(name, call, *recipe.describe(call, force=force))
         repository = self._writable_repository()
 
         def attempt(session: ic.Session) -> bool:
-            return deriving.derive(
+            return results.derive(
                 job, Snapshot.open(self._location, session.snapshot_id, repository), session
             )
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import math
 import re
 import unicodedata
@@ -87,11 +86,3 @@ def seconds(text: str, mark: str) -> float:
     if is_number(text) or is_missing(text):
         return number(text, mark)
     raise ValueError("is not a time. Write seconds, mm:ss.s or h:mm:ss.s.")
-
-
-def suggestion(name: str, choices: Iterable[str]) -> str:
-    """A question to end a message with, if one of the choices is close to the name."""
-    # Excel drops the zeros from an id such as 007.
-    plain = {choice.casefold().lstrip("0"): choice for choice in choices}
-    close = difflib.get_close_matches(name.casefold().lstrip("0"), plain, n=1, cutoff=0.7)
-    return f' Did you mean "{plain[close[0]]}"?' if close else ""

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from hmstore.errors import InputError
+from hmstore.phrases import suggestion
 from hmstore.schema import Array
 from hmstore.tabular import cells, files
 
@@ -59,7 +60,7 @@ class Table:
         """The place of a column. Letter case counts only where nothing else tells two columns apart."""
         found = self._places.get(cells.key(name), [])
         if not found:
-            hint = cells.suggestion(name, self.names) or f" Its columns are {', '.join(self.names[:12])}."
+            hint = suggestion(name, self.names) or f" Its columns are {', '.join(self.names[:12])}."
             raise InputError(f'{self.name} has no column "{name}".{hint}')
         exact = found if len(found) == 1 else [place for place in found if self.names[place] == name]
         if len(exact) != 1:

@@ -7,7 +7,7 @@ from pages_data import FPS, session, store_of, tracks
 from scipy import stats
 
 import hmstore as hm
-from hmstore.analyses import doubts
+from hmstore.analyses.screening import doubts
 from hmstore.errors import NotEnoughDataError
 
 

@@ -12,11 +12,11 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
-from hmstore.analyses.couples import ridge
-from hmstore.analyses.couples.clusters import cluster_tests
-from hmstore.analyses.couples.outcome import Outcome, of_people
 from hmstore.analyses.couples.splits import sides
-from hmstore.analyses.couples.validation import validate, wilson
+from hmstore.analyses.prediction import ridge
+from hmstore.analyses.prediction.clusters import cluster_tests
+from hmstore.analyses.prediction.outcome import Outcome, of_people
+from hmstore.analyses.prediction.validation import validate, wilson
 
 
 def couples(seed, count, widths, effect=0.0):

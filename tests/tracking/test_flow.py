@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from hmstore.tracking import face, fusion, kernels
-from hmstore.tracking.scene import tiles
+from hmstore.tracking.mesh import face, fusion, kernels
+from hmstore.tracking.mesh.scene import tiles
 
 seeds = st.integers(0, 10_000)
 

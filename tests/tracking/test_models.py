@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from hmstore.errors import HmstoreError
-from hmstore.tracking import fetch_models, models
+from hmstore.tracking import fetch_models
+from hmstore.tracking.mesh import models
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""Whether movement differs between two conditions."""

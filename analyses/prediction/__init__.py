@@ -1,0 +1,1 @@
+"""Predicting an outcome from motion types, with folds that leave out whole groups."""

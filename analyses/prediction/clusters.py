@@ -1,0 +1,91 @@
+"""What single motion types say: how their shares differ between classes, and their most typical windows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import special
+
+from hmstore import ops, schema
+from hmstore.analyses.prediction import ridge
+from hmstore.analyses.prediction.outcome import Outcome
+from hmstore.analyses.prediction.validation import LEVEL
+from hmstore.analyses.stats.means import holm
+from hmstore.errors import InputError
+from hmstore.ops import Codebook
+
+if TYPE_CHECKING:
+    from hmstore.store import Store
+
+#: Enough for the smallest p to survive Holm's correction over 200 clusters.
+PERMUTATIONS = 5000
+NO_DIFFERENCE = "no difference"
+
+
+def cluster_tests(
+    shares: pd.DataFrame, outcome: Outcome, names: tuple[object, object], *, seed: int, paper: bool = False
+) -> pd.DataFrame:
+    """A one-way ANOVA of each column. `p` is from permutations, and `p_paper` from the F distribution.
+
+    `names` are those of the classes -1 and +1. `direction` rests on `p_holm`, or with `paper` on `p_paper`.
+    """
+    y, rng = outcome.values, np.random.default_rng(seed)
+    scores = ridge.standardise(shares.to_numpy())[0].T / len(y)
+    r = scores @ ridge.standardise(y[:, None])[0]
+    null = (scores @ ridge.standardise(outcome.permuted(500, rng))[0] for _ in range(PERMUTATIONS // 500))
+    exceeding = sum((abs(part) >= abs(r) - ridge.ZERO).sum(axis=1) for part in null)
+    eta2 = r[:, 0] ** 2
+    f = (len(y) - 2) * eta2 / np.maximum(1 - eta2, 1e-12)
+    tests = pd.DataFrame(
+        {f"share_{name}": shares[y == sign].mean() for name, sign in zip(names, (-1, 1), strict=True)}
+    )
+    tests = tests.assign(F=f, eta2=eta2, p_paper=special.fdtrc(1, len(y) - 2, f))
+    tests["p"] = tests["p_paper"] if paper else (exceeding + 1) / (PERMUTATIONS + 1)
+    tests["p_holm"] = holm(tests["p"])
+    more = np.where(r[:, 0] > 0, f"more in {names[1]}", f"more in {names[0]}")
+    tests["direction"] = np.where(tests["p" if paper else "p_holm"] < LEVEL, more, NO_DIFFERENCE)
+    return tests.reset_index()
+
+
+def typical_windows(
+    store: Store, codebook: Codebook, feature: str = "spectrum", *, n: int = 3
+) -> pd.DataFrame:
+    """For each cluster, the `n` windows of a stored feature that lie nearest to its centroid, to watch.
+
+    Each comes from another person or session. `start` and `end` are in seconds.
+    """
+    if "k" in codebook.dataset.dims:
+        raise InputError("This codebook holds several K. Choose one, as in codebook.at(12).")
+    return most_typical(store.compute(nearest_windows, feature, codebook=codebook), codebook, n)
+
+
+@ops.operator
+def nearest_windows(features: xr.DataArray, *, codebook: Codebook) -> xr.DataArray:
+    """Per person and cluster, the `start`, `end` and `distance` of the nearest window, along `field`."""
+    labels, distances = (
+        array.transpose(..., "window") for array in (codebook.label(features), codebook.distance(features))
+    )
+    starts, size = features["window"].values, codebook.dataset.sizes["cluster"]
+    ends = starts + codebook.dataset.attrs.get("window", features["window"].attrs.get("duration", 0))
+    found = np.full((*labels.shape[:-1], size, 3), np.nan)
+    for cluster in range(size if len(starts) else 0):
+        own = np.where(labels.values == cluster, distances.values, np.inf)
+        best = own.argmin(axis=-1)
+        found[..., cluster, :] = np.stack([starts[best], ends[best], own.min(axis=-1)], axis=-1)
+    coords = {dim: labels[dim].values for dim in labels.dims[:-1]}
+    coords |= {"cluster": np.arange(size), "field": np.array(["start", "end", "distance"])}
+    return xr.DataArray(found, coords, list(coords))
+
+
+def most_typical(nearest: xr.DataArray, codebook: Codebook, n: int) -> pd.DataFrame:
+    """The `n` best of `nearest_windows` for each centroid."""
+    centroid = [dim for dim in nearest.dims if dim not in (*schema.PERSON, "field")]
+    centroid = ["spouse", *centroid] if "spouse" in codebook.dataset.dims else centroid
+    rows = nearest.to_dataset("field").to_dataframe().reset_index()
+    rows = rows[np.isfinite(rows["distance"])].sort_values([*centroid, "distance", *schema.PERSON])
+    rows["rank"] = rows.groupby(centroid).cumcount() + 1
+    columns = dict.fromkeys([*centroid, "rank", *schema.PERSON, "start", "end", "distance"])
+    return rows.loc[rows["rank"] <= n, list(columns)].reset_index(drop=True)

@@ -1,0 +1,192 @@
+"""How well each person was tracked in each session."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from hmstore import schema
+from hmstore.analyses.screening import doubts
+from hmstore.errors import NotEnoughDataError
+from hmstore.schema import Array
+
+if TYPE_CHECKING:
+    from hmstore.store import Store
+
+#: Slower sources damp quick movement. The half spares a nominal 20 fps that drops a few frames.
+LOW_FRAME_RATE = 19.5
+#: In pixels. The tracker has not been tested on smaller faces.
+SMALL_FACE = 40
+#: In the ranking, each flag weighs as much as this share of missing frames.
+FLAG_WEIGHT = 0.1
+
+_PARTS = 200
+
+
+class QualityTable(pd.DataFrame):  # type: ignore[misc]
+    """A row for each person and session, worst first, with further results as attributes."""
+
+    _metadata: ClassVar[list[str]] = ["doubts", "timeline", "by_event", "tests", "notes"]
+
+    #: The stretches that deserve a look, in the columns that `store.exclude` takes.
+    doubts: pd.DataFrame
+    #: Coverage along each session, on (session, spouse, progress).
+    timeline: xr.DataArray
+    #: Each person's coverage during each event label.
+    by_event: pd.DataFrame
+    #: Whether missing data go with a condition or an outcome.
+    tests: pd.DataFrame
+    #: Why a test was not made.
+    notes: list[str]
+
+
+def quality(store: Store, *, group: str = "group") -> QualityTable:
+    """A row for each person and session, worst first: coverage, longest gap, face size, noise and flags.
+
+    `.tests` holds the tests of missing data against conditions and outcomes, which treat the sessions of one
+    `group` as related, and `.doubts` the stretches that the review page jumps to.
+    """
+    from hmstore.analyses.screening.missing import missing_data_tests
+
+    table = screen(store)
+    table.tests, table.notes = missing_data_tests(store, table, table.by_event, group)
+    return table
+
+
+def screen(store: Store) -> QualityTable:
+    """`quality` without its tests."""
+    names = [*signals(store), *(name for name in ("box", "events") if name in store)]
+    people = store.people()
+    rates = (
+        store.table()
+        .reindex(columns=["source_fps"])["source_fps"]
+        .where(lambda rate: rate > 0)
+        .fillna(store.fps)
+    )
+    found = store.map(
+        _session,
+        *names,
+        fps=store.fps,
+        rates=rates.to_dict(),
+        exclusions=exclusions(store),
+        during=store.during,
+    )
+    rows = pd.DataFrame([row for session in found for row in session]).set_index(list(schema.PERSON))
+    rows = rows.reindex(people.index)
+    rows.insert(3, "face_width", people.get("face_width", np.nan))
+    rows["source_fps"] = people.get("source_fps", np.nan)
+    rows["low_frame_rate"] = rows["source_fps"].fillna(store.fps).clip(upper=store.fps) < LOW_FRAME_RATE
+    return _assembled(_ranked(rows), store.spouses)
+
+
+def _ranked(rows: pd.DataFrame) -> pd.DataFrame:
+    flags = pd.DataFrame(
+        {
+            "suspected swap": rows["swaps"] > 0,
+            "jumps": rows["jumps"] > 0,
+            "low frame rate": rows["low_frame_rate"],
+            "small face": rows["face_width"] < SMALL_FACE,
+        }
+    )
+    rows["flags"] = [", ".join(flags.columns[raised]) for raised in flags.to_numpy()]
+    rows["concern"] = 1 - rows["coverage"] + FLAG_WEIGHT * flags.sum(axis=1)
+    return rows.sort_values(["concern", "jumps", "noise"], ascending=False).reset_index()
+
+
+def signals(store: Store) -> list[str]:
+    """The measures of movement to judge by, the preferred first."""
+    names = [name for name in schema.MOVEMENT if name in store]
+    if not names:
+        others = set(store.variables) - {"ratings", "box", "confidence", "events"}
+        others -= set(store.provenance()["variable"])
+        timed = (*schema.PERSON, "frame")
+        names = [name for name in store.variables if name in others and store[name].dims[:3] == timed][:1]
+    if not (names and store.sessions):
+        raise NotEnoughDataError("The store holds no tracked session yet. Ingest some recordings first.")
+    return names
+
+
+def exclusions(store: Store) -> dict[str, list[tuple[str, float, float]]]:
+    """Each session's exclusions as (spouse, start, end)."""
+    listed: dict[str, list[tuple[str, float, float]]] = {}
+    for row in store.exclusions.fillna({"end": np.inf}).itertuples():
+        listed.setdefault(row.session, []).append((row.spouse, row.start, row.end))
+    return listed
+
+
+def excluded_frames(intervals: list[tuple[str, float, float]], spouse: str, frames: int, fps: float) -> Array:
+    time, mask = (np.arange(frames) + 1e-6) / fps, np.zeros(frames, bool)
+    for who, start, end in intervals:
+        mask[slice(*np.searchsorted(time, [start, end]))] |= who in ("", spouse)
+    return mask
+
+
+def _session(
+    *arrays: xr.DataArray,
+    fps: float,
+    rates: dict[str, float],
+    exclusions: dict[str, Any],
+    during: tuple[tuple[str, ...], ...],
+) -> list[dict[str, Any]]:
+    session, frames = arrays[0].indexes["session"][0], arrays[0].sizes["frame"]
+    events = arrays[-1] if arrays[-1].name == "events" else None
+    people = doubts.by_person([array for array in arrays if array is not events])
+    rows = []
+    for n, (spouse, found) in enumerate(doubts.inspect(people, fps, rates[session]).items()):
+        inside = (
+            {} if events is None else dict(zip(events.indexes["event"], events.values[0, n].T, strict=True))
+        )
+        scope = np.ones(frames, bool)
+        for labels in during:
+            scope &= np.any([inside[label] for label in labels], axis=0)
+        excluded = excluded_frames(exclusions.get(session, []), spouse, frames, fps)
+        spans = {label: span for label, mask in inside.items() if (span := mask & scope).any()}
+        by_event = {label: found.present[span].mean() for label, span in spans.items()}
+        measures = _measures(found, scope, excluded, fps)
+        rows.append({"session": session, "spouse": spouse, **measures, "by_event": by_event})
+    return rows
+
+
+def _measures(found: doubts.Inspection, scope: Array, excluded: Array, fps: float) -> dict[str, Any]:
+    total, expected = max(int(scope.sum()), 1), scope & ~excluded
+    edges = np.arange(_PARTS) * len(scope) // _PARTS
+    present, frames = (np.add.reduceat(mask, edges, dtype=np.int32) for mask in (found.present, scope))
+    return {
+        "coverage": np.count_nonzero(found.present) / total,
+        "pose_coverage": found.pose_frames / total,
+        "longest_gap": np.diff(doubts.runs(expected & ~found.present)).max(initial=0) / fps,
+        "noise": found.noise,
+        "jumps": len(found.jumps),
+        "swaps": len(found.swaps),
+        "excluded": np.count_nonzero(scope & excluded) / total,
+        "signal": found.signal,
+        "doubts": found.doubts(expected, fps),
+        "timeline": (present / np.where(frames, frames, np.nan)).astype(np.float32),
+    }
+
+
+def _assembled(rows: pd.DataFrame, spouses: list[str]) -> QualityTable:
+    table = QualityTable(rows.drop(columns=["concern", "doubts", "timeline", "by_event"]))
+    people = list(zip(rows["session"], rows["spouse"], strict=True))
+    table.doubts = pd.DataFrame(
+        [(*person, *doubt) for person, own in zip(people, rows["doubts"], strict=True) for doubt in own],
+        columns=[*schema.PERSON, "start", "end", "reason"],
+    )
+    table.by_event = pd.DataFrame(
+        [
+            (*person, *item)
+            for person, own in zip(people, rows["by_event"], strict=True)
+            for item in own.items()
+        ],
+        columns=[*schema.PERSON, "event", "coverage"],
+    )
+    (row, sessions), column = pd.factorize(rows["session"]), pd.Index(spouses).get_indexer(rows["spouse"])
+    timeline = np.full((len(sessions), len(spouses), _PARTS), np.nan, np.float32)
+    timeline[row, column] = np.stack(rows["timeline"].tolist())
+    progress = (np.arange(_PARTS) + 0.5) / _PARTS
+    coords = {"session": sessions.to_numpy(object), "spouse": spouses, "progress": progress}
+    table.timeline = xr.DataArray(timeline, coords, list(coords), name="coverage")
+    return table

@@ -1,0 +1,290 @@
+"""Bring videos, trackers' tables, a catalog or another store into a store."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+import hmstore as hm
+from hmstore import parallel
+from hmstore.catalogs import Catalog
+from hmstore.errors import HmstoreError, InputError
+from hmstore.ingesting.job import PAIR, SOLO, Commit, Job, Origin, Survey, catalog_part
+from hmstore.ingesting.joining import Settings, quoted
+from hmstore.ingesting.workers import Task, check_workers, surviving
+from hmstore.store import Store, is_store
+from hmstore.tracking import TRACKERS, tracker_named, video
+
+Place = str | os.PathLike[str]
+
+#: Videos that are looked at to tell whether a corpus shows pairs.
+_SAMPLE = 6
+
+
+def ingest(
+    source: Place,
+    store: Place | Store,
+    *,
+    people: Sequence[str] | None = None,
+    tracker: str | None = None,
+    fps: float | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Store:
+    """Add a video, a tracker's table, a folder of those, a catalog or an export to a store.
+
+    The store is made if need be, at `fps` or else the files' most common rate; `fps` is also the clock of
+    tables that have none. `people` are named from left to right. `tracker` is one of `tracking.TRACKERS`.
+    Sessions run in parallel, on so many `workers`, at a dask `scheduler`, or on the active Client.
+
+    What is already stored is skipped. A session that cannot be stored gives a warning and an entry in the
+    result's `failures`, and does not stop the others; if none can, this raises.
+    """
+    if tracker is not None:
+        tracker_named(tracker)
+    with parallel.using(workers=workers, scheduler=scheduler):
+        if isinstance(source, Store) or is_store(source):
+            other = source if isinstance(source, Store) else hm.open(source)
+            with _opened(store, fps or other.fps) as target:
+                return target.merge(other)
+        catalog = hm.catalogs.read(source, people=people)
+        return _Ingest(
+            catalog, str(Path(source).expanduser().resolve()), store, tracker or catalog.tracker, fps
+        ).run()
+
+
+@contextlib.contextmanager
+def _opened(place: Place | Store, fps: float) -> Iterator[Store]:
+    """The store. A new one that stays empty is taken away again, or its rate would bind the next corpus."""
+    is_new = not isinstance(place, Store) and not Path(place).expanduser().exists()
+    store = hm.open(place.location) if isinstance(place, Store) else hm.create(place, fps=fps, exist_ok=True)
+    try:
+        yield store
+    except HmstoreError:
+        if is_new and Path(store.location).is_dir() and not store.sessions:
+            shutil.rmtree(store.location)
+        raise
+
+
+class _Ingest:
+    """One run over a catalog."""
+
+    def __init__(
+        self, catalog: Catalog, source: str, place: Place | Store, tracker: str | None, fps: float | None
+    ):
+        self.catalog, self.place, self.fps = catalog, place, fps
+        self.existing = place if isinstance(place, Store) else hm.open(place) if is_store(place) else None
+        if self.existing is not None and not self.existing.writable:
+            raise InputError(
+                f"{self.existing.location} is read-only. Ingest into a store that can be changed."
+            )
+        origins = {} if self.existing is None else self.existing.origins()
+        self.jobs = _jobs(catalog, source, origins, tracker, fps)
+        self.failures = {
+            job.name: " ".join(job.session.problems) for job in self.jobs if job.session.problems
+        }
+
+    def run(self) -> Store:
+        self.refuse_clashes()
+        due = [job for job in self.sound(self.jobs) if not job.is_done]
+        untracked = [job for job in due if not job.is_tracked]
+        check_workers(
+            due, models=any(job.videos and TRACKERS[job.settings.tracker].needs_models for job in untracked)
+        )
+        rate = self.store_rate(self.survey(untracked))
+        if self.existing is None and not self.sound(due):
+            raise self.nothing_stored()
+        with _opened(self.place, rate) as store:
+            told = self.warn(set()) if self.sound(due) else set()
+            self.commit(store, self.sound(due))
+            self.update(store)
+        self.warn(told)
+        store.failures = {
+            s.name: self.failures[s.name] for s in self.catalog.sessions if s.name in self.failures
+        }
+        return store
+
+    def sound(self, jobs: list[Job]) -> list[Job]:
+        return [job for job in jobs if job.name not in self.failures]
+
+    def refuse_clashes(self) -> None:
+        """Drop the sessions whose names the store has given to data from elsewhere."""
+        stored = set() if self.existing is None else set(self.existing.sessions)
+        known = [job for job in self.jobs if job.name in stored]
+        shared = (
+            parallel.run(lambda job: job.shares_a_file, known, progress="Comparing files") if known else []
+        )
+        # A folder that has moved is recognised by the files that are still the same.
+        homes = {job.previous["source"] for job, same in zip(known, shared, strict=True) if same}
+        for job, same in zip(known, shared, strict=True):
+            if not same and job.previous.get("source") not in {job.source, *homes}:
+                self.jobs.remove(job)
+                self.failures[job.name] = (
+                    f"{quoted(r.file for r in job.session.recordings)} would replace other data that the "
+                    "store has under this name. Rename the session, or remove the stored one first."
+                )
+
+    def survey(self, jobs: list[Job]) -> list[float]:
+        """Probe the files, settle who is in them, and return their frame rates."""
+        unnamed = [job for job in jobs if job.videos and not job.session.recordings[0].people]
+        sample = {job.name for job in unnamed[:: max(1, len(unnamed) // _SAMPLE)][:_SAMPLE]}
+        found = self.attempt([Survey(job, job.name in sample) for job in jobs], "Checking files")
+        counts = [count for _, count in found.values() if count]
+        # In a corpus of pairs, a video that shows one person is a pair of whom one is hard to see.
+        pairs = sum(count > 1 for count in counts) * 3 >= max(len(counts), 1)
+        for job in self.sound(unnamed):
+            if pairs or job.name in sample:
+                job.name_people(PAIR if pairs or found[job.name][1] > 1 else SOLO)
+        return [rate for rates, _ in found.values() for rate in rates]
+
+    def store_rate(self, rates: list[float]) -> float:
+        asked = self.catalog.fps if self.fps is None else self.fps
+        if self.existing is None:
+            return (
+                _most_common(rates, even=not any(job.videos for job in self.jobs)) if asked is None else asked
+            )
+        tables = any(len(job.videos) < len(job.session.recordings) for job in self.jobs)
+        if asked is not None and abs(asked - self.existing.fps) > 0.005 and not (self.fps and tables):
+            raise InputError(
+                f"The store runs at {self.existing.fps:g} fps, which cannot change. Leave out fps, "
+                f"or ingest into a new store at {asked:g}."
+            )
+        return self.existing.fps
+
+    def commit(self, store: Store, jobs: list[Job]) -> None:
+        if not jobs:
+            return
+        store.check_workers()
+        _declare_people(store, jobs)
+        first, tasks = store.next_order, []
+        for rank, job in enumerate(jobs):
+            tasks.append(Commit(job, store, first + rank, *catalog_part(self.catalog, [job.name])))
+        # The longest go first, so that no worker is left to finish one alone.
+        tasks.sort(key=lambda task: -sum(r.file.stat().st_size for r in task.job.session.recordings))
+
+        def unfinished(tasks: list[Commit]) -> list[Commit]:
+            origins = store.origins()
+            return [task for task in tasks if origins.get(task.job.name, {}) == task.job.previous]
+
+        with video.showing_progress():
+            self.attempt(tasks, "Ingesting", unfinished)
+
+    def update(self, store: Store) -> None:
+        """Bring columns, scores, events and paths up to date in one commit, and say what was noticed."""
+        origins = store.origins()
+        stored = [job for job in self.jobs if job.name in origins]
+        if not stored:
+            raise self.nothing_stored()
+        kept = {job.name: job.origin() for job in self.sound(stored) if origins[job.name] == job.previous}
+        variables, events = catalog_part(self.catalog, [job.name for job in stored])
+        store.write(variables, events=events, origins=kept, replace=True, message="Update from the catalog")
+        catalog = self.catalog
+        described = {"name": catalog.name, "simulated": catalog.simulated, "analyses": catalog.analyses}
+        store.set_attrs(**{key: value for key, value in described.items() if value})
+        for job in self.sound(stored):
+            origin = origins[job.name]
+            if origin["faults"]:
+                self.failures[job.name] = " ".join(origin["faults"])
+            fresh = [] if job.name in kept else [*_changed_files(job, origin), *origin["notes"]]
+            for note in [*fresh, *origin["rating_notes"]]:
+                warnings.warn(f"{job.name}: {note}", stacklevel=4)
+
+    def attempt(
+        self, tasks: list[Task], label: str, unfinished: Callable[[list[Task]], list[Task]] = list
+    ) -> dict[str, Any]:
+        """The results of the tasks that succeed, by session. The others are added to the failures."""
+        results = {}
+        for task, outcome in surviving(tasks, label, unfinished):
+            if isinstance(outcome, str):
+                self.failures[task.job.name] = outcome
+            else:
+                results[task.job.name] = outcome
+        return results
+
+    def warn(self, told: set[str]) -> set[str]:
+        for name, message in self.failures.items():
+            if name not in told:
+                warnings.warn(f"{name}: {message}", stacklevel=4)
+        return set(self.failures)
+
+    def nothing_stored(self) -> InputError:
+        if len(self.failures) == 1:
+            return InputError(*self.failures.values())
+        lines = "".join(f"\n  {name}: {message}" for name, message in self.failures.items())
+        return InputError(f"None of the {len(self.failures)} sessions could be stored:{lines}")
+
+
+def _jobs(
+    catalog: Catalog, source: str, origins: dict[str, Origin], tracker: str | None, fps: float | None
+) -> list[Job]:
+    """A job per session. What the user leaves unsaid stays as it was, so that nothing is tracked again."""
+    used = Counter(origin.get("recipe", {}).get("tracker") for origin in origins.values())
+    usual = max(TRACKERS, key=used.__getitem__)
+    jobs = []
+    for session in catalog.sessions:
+        previous = origins.get(session.name, {})
+        recipe = previous.get("recipe", {})
+        job = Job(
+            session,
+            Settings(tracker or recipe.get("tracker") or usual, fps or recipe.get("fps")),
+            source,
+            previous,
+        )
+        if recipe:
+            people = recipe["recordings"][0]["people"]
+            named = [entry["spouse"] for entry in previous["recordings"] if entry["spouse"] in people]
+            job.name_people(
+                {n: tuple(people[n]) if isinstance(people[n], list) else people[n] for n in named}
+            )
+        jobs.append(job)
+    return jobs
+
+
+def _changed_files(job: Job, origin: Origin) -> list[str]:
+    old, new = (
+        {r["file"] for r in o.get("recipe", {}).get("recordings", [])} for o in (job.previous, origin)
+    )
+    files = quoted(recording.file for recording in job.session.recordings)
+    return [f"The recording has changed, so {files} replaced it. The history keeps the old data."] * bool(
+        old - new
+    )
+
+
+def _most_common(rates: list[float], *, even: bool) -> float:
+    """The commonest rate, or the higher of two. Uneven clocks scatter, so rates within 5% vote together.
+
+    Files on one `even` clock keep it, however odd, since their values then need no resampling.
+    """
+    if even and rates and np.ptp(rates) < 1e-4 * rates[0]:
+        return _standard(rates[0]) or round(rates[0], 3)
+    exact, measured = Counter(_standard(rate) or max(1, round(rate)) for rate in rates), np.array(rates)
+    near = {rate: np.sum(abs(measured - rate) <= 0.05 * rate) for rate in exact}
+    centre = max(exact, key=lambda rate: (near[rate], rate), default=30)
+    rivals = [rate for rate in exact if abs(rate - centre) <= 0.05 * centre]
+    return max(rivals, key=lambda rate: (exact[rate], rate), default=centre)
+
+
+def _standard(rate: float) -> float | None:
+    """The camera's rate that a measured one stands for, if any."""
+    for standard in (round(rate), round(rate) / 1.001, round(2 * rate) / 2):
+        if abs(rate - standard) < 3e-4 * rate:
+            return standard
+    return None
+
+
+def _declare_people(store: Store, jobs: list[Job]) -> None:
+    """Fix the order of people, which would otherwise be that of whichever session finishes first."""
+    casts = [[name for r in job.session.recordings for name in r.people] for job in jobs]
+    people = list(dict.fromkeys(name for cast in casts for name in cast))
+    if people and not set(people) <= set(store.spouses) and any(cast != casts[0] for cast in casts):
+        empty = xr.Dataset({"face_width": (("session", "spouse"), np.empty((0, len(people))))})
+        store.write(empty.assign_coords(session=[], spouse=people), message="Name the people")

@@ -1,0 +1,126 @@
+"""The report's section on how good the tracking is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from hmstore.analyses import Figure, Result, format_p, screening
+from hmstore.analyses.coverage import MIN_COVERAGE
+from hmstore.privacy import pathless
+from hmstore.report import plots
+from hmstore.tracking import TRACKERS
+
+if TYPE_CHECKING:
+    from hmstore.store import Store
+
+_UNITS = {"longest_gap": "longest_gap (s)", "face_width": "face_width (px)"}
+
+
+@dataclass(kw_only=True, repr=False)
+class Tracking(Result):
+    title: ClassVar[str] = "Tracking quality"
+    people: screening.QualityTable
+    exclusions: pd.DataFrame
+    noise_units: str
+
+    @classmethod
+    def of(cls, store: Store, group: str) -> Tracking:
+        people = screening.quality(store, group=group)
+        signals = " or else ".join(name for name in screening.signals(store) if name in set(people["signal"]))
+        sources = store.table().reindex(columns=["source"])["source"].dropna().unique()
+        methods = "".join(
+            f"Heads were tracked with hmstore's `{name}` tracker: {tracker.method}. "
+            for name, tracker in TRACKERS.items()
+            if any(name in source for source in sources)
+        )
+        methods += (
+            f"Coverage is the share of a session's frames with {signals}; "
+            "excluded frames count as missing. Unless an analysis states otherwise, it takes the people "
+            f"whose coverage is {MIN_COVERAGE:.0%} or more."
+        )
+        if len(people.tests):
+            methods += (
+                " The percentage of missing frames was tested against each condition and outcome, for each "
+                f"role, by cluster-robust regression (clusters: {group}) with Holm's correction."
+            )
+        units = store[people["signal"].iloc[0]].attrs.get("units", "1")
+        return cls(
+            people=people, noise_units=units, exclusions=store.exclusions, methods=methods, notes=people.notes
+        )
+
+    def findings(self) -> list[str]:
+        coverage, flags = self.people["coverage"], self.people["flags"]
+        low = int((coverage < MIN_COVERAGE).sum())
+        found = [
+            f"The typical person is tracked in {coverage.median():.1%} of frames (the median of "
+            f"{len(coverage):,} person-sessions; the lowest is {coverage.min():.1%}). "
+            f"{low or 'None'} of them {'is' if low < 2 else 'are'} under the "
+            f"{MIN_COVERAGE:.0%} that analyses need."
+        ]
+        counts = flags[flags != ""].str.split(", ").explode().value_counts()
+        if len(counts):
+            listed = ", ".join(f"{flag} ({count})" for flag, count in counts.items())
+            found.append(f"Flagged for a look, in person-sessions: {listed}.")
+        return found + _read_tests(self.people.tests)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        people = pd.DataFrame(self.people).drop(columns="low_frame_rate").dropna(axis=1, how="all")
+        people = people.drop(columns=[c for c in ("pose_coverage", "excluded") if not people[c].any()])
+        if people["signal"].nunique() == 1:
+            noise = f"noise ({self.noise_units})" if self.noise_units != "1" else "noise"
+            people = people.drop(columns="signal").rename(columns={"noise": noise})
+        return {
+            "Each person and session, worst first. Coverage is a share of frames": people.rename(
+                columns=_UNITS
+            ),
+            "Missing frames against conditions and outcomes, in percentage points": self.people.tests,
+            "Exclusions, in seconds": self.exclusions.assign(reason=self.exclusions["reason"].map(pathless)),
+        }
+
+    def figures(self) -> list[Figure]:
+        timeline = self.people.timeline
+        strips = [
+            partial(plots.plot_timeline, timeline.sel(spouse=spouse), names=n % 3 == 0)
+            for n, spouse in enumerate(timeline["spouse"].values)
+        ]
+        figures = [
+            Figure(
+                "Where frames are missing (red) and tracked (pale blue). A row is a session, worst first.",
+                strips,
+            )
+        ]
+        if timeline.sizes["session"] > plots.MAX_NAMED:
+            # In the store's order, the roles keep their colours from figure to figure.
+            people = self.people.astype({"spouse": pd.CategoricalDtype(timeline["spouse"].values)})
+            figures.append(Figure("Sessions by coverage.", [partial(plots.plot_coverage, people)]))
+        return figures
+
+
+def _read_tests(tests: pd.DataFrame) -> list[str]:
+    if tests.empty:
+        return []
+    found = tests[tests["p_holm"] < 0.05]
+    if found.empty:
+        *first, last = (f"`{name}`" for name in sorted(set(tests["variable"])))
+        names = f"{', '.join(first)} or {last}" if first else last
+        return [
+            f"There is no clear sign that missing data go with {names} "
+            f"({len(tests)} tests on up to {tests['groups'].max()} groups; smallest corrected "
+            f"{format_p(tests['p_holm'].min())}). That does not rule it out."
+        ]
+    return [_read_test(test) for test in found.head(3).itertuples()]
+
+
+def _read_test(test: Any) -> str:
+    contrast = "per unit" if test.contrast == "slope" else test.contrast
+    interval = f"95% CI {test.ci_low:.2g} to {test.ci_high:.2g}"
+    size = f"{test.estimate:+.2g} percentage points, {contrast}; {interval}; "
+    return (
+        f"Missing data go with `{test.variable}` for {test.spouse} ({size * bool(np.isfinite(test.estimate))}"
+        f"corrected {format_p(test.p_holm)}). A difference in movement could come from what was not tracked."
+    )

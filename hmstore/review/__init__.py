@@ -1,0 +1,5 @@
+"""The review page, on which tracking is watched and bad stretches are rejected."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

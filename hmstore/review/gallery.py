@@ -1,0 +1,118 @@
+"""The review page's gallery: each motion type's centroid, beside its most typical clips."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from hmstore import analyses, ops
+from hmstore.analyses import centroid_curves
+from hmstore.errors import HmstoreError
+from hmstore.privacy import pathless
+from hmstore.review import proxies
+
+if TYPE_CHECKING:
+    from hmstore.store import Store
+
+CLIPS = 5
+# A clip's side, in sides of the head's box.
+_CROP = 1.7
+
+
+def gallery(store: Store, entries: list[dict[str, Any]]) -> dict[str, Any]:
+    """The motion types with clips from the sessions in `entries`, or else why there are none."""
+    codebook = stored_codebook(store)
+    filmed = {entry["name"]: entry | {"index": n} for n, entry in enumerate(entries) if entry["views"]}
+    if codebook is None or "cluster" not in store:
+        return {"types": [], "problem": "The store has no motion types yet. `hmstore run` adds them."}
+    if not filmed:
+        return {"types": [], "problem": "There are no clips to show, since no session here has a video."}
+    store = store.select(session=list(filmed))
+    feature = store.provenance().set_index("variable")["inputs"]["cluster"][0]
+    try:
+        windows = analyses.typical_windows(store, codebook, feature, n=CLIPS)
+        counts = store.compute(ops.histogram, "cluster").sum("session")
+    except HmstoreError as error:
+        return {"types": [], "problem": pathless(error)}
+    separate = [] if codebook.model == "M1" else list(codebook.centroids.dims[1:-1])
+    shares = counts.sum([dim for dim in counts.dims if dim not in ("cluster", *separate)])
+    shares = (shares / shares.sum("cluster").clip(min=1)).transpose(*separate, "cluster").to_series()
+    types = []
+    for labels in shares.rename("share").reset_index().to_dict("records"):
+        share = labels.pop("share")
+        own = windows[(windows[list(labels)] == pd.Series(labels)).all(axis=1)]
+        clips = [_clip(store, filmed[window.session], window) for window in own.itertuples()]
+        types.append(
+            _type(codebook, labels) | {"share": f"{share:.0%}", "clips": [clip for clip in clips if clip]}
+        )
+    return {"types": types}
+
+
+def stored_codebook(store: Store) -> ops.Codebook | None:
+    """The codebook behind `cluster`, if there is one, with a single K."""
+    book = store.model("cluster") if "cluster" in store.models else None
+    return ops.Codebook(book) if book is not None and "centroids" in book and "k" not in book.dims else None
+
+
+def _type(codebook: ops.Codebook, labels: dict[str, Any]) -> dict[str, Any]:
+    book = {dim: label for dim, label in labels.items() if dim != "cluster"}
+    centroids = codebook.centroids.sel(book)
+    own = centroids.sel(cluster=labels["cluster"])
+    return {
+        "title": ", ".join([f"Type {labels['cluster']}", *(f"{dim} {label}" for dim, label in book.items())]),
+        "labels": labels,
+        # A name belongs to a centroid, so that a new codebook does not inherit the old one's names.
+        "key": proxies.digest(own.values.tobytes()),
+        "centroid": _chart(centroids, labels["cluster"]),
+    }
+
+
+def _chart(centroids: xr.DataArray, cluster: int) -> dict[str, Any]:
+    """Curves on a square of side 100. Matplotlib would take longer than a small study's videos do."""
+    flat = centroids.values.reshape(-1, centroids.shape[-1])
+    last = centroids.dims[-1]
+    hertz, curves = centroid_curves(xr.DataArray(flat, {last: centroids[last].values}, ["cluster", last]))
+    low, high = int(np.floor(curves.min())), int(np.floor(curves.max())) + 1
+    across, down = 100 * hertz / hertz[-1], 100 * (high - curves) / (high - low)
+    lines = np.array([" ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across, ys, strict=True)) for ys in down])
+    # An M1 centroid has a curve for each axis.
+    names = centroids[centroids.dims[1]].values.tolist() if centroids.ndim > 2 else [""]
+    own = lines.reshape(len(centroids), -1)[cluster]
+    ticks = [
+        (tick, 100 * tick / hertz[-1]) for tick in range(0, int(hertz[-1]) + 1, 1 if hertz[-1] < 5 else 5)
+    ]
+    return {
+        "all": lines,
+        "own": list(zip(names, own, strict=False)),
+        "ticks": ticks,
+        "low": low,
+        "high": high,
+    }
+
+
+def _clip(store: Store, entry: dict[str, Any], window: Any) -> dict[str, Any] | None:
+    view = next((view for view in entry["views"] if window.spouse in view["spouses"]), None)
+    if view is None:
+        return None
+    part = max(view["parts"], key=lambda part: (part["offset"] <= window.start, part["offset"]))
+    size = np.array([part["width"], part["height"]])
+    centre, side = size / 2, size.max()
+    if "box" in store:
+        frames = slice(round(window.start * store.fps), round(window.end * store.fps))
+        box = store["box"].sel(session=window.session, spouse=window.spouse).isel(frame=frames).values
+        if len(box := box[np.isfinite(box).all(axis=1)]):
+            corners = box.mean(axis=0).reshape(2, 2)
+            centre, side = corners.mean(axis=0), _CROP * (corners[1, 0] - corners[0, 0])
+    (left, top), (width, height) = 50 - 100 * centre / side, 100 * size / side
+    return {
+        "session": window.session,
+        "spouse": window.spouse,
+        "start": window.start,
+        "end": window.end,
+        "index": entry["index"],
+        "file": view["file"],
+        "crop": f"left: {left:.1f}%; top: {top:.1f}%; width: {width:.1f}%; height: {height:.1f}%",
+    }

@@ -1,0 +1,1 @@
+"""Changes to a store, each of which is one commit."""

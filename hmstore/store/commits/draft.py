@@ -1,0 +1,254 @@
+"""Changes to a store that nobody sees until they are committed together."""
+
+from __future__ import annotations
+
+import json
+import random
+import time
+from collections.abc import Callable
+from typing import Any
+
+import icechunk as ic
+import numpy as np
+import pandas as pd
+import xarray as xr
+from zarr.abc.store import Store as ZarrStore
+
+from hmstore.errors import StoreError
+from hmstore.schema import Array
+from hmstore.store.deriving import fingerprints
+from hmstore.store.storage import chunks, layout
+from hmstore.store.storage.chunks import Grid, Index
+from hmstore.store.storage.layout import Layout
+from hmstore.store.storage.location import BRANCH, Location
+from hmstore.store.storage.snapshot import Rows, Snapshot
+
+_PENDING_BYTES = 2**24
+_ATTEMPTS, _ATTEMPTS_UNLOCKED = 60, 3
+
+
+class Draft(Snapshot):
+    """A snapshot that can be changed. Change `layout`, call `declare`, write, and end with `finish`."""
+
+    def __init__(self, location: Location, zarr: ZarrStore, new: Layout | None = None):
+        super().__init__(location, None, zarr, new)
+        self._declared = None if new else self.layout.copy()
+        self._root = None if new else self.layout.root()
+        self._dirty: set[tuple[str, Index]] = set()
+        #: The rows in which something changed that a derived variable may depend on.
+        self.touched: set[int] = set()
+        if new:
+            for path in ("", *layout.GROUPS):
+                self._describe({path: layout.group({})})
+            self.declare()
+
+    def add_sessions(self, names: list[str], order: int | None = None) -> Array:
+        """The sessions' rows, of which the absent ones are added."""
+        self.preload([layout.SESSION, layout.ORDER, layout.N_FRAMES])
+        rows: Array = self.names.get_indexer(pd.Index(names, dtype=object))
+        new = np.flatnonzero(rows < 0)
+        if len(new):
+            first = int(self.cells(layout.ORDER).max(initial=-1)) + 1 if order is None else order
+            rows[new] = self.layout.sessions + np.arange(len(new))
+            self.layout.sessions += len(new)
+            self.declare()
+            self.set_cells(layout.SESSION, rows[new], np.array(names, dtype=object)[new])
+            self.set_cells(layout.ORDER, rows[new], first + np.arange(len(new)))
+            del self.names
+        return rows
+
+    def set_cells(self, path: str, rows: Rows, values: Array) -> None:
+        rows = np.asarray(rows, dtype=int)
+        for index, in_chunk, in_rows in self._blocks_of(self.layout.grid(path), rows):
+            block, new = self._blocks[path, index], values[in_rows]
+            if not np.array_equal(block[in_chunk], new, equal_nan=block.dtype.kind == "f"):
+                self._blocks[path, index] = block = block.copy()
+                block[in_chunk] = new
+                self._dirty.add((path, index))
+                self.touched.update(rows[in_rows[0]].tolist())
+
+    def set_records(self, path: str, rows: Rows, records: list[Any]) -> None:
+        texts = [json.dumps(record, sort_keys=True) if record else "" for record in records]
+        self.set_cells(path, rows, np.array(texts, dtype=object))
+
+    def set_people(self, rows: Rows, people: list[list[str]]) -> None:
+        """Record who takes part in some sessions, and retire the roles that are left with none."""
+        before, now = (
+            {role for roles in self.records(layout.PEOPLE, rows) for role in roles or []},
+            {role for roles in people for role in roles},
+        )
+        self.set_records(layout.PEOPLE, rows, people)
+        if unused := before - now:
+            unused -= {role for roles in self.records(layout.PEOPLE) for role in roles or []}
+        self.layout.retired = sorted({*self.layout.retired, *unused} - now)
+
+    def set_rows(self, name: str, rows: Rows, values: list[Array], marks: Array) -> None:
+        """Replace a variable in the rows where its fingerprint differs."""
+        changed = np.flatnonzero(fingerprints.stored(self, name, rows) != marks)
+        rows, values = np.asarray(rows)[changed], [values[n] for n in changed]
+        self.clear(name, rows)
+        put_rows(self.zarr, self.layout.grid(name), rows, values)
+        self.record(name, rows, [value.shape for value in values], marks[changed])
+
+    def record(self, name: str, rows: Rows, shapes: list[tuple[int, ...]], marks: Array) -> None:
+        states = [[mark, *shape] for mark, shape in zip(marks.tolist(), shapes, strict=True)]
+        self.set_cells(layout.state(name), rows, np.array(states, dtype="uint64"))
+
+    def clear(self, name: str, rows: Rows) -> None:
+        grid, state = self.layout.grid(name), self.layout.grid(layout.state(name))
+        chunks.delete(self.zarr, [grid.key(i) for box in self.written(name, rows) for i in grid.indices(box)])
+        self.set_cells(state.path, rows, state.blank([len(rows), state.shape[1]]))
+
+    def drop(self, name: str) -> None:
+        """Remove a variable with its model, and the dimensions that only it used."""
+        spec = self.layout.variables.pop(name)
+        if spec.recipe and spec.recipe["model"]:
+            self.layout.models.pop(name, None)
+        used = {"spouse"}.union(*(other.dims for other in self.layout.variables.values()))
+        self.layout.dims = {dim: labels for dim, labels in self.layout.dims.items() if dim in used}
+        self.touched.update(range(self.layout.sessions))
+        self.declare()
+
+    def set_model(self, name: str, text: str) -> None:
+        grid = layout.model_grid(f"{fingerprints.of_text(text):016x}")
+        if grid.path not in _model_paths(self.layout):
+            self._describe({grid.path: grid.metadata()})
+            chunks.put(self.zarr, {grid.key((0,)): grid.encode(np.array([text], dtype=object))})
+        self.layout.models[name] = grid.path.removeprefix("_models/")
+        self.declare()
+
+    def declare(self) -> None:
+        """Bring the arrays' metadata in line with the layout."""
+        before = self._declared
+        if before == self.layout:
+            return
+        old, new = before.grids() if before else {}, self.layout.grids()
+        old_labels, labels = before.coordinates() if before else {}, self.layout.coordinates()
+        gone = {*old, *old_labels, *(_model_paths(before) if before else [])}
+        gone -= {*new, *labels, *_model_paths(self.layout)}
+        chunks.delete(self.zarr, [f"{path}/zarr.json" for path in gone])
+        self._forget(lambda path, _: path in gone)
+        for path in self.layout.block_paths():
+            self._resize_blocks(old.get(path), new[path])
+        changed = {
+            path: pair
+            for path, pair in labels.items()
+            if path not in old_labels or old_labels[path][0] != pair[0]
+        }
+        grids = [grid for path, grid in new.items() if grid != old.get(path)] + [
+            grid for grid, _ in changed.values()
+        ]
+        self._describe({grid.path: grid.metadata() for grid in grids})
+        chunks.put(
+            self.zarr, {grid.key((0,)): grid.encode(array) for grid, array in changed.values() if len(array)}
+        )
+        self._declared = self.layout.copy()
+
+    def finish(self) -> bool:
+        """Write what is still in memory, and say whether anything changed."""
+        rows = sorted(row for row in self.touched if row < self.layout.sessions)
+        for name, spec in self.layout.variables.items():
+            if spec.recipe:  # Tools that read the Zarr arrays directly must not find outdated numbers there.
+                self.clear(name, fingerprints.outdated(self, name, rows))
+        self.layout.frames = int(self.cells(layout.N_FRAMES).max(initial=0))
+        self.declare()
+        dirty = [(self.layout.grid(path), index) for path, index in self._dirty]
+        chunks.put(self.zarr, {grid.key(i): grid.encode(self._blocks[grid.path, i]) for grid, i in dirty})
+        self._describe({"": self.layout.root()})
+        return bool(dirty) or self.layout.root() != self._root
+
+    def _resize_blocks(self, old: Grid | None, new: Grid) -> None:
+        """Every block exists, even if empty, so that a lost one cannot pass for missing data."""
+        if old == new:
+            return
+        before = set(old.indices(list(map(range, old.shape)))) if old else set()
+        after = set(new.indices(list(map(range, new.shape))))
+        for index in after - before:
+            self._blocks[new.path, index] = new.blank(new.chunks)
+            self._dirty.add((new.path, index))
+        if surplus := before - after:
+            chunks.delete(self.zarr, map(new.key, surplus))
+            self._forget(lambda path, index: path == new.path and index in surplus)
+
+    def _forget(self, unwanted: Callable[[str, Index], bool]) -> None:
+        self._blocks = {key: block for key, block in self._blocks.items() if not unwanted(*key)}
+        self._dirty &= self._blocks.keys()
+
+    def _describe(self, nodes: dict[str, dict[str, Any]]) -> None:
+        documents = {
+            f"{path}/zarr.json".lstrip("/"): json.dumps(node).encode() for path, node in nodes.items()
+        }
+        chunks.put(self.zarr, documents)
+
+
+def put_rows(zarr: ZarrStore, grid: Grid, rows: Rows, values: list[Array]) -> None:
+    """Write the chunks of some sessions. Their state is recorded apart, so that workers can do this."""
+    encoded, chunk = {}, grid.blank(grid.chunks)
+    for row, value in zip(map(int, rows), values, strict=True):
+        box = [range(row, row + 1), *map(range, value.shape)]
+        for index in grid.indices(box):
+            in_chunk, in_box = grid.overlap(index, box)
+            chunk.fill(grid.fill_value)
+            chunk[in_chunk] = value[None][in_box]
+            encoded[grid.key(index)] = grid.encode(chunk)
+            if len(encoded) * chunk.nbytes > _PENDING_BYTES:
+                chunks.put(zarr, encoded)
+                encoded = {}
+    chunks.put(zarr, encoded)
+
+
+def model_text(model: xr.Dataset) -> str:
+    """A model as JSON, so that opening one cannot run code."""
+    fields = model.to_dict(data="list")
+    for name, variable in (fields["coords"] | fields["data_vars"]).items():
+        variable |= {"dtype": model[name].to_numpy().dtype.str, "shape": model[name].shape}
+    return json.dumps(fields, default=layout.jsonable)
+
+
+def _model_paths(plan: Layout) -> list[str]:
+    return [layout.model_grid(digest).path for digest in plan.models.values()]
+
+
+def commit(
+    location: Location, repository: ic.Repository, message: str, change: Callable[[Draft], object]
+) -> None:
+    """Make a change in one commit, or in none if it changes nothing."""
+
+    def attempt(session: ic.Session) -> bool:
+        draft = Draft(location, session.store)
+        change(draft)
+        return draft.finish()
+
+    replay(location, repository, message, attempt)
+
+
+def replay(
+    location: Location,
+    repository: ic.Repository,
+    message: str,
+    attempt: Callable[[ic.Session], bool],
+    *,
+    slow: bool = False,
+) -> None:
+    """Commit what `attempt` does to a session, starting again whenever someone else has committed first.
+
+    A `slow` attempt lets other writers in while it works, until it has lost to them a few times.
+    """
+    for number in range(_ATTEMPTS):
+        lock = location.lock()
+        try:
+            if slow and number < _ATTEMPTS_UNLOCKED:
+                session = repository.writable_session(BRANCH)
+                changed = attempt(session)
+                with location.explained("written"), lock:
+                    changed and session.commit(message)
+            else:
+                with location.explained("written"), lock:
+                    session = repository.writable_session(BRANCH)
+                    attempt(session) and session.commit(message)
+            return
+        except ic.ConflictError:
+            time.sleep(random.uniform(0, min(0.05 * 2**number, 2)))
+    raise StoreError(
+        f"{location.address} is so busy that nothing was written. Try again when others have finished."
+    )

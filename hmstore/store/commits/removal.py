@@ -1,0 +1,114 @@
+"""Remove sessions for good, from the history too."""
+
+from __future__ import annotations
+
+import datetime
+from dataclasses import dataclass
+
+import icechunk as ic
+import numpy as np
+
+from hmstore.store.commits import intervals
+from hmstore.store.commits.draft import Draft, commit
+from hmstore.store.storage import chunks
+from hmstore.store.storage.location import BRANCH, Location
+from hmstore.store.storage.snapshot import Snapshot
+
+# It names no session, since it stays in the history.
+_MESSAGE = "Remove a session for good"
+
+
+@dataclass(frozen=True, repr=False)
+class Removal:
+    """What goes when sessions are removed."""
+
+    sessions: list[str]
+    tags: list[str]
+    models: list[str]
+    variables: list[str]
+
+    def __repr__(self) -> str:
+        lost = {
+            "Tags": self.tags,
+            "Codebooks and other models": self.models,
+            "Derived variables": self.variables,
+        }
+        lines = [f"{kind} voided: {', '.join(names) or 'none'}" for kind, names in lost.items()]
+        return "\n  ".join([f"Removal of {', '.join(self.sessions)}, and of the history so far", *lines])
+
+
+def foresee(snapshot: Snapshot, repository: ic.Repository, sessions: list[str]) -> Removal:
+    tagged = {
+        tag: Snapshot.open(snapshot.location, repository.lookup_tag(tag), repository)
+        for tag in repository.list_tags()
+    }
+    tags = [
+        tag for tag, old in tagged.items() if old.names.isin(sessions).any() or _trained_on(old, sessions)
+    ]
+    models = _trained_on(snapshot, sessions)
+    variables: list[str] = []
+    recipes = {name: spec.recipe for name, spec in snapshot.layout.variables.items() if spec.recipe}
+    for _ in recipes:
+        variables = [
+            n for n, r in recipes.items() if (r["model"] and n in models) or set(r["inputs"]) & set(variables)
+        ]
+    return Removal(sessions, sorted(tags), models, variables)
+
+
+def remove(location: Location, repository: ic.Repository, removal: Removal) -> None:
+    def change(draft: Draft) -> None:
+        for name in removal.variables:
+            draft.drop(name)
+        draft.layout.models = {n: d for n, d in draft.layout.models.items() if n not in removal.models}
+        for session in removal.sessions:
+            _remove_row(draft, int(draft.names.get_loc(session)))
+        intervals.relabel(draft)
+
+    with location.explained("written"):
+        for tag in removal.tags:
+            repository.delete_tag(tag)
+    commit(location, repository, _MESSAGE, change)
+    purge(location, repository)
+
+
+def purge(location: Location, repository: ic.Repository) -> None:
+    """Delete all that only the commits before the latest removal hold. Doing so twice does no harm."""
+    latest = next((c for c in repository.ancestry(branch=BRANCH) if c.message == _MESSAGE), None)
+    if latest is None:
+        return
+    with location.explained("written"), location.lock():
+        repository.expire_snapshots(latest.written_at - datetime.timedelta(microseconds=1))
+        repository.garbage_collect(latest.written_at)
+        # A writer that was killed leaves files that Icechunk does not list.
+        for file in location.path.glob("*/*#*") if location.path else []:
+            if file.stat().st_mtime < latest.written_at.timestamp():
+                file.unlink()
+
+
+def _trained_on(snapshot: Snapshot, sessions: list[str]) -> list[str]:
+    models = {name: snapshot.model(name) for name in snapshot.layout.models}
+    return [
+        n
+        for n, model in models.items()
+        if "trained_on" in model and np.isin(model["trained_on"], sessions).any()
+    ]
+
+
+def _remove_row(draft: Draft, row: int) -> None:
+    """The last row takes this one's place, so that the arrays keep no hole."""
+    last = draft.layout.sessions - 1
+    draft.set_people([row], [[]])
+    for name in [name for name, spec in draft.layout.variables.items() if not spec.column]:
+        grid = draft.layout.grid(name)
+        draft.clear(name, [row])
+        moved = grid.indices(draft.written(name, [last])[0])
+        for index in moved:
+            chunks.put(draft.zarr, {grid.key((row, *index[1:])): grid.encode(draft.load([(grid, index)])[0])})
+        chunks.delete(draft.zarr, map(grid.key, moved))
+    for path in draft.layout.block_paths():
+        cells = draft.cells(path, [last])
+        draft.set_cells(path, [row], cells)
+        draft.set_cells(path, [last], draft.layout.grid(path).blank(cells.shape))
+    draft.layout.sessions = last
+    draft.declare()
+    del draft.names

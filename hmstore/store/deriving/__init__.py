@@ -1,0 +1,1 @@
+"""Storing an operator's results with the record of how they were made."""

@@ -1,0 +1,77 @@
+"""Per-session fingerprints, which tell whether a derived variable still follows from its inputs."""
+
+from __future__ import annotations
+
+import numpy as np
+import xxhash
+
+from hmstore.schema import Array
+from hmstore.store.storage import layout
+from hmstore.store.storage.snapshot import Rows, Snapshot
+
+
+def of_values(values: Array) -> int:
+    """Never 0, which marks a session that has no such data."""
+    if values.dtype == object:
+        return of_text(repr(values.tolist()))
+    digest = xxhash.xxh3_64(repr(values.shape).encode())
+    for part in np.atleast_2d(values):  # One person's frames lie together, so this copies nothing.
+        digest.update(np.ascontiguousarray(part).data)
+    return digest.intdigest() | 1
+
+
+def of_text(text: str) -> int:
+    return xxhash.xxh3_64_intdigest(text.encode()) | 1
+
+
+def stored(snapshot: Snapshot, name: str, rows: Rows) -> Array:
+    return snapshot.cells(layout.state(name), rows)[:, 0]
+
+
+def current(snapshot: Snapshot, name: str, rows: Rows) -> Array:
+    """The fingerprint of what reading a variable should give in each row."""
+    spec = snapshot.layout.variables.get(name)
+    if name == "events":
+        labels = repr(snapshot.layout.event_labels)
+        return _each([of_text(labels + text) for text in snapshot.cells(layout.EVENTS, rows)])
+    if spec is None or spec.column:
+        return _each(
+            [of_values(np.array([cell], dtype=object)) for cell in snapshot.cells(name, rows).tolist()]
+        )
+    if spec.recipe is None:
+        marks, rejected = stored(snapshot, name, rows), snapshot.cells(layout.EXCLUSIONS, rows)
+        if snapshot.layout.time_axis(name) is not None:
+            masked = (marks != 0) & (rejected != "")
+            marks[masked] = _mix(marks[masked], _each([of_text(text) for text in rejected[masked]]))
+        return marks
+    if not {"events", layout.N_FRAMES, *snapshot.layout.variables} >= set(spec.recipe["inputs"]):
+        # An export may hold a result without its input, and then nothing can outdate it.
+        return stored(snapshot, name, rows)
+    inputs = [current(snapshot, source, rows) for source in spec.recipe["inputs"]]
+    marks = snapshot.cells(layout.N_FRAMES, rows).astype("uint64")
+    for part in [_each([int(spec.recipe["digest"], 16)]), *inputs]:
+        marks = _mix(marks, part)
+    return np.where(inputs[0] == 0, 0, marks)
+
+
+def outdated(snapshot: Snapshot, name: str, rows: Rows) -> Array:
+    """Those of the rows in which a variable does not follow from its inputs as they are now."""
+    spec = snapshot.layout.variables.get(name)
+    rows = np.asarray(rows, dtype=int)
+    if spec is None or spec.recipe is None:
+        return rows[:0]
+    stale: Array = rows[stored(snapshot, name, rows) != current(snapshot, name, rows)]
+    return stale
+
+
+def _each(marks: list[int]) -> Array:
+    return np.array(marks, dtype="uint64")
+
+
+def _mix(marks: Array, other: Array) -> Array:
+    """Combine fingerprints. Multiplying by an odd number and folding spreads each bit over the result."""
+    mixed = marks * np.uint64(0x9E3779B97F4A7C15) + other
+    for _ in range(2):
+        mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xD6E8FEB86659FD93)
+    result: Array = mixed | np.uint64(1)
+    return result

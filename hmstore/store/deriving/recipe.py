@@ -1,0 +1,100 @@
+"""The record of how a variable is made, with a digest that changes whenever the way of making it does."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import json
+import secrets
+import sys
+import sysconfig
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import xarray as xr
+import xxhash
+
+import hmstore
+from hmstore.errors import InputError
+from hmstore.store.commits.draft import model_text
+from hmstore.store.queries.batches import Call
+from hmstore.store.storage.layout import jsonable
+
+
+def describe(call: Call, *, force: bool) -> tuple[dict[str, Any], str | None]:
+    """A call's recipe, and the model whose method it is, if any."""
+    function = call.function
+    model = getattr(getattr(function, "__self__", None), "dataset", None)
+    text = model_text(model) if isinstance(model, xr.Dataset) else None
+    module = getattr(function, "__module__", None) or ""
+    name = getattr(function, "__qualname__", type(function).__name__)
+    ours = module.startswith("hmstore.ops.")
+    recipe = {
+        "operator": f"hmstore.ops.{name}" if ours else f"{module}.{name}".lstrip("."),
+        "inputs": list(call.inputs),
+        "parameters": jsonable(_options(function, call)),
+        "version": hmstore.__version__,
+        "model": text is not None,
+        # Only these can be run again from their record: a store never supplies code.
+        "built_in": ours and _is_plain(list(call.options.values())),
+    }
+    identity = json.dumps([recipe, text], sort_keys=True).encode()
+    method = xxhash.xxh3_64_hexdigest(identity if recipe["built_in"] else identity + _code(call))
+    # Results are fingerprinted by `digest`. A forced run gets a new one, to outdate their dependents.
+    return recipe | {"method": method, "digest": secrets.token_hex(8) if force else method}, text
+
+
+def _options(function: Callable[..., Any], call: Call) -> dict[str, Any]:
+    """The options with their defaults."""
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # Some compiled functions have none.
+        return call.options
+    try:
+        bound = signature.bind(*call.inputs, **call.options)
+    except TypeError as error:
+        raise InputError(f"The operator takes {signature}, but here: {error}.") from error
+    rest = [
+        p for p in signature.parameters.values() if p.name not in bound.arguments and p.default is not p.empty
+    ]
+    return {p.name: p.default for p in rest if _is_plain(p.default)} | call.options
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return isinstance(value, str | int | float | None) and jsonable(value) == value
+
+
+def _code(call: Call) -> bytes:
+    """The user's code with all the values that it refers to. The bytes are hashed, and never stored."""
+    with _own_modules_by_value():
+        try:
+            return bytes(cloudpickle.dumps((call.function, sorted(call.options.items()))))
+        except Exception:  # Nothing shows that such a function is unchanged, so it counts as new.
+            return secrets.token_bytes(8)
+
+
+@contextlib.contextmanager
+def _own_modules_by_value() -> Iterator[None]:
+    """cloudpickle takes only the name of an importable function, which would hide an edit to it."""
+    installed = tuple({*map(sysconfig.get_path, ["stdlib", "platstdlib"]), str(Path(xr.__file__).parents[1])})
+    known = cloudpickle.list_registry_pickle_by_value()
+    own = [
+        module
+        for name, module in list(sys.modules.items())
+        if (file := getattr(module, "__dict__", {}).get("__file__"))
+        and not (file.startswith(installed) or "site-packages" in file)
+        and module.__name__ == name
+        and name.split(".")[0] != "hmstore"
+        and name not in known
+    ]
+    for module in own:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        for module in own:
+            cloudpickle.unregister_pickle_by_value(module)

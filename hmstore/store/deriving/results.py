@@ -1,0 +1,128 @@
+"""Store an operator's results. Workers write their own chunks, and one commit takes them all in."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import icechunk as ic
+import numpy as np
+import xarray as xr
+from icechunk.session import ForkSession
+
+from hmstore import parallel, schema
+from hmstore.errors import InputError, NotEnoughDataError
+from hmstore.store.commits import labelling
+from hmstore.store.commits.draft import Draft, put_rows
+from hmstore.store.deriving import fingerprints
+from hmstore.store.queries import batches
+from hmstore.store.queries.batches import Call
+from hmstore.store.queries.view import View
+from hmstore.store.storage.layout import Layout
+from hmstore.store.storage.location import ICECHUNK_1
+from hmstore.store.storage.snapshot import Snapshot
+
+#: A fork that holds a batch's chunks, and the shape written in each of its rows.
+Written = tuple[ForkSession, list[tuple[int, ...]]]
+
+
+@dataclass(frozen=True)
+class Derivation:
+    name: str
+    call: Call
+    recipe: dict[str, Any]
+    model: str | None
+
+
+def derive(job: Derivation, snapshot: Snapshot, session: ic.Session) -> bool:
+    """Compute the sessions in which the variable is absent or out of date, and say if there were any."""
+    view, anew = _to_do(job, snapshot)
+    if not len(view.rows):
+        return False
+    batches.check_workers(snapshot)
+    fork = session.fork()
+    # The longest session goes first and alone: its result tells which arrays the others write to.
+    longest = int(view.n_frames.argmax())
+    first, rest = view.take([longest]), view.take(np.delete(np.arange(len(view.rows)), longest))
+    (fork, shapes), plan = parallel.run(partial(_begin, job, anew, fork), [first])[0]
+    if not ICECHUNK_1:  # 2 cannot merge copies of a fork that replaces an array; 1 cannot fork after a merge.
+        with snapshot.location.explained("written"):
+            session.merge(fork)
+            fork = session.fork()
+    parts = [rest.take(batch) for batch in batches.plan(rest, job.call.inputs)]
+    written = parallel.run(partial(_continue, job, plan, fork), parts, progress=job.name)
+    with snapshot.location.explained("written"):
+        session.merge(*{id(each): each for each in [fork, *(each for each, _ in written)]}.values())
+        draft = Draft(snapshot.location, session.store)
+        rows = np.concatenate([part.rows for part in [first, *parts]])
+        shapes += [shape for _, part in written for shape in part]
+        draft.record(job.name, rows, shapes, fingerprints.current(draft, job.name, rows))
+        draft.touched.update(range(draft.layout.sessions))
+        draft.finish()
+    return True
+
+
+def _to_do(job: Derivation, snapshot: Snapshot) -> tuple[View, bool]:
+    """The sessions to compute, and whether the variable starts anew."""
+    view, old = View.of(snapshot), snapshot.layout.variables.get(job.name)
+    for name in job.call.inputs:
+        view.check(name)
+    if old is None:
+        snapshot.layout.check_name(job.name)
+    if (old and not old.recipe) or (job.name in schema.VARIABLES and schema.VARIABLES[job.name].dims):
+        raise InputError(f"`{job.name}` is a name for measured data. Give the result another with name=.")
+    if job.name in _ancestors(snapshot.layout, list(job.call.inputs)):
+        raise InputError(
+            f"`{job.name}` cannot be derived from itself. Give the result another name with name=."
+        )
+    if old and old.recipe and job.recipe["digest"] == old.recipe["method"]:
+        stale = fingerprints.outdated(snapshot, job.name, view.rows)
+        return view.take(np.flatnonzero(np.isin(view.rows, stale))), False
+    held = np.flatnonzero(fingerprints.current(snapshot, job.call.inputs[0], view.rows))
+    if not len(held):
+        raise NotEnoughDataError(f"No session has `{job.call.inputs[0]}`, so there is nothing to compute.")
+    return view.take(held), True
+
+
+def _ancestors(plan: Layout, names: list[str]) -> set[str]:
+    recipes = [plan.variables[name].recipe for name in names if name in plan.variables]
+    return set(names).union(*(_ancestors(plan, recipe["inputs"]) for recipe in recipes if recipe))
+
+
+def _begin(job: Derivation, anew: bool, fork: ForkSession, view: View) -> tuple[Written, Layout]:
+    (result,) = job.call.results(view)
+    with view.snapshot.location.explained("written"):
+        draft = Draft(view.snapshot.location, fork.store)
+        if anew and job.name in draft.layout.variables:
+            draft.drop(job.name)
+        dtype = labelling.storable(result.dtype, job.name)
+        labelling.declare(draft.layout, job.name, result, dtype, job.recipe)
+        draft.declare()
+        if job.model is not None:
+            draft.set_model(job.name, job.model)
+        draft.finish()
+    return (fork, _put(job.name, draft.layout, fork, view, [result])), draft.layout
+
+
+def _continue(job: Derivation, plan: Layout, fork: ForkSession, view: View) -> Written:
+    return fork, _put(job.name, plan, fork, view, job.call.results(view))
+
+
+def _put(
+    name: str, plan: Layout, fork: ForkSession, view: View, results: list[xr.DataArray]
+) -> list[tuple[int, ...]]:
+    spec = plan.variables[name]
+    values = []
+    for result in results:
+        if not np.can_cast(labelling.storable(result.dtype, name), spec.dtype, "same_kind"):
+            raise InputError(
+                f"`{name}` is {spec.dtype} in one session and {result.dtype} in another. Return one type."
+            )
+        values += [np.asarray(row) for row in labelling.values(plan, name, result)[0]]
+    if "frame" in spec.dims:
+        before = (slice(None),) * spec.dims.index("frame")
+        values = [value[*before, :length] for value, length in zip(values, view.n_frames, strict=True)]
+    with view.snapshot.location.explained("written"):
+        put_rows(fork.store, plan.grid(name), view.rows, values)
+    return [value.shape for value in values]

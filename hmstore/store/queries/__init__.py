@@ -1,0 +1,1 @@
+"""Reading a store: labelled views, selections, tables and computations."""

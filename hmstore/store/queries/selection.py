@@ -1,0 +1,124 @@
+"""Narrow a view by session, person, catalog column, coverage or event."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from hmstore import schema
+from hmstore.errors import InputError, NotEnoughDataError
+from hmstore.schema import Array
+from hmstore.store.queries import batches
+from hmstore.store.queries.view import View, unknown
+from hmstore.store.storage import layout
+
+
+def select(view: View, criteria: dict[str, Any]) -> View:
+    for name, wanted in criteria.items():
+        if name == "session":
+            view = view.take(np.flatnonzero(_matches(name, view.sessions.to_numpy(), wanted)))
+        elif name == "spouse":
+            chosen = _matches(name, layout.labels(view.spouses), wanted)
+            view = replace(view, spouses=[s for s, keep in zip(view.spouses, chosen, strict=True) if keep])
+        elif name == "event":
+            view = _by_event(view, wanted)
+        elif name == "min_coverage":
+            if not 0 <= wanted <= 1:
+                raise InputError(f"min_coverage is a share from 0 to 1, such as 0.8, not {wanted}.")
+            view = _by_person(view, coverage(view, None).values >= wanted)
+        else:
+            view = _by_column(view, name, wanted)
+    return view
+
+
+def coverage(view: View, name: str | None) -> xr.DataArray:
+    """(session, spouse): the share of frames in which a signal is present, within any selected events."""
+    signals = [n for n in view.names if view.spec(n).dims[:2] == ["spouse", "frame"] and n != "events"]
+    if name is None:
+        raw = [n for n in signals if not view.spec(n).recipe and n not in ("ratings", "box", "confidence")]
+        ranked = sorted(raw, key=lambda n: (n != "motion", n != "pose"))
+        if not ranked:
+            raise NotEnoughDataError("The store holds no per-frame signal yet. Ingest some recordings first.")
+        return _first_coverage(view, ranked)
+    if name not in signals:
+        raise unknown("per-frame signal", name, signals)
+    view.check(name)
+    return _first_coverage(view, [name])
+
+
+def _first_coverage(view: View, ranked: list[str]) -> xr.DataArray:
+    """Each session's coverage by the first of the signals that it has."""
+    shares = np.zeros((len(view.rows), len(view.spouses)))
+    left = np.ones(len(view.rows), dtype=bool)
+    for name in ranked:
+        held = np.array([bool(box[0]) for box in view.snapshot.written(name, view.rows)], dtype=bool)
+        chosen = np.flatnonzero(left & held)
+        if len(chosen):
+            shares[chosen] = batches.by_batch(view.take(chosen), [name], partial(_shares, name=name))
+        left &= ~held
+    coords = {"session": view.sessions, "spouse": layout.labels(view.spouses)}
+    return xr.DataArray(shares, coords, schema.PERSON, name="coverage")
+
+
+def _shares(view: View, name: str) -> Array:
+    signal = view.array(name, lazy=False).values
+    flat = signal.reshape(*signal.shape[:3], -1)
+    present = flat != -1 if flat.dtype.kind == "i" else flat == flat
+    # A step per component is many times faster than any() over a short last axis.
+    count = np.count_nonzero(reduce(np.logical_or, np.moveaxis(present, -1, 0)), axis=2)
+    total = view.during().sum(axis=2) if view.events else view.n_frames[:, None]
+    shares: Array = count / np.maximum(total, 1)
+    return shares
+
+
+def _matches(name: str, values: Array, wanted: Any) -> Array:
+    """Which values are the wanted one, are among the wanted ones, or pass a test."""
+    if callable(wanted):
+        return np.asarray(wanted(pd.Series(values.ravel())), dtype=bool).reshape(values.shape)
+    listed = np.ravel(np.array(list(wanted) if isinstance(wanted, set) else wanted, dtype=object)).tolist()
+    listed = [str(value) if values.dtype == object else _number(value) for value in listed]
+    known = dict.fromkeys(values.ravel().tolist())
+    for value in listed:
+        if value not in known:
+            raise unknown(name, value, [other for other in known if other == other and other != ""])
+    found: Array = pd.Series(values.ravel()).isin(listed).to_numpy().reshape(values.shape)
+    return found
+
+
+def _number(value: Any) -> Any:
+    """A value for a column of numbers, which the command line gives as text."""
+    try:
+        return float({"true": 1, "false": 0}.get(str(value).lower(), value))
+    except ValueError:
+        return value
+
+
+def _by_column(view: View, name: str, wanted: Any) -> View:
+    columns = [other for other in view.names if set(view.spec(other).dims) <= {"spouse"}]
+    if name not in columns:
+        raise unknown("column", name, columns)
+    view.check(name)
+    chosen = _matches(name, view.array(name, lazy=False).values, wanted)
+    return _by_person(view, chosen) if chosen.ndim == 2 else view.take(np.flatnonzero(chosen))
+
+
+def _by_person(view: View, chosen: Array) -> View:
+    """Hide the people who are not chosen, and drop the sessions that are left with nobody."""
+    hidden = (
+        np.zeros((len(view.rows), len(view.everyone)), bool) if view.hidden is None else view.hidden.copy()
+    )
+    hidden[:, view.places] |= ~chosen
+    return replace(view, hidden=hidden).take(np.flatnonzero(~hidden[:, view.places].all(axis=1)))
+
+
+def _by_event(view: View, wanted: Any) -> View:
+    known = layout.labels(view.snapshot.layout.event_labels)
+    labels = tuple(known[_matches("event", known, wanted)])
+    listed = view.snapshot.records(layout.EVENTS, view.rows)
+    held = [any(event[3] in labels for event in events or []) for events in listed]
+    return replace(view, events=(*view.events, labels)).take(np.flatnonzero(held))

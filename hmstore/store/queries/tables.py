@@ -1,0 +1,92 @@
+"""A view as tidy tables."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from hmstore import schema
+from hmstore.errors import InputError
+from hmstore.store.queries.view import View
+from hmstore.store.storage import layout
+
+
+def sessions(view: View) -> pd.DataFrame:
+    names = [layout.N_FRAMES, *_columns(view, [])]
+    return pd.DataFrame({name: view.array(name).values for name in names}, index=view.sessions)
+
+
+def people(view: View) -> pd.DataFrame:
+    index = pd.MultiIndex.from_product([view.sessions, view.spouses], names=schema.PERSON)
+    table = sessions(view).iloc[np.repeat(np.arange(len(view.rows)), len(view.spouses))].set_axis(index)
+    table = table.assign(**{name: view.array(name).values.ravel() for name in _columns(view, ["spouse"])})
+    return table[view.present.ravel()]
+
+
+def tidy(view: View, names: Sequence[str]) -> Iterator[pd.DataFrame]:
+    """The variables with the catalog's columns beside them, in parts.
+
+    A row is a person's frame or window, with a column for each label of the other dimensions. Variables that
+    do not run along time get a row for each value.
+    """
+    shapes = {name: _row_dims(view, name) for name in names}
+    if len({tuple(dims) for dims in shapes.values()}) != 1:
+        listed = "; ".join(
+            f"`{name}` has a row per {', '.join(['session', *dims])}" for name, dims in shapes.items()
+        )
+        raise InputError(
+            f"Name variables that fit in one table: {listed or 'the store has no per-frame signal'}."
+        )
+    dims = shapes[names[0]]
+    catalog = people(view) if "spouse" in dims else sessions(view)
+    catalog = catalog.drop(columns=[name for name in names if name in catalog])
+    timed = any(view.snapshot.layout.public_name(dim) in schema.TIME_DIMS for dim in dims)
+    for part in [view.take([n]) for n in range(len(view.rows))] if timed and len(view.rows) else [view]:
+        table = _values(part, names, len(dims))
+        if view.events and "frame" in dims:
+            table = table[(part.during() if "spouse" in dims else part.during().all(axis=1)).ravel()]
+        yield table.join(catalog, on=catalog.index.names, how="inner")
+
+
+def signals(view: View) -> list[str]:
+    """The measured per-frame variables that make a table of a handy width."""
+    timed = [
+        n for n in view.names if view.spec(n).dims[:2] == ["spouse", "frame"] and not view.spec(n).recipe
+    ]
+    return [name for name in timed if name not in ("landmarks", "events")]
+
+
+def _columns(view: View, dims: list[str]) -> list[str]:
+    return [
+        name for name, spec in view.snapshot.layout.variables.items() if spec.column and spec.dims == dims
+    ]
+
+
+def _row_dims(view: View, name: str) -> list[str]:
+    view.check(name)
+    dims = view.spec(name).dims
+    axis = 1 if name == "events" else view.snapshot.layout.time_axis(name) if dims else None
+    return dims if axis is None else dims[: axis + 1]
+
+
+def _values(view: View, names: Sequence[str], depth: int) -> pd.DataFrame:
+    tables = []
+    for name in names:
+        array = view.array(name, lazy=False)
+        down, across = array.dims[: depth + 1], array.dims[depth + 1 :]
+        index = pd.MultiIndex.from_product([array.indexes[dim] for dim in down], names=down)
+        labels = itertools.product(
+            *([f"{v:g}" if isinstance(v, float) else str(v) for v in array.indexes[d]] for d in across)
+        )
+        columns = ["_".join([name, *label]) for label in labels]
+        values = array.values.reshape(len(index), len(columns))
+        table = pd.DataFrame(values, index, columns)
+        # R and SPSS would take the -1 of a missing label for a label.
+        tables.append(table.astype("Int64").mask(values == -1) if values.dtype.kind == "i" else table)
+    table = pd.concat(tables, axis=1).reset_index()
+    if "frame" in table:
+        table.insert(depth + 1, "time", table["frame"] / view.snapshot.layout.fps)
+    return table

@@ -1,0 +1,269 @@
+"""A selection of one snapshot as labelled arrays, with exclusions masked."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from xarray.backends import BackendArray
+from xarray.core import indexing
+from xarray.indexes import PandasIndex
+
+from hmstore import schema
+from hmstore.errors import InputError, StaleError, UnknownNameError
+from hmstore.phrases import closest
+from hmstore.schema import Array
+from hmstore.store.commits import intervals
+from hmstore.store.deriving import fingerprints
+from hmstore.store.storage import layout
+from hmstore.store.storage.snapshot import Snapshot
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    snapshot: Snapshot
+    rows: Array
+    spouses: list[str]
+    #: (row, every spouse of the store): the people who were not selected, and read as missing.
+    hidden: Array | None = None
+    #: Each entry lists event labels. A frame is kept if, for every entry, it lies in one of them.
+    events: tuple[tuple[str, ...], ...] = ()
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> View:
+        snapshot.preload([layout.SESSION, layout.ORDER, layout.N_FRAMES])
+        rows = np.argsort(snapshot.cells(layout.ORDER), kind="stable")
+        return cls(
+            snapshot,
+            rows,
+            [s for s in snapshot.layout.dims["spouse"].labels if s not in snapshot.layout.retired],
+        )
+
+    def take(self, positions: Sequence[int] | Array) -> View:
+        hidden = None if self.hidden is None else self.hidden[positions]
+        return replace(self, rows=self.rows[positions], hidden=hidden)
+
+    @functools.cached_property
+    def sessions(self) -> pd.Index:
+        return self.snapshot.names[self.rows]
+
+    @functools.cached_property
+    def n_frames(self) -> Array:
+        return self.snapshot.cells(layout.N_FRAMES, self.rows)
+
+    @property
+    def everyone(self) -> list[str]:
+        return self.snapshot.layout.dims["spouse"].labels
+
+    @property
+    def present(self) -> Array:
+        """(row, spouse): who takes part in each session, and is not hidden."""
+        listed = self.snapshot.records(layout.PEOPLE, self.rows)
+        found = np.array([role in (roles or []) for roles in listed for role in self.everyone], dtype=bool)
+        found = found.reshape(len(self.rows), len(self.everyone))
+        shown: Array = found if self.hidden is None else found & ~self.hidden
+        return shown[:, self.places]
+
+    @property
+    def places(self) -> Array:
+        """Where the chosen people lie among everyone."""
+        return np.array([self.everyone.index(spouse) for spouse in self.spouses], dtype=int)
+
+    @property
+    def names(self) -> list[str]:
+        plan = self.snapshot.layout
+        return [*plan.variables, layout.N_FRAMES, *(["events"] if plan.event_labels else [])]
+
+    def spec(self, name: str) -> layout.Stored:
+        if name not in self.names:
+            raise unknown("variable", name, self.names)
+        if name == "events":
+            return layout.Stored(["spouse", "frame", "event"], "bool", [], schema.EVENTS.attrs)
+        if name == layout.N_FRAMES:
+            return layout.Stored([], "int64", [], schema.N_FRAMES.attrs, column="int64")
+        return self.snapshot.layout.variables[name]
+
+    def check(self, name: str) -> None:
+        """Refuse a variable whose stored values are not what this selection asks for."""
+        recipe = self.spec(name).recipe
+        if recipe is None:
+            return
+        stale = fingerprints.outdated(self.snapshot, name, self.rows)
+        if len(stale):
+            raise StaleError(
+                f"`{name}` is out of date for {len(stale)} of {len(self.rows)} sessions, such as "
+                f"{self.snapshot.names[stale[0]]}: they are new, or its input has changed. "
+                f"Run hm.refresh(store) (`hmstore refresh`), or apply {recipe['operator']} again."
+            )
+        if self.events and self.snapshot.layout.time_axis(name) is None:
+            raise InputError(
+                f"`{name}` sums up whole sessions, so it cannot be narrowed to an event. Compute it on the "
+                "selection, as in selection.compute(hm.ops.rms, 'pose')."
+            )
+
+    def array(self, name: str, *, lazy: bool = True, stored_dims: bool = False) -> xr.DataArray:
+        """A variable, as long as the longest session in the view."""
+        spec, plan = self.spec(name), self.snapshot.layout
+        coords = {dim: self._labels(name, dim) for dim in spec.dims}
+        source = _LazyVariable(self, name, (len(self.rows), *map(len, coords.values())), np.dtype(spec.dtype))
+        data: Any = indexing.LazilyIndexedArray(source) if lazy and not spec.column else source.read_all()
+        if spec.column in ("int64", "bool") and not np.isnan(data).any():
+            data = data.astype(spec.column)
+        dims = ["session", *(dim if stored_dims else plan.public_name(dim) for dim in spec.dims)]
+        # xarray's usual constructor copies every coordinate, which takes longer than reading a session.
+        indexes: dict[Any, xr.Index] = {
+            dim: PandasIndex(labels, dim)
+            for dim, labels in zip(dims, [self.sessions, *coords.values()], strict=True)
+        }
+        variables: dict[Any, xr.Variable] = {
+            dim: index.create_variables()[dim] for dim, index in indexes.items()
+        }
+        for dim, stored in zip(dims[1:], spec.dims, strict=True):
+            variables[dim].attrs = plan.dims[stored].attrs if stored in plan.dims else {}
+        if "frame" in coords:
+            variables["time"] = schema.time_coordinate(np.arange(len(coords["frame"])) / plan.fps)
+        variable = xr.Variable(dims, data, spec.attrs)
+        return xr.DataArray(variable, variables, name=name, indexes=indexes, fastpath=True)
+
+    def during(self) -> Array:
+        """(row, spouse, frame): the frames of each session that lie in the chosen events, if any are."""
+        inside = np.zeros((len(self.rows), len(self.everyone), self.n_frames.max(initial=0)), bool)
+        for n, (frames, events) in enumerate(
+            zip(self.n_frames, self.snapshot.records(layout.EVENTS, self.rows), strict=True)
+        ):
+            inside[n, :, :frames] = True
+            for labels in self.events:
+                inside[n, :, :frames] &= self._in_events(events, labels, frames)
+        return inside[:, self.places]
+
+    def read(self, name: str, box: Sequence[range]) -> Array:
+        """A box of a variable in every row. Its `spouse` positions count all the store's people."""
+        spec = self.spec(name)
+        if name == "events":
+            values = self._event_mask(box[1].stop)[:, *(slice(span.start, span.stop) for span in box)]
+        elif name == layout.N_FRAMES:
+            values = self.n_frames.copy()
+        else:
+            self.snapshot.preload([name if spec.column else layout.state(name), layout.EXCLUSIONS], self.rows)
+            values = self.snapshot.read(name, self.rows, box)
+        # What describes a whole session holds whoever is hidden.
+        if spec.dims or not spec.column:
+            self._mask(name, values, box)
+        return values
+
+    def _labels(self, name: str, dim: str) -> pd.Index:
+        plan = self.snapshot.layout
+        if dim == "frame":
+            return pd.RangeIndex(self.n_frames.max(initial=0))
+        labels = (
+            self.spouses
+            if dim == "spouse"
+            else plan.event_labels
+            if name == "events"
+            else plan.dims[dim].labels
+        )
+        if plan.public_name(dim) == "window":
+            sizes = self.snapshot.cells(layout.state(name), self.rows)[:, 1 + self.spec(name).dims.index(dim)]
+            labels = labels[: sizes.max(initial=0)]
+        values = layout.labels(labels)
+        return pd.Index(values, dtype=values.dtype)
+
+    def _event_mask(self, frames: int) -> Array:
+        plan = self.snapshot.layout
+        mask = np.zeros((len(self.rows), len(self.everyone), frames, len(plan.event_labels)), bool)
+        for n, events in enumerate(self.snapshot.records(layout.EVENTS, self.rows)):
+            length = min(frames, self.n_frames[n])
+            for k, label in enumerate(plan.event_labels):
+                mask[n, :, :length, k] = self._in_events(events, [label], length)
+        return mask
+
+    def _in_events(self, events: list[Any] | None, labels: Sequence[str], frames: int) -> Array:
+        chosen = [event for event in events or [] if event[3] in labels]
+        return intervals.covered(chosen, self.everyone, frames, self.snapshot.layout.fps)
+
+    def _mask(self, name: str, values: Array, box: Sequence[range]) -> None:
+        """Blank the people who are hidden, and the times that are excluded or outside the chosen events."""
+        spec, plan = self.spec(name), self.snapshot.layout
+        spans = dict(zip(spec.dims, box, strict=True))
+        along = next((dim for dim in spec.dims if plan.public_name(dim) in schema.TIME_DIMS), None)
+        # Derived variables come from masked input, and events happen whether or not they are tracked.
+        measured = along is not None and spec.recipe is None and name != "events"
+        exclusions = (
+            self.snapshot.records(layout.EXCLUSIONS, self.rows) if measured else [None] * len(self.rows)
+        )
+        events = self.snapshot.records(layout.EVENTS, self.rows) if self.events else [None] * len(self.rows)
+        is_step = name in schema.VARIABLES and schema.VARIABLES[name].is_step
+        for n, (rejected, happened) in enumerate(zip(exclusions, events, strict=True)):
+            if not (rejected or self.events or (self.hidden is not None and self.hidden[n].any())):
+                continue
+            frames = int(self.n_frames[n]) + 1
+            blank = intervals.covered(rejected or [], self.everyone, frames, plan.fps, after=int(is_step))
+            for labels in self.events:
+                blank |= ~self._in_events(happened, labels, frames)
+            blank = self._at_times(blank, along, spans[along]) if along else np.zeros(len(blank), bool)
+            if self.hidden is not None:
+                blank[self.hidden[n]] = True
+            people = spans.get("spouse")
+            chosen = blank.any(axis=0) if people is None else blank[people.start : people.stop]
+            values[n, ...][chosen] = schema.missing(values.dtype)
+
+    def _at_times(self, blank: Array, dim: str, span: range) -> Array:
+        """A (spouse, frame) mask at some frames, or at some windows: those that hold a masked frame."""
+        last = blank.shape[1] - 1
+        if dim == "frame":
+            return blank[:, np.minimum(np.arange(span.start, span.stop), last)]
+        plan = self.snapshot.layout
+        starts, duration = (
+            plan.dims[dim].labels[span.start : span.stop],
+            plan.dims[dim].attrs.get("duration", 0),
+        )
+        first = np.minimum(np.rint(np.multiply(starts, plan.fps)).astype(int), last)
+        stop = np.minimum(first + max(1, round(duration * plan.fps)), last + 1)
+        count = np.pad(blank.cumsum(axis=1), [(0, 0), (1, 0)])
+        held: Array = count[:, stop] > count[:, first]
+        return held
+
+
+class _LazyVariable(BackendArray):
+    """Reads only the chunks that an index needs, with no graph over the whole store."""
+
+    def __init__(self, view: View, name: str, shape: tuple[int, ...], dtype: np.dtype[Any]):
+        self.view, self.name, self.shape, self.dtype = view, name, shape, dtype
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> Array:
+        values: Array = indexing.explicit_indexing_adapter(
+            key, self.shape, indexing.IndexingSupport.OUTER, self._read
+        )
+        return values
+
+    def __deepcopy__(self, memo: object) -> _LazyVariable:
+        return self
+
+    def read_all(self) -> Array:
+        return self._read((slice(None),) * len(self.shape))
+
+    def _read(self, key: tuple[Any, ...]) -> Array:
+        view, dims = self.view, self.view.spec(self.name).dims
+        wanted = [np.atleast_1d(np.arange(size)[part]) for part, size in zip(key, self.shape, strict=True)]
+        if "spouse" in dims:
+            wanted[1] = view.places[wanted[1]]
+        box = [range(at.min(), at.max() + 1) if len(at) else range(0) for at in wanted[1:]]
+        part = view if np.array_equal(wanted[0], np.arange(len(view.rows))) else view.take(wanted[0])
+        values = part.read(self.name, box)
+        for axis, (at, span) in enumerate(zip(wanted[1:], box, strict=True), start=1):
+            if len(at) != len(span) or (at[1:] <= at[:-1]).any():
+                values = values.take(at - span.start, axis)
+        return values[*(0 if isinstance(part, int | np.integer) else slice(None) for part in key), ...]
+
+
+def unknown(kind: str, name: object, known: Sequence[object]) -> UnknownNameError:
+    names = [str(other) for other in known]
+    close = closest(str(name), names)
+    listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+    hint = f"Did you mean {close!r}?" if close else f"It has: {listed}." if names else "It has none."
+    return UnknownNameError(f"The store has no {kind} {name!r}. {hint}")

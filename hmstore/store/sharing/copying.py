@@ -1,0 +1,94 @@
+"""Copy a view's sessions into a draft: the common part of exporting and merging."""
+
+from __future__ import annotations
+
+from itertools import compress
+
+from hmstore.errors import InputError, StaleError
+from hmstore.schema import Array
+from hmstore.store.commits import intervals, labelling, writing
+from hmstore.store.commits.draft import Draft
+from hmstore.store.deriving import fingerprints
+from hmstore.store.queries import batches
+from hmstore.store.queries.view import View
+from hmstore.store.storage import layout
+
+
+def readable(view: View) -> tuple[list[str], list[str]]:
+    """The stored variables that the view can serve, and those that are out of date."""
+    names, stale = [], []
+    for name in view.snapshot.layout.variables:
+        try:
+            view.check(name)
+            names.append(name)
+        except StaleError:
+            stale.append(name)
+        except InputError:
+            continue
+    return names, stale
+
+
+def merge(draft: Draft, view: View) -> None:
+    """Add another store's sessions. A result comes along unless this store derives it differently."""
+    theirs, ours = view.snapshot.layout, draft.layout
+    clashes = view.sessions.intersection(draft.names)
+    if len(clashes):
+        raise InputError(
+            f"Nothing was merged, because both stores have these sessions: {', '.join(clashes[:20])}"
+            f"{', ...' * (len(clashes) > 20)}. Export a selection without them, or remove them here first."
+        )
+    if theirs.fps != ours.fps:
+        raise InputError(
+            f"The other store runs at {theirs.fps:g} fps and this one at {ours.fps:g}. Ingest its recordings "
+            f"with --fps {ours.fps:g}, or write them here after hm.ops.resample."
+        )
+    names = [name for name in readable(view)[0] if _agree(view.spec(name), ours.variables.get(name))]
+    if not ours.sessions:
+        ours.attrs = theirs.attrs | ours.attrs
+    if theirs.attrs.get("simulated"):
+        ours.attrs["simulated"] = True
+    copy(draft, view, names)
+
+
+def copy(draft: Draft, view: View, names: list[str]) -> None:
+    """Copy variables as the view reads them, so with exclusions applied, and the events and models."""
+    source, rows = view.snapshot, draft.add_sessions(list(view.sessions))
+    draft.set_cells(layout.N_FRAMES, rows, view.n_frames)
+    draft.set_people(rows, [sorted(compress(view.spouses, present)) for present in view.present])
+    draft.layout.frames = int(draft.cells(layout.N_FRAMES).max(initial=0))
+    for name in names:
+        spec, array = view.spec(name), view.array(name)
+        if spec.column:
+            writing.write_column(draft, name, rows, array, replace=True)
+        else:
+            labelling.declare(draft.layout, name, array, spec.dtype, spec.recipe)
+            draft.declare()
+            _copy_variable(draft, view, name, rows)
+    events = intervals.table(source, layout.EVENTS, view.rows)
+    intervals.set_events(draft, events[events.spouse.isin(["", *view.spouses])])
+    for name in source.layout.models:
+        if name not in draft.layout.models and (name in names or name not in source.layout.variables):
+            draft.set_model(name, source.model_text(name))
+
+
+def _agree(theirs: layout.Stored, ours: layout.Stored | None) -> bool:
+    """Whether the values may join ours. Measured data under a name that is derived here cannot be dropped."""
+    if ours is None or (theirs.recipe is None and ours.recipe is None):
+        return True
+    if theirs.recipe is None:
+        raise InputError(
+            "The other store measures a variable that this one derives. Drop ours, and merge again."
+        )
+    return ours.recipe is not None and ours.recipe["digest"] == theirs.recipe["digest"]
+
+
+def _copy_variable(draft: Draft, view: View, name: str, rows: Array) -> None:
+    axis = view.snapshot.layout.time_axis(name)
+    for batch in batches.plan(view, [name]):
+        part = view.take(batch)
+        values = list(labelling.values(draft.layout, name, part.array(name, lazy=False))[0])
+        if axis is not None:
+            lengths = [len(box[axis + 1]) for box in part.snapshot.written(name, part.rows)]
+            values = [value[*[slice(None)] * axis, :n] for value, n in zip(values, lengths, strict=True)]
+        # With the masks in the fingerprint, what was derived from the masked values stays current.
+        draft.set_rows(name, rows[batch], values, fingerprints.current(part.snapshot, name, part.rows))

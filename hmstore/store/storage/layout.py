@@ -1,0 +1,196 @@
+"""What a store holds and where. It is kept in the root group, and every array's metadata follows from it."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from hmstore import schema
+from hmstore.errors import InputError, StoreError
+from hmstore.schema import Array
+from hmstore.store.storage.chunks import Grid
+
+FORMAT = 1
+
+SESSION, N_FRAMES, ORDER = "session", "n_frames", "_index/order"
+EVENTS, EXCLUSIONS, ORIGIN = "_index/events", "_index/exclusions", "_index/origin"
+PEOPLE = "_index/people"
+GROUPS = ("_index", "_state", "_models")
+
+#: Dimensions to which a write may add labels.
+OPEN_DIMS = ("spouse", "code", "rater", "action_unit")
+
+# Opening reads every session's name, rank and length, so those lie in few chunks. The rest is read by row.
+_INDEX_BLOCK, _BLOCK = 8192, 256
+# Ten minutes at 30 fps fit in one chunk, unless that would make it large.
+_TIME_CHUNK, _CHUNK_BYTES = {"frame": 20480, "window": 640}, 2**21
+_NAME = re.compile(r"[^\W_](?:[\w .,()%+-]{0,98}[\w)%])?")
+_RESERVED = {SESSION, N_FRAMES, "spouse", "frame", "time", "window", "events", "zarr.json", "SHA256SUMS"}
+
+
+@dataclass
+class Dimension:
+    """The labels of a stored dimension. Where two variables label one dimension differently, the second is
+    stored under a name of its own, and `name` is what it is called when read alone."""
+
+    name: str
+    labels: list[Any]
+    attrs: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Stored:
+    """A variable. `dims` and `chunks` leave out `session`."""
+
+    dims: list[str]
+    dtype: str
+    chunks: list[int]
+    attrs: dict[str, Any]
+    #: A column has one value per session or person, and many sessions to a chunk. Its numbers are kept as
+    #: floats, so that they can be missing; this is the type that they were given in.
+    column: str | None = None
+    #: How a derived variable was made.
+    recipe: dict[str, Any] | None = None
+
+
+@dataclass
+class Layout:
+    fps: float
+    sessions: int = 0
+    frames: int = 0
+    dims: dict[str, Dimension] = field(default_factory=lambda: {"spouse": Dimension("spouse", [])})
+    variables: dict[str, Stored] = field(default_factory=dict)
+    #: Roles that every session has given up, as when `left` turned out to be the wife. They are not shown.
+    retired: list[str] = field(default_factory=list)
+    event_labels: list[str] = field(default_factory=list)
+    #: Each model's name, and the digest under which it is stored.
+    models: dict[str, str] = field(default_factory=dict)
+    attrs: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, root: bytes | None, location: str) -> Layout:
+        try:
+            attrs = json.loads(root or b"{}")["attributes"]
+            if attrs["hmstore_format"] > FORMAT:
+                raise StoreError(
+                    f"{location} is in format {attrs['hmstore_format']}, and this hmstore reads up to "
+                    f"{FORMAT}. Upgrade hmstore to open it."
+                )
+            fields = json.loads(attrs["hmstore_layout"])
+            fields["dims"] = {name: Dimension(**dim) for name, dim in fields["dims"].items()}
+            fields["variables"] = {name: Stored(**spec) for name, spec in fields["variables"].items()}
+            return cls(**fields)
+        except (KeyError, TypeError, ValueError) as error:
+            raise StoreError(
+                f"{location} is not an hmstore store, or its description is damaged. If it is plain Zarr, "
+                "copy it into one: hm.create(path, fps=...).write(xarray.open_zarr(...))."
+            ) from error
+
+    def root(self) -> dict[str, Any]:
+        text = json.dumps(self, default=vars, separators=(",", ":"))
+        return group({"hmstore_format": FORMAT, "fps": self.fps, "hmstore_layout": text})
+
+    def copy(self) -> Layout:
+        dims = {name: replace(dim, labels=list(dim.labels)) for name, dim in self.dims.items()}
+        variables = {name: replace(spec) for name, spec in self.variables.items()}
+        return replace(self, dims=dims, variables=variables, models=dict(self.models))
+
+    def size(self, dim: str) -> int:
+        return {SESSION: self.sessions, "frame": self.frames}.get(dim, 0) or (
+            len(self.dims[dim].labels) if dim in self.dims else 0
+        )
+
+    def public_name(self, dim: str) -> str:
+        return self.dims[dim].name if dim in self.dims else dim
+
+    def time_axis(self, name: str) -> int | None:
+        """Which of a variable's `dims` runs along time, if any."""
+        names = [self.public_name(dim) for dim in self.variables[name].dims]
+        return next((n for n, dim in enumerate(names) if dim in schema.TIME_DIMS), None)
+
+    def check_name(self, name: str, *, dimension: bool = False) -> None:
+        """Refuse a name that is taken, or that could not be a folder of an export on every system."""
+        taken = [
+            *_RESERVED,
+            *self.variables,
+            *self.dims,
+            *([] if dimension else [*schema.LABELS, *OPEN_DIMS]),
+        ]
+        if not _NAME.fullmatch(name):
+            raise InputError(f"{name!r} cannot be a name in a store. Use letters, digits and underscores.")
+        if name.casefold() in {other.casefold() for other in taken} and (name, dimension) != ("window", True):
+            raise InputError(f"The store already uses the name {name!r} for something else. Choose another.")
+
+    def chunks(self, dims: list[str], dtype: str) -> list[int]:
+        names = [self.public_name(dim) for dim in dims]
+        across = [
+            2 if name == "spouse" else 1 if name in _TIME_CHUNK else max(self.size(dim), 1)
+            for dim, name in zip(dims, names, strict=True)
+        ]
+        most = max(1, _CHUNK_BYTES // (math.prod(across) * np.dtype(dtype).itemsize))
+        return [
+            min(_TIME_CHUNK[n], most) if n in _TIME_CHUNK else a for n, a in zip(names, across, strict=True)
+        ]
+
+    def grid(self, path: str) -> Grid:
+        """The array at a path: a variable, its state, or a part of the index."""
+        rows = (self.sessions,)
+        if path in self.variables:
+            spec = self.variables[path]
+            shape, chunks = (*rows, *map(self.size, spec.dims)), (_BLOCK if spec.column else 1, *spec.chunks)
+            attrs = spec.attrs | ({"coordinates": "time"} if "frame" in spec.dims else {})
+            return Grid(path, (SESSION, *spec.dims), shape, chunks, spec.dtype, attrs)
+        if path.startswith("_state/"):
+            name = path.removeprefix("_state/")
+            width = 1 + len(self.variables[name].dims)
+            return Grid(path, (SESSION, f"{name}_state"), (*rows, width), (_BLOCK, width), "uint64", fill=0)
+        if path in (N_FRAMES, ORDER):
+            return Grid(path, (SESSION,), rows, (_INDEX_BLOCK,), "int64", fill=0)
+        return Grid(path, (SESSION,), rows, (_INDEX_BLOCK if path == SESSION else _BLOCK,), "object")
+
+    def block_paths(self) -> list[str]:
+        """The arrays whose chunks hold many sessions."""
+        others = [name if spec.column else state(name) for name, spec in self.variables.items()]
+        return [SESSION, N_FRAMES, ORDER, EVENTS, EXCLUSIONS, ORIGIN, PEOPLE, *others]
+
+    def grids(self) -> dict[str, Grid]:
+        return {path: self.grid(path) for path in [*self.block_paths(), *self.variables]}
+
+    def coordinates(self) -> dict[str, tuple[Grid, Array]]:
+        """The labels as arrays, which only other Zarr tools read."""
+        values = {name: (name, labels(dim.labels), dim.attrs) for name, dim in self.dims.items()}
+        values["time"] = ("frame", np.arange(self.frames) / self.fps, {"units": "s"})
+        return {
+            path: (Grid(path, (dim,), array.shape, (max(len(array), 1),), str(array.dtype), attrs), array)
+            for path, (dim, array, attrs) in values.items()
+        }
+
+
+def state(name: str) -> str:
+    """The array that holds, per session, a variable's fingerprint (0 if absent) and the shape written."""
+    return f"_state/{name}"
+
+
+def model_grid(digest: str) -> Grid:
+    return Grid(f"_models/{digest}", ("json",), (1,), (1,), "object")
+
+
+def group(attrs: dict[str, Any]) -> dict[str, Any]:
+    return {"zarr_format": 3, "node_type": "group", "attributes": attrs}
+
+
+def labels(values: list[Any]) -> Array:
+    return np.array(values, dtype=object if not values or isinstance(values[0], str) else None)
+
+
+def jsonable(value: Any) -> Any:
+    """A value as strict JSON holds it; what JSON has no type for becomes its repr."""
+    text = json.dumps(
+        value, default=lambda v: v.tolist() if isinstance(v, np.ndarray | np.generic) else repr(v)
+    )
+    return json.loads(text, parse_constant=str)

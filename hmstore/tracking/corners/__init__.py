@@ -1,0 +1,1 @@
+"""Xiao et al.'s tracker, which needs no model."""

@@ -1,0 +1,189 @@
+"""Xiao et al.'s tracker: the mean step of the corners that stay inside a Haar cascade's face."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import xarray as xr
+
+from hmstore import schema
+from hmstore.schema import Array, Position
+from hmstore.tracking import video
+from hmstore.tracking.corners.cascade import SEARCH_EVERY, SMALLEST_SIDE, Cascade, Square
+
+#: Tracks that are open at once, per person.
+SLOTS = 32
+OPEN_EVERY = 5
+INSIDE_SHARE = 0.9
+#: Tracks open in this middle part of the square. Its rim holds background, and lags behind a turning face.
+MIDDLE = 0.65
+#: The cascade's square in face widths, as measured against `mesh` on eight faces.
+SQUARE = 1.35
+#: A track that lasts this many seconds within this range and SD, in pixels, is background.
+STILL_SECONDS, STILL_RANGE, STILL_SD = 3.0, 2.0, 0.5
+
+#: No head changes its step by more than this many sides, or its speed by as many per second squared (2 g).
+_JOLT, _ACCELERATION = 0.08, 100
+_FLOW = {"winSize": (13, 13), "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 0.01)}
+
+
+def track(path: Path, people: Mapping[str, Position]) -> xr.Dataset:
+    """`motion` of each person on the video's own clock, with the `box` that the cascade gave."""
+    cascade = Cascade(list(people.values()))
+    time: list[float] = []
+    tracks = [_Tracks(time) for _ in people]
+    previous = None
+    for frame in video.frames(path):
+        time.append(frame.time)
+        for face, person in zip(cascade.faces, tracks, strict=True):
+            face.centre += person.extend(previous.luma if previous else frame.luma, frame.luma, face)
+        for face, person, detected in zip(cascade.faces, tracks, cascade.look(frame), strict=True):
+            person.update(frame.luma, face, detected)
+        previous = frame
+    results = [person.finish(face, frame.scale) for face, person in zip(cascade.faces, tracks, strict=True)]
+    motion, box, width = (np.array(values) for values in zip(*results, strict=True))
+    if np.isnan(motion).all():
+        raise video.NoFaceError(f'No face was found in "{path.name}". Check the video and the positions.')
+    return schema.recording(time, list(people), motion=motion, box=box, face_width=width)
+
+
+def count_people(path: Path) -> int:
+    """How many faces a video usually shows, in its first ten seconds that show any."""
+    cascade, counts, due = Cascade([]), [], 0.0
+    for frame in video.frames(path):
+        if frame.time >= due:
+            due = frame.time + SEARCH_EVERY
+            if faces := cascade.detect(frame.luma, SMALLEST_SIDE, 1.2, 4):
+                counts.append(sum(side > faces[0][1] / 2 for _, side in faces))
+            if len(counts) == 10:
+                break
+    return int(np.quantile(counts or [0], 0.7, method="lower"))
+
+
+class _Tracks:
+    """One person's tracks. Each holds a slot from its first frame until it is closed and judged."""
+
+    def __init__(self, time: list[float]) -> None:
+        self.time = time
+        self.open = np.zeros(SLOTS, bool)
+        self.first, self.seen, self.inside = np.zeros((3, SLOTS), int)
+        #: The square's side by the frame of its detection.
+        self.sides: dict[int, float] = {}
+        self.velocity, self.travel = np.zeros((2, 2))
+        self.since = 0
+        # Per frame: each slot's point; the kept tracks' summed step and their number; the face's square.
+        self.points: Array = np.zeros((256, SLOTS, 2), np.float32)
+        self.sums: Array = np.zeros((256, 3))
+        self.squares: Array = np.zeros((256, 3))
+
+    @property
+    def now(self) -> int:
+        return len(self.time) - 1
+
+    def extend(self, before: Array, after: Array, face: Square) -> Array:
+        """Follow the open tracks into the new frame. Returns their median step."""
+        if self.now == len(self.points):
+            self.points, self.sums, self.squares = (
+                np.concatenate([rows, np.zeros_like(rows)]) for rows in (self.points, self.sums, self.squares)
+            )
+        slots = np.flatnonzero(self.open)
+        if not len(slots):
+            return np.zeros(2)
+        old = self.points[self.now - 1, slots]
+        new, good = _flow(before, after, old, face.side)
+        steps = np.sort((new - old)[good], axis=0)
+        step = steps[len(steps) // 2] if len(steps) else np.zeros(2)
+        interval = self.time[-1] - self.time[-2]
+        surprise = math.hypot(*(step - self.velocity * interval)) / face.side
+        # At a cut, some points find a match by chance, or all find the same face in another place.
+        if good.mean() < 0.5 or surprise > max(_JOLT, _ACCELERATION * interval**2):
+            good[:], step = False, np.zeros(2)
+        self.points[self.now, slots], self.velocity = new, step / interval
+        self.close(slots[~good], self.now)
+        # Travel fades, or flow's noise would add up to a movement.
+        self.travel = self.travel * math.exp(-interval / STILL_SECONDS) + step
+        face.has_moved |= math.hypot(*self.travel) > STILL_RANGE
+        return step
+
+    def update(self, luma: Array, face: Square, detected: bool) -> None:
+        """Open new tracks, and count which lie inside a face that was detected in this frame."""
+        if face.found == self.time[-1]:
+            self.leave(face, self.now)
+        self.squares[self.now] = *face.centre, face.side
+        if face.side and (self.now % OPEN_EVERY == 0 or not self.open.any()):
+            self.add(luma, face)
+        if detected:
+            self.sides[self.now] = face.side
+            self.seen += 1
+            self.inside += (np.abs(self.points[self.now] - face.centre) <= face.side / 2).all(axis=1)
+            # These have left the face, and would keep a slot from a track that counts.
+            gone = (self.seen - self.inside > 1) & (self.inside <= INSIDE_SHARE * self.seen)
+            self.close(np.flatnonzero(self.open & gone), self.now + 1)
+
+    def add(self, luma: Array, face: Square) -> None:
+        free = np.flatnonzero(~self.open)
+        crop, corner = face.crop(luma, MIDDLE)
+        if not len(free) or min(crop.shape) < 8:
+            return
+        spacing = max(5, round(face.side / 16))
+        mask = np.full_like(crop, 255)
+        for x, y in (self.points[self.now, self.open] - corner).astype(int).tolist():
+            cv2.circle(mask, (x, y), spacing, (0,), -1)
+        found = cv2.goodFeaturesToTrack(crop, len(free), 0.05, spacing, mask=mask)
+        if found is not None:
+            slots = free[: len(found)]
+            self.points[self.now, slots] = found[:, 0] + corner
+            self.open[slots], self.first[slots], self.seen[slots], self.inside[slots] = True, self.now, 0, 0
+
+    def close(self, slots: Array, stop: int) -> None:
+        """End these tracks before frame `stop`, and add the steps of those that are kept."""
+        self.open[slots] = False
+        for slot in slots[self.inside[slots] > INSIDE_SHARE * self.seen[slots]]:
+            first = self.first[slot]
+            trail = self.points[first:stop, slot]
+            long = self.time[stop - 1] - self.time[first] > STILL_SECONDS
+            if not (
+                long and np.ptp(trail, axis=0).max() < STILL_RANGE and trail.std(axis=0).max() < STILL_SD
+            ):
+                self.sums[first + 1 : stop, :2] += trail[1:] - trail[:-1]
+                self.sums[first + 1 : stop, 2] += 1
+
+    def leave(self, face: Square, stop: int) -> None:
+        """Close all tracks. If their face never moved, it was background, whatever they did one by one."""
+        self.close(np.flatnonzero(self.open), stop)
+        is_brief = stop == len(self.time) and self.time[-1] - self.time[self.since] <= STILL_SECONDS
+        if not (face.has_moved or is_brief):
+            self.sums[self.since :] = 0
+            self.sides = {frame: side for frame, side in self.sides.items() if frame < self.since}
+        self.since, self.travel, face.has_moved = stop, np.zeros(2), False
+
+    def finish(self, face: Square, scale: float) -> tuple[Array, Array, float]:
+        """Motion in face widths per second, and the box and the face width in displayed pixels."""
+        count = len(self.time)
+        self.leave(face, count)
+        width = float(np.median(list(self.sides.values()))) / SQUARE if self.sides else math.nan
+        sums, squares = self.sums[:count], self.squares[:count]
+        tracks = np.where(sums[:, 2:] > 0, sums[:, 2:], np.nan)
+        motion = sums[:, :2] / tracks / width / np.diff(self.time, prepend=np.nan)[:, None]
+        half = np.where(np.isnan(tracks), np.nan, squares[:, 2:] / SQUARE * schema.BOX_SIDE / 2)
+        return motion, scale * np.hstack([squares[:, :2] - half, squares[:, :2] + half]), scale * width
+
+
+def _flow(before: Array, after: Array, points: Array, side: float) -> tuple[Array, Array]:
+    """Where points went, and whether flow leads back to within a pixel of each."""
+    reach = 0.2 * side + 8
+    left, top = corner = (points.min(axis=0) - reach).clip(0).astype(int)
+    right, bottom = (points.max(axis=0) + reach).astype(int)
+    before, after = before[top:bottom, left:right], after[top:bottom, left:right]
+    start = points - corner.astype(np.float32)
+    flow: Any = functools.partial(cv2.calcOpticalFlowPyrLK, maxLevel=round(math.log2(reach / 9)), **_FLOW)
+    forward, found, _ = flow(before, after, start, None)
+    backward, refound, _ = flow(after, before, forward, None)
+    good = (found & refound)[:, 0].astype(bool) & (np.hypot(*(backward - start).T) < 1)
+    return forward + corner, good

@@ -1,0 +1,1 @@
+"""Which of the heads that were followed is which person."""

@@ -1,0 +1,1 @@
+"""The default tracker: optical flow, held in place by a face mesh."""

@@ -1,0 +1,107 @@
+"""What the mesh's 468 points mean: which are rigid, which are the landmarks, and the face's own axes.
+
+The axes are those of the picture when the face looks at the camera: x right, y down, z away.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from hmstore.schema import Array
+from hmstore.tracking.mesh.networks import Window
+
+
+def _points(numbers: str) -> Array:
+    return np.array(numbers.split(), dtype=np.intp)
+
+
+# Points over bone, which speech hardly moves. Those of the two sides mirror each other in order.
+_LEFT = _points(
+    "234 127 162 21 54 103 67 109 108 69 104 68 71 139 143 227 137 116 117 118 119 123 50 101 36 47 142 "
+    "209 49 220 134 236 188 193 243 130 31 230 98 239 124 221 55 65 53"
+)
+_RIGHT = _points(
+    "454 356 389 251 284 332 297 338 337 299 333 298 301 368 372 447 366 345 346 347 348 352 280 330 266 277 "
+    "371 429 279 440 363 456 412 417 463 359 261 450 327 459 353 441 285 295 283"
+)
+_MIDDLE = _points("10 151 9 8 168 6 197 195 5 4 1 2")
+RIGID = np.concatenate([_LEFT, _RIGHT, _MIDDLE])
+
+#: The inner 49 of the usual 68 points: brows, nose, eyes, outer lips and inner lips.
+LANDMARKS = _points(
+    "70 63 105 66 107 336 296 334 293 300  168 197 5 4 98 97 2 326 327  "
+    "33 160 158 133 153 144 362 385 387 263 373 380  "
+    "61 39 37 0 267 269 291 405 314 17 84 181  "
+    "82 13 312 317 14 87"
+)
+
+#: For each landmark, -1 on the upper lip, 1 on the lower, and else 0.
+LIP_SIDE = np.repeat([0, -1, 0, 1, -1, 1], [32, 5, 1, 5, 3, 3])
+
+#: The network's log odds of a face, above which it is not mistaken about there being one.
+SURE = 5.0
+
+_CHEEKS, _FOREHEAD, _NOSE_BASE = (234, 454), 10, 2
+# In a face that looks at the camera, with the top of the forehead plumb over the chin, the line from the
+# forehead to the base of the nose leans forward by 9 degrees.
+_UPRIGHT = cv2.Rodrigues(np.radians([9.0, 0, 0]))[0]
+# From the mean of the rigid points to the mean of all points when the mouth is shut, in face widths.
+_TO_CENTRE = np.array([0, 0.215, -0.045])
+
+
+@dataclass(frozen=True)
+class Face:
+    """A mesh in pixels, with its centre, its width from cheek to cheek, and its axes as columns."""
+
+    mesh: Array
+    centre: Array
+    width: float
+    axes: Array
+    odds: float
+
+    @classmethod
+    def of(cls, mesh: Array, odds: float) -> Face:
+        across = _unit((mesh[_RIGHT] - mesh[_LEFT]).sum(axis=0))
+        down = mesh[_NOSE_BASE] - mesh[_FOREHEAD]
+        down = _unit(down - (down @ across) * across)
+        (a, b, c), (d, e, f) = across.tolist(), down.tolist()
+        axes = np.array([across, down, (b * f - c * e, c * d - a * f, a * e - b * d)]).T @ _UPRIGHT
+        width = math.dist(*mesh[_CHEEKS, :])
+        return cls(mesh, mesh[RIGID].mean(axis=0) + width * axes @ _TO_CENTRE, width, axes, odds)
+
+    @functools.cached_property
+    def window(self) -> Window:
+        """The crop that the network was trained on: level with the eyes, with a quarter's margin."""
+        x, y = self.axes[0, 0] + self.axes[1, 1] / 2, self.axes[1, 0] - self.axes[0, 1] / 2
+        level = np.array([[x, y], [-y, x]]) / math.hypot(x, y)
+        flat = level @ self.mesh[:, :2].T
+        low, high = flat.min(axis=1), flat.max(axis=1)
+        middle = (low + high) / 2 @ level
+        return Window(middle[0], middle[1], 1.5 * (high - low).max(), math.atan2(y, x))
+
+    def carried(self, centre: Array, width: float) -> Window:
+        """The crop once the face has moved to this centre and grown to this width."""
+        window, (dx, dy) = self.window, centre - self.centre[:2]
+        return Window(window.x + dx, window.y + dy, window.side * width / self.width, window.roll)
+
+    def facing(self, points: Array) -> Array:
+        """How squarely an egg-shaped head faces the camera, from 1 to -1, at points given from its centre."""
+        outward = (points @ self.axes / self.width - [0, 0, 0.4]) * [1.2, 0.6, 1]
+        return np.asarray(-(outward @ self.axes[2]) / np.linalg.norm(outward, axis=1))
+
+
+def angles(rotations: Array) -> Array:
+    """Pitch, yaw and roll in degrees, such that R = Rx(-pitch) Ry(yaw) Rz(roll)."""
+    pitch = np.arctan2(rotations[..., 1, 2], rotations[..., 2, 2])
+    yaw = np.arcsin(rotations[..., 0, 2].clip(-1, 1))
+    roll = np.arctan2(-rotations[..., 0, 1], rotations[..., 0, 0])
+    return np.asarray(np.degrees(np.stack([pitch, yaw, roll], axis=-1)))
+
+
+def _unit(vector: Array) -> Array:
+    return vector / math.hypot(*vector)

@@ -1,0 +1,195 @@
+"""Follow a head from one frame to the next by the patches of skin and hair on it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from hmstore.schema import Array
+from hmstore.tracking.mesh import kernels
+from hmstore.tracking.mesh.face import LANDMARKS, LIP_SIDE, RIGID, Face
+from hmstore.tracking.mesh.kernels import GROWTH, SHIFT, TURN
+from hmstore.tracking.mesh.networks import Detection
+from hmstore.tracking.video import Frame
+
+# The patches lie on the face's rigid points, on its landmarks, and on the skull.
+_FACE = slice(0, len(RIGID))
+_MOBILE = slice(_FACE.stop, _FACE.stop + len(LANDMARKS))
+_SKULL = slice(_MOBILE.stop, _MOBILE.stop + 60)
+_COUNT = _SKULL.stop
+_VERTICES = np.concatenate([RIGID, LANDMARKS])
+_EVERY_THIRD, _NONE, _BOTH = 1.0 * (np.arange(_COUNT) % 3 == 0), np.zeros(_COUNT), np.ones(2)
+_LIPS = np.zeros(_COUNT)
+_LIPS[_MOBILE][31:] = 1
+
+# The skull as a ball, in face widths from the face's centre along its axes.
+_SKULL_CENTRE, _SKULL_RADIUS = np.array([0, -0.2, 0.55]), 0.58
+# Flow is measured where the face is one to two times this many pixels wide.
+_WORKING_WIDTH = 60
+_GOOD_MATCH = 0.6
+_FEWEST_PATCHES = 6
+# A patch that has strayed by so many face widths is not on the head.
+_SLIP = 0.06
+# Seconds over which a patch's trust follows its agreement with the rest.
+_MEMORY = 0.3
+
+
+def _dome(n: int) -> Array:
+    """Points spread evenly, as the camera sees them, over the near side of a ball of radius 1."""
+    radius, turn = 0.85 * np.sqrt((np.arange(n) + 0.5) / n), np.arange(n) * np.pi * (3 - 5**0.5)
+    return np.column_stack([radius * np.cos(turn), radius * np.sin(turn), -np.sqrt(1 - radius**2)])
+
+
+_FACE_DOME, _SKULL_DOME = (_dome(part.stop - part.start) for part in (_FACE, _SKULL))
+
+
+class Pyramid:
+    """A frame's brightness at ever smaller sizes, each made when first asked for."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.frame, self._levels = frame, dict[int, Array]()
+
+    def __getitem__(self, level: int) -> Array:
+        if level not in self._levels:
+            larger = self[level - 1] if level > 1 else self.frame.luma
+            self._levels[level] = cv2.pyrDown(larger) if level else larger.copy()
+        return self._levels[level]
+
+
+@dataclass
+class Step:
+    """A head's motion from one frame to the next, in pixels and radians."""
+
+    shift: Array
+    turn: Array
+    #: The variance of `turn`.
+    doubt: float
+    #: The share of the usual number of patches that held.
+    support: float
+    #: Each landmark's own move in the picture, in face widths; NaN where its patch found no match.
+    expression: Array
+
+
+@dataclass
+class _Fit:
+    """Where a rigid motion puts the head, and for each patch how well its match fits."""
+
+    motion: Array
+    points: Array
+    doubt: float
+    likeness: Array
+    agreement: Array
+    stray: Array
+    #: The number of patches that match well and keep with the rest.
+    held: int
+
+
+class Patches:
+    """Points fixed to a head, in pixels, with the mesh's depth or that of a ball.
+
+    They are laid only where a network has just seen the face, and one that is covered or slips is not
+    replaced. So they run out, and do not move on to a hand or a wall.
+    """
+
+    def __init__(self) -> None:
+        self.centre, self.width = np.zeros(2), 0.0
+        self._points, self._slip = np.zeros((_COUNT, 3)), np.zeros((_COUNT, 2))
+        self._weight, self._mobile, self._matched = np.zeros(_COUNT), np.zeros(_COUNT), np.zeros(_COUNT, bool)
+        # How well each place has agreed with the rest of late: less so a busy brow or a bit of background.
+        self._trust = np.ones(_COUNT)
+        self._velocity = np.zeros(2)
+        self._usual = 0.0
+
+    def lay_on_face(self, face: Face) -> None:
+        self._clear(face.centre[:2], face.width)
+        skull = face.axes @ _SKULL_CENTRE + _SKULL_RADIUS * _SKULL_DOME
+        self._points[: _SKULL.start] = face.mesh[_VERTICES] - face.centre
+        self._points[_SKULL] = skull * face.width
+        # A patch across the parting of the lips would follow neither.
+        self._points[_MOBILE] += LIP_SIDE[:, None] * (2.5 * 2**self._level * face.axes[:, 1])
+        seen = face.facing(self._points[: _SKULL.start]) > -0.15
+        self._points[:, :2] += self.centre
+        self._weight[_FACE], self._mobile[_MOBILE] = seen[_FACE], seen[_MOBILE]
+        # The side of the head comes into view, and keeps the track, as the face turns away.
+        self._weight[_SKULL] = skull @ face.axes[:, 2] > 0.35
+
+    def lay_on_ball(self, detection: Detection) -> None:
+        """Cover a head that has no mesh, with one ball for the face and one between the ears."""
+        self._clear(detection.centre, detection.width)
+        depth = math.sqrt(
+            max((0.4 * self.width) ** 2 - math.dist(self.centre, detection.between_ears) ** 2, 0)
+        )
+        self._points[_SKULL] = _SKULL_RADIUS * self.width * _SKULL_DOME + (*detection.between_ears, depth)
+        self._points[_FACE] = 0.45 * self.width * _FACE_DOME + (*detection.middle, depth)
+        # What keeps the mesh off the face may be a hand, so the skull counts for more.
+        self._weight[_SKULL], self._weight[_FACE][::2], self._trust[:] = 1, 0.8, 1
+
+    def _clear(self, centre: Array, width: float) -> None:
+        self.centre, self.width = centre.copy(), width
+        self._weight[:] = self._slip[:] = self._mobile[:] = self._matched[:] = False
+        self._usual *= 0.8
+
+    def follow(self, before: Pyramid, after: Pyramid) -> Step | None:
+        """Move on to the next frame, unless the head is lost."""
+        interval = after.frame.time - before.frame.time
+        guess = self._velocity * min(interval, 0.15)
+        fit = self._fit(before, after, guess, calm=interval < 0.05 and math.hypot(*guess) < 0.03 * self.width)
+        if fit.held <= 0.7 * self._usual or not self._usual:
+            fit = max(fit, self._fit(before, after, self._search(before, after)), key=lambda fit: fit.held)
+        if fit.held < max(_FEWEST_PATCHES, 0.25 * self._usual):
+            return None
+        self._accept(fit, interval)
+        own = np.where(fit.likeness[_MOBILE, None] > 0.3, fit.stray[_MOBILE] / self.width, np.nan)
+        return Step(fit.motion[SHIFT], fit.motion[TURN], fit.doubt, fit.held / self._usual, own)
+
+    def _accept(self, fit: _Fit, interval: float) -> None:
+        self._usual, self._velocity = max(fit.held, self._usual), fit.motion[SHIFT] / interval
+        self.centre, self.width = self.centre + fit.motion[SHIFT], self.width * math.exp(fit.motion[GROWTH])
+        self._points = fit.points
+        self._points[_MOBILE, :2] += fit.stray[_MOBILE]
+        self._slip += fit.stray
+        gone = (self._matched & (fit.likeness < 0)) | (_squares(self._slip) > (_SLIP * self.width) ** 2)
+        self._weight[gone], self._trust[gone] = 0, 0.02
+        self._matched = fit.likeness > _GOOD_MATCH
+        self._trust += min(interval / _MEMORY, 0.5) * (fit.agreement - self._trust) * (fit.likeness > 0)
+
+    @property
+    def _level(self) -> int:
+        return max(int(math.log2(self.width / _WORKING_WIDTH)), 0)
+
+    def _fit(self, before: Pyramid, after: Pyramid, shift: Array, *, calm: bool = False) -> _Fit:
+        """Fit the motion from coarse to fine, from a guess at the shift. If calm, start less coarse."""
+        motion, stray = np.array([0, 0, 0, *shift, 0]), np.zeros((_COUNT, 2))
+        trust, finest = self._weight * self._trust, self._level
+        some = trust * _EVERY_THIRD
+        for up, rigid, mobile in [
+            (2, some, _NONE),
+            (1, some, self._mobile * _LIPS),
+            (0, trust, self._mobile),
+        ][calm:]:
+            level, moved = finest + up, math.hypot(*motion[SHIFT])
+            # Skin is not rigid, and the depth is not exact: the more the head moves, the more that shows.
+            slack = (0.002 * self.width + 0.07 * moved) * 2**up
+            pictures = before[level], after[level], 2.0**level
+            points, likeness, agreement, doubt = kernels.refine(
+                *pictures, self._points, self.centre, rigid, mobile, slack, motion, stray
+            )
+        close = _squares(stray) < (0.015 * self.width + 0.1 * moved) ** 2
+        held = int(np.count_nonzero(close & (likeness > _GOOD_MATCH) & (trust > 0.1)))
+        return _Fit(motion, points, doubt, likeness, agreement, stray, held)
+
+    def _search(self, before: Pyramid, after: Pyramid) -> Array:
+        """The shift, of up to a face width, at which the whole face looks most alike."""
+        level = self._level + 2
+        side, centre = max(round(self.width / 2**level), 8), tuple(self.centre / 2**level)
+        face = cv2.getRectSubPix(before[level], (side, side), centre)
+        around = cv2.getRectSubPix(after[level], (3 * side, 3 * side), centre)
+        x, y = cv2.minMaxLoc(cv2.matchTemplate(around, face, cv2.TM_CCOEFF_NORMED))[3]
+        return np.array([(x - side) * 2.0**level, (y - side) * 2.0**level])
+
+
+def _squares(vectors: Array) -> Array:
+    return np.asarray(np.square(vectors) @ _BOTH)

@@ -1,0 +1,163 @@
+"""Run the face detectors and the mesh network on square parts of a frame."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+import os
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from hmstore.schema import Array
+from hmstore.tracking.mesh import models
+from hmstore.tracking.video import Frame
+
+
+@dataclass(frozen=True)
+class Window:
+    """A square in a frame, in luma pixels, turned clockwise by `roll` radians."""
+
+    x: float
+    y: float
+    side: float
+    roll: float = 0.0
+
+    @property
+    def upright(self) -> bool:
+        """Given a crop on its head, the networks find faces on their heads in ears and hands."""
+        return abs(self.roll) < math.radians(80)
+
+    def matrix(self, size: int) -> Array:
+        """The affine map from the pixels of a crop of this size to those of the frame."""
+        cos, sin = self.side / size * math.cos(self.roll), self.side / size * math.sin(self.roll)
+        middle = (size - 1) / 2
+        return np.array(
+            [[cos, -sin, self.x - (cos - sin) * middle], [sin, cos, self.y - (sin + cos) * middle]]
+        )
+
+
+@dataclass(frozen=True)
+class Detection:
+    """A face's square and its six points: both eyes, the nose, the mouth and both ears."""
+
+    middle: Array
+    side: float
+    points: Array
+
+    @functools.cached_property
+    def centre(self) -> Array:
+        """About where the mesh's centre would be. In profile, that is well ahead of the square's middle."""
+        return np.asarray(np.array([1, 1, 2, 2]) / 6 @ self.points[:4])
+
+    @property
+    def width(self) -> float:
+        """About the width from cheek to cheek."""
+        return self.side / 1.15
+
+    @property
+    def between_ears(self) -> Array:
+        return np.asarray(self.points[4:].mean(axis=0))
+
+    @property
+    def window(self) -> Window:
+        """Where the mesh network should look."""
+        # The eyes coincide in profile, so the line from them to the mouth tells the roll too.
+        across = self.points[1] - self.points[0]
+        down = self.points[3] - (self.points[0] + self.points[1]) / 2
+        roll = math.atan2(across[1] - down[0], across[0] + down[1])
+        return Window(self.middle[0], self.middle[1], 1.5 * self.side, roll)
+
+
+_MUTING = threading.Lock()
+
+
+@contextlib.contextmanager
+def _muted() -> Iterator[None]:
+    """LiteRT announces its accelerator on the process's standard error, and has no switch for that."""
+    with _MUTING, Path(os.devnull).open("w") as nowhere:
+        original = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original, 2)
+            os.close(original)
+
+
+class _Network:
+    def __init__(self, path: Path, darkest: float) -> None:
+        self._model = Interpreter(os.fspath(path), num_threads=1)
+        with _muted():
+            self._model.allocate_tensors()
+        (picture,) = self._model.get_input_details()
+        self.size = int(picture["shape"][1])
+        self._input = self._model.tensor(picture["index"])
+        self._outputs = [output["index"] for output in self._model.get_output_details()]
+        self._darkest = darkest
+
+    def run(self, frame: Frame, matrix: Array) -> list[Array]:
+        crop = frame.rgb(matrix, self.size)
+        gain = (1 - self._darkest) / 255
+        cv2.addWeighted(crop, gain, crop, 0, self._darkest, dst=self._input()[0], dtype=cv2.CV_32F)
+        self._model.invoke()
+        return [self._model.get_tensor(index) for index in self._outputs]
+
+
+class Mesher(_Network):
+    def __call__(self, frame: Frame, window: Window) -> tuple[Array, float]:
+        """A face's 468 points in pixels, z away from the camera, and the log odds that it is a face."""
+        matrix = window.matrix(self.size)
+        points, odds = self.run(frame, matrix)
+        spatial = np.diag([0, 0, window.side / self.size])
+        spatial[:2, :2] = matrix[:, :2]
+        # The network counts from the corner of the first pixel, and the matrix from its centre.
+        return points.reshape(-1, 3) @ spatial.T + [*(matrix @ [-0.5, -0.5, 1]), 0], odds.item()
+
+
+class Detector(_Network):
+    def __init__(self, path: Path, grids: dict[int, int]) -> None:
+        """`grids` gives, for each stride of the network's output, the number of anchors in a cell."""
+        super().__init__(path, darkest=-1)
+        cells = [
+            ((np.indices((self.size // stride,) * 2)[::-1].reshape(2, -1).T + 0.5) * stride - 0.5).repeat(
+                n, 0
+            )
+            for stride, n in grids.items()
+        ]
+        self._anchors = np.concatenate(cells)
+
+    def __call__(self, frame: Frame, window: Window, *, least_odds: float = 0.0) -> list[Detection]:
+        """The faces in a window that are upright and likely enough, the surest first."""
+        matrix = window.matrix(self.size)
+        offsets, odds = self.run(frame, matrix)
+        found = np.flatnonzero(odds > least_odds)
+        scores = 1 / (1 + np.exp(-odds.ravel()[found]))
+        pairs = offsets[0, found].reshape(-1, 8, 2)
+        sides = pairs[:, 1].mean(axis=1) * window.side / self.size
+        points = (pairs + self._anchors[found, None]) @ matrix[:, :2].T + matrix[:, 2]
+        faces = []
+        while scores.any():
+            best = scores.argmax()
+            same = np.hypot(*(points[:, 0] - points[best, 0]).T) <= 0.5 * abs(sides[best])
+            weights = scores * same / (scores @ same)
+            mean = np.einsum("i,ijk->jk", weights, points)
+            faces.append(Detection(mean[0], float(weights @ sides), mean[2:]))
+            scores[same] = 0
+        return [face for face in faces if face.window.upright]
+
+
+class Networks(threading.local):
+    """The three networks. An interpreter serves one thread, so each thread loads its own."""
+
+    def __init__(self) -> None:
+        folder = models.fetch_models()
+        self.mesh = Mesher(folder / models.MESH, darkest=0)
+        self.far = Detector(folder / models.FAR_DETECTOR, {4: 1})
+        self.near = Detector(folder / models.NEAR_DETECTOR, {8: 2, 16: 6})

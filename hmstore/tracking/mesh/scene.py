@@ -1,0 +1,135 @@
+"""One pass over a video, which finds and follows every head in it."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import deque
+from dataclasses import dataclass
+
+from hmstore.tracking.mesh.flow import Pyramid
+from hmstore.tracking.mesh.head import Head
+from hmstore.tracking.mesh.networks import Detection, Networks, Window
+from hmstore.tracking.mesh.trail import Trail
+from hmstore.tracking.video import Frame
+
+#: Seconds between searches of the picture: when someone has just gone, is long gone, and when nobody is.
+SEARCH_EAGERLY, SEARCH_PATIENTLY, SEARCH_IDLY = 0.25, 0.7, 2.0
+#: Heads that are followed at once, beyond the number of people expected.
+MOST_BYSTANDERS = 6
+#: The detector finds a face of 40 pixels in a window of this many.
+_WIDEST_WINDOW = 720
+_SMALLEST_FACE = 16
+
+
+def tiles(width: int, height: int) -> list[Window]:
+    """The whole picture, then ever smaller parts that overlap, down to those that show a small face."""
+    side = float(max(width, height))
+    windows = [Window(width / 2, height / 2, side)]
+    while side > _WIDEST_WINDOW or len(windows) == 1:
+        side *= 0.6
+        windows += [Window(x, y, side) for y in _centres(height, side) for x in _centres(width, side)]
+    return windows
+
+
+def _centres(length: int, side: float) -> list[float]:
+    gaps = math.ceil((length - side) / (0.85 * side))
+    return [side / 2 + n * (length - side) / gaps for n in range(gaps + 1)] if gaps > 0 else [length / 2]
+
+
+@dataclass
+class _Vacancy:
+    """Where and when a head was lost, and when to look there again."""
+
+    window: Window
+    since: float
+    due: float
+
+
+class Scene:
+    """Give it the frames in order. Then `finish` gives the trail of everything that proved to be a head."""
+
+    def __init__(self, networks: Networks, first: Frame, expected: int) -> None:
+        self._networks, self._expected = networks, expected
+        self._heads: list[Head] = []
+        self._trails: list[Trail] = []
+        self._vacancies: deque[_Vacancy] = deque(maxlen=expected + 1)
+        self._whole, *parts = tiles(*first.luma.shape[::-1])
+        # Searches take the whole picture and its parts in turn; more at once where there are many.
+        self._windows = itertools.cycle([window for part in parts for window in (part, self._whole)])
+        self._at_once = 1 + len(parts) // 4
+        self._before = Pyramid(first)
+        self._searched = self._complete = first.time
+        self.time = [first.time]
+        for window in self._whole, *parts:
+            if self._wanting:
+                self._adopt(first, networks.far(first, window))
+
+    def add(self, frame: Frame) -> None:
+        self.time.append(frame.time)
+        after = Pyramid(frame)
+        for head in [head for head in self._heads if not head.follow(self._before, after)]:
+            self._drop(head)
+        self._before = after
+        self._separate()
+        self._revisit(frame)
+        self._search(frame)
+
+    def finish(self) -> list[Trail]:
+        for head in self._heads.copy():
+            self._drop(head)
+        return self._trails
+
+    def _drop(self, head: Head) -> None:
+        self._heads.remove(head)
+        if head.proven:
+            head.trail.close()
+            self._trails.append(head.trail)
+            self._vacancies.append(_Vacancy(head.surroundings, self.time[-1], self.time[-1]))
+
+    def _separate(self) -> None:
+        """Two heads cannot be in one place, and if both are real, which one is in front cannot be told."""
+        for pair in itertools.combinations(self._heads.copy(), 2):
+            if pair[0].distance(pair[1]) < 0.5:
+                for head in [head for head in pair if not head.proven] or pair:
+                    if head in self._heads:
+                        head.trail.disown()
+                        self._drop(head)
+
+    def _revisit(self, frame: Frame) -> None:
+        """Look closely, and ever less often, at the places where heads were lost."""
+        for vacancy in [vacancy for vacancy in self._vacancies if vacancy.due <= frame.time]:
+            gone = frame.time - vacancy.since
+            vacancy.due = frame.time + (min(0.05 + gone, 0.4) if self._wanting else 1)
+            if self._adopt(frame, self._networks.near(frame, vacancy.window)) or gone > 30:
+                self._vacancies.remove(vacancy)
+
+    @property
+    def _wanting(self) -> bool:
+        present = sum(head.proven and (head.moved or self.time[-1] - head.found < 5) for head in self._heads)
+        return present < self._expected
+
+    def _search(self, frame: Frame) -> None:
+        if self._wanting:
+            wait = min(SEARCH_EAGERLY + (frame.time - self._complete) / 10, SEARCH_PATIENTLY)
+        else:
+            wait, self._complete = SEARCH_IDLY, frame.time
+        if frame.time - self._searched >= wait:
+            self._searched = frame.time
+            windows = list(itertools.islice(self._windows, self._at_once))
+            for window in dict.fromkeys(windows if self._wanting else [self._whole, *windows[1:]]):
+                self._adopt(frame, self._networks.far(frame, window))
+
+    def _adopt(self, frame: Frame, detections: list[Detection]) -> bool:
+        """Start to follow those faces that are new, and say whether any was."""
+        known = len(self._heads)
+        for detection in detections:
+            if len(self._heads) < self._expected + MOST_BYSTANDERS and self._is_new(detection):
+                head = Head(self._networks, frame, len(self.time) - 1, detection)
+                # From a rough detection, the mesh may have closed in on a face that is already followed.
+                if self._is_new(head):
+                    self._heads.append(head)
+        return len(self._heads) > known
+
+    def _is_new(self, face: Detection | Head) -> bool:
+        return face.width > _SMALLEST_FACE and all(head.distance(face) > 0.8 for head in self._heads)

@@ -1,0 +1,86 @@
+"""From a video to each person's series: watch it, name the heads, and fuse their trails."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from hmstore import schema
+from hmstore.errors import InputError
+from hmstore.schema import Position
+from hmstore.tracking import video
+from hmstore.tracking.identity import naming
+from hmstore.tracking.identity.linking import Individual
+from hmstore.tracking.mesh import fusion
+from hmstore.tracking.mesh.networks import Networks
+from hmstore.tracking.mesh.scene import Scene
+
+_OUTPUT = (schema.MOTION, schema.POSE, schema.LANDMARKS, schema.CONFIDENCE, schema.BOX, schema.FACE_WIDTH)
+#: `count_people` watches for so many seconds at a time, and for the second person at most so long.
+_GLANCE, _PATIENCE = 6.0, 60.0
+
+_networks = functools.cache(Networks)
+
+
+def track(path: Path, people: Mapping[str, Position]) -> xr.Dataset:
+    expected = max(len(people), 2 * any(isinstance(position, str) for position in people.values()))
+    with closing(video.frames(path)) as frames:
+        first = next(frames)
+        time, faces = _watch(first, frames, expected)
+    chosen = naming.assign(faces, people, first.luma.shape[1], first.scale)
+    if not chosen:
+        raise _nobody(path, faces, first.scale)
+    arrays = _blank(len(people), len(time))
+    for n, name in enumerate(people):
+        if name in chosen:
+            fusion.fill(
+                {key: array[n, ...] for key, array in arrays.items()}, chosen[name].trails, first.scale
+            )
+    return schema.recording(time, list(people), **arrays)
+
+
+def _watch(
+    first: video.Frame, rest: Iterator[video.Frame], expected: int, *, until: float = math.inf
+) -> tuple[list[float], list[Individual]]:
+    scene = Scene(_networks(), first, expected)
+    for frame in rest:
+        scene.add(frame)
+        if frame.time >= until:
+            break
+    return scene.time, naming.cast(scene.finish())
+
+
+def _nobody(path: Path, faces: list[Individual], scale: float) -> InputError:
+    if not faces:
+        return video.NoFaceError(f'No face was found in "{path.name}". Check that it shows the people.')
+    x, y, _ = faces[0].seat * scale
+    return video.NoFaceError(
+        f'No face in "{path.name}" is clearly at a position given; the main one is at x={x:.0f}, y={y:.0f}. '
+        "Give a box around it, or no position if the video shows one person."
+    )
+
+
+def _blank(people: int, frames: int) -> dict[str, schema.Array]:
+    sizes = {"spouse": people, "frame": frames} | {dim: len(labels) for dim, labels in schema.LABELS.items()}
+    shapes = {variable: [sizes[dim] for dim in variable.dims or () if dim in sizes] for variable in _OUTPUT}
+    return {variable.name: np.full(shape, np.nan, variable.dtype) for variable, shape in shapes.items()}
+
+
+def count_people(path: Path) -> int:
+    """Whether a video shows 0, 1 or 2 people. One face decides after a minute, and two at once."""
+    count = 0
+    with closing(video.frames(path)) as frames:
+        for first in frames:
+            faces = _watch(first, frames, 2, until=first.time + _GLANCE)[1]
+            if len(naming.sides(faces, first.luma.shape[1])) == 2:
+                return 2
+            count = max(count, bool(faces))
+            if count and first.time + _GLANCE >= _PATIENCE:
+                break
+    return int(count)

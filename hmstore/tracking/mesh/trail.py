@@ -1,0 +1,112 @@
+"""The record of one unbroken run of a head, packed so that hours of it take little memory."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hmstore.schema import Array
+from hmstore.tracking.identity.thumbnails import Looks
+from hmstore.tracking.mesh.face import LANDMARKS, RIGID, SURE, Face
+from hmstore.tracking.mesh.flow import Step
+
+#: Flow's step into a frame, and whether the mesh held the face at the latest look.
+STEP = np.dtype(
+    [
+        ("time", "f8"),
+        ("shift", "f4", 2),
+        ("turn", "f4", 3),
+        ("doubt", "f4"),
+        ("support", "f4"),
+        ("expression", "f2", (len(LANDMARKS), 2)),
+        ("meshed", "?"),
+    ]
+)
+#: Where a network saw the face. `at` counts from the trail's first frame.
+SIGHTING = np.dtype([("at", "i4"), ("centre", "f4", 2), ("width", "f4"), ("meshed", "?")])
+#: A mesh's axes, its points along those axes in face widths, and the network's log odds of a face.
+MESH = np.dtype(
+    [
+        ("axes", "f4", (3, 3)),
+        ("rigid", "f2", (len(RIGID), 3)),
+        ("landmarks", "f2", (len(LANDMARKS), 3)),
+        ("odds", "f4"),
+    ]
+)
+
+_SOUND_SUPPORT = 0.6
+
+
+class _Log:
+    """A structured array that grows by a row at a time."""
+
+    def __init__(self, dtype: np.dtype[np.void]) -> None:
+        self._dtype, self._bytes = dtype, bytearray()
+
+    def add(self, *fields: object) -> None:
+        self._bytes += np.array(fields, self._dtype).tobytes()
+
+    def keep(self, rows: int) -> None:
+        del self._bytes[rows * self._dtype.itemsize :]
+
+    @property
+    def rows(self) -> Array:
+        return np.frombuffer(self._bytes, self._dtype)
+
+
+class Trail:
+    """Flow's steps and the networks' sightings, from the frame `start` on. Lengths are in luma pixels."""
+
+    def __init__(self, start: int, time: float) -> None:
+        self.start, self.looks = start, Looks()
+        self._steps, self._sightings, self._meshes = _Log(STEP), _Log(SIGHTING), _Log(MESH)
+        self._steps.add(time, 0, 0, 0, 1, 0, False)
+        self._meshed = False
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    @property
+    def stop(self) -> int:
+        return self.start + len(self)
+
+    @property
+    def steps(self) -> Array:
+        return self._steps.rows
+
+    @property
+    def sightings(self) -> Array:
+        return self._sightings.rows
+
+    @property
+    def meshes(self) -> Array:
+        """A row for each sighting that is `meshed`."""
+        return self._meshes.rows
+
+    @property
+    def sure(self) -> bool:
+        """Whether the mesh network was ever sure of the face."""
+        return bool((self.meshes["odds"] > SURE).any())
+
+    def add_step(self, time: float, step: Step) -> None:
+        self._steps.add(time, step.shift, step.turn, step.doubt, step.support, step.expression, self._meshed)
+
+    def add_sighting(self, centre: Array, width: float, face: Face | None) -> None:
+        self.mark(meshed=face is not None)
+        self._sightings.add(len(self) - 1, centre, width, face is not None)
+        if face is not None:
+            own = (face.mesh - face.centre) @ (face.axes / face.width)
+            self._meshes.add(face.axes, own[RIGID], own[LANDMARKS], face.odds)
+
+    def mark(self, *, meshed: bool) -> None:
+        """Note whether the mesh holds the face, from the latest frame on."""
+        self.steps["meshed"][-1] = self._meshed = meshed
+
+    def disown(self) -> None:
+        """Mark the steps since the last sighting before this frame as not to be believed."""
+        at = self.sightings["at"][-2:]
+        self.steps["support"][at[at < len(self) - 1].max(initial=0) + 1 :] = 0
+
+    def close(self) -> None:
+        """Nothing vouches for the steps since the last sighting: keep them only while most patches held."""
+        seen = int(self.sightings["at"][-1]) + 1
+        self._steps.keep(seen + int(np.cumprod(self.steps["support"][seen:] >= _SOUND_SUPPORT).sum()))
