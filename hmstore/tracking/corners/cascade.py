@@ -20,6 +20,12 @@ SMALLEST_SIDE = 44
 _LOOK_SIDE = 40
 #: The mean change in grey levels between looks, above which a square holds something alive.
 _LIVELY = 2.5
+#: The side on which the cascade was trained.
+_WINDOW = 24
+#: The ratio of one size to the next, and the votes that a face needs: in a look, and in a search.
+_LOOK, SEARCH = (1.1, 3), (1.2, 4)
+#: In sides of a square: what a look takes in, what shows whether it is alive, and the least that is sought.
+_AROUND, _CORE, _SHRUNK = 1.5, 0.6, 0.6
 
 
 @dataclass(eq=False)
@@ -74,13 +80,13 @@ class Cascade:
         return [face.seen == frame.time for face in self.faces]
 
     def look_near(self, face: Square, frame: Frame) -> None:
-        crop, corner = face.crop(frame.luma, 1.5)
+        crop, corner = face.crop(frame.luma, _AROUND)
         zoom = _LOOK_SIDE / face.side
         if min(crop.shape) * zoom < _LOOK_SIDE / 2:
             return
         small = cv2.resize(crop, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
         others = [other for other in self.faces if other is not face and frame.time - other.seen < LOST_AFTER]
-        for centre, side in self.detect(small, 24, 1.1, 3)[:1]:
+        for centre, side in self.detect(small, _WINDOW, *_LOOK)[:1]:
             if not any(other.covers(corner + centre / zoom) for other in others):
                 face.centre, face.side, face.seen = corner + centre / zoom, side / zoom, frame.time
 
@@ -91,10 +97,12 @@ class Cascade:
         if not wanting:
             return
         self.searched = frame.time
-        smallest = max(SMALLEST_SIDE // frame.scale, round(0.6 * min(face.side for face in wanting)), 24)
-        for centre, side in self.detect(frame.luma, smallest, 1.2, 4):
+        smallest = max(
+            SMALLEST_SIDE // frame.scale, round(_SHRUNK * min(face.side for face in wanting)), _WINDOW
+        )
+        for centre, side in self.detect(frame.luma, smallest, *SEARCH):
             new = Square(None, centre, side)
-            change = cv2.absdiff(new.crop(frame.luma, 0.6)[0], new.crop(earlier.luma, 0.6)[0]).mean()
+            change = cv2.absdiff(new.crop(frame.luma, _CORE)[0], new.crop(earlier.luma, _CORE)[0]).mean()
             owners = [f for f in wanting if f.belongs(centre, frame) and (change > _LIVELY or not f.side)]
             if owners and not any(face.covers(centre) for face in held):
                 # A second look, at another scale, weeds out most of the cascade's mistakes.

@@ -15,7 +15,7 @@ import xarray as xr
 from hmstore import schema
 from hmstore.schema import Array, Position
 from hmstore.tracking import video
-from hmstore.tracking.corners.cascade import SEARCH_EVERY, SMALLEST_SIDE, Cascade, Square
+from hmstore.tracking.corners.cascade import SEARCH, SEARCH_EVERY, SMALLEST_SIDE, Cascade, Square
 
 #: Tracks that are open at once, per person.
 SLOTS = 32
@@ -31,6 +31,12 @@ STILL_SECONDS, STILL_RANGE, STILL_SD = 3.0, 2.0, 0.5
 #: No head changes its step by more than this many sides, or its speed by as many per second squared (2 g).
 _JOLT, _ACCELERATION = 0.08, 100
 _FLOW = {"winSize": (13, 13), "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 0.01)}
+#: A corner is at least this share as strong as the best, and a side holds so many, if this many pixels apart.
+_QUALITY, _ALONG_SIDE, _NEAREST = 0.05, 16, 5
+#: Flow looks this share of a side around its points, and so many pixels more. A level covers so many.
+_REACH, _BORDER, _PER_LEVEL = 0.2, 8, 9
+#: People are counted in so many pictures, and this quantile of the counts is taken.
+_COUNTS, _USUAL = 10, 0.7
 
 
 def track(path: Path, people: Mapping[str, Position]) -> xr.Dataset:
@@ -59,11 +65,11 @@ def count_people(path: Path) -> int:
     for frame in video.frames(path):
         if frame.time >= due:
             due = frame.time + SEARCH_EVERY
-            if faces := cascade.detect(frame.luma, SMALLEST_SIDE, 1.2, 4):
+            if faces := cascade.detect(frame.luma, SMALLEST_SIDE, *SEARCH):
                 counts.append(sum(side > faces[0][1] / 2 for _, side in faces))
-            if len(counts) == 10:
+            if len(counts) == _COUNTS:
                 break
-    return int(np.quantile(counts or [0], 0.7, method="lower"))
+    return int(np.quantile(counts or [0], _USUAL, method="lower"))
 
 
 class _Tracks:
@@ -129,13 +135,13 @@ class _Tracks:
     def add(self, luma: Array, face: Square) -> None:
         free = np.flatnonzero(~self.open)
         crop, corner = face.crop(luma, MIDDLE)
-        if not len(free) or min(crop.shape) < 8:
+        if not len(free) or min(crop.shape) < _BORDER:
             return
-        spacing = max(5, round(face.side / 16))
+        spacing = max(_NEAREST, round(face.side / _ALONG_SIDE))
         mask = np.full_like(crop, 255)
         for x, y in (self.points[self.now, self.open] - corner).astype(int).tolist():
             cv2.circle(mask, (x, y), spacing, (0,), -1)
-        found = cv2.goodFeaturesToTrack(crop, len(free), 0.05, spacing, mask=mask)
+        found = cv2.goodFeaturesToTrack(crop, len(free), _QUALITY, spacing, mask=mask)
         if found is not None:
             slots = free[: len(found)]
             self.points[self.now, slots] = found[:, 0] + corner
@@ -177,12 +183,14 @@ class _Tracks:
 
 def _flow(before: Array, after: Array, points: Array, side: float) -> tuple[Array, Array]:
     """Where points went, and whether flow leads back to within a pixel of each."""
-    reach = 0.2 * side + 8
+    reach = _REACH * side + _BORDER
     left, top = corner = (points.min(axis=0) - reach).clip(0).astype(int)
     right, bottom = (points.max(axis=0) + reach).astype(int)
     before, after = before[top:bottom, left:right], after[top:bottom, left:right]
     start = points - corner.astype(np.float32)
-    flow: Any = functools.partial(cv2.calcOpticalFlowPyrLK, maxLevel=round(math.log2(reach / 9)), **_FLOW)
+    flow: Any = functools.partial(
+        cv2.calcOpticalFlowPyrLK, maxLevel=round(math.log2(reach / _PER_LEVEL)), **_FLOW
+    )
     forward, found, _ = flow(before, after, start, None)
     backward, refound, _ = flow(after, before, forward, None)
     good = (found & refound)[:, 0].astype(bool) & (np.hypot(*(backward - start).T) < 1)

@@ -11,11 +11,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from hmstore.schema import Array
-from hmstore.tracking.identity.thumbnails import Looks
+from hmstore.tracking.identity.appearance import OTHER_FACE, SAME_FACE, Appearance
 from hmstore.tracking.mesh.trail import Trail
 
 #: A trail is compared with at most so many individuals, those seen longest.
 _MOST_CANDIDATES = 30
+#: The seconds that a trail's last frame lasts.
+_FRAME = 0.03
+#: A passer-by crosses over so many face widths, at over so many a second, and is mostly this far from the
+#: middle of their way.
+_CROSSING, _WALKING, _UNSETTLED = 2, 0.25, 0.4
+#: How far a seat reaches, in face widths: in the first rounds of linking, and in the last.
+_NEAR, _FAR = 1.2, 3.0
+#: A cut takes under so many seconds, between runs of over so many.
+_CUT, _SHOT = 0.5, 2
+#: Someone whose cost is within this of the best is a rival.
+_RIVALRY = 0.3
+#: Differences in appearance: what is assumed where there is none to go by, and what is beyond doubt.
+_UNKNOWN_MISFIT, _CLOSE_FIT = 0.75, 0.4
+#: A face is far more like someone from whom it differs so many times less.
+_FAR_LIKELIER = 3
 
 
 @dataclass(frozen=True)
@@ -43,10 +58,14 @@ class Individual:
         start, end = trail.steps["time"][[0, -1]]
         #: The usual x, y and width of the face.
         self.seat = np.median(places, axis=0)
-        self.seconds = float(end - start) + 0.03
-        self.looks = Looks()
-        self.looks.merge(trail.looks)
+        self.seconds = float(end - start) + _FRAME
+        self.appearance = Appearance()
+        self.appearance.merge(trail.appearance)
         self._runs = [_Run(trail, start, end, places[0], places[-1], self.seat)]
+
+    @property
+    def width(self) -> float:
+        return float(self.seat[2])
 
     @property
     def trails(self) -> list[Trail]:
@@ -57,15 +76,15 @@ class Individual:
             bisect.insort(self._runs, run, key=lambda run: run.start)
         self.seconds += other.seconds
         self.seat = self.seat + (other.seat - self.seat) * other.seconds / self.seconds
-        self.looks.merge(other.looks)
+        self.appearance.merge(other.appearance)
 
     @property
     def passing(self) -> bool:
         """Whether the face only crosses the picture, and settles nowhere."""
         centres = np.concatenate([trail.sightings["centre"] for trail in self.trails])
-        away = np.hypot(*(centres - np.median(centres, axis=0)).T) / self.seat[2]
-        crossed = math.dist(self._runs[0].first[:2], self._runs[-1].last[:2]) / self.seat[2]
-        return bool(crossed > max(2, 0.25 * self.seconds) and np.median(away) > 0.4)
+        away = np.hypot(*(centres - np.median(centres, axis=0)).T) / self.width
+        crossed = math.dist(self._runs[0].first[:2], self._runs[-1].last[:2]) / self.width
+        return bool(crossed > max(_CROSSING, _WALKING * self.seconds) and np.median(away) > _UNSETTLED)
 
     def joints(self, other: Individual) -> list[tuple[_Run, _Run]] | None:
         """The runs of the two that follow each other, or None if they were ever in view together."""
@@ -83,8 +102,8 @@ Rule = Callable[[Individual, Individual, list[tuple[_Run, _Run]]], float]
 
 def _by_place(known: Individual, new: Individual, joints: list[tuple[_Run, _Run]], *, reach: float) -> float:
     """In the same seat, or going on from where the other left off, and not of other looks."""
-    difference = known.looks.difference(new.looks)
-    if difference is not None and difference > 1:
+    difference = known.appearance.difference(new.appearance)
+    if difference is not None and difference > OTHER_FACE:
         return math.inf
     distance = min(_apart(earlier.last, later.first) + later.start - earlier.end for earlier, later in joints)
     if distance > 1 and new.passing:
@@ -92,9 +111,9 @@ def _by_place(known: Individual, new: Individual, joints: list[tuple[_Run, _Run]
     return min(distance, _apart(known.seat, new.seat)) / reach
 
 
-def _by_looks(known: Individual, new: Individual, _: object) -> float:
-    difference = known.looks.difference(new.looks)
-    return math.inf if difference is None else 2 * difference
+def _by_appearance(known: Individual, new: Individual, _: object) -> float:
+    difference = known.appearance.difference(new.appearance)
+    return math.inf if difference is None else difference / SAME_FACE
 
 
 def _by_succession(_known: Individual, _new: Individual, joints: list[tuple[_Run, _Run]]) -> float:
@@ -102,16 +121,16 @@ def _by_succession(_known: Individual, _new: Individual, joints: list[tuple[_Run
     cuts = [
         min(_apart(earlier.seat, later.seat), _apart(earlier.last, later.first))
         for earlier, later in joints
-        if later.start - earlier.end < 0.5 and min(run.end - run.start for run in (earlier, later)) > 2
+        if later.start - earlier.end < _CUT and min(run.end - run.start for run in (earlier, later)) > _SHOT
     ]
     return min(cuts, default=math.inf)
 
 
 def link(trails: list[Trail]) -> list[Individual]:
     """The individuals that the trails show, by the surest rules first. The one seen longest comes first."""
-    near, far = (functools.partial(_by_place, reach=reach) for reach in (1.2, 3.0))
+    near, far = (functools.partial(_by_place, reach=reach) for reach in (_NEAR, _FAR))
     individuals = [Individual(trail) for trail in trails]
-    for rule in near, near, _by_looks, _by_succession, far, far:
+    for rule in near, near, _by_appearance, _by_succession, far, far:
         individuals = _merge(individuals, rule)
     return _longest_first(individuals)
 
@@ -131,7 +150,7 @@ def _merge(individuals: list[Individual], rule: Rule) -> list[Individual]:
         ]
         cost, best = min(options, key=lambda option: option[0], default=(math.inf, new))
         # If someone else fits nearly as well, whose it is cannot be told.
-        rivals = (known for other, known in options if other < cost + 0.3 and known is not best)
+        rivals = (known for other, known in options if other < cost + _RIVALRY and known is not best)
         if cost < 1 and all(best.joints(rival) for rival in rivals) and not _likelier(ordered, best, new):
             best.absorb(new)
         else:
@@ -141,11 +160,13 @@ def _merge(individuals: list[Individual], rule: Rule) -> list[Individual]:
 
 def _likelier(individuals: list[Individual], best: Individual, new: Individual) -> bool:
     """Whether the new face looks far more like someone who cannot be the best fit."""
-    misfit = best.looks.difference(new.looks)
-    misfit = 0.75 if misfit is None else misfit
-    if misfit < 0.4:
+    misfit = best.appearance.difference(new.appearance)
+    misfit = _UNKNOWN_MISFIT if misfit is None else misfit
+    if misfit < _CLOSE_FIT:
         return False
     others = (one for one in individuals[:_MOST_CANDIDATES] if one.joints(new) and not one.joints(best))
     return any(
-        (other.looks.difference(new.looks) or math.inf) < misfit / 3 for other in others if other is not best
+        (other.appearance.difference(new.appearance) or math.inf) < misfit / _FAR_LIKELIER
+        for other in others
+        if other is not best
     )

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from hmstore.schema import Array
-from hmstore.tracking.mesh.networks import Window
+from hmstore.tracking.mesh.networks import CROP, Window
 
 
 def _points(numbers: str) -> Array:
@@ -40,11 +40,14 @@ LANDMARKS = _points(
     "82 13 312 317 14 87"
 )
 
+MOUTH = slice(31, None)
 #: For each landmark, -1 on the upper lip, 1 on the lower, and else 0.
 LIP_SIDE = np.repeat([0, -1, 0, 1, -1, 1], [32, 5, 1, 5, 3, 3])
 
 #: The network's log odds of a face, above which it is not mistaken about there being one.
 SURE = 5.0
+#: Turning by a radian moves a face by about so many of its widths.
+WIDTHS_PER_RADIAN = 0.5
 
 _CHEEKS, _FOREHEAD, _NOSE_BASE = (234, 454), 10, 2
 # In a face that looks at the camera, with the top of the forehead plumb over the chin, the line from the
@@ -52,6 +55,8 @@ _CHEEKS, _FOREHEAD, _NOSE_BASE = (234, 454), 10, 2
 _UPRIGHT = cv2.Rodrigues(np.radians([9.0, 0, 0]))[0]
 # From the mean of the rigid points to the mean of all points when the mouth is shut, in face widths.
 _TO_CENTRE = np.array([0, 0.215, -0.045])
+# The head as an egg: its centre from the face's, in face widths, and how fast its surface turns on each axis.
+_EGG_CENTRE, _EGG_CURVE = np.array([0, 0, 0.4]), np.array([1.2, 0.6, 1])
 
 
 @dataclass(frozen=True)
@@ -82,7 +87,7 @@ class Face:
         flat = level @ self.mesh[:, :2].T
         low, high = flat.min(axis=1), flat.max(axis=1)
         middle = (low + high) / 2 @ level
-        return Window(middle[0], middle[1], 1.5 * (high - low).max(), math.atan2(y, x))
+        return Window(middle[0], middle[1], CROP * (high - low).max(), math.atan2(y, x))
 
     def carried(self, centre: Array, width: float) -> Window:
         """The crop once the face has moved to this centre and grown to this width."""
@@ -91,7 +96,7 @@ class Face:
 
     def facing(self, points: Array) -> Array:
         """How squarely an egg-shaped head faces the camera, from 1 to -1, at points given from its centre."""
-        outward = (points @ self.axes / self.width - [0, 0, 0.4]) * [1.2, 0.6, 1]
+        outward = (points @ self.axes / self.width - _EGG_CENTRE) * _EGG_CURVE
         return np.asarray(-(outward @ self.axes[2]) / np.linalg.norm(outward, axis=1))
 
 

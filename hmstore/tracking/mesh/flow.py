@@ -10,7 +10,7 @@ import numpy as np
 
 from hmstore.schema import Array
 from hmstore.tracking.mesh import kernels
-from hmstore.tracking.mesh.face import LANDMARKS, LIP_SIDE, RIGID, Face
+from hmstore.tracking.mesh.face import LANDMARKS, LIP_SIDE, MOUTH, RIGID, Face
 from hmstore.tracking.mesh.kernels import GROWTH, SHIFT, TURN
 from hmstore.tracking.mesh.networks import Detection
 from hmstore.tracking.video import Frame
@@ -23,7 +23,7 @@ _COUNT = _SKULL.stop
 _VERTICES = np.concatenate([RIGID, LANDMARKS])
 _EVERY_THIRD, _NONE, _BOTH = 1.0 * (np.arange(_COUNT) % 3 == 0), np.zeros(_COUNT), np.ones(2)
 _LIPS = np.zeros(_COUNT)
-_LIPS[_MOBILE][31:] = 1
+_LIPS[_MOBILE][MOUTH] = 1
 
 # The skull as a ball, in face widths from the face's centre along its axes.
 _SKULL_CENTRE, _SKULL_RADIUS = np.array([0, -0.2, 0.55]), 0.58
@@ -35,11 +35,35 @@ _FEWEST_PATCHES = 6
 _SLIP = 0.06
 # Seconds over which a patch's trust follows its agreement with the rest.
 _MEMORY = 0.3
+# A patch's trust: what it starts again from, and what it needs to count as holding.
+_DISTRUSTED, _TRUSTED = 0.02, 0.1
+# Patches lie this far out on a ball, over its radius.
+_RIM = 0.85
+# A lip's patch lies so many working pixels clear of the parting.
+_LIP_CLEARANCE = 2.5
+# A point is in view if it faces the camera by more than this; one on the skull, if it is so far back.
+_IN_VIEW, _BEHIND_FACE = -0.15, 0.35
+# Without a mesh, in face widths: the way from the face's centre to between the ears, and the face's radius.
+_TO_EARS, _FACE_RADIUS = 0.4, 0.45
+_BARE_FACE_WEIGHT = 0.8
+# Each laying keeps this share of the usual number of patches.
+_CARRIED_OVER = 0.8
+# Under this share of the usual patches, the face is sought more widely; under that, it is lost.
+_SEARCH_BELOW, _LOST_BELOW = 0.7, 0.25
+# The longest that a head is expected to keep its speed, in seconds.
+_COASTING = 0.15
+# A step is calm if it is expected to be under so many seconds and face widths.
+_CALM_INTERVAL, _CALM_STEP = 0.05, 0.03
+# How far a match may lie from a rigid motion, in face widths and as a share of the head's step: as noise,
+# and before its patch no longer holds.
+_SLACK, _SLACK_SHARE, _HOLD, _HOLD_SHARE = 0.002, 0.07, 0.015, 0.1
+# A landmark's patch changes as it moves, so less likeness will do.
+_FAIR_MATCH = 0.3
 
 
 def _dome(n: int) -> Array:
     """Points spread evenly, as the camera sees them, over the near side of a ball of radius 1."""
-    radius, turn = 0.85 * np.sqrt((np.arange(n) + 0.5) / n), np.arange(n) * np.pi * (3 - 5**0.5)
+    radius, turn = _RIM * np.sqrt((np.arange(n) + 0.5) / n), np.arange(n) * np.pi * (3 - 5**0.5)
     return np.column_stack([radius * np.cos(turn), radius * np.sin(turn), -np.sqrt(1 - radius**2)])
 
 
@@ -109,40 +133,41 @@ class Patches:
         self._points[: _SKULL.start] = face.mesh[_VERTICES] - face.centre
         self._points[_SKULL] = skull * face.width
         # A patch across the parting of the lips would follow neither.
-        self._points[_MOBILE] += LIP_SIDE[:, None] * (2.5 * 2**self._level * face.axes[:, 1])
-        seen = face.facing(self._points[: _SKULL.start]) > -0.15
+        self._points[_MOBILE] += LIP_SIDE[:, None] * (_LIP_CLEARANCE * 2**self._level * face.axes[:, 1])
+        seen = face.facing(self._points[: _SKULL.start]) > _IN_VIEW
         self._points[:, :2] += self.centre
         self._weight[_FACE], self._mobile[_MOBILE] = seen[_FACE], seen[_MOBILE]
         # The side of the head comes into view, and keeps the track, as the face turns away.
-        self._weight[_SKULL] = skull @ face.axes[:, 2] > 0.35
+        self._weight[_SKULL] = skull @ face.axes[:, 2] > _BEHIND_FACE
 
     def lay_on_ball(self, detection: Detection) -> None:
         """Cover a head that has no mesh, with one ball for the face and one between the ears."""
         self._clear(detection.centre, detection.width)
         depth = math.sqrt(
-            max((0.4 * self.width) ** 2 - math.dist(self.centre, detection.between_ears) ** 2, 0)
+            max((_TO_EARS * self.width) ** 2 - math.dist(self.centre, detection.between_ears) ** 2, 0)
         )
         self._points[_SKULL] = _SKULL_RADIUS * self.width * _SKULL_DOME + (*detection.between_ears, depth)
-        self._points[_FACE] = 0.45 * self.width * _FACE_DOME + (*detection.middle, depth)
+        self._points[_FACE] = _FACE_RADIUS * self.width * _FACE_DOME + (*detection.middle, depth)
         # What keeps the mesh off the face may be a hand, so the skull counts for more.
-        self._weight[_SKULL], self._weight[_FACE][::2], self._trust[:] = 1, 0.8, 1
+        self._weight[_SKULL], self._weight[_FACE][::2], self._trust[:] = 1, _BARE_FACE_WEIGHT, 1
 
     def _clear(self, centre: Array, width: float) -> None:
         self.centre, self.width = centre.copy(), width
         self._weight[:] = self._slip[:] = self._mobile[:] = self._matched[:] = False
-        self._usual *= 0.8
+        self._usual *= _CARRIED_OVER
 
     def follow(self, before: Pyramid, after: Pyramid) -> Step | None:
         """Move on to the next frame, unless the head is lost."""
         interval = after.frame.time - before.frame.time
-        guess = self._velocity * min(interval, 0.15)
-        fit = self._fit(before, after, guess, calm=interval < 0.05 and math.hypot(*guess) < 0.03 * self.width)
-        if fit.held <= 0.7 * self._usual or not self._usual:
+        guess = self._velocity * min(interval, _COASTING)
+        calm = interval < _CALM_INTERVAL and math.hypot(*guess) < _CALM_STEP * self.width
+        fit = self._fit(before, after, guess, calm=calm)
+        if fit.held <= _SEARCH_BELOW * self._usual or not self._usual:
             fit = max(fit, self._fit(before, after, self._search(before, after)), key=lambda fit: fit.held)
-        if fit.held < max(_FEWEST_PATCHES, 0.25 * self._usual):
+        if fit.held < max(_FEWEST_PATCHES, _LOST_BELOW * self._usual):
             return None
         self._accept(fit, interval)
-        own = np.where(fit.likeness[_MOBILE, None] > 0.3, fit.stray[_MOBILE] / self.width, np.nan)
+        own = np.where(fit.likeness[_MOBILE, None] > _FAIR_MATCH, fit.stray[_MOBILE] / self.width, np.nan)
         return Step(fit.motion[SHIFT], fit.motion[TURN], fit.doubt, fit.held / self._usual, own)
 
     def _accept(self, fit: _Fit, interval: float) -> None:
@@ -152,7 +177,7 @@ class Patches:
         self._points[_MOBILE, :2] += fit.stray[_MOBILE]
         self._slip += fit.stray
         gone = (self._matched & (fit.likeness < 0)) | (_squares(self._slip) > (_SLIP * self.width) ** 2)
-        self._weight[gone], self._trust[gone] = 0, 0.02
+        self._weight[gone], self._trust[gone] = 0, _DISTRUSTED
         self._matched = fit.likeness > _GOOD_MATCH
         self._trust += min(interval / _MEMORY, 0.5) * (fit.agreement - self._trust) * (fit.likeness > 0)
 
@@ -165,20 +190,17 @@ class Patches:
         motion, stray = np.array([0, 0, 0, *shift, 0]), np.zeros((_COUNT, 2))
         trust, finest = self._weight * self._trust, self._level
         some = trust * _EVERY_THIRD
-        for up, rigid, mobile in [
-            (2, some, _NONE),
-            (1, some, self._mobile * _LIPS),
-            (0, trust, self._mobile),
-        ][calm:]:
+        passes = [(2, some, _NONE), (1, some, self._mobile * _LIPS), (0, trust, self._mobile)]
+        for up, rigid, mobile in passes[1:] if calm else passes:
             level, moved = finest + up, math.hypot(*motion[SHIFT])
             # Skin is not rigid, and the depth is not exact: the more the head moves, the more that shows.
-            slack = (0.002 * self.width + 0.07 * moved) * 2**up
+            slack = (_SLACK * self.width + _SLACK_SHARE * moved) * 2**up
             pictures = before[level], after[level], 2.0**level
             points, likeness, agreement, doubt = kernels.refine(
                 *pictures, self._points, self.centre, rigid, mobile, slack, motion, stray
             )
-        close = _squares(stray) < (0.015 * self.width + 0.1 * moved) ** 2
-        held = int(np.count_nonzero(close & (likeness > _GOOD_MATCH) & (trust > 0.1)))
+        close = _squares(stray) < (_HOLD * self.width + _HOLD_SHARE * moved) ** 2
+        held = int(np.count_nonzero(close & (likeness > _GOOD_MATCH) & (trust > _TRUSTED)))
         return _Fit(motion, points, doubt, likeness, agreement, stray, held)
 
     def _search(self, before: Pyramid, after: Pyramid) -> Array:

@@ -23,6 +23,14 @@ _DRIFT, _BLIND_DRIFT, _MOVE_SHARE, _MESH_ERROR = 0.004, 0.05, 0.2, 0.015
 _TURN_SHARE = 0.05
 # The mesh's degrees of error: when frontal, more in profile or when unsure, and when it is simply wrong.
 _FRONTAL_ERROR, _PROFILE_ERROR, _WRONG = 1.5, 4.0, 30.0
+# A mesh counts half when it is off by this many times its variance, summed over a matrix.
+_OUTLYING = 18
+# The variance of a box's sighting, with a mesh and without, in seconds of flow's drift.
+_BOX_MESHED, _BOX_DETECTED = 0.3, 3
+# A faster camera does not make a jolt of a smaller step than at this interval.
+_SHORTEST_INTERVAL = 1 / 40
+# A neutral shape is the median of about so many meshes.
+_SHAPES = 500
 
 
 def fuse(steps: Array, step_variance: Array, at: Array, values: Array, variance: Array | float) -> Array:
@@ -71,7 +79,7 @@ def _neutral_shape(trails: list[Trail]) -> Array:
     frontal = np.concatenate([trail.meshes["axes"][:, 2, 2] for trail in trails])
     least = np.quantile(frontal, 2 / 3, method="lower")
     shapes = np.concatenate([t.meshes["rigid"][t.meshes["axes"][:, 2, 2] >= least] for t in trails])
-    return np.asarray(np.median(shapes[:: len(shapes) // 500 + 1].astype("f4"), axis=0))
+    return np.asarray(np.median(shapes[:: len(shapes) // _SHAPES + 1].astype("f4"), axis=0))
 
 
 def _align(meshes: Array, shape: Array) -> tuple[Array, Array]:
@@ -94,7 +102,9 @@ def jolts(velocity: Array, intervals: Array) -> Array:
     excess = np.linalg.norm(velocity - (padded[1:-3] + padded[3:-1]) / 2, axis=1)
     speed = np.linalg.norm(padded, axis=1)
     alone = speed[2:-2] > 2 * np.max([speed[:-4], speed[1:-3], speed[3:-1], speed[4:]], axis=0)
-    return np.asarray(excess > np.where(alone, _LONE_JOLT, _ANY_JOLT) * np.maximum(intervals, 1 / 40))
+    return np.asarray(
+        excess > np.where(alone, _LONE_JOLT, _ANY_JOLT) * np.maximum(intervals, _SHORTEST_INTERVAL)
+    )
 
 
 class _Series:
@@ -104,8 +114,9 @@ class _Series:
         self._trail, self._steps = trail, trail.steps
         self._intervals = np.diff(self._steps["time"], prepend=self._steps["time"][0] - 1)
         self._velocity = self._steps["shift"] / width / self._intervals[:, None]
-        # Turning by a radian moves the face by about half its width.
-        velocity = np.hstack([self._velocity, self._steps["turn"] / 2 / self._intervals[:, None]])
+        velocity = np.hstack(
+            [self._velocity, self._steps["turn"] * face.WIDTHS_PER_RADIAN / self._intervals[:, None]]
+        )
         self._broken = self._steps["support"] < LEAST_SUPPORT
         if len(trail) > 3:
             self._broken[1:] |= jolts(velocity[1:], self._intervals[1:])
@@ -119,7 +130,11 @@ class _Series:
         seen, steps = self._trail.sightings, np.pad(self._steps["shift"], [(0, 0), (0, 1)])
         places = np.column_stack([seen["centre"], seen["width"]])
         fused = fuse(
-            steps, self._intervals + self._broken, seen["at"], places, np.where(seen["meshed"], 0.3, 3)
+            steps,
+            self._intervals + self._broken,
+            seen["at"],
+            places,
+            np.where(seen["meshed"], _BOX_MESHED, _BOX_DETECTED),
         )
         centre, half = fused[:, :2] + 0.5, fused[:, 2:] * schema.BOX_SIDE / 2
         return np.hstack([centre - half, centre + half])
@@ -158,5 +173,5 @@ class _Series:
         for _ in range(3):
             changes = (turns @ np.roll(fused, 1, axis=0)).reshape(-1, 9)
             fused = _nearest_rotations(fuse(changes, drift, at, values, error / weight))
-            weight = 1 / (1 + ((fused[at] - seen) ** 2).sum(axis=(1, 2)) / (18 * error))
+            weight = 1 / (1 + ((fused[at] - seen) ** 2).sum(axis=(1, 2)) / (_OUTLYING * error))
         return fused

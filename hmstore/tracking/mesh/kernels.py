@@ -33,6 +33,14 @@ _MASS = np.float32(_WINDOW.sum())
 _NOISE, _SHARED = 0.5, 6.0
 # The precision of a weak belief that a motion is small. It decides only what the patches leave open.
 _PRIOR = 1 / np.array([0.05, 0.05, 0.1, 1e3, 1e3, 0.03]) ** 2
+# A match's damping: a share of its patch's gradients, and at least so much.
+_DAMPING_SHARE, _LEAST_DAMPING = 0.01, 2.0
+# A match takes at most so many steps, and is settled once one's square is under this, in pixels.
+_MATCH_STEPS, _SETTLED = 6, 0.01
+# The robust fit takes so many rounds. An error of so many times the spread has a quarter of the weight.
+_ROUNDS, _OUTLYING = 8, 8
+# A direction in which a patch's precision is under this share of its whole, plus that, tells nothing.
+_VAGUE_SHARE, _VAGUE = 0.02, 0.05
 
 
 @_inner
@@ -92,17 +100,17 @@ def _match(before: Array, after: Array, scale: float, start: Array, wanted: Arra
             continue
         xx, xy, yy, contrast = _describe(old, gx, gy)
         # Along an edge the picture says nothing, and the damping leaves the point where it began.
-        damping = 0.01 * (xx + yy) + 2.0
+        damping = _DAMPING_SHARE * (xx + yy) + _LEAST_DAMPING
         det = (xx + damping) * (yy + damping) - xy * xy
         x, y, misfit = matches[n, X] / scale, matches[n, Y] / scale, contrast
-        for _ in range(6):
+        for _ in range(_MATCH_STEPS):
             if not _sample(after, x, y, tile, new):
                 misfit = contrast
                 break
             bx, by, misfit = _compare(old, new, gx, gy)
             dx, dy = ((yy + damping) * bx - xy * by) / det, ((xx + damping) * by - xy * bx) / det
             x, y, misfit = x + dx, y + dy, max(misfit - (dx * bx + dy * by) / _MASS, 0.0)
-            if dx * dx + dy * dy < 0.01:
+            if dx * dx + dy * dy < _SETTLED:
                 break
         precision = 1 / (_SHARED * (misfit + _NOISE) * scale * scale)
         matches[n, X], matches[n, Y] = x * scale, y * scale
@@ -147,13 +155,13 @@ def _solve(rows: Array, weights: Array, motion: Array, agreement: Array) -> floa
     """Add the equations' robust solution to `motion`; give the variance of its turn out of the plane."""
     step, system, final = np.zeros(6), np.zeros((6, 9)), np.zeros(len(weights))
     spread = 1e4
-    for _ in range(8):
+    for _ in range(_ROUNDS):
         total = mass = 1e-9
         for n in range(len(weights)):
             one, two = rows[0, 6, n], rows[1, 6, n]
             for i in range(6):
                 one, two = one - rows[0, i, n] * step[i], two - rows[1, i, n] * step[i]
-            agreement[n] = 1 / (1 + (one * one + two * two) / (8 * spread)) ** 2
+            agreement[n] = 1 / (1 + (one * one + two * two) / (_OUTLYING * spread)) ** 2
             final[n] = weights[n] * agreement[n]
             total, mass = total + final[n] * (one * one + two * two), mass + final[n]
         # The scale of the errors shrinks from step to step, so that the fit settles on the majority.
@@ -193,7 +201,7 @@ def _stray(matches: Array, points: Array, strays: Array) -> None:
     for n in range(len(points)):
         dx, dy = matches[n, X] - points[n, X], matches[n, Y] - points[n, Y]
         xx, xy, yy = matches[n, XX], matches[n, XY], matches[n, YY]
-        vague = 0.02 * (xx + yy) + 0.05
+        vague = _VAGUE_SHARE * (xx + yy) + _VAGUE
         share = vague / ((xx + vague) * (yy + vague) - xy * xy)
         strays[n, X] = (dx - share * ((yy + vague) * dx - xy * dy)) * (matches[n, LIKENESS] > 0)
         strays[n, Y] = (dy - share * ((xx + vague) * dy - xy * dx)) * (matches[n, LIKENESS] > 0)

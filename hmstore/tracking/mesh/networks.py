@@ -19,6 +19,14 @@ from hmstore.schema import Array
 from hmstore.tracking.mesh import models
 from hmstore.tracking.video import Frame
 
+#: The side of the crop that the mesh network was trained on, over the face's.
+CROP = 1.5
+# A detector's square, in face widths.
+_SQUARE = 1.15
+# Anchors within this share of a face's side show the same face.
+_SAME_FACE = 0.5
+_MOST_ROLL = math.radians(80)
+
 
 @dataclass(frozen=True)
 class Window:
@@ -32,7 +40,7 @@ class Window:
     @property
     def upright(self) -> bool:
         """Given a crop on its head, the networks find faces on their heads in ears and hands."""
-        return abs(self.roll) < math.radians(80)
+        return abs(self.roll) < _MOST_ROLL
 
     def matrix(self, size: int) -> Array:
         """The affine map from the pixels of a crop of this size to those of the frame."""
@@ -59,7 +67,7 @@ class Detection:
     @property
     def width(self) -> float:
         """About the width from cheek to cheek."""
-        return self.side / 1.15
+        return self.side / _SQUARE
 
     @property
     def between_ears(self) -> Array:
@@ -72,7 +80,7 @@ class Detection:
         across = self.points[1] - self.points[0]
         down = self.points[3] - (self.points[0] + self.points[1]) / 2
         roll = math.atan2(across[1] - down[0], across[0] + down[1])
-        return Window(self.middle[0], self.middle[1], 1.5 * self.side, roll)
+        return Window(self.middle[0], self.middle[1], CROP * self.side, roll)
 
 
 _MUTING = threading.Lock()
@@ -145,7 +153,7 @@ class Detector(_Network):
         faces = []
         while scores.any():
             best = scores.argmax()
-            same = np.hypot(*(points[:, 0] - points[best, 0]).T) <= 0.5 * abs(sides[best])
+            same = np.hypot(*(points[:, 0] - points[best, 0]).T) <= _SAME_FACE * abs(sides[best])
             weights = scores * same / (scores @ same)
             mean = np.einsum("i,ijk->jk", weights, points)
             faces.append(Detection(mean[0], float(weights @ sides), mean[2:]))

@@ -8,7 +8,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from hmstore.tracking.mesh.flow import Pyramid
-from hmstore.tracking.mesh.head import Head
+from hmstore.tracking.mesh.follower import Follower
 from hmstore.tracking.mesh.networks import Detection, Networks, Window
 from hmstore.tracking.mesh.trail import Trail
 from hmstore.tracking.video import Frame
@@ -20,6 +20,18 @@ MOST_BYSTANDERS = 6
 #: The detector finds a face of 40 pixels in a window of this many.
 _WIDEST_WINDOW = 720
 _SMALLEST_FACE = 16
+#: Each size of window is this share of the one before, and they lie at most this share of their side apart.
+_SHRINK, _STRIDE = 0.6, 0.85
+#: A search takes one more window for every so many that the picture has.
+_WINDOWS_PER_SEARCH = 4
+#: Searches slow down by a second for every so many that someone is wanting.
+_SLOWING = 10
+#: Seconds between looks at a place where a head was lost: at first, at most, and when nobody is wanting.
+_REVISIT_FIRST, _REVISIT_LATER, _REVISIT_IDLY = 0.05, 0.4, 1
+#: Seconds after which such a place is given up, and after which a head that never moved is nobody.
+_FORGOTTEN, _LIFELESS = 30, 5
+#: In face widths: heads nearer than this have merged, and a new one must be further than that.
+_MERGED, _APART = 0.5, 0.8
 
 
 def tiles(width: int, height: int) -> list[Window]:
@@ -27,13 +39,13 @@ def tiles(width: int, height: int) -> list[Window]:
     side = float(max(width, height))
     windows = [Window(width / 2, height / 2, side)]
     while side > _WIDEST_WINDOW or len(windows) == 1:
-        side *= 0.6
+        side *= _SHRINK
         windows += [Window(x, y, side) for y in _centres(height, side) for x in _centres(width, side)]
     return windows
 
 
 def _centres(length: int, side: float) -> list[float]:
-    gaps = math.ceil((length - side) / (0.85 * side))
+    gaps = math.ceil((length - side) / (_STRIDE * side))
     return [side / 2 + n * (length - side) / gaps for n in range(gaps + 1)] if gaps > 0 else [length / 2]
 
 
@@ -51,13 +63,13 @@ class Scene:
 
     def __init__(self, networks: Networks, first: Frame, expected: int) -> None:
         self._networks, self._expected = networks, expected
-        self._heads: list[Head] = []
+        self._heads: list[Follower] = []
         self._trails: list[Trail] = []
         self._vacancies: deque[_Vacancy] = deque(maxlen=expected + 1)
         self._whole, *parts = tiles(*first.luma.shape[::-1])
         # Searches take the whole picture and its parts in turn; more at once where there are many.
         self._windows = itertools.cycle([window for part in parts for window in (part, self._whole)])
-        self._at_once = 1 + len(parts) // 4
+        self._at_once = 1 + len(parts) // _WINDOWS_PER_SEARCH
         self._before = Pyramid(first)
         self._searched = self._complete = first.time
         self.time = [first.time]
@@ -80,7 +92,7 @@ class Scene:
             self._drop(head)
         return self._trails
 
-    def _drop(self, head: Head) -> None:
+    def _drop(self, head: Follower) -> None:
         self._heads.remove(head)
         if head.proven:
             head.trail.close()
@@ -90,7 +102,7 @@ class Scene:
     def _separate(self) -> None:
         """Two heads cannot be in one place, and if both are real, which one is in front cannot be told."""
         for pair in itertools.combinations(self._heads.copy(), 2):
-            if pair[0].distance(pair[1]) < 0.5:
+            if pair[0].distance(pair[1]) < _MERGED:
                 for head in [head for head in pair if not head.proven] or pair:
                     if head in self._heads:
                         head.trail.disown()
@@ -100,18 +112,22 @@ class Scene:
         """Look closely, and ever less often, at the places where heads were lost."""
         for vacancy in [vacancy for vacancy in self._vacancies if vacancy.due <= frame.time]:
             gone = frame.time - vacancy.since
-            vacancy.due = frame.time + (min(0.05 + gone, 0.4) if self._wanting else 1)
-            if self._adopt(frame, self._networks.near(frame, vacancy.window)) or gone > 30:
+            vacancy.due = frame.time + (
+                min(_REVISIT_FIRST + gone, _REVISIT_LATER) if self._wanting else _REVISIT_IDLY
+            )
+            if self._adopt(frame, self._networks.near(frame, vacancy.window)) or gone > _FORGOTTEN:
                 self._vacancies.remove(vacancy)
 
     @property
     def _wanting(self) -> bool:
-        present = sum(head.proven and (head.moved or self.time[-1] - head.found < 5) for head in self._heads)
+        present = sum(
+            head.proven and (head.moved or self.time[-1] - head.found < _LIFELESS) for head in self._heads
+        )
         return present < self._expected
 
     def _search(self, frame: Frame) -> None:
         if self._wanting:
-            wait = min(SEARCH_EAGERLY + (frame.time - self._complete) / 10, SEARCH_PATIENTLY)
+            wait = min(SEARCH_EAGERLY + (frame.time - self._complete) / _SLOWING, SEARCH_PATIENTLY)
         else:
             wait, self._complete = SEARCH_IDLY, frame.time
         if frame.time - self._searched >= wait:
@@ -125,11 +141,11 @@ class Scene:
         known = len(self._heads)
         for detection in detections:
             if len(self._heads) < self._expected + MOST_BYSTANDERS and self._is_new(detection):
-                head = Head(self._networks, frame, len(self.time) - 1, detection)
+                head = Follower(self._networks, frame, len(self.time) - 1, detection)
                 # From a rough detection, the mesh may have closed in on a face that is already followed.
                 if self._is_new(head):
                     self._heads.append(head)
         return len(self._heads) > known
 
-    def _is_new(self, face: Detection | Head) -> bool:
-        return face.width > _SMALLEST_FACE and all(head.distance(face) > 0.8 for head in self._heads)
+    def _is_new(self, face: Detection | Follower) -> bool:
+        return face.width > _SMALLEST_FACE and all(head.distance(face) > _APART for head in self._heads)

@@ -29,7 +29,9 @@ _networks = functools.cache(Networks)
 
 
 def track(path: Path, people: Mapping[str, Position]) -> xr.Dataset:
-    expected = max(len(people), 2 * any(isinstance(position, str) for position in people.values()))
+    expected = len(people)
+    if any(isinstance(position, str) for position in people.values()):
+        expected = max(expected, 2)  # A side is told by where the other person is.
     with closing(video.frames(path)) as frames:
         first = next(frames)
         time, faces = _watch(first, frames, expected)

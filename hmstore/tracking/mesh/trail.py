@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from hmstore.schema import Array
-from hmstore.tracking.identity.thumbnails import Looks
+from hmstore.tracking.identity.appearance import Appearance
 from hmstore.tracking.mesh.face import LANDMARKS, RIGID, SURE, Face
 from hmstore.tracking.mesh.flow import Step
 
@@ -57,7 +57,7 @@ class Trail:
     """Flow's steps and the networks' sightings, from the frame `start` on. Lengths are in luma pixels."""
 
     def __init__(self, start: int, time: float) -> None:
-        self.start, self.looks = start, Looks()
+        self.start, self.appearance = start, Appearance()
         self._steps, self._sightings, self._meshes = _Log(STEP), _Log(SIGHTING), _Log(MESH)
         self._steps.add(time, 0, 0, 0, 1, 0, False)
         self._meshed = False

@@ -30,6 +30,14 @@ _SAFE = {
     "protocol_whitelist": "file",
 }
 _ASF_FILE_PROPERTIES = uuid.UUID("8CABDCA1-A947-11CF-8EE4-00C00C205365").bytes_le
+#: The frame rate is that of so many packets. Their order may differ from the pictures' by so many.
+_PROBED, _REORDERED = 600, 16
+#: A step of so many usual ones is a gap.
+_GAP_STEPS = 3.5
+#: A file is truncated if it has under this share of its bytes, or ends so many seconds early.
+_WHOLE, _EARLY = 0.96, 0.5
+#: It is damaged if over this share, and over so many, of its frames are lost.
+_LOST_SHARE, _LOST_FRAMES = 0.05, 15
 _COPY_AGAIN = "Copy it again from the original."
 _shows_progress = ContextVar("shows_progress", default=False)
 
@@ -61,14 +69,14 @@ def probe(path: str | os.PathLike[str]) -> VideoInfo:
         duration = _declared_duration(container, stream)
         stamps = (p.dts if p.pts is None else p.pts for p in container.demux(stream) if p.size)
         known = (stamp for stamp in stamps if stamp is not None)
-        time = np.unique(list(itertools.islice(known, 600 if duration else None))) * float(
+        time = np.unique(list(itertools.islice(known, _PROBED if duration else None))) * float(
             stream.time_base or 0
         )
     if len(time) < 2:
         raise InputError(f'"{Path(path).name}" holds a single picture, so it shows no movement.')
     # Pictures are stored out of order, so the last few that were read have holes between them.
-    steps = np.diff(time[:-16] if len(time) == 600 else time)
-    fps = 1 / float(steps[steps < 3.5 * np.median(steps)].mean())
+    steps = np.diff(time[:-_REORDERED] if len(time) == _PROBED else time)
+    fps = 1 / float(steps[steps < _GAP_STEPS * np.median(steps)].mean())
     return VideoInfo(fps, duration or float(time[-1] - time[0]) + 1 / fps, display.width, display.height)
 
 
@@ -167,7 +175,7 @@ def _check_asf_size(path: Path) -> None:
     with path.open("rb") as file:
         properties = file.read(2**16).partition(_ASF_FILE_PROPERTIES)[2]
     size, is_live = int.from_bytes(properties[24:32], "little"), int.from_bytes(properties[72:73]) & 1
-    if not is_live and (share := path.stat().st_size / max(size, 1)) < 0.96:
+    if not is_live and (share := path.stat().st_size / max(size, 1)) < _WHOLE:
         raise InputError(f'"{path.name}" is truncated: only {share:.0%} of it is there. {_COPY_AGAIN}')
 
 
@@ -186,7 +194,7 @@ def _decoded(path: Path, container: InputContainer, stream: av.VideoStream) -> I
             lost += not sound
             if sound:
                 yield picture
-    if lost > max(0.05 * packets, 15):
+    if lost > max(_LOST_SHARE * packets, _LOST_FRAMES):
         raise InputError(
             f'"{path.name}" is damaged: {lost} of {packets} frames are unreadable. {_COPY_AGAIN}'
         )
@@ -204,7 +212,7 @@ def _packets(path: Path, container: InputContainer, stream: av.VideoStream) -> I
     ends = (((p.pts or p.dts or 0) + (p.duration or 0)) * p.time_base for p in last.values())
     end = max(ends, default=0) - _start(stream)
     promised = _declared_duration(container, stream)
-    if promised and end < promised - 0.5:
+    if promised and end < promised - _EARLY:
         raise InputError(
             f'"{path.name}" is truncated: it ends after {end:.1f} of {promised:.1f} s. {_COPY_AGAIN}'
         )

@@ -12,25 +12,37 @@ from hmstore.schema import Array
 from hmstore.tracking.mesh.face import Face
 from hmstore.tracking.video import Frame
 
+#: Two appearances differ by less than this if they are of one face, and by more than that if of two.
+SAME_FACE, OTHER_FACE = 0.5, 1.0
 
-class Looks:
+# A thumbnail shows this share of the mesh's crop. It is cut at one size, and averaged down to the other.
+_SHOWN, _CUT, _SIDE = 0.8, 48, 16
+# Views are told apart in so many steps from frontal to profile, and compared with those within so many.
+_VIEWS, _NEIGHBOURING = 4, 1.5
+# At so many steps from frontal, a difference counts half.
+_HALF_TELLING = 2.5
+# The unit of a difference: its least, its growth with a face's own spread, and its most.
+_LEAST_UNIT, _PER_SPREAD, _MOST_UNIT = 0.14, 4, 0.55
+
+
+class Appearance:
     """For each direction in which a face was turned, the sum of its thumbnails and their number."""
 
     def __init__(self) -> None:
         self._views: dict[tuple[int, int], tuple[Array, int]] = {}
 
     def add(self, frame: Frame, face: Face) -> None:
-        window = dataclasses.replace(face.window, side=0.8 * face.window.side)
+        window = dataclasses.replace(face.window, side=_SHOWN * face.window.side)
         # A face that the picture's edge cuts looks like nobody.
-        (height, width), reach = frame.luma.shape, 0.4 * window.side
+        (height, width), reach = frame.luma.shape, _SHOWN / 2 * window.side
         if not (reach < window.x < width - reach and reach < window.y < height - reach):
             return
-        crop = cv2.resize(frame.rgb(window.matrix(48), 48), (16, 16), interpolation=cv2.INTER_AREA)
+        crop = cv2.resize(frame.rgb(window.matrix(_CUT), _CUT), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
         colours = crop.reshape(-1, 3).astype("f4")
-        x, y = (round(part) for part in 4 * face.axes[:2, 2])
+        x, y = (round(part) for part in _VIEWS * face.axes[:2, 2])
         self._add((x, y), _unit((colours - colours.mean(axis=0)).ravel()), 1)
 
-    def merge(self, other: Looks) -> None:
+    def merge(self, other: Appearance) -> None:
         for view, (total, count) in other._views.items():
             self._add(view, total, count)
 
@@ -38,22 +50,24 @@ class Looks:
         old_total, old_count = self._views.get(view, (0, 0))
         self._views[view] = total + old_total, count + old_count
 
-    def difference(self, other: Looks) -> float | None:
-        """Under 0.5 for one face and over 1 for two, as a rule; None if they were never seen from one side.
+    def difference(self, other: Appearance) -> float | None:
+        """How unlike two faces are, or None if they were never seen from one side.
 
         The unit grows with how much each face's own looks vary, as they do with expression and light.
         """
-        pairs = [(a, b) for a in self._views for b in other._views if math.dist(a, b) < 1.5]
+        pairs = [(a, b) for a in self._views for b in other._views if math.dist(a, b) < _NEIGHBOURING]
         if not pairs:
             return None
         # The further a face is turned, the more of its thumbnail is background, and the less it tells.
         distance = min(
-            (1 - _unit(self._views[a][0]) @ _unit(other._views[b][0])) / (1 + (math.hypot(*a) / 2.5) ** 2)
+            (1 - _unit(self._views[a][0]) @ _unit(other._views[b][0]))
+            / (1 + (math.hypot(*a) / _HALF_TELLING) ** 2)
             for a, b in pairs
         )
-        difference = float(distance) / min(0.14 + 4 * max(self._spread, other._spread), 0.55)
+        unit = min(_LEAST_UNIT + _PER_SPREAD * max(self._spread, other._spread), _MOST_UNIT)
+        difference = float(distance) / unit
         # Neighbouring views can show that two faces are one, but only the same view that they are two.
-        return difference if difference < 1 or any(a == b for a, b in pairs) else None
+        return difference if difference < OTHER_FACE or any(a == b for a, b in pairs) else None
 
     @property
     def _spread(self) -> float:

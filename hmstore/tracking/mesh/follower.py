@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from hmstore.schema import Array
-from hmstore.tracking.mesh.face import SURE, Face
+from hmstore.tracking.mesh.face import SURE, WIDTHS_PER_RADIAN, Face
 from hmstore.tracking.mesh.flow import Patches, Pyramid, Step
 from hmstore.tracking.mesh.networks import Detection, Networks, Window
 from hmstore.tracking.mesh.trail import Trail
@@ -25,9 +25,19 @@ SIGHTINGS_AS_PROOF = 4
 _EXPECTED_ODDS = -0.5
 # And less still for a mesh that only frames the crop for a second one.
 _ROUGH_ODDS = -4.0
+# In face widths: the side of the square in which a head is sought, and how far off it may be found.
+_SURROUNDINGS, _EXPECTED_PLACE = 2.4, 0.6
+# The sizes at which it may be found, over its own.
+_SMALLEST, _LARGEST = 0.6, 1.6
+# A step of so many face widths is movement, and not noise.
+_MOVEMENT = 0.003
+# By how many face widths flow may miss the mesh: as a rule, at first, and before the head counts as lost.
+_LEEWAY, _FIRST_LEEWAY, _ASTRAY = 0.1, 0.04, 0.3
+# With this share of its patches holding, nothing covers a face.
+_UNCOVERED = 0.8
 
 
-class Head:
+class Follower:
     def __init__(self, networks: Networks, frame: Frame, index: int, detection: Detection) -> None:
         self.trail, self._patches = Trail(index, frame.time), Patches()
         #: Whether this is surely a face, and whether it has moved, as a picture on the wall would not.
@@ -49,9 +59,9 @@ class Head:
     @property
     def surroundings(self) -> Window:
         """Where a detector should look for this head."""
-        return Window(self.centre[0], self.centre[1], 2.4 * self.width, self._roll + self._turn[2])
+        return Window(self.centre[0], self.centre[1], _SURROUNDINGS * self.width, self._roll + self._turn[2])
 
-    def distance(self, other: Head | Detection | Face) -> float:
+    def distance(self, other: Follower | Detection | Face) -> float:
         """How far away another face is, in widths of the smaller."""
         return math.dist(other.centre[:2], self.centre) / min(self.width, other.width)
 
@@ -61,7 +71,9 @@ class Head:
         if step is None:
             return False
         self.trail.add_step(frame.time, step)
-        self.moved = self.moved or math.hypot(*step.shift / self.width, *step.turn / 2) > 0.003
+        self.moved = (
+            self.moved or math.hypot(*step.shift / self.width, *step.turn * WIDTHS_PER_RADIAN) > _MOVEMENT
+        )
         self._turn += step.turn
         return frame.time - self._looked < self._wait(step) or self._look(frame)
 
@@ -83,17 +95,20 @@ class Head:
             self.trail.mark(meshed=False)
             return frame.time - self._seen < (LONGEST_UNSEEN if self.proven else LONGEST_UNPROVEN)
         # A head that has just been found may be half covered, and its patches have yet to earn their trust.
-        leeway = 0.1 if len(self.trail.sightings) > 1 else 0.04
+        leeway = _LEEWAY if len(self.trail.sightings) > 1 else _FIRST_LEEWAY
         if refreshed and self._face and self.distance(refreshed) > leeway * (1 + self.distance(self._face)):
             self.trail.disown()
-            if self.distance(refreshed) > 0.3:
+            if self.distance(refreshed) > _ASTRAY:
                 return False
         self._sight(frame, found)
         return True
 
     def _detect(self, frame: Frame) -> Face | Detection | None:
         for detection in self._networks.near(frame, self.surroundings, least_odds=_EXPECTED_ODDS):
-            if self.distance(detection) < 0.6 and 0.6 < detection.width / self.width < 1.6:
+            if (
+                self.distance(detection) < _EXPECTED_PLACE
+                and _SMALLEST < detection.width / self.width < _LARGEST
+            ):
                 return self._first_mesh(frame, detection) or detection
         return None
 
@@ -115,8 +130,8 @@ class Head:
             if found.odds > SURE:
                 self.proven = True
                 # Where patches are failing, or the face was lost until now, something may be covering it.
-                if len(self.trail) > 1 and self.trail.steps["support"][-1] > 0.8:
-                    self.trail.looks.add(frame, found)
+                if len(self.trail) > 1 and self.trail.steps["support"][-1] > _UNCOVERED:
+                    self.trail.appearance.add(frame, found)
         else:
             self._face = None
             self._patches.lay_on_ball(found)
