@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 import warnings
 from collections.abc import Callable
@@ -13,6 +14,7 @@ import click
 import hmstore as hm
 from hmstore import parallel
 from hmstore.errors import HmstoreError
+from hmstore.phrases import counted
 from hmstore.tracking import DEFAULT_TRACKER, TRACKERS
 
 if TYPE_CHECKING:
@@ -69,14 +71,6 @@ _version = click.option(
     "--version", metavar="TAG", help="Read an earlier state: a tag, or a version from `history`."
 )
 _sessions = click.option("--sessions", callback=_names, metavar="A,B", help="Only these sessions.")
-_workers = _options(
-    click.option(
-        "--workers",
-        type=click.IntRange(min=1),
-        help="Local workers; 1 runs in this process. [default: all cores]",
-    ),
-    click.option("--scheduler", metavar="ADDRESS", help="Run on this dask scheduler instead."),
-)
 _source = _options(
     click.argument("source"),
     _store,
@@ -91,8 +85,18 @@ def _output(default: str | None, meaning: str) -> Callable[[Command], Command]:
     return click.option("-o", "--output", type=click.Path(path_type=Path), help=meaning, **given)
 
 
-def _use(workers: int | None, scheduler: str | None) -> None:
-    click.get_current_context().with_resource(parallel.using(workers=workers, scheduler=scheduler))
+def _workers(command: Command) -> Command:
+    """Give a command the options that say where its work runs."""
+    cores = "Local workers; 1 runs in this process. [default: all cores]"
+
+    @click.option("--workers", type=click.IntRange(min=1), help=cores)
+    @click.option("--scheduler", metavar="ADDRESS", help="Run on this dask scheduler instead.")
+    @functools.wraps(command)
+    def on_workers(workers: int | None, scheduler: str | None, **options: Any) -> None:
+        with parallel.using(workers=workers, scheduler=scheduler):
+            command(**options)
+
+    return on_workers
 
 
 def _report(store: Store, output: Path, group: str) -> None:
@@ -108,7 +112,7 @@ def _report(store: Store, output: Path, group: str) -> None:
 
 def _ingest(source: str | Path, store: str | Path, **options: Any) -> Store:
     opened = hm.ingest(source, store, **options)
-    click.echo(f"{store} holds {len(opened.sessions)} session{'s' * (len(opened.sessions) != 1)}.")
+    click.echo(f"{store} holds {counted(len(opened.sessions), 'session')}.")
     return opened
 
 
@@ -118,7 +122,7 @@ def _refresh(store: Store) -> None:
 
 def _exit(store: Store) -> None:
     if store.failures:
-        click.echo(f"Failed: {', '.join(store.failures)}. Fix those files and run this again.", err=True)
+        click.echo(f"Failed: {', '.join(store.failures)}. See the warnings, then run this again.", err=True)
         sys.exit(SOME_FAILED)
 
 
@@ -133,9 +137,8 @@ def main() -> None:
 @main.command()
 @click.argument("folder", metavar="[DIR]", default="demo", type=click.Path(file_okay=False, path_type=Path))
 @_workers
-def demo(folder: Path, workers: int | None, scheduler: str | None) -> None:
+def demo(folder: Path) -> None:
     """Take a simulated study from video to a store and a report."""
-    _use(workers, scheduler)
     click.echo("Rendering and tracking a simulated study.")
     store = _ingest(hm.catalogs.render_demo(folder / "catalog"), folder / "study.hm")
     _report(store, folder / "report.html", "group")
@@ -153,20 +156,11 @@ def init(folder: Path, template: str) -> None:
 
 @main.command()
 @_options(_source, _output("report.html", "The report."), _group, _workers)
-def run(
-    source: str,
-    store: str,
-    output: Path,
-    group: str,
-    workers: int | None,
-    scheduler: str | None,
-    **options: Any,
-) -> None:
+def run(source: str, store: str, output: Path, group: str, **options: Any) -> None:
     """Ingest, derive, analyse and report.
 
     SOURCE is a video, a tracker's table, a folder of those, a catalog or an export.
     """
-    _use(workers, scheduler)
     opened = _ingest(source, store, **options)
     _report(opened, output, group)
     _exit(opened)
@@ -174,12 +168,11 @@ def run(
 
 @main.command()
 @_options(_source, _workers)
-def ingest(source: str, store: str, workers: int | None, scheduler: str | None, **options: Any) -> None:
+def ingest(source: str, store: str, **options: Any) -> None:
     """Add recordings to a store, skipping those that it has.
 
     SOURCE is a video, a tracker's table, a folder of those, a catalog or an export.
     """
-    _use(workers, scheduler)
     opened = _ingest(source, store, **options)
     hm.refresh(opened)
     _exit(opened)
@@ -194,14 +187,11 @@ def info(store: str, version: str | None) -> None:
 
 @main.command()
 @_options(_store, _output("report.html", "The report."), _group, _version, _workers)
-def report(
-    store: str, output: Path, group: str, version: str | None, workers: int | None, scheduler: str | None
-) -> None:
+def report(store: str, output: Path, group: str, version: str | None) -> None:
     """Analyse a store and write its report.
 
     It first adds any of `spectrum`, `cluster` and `rms` that the store lacks.
     """
-    _use(workers, scheduler)
     _report(hm.open(store, version=version), output, group)
 
 
@@ -211,9 +201,8 @@ def report(
     "--worst", type=click.IntRange(min=1), metavar="N", help="Only the N sessions that are tracked worst."
 )
 @_workers
-def review(store: str, output: Path, workers: int | None, scheduler: str | None, **options: Any) -> None:
+def review(store: str, output: Path, **options: Any) -> None:
     """Write a page to watch the tracking and reject bad parts."""
-    _use(workers, scheduler)
     page = hm.report.write_review(hm.open(store), output, **options)
     click.echo(f"Open {page}. This folder shows faces: keep it as you keep the videos.")
 
@@ -222,9 +211,8 @@ def review(store: str, output: Path, workers: int | None, scheduler: str | None,
 @_options(_store, click.argument("file", type=click.Path(path_type=Path)))
 @click.option("--undo", is_flag=True, help="Lift the exclusions that FILE lists.")
 @_workers
-def exclude(store: str, file: Path, undo: bool, workers: int | None, scheduler: str | None) -> None:
+def exclude(store: str, file: Path, undo: bool) -> None:
     """Mask the intervals that FILE lists. Nothing is erased."""
-    _use(workers, scheduler)
     opened = hm.open(store).exclude(hm.catalogs.read_exclusions(file), undo=undo)
     click.echo(f"Exclusions in force: {len(opened.exclusions)}.")
     _refresh(opened)
@@ -232,9 +220,8 @@ def exclude(store: str, file: Path, undo: bool, workers: int | None, scheduler: 
 
 @main.command()
 @_options(_store, _workers)
-def refresh(store: str, workers: int | None, scheduler: str | None) -> None:
+def refresh(store: str) -> None:
     """Compute the derived variables that are out of date."""
-    _use(workers, scheduler)
     _refresh(hm.open(store))
 
 
@@ -265,7 +252,8 @@ def export(
     criteria: dict[str, Any] = {"session": sessions} if sessions else {}
     for name, _, value in (text.partition("=") for text in where):
         criteria.setdefault(name, []).append(value)
-    criteria |= {} if min_coverage is None else {"min_coverage": min_coverage}
+    if min_coverage is not None:
+        criteria["min_coverage"] = min_coverage
     chosen = hm.open(store, version=version).select(**criteria)
     chosen.export(output, **options)
     click.echo(f"Wrote {len(chosen.sessions)} of the store's sessions to {output}")
@@ -277,7 +265,7 @@ def verify(path: str, version: str | None) -> None:
     """Check every chunk of a store or an export."""
     problems = hm.open(path, version=version).verify()
     click.echo("\n".join(problems) or f"{path} is whole.")
-    sys.exit(bool(problems))
+    sys.exit(1 if problems else 0)
 
 
 @main.command()

@@ -1,11 +1,15 @@
-"""Run independent tasks on dask: on the active Client if there is one, else on this machine."""
+"""Run independent tasks: on the active dask Client if there is one, else on this machine's cores."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
+import operator
+import signal
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from hmstore.errors import InputError
@@ -64,11 +68,17 @@ def _connect(address: str) -> Client:
 
 
 def run(
-    task: Callable[[T], R], items: Sequence[T], *, processes: bool = False, progress: str | None = None
+    task: Callable[[T], R],
+    items: Sequence[T],
+    *,
+    processes: bool = False,
+    isolated: bool = False,
+    progress: str | None = None,
 ) -> list[R]:
-    """`[task(item) for item in items]`, in parallel.
+    """`[task(item) for item in items]`, in parallel. They start in this order, so put the longest first.
 
-    Local workers are threads, or processes for work that holds the GIL; neither needs a main guard.
+    Local workers are threads, or `processes` for work that holds the GIL; neither needs a main guard. One
+    worker is the caller's own thread, unless the work must be `isolated` in a process, since it may crash.
     `progress` labels a bar, which shows once the work has taken a second.
     """
     import dask
@@ -77,10 +87,25 @@ def run(
     chosen = dask.config.get("hmstore.workers", None)
     client = None if chosen else active_client()
     workers = min(chosen or CPU_COUNT, len(items))
+    calls = [functools.partial(task, item) for item in items]
     with progress_bar(progress, total=len(items), delay=1) as bar:
         if client is not None:
-            return _on_cluster(client, task, items, bar.update)
-        return _on_this_machine(task, items, bar.update, workers, processes)
+            return _on_cluster(client, calls, bar.update)
+        if isolated or (processes and workers > 1):
+            return _in_processes(max(workers, 1), calls, bar.update)
+        with _thread_pools(len(sys.modules)).limit(limits=1):
+            return _in_threads(workers, calls, bar.update)
+
+
+def worker_problem(check: Callable[..., str], *arguments: Any) -> str:
+    """Run a check on every worker of the active Client, and say what the first that fails it found."""
+    client: Any = active_client()
+    if client is None:
+        return ""
+    if not client.nthreads():
+        warnings.warn("The dask cluster has no workers yet, so this waits until one joins.", stacklevel=2)
+    answers = client.run(check, *arguments).items()
+    return next((f"The dask worker at {worker} {problem}" for worker, problem in answers if problem), "")
 
 
 def in_session_chunks(array: xr.DataArray) -> xr.DataArray:
@@ -97,13 +122,13 @@ def progress_bar(label: str | None, **options: Any) -> Any:
     return tqdm(desc=label, disable=not (label and watched), leave=False, **options)
 
 
-def _on_cluster(client: Any, task: Callable[[T], R], items: Sequence[T], tick: Callable[[], Any]) -> list[R]:
-    from distributed import as_completed
+def _on_cluster(client: Any, calls: Sequence[Callable[[], R]], tick: Callable[[], Any]) -> list[R]:
+    import distributed
 
     # As arguments, dask would look inside the items and take some strings and tuples for its own keys.
-    futures = client.map(_call, [_Call(task, item) for item in items], pure=False, key="hmstore")
+    futures = client.map(operator.call, calls, pure=False, key="hmstore")
     try:
-        for future in as_completed(futures):  # type: ignore[no-untyped-call]
+        for future in distributed.as_completed(futures):  # type: ignore[no-untyped-call]
             if future.status != "finished":
                 future.result()
             tick()
@@ -112,48 +137,41 @@ def _on_cluster(client: Any, task: Callable[[T], R], items: Sequence[T], tick: C
         client.cancel(futures)
 
 
-def _on_this_machine(
-    task: Callable[[T], R], items: Sequence[T], tick: Callable[[], Any], workers: int, processes: bool
-) -> list[R]:
-    import dask.local
+def _in_processes(workers: int, calls: Sequence[Callable[[], R]], tick: Callable[[], Any]) -> list[R]:
+    import loky
 
-    graph: Any = {("task", n): (_call, _Call(task, item)) for n, item in enumerate(items)}
-    # dask starts its ready tasks from the end of this list, and callers put their longest items first.
-    callbacks = [(None, lambda _, state: state["ready"].sort(reverse=True), None, lambda *_: tick(), None)]
-    with _pool(workers, processes) as pool:
-        get: Any = dask.local.get_async
-        return list(get(pool.submit, max(workers, 1), graph, list(graph), callbacks=callbacks, chunksize=1))
+    pool = loky.get_reusable_executor(workers, env=_ONE_THREAD, initializer=_leave_interrupts_to_parent)
+    try:
+        return _gather(pool, calls, tick)
+    except BaseException:
+        pool.shutdown(kill_workers=True)
+        raise
 
 
-@contextlib.contextmanager
-def _pool(workers: int, processes: bool) -> Iterator[Any]:
-    if workers > 1 and processes:
-        import loky
-
-        pool = loky.get_reusable_executor(workers, env=_ONE_THREAD, initializer=_leave_interrupts_to_parent)
-        try:
-            yield pool
-        except BaseException:
-            pool.shutdown(kill_workers=True)
-            raise
-    elif workers > 1:
-        from concurrent.futures import ThreadPoolExecutor
-
-        with _thread_pools().limit(limits=1), ThreadPoolExecutor(workers) as threads:
-            yield threads
-    else:
-        from dask.local import synchronous_executor
-
-        with _thread_pools().limit(limits=1):
-            yield synchronous_executor
+def _in_threads(workers: int, calls: Sequence[Callable[[], R]], tick: Callable[[], Any]) -> list[R]:
+    if workers <= 1:
+        results = []
+        for call in calls:
+            results.append(call())
+            tick()
+        return results
+    pool = ThreadPoolExecutor(workers)
+    try:
+        return _gather(pool, calls, tick)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _thread_pools() -> Any:
-    return _find_thread_pools(len(sys.modules))
+def _gather(pool: Executor, calls: Sequence[Callable[[], R]], tick: Callable[[], Any]) -> list[R]:
+    futures = [pool.submit(call) for call in calls]
+    for future in as_completed(futures):
+        future.result()  # The first failure ends the run.
+        tick()
+    return [future.result() for future in futures]
 
 
 @functools.lru_cache(maxsize=1)
-def _find_thread_pools(_modules_loaded: int) -> Any:
+def _thread_pools(_modules_loaded: int) -> Any:
     """The search takes milliseconds, and only an import can change its result."""
     from threadpoolctl import ThreadpoolController
 
@@ -161,15 +179,4 @@ def _find_thread_pools(_modules_loaded: int) -> Any:
 
 
 def _leave_interrupts_to_parent() -> None:
-    import signal
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-class _Call:
-    def __init__(self, task: Callable[[Any], Any], item: Any) -> None:
-        self.task, self.item = task, item
-
-
-def _call(call: _Call) -> Any:
-    return call.task(call.item)

@@ -1,5 +1,6 @@
 import os
 import threading
+import time
 
 import pytest
 from stores import python
@@ -15,6 +16,37 @@ def test_one_worker_is_this_thread_and_takes_the_items_in_order():
             lambda n: seen.append((n, os.getpid(), threading.get_ident())), range(20), processes=True
         )
     assert seen == [(n, os.getpid(), threading.get_ident()) for n in range(20)]
+
+
+@pytest.mark.parametrize("processes", [False, True])
+def test_each_worker_starts_the_earliest_item_that_is_left(processes):
+    def start(item):
+        began = time.monotonic()
+        time.sleep(0.01)
+        return began, (os.getpid(), threading.get_ident()), item
+
+    with parallel.using(workers=2):
+        results = parallel.run(start, range(12), processes=processes)
+    assert [item for *_, item in results] == list(range(12))
+    for worker in {worker for _, worker, _ in results}:
+        items = [item for _, other, item in sorted(results) if other == worker]
+        assert items == sorted(items)
+
+
+def test_a_failure_keeps_the_waiting_items_from_starting():
+    started = []
+
+    def work(item):
+        started.append(item)
+        time.sleep(0.05 / item)
+
+    with parallel.using(workers=2), pytest.raises(ZeroDivisionError):
+        parallel.run(work, [0, *[1] * 200])
+    assert len(started) < 100
+
+
+def test_isolated_work_leaves_this_process_even_for_one_item():
+    assert parallel.run(lambda _: os.getpid(), [0], isolated=True) != [os.getpid()]
 
 
 def test_items_that_look_like_dask_keys_stay_items():

@@ -6,7 +6,6 @@ import contextlib
 import os
 import shutil
 import warnings
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,16 +17,18 @@ import hmstore as hm
 from hmstore import parallel
 from hmstore.catalogs import Catalog
 from hmstore.errors import HmstoreError, InputError
-from hmstore.ingesting.job import PAIR, SOLO, Commit, Job, Origin, Survey, catalog_part
-from hmstore.ingesting.joining import Settings, quoted
+from hmstore.ingesting import frame_rate
+from hmstore.ingesting.job import Job, jobs_of
+from hmstore.ingesting.origin import Origin
+from hmstore.ingesting.tasks import PAIR, SOLO, Commit, Survey, catalog_part
 from hmstore.ingesting.workers import Task, check_workers, surviving
 from hmstore.store import Store, is_store
-from hmstore.tracking import TRACKERS, tracker_named, video
+from hmstore.tracking import tracker_named, video
 
 Place = str | os.PathLike[str]
 
-#: Videos that are looked at to tell whether a corpus shows pairs.
-_SAMPLE = 6
+#: Videos that are looked at to tell whether a corpus shows pairs. It does if one in so many shows a pair.
+_SAMPLE, _PAIRS_ONE_IN = 6, 3
 
 
 def ingest(
@@ -57,9 +58,8 @@ def ingest(
             with _opened(store, fps or other.fps) as target:
                 return target.merge(other)
         catalog = hm.catalogs.read(source, people=people)
-        return _Ingest(
-            catalog, str(Path(source).expanduser().resolve()), store, tracker or catalog.tracker, fps
-        ).run()
+        home = str(Path(source).expanduser().resolve())
+        return _Ingest(catalog, home, store, tracker or catalog.tracker, fps).run()
 
 
 @contextlib.contextmanager
@@ -87,19 +87,15 @@ class _Ingest:
             raise InputError(
                 f"{self.existing.location} is read-only. Ingest into a store that can be changed."
             )
-        origins = {} if self.existing is None else self.existing.origins()
-        self.jobs = _jobs(catalog, source, origins, tracker, fps)
-        self.failures = {
-            job.name: " ".join(job.session.problems) for job in self.jobs if job.session.problems
-        }
+        origins = {} if self.existing is None else _origins(self.existing)
+        self.jobs = jobs_of(catalog, source, origins, tracker, fps)
+        self.failures = {s.name: " ".join(s.problems) for s in catalog.sessions if s.problems}
 
     def run(self) -> Store:
         self.refuse_clashes()
         due = [job for job in self.sound(self.jobs) if not job.is_done]
         untracked = [job for job in due if not job.is_tracked]
-        check_workers(
-            due, models=any(job.videos and TRACKERS[job.settings.tracker].needs_models for job in untracked)
-        )
+        check_workers(due, untracked)
         rate = self.store_rate(self.survey(untracked))
         if self.existing is None and not self.sound(due):
             raise self.nothing_stored()
@@ -108,9 +104,8 @@ class _Ingest:
             self.commit(store, self.sound(due))
             self.update(store)
         self.warn(told)
-        store.failures = {
-            s.name: self.failures[s.name] for s in self.catalog.sessions if s.name in self.failures
-        }
+        failed = [session.name for session in self.catalog.sessions if session.name in self.failures]
+        store.failures = {name: self.failures[name] for name in failed}
         return store
 
     def sound(self, jobs: list[Job]) -> list[Job]:
@@ -120,17 +115,15 @@ class _Ingest:
         """Drop the sessions whose names the store has given to data from elsewhere."""
         stored = set() if self.existing is None else set(self.existing.sessions)
         known = [job for job in self.jobs if job.name in stored]
-        shared = (
-            parallel.run(lambda job: job.shares_a_file, known, progress="Comparing files") if known else []
-        )
+        shared = parallel.run(lambda job: job.shares_a_file, known, progress="Comparing files")
         # A folder that has moved is recognised by the files that are still the same.
-        homes = {job.previous["source"] for job, same in zip(known, shared, strict=True) if same}
+        homes = {job.previous.source for job, same in zip(known, shared, strict=True) if same}
         for job, same in zip(known, shared, strict=True):
-            if not same and job.previous.get("source") not in {job.source, *homes}:
+            if not same and job.previous.source not in {job.source, *homes}:
                 self.jobs.remove(job)
                 self.failures[job.name] = (
-                    f"{quoted(r.file for r in job.session.recordings)} would replace other data that the "
-                    "store has under this name. Rename the session, or remove the stored one first."
+                    f"{job.quoted} would replace other data that the store has under this name. "
+                    "Rename the session, or remove the stored one first."
                 )
 
     def survey(self, jobs: list[Job]) -> list[float]:
@@ -140,7 +133,7 @@ class _Ingest:
         found = self.attempt([Survey(job, job.name in sample) for job in jobs], "Checking files")
         counts = [count for _, count in found.values() if count]
         # In a corpus of pairs, a video that shows one person is a pair of whom one is hard to see.
-        pairs = sum(count > 1 for count in counts) * 3 >= max(len(counts), 1)
+        pairs = len([count for count in counts if count > 1]) >= max(len(counts), 1) / _PAIRS_ONE_IN
         for job in self.sound(unnamed):
             if pairs or job.name in sample:
                 job.name_people(PAIR if pairs or found[job.name][1] > 1 else SOLO)
@@ -149,10 +142,9 @@ class _Ingest:
     def store_rate(self, rates: list[float]) -> float:
         asked = self.catalog.fps if self.fps is None else self.fps
         if self.existing is None:
-            return (
-                _most_common(rates, even=not any(job.videos for job in self.jobs)) if asked is None else asked
-            )
-        tables = any(len(job.videos) < len(job.session.recordings) for job in self.jobs)
+            even = not any(job.videos for job in self.jobs)
+            return frame_rate.most_common(rates, even=even) if asked is None else asked
+        tables = any(job.has_tables for job in self.jobs)
         if asked is not None and abs(asked - self.existing.fps) > 0.005 and not (self.fps and tables):
             raise InputError(
                 f"The store runs at {self.existing.fps:g} fps, which cannot change. Leave out fps, "
@@ -172,19 +164,19 @@ class _Ingest:
         tasks.sort(key=lambda task: -sum(r.file.stat().st_size for r in task.job.session.recordings))
 
         def unfinished(tasks: list[Commit]) -> list[Commit]:
-            origins = store.origins()
-            return [task for task in tasks if origins.get(task.job.name, {}) == task.job.previous]
+            origins = _origins(store)
+            return [task for task in tasks if origins.get(task.job.name, Origin()) == task.job.previous]
 
         with video.showing_progress():
             self.attempt(tasks, "Ingesting", unfinished)
 
     def update(self, store: Store) -> None:
         """Bring columns, scores, events and paths up to date in one commit, and say what was noticed."""
-        origins = store.origins()
+        origins = _origins(store)
         stored = [job for job in self.jobs if job.name in origins]
         if not stored:
             raise self.nothing_stored()
-        kept = {job.name: job.origin() for job in self.sound(stored) if origins[job.name] == job.previous}
+        kept = {j.name: j.record(j.previous) for j in self.sound(stored) if origins[j.name] == j.previous}
         variables, events = catalog_part(self.catalog, [job.name for job in stored])
         store.write(variables, events=events, origins=kept, replace=True, message="Update from the catalog")
         catalog = self.catalog
@@ -192,10 +184,10 @@ class _Ingest:
         store.set_attrs(**{key: value for key, value in described.items() if value})
         for job in self.sound(stored):
             origin = origins[job.name]
-            if origin["faults"]:
-                self.failures[job.name] = " ".join(origin["faults"])
-            fresh = [] if job.name in kept else [*_changed_files(job, origin), *origin["notes"]]
-            for note in [*fresh, *origin["rating_notes"]]:
+            if origin.faults:
+                self.failures[job.name] = " ".join(origin.faults)
+            fresh = [] if job.name in kept else _news(job, origin)
+            for note in [*fresh, *origin.rating_notes]:
                 warnings.warn(f"{job.name}: {note}", stacklevel=4)
 
     def attempt(
@@ -223,62 +215,17 @@ class _Ingest:
         return InputError(f"None of the {len(self.failures)} sessions could be stored:{lines}")
 
 
-def _jobs(
-    catalog: Catalog, source: str, origins: dict[str, Origin], tracker: str | None, fps: float | None
-) -> list[Job]:
-    """A job per session. What the user leaves unsaid stays as it was, so that nothing is tracked again."""
-    used = Counter(origin.get("recipe", {}).get("tracker") for origin in origins.values())
-    usual = max(TRACKERS, key=used.__getitem__)
-    jobs = []
-    for session in catalog.sessions:
-        previous = origins.get(session.name, {})
-        recipe = previous.get("recipe", {})
-        job = Job(
-            session,
-            Settings(tracker or recipe.get("tracker") or usual, fps or recipe.get("fps")),
-            source,
-            previous,
-        )
-        if recipe:
-            people = recipe["recordings"][0]["people"]
-            named = [entry["spouse"] for entry in previous["recordings"] if entry["spouse"] in people]
-            job.name_people(
-                {n: tuple(people[n]) if isinstance(people[n], list) else people[n] for n in named}
-            )
-        jobs.append(job)
-    return jobs
+def _origins(store: Store) -> dict[str, Origin]:
+    return {name: Origin.of(record) for name, record in store.origins().items()}
 
 
-def _changed_files(job: Job, origin: Origin) -> list[str]:
-    old, new = (
-        {r["file"] for r in o.get("recipe", {}).get("recordings", [])} for o in (job.previous, origin)
-    )
-    files = quoted(recording.file for recording in job.session.recordings)
-    return [f"The recording has changed, so {files} replaced it. The history keeps the old data."] * bool(
-        old - new
-    )
-
-
-def _most_common(rates: list[float], *, even: bool) -> float:
-    """The commonest rate, or the higher of two. Uneven clocks scatter, so rates within 5% vote together.
-
-    Files on one `even` clock keep it, however odd, since their values then need no resampling.
-    """
-    if even and rates and np.ptp(rates) < 1e-4 * rates[0]:
-        return _standard(rates[0]) or round(rates[0], 3)
-    exact, measured = Counter(_standard(rate) or max(1, round(rate)) for rate in rates), np.array(rates)
-    near = {rate: np.sum(abs(measured - rate) <= 0.05 * rate) for rate in exact}
-    centre = max(exact, key=lambda rate: (near[rate], rate), default=30)
-    rivals = [rate for rate in exact if abs(rate - centre) <= 0.05 * centre]
-    return max(rivals, key=lambda rate: (exact[rate], rate), default=centre)
-
-
-def _standard(rate: float) -> float | None:
-    """The camera's rate that a measured one stands for, if any."""
-    for standard in (round(rate), round(rate) / 1.001, round(2 * rate) / 2):
-        if abs(rate - standard) < 3e-4 * rate:
-            return standard
-    return None
+def _news(job: Job, origin: Origin) -> list[str]:
+    """What there is to say of a session that has just been stored."""
+    old, new = ({entry["file"] for entry in each.recipe.recordings} for each in (job.previous, origin))
+    if old <= new:
+        return origin.notes
+    changed = f"The recording has changed, so {job.quoted} replaced it. The history keeps the old data."
+    return [changed, *origin.notes]
 
 
 def _declare_people(store: Store, jobs: list[Job]) -> None:

@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
-import hmstore as hm
-from hmstore import parallel
+from hmstore import parallel, tracking
 from hmstore.errors import HmstoreError, InputError
-from hmstore.ingesting.job import Commit, Job, Survey
-from hmstore.ingesting.joining import quoted
+from hmstore.ingesting.job import Job
+from hmstore.ingesting.tasks import Commit, Survey
 
 Task = TypeVar("Task", Survey, Commit)
 
 
-def check_workers(jobs: list[Job], *, models: bool) -> None:
+def check_workers(jobs: list[Job], untracked: list[Job]) -> None:
     """Fetch the models, and on a cluster make sure that every worker sees them and the files."""
-    client: Any = parallel.active_client()
-    if client is None:
-        if models:
-            hm.tracking.fetch_models()
-        return
+    models = any(job.videos and tracking.TRACKERS[job.settings.tracker].needs_models for job in untracked)
+    if models and parallel.active_client() is None:
+        tracking.fetch_models()
     files = [str(recording.file) for job in jobs for recording in job.session.recordings]
     files += [str(rating.file) for job in jobs for rating in job.session.ratings]
-    for worker, problem in client.run(_unseen, files, models).items():
-        if problem:
-            raise InputError(f"The dask worker at {worker} {problem}")
+    if problem := parallel.worker_problem(_unseen, files, models):
+        raise InputError(problem)
 
 
 def _unseen(files: list[str], models: bool) -> str:
@@ -38,7 +35,7 @@ def _unseen(files: list[str], models: bool) -> str:
         )
     try:
         if models:
-            hm.tracking.fetch_models()
+            tracking.fetch_models()
     except HmstoreError as error:
         return f"cannot see the models. {error}"
     return ""
@@ -48,37 +45,39 @@ def surviving(
     tasks: list[Task], label: str, unfinished: Callable[[list[Task]], list[Task]], *, suspect: bool = False
 ) -> Iterator[tuple[Task, Any]]:
     """Each task with its outcome. If one takes its worker down, halving the rest finds it."""
-    # Alone, a task would run in this process, which it might take down too.
-    company: list[None] = [None] * (suspect and len(tasks) == 1)
+    if not tasks:
+        return
     try:
-        outcomes = parallel.run(_outcome, [*tasks, *company], processes=True, progress=label) if tasks else []
+        outcomes = parallel.run(_outcome, tasks, processes=True, isolated=suspect, progress=label)
     except Exception as error:
         if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
             raise
-        tasks = unfinished(tasks)
-        if company and tasks:
-            yield tasks[0], f"{_files(tasks[0])} crashed its worker: it is damaged, or memory ran out."
+        alone, tasks = suspect and len(tasks) == 1, unfinished(tasks)
+        if alone and tasks:
+            yield tasks[0], f"{tasks[0].job.quoted} crashed its worker: it is damaged, or memory ran out."
             return
         for half in (tasks[: len(tasks) // 2], tasks[len(tasks) // 2 :]):
             yield from surviving(half, label, unfinished, suspect=True)
     else:
-        yield from zip(tasks, outcomes, strict=False)
+        yield from zip(tasks, outcomes, strict=True)
 
 
-def _outcome(task: Survey | Commit | None) -> Any:
-    """A task's result, or one line on why it failed. Trouble with the store or the models stops them all."""
-    if task is None:
-        return None
+def _outcome(task: Survey | Commit) -> Any:
+    """A task's result, or why it failed. Trouble with the store or the models stops them all."""
     try:
         return task()
     except InputError as error:
         message = str(error)
     except HmstoreError:
         raise
-    except Exception as error:
-        message = f"{_files(task)} could not be read ({type(error).__name__}: {error})."
+    except (OSError, MemoryError) as error:
+        file = getattr(error, "filename", None)
+        named = f'"{Path(str(file)).name}"' if file else task.job.quoted
+        message = f"{named} could not be read ({type(error).__name__}: {error})."
+    except Exception:
+        # As text, the traceback gets out of any worker, whether or not the exception can be pickled.
+        return (
+            f"hmstore failed while working on {task.job.quoted}. This is a bug in hmstore, not a fault of "
+            f"the file. Please report it with this traceback:\n{traceback.format_exc().rstrip()}"
+        )
     return " ".join(message.split())
-
-
-def _files(task: Survey | Commit) -> str:
-    return quoted(recording.file for recording in task.job.session.recordings)

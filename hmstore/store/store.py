@@ -2,32 +2,39 @@
 
 from __future__ import annotations
 
+import copy
+import html
 import math
 import os
-from collections.abc import Callable, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, TypeVar
 
 import icechunk as ic
 import pandas as pd
 import xarray as xr
 
+from hmstore import parallel
 from hmstore.errors import InputError, StoreError
-from hmstore.store.commits import intervals, removal, writing
-from hmstore.store.commits.draft import Draft, commit, model_text, replay
+from hmstore.store.commits import history, intervals, removal, writing
+from hmstore.store.commits.committing import commit, replay
+from hmstore.store.commits.draft import Draft
 from hmstore.store.deriving import recipe, results
+from hmstore.store.queries import batches, selection, summary, tables
 from hmstore.store.queries.batches import Call
-from hmstore.store.queries.view import View, unknown
-from hmstore.store.reader import Reader
+from hmstore.store.queries.view import View
 from hmstore.store.sharing import copying
-from hmstore.store.storage import layout
-from hmstore.store.storage.layout import Layout
+from hmstore.store.storage import layout, verifying
+from hmstore.store.storage.layout import Layout, unknown
 from hmstore.store.storage.location import BRANCH, Location
+from hmstore.store.storage.models import to_text
 from hmstore.store.storage.snapshot import Snapshot
 
 Place = str | os.PathLike[str]
+T = TypeVar("T")
 
 
-class Store(Reader):
+class Store:
     """Labelled arrays with a history. It always shows the latest commit, unless it is a selection, an
     earlier version or an export, which are fixed and read-only."""
 
@@ -58,7 +65,155 @@ class Store(Reader):
     @property
     def next_order(self) -> int:
         """The rank that puts a new session after all the others."""
-        return int(self._view.snapshot.cells(layout.ORDER).max(initial=-1)) + 1
+        return self._view.snapshot.next_order
+
+    @property
+    def fps(self) -> float:
+        return self._view.snapshot.layout.fps
+
+    @property
+    def sessions(self) -> list[str]:
+        return list(self._view.sessions)
+
+    @property
+    def spouses(self) -> list[str]:
+        return list(self._view.spouses)
+
+    @property
+    def variables(self) -> list[str]:
+        return self._view.names
+
+    @property
+    def models(self) -> list[str]:
+        """The names of the stored codebooks and other fitted models."""
+        return list(self._view.snapshot.layout.models)
+
+    @property
+    def attrs(self) -> dict[str, Any]:
+        """The study's name and settings."""
+        return copy.deepcopy(self._view.snapshot.layout.attrs)
+
+    @property
+    def events(self) -> pd.DataFrame:
+        return tables.intervals(self._view, layout.EVENTS)[["session", "spouse", "label", "start", "end"]]
+
+    @property
+    def during(self) -> tuple[tuple[str, ...], ...]:
+        """The event labels of each `select(event=...)` that led here."""
+        return self._view.events
+
+    @property
+    def exclusions(self) -> pd.DataFrame:
+        return tables.intervals(self._view, layout.EXCLUSIONS)
+
+    @property
+    def zarr(self) -> Any:
+        """The arrays as they are stored, for any Zarr tool: every session, and no exclusion masked."""
+        return self._view.snapshot.zarr
+
+    def __getitem__(self, name: str) -> xr.DataArray:
+        """A variable, which is read only when and where its values are needed."""
+        return self._view.check(name).array(name)
+
+    def __getattr__(self, name: str) -> xr.DataArray:
+        if name.startswith("_") or name not in self:
+            raise AttributeError(f"A store has no attribute or variable {name!r}.")
+        return self[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._view.names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._view.names)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *(name for name in self if name.isidentifier())})
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return self.variables
+
+    def __repr__(self) -> str:
+        return summary.text(self._view)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
+
+    def dataset(self, *, dask: bool = True) -> xr.Dataset:
+        """All the variables that are up to date, as dask arrays or else lazily indexed ones."""
+        view = self._view
+        names = [*view.readable(stacklevel=3), layout.N_FRAMES]
+        arrays = {name: view.array(name, stored_dims=True) for name in names}
+        for name, array in arrays.items():
+            if dask and not view.spec(name).column and array.size:
+                arrays[name] = parallel.in_session_chunks(array)
+        return xr.Dataset(arrays, attrs={"fps": self.fps})
+
+    def table(self) -> pd.DataFrame:
+        """A row for each session, with its length and its columns from the catalog."""
+        return tables.sessions(self._view)
+
+    def people(self) -> pd.DataFrame:
+        """A row for each person in each session, with all the catalog's columns."""
+        return tables.people(self._view)
+
+    def to_dataframe(self, *names: str) -> pd.DataFrame:
+        """Variables as a tidy table with the catalog's columns; by default the per-frame signals."""
+        view = self._view
+        return pd.concat(tables.tidy(view, names or tables.signals(view)), ignore_index=True)
+
+    def coverage(self, name: str | None = None) -> xr.DataArray:
+        """Per person, the share of frames with a signal: by default `motion`, else `pose`, else any."""
+        return selection.coverage(self._view, name)
+
+    def select(self, **criteria: Any) -> Self:
+        """A read-only part of the store as it is now.
+
+        Name `session`, `spouse`, `event` or any column, with a value, a list of values or a test such as
+        `lambda age: age > 12`; or `min_coverage`, with a share. People who do not match, and times outside
+        the events, read as missing. Sessions with nobody left are dropped.
+        """
+        return type(self)(self._location, selection.select(self._view, criteria))
+
+    def map(self, function: Callable[..., T], /, *inputs: str, **options: Any) -> list[T]:
+        """`function(*arrays, **options)` for each session, in parallel, with arrays trimmed to its length."""
+        call = Call(function, inputs, options)
+        return batches.by_batch(self._view.check(*inputs), inputs, call.each)
+
+    def compute(self, operator: Callable[..., xr.DataArray], /, *inputs: str, **options: Any) -> xr.DataArray:
+        """What `apply` would store, in memory."""
+        call = Call(operator, inputs, options)
+        return batches.compute(self._view.check(*inputs), call)
+
+    def model(self, name: str) -> xr.Dataset:
+        """A stored model, such as the one that `hm.ops.Codebook` takes."""
+        if name not in self.models:
+            raise unknown("model", name, self.models)
+        return self._view.snapshot.model(name)
+
+    def origins(self) -> dict[str, dict[str, Any]]:
+        """The files that each session came from. Exports leave this out."""
+        view = self._view
+        records = zip(view.sessions, view.snapshot.records(layout.ORIGIN, view.rows), strict=True)
+        return {session: record for session, record in records if record}
+
+    def provenance(self) -> pd.DataFrame:
+        """How each derived variable was made, and in how many sessions it is out of date."""
+        return tables.provenance(self._view)
+
+    def export(self, path: Place, *, variables: Sequence[str] | None = None, landmarks: bool = False) -> Path:
+        """Write .zarr, .zip, .csv or .parquet, with exclusions applied and no file paths."""
+        from hmstore.store.sharing.export import export
+
+        names = [variables] if isinstance(variables, str) else list(variables or [])
+        return export(self._view, Location.of(path), names, landmarks)
+
+    def verify(self) -> list[str]:
+        """Read every chunk, and describe each that is damaged or missing."""
+        return verifying.verify(self._view.snapshot)
+
+    def check_workers(self) -> None:
+        """On a dask cluster, make sure that every worker can open the store."""
+        batches.check_workers(self._view.snapshot)
 
     def write(
         self,
@@ -87,9 +242,8 @@ class Store(Reader):
                 draft.set_records(layout.ORIGIN, known, layout.jsonable(list(origins.values())))
 
         sessions = data["session"].values
-        return self._commit(
-            message or f"Write {sessions[0] if len(sessions) == 1 else f'{len(sessions)} sessions'}", change
-        )
+        written = sessions[0] if len(sessions) == 1 else f"{len(sessions)} sessions"
+        return self._commit(message or f"Write {written}", change)
 
     def apply(
         self,
@@ -113,26 +267,15 @@ class Store(Reader):
         repository = self._writable_repository()
 
         def attempt(session: ic.Session) -> bool:
-            return results.derive(
-                job, Snapshot.open(self._location, session.snapshot_id, repository), session
-            )
+            snapshot = Snapshot.open(self._location, session.snapshot_id, repository)
+            return results.derive(job, snapshot, session)
 
         replay(self._location, repository, f"Derive {name} from {', '.join(inputs)}", attempt, slow=True)
         return self._view.array(name)
 
     def drop(self, name: str) -> Self:
         """Remove a variable or a model. The history keeps it."""
-
-        def change(draft: Draft) -> None:
-            variables, models = draft.layout.variables, draft.layout.models
-            if users := [n for n, spec in variables.items() if spec.recipe and name in spec.recipe["inputs"]]:
-                raise InputError(f"{', '.join(users)} derive from `{name}`. Drop those first.")
-            if name in variables:
-                draft.drop(name)
-            elif models.pop(name, None) is None:
-                raise unknown("variable or model", name, [*variables, *models])
-
-        return self._commit(f"Drop {name}", change)
+        return self._commit(f"Drop {name}", lambda draft: removal.drop(draft, name))
 
     def exclude(self, exclusions: pd.DataFrame, *, undo: bool = False) -> Self:
         """Mask intervals on reading, or with `undo` stop masking them. Nothing is erased.
@@ -148,9 +291,8 @@ class Store(Reader):
         return self._commit("Set events", lambda draft: intervals.set_events(draft, events))
 
     def set_attrs(self, **attrs: Any) -> Self:
-        return self._commit(
-            "Describe the study", lambda draft: draft.layout.attrs.update(layout.jsonable(attrs))
-        )
+        plain = layout.jsonable(attrs)
+        return self._commit("Describe the study", lambda draft: draft.layout.attrs.update(plain))
 
     def save_models(self, models: Mapping[str, xr.Dataset]) -> Self:
         """Store fitted models by name. One with a `trained_on` coordinate goes when such a session does."""
@@ -159,7 +301,7 @@ class Store(Reader):
             for name, model in models.items():
                 if name in draft.layout.variables:
                     raise InputError(f"`{name}` is a variable. Save the model under another name.")
-                draft.set_model(name, model_text(model))
+                draft.set_model(name, to_text(model))
 
         return self._commit("Save models", change)
 
@@ -170,24 +312,13 @@ class Store(Reader):
 
     def history(self) -> pd.DataFrame:
         """The commits, the latest first. `hm.open(path, version=...)` takes a version or a tag."""
-        rows = []
-        if (version := self.version) is not None:
-            repository = self._repository
-            tags = {tag: repository.lookup_tag(tag) for tag in sorted(repository.list_tags())}
-            for entry in repository.ancestry(snapshot_id=version):
-                names = ", ".join(tag for tag, tagged in tags.items() if tagged == entry.id)
-                rows += [(entry.id, entry.written_at, entry.message, names)] * (entry.parent_id is not None)
-        return pd.DataFrame(rows, columns=["version", "time", "message", "tags"])
+        version = self.version
+        commits = [] if version is None else history.commits(self._repository, version)
+        return pd.DataFrame(commits, columns=["version", "time", "message", "tags"])
 
     def tag(self, name: str) -> Self:
         """Name the present state, so that `hm.open(path, version=name)` can reopen it."""
-        repository = self._writable_repository()
-        try:
-            repository.create_tag(name, repository.lookup_branch(BRANCH))
-        except ic.IcechunkError as error:
-            raise InputError(
-                f"The tag {name!r} is or was in use, or holds a slash. Choose another."
-            ) from error
+        history.tag(self._writable_repository(), name)
         return self
 
     def remove(self, *sessions: str, confirm: bool = False) -> removal.Removal:
@@ -220,9 +351,6 @@ class Store(Reader):
     def _repository(self) -> ic.Repository:
         self._opened = self._opened or self._location.repository()
         return self._opened
-
-    def _narrowed(self, view: View) -> Self:
-        return type(self)(self._location, view)
 
     def _writable_repository(self) -> ic.Repository:
         if self._fixed is not None:
@@ -267,15 +395,14 @@ def open(path: Place, *, version: str | None = None) -> Store:
         if version is not None:
             raise InputError("An export has no history. Open the store itself to get an earlier version.")
         return Store(location, View.of(Snapshot.open(location, None)))
-    store = Store(location)
-    latest = store._view
     if version is None:
+        store = Store(location)
+        _ = store.version  # A store that cannot be read says so now.
         return store
-    tags = sorted(store._repository.list_tags())
-    if version not in tags and version not in set(store.history()["version"]):
-        raise unknown("tag or version", version, tags)
-    commit_id = store._repository.lookup_tag(version) if version in tags else version
-    return Store(location, View.of(Snapshot.open(latest.snapshot.location, commit_id, store._repository)))
+    repository = location.repository()
+    with location.explained("opened"):
+        commit_id = history.find(repository, version)
+    return Store(location, View.of(Snapshot.open(location, commit_id, repository)))
 
 
 def is_store(path: Place) -> bool:

@@ -1,6 +1,7 @@
+import contextlib
+import errno
 import os
 import shutil
-import sys
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from encoding import encode
 import hmstore as hm
 from hmstore.catalogs.demo_video import Head, render_video
 from hmstore.errors import InputError, StaleError
-from hmstore.ingesting import job
+from hmstore.ingesting import tasks
 
 
 def film(path, *degrees, fps=30):
@@ -50,13 +51,13 @@ def ingest(tmp_path):
 @pytest.fixture
 def reads(monkeypatch):
     """The names of the files that are tracked or read from now on."""
-    names, read = [], job.joining.read_parts
+    names, read = [], tasks.read_parts
 
     def spy(recordings, *rest):
         names.extend(recording.file.name for recording in recordings)
         return read(recordings, *rest)
 
-    monkeypatch.setattr(job.joining, "read_parts", spy)
+    monkeypatch.setattr(tasks, "read_parts", spy)
     return names
 
 
@@ -281,17 +282,65 @@ def test_an_export_is_merged(study, ingest, tmp_path):
     xr.testing.assert_equal(merged["pose"], first["pose"])
 
 
-def test_a_file_that_crashes_its_worker_fails_alone(tmp_path, ingest, monkeypatch):
-    class Crashing(job.Commit):
-        def __call__(self):
-            return os._exit(1) if self.job.name == "b" else super().__call__()
+def failing(monkeypatch, fail):
+    """Make the commit of session b call `fail` first, in whichever process it runs."""
 
+    class Failing(tasks.Commit):
+        def __call__(self):
+            if self.job.name == "b":
+                fail()
+            super().__call__()
+
+    monkeypatch.setattr("hmstore.ingesting.run.Commit", Failing)
+
+
+def test_a_file_that_crashes_its_worker_fails_alone(tmp_path, ingest, monkeypatch):
     for name in "abc":
         table(tmp_path / f"t/{name}.csv")
-    monkeypatch.setattr(sys.modules["hmstore.ingesting.run"], "Commit", Crashing)
+    failing(monkeypatch, lambda: os._exit(1))
     with pytest.warns(UserWarning, match='"b.csv" crashed its worker'):
         store = ingest(tmp_path / "t", workers=2)
     assert store.sessions == ["a", "c"] and list(store.failures) == ["b"]
+
+
+@pytest.mark.parametrize("where", ["here", "processes", "cluster"])
+def test_a_bug_is_owned_with_its_traceback_and_stops_no_other_session(tmp_path, ingest, monkeypatch, where):
+    from distributed import Client
+
+    def slip():
+        return {}["no such key"]
+
+    for name in "abc":
+        table(tmp_path / f"t/{name}.csv")
+    failing(monkeypatch, slip)
+    with contextlib.ExitStack() as stack, pytest.warns(UserWarning, match="bug in hmstore") as caught:
+        if where == "cluster":
+            stack.enter_context(Client(processes=False, n_workers=1, dashboard_address=None))
+        store = ingest(tmp_path / "t", workers={"here": 1, "processes": 2, "cluster": None}[where])
+    assert store.sessions == ["a", "c"] and list(store.failures) == ["b"]
+    told = str(caught.pop(UserWarning).message)
+    assert "Traceback" in told and "in slip\n" in told and told.endswith("KeyError: 'no such key'")
+    assert "could not be read" not in told
+
+
+@pytest.mark.parametrize(
+    ("error", "file"),
+    [
+        (PermissionError(errno.EACCES, "Permission denied", "rating.csv"), "rating.csv"),
+        (OSError(errno.EIO, "Input/output error"), "b.csv"),
+        (MemoryError(), "b.csv"),
+    ],
+)
+def test_a_file_that_the_machine_cannot_read_is_named(tmp_path, ingest, monkeypatch, error, file):
+    def refuse():
+        raise error
+
+    for name in "ab":
+        table(tmp_path / f"t/{name}.csv")
+    failing(monkeypatch, refuse)
+    with pytest.warns(UserWarning, match=f'b: "{file}" could not be read'):
+        store = ingest(tmp_path / "t")
+    assert store.sessions == ["a"] and "\n" not in store.failures["b"]
 
 
 def test_a_cluster_gives_the_local_result_and_says_what_it_cannot_see(study, tmp_path, ingest, monkeypatch):

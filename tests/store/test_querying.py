@@ -7,6 +7,7 @@ from stores import events, intervals, peak, same
 
 import hmstore as hm
 from hmstore.errors import InputError, StoreError
+from hmstore.store.storage.snapshot import Snapshot
 
 
 def test_the_store_shows_what_it_holds_and_completes_names(store):
@@ -24,9 +25,10 @@ def test_names_stay_text_in_a_notebook(store, data):
     assert "<script>" not in store._repr_html_()
 
 
-def test_arrays_are_lazy_and_fixed_at_the_commit_they_came_from(store, data):
-    motion = store["motion"]
-    assert not motion.variable._in_memory
+def test_arrays_are_lazy_and_fixed_at_the_commit_they_came_from(store, data, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Snapshot, "read", lambda *_: pytest.fail("Values were read."))
+        motion = store["motion"]
     store.write(data.assign(motion=data.motion * 2))
     same(pickle.loads(pickle.dumps(motion)), data.motion)
     same(store["motion"], data.motion * 2)

@@ -97,7 +97,10 @@ def test_an_export_opens_over_http(full, tmp_path, name):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            same(hm.open(f"http://127.0.0.1:{server.server_port}/{name}")["pose"], full["pose"])
+            served = hm.open(f"http://127.0.0.1:{server.server_port}/{name}")
+            same(served["pose"], full["pose"])
+            assert served.verify() == []
+            np.testing.assert_array_equal(xr.open_zarr(served.zarr)["pose"], full["pose"])
             with pytest.raises(StoreError):
                 hm.open(f"http://127.0.0.1:{server.server_port}/no_{name}")
         finally:

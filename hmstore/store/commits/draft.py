@@ -3,28 +3,21 @@
 from __future__ import annotations
 
 import json
-import random
-import time
 from collections.abc import Callable
 from typing import Any
 
-import icechunk as ic
 import numpy as np
 import pandas as pd
-import xarray as xr
 from zarr.abc.store import Store as ZarrStore
 
-from hmstore.errors import StoreError
 from hmstore.schema import Array
-from hmstore.store.deriving import fingerprints
-from hmstore.store.storage import chunks, layout
+from hmstore.store.storage import chunks, fingerprints, layout
 from hmstore.store.storage.chunks import Grid, Index
 from hmstore.store.storage.layout import Layout
-from hmstore.store.storage.location import BRANCH, Location
+from hmstore.store.storage.location import Location
 from hmstore.store.storage.snapshot import Rows, Snapshot
 
 _PENDING_BYTES = 2**24
-_ATTEMPTS, _ATTEMPTS_UNLOCKED = 60, 3
 
 
 class Draft(Snapshot):
@@ -38,8 +31,7 @@ class Draft(Snapshot):
         #: The rows in which something changed that a derived variable may depend on.
         self.touched: set[int] = set()
         if new:
-            for path in ("", *layout.GROUPS):
-                self._describe({path: layout.group({})})
+            self._describe({path: layout.group({}) for path in ("", *layout.GROUPS)})
             self.declare()
 
     def add_sessions(self, names: list[str], order: int | None = None) -> Array:
@@ -48,7 +40,7 @@ class Draft(Snapshot):
         rows: Array = self.names.get_indexer(pd.Index(names, dtype=object))
         new = np.flatnonzero(rows < 0)
         if len(new):
-            first = int(self.cells(layout.ORDER).max(initial=-1)) + 1 if order is None else order
+            first = self.next_order if order is None else order
             rows[new] = self.layout.sessions + np.arange(len(new))
             self.layout.sessions += len(new)
             self.declare()
@@ -73,10 +65,8 @@ class Draft(Snapshot):
 
     def set_people(self, rows: Rows, people: list[list[str]]) -> None:
         """Record who takes part in some sessions, and retire the roles that are left with none."""
-        before, now = (
-            {role for roles in self.records(layout.PEOPLE, rows) for role in roles or []},
-            {role for roles in people for role in roles},
-        )
+        before = {role for roles in self.records(layout.PEOPLE, rows) for role in roles or []}
+        now = {role for roles in people for role in roles}
         self.set_records(layout.PEOPLE, rows, people)
         if unused := before - now:
             unused -= {role for roles in self.records(layout.PEOPLE) for role in roles or []}
@@ -130,18 +120,15 @@ class Draft(Snapshot):
         self._forget(lambda path, _: path in gone)
         for path in self.layout.block_paths():
             self._resize_blocks(old.get(path), new[path])
-        changed = {
-            path: pair
-            for path, pair in labels.items()
-            if path not in old_labels or old_labels[path][0] != pair[0]
-        }
-        grids = [grid for path, grid in new.items() if grid != old.get(path)] + [
-            grid for grid, _ in changed.values()
-        ]
+        grids = [grid for path, grid in new.items() if grid != old.get(path)]
+        coordinates = {}
+        for path, (grid, array) in labels.items():
+            if path not in old_labels or old_labels[path][0] != grid:
+                grids.append(grid)
+                if len(array):
+                    coordinates[grid.key((0,))] = grid.encode(array)
         self._describe({grid.path: grid.metadata() for grid in grids})
-        chunks.put(
-            self.zarr, {grid.key((0,)): grid.encode(array) for grid, array in changed.values() if len(array)}
-        )
+        chunks.put(self.zarr, coordinates)
         self._declared = self.layout.copy()
 
     def finish(self) -> bool:
@@ -175,10 +162,8 @@ class Draft(Snapshot):
         self._dirty &= self._blocks.keys()
 
     def _describe(self, nodes: dict[str, dict[str, Any]]) -> None:
-        documents = {
-            f"{path}/zarr.json".lstrip("/"): json.dumps(node).encode() for path, node in nodes.items()
-        }
-        chunks.put(self.zarr, documents)
+        texts = {f"{path}/zarr.json".lstrip("/"): json.dumps(node).encode() for path, node in nodes.items()}
+        chunks.put(self.zarr, texts)
 
 
 def put_rows(zarr: ZarrStore, grid: Grid, rows: Rows, values: list[Array]) -> None:
@@ -197,58 +182,5 @@ def put_rows(zarr: ZarrStore, grid: Grid, rows: Rows, values: list[Array]) -> No
     chunks.put(zarr, encoded)
 
 
-def model_text(model: xr.Dataset) -> str:
-    """A model as JSON, so that opening one cannot run code."""
-    fields = model.to_dict(data="list")
-    for name, variable in (fields["coords"] | fields["data_vars"]).items():
-        variable |= {"dtype": model[name].to_numpy().dtype.str, "shape": model[name].shape}
-    return json.dumps(fields, default=layout.jsonable)
-
-
 def _model_paths(plan: Layout) -> list[str]:
     return [layout.model_grid(digest).path for digest in plan.models.values()]
-
-
-def commit(
-    location: Location, repository: ic.Repository, message: str, change: Callable[[Draft], object]
-) -> None:
-    """Make a change in one commit, or in none if it changes nothing."""
-
-    def attempt(session: ic.Session) -> bool:
-        draft = Draft(location, session.store)
-        change(draft)
-        return draft.finish()
-
-    replay(location, repository, message, attempt)
-
-
-def replay(
-    location: Location,
-    repository: ic.Repository,
-    message: str,
-    attempt: Callable[[ic.Session], bool],
-    *,
-    slow: bool = False,
-) -> None:
-    """Commit what `attempt` does to a session, starting again whenever someone else has committed first.
-
-    A `slow` attempt lets other writers in while it works, until it has lost to them a few times.
-    """
-    for number in range(_ATTEMPTS):
-        lock = location.lock()
-        try:
-            if slow and number < _ATTEMPTS_UNLOCKED:
-                session = repository.writable_session(BRANCH)
-                changed = attempt(session)
-                with location.explained("written"), lock:
-                    changed and session.commit(message)
-            else:
-                with location.explained("written"), lock:
-                    session = repository.writable_session(BRANCH)
-                    attempt(session) and session.commit(message)
-            return
-        except ic.ConflictError:
-            time.sleep(random.uniform(0, min(0.05 * 2**number, 2)))
-    raise StoreError(
-        f"{location.address} is so busy that nothing was written. Try again when others have finished."
-    )

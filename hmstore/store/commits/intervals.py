@@ -1,33 +1,17 @@
-"""Events and exclusions: tables of intervals in seconds, and the frames that they cover.
-
-Each session's are stored as a list of [spouse, start, end, text]. No spouse means everyone, and no end means
-the end of the session.
-"""
+"""Check and store events and exclusions: tables of intervals in seconds."""
 
 from __future__ import annotations
 
 import math
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from hmstore.errors import InputError
-from hmstore.schema import Array
 from hmstore.store.commits.draft import Draft
 from hmstore.store.storage import layout
-from hmstore.store.storage.snapshot import Rows, Snapshot
-
-Interval = list[Any]
-
-_TEXT = {layout.EVENTS: "label", layout.EXCLUSIONS: "reason"}
-
-
-def table(snapshot: Snapshot, path: str, rows: Array) -> pd.DataFrame:
-    listed = zip(snapshot.names[rows], snapshot.records(path, rows), strict=True)
-    records = [(session, *interval) for session, intervals in listed for interval in intervals or []]
-    frame = pd.DataFrame(records, columns=["session", "spouse", "start", "end", _TEXT[path]])
-    return frame.astype({"start": float, "end": float})
+from hmstore.store.storage.layout import Interval
+from hmstore.store.storage.snapshot import Rows
 
 
 def set_events(draft: Draft, events: pd.DataFrame, rows: Rows = ()) -> None:
@@ -49,29 +33,15 @@ def exclude(draft: Draft, exclusions: pd.DataFrame, *, undo: bool) -> None:
     updated = []
     for given, old in zip(by_row.values(), draft.records(layout.EXCLUSIONS, list(by_row)), strict=True):
         spans = {tuple(interval[:3]): interval for interval in [*(old or []), *given]}
-        for interval in given if undo else []:
-            spans.pop(tuple(interval[:3]), None)
+        if undo:
+            for interval in given:
+                spans.pop(tuple(interval[:3]), None)
         updated.append(sorted(spans.values(), key=lambda interval: interval[:2]))
     draft.set_records(layout.EXCLUSIONS, list(by_row), updated)
 
 
-def covered(
-    intervals: list[Interval], spouses: list[str], frames: int, fps: float, *, after: int = 0
-) -> Array:
-    """(spouse, frame): whether start <= time < end for some interval, or was so `after` frames before."""
-    mask = np.zeros((len(spouses), frames), dtype=bool)
-    for spouse, start, end, _ in intervals:
-        stop = frames if end is None else first_frame_at(end, fps) + after
-        mask[[spouse in ("", name) for name in spouses], first_frame_at(start, fps) : stop] = True
-    return mask
-
-
-def first_frame_at(seconds: float, fps: float) -> int:
-    return max(0, math.ceil(seconds * fps - 1e-6))
-
-
 def _parse(draft: Draft, path: str, given: pd.DataFrame) -> dict[int, list[Interval]]:
-    known = ["session", "spouse", "start", "end", _TEXT[path]]
+    known = layout.INTERVAL_COLUMNS[path]
     frame = pd.DataFrame(given)
     needed = ["session", "label", "start", "end"] if path == layout.EVENTS else ["session"]
     # A misspelt column would otherwise widen an exclusion to everyone, or to the whole session.

@@ -1,4 +1,4 @@
-"""Remove sessions for good, from the history too."""
+"""Drop variables and models, and remove sessions for good, from the history too."""
 
 from __future__ import annotations
 
@@ -8,9 +8,12 @@ from dataclasses import dataclass
 import icechunk as ic
 import numpy as np
 
+from hmstore.errors import InputError
 from hmstore.store.commits import intervals
-from hmstore.store.commits.draft import Draft, commit
+from hmstore.store.commits.committing import commit
+from hmstore.store.commits.draft import Draft
 from hmstore.store.storage import chunks
+from hmstore.store.storage.layout import unknown
 from hmstore.store.storage.location import BRANCH, Location
 from hmstore.store.storage.snapshot import Snapshot
 
@@ -37,14 +40,22 @@ class Removal:
         return "\n  ".join([f"Removal of {', '.join(self.sessions)}, and of the history so far", *lines])
 
 
+def drop(draft: Draft, name: str) -> None:
+    variables, models = draft.layout.variables, draft.layout.models
+    if users := [n for n, spec in variables.items() if spec.recipe and name in spec.recipe["inputs"]]:
+        raise InputError(f"{', '.join(users)} derive from `{name}`. Drop those first.")
+    if name in variables:
+        draft.drop(name)
+    elif models.pop(name, None) is None:
+        raise unknown("variable or model", name, [*variables, *models])
+
+
 def foresee(snapshot: Snapshot, repository: ic.Repository, sessions: list[str]) -> Removal:
-    tagged = {
-        tag: Snapshot.open(snapshot.location, repository.lookup_tag(tag), repository)
-        for tag in repository.list_tags()
-    }
-    tags = [
-        tag for tag, old in tagged.items() if old.names.isin(sessions).any() or _trained_on(old, sessions)
-    ]
+    tags = []
+    for tag in repository.list_tags():
+        old = Snapshot.open(snapshot.location, repository.lookup_tag(tag), repository)
+        if old.names.isin(sessions).any() or _trained_on(old, sessions):
+            tags.append(tag)
     models = _trained_on(snapshot, sessions)
     variables: list[str] = []
     recipes = {name: spec.recipe for name, spec in snapshot.layout.variables.items() if spec.recipe}
@@ -86,12 +97,8 @@ def purge(location: Location, repository: ic.Repository) -> None:
 
 
 def _trained_on(snapshot: Snapshot, sessions: list[str]) -> list[str]:
-    models = {name: snapshot.model(name) for name in snapshot.layout.models}
-    return [
-        n
-        for n, model in models.items()
-        if "trained_on" in model and np.isin(model["trained_on"], sessions).any()
-    ]
+    trained = {name: snapshot.model(name).get("trained_on") for name in snapshot.layout.models}
+    return [name for name, used in trained.items() if used is not None and np.isin(used, sessions).any()]
 
 
 def _remove_row(draft: Draft, row: int) -> None:

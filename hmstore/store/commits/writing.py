@@ -9,10 +9,9 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.schema import Array
-from hmstore.store.commits import labelling
+from hmstore.store.commits import dimensions
 from hmstore.store.commits.draft import Draft
-from hmstore.store.deriving import fingerprints
-from hmstore.store.storage import layout
+from hmstore.store.storage import fingerprints, layout
 
 _SLAB_BYTES = 2**26
 
@@ -40,32 +39,28 @@ def checked(dataset: xr.Dataset | xr.DataArray) -> xr.Dataset:
 
 def _expanded(dataset: xr.Dataset, dim: str) -> xr.Dataset:
     """Turn a scalar coordinate into a dimension of the variables that should have it."""
-    per_session = (
-        {n for n, v in schema.VARIABLES.items() if v.dims == ("session",)} if dim == "spouse" else set()
-    )
-    kept = [name for name in dataset.data_vars if name in per_session]
+    per_session = {name for name, variable in schema.VARIABLES.items() if variable.dims == ("session",)}
+    kept = [name for name in dataset.data_vars if dim == "spouse" and name in per_session]
     return dataset.drop_vars(kept).expand_dims(dim).assign({name: dataset[name].variable for name in kept})
 
 
 def write(draft: Draft, dataset: xr.Dataset, *, replace: bool, order: int | None) -> Array:
     """Write every variable, and return the sessions' rows."""
-    rows = draft.add_sessions(labelling.labels_of(dataset, "session"), order)
+    rows = draft.add_sessions(dimensions.labels_of(dataset, "session"), order)
     if dataset.attrs.get("simulated"):
         draft.layout.attrs["simulated"] = True
     draft.preload(draft.layout.block_paths(), rows)
     arrays = {str(name): array for name, array in dataset.data_vars.items() if name != layout.N_FRAMES}
-    columns = {
-        name: arrays.pop(name) for name in list(arrays) if set(arrays[name].dims) <= set(schema.PERSON)
-    }
+    columns = {n: arrays.pop(n) for n in list(arrays) if set(arrays[n].dims) <= set(schema.PERSON)}
     for name in [*arrays, *columns]:
         if name in draft.layout.variables and draft.layout.variables[name].recipe:
             raise InputError(
                 f"`{name}` is derived in this store. Leave it out, or rename it, and write again."
             )
     for name, array in arrays.items():
-        labelling.declare(draft.layout, name, array, _signal_type(name, array))
+        dimensions.declare(draft.layout, name, array, _signal_type(name, array))
     if "frame" in dataset.dims:
-        end = labelling.first_frame(draft.layout, dataset) + dataset.sizes["frame"]
+        end = dimensions.first_frame(draft.layout, dataset) + dataset.sizes["frame"]
         draft.layout.frames = max(draft.layout.frames, end)
     for name, array in columns.items():
         write_column(draft, name, rows, array, replace=replace)
@@ -73,11 +68,13 @@ def write(draft: Draft, dataset: xr.Dataset, *, replace: bool, order: int | None
     if retracked := replace and bool(arrays.keys() & schema.TRACKED):
         for name in (draft.layout.variables.keys() & schema.TRACKED) - arrays.keys():
             draft.clear(name, rows)
-    step = max(1, _SLAB_BYTES * len(rows) // max(dataset.nbytes, 1))
-    for start in range(0, len(rows) if arrays else 0, step):
-        part = slice(start, start + step)
-        slab = dataset[[*arrays, *dataset.data_vars.keys() & {layout.N_FRAMES}]].isel(session=part)
-        _write_signals(draft, slab.compute(), rows[part], replace=replace, padded=len(rows) > 1)
+    if arrays:
+        step = max(1, _SLAB_BYTES * len(rows) // max(dataset.nbytes, 1))
+        signals = dataset[[name for name in dataset.data_vars if name not in columns]]
+        for start in range(0, len(rows), step):
+            part = slice(start, start + step)
+            slab = signals.isel(session=part).compute()
+            _write_signals(draft, slab, rows[part], replace=replace, padded=len(rows) > 1)
     _update_lengths(draft, rows)
     if "spouse" in dataset.dims:
         _update_people(draft, rows, dataset, anew=retracked)
@@ -86,7 +83,7 @@ def write(draft: Draft, dataset: xr.Dataset, *, replace: bool, order: int | None
 
 def _update_people(draft: Draft, rows: Array, dataset: xr.Dataset, *, anew: bool) -> None:
     """Note who takes part. A table of scores lists every role of a study, so it only fills a blank."""
-    spouses, known = labelling.labels_of(dataset, "spouse"), draft.records(layout.PEOPLE, rows)
+    spouses, known = dimensions.labels_of(dataset, "spouse"), draft.records(layout.PEOPLE, rows)
     kept = [[] if anew else old or [] for old in known]
     draft.set_people(
         rows, [sorted({*old, *spouses}) if "frame" in dataset.dims or not old else old for old in kept]
@@ -99,20 +96,18 @@ def _signal_type(name: str, array: xr.DataArray) -> str:
             raise InputError(f"`{name}` must hold numbers, with NaN where they are missing.")
         return schema.VARIABLES[name].dtype
     # A measured integer has no value to spare for "missing".
-    return "float64" if array.dtype.kind in "iu" else labelling.storable(array.dtype, name)
+    return "float64" if array.dtype.kind in "iu" else dimensions.storable(array.dtype, name)
 
 
 def _write_signals(draft: Draft, slab: xr.Dataset, rows: Array, *, replace: bool, padded: bool) -> None:
     names = [str(name) for name in slab.data_vars if name != layout.N_FRAMES]
-    fitted = {name: labelling.values(draft.layout, name, slab[name]) for name in names}
+    fitted = {name: dimensions.values(draft.layout, name, slab[name]) for name in names}
     signals = {name: fitted[name][0] for name in names if "frame" in draft.layout.variables[name].dims}
     lengths = _lengths(draft, slab, signals, padded) if signals else []
     for name, (data, given) in fitted.items():
-        values = list(data)
+        values = [np.asarray(value) for value in data]
         if name in signals:
-            before = (slice(None),) * draft.layout.variables[name].dims.index("frame")
-            values = [value[*before, :length] for value, length in zip(values, lengths, strict=True)]
-        values = [np.asarray(value) for value in values]
+            values = dimensions.trimmed(values, draft.layout.variables[name].dims.index("frame"), lengths)
         if not replace and not given.all():
             values = [_with_rest(draft, name, row, new, given) for row, new in zip(rows, values, strict=True)]
         for row, value in zip(rows, values, strict=True):
@@ -125,14 +120,11 @@ def _write_signals(draft: Draft, slab: xr.Dataset, rows: Array, *, replace: bool
 
 def _lengths(draft: Draft, slab: xr.Dataset, signals: dict[str, Array], padded: bool) -> list[int]:
     """Each session's frames: `n_frames` if given, else all but the padding that joining sessions added."""
-    size, count = labelling.first_frame(draft.layout, slab) + slab.sizes["frame"], slab.sizes["session"]
+    size, count = dimensions.first_frame(draft.layout, slab) + slab.sizes["frame"], slab.sizes["session"]
     if layout.N_FRAMES in slab:
         given = slab[layout.N_FRAMES].values
-        if (
-            given.shape != (count,)
-            or given.dtype.kind not in "fiu"
-            or not np.isin(given, np.arange(size + 1)).all()
-        ):
+        numbers = given.shape == (count,) and given.dtype.kind in "fiu"
+        if not (numbers and np.isin(given, np.arange(size + 1)).all()):
             raise InputError(
                 f"`n_frames` must give each session a whole number from 0 to the {size} frames written."
             )
@@ -182,7 +174,7 @@ def write_column(draft: Draft, name: str, rows: Array, array: xr.DataArray, *, r
     if old and old.column and (old.column == "object") == numeric and (whole or not numeric):
         kept = None if whole else _as_text(draft.cells(name))
         draft.drop(name)
-    labelling.declare(plan, name, array, "float64" if numeric else "object")
+    dimensions.declare(plan, name, array, "float64" if numeric else "object")
     spec = plan.variables[name]
     spec.column = kind if spec.column in (None, kind) else spec.dtype
     draft.declare()
@@ -190,7 +182,7 @@ def write_column(draft: Draft, name: str, rows: Array, array: xr.DataArray, *, r
         draft.set_cells(name, range(plan.sessions), kept)
     if spec.dtype == "object":
         array = array.copy(data=_as_text(array.to_numpy()))
-    data, given = labelling.values(plan, name, array)
+    data, given = dimensions.values(plan, name, array)
     draft.set_cells(name, rows, data if replace else np.where(given, data, draft.cells(name, rows)))
 
 

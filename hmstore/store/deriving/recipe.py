@@ -18,8 +18,8 @@ import xxhash
 
 import hmstore
 from hmstore.errors import InputError
-from hmstore.store.commits.draft import model_text
 from hmstore.store.queries.batches import Call
+from hmstore.store.storage import models
 from hmstore.store.storage.layout import jsonable
 
 
@@ -27,7 +27,7 @@ def describe(call: Call, *, force: bool) -> tuple[dict[str, Any], str | None]:
     """A call's recipe, and the model whose method it is, if any."""
     function = call.function
     model = getattr(getattr(function, "__self__", None), "dataset", None)
-    text = model_text(model) if isinstance(model, xr.Dataset) else None
+    text = models.to_text(model) if isinstance(model, xr.Dataset) else None
     module = getattr(function, "__module__", None) or ""
     name = getattr(function, "__qualname__", type(function).__name__)
     ours = module.startswith("hmstore.ops.")
@@ -56,10 +56,8 @@ def _options(function: Callable[..., Any], call: Call) -> dict[str, Any]:
         bound = signature.bind(*call.inputs, **call.options)
     except TypeError as error:
         raise InputError(f"The operator takes {signature}, but here: {error}.") from error
-    rest = [
-        p for p in signature.parameters.values() if p.name not in bound.arguments and p.default is not p.empty
-    ]
-    return {p.name: p.default for p in rest if _is_plain(p.default)} | call.options
+    defaults = {name: p.default for name, p in signature.parameters.items() if name not in bound.arguments}
+    return {name: value for name, value in defaults.items() if _is_plain(value)} | call.options
 
 
 def _is_plain(value: Any) -> bool:

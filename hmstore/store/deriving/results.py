@@ -13,12 +13,12 @@ from icechunk.session import ForkSession
 
 from hmstore import parallel, schema
 from hmstore.errors import InputError, NotEnoughDataError
-from hmstore.store.commits import labelling
+from hmstore.store.commits import dimensions
 from hmstore.store.commits.draft import Draft, put_rows
-from hmstore.store.deriving import fingerprints
 from hmstore.store.queries import batches
 from hmstore.store.queries.batches import Call
 from hmstore.store.queries.view import View
+from hmstore.store.storage import fingerprints
 from hmstore.store.storage.layout import Layout
 from hmstore.store.storage.location import ICECHUNK_1
 from hmstore.store.storage.snapshot import Snapshot
@@ -66,8 +66,7 @@ def derive(job: Derivation, snapshot: Snapshot, session: ic.Session) -> bool:
 def _to_do(job: Derivation, snapshot: Snapshot) -> tuple[View, bool]:
     """The sessions to compute, and whether the variable starts anew."""
     view, old = View.of(snapshot), snapshot.layout.variables.get(job.name)
-    for name in job.call.inputs:
-        view.check(name)
+    view.check(*job.call.inputs)
     if old is None:
         snapshot.layout.check_name(job.name)
     if (old and not old.recipe) or (job.name in schema.VARIABLES and schema.VARIABLES[job.name].dims):
@@ -96,8 +95,8 @@ def _begin(job: Derivation, anew: bool, fork: ForkSession, view: View) -> tuple[
         draft = Draft(view.snapshot.location, fork.store)
         if anew and job.name in draft.layout.variables:
             draft.drop(job.name)
-        dtype = labelling.storable(result.dtype, job.name)
-        labelling.declare(draft.layout, job.name, result, dtype, job.recipe)
+        dtype = dimensions.storable(result.dtype, job.name)
+        dimensions.declare(draft.layout, job.name, result, dtype, job.recipe)
         draft.declare()
         if job.model is not None:
             draft.set_model(job.name, job.model)
@@ -115,14 +114,13 @@ def _put(
     spec = plan.variables[name]
     values = []
     for result in results:
-        if not np.can_cast(labelling.storable(result.dtype, name), spec.dtype, "same_kind"):
+        if not np.can_cast(dimensions.storable(result.dtype, name), spec.dtype, "same_kind"):
             raise InputError(
                 f"`{name}` is {spec.dtype} in one session and {result.dtype} in another. Return one type."
             )
-        values += [np.asarray(row) for row in labelling.values(plan, name, result)[0]]
+        values += [np.asarray(row) for row in dimensions.values(plan, name, result)[0]]
     if "frame" in spec.dims:
-        before = (slice(None),) * spec.dims.index("frame")
-        values = [value[*before, :length] for value, length in zip(values, view.n_frames, strict=True)]
+        values = dimensions.trimmed(values, spec.dims.index("frame"), view.n_frames)
     with view.snapshot.location.explained("written"):
         put_rows(fork.store, plan.grid(name), view.rows, values)
     return [value.shape for value in values]

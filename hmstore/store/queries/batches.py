@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -83,9 +83,7 @@ def by_batch(view: View, inputs: Sequence[str], task: Callable[[View], Iterable[
     check_workers(view.snapshot)
     batches = plan(view, inputs)
     results = parallel.run(task, [view.take(batch) for batch in batches], progress="Reading")
-    placed = {
-        n: r for batch, part in zip(batches, results, strict=True) for n, r in zip(batch, part, strict=True)
-    }
+    placed = dict(zip(chain(*batches), chain(*results), strict=True))
     return [placed[n] for n in range(len(view.rows))]
 
 
@@ -94,33 +92,22 @@ def compute(view: View, call: Call) -> xr.DataArray:
         raise NotEnoughDataError("There are no sessions to compute on. Ingest some, or widen the selection.")
     check_workers(view.snapshot)
     batches = [view.take(batch) for batch in plan(view, call.inputs)]
-    parts = [
-        part for results in parallel.run(call.results, batches, progress="Computing") for part in results
-    ]
-    return _joined(parts, view)
+    return _joined(list(chain(*parallel.run(call.results, batches, progress="Computing"))), view)
 
 
 def check_workers(snapshot: Snapshot) -> None:
     """On a cluster, make sure that every worker can open the store."""
-    client: Any = parallel.active_client()
-    if client is None:
-        return
-    if not client.nthreads():
-        warnings.warn("The dask cluster has no workers yet, so this waits until one joins.", stacklevel=2)
-    answers = client.run(_problem_opening, snapshot.location, snapshot.version)
-    for worker, problem in answers.items():
-        if problem:
-            raise StoreError(
-                f"The dask worker at {worker} cannot see the store: {problem} Keep the store on S3, or on a "
-                "file system that every worker has at the same path."
-            )
+    if problem := parallel.worker_problem(_problem_opening, snapshot.location, snapshot.version):
+        raise StoreError(
+            f"{problem} Keep the store on S3, or on a file system that every worker has at the same path."
+        )
 
 
 def _problem_opening(location: Location, version: str | None) -> str:
     try:
         Snapshot.open(location, version)
     except StoreError as error:
-        return str(error)
+        return f"cannot see the store: {error}"
     return ""
 
 
@@ -141,9 +128,8 @@ def _joined(parts: list[xr.DataArray], view: View) -> xr.DataArray:
         [part.drop_vars("time", errors="ignore") for part in parts], fill_value=schema.missing(parts[0].dtype)
     )
     if "frame" in joined.coords:
-        joined = joined.assign_coords(
-            time=schema.time_coordinate(joined.frame.values / view.snapshot.layout.fps)
-        )
+        time = joined.frame.values / view.snapshot.layout.fps
+        joined = joined.assign_coords(time=schema.time_coordinate(time))
     elif "frame" in joined.dims and "time" in parts[0].coords:
         joined = joined.assign_coords(time=parts[0].time.variable)
     for dim in set(schema.TIME_DIMS) & set(joined.coords):

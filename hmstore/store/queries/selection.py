@@ -14,8 +14,9 @@ from hmstore import schema
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.schema import Array
 from hmstore.store.queries import batches
-from hmstore.store.queries.view import View, unknown
+from hmstore.store.queries.view import View
 from hmstore.store.storage import layout
+from hmstore.store.storage.layout import unknown
 
 
 def select(view: View, criteria: dict[str, Any]) -> View:
@@ -47,8 +48,7 @@ def coverage(view: View, name: str | None) -> xr.DataArray:
         return _first_coverage(view, ranked)
     if name not in signals:
         raise unknown("per-frame signal", name, signals)
-    view.check(name)
-    return _first_coverage(view, [name])
+    return _first_coverage(view.check(name), [name])
 
 
 def _first_coverage(view: View, ranked: list[str]) -> xr.DataArray:
@@ -102,16 +102,15 @@ def _by_column(view: View, name: str, wanted: Any) -> View:
     columns = [other for other in view.names if set(view.spec(other).dims) <= {"spouse"}]
     if name not in columns:
         raise unknown("column", name, columns)
-    view.check(name)
-    chosen = _matches(name, view.array(name, lazy=False).values, wanted)
+    chosen = _matches(name, view.check(name).array(name, lazy=False).values, wanted)
     return _by_person(view, chosen) if chosen.ndim == 2 else view.take(np.flatnonzero(chosen))
 
 
 def _by_person(view: View, chosen: Array) -> View:
     """Hide the people who are not chosen, and drop the sessions that are left with nobody."""
-    hidden = (
-        np.zeros((len(view.rows), len(view.everyone)), bool) if view.hidden is None else view.hidden.copy()
-    )
+    hidden = np.zeros((len(view.rows), len(view.everyone)), bool)
+    if view.hidden is not None:
+        hidden |= view.hidden
     hidden[:, view.places] |= ~chosen
     return replace(view, hidden=hidden).take(np.flatnonzero(~hidden[:, view.places].all(axis=1)))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +12,7 @@ import pandas as pd
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.store.queries.view import View
-from hmstore.store.storage import layout
+from hmstore.store.storage import fingerprints, layout
 
 
 def sessions(view: View) -> pd.DataFrame:
@@ -24,6 +25,22 @@ def people(view: View) -> pd.DataFrame:
     table = sessions(view).iloc[np.repeat(np.arange(len(view.rows)), len(view.spouses))].set_axis(index)
     table = table.assign(**{name: view.array(name).values.ravel() for name in _columns(view, ["spouse"])})
     return table[view.present.ravel()]
+
+
+def intervals(view: View, path: str) -> pd.DataFrame:
+    """The events or the exclusions."""
+    listed = zip(view.sessions, view.snapshot.records(path, view.rows), strict=True)
+    records = [(session, *interval) for session, held in listed for interval in held or []]
+    return pd.DataFrame(records, columns=layout.INTERVAL_COLUMNS[path]).astype({"start": float, "end": float})
+
+
+def provenance(view: View) -> pd.DataFrame:
+    fields, rows = ["operator", "inputs", "parameters", "version", "model", "built_in"], []
+    for name, spec in copy.deepcopy(view.snapshot.layout.variables).items():
+        if spec.recipe:
+            outdated = len(fingerprints.outdated(view.snapshot, name, view.rows))
+            rows.append([name, *(spec.recipe[field] for field in fields), outdated])
+    return pd.DataFrame(rows, columns=["variable", *fields, "outdated"])
 
 
 def tidy(view: View, names: Sequence[str]) -> Iterator[pd.DataFrame]:
@@ -53,21 +70,16 @@ def tidy(view: View, names: Sequence[str]) -> Iterator[pd.DataFrame]:
 
 def signals(view: View) -> list[str]:
     """The measured per-frame variables that make a table of a handy width."""
-    timed = [
-        n for n in view.names if view.spec(n).dims[:2] == ["spouse", "frame"] and not view.spec(n).recipe
-    ]
-    return [name for name in timed if name not in ("landmarks", "events")]
+    timed = [name for name in view.names if view.spec(name).dims[:2] == ["spouse", "frame"]]
+    return [name for name in timed if not view.spec(name).recipe and name not in ("landmarks", "events")]
 
 
 def _columns(view: View, dims: list[str]) -> list[str]:
-    return [
-        name for name, spec in view.snapshot.layout.variables.items() if spec.column and spec.dims == dims
-    ]
+    return [n for n, spec in view.snapshot.layout.variables.items() if spec.column and spec.dims == dims]
 
 
 def _row_dims(view: View, name: str) -> list[str]:
-    view.check(name)
-    dims = view.spec(name).dims
+    dims = view.check(name).spec(name).dims
     axis = 1 if name == "events" else view.snapshot.layout.time_axis(name) if dims else None
     return dims if axis is None else dims[: axis + 1]
 

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import functools
+import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from xarray.backends import BackendArray
-from xarray.core import indexing
+from xarray.core import indexing  # The part of xarray's documented API for lazy backends.
 from xarray.indexes import PandasIndex
 
 from hmstore import schema
-from hmstore.errors import InputError, StaleError, UnknownNameError
-from hmstore.phrases import closest
+from hmstore.errors import InputError, StaleError
 from hmstore.schema import Array
-from hmstore.store.commits import intervals
-from hmstore.store.deriving import fingerprints
-from hmstore.store.storage import layout
+from hmstore.store.storage import fingerprints, layout
+from hmstore.store.storage.layout import unknown
 from hmstore.store.storage.snapshot import Snapshot
 
 
@@ -38,11 +38,8 @@ class View:
     def of(cls, snapshot: Snapshot) -> View:
         snapshot.preload([layout.SESSION, layout.ORDER, layout.N_FRAMES])
         rows = np.argsort(snapshot.cells(layout.ORDER), kind="stable")
-        return cls(
-            snapshot,
-            rows,
-            [s for s in snapshot.layout.dims["spouse"].labels if s not in snapshot.layout.retired],
-        )
+        everyone, retired = snapshot.layout.dims["spouse"].labels, snapshot.layout.retired
+        return cls(snapshot, rows, [spouse for spouse in everyone if spouse not in retired])
 
     def take(self, positions: Sequence[int] | Array) -> View:
         hidden = None if self.hidden is None else self.hidden[positions]
@@ -88,23 +85,28 @@ class View:
             return layout.Stored([], "int64", [], schema.N_FRAMES.attrs, column="int64")
         return self.snapshot.layout.variables[name]
 
-    def check(self, name: str) -> None:
-        """Refuse a variable whose stored values are not what this selection asks for."""
-        recipe = self.spec(name).recipe
-        if recipe is None:
-            return
-        stale = fingerprints.outdated(self.snapshot, name, self.rows)
-        if len(stale):
-            raise StaleError(
-                f"`{name}` is out of date for {len(stale)} of {len(self.rows)} sessions, such as "
-                f"{self.snapshot.names[stale[0]]}: they are new, or its input has changed. "
-                f"Run hm.refresh(store) (`hmstore refresh`), or apply {recipe['operator']} again."
-            )
-        if self.events and self.snapshot.layout.time_axis(name) is None:
-            raise InputError(
-                f"`{name}` sums up whole sessions, so it cannot be narrowed to an event. Compute it on the "
-                "selection, as in selection.compute(hm.ops.rms, 'pose')."
-            )
+    def check(self, *names: str) -> Self:
+        """Refuse variables whose stored values are not what this selection asks for."""
+        for name in names:
+            if recipe := self.spec(name).recipe:
+                self._check_derived(name, recipe["operator"])
+        return self
+
+    def readable(self, *, stacklevel: int | None = None) -> list[str]:
+        """The stored variables that pass `check`. With a `stacklevel`, it warns of those out of date."""
+        names, stale = [], []
+        for name in self.snapshot.layout.variables:
+            try:
+                self.check(name)
+                names.append(name)
+            except StaleError:
+                stale.append(name)
+            except InputError:
+                continue
+        if stale and stacklevel:
+            message = f"Left out because they are out of date: {', '.join(stale)}. See hm.refresh."
+            warnings.warn(message, stacklevel=stacklevel)
+        return names
 
     def array(self, name: str, *, lazy: bool = True, stored_dims: bool = False) -> xr.DataArray:
         """A variable, as long as the longest session in the view."""
@@ -115,27 +117,21 @@ class View:
         if spec.column in ("int64", "bool") and not np.isnan(data).any():
             data = data.astype(spec.column)
         dims = ["session", *(dim if stored_dims else plan.public_name(dim) for dim in spec.dims)]
-        # xarray's usual constructor copies every coordinate, which takes longer than reading a session.
-        indexes: dict[Any, xr.Index] = {
-            dim: PandasIndex(labels, dim)
-            for dim, labels in zip(dims, [self.sessions, *coords.values()], strict=True)
-        }
-        variables: dict[Any, xr.Variable] = {
-            dim: index.create_variables()[dim] for dim, index in indexes.items()
-        }
+        # Given ready indexes, xarray makes the array in three quarters of the time.
+        labels = [self.sessions, *coords.values()]
+        indexes = {dim: PandasIndex(each, dim) for dim, each in zip(dims, labels, strict=True)}
+        variables = {dim: index.create_variables()[dim] for dim, index in indexes.items()}
         for dim, stored in zip(dims[1:], spec.dims, strict=True):
             variables[dim].attrs = plan.dims[stored].attrs if stored in plan.dims else {}
         if "frame" in coords:
             variables["time"] = schema.time_coordinate(np.arange(len(coords["frame"])) / plan.fps)
-        variable = xr.Variable(dims, data, spec.attrs)
-        return xr.DataArray(variable, variables, name=name, indexes=indexes, fastpath=True)
+        return xr.DataArray(data, xr.Coordinates(variables, indexes), dims, name, spec.attrs)
 
     def during(self) -> Array:
         """(row, spouse, frame): the frames of each session that lie in the chosen events, if any are."""
         inside = np.zeros((len(self.rows), len(self.everyone), self.n_frames.max(initial=0)), bool)
-        for n, (frames, events) in enumerate(
-            zip(self.n_frames, self.snapshot.records(layout.EVENTS, self.rows), strict=True)
-        ):
+        for n, events in enumerate(self.snapshot.records(layout.EVENTS, self.rows)):
+            frames = self.n_frames[n]
             inside[n, :, :frames] = True
             for labels in self.events:
                 inside[n, :, :frames] &= self._in_events(events, labels, frames)
@@ -156,17 +152,28 @@ class View:
             self._mask(name, values, box)
         return values
 
+    def _check_derived(self, name: str, operator: str) -> None:
+        stale = fingerprints.outdated(self.snapshot, name, self.rows)
+        if len(stale):
+            raise StaleError(
+                f"`{name}` is out of date for {len(stale)} of {len(self.rows)} sessions, such as "
+                f"{self.snapshot.names[stale[0]]}: they are new, or its input has changed. "
+                f"Run hm.refresh(store) (`hmstore refresh`), or apply {operator} again."
+            )
+        if self.events and self.snapshot.layout.time_axis(name) is None:
+            raise InputError(
+                f"`{name}` sums up whole sessions, so it cannot be narrowed to an event. Compute it on the "
+                "selection, as in selection.compute(hm.ops.rms, 'pose')."
+            )
+
     def _labels(self, name: str, dim: str) -> pd.Index:
         plan = self.snapshot.layout
         if dim == "frame":
             return pd.RangeIndex(self.n_frames.max(initial=0))
-        labels = (
-            self.spouses
-            if dim == "spouse"
-            else plan.event_labels
-            if name == "events"
-            else plan.dims[dim].labels
-        )
+        if dim == "spouse":
+            labels = self.spouses
+        else:
+            labels = plan.event_labels if name == "events" else plan.dims[dim].labels
         if plan.public_name(dim) == "window":
             sizes = self.snapshot.cells(layout.state(name), self.rows)[:, 1 + self.spec(name).dims.index(dim)]
             labels = labels[: sizes.max(initial=0)]
@@ -184,7 +191,15 @@ class View:
 
     def _in_events(self, events: list[Any] | None, labels: Sequence[str], frames: int) -> Array:
         chosen = [event for event in events or [] if event[3] in labels]
-        return intervals.covered(chosen, self.everyone, frames, self.snapshot.layout.fps)
+        return self._covered(chosen, frames)
+
+    def _covered(self, intervals: list[layout.Interval], frames: int, *, after: int = 0) -> Array:
+        """(spouse, frame): whether start <= time < end for some interval, or was so `after` frames before."""
+        mask, fps = np.zeros((len(self.everyone), frames), dtype=bool), self.snapshot.layout.fps
+        for spouse, start, end, _ in intervals:
+            stop = frames if end is None else _first_frame_at(end, fps) + after
+            mask[[spouse in ("", name) for name in self.everyone], _first_frame_at(start, fps) : stop] = True
+        return mask
 
     def _mask(self, name: str, values: Array, box: Sequence[range]) -> None:
         """Blank the people who are hidden, and the times that are excluded or outside the chosen events."""
@@ -193,16 +208,15 @@ class View:
         along = next((dim for dim in spec.dims if plan.public_name(dim) in schema.TIME_DIMS), None)
         # Derived variables come from masked input, and events happen whether or not they are tracked.
         measured = along is not None and spec.recipe is None and name != "events"
-        exclusions = (
-            self.snapshot.records(layout.EXCLUSIONS, self.rows) if measured else [None] * len(self.rows)
-        )
-        events = self.snapshot.records(layout.EVENTS, self.rows) if self.events else [None] * len(self.rows)
+        nothing = [None] * len(self.rows)
+        exclusions = self.snapshot.records(layout.EXCLUSIONS, self.rows) if measured else nothing
+        events = self.snapshot.records(layout.EVENTS, self.rows) if self.events else nothing
         is_step = name in schema.VARIABLES and schema.VARIABLES[name].is_step
         for n, (rejected, happened) in enumerate(zip(exclusions, events, strict=True)):
             if not (rejected or self.events or (self.hidden is not None and self.hidden[n].any())):
                 continue
             frames = int(self.n_frames[n]) + 1
-            blank = intervals.covered(rejected or [], self.everyone, frames, plan.fps, after=int(is_step))
+            blank = self._covered(rejected or [], frames, after=int(is_step))
             for labels in self.events:
                 blank |= ~self._in_events(happened, labels, frames)
             blank = self._at_times(blank, along, spans[along]) if along else np.zeros(len(blank), bool)
@@ -218,10 +232,8 @@ class View:
         if dim == "frame":
             return blank[:, np.minimum(np.arange(span.start, span.stop), last)]
         plan = self.snapshot.layout
-        starts, duration = (
-            plan.dims[dim].labels[span.start : span.stop],
-            plan.dims[dim].attrs.get("duration", 0),
-        )
+        starts = plan.dims[dim].labels[span.start : span.stop]
+        duration = plan.dims[dim].attrs.get("duration", 0)
         first = np.minimum(np.rint(np.multiply(starts, plan.fps)).astype(int), last)
         stop = np.minimum(first + max(1, round(duration * plan.fps)), last + 1)
         count = np.pad(blank.cumsum(axis=1), [(0, 0), (1, 0)])
@@ -261,9 +273,5 @@ class _LazyVariable(BackendArray):
         return values[*(0 if isinstance(part, int | np.integer) else slice(None) for part in key), ...]
 
 
-def unknown(kind: str, name: object, known: Sequence[object]) -> UnknownNameError:
-    names = [str(other) for other in known]
-    close = closest(str(name), names)
-    listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
-    hint = f"Did you mean {close!r}?" if close else f"It has: {listed}." if names else "It has none."
-    return UnknownNameError(f"The store has no {kind} {name!r}. {hint}")
+def _first_frame_at(seconds: float, fps: float) -> int:
+    return max(0, math.ceil(seconds * fps - 1e-6))

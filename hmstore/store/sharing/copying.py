@@ -4,45 +4,31 @@ from __future__ import annotations
 
 from itertools import compress
 
-from hmstore.errors import InputError, StaleError
+from hmstore.errors import InputError
 from hmstore.schema import Array
-from hmstore.store.commits import intervals, labelling, writing
+from hmstore.store.commits import dimensions, intervals, writing
 from hmstore.store.commits.draft import Draft
-from hmstore.store.deriving import fingerprints
-from hmstore.store.queries import batches
+from hmstore.store.queries import batches, tables
 from hmstore.store.queries.view import View
-from hmstore.store.storage import layout
-
-
-def readable(view: View) -> tuple[list[str], list[str]]:
-    """The stored variables that the view can serve, and those that are out of date."""
-    names, stale = [], []
-    for name in view.snapshot.layout.variables:
-        try:
-            view.check(name)
-            names.append(name)
-        except StaleError:
-            stale.append(name)
-        except InputError:
-            continue
-    return names, stale
+from hmstore.store.storage import fingerprints, layout
+from hmstore.store.storage.layout import first_of
 
 
 def merge(draft: Draft, view: View) -> None:
     """Add another store's sessions. A result comes along unless this store derives it differently."""
     theirs, ours = view.snapshot.layout, draft.layout
-    clashes = view.sessions.intersection(draft.names)
-    if len(clashes):
+    clashes = list(view.sessions.intersection(draft.names))
+    if clashes:
         raise InputError(
-            f"Nothing was merged, because both stores have these sessions: {', '.join(clashes[:20])}"
-            f"{', ...' * (len(clashes) > 20)}. Export a selection without them, or remove them here first."
+            f"Nothing was merged, because both stores have these sessions: {first_of(clashes, 20)}. "
+            "Export a selection without them, or remove them here first."
         )
     if theirs.fps != ours.fps:
         raise InputError(
             f"The other store runs at {theirs.fps:g} fps and this one at {ours.fps:g}. Ingest its recordings "
             f"with --fps {ours.fps:g}, or write them here after hm.ops.resample."
         )
-    names = [name for name in readable(view)[0] if _agree(view.spec(name), ours.variables.get(name))]
+    names = [name for name in view.readable() if _agree(view.spec(name), ours.variables.get(name))]
     if not ours.sessions:
         ours.attrs = theirs.attrs | ours.attrs
     if theirs.attrs.get("simulated"):
@@ -61,10 +47,10 @@ def copy(draft: Draft, view: View, names: list[str]) -> None:
         if spec.column:
             writing.write_column(draft, name, rows, array, replace=True)
         else:
-            labelling.declare(draft.layout, name, array, spec.dtype, spec.recipe)
+            dimensions.declare(draft.layout, name, array, spec.dtype, spec.recipe)
             draft.declare()
             _copy_variable(draft, view, name, rows)
-    events = intervals.table(source, layout.EVENTS, view.rows)
+    events = tables.intervals(view, layout.EVENTS)
     intervals.set_events(draft, events[events.spouse.isin(["", *view.spouses])])
     for name in source.layout.models:
         if name not in draft.layout.models and (name in names or name not in source.layout.variables):
@@ -86,9 +72,9 @@ def _copy_variable(draft: Draft, view: View, name: str, rows: Array) -> None:
     axis = view.snapshot.layout.time_axis(name)
     for batch in batches.plan(view, [name]):
         part = view.take(batch)
-        values = list(labelling.values(draft.layout, name, part.array(name, lazy=False))[0])
+        values = list(dimensions.values(draft.layout, name, part.array(name, lazy=False))[0])
         if axis is not None:
             lengths = [len(box[axis + 1]) for box in part.snapshot.written(name, part.rows)]
-            values = [value[*[slice(None)] * axis, :n] for value, n in zip(values, lengths, strict=True)]
+            values = dimensions.trimmed(values, axis, lengths)
         # With the masks in the fingerprint, what was derived from the masked values stays current.
         draft.set_rows(name, rows[batch], values, fingerprints.current(part.snapshot, name, part.rows))

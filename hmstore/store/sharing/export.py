@@ -21,13 +21,11 @@ from hmstore.store.commits.draft import Draft
 from hmstore.store.queries import tables
 from hmstore.store.queries.view import View
 from hmstore.store.sharing import copying
-from hmstore.store.storage.layout import Layout
+from hmstore.store.storage.layout import CHECKSUMS, Layout
 from hmstore.store.storage.location import Location, staging
 
-CHECKSUMS = "SHA256SUMS"
 
-
-def export(view: View, target: Location, variables: list[str] | None, landmarks: bool) -> Path:
+def export(view: View, target: Location, variables: list[str], landmarks: bool) -> Path:
     path = target.path
     if path is None or path.suffix.lower() not in (".zarr", ".zip", ".csv", ".parquet"):
         raise InputError(
@@ -40,10 +38,9 @@ def export(view: View, target: Location, variables: list[str] | None, landmarks:
     suffix = path.suffix.lower()
     with target.explained("written"), staging(path) as staged:
         if suffix in (".csv", ".parquet"):
-            names = variables or [
-                *tables.signals(view),
-                *["landmarks"] * (landmarks and "landmarks" in view.names),
-            ]
+            names = variables or tables.signals(view)
+            if landmarks and not variables and "landmarks" in view.names:
+                names.append("landmarks")
             write = _write_csv if suffix == ".csv" else _write_parquet
             write(map(_table_without_paths, tables.tidy(view, names)), staged)
         else:
@@ -54,17 +51,12 @@ def export(view: View, target: Location, variables: list[str] | None, landmarks:
     return path
 
 
-def _chosen(view: View, variables: list[str] | None, landmarks: bool) -> list[str]:
+def _chosen(view: View, variables: list[str], landmarks: bool) -> list[str]:
     stored = view.snapshot.layout.variables
     if variables:
-        for name in variables:
-            view.check(name)
+        view.check(*variables)
         return [name for name, spec in stored.items() if spec.column or name in variables]
-    names, stale = copying.readable(view)
-    if stale:
-        warnings.warn(
-            f"Left out because they are out of date: {', '.join(stale)}. See hm.refresh.", stacklevel=4
-        )
+    names = view.readable(stacklevel=5)
     # A face's shape can identify a person, also after an operator has smoothed it.
     dims = {name: {view.snapshot.layout.public_name(dim) for dim in stored[name].dims} for name in names}
     return [name for name in names if landmarks or not {"landmark", "space"} <= dims[name]]

@@ -1,1 +1,1 @@
-"""How a store lies in a folder or on S3: its chunks, its arrays and its snapshots."""
+"""How a store lies in a folder or on S3: its chunks, arrays, fingerprints and snapshots."""

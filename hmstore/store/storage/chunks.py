@@ -15,9 +15,9 @@ from typing import Any
 import google_crc32c
 import numcodecs
 import numpy as np
+from fsspec.asyn import get_loop, sync
 from zarr.abc.store import Store as ZarrStore
-from zarr.core.buffer import default_buffer_prototype
-from zarr.core.sync import sync
+from zarr.buffer import cpu
 
 from hmstore import schema
 from hmstore.schema import Array
@@ -25,6 +25,8 @@ from hmstore.schema import Array
 Index = tuple[int, ...]
 
 _REQUESTS_AT_ONCE = 64
+_LITTLE_ENDIAN = {"name": "bytes", "configuration": {"endian": "little"}}
+_LZ4, _ZSTD = numcodecs.Blosc("lz4"), numcodecs.Blosc("zstd")
 
 
 @dataclass(frozen=True)
@@ -76,14 +78,20 @@ class Grid:
         if not len(data) or google_crc32c.value(data) != int.from_bytes(stored[-4:].tobytes(), "little"):
             raise ValueError("damaged")
         raw = self._blosc.decode(data)
-        flat: Array = (
-            numcodecs.VLenUTF8().decode(raw) if self.dtype == "object" else np.frombuffer(raw, self.dtype)
-        )
+        text = self.dtype == "object"
+        flat: Array = numcodecs.VLenUTF8().decode(raw) if text else np.frombuffer(raw, self.dtype)
         return flat.reshape(self.chunks)
 
     def metadata(self) -> dict[str, Any]:
         text, fill = self.dtype == "object", self.fill_value
-        blosc = {"cname": self._blosc.cname, "clevel": 5, "shuffle": "shuffle", "blocksize": 0}
+        size = 1 if text else np.dtype(self.dtype).itemsize
+        blosc = {
+            "cname": self._blosc.cname,
+            "clevel": 5,
+            "shuffle": "shuffle",
+            "blocksize": 0,
+            "typesize": size,
+        }
         return {
             "zarr_format": 3,
             "node_type": "array",
@@ -94,7 +102,7 @@ class Grid:
             "fill_value": "NaN" if fill != fill else fill,
             "codecs": [
                 {"name": "vlen-utf8", "configuration": {}} if text else _LITTLE_ENDIAN,
-                {"name": "blosc", "configuration": blosc | {"typesize": 1 if text else self._itemsize}},
+                {"name": "blosc", "configuration": blosc},
                 {"name": "crc32c"},
             ],
             "attributes": self.attrs,
@@ -102,49 +110,39 @@ class Grid:
         }
 
     @property
-    def _itemsize(self) -> int:
-        return np.dtype(self.dtype).itemsize
-
-    @property
     def _blosc(self) -> Any:
         # Measured signals shrink as much under LZ4 as under zstd, and read eight times as fast.
         return _ZSTD if self.dtype == "object" else _LZ4
 
 
-_LITTLE_ENDIAN = {"name": "bytes", "configuration": {"endian": "little"}}
-_LZ4, _ZSTD = numcodecs.Blosc("lz4"), numcodecs.Blosc("zstd")
-
-
 def fetch(zarr: ZarrStore, keys: Iterable[str]) -> list[Array | None]:
     """Each key's bytes, or None where there is no such key."""
-    prototype, wanted = default_buffer_prototype(), [(key, None) for key in keys]
+    prototype, wanted = cpu.buffer_prototype, [(key, None) for key in keys]
     # One request for all costs half as much per chunk. Alone, a key gives the reason why it failed.
     if len(wanted) > 1:
-        (buffers,) = _gather([zarr.get_partial_values(prototype, wanted)])
+        (buffers,) = gather([zarr.get_partial_values(prototype, wanted)])
     else:
-        buffers = _gather([zarr.get(key, prototype) for key, _ in wanted])
+        buffers = gather([zarr.get(key, prototype) for key, _ in wanted])
     return [None if buffer is None else buffer.as_numpy_array() for buffer in buffers]
 
 
 def put(zarr: ZarrStore, values: Mapping[str, bytes]) -> None:
-    buffer = default_buffer_prototype().buffer
-    _gather([zarr.set(key, buffer.from_bytes(value)) for key, value in values.items()])
+    gather([zarr.set(key, cpu.Buffer.from_bytes(value)) for key, value in values.items()])
 
 
 def delete(zarr: ZarrStore, keys: Iterable[str]) -> None:
-    _gather([zarr.delete(key) for key in keys])
+    gather([zarr.delete(key) for key in keys])
 
 
-def _gather(requests: list[Awaitable[Any]]) -> list[Any]:
-    async def run() -> list[Any]:
-        results = []
-        for start in range(0, len(requests), _REQUESTS_AT_ONCE):
-            results += await asyncio.gather(
-                *requests[start : start + _REQUESTS_AT_ONCE], return_exceptions=True
-            )
-        return results
+def gather(requests: list[Awaitable[Any]]) -> list[Any]:
+    """Wait for a store's requests. They run on fsspec's thread, since a notebook's own loop is busy."""
 
-    results = sync(run()) if requests else []
+    async def run(batch: list[Awaitable[Any]]) -> list[Any]:
+        return await asyncio.gather(*batch, return_exceptions=True)
+
+    results = []
+    for start in range(0, len(requests), _REQUESTS_AT_ONCE):
+        results += sync(get_loop(), run, requests[start : start + _REQUESTS_AT_ONCE])
     for result in results:
         if isinstance(result, BaseException):
             raise result

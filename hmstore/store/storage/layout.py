@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from hmstore import schema
-from hmstore.errors import InputError, StoreError
+from hmstore.errors import InputError, StoreError, UnknownNameError
+from hmstore.phrases import closest
 from hmstore.schema import Array
 from hmstore.store.storage.chunks import Grid
 
@@ -21,6 +23,14 @@ SESSION, N_FRAMES, ORDER = "session", "n_frames", "_index/order"
 EVENTS, EXCLUSIONS, ORIGIN = "_index/events", "_index/exclusions", "_index/origin"
 PEOPLE = "_index/people"
 GROUPS = ("_index", "_state", "_models")
+CHECKSUMS = "SHA256SUMS"
+
+#: An event or exclusion: [spouse, start, end, text]. No spouse means everyone, and no end the session's end.
+Interval = list[Any]
+INTERVAL_COLUMNS = {
+    EVENTS: ["session", "spouse", "start", "end", "label"],
+    EXCLUSIONS: ["session", "spouse", "start", "end", "reason"],
+}
 
 #: Dimensions to which a write may add labels.
 OPEN_DIMS = ("spouse", "code", "rater", "action_unit")
@@ -30,7 +40,7 @@ _INDEX_BLOCK, _BLOCK = 8192, 256
 # Ten minutes at 30 fps fit in one chunk, unless that would make it large.
 _TIME_CHUNK, _CHUNK_BYTES = {"frame": 20480, "window": 640}, 2**21
 _NAME = re.compile(r"[^\W_](?:[\w .,()%+-]{0,98}[\w)%])?")
-_RESERVED = {SESSION, N_FRAMES, "spouse", "frame", "time", "window", "events", "zarr.json", "SHA256SUMS"}
+_RESERVED = {SESSION, N_FRAMES, "spouse", "frame", "time", "window", "events", "zarr.json", CHECKSUMS}
 
 
 @dataclass
@@ -101,9 +111,9 @@ class Layout:
         return replace(self, dims=dims, variables=variables, models=dict(self.models))
 
     def size(self, dim: str) -> int:
-        return {SESSION: self.sessions, "frame": self.frames}.get(dim, 0) or (
-            len(self.dims[dim].labels) if dim in self.dims else 0
-        )
+        if dim == "frame":
+            return self.frames
+        return len(self.dims[dim].labels) if dim in self.dims else 0
 
     def public_name(self, dim: str) -> str:
         return self.dims[dim].name if dim in self.dims else dim
@@ -115,12 +125,9 @@ class Layout:
 
     def check_name(self, name: str, *, dimension: bool = False) -> None:
         """Refuse a name that is taken, or that could not be a folder of an export on every system."""
-        taken = [
-            *_RESERVED,
-            *self.variables,
-            *self.dims,
-            *([] if dimension else [*schema.LABELS, *OPEN_DIMS]),
-        ]
+        taken = [*_RESERVED, *self.variables, *self.dims]
+        if not dimension:
+            taken += [*schema.LABELS, *OPEN_DIMS]
         if not _NAME.fullmatch(name):
             raise InputError(f"{name!r} cannot be a name in a store. Use letters, digits and underscores.")
         if name.casefold() in {other.casefold() for other in taken} and (name, dimension) != ("window", True):
@@ -194,3 +201,16 @@ def jsonable(value: Any) -> Any:
         value, default=lambda v: v.tolist() if isinstance(v, np.ndarray | np.generic) else repr(v)
     )
     return json.loads(text, parse_constant=str)
+
+
+def unknown(kind: str, name: object, known: Sequence[object]) -> UnknownNameError:
+    names = [str(other) for other in known]
+    close = closest(str(name), names)
+    hint = f"It has: {first_of(names, 20)}." if names else "It has none."
+    if close:
+        hint = f"Did you mean {close!r}?"
+    return UnknownNameError(f"The store has no {kind} {name!r}. {hint}")
+
+
+def first_of(names: Sequence[str], most: int) -> str:
+    return ", ".join(names if len(names) <= most else [*names[:most], "..."])

@@ -14,15 +14,19 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import filelock
+import fsspec
 import icechunk as ic
 import zarr.storage
+from fsspec.implementations.asyn_wrapper import AsyncFileSystemWrapper
 from zarr.abc.store import Store as ZarrStore
-from zarr.core.sync import sync
 
 from hmstore.errors import StoreError
+from hmstore.store.storage import chunks
 
 BRANCH = "main"
 ICECHUNK_1 = ic.__version__.startswith("1.")
+STORAGE_ERRORS = (ic.IcechunkError, OSError, zipfile.BadZipFile)
+_S3_SETTINGS = "the address, AWS_ENDPOINT_URL and your AWS credentials"
 
 # Icechunk warns on every opening that folders are unsafe for concurrent commits, which `lock` sees to.
 ic.set_logs_filter("error")
@@ -71,14 +75,15 @@ class Location:
             return ic.Repository.open(self._storage(), _config())
 
     def export(self) -> ZarrStore:
-        import fsspec
-
         with self.explained("opened"):
             if urlsplit(self.address).path.endswith(".zip"):
                 archive = self.path or fsspec.open_local(f"simplecache::{self.address}")
-                return sync(zarr.storage.ZipStore.open(archive, mode="r"))
+                opened: ZarrStore = chunks.gather([zarr.storage.ZipStore.open(archive, mode="r")])[0]
+                return opened
             if self.path is None:
-                return zarr.storage.FsspecStore.from_url(self.address, read_only=True)
+                # An HTTP session serves one event loop. Wrapped, it serves zarr's as well as ours.
+                files = AsyncFileSystemWrapper(fsspec.filesystem("http"), asynchronous=True)
+                return zarr.storage.FsspecStore(files, read_only=True, path=self.address)
             return zarr.storage.LocalStore(self.path, read_only=True)
 
     def create(self, first_commit: Callable[[ic.Repository], None]) -> None:
@@ -103,14 +108,12 @@ class Location:
         """Turn the failures of storage into an error that says what to check."""
         try:
             yield
-        except (ic.IcechunkError, OSError, zipfile.BadZipFile) as error:
+        except STORAGE_ERRORS as error:
             if isinstance(error, ic.ConflictError):
                 raise
             check = "its permissions, the free disk space, and that it was copied whole"
             if self.path is None:
-                check = "the address" + (
-                    "" if self.is_export else ", AWS_ENDPOINT_URL and your AWS credentials"
-                )
+                check = "the address" if self.is_export else _S3_SETTINGS
             raise StoreError(f"{self.address} could not be {verb}: {cause(error)}. Check {check}.") from error
 
     def _create(self) -> ic.Repository:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import json
-import zipfile
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -16,12 +15,15 @@ from zarr.abc.store import Store as ZarrStore
 
 from hmstore.errors import StoreError
 from hmstore.schema import Array
-from hmstore.store.storage import chunks, layout
+from hmstore.store.storage import chunks, layout, models
 from hmstore.store.storage.chunks import Grid, Index
 from hmstore.store.storage.layout import Layout
-from hmstore.store.storage.location import Location, cause
+from hmstore.store.storage.location import STORAGE_ERRORS, Location, cause
 
 Rows = Sequence[int] | Array
+
+_CHUNKS_AT_ONCE = 64
+_RESTORE = "Restore the store from a copy, or write that data again; `hmstore verify` lists all damage."
 
 
 class Snapshot:
@@ -50,6 +52,10 @@ class Snapshot:
         """The session in each row."""
         return pd.Index(self.cells(layout.SESSION), dtype=object, name="session")
 
+    @property
+    def next_order(self) -> int:
+        return int(self.cells(layout.ORDER).max(initial=-1)) + 1
+
     def cells(self, path: str, rows: Rows | None = None) -> Array:
         """Rows of an array whose chunks hold many sessions; all of them by default."""
         grid = self.layout.grid(path)
@@ -76,22 +82,18 @@ class Snapshot:
             wanted += [(n, index, *grid.overlap(index, part)) for index in grid.indices(part)]
         for start in range(0, len(wanted), _CHUNKS_AT_ONCE):
             batch = wanted[start : start + _CHUNKS_AT_ONCE]
-            for (n, _, in_chunk, in_box), chunk in zip(
-                batch, self.load([(grid, b[1]) for b in batch]), strict=True
-            ):
+            loaded = self.load([(grid, index) for _, index, _, _ in batch])
+            for (n, _, in_chunk, in_box), chunk in zip(batch, loaded, strict=True):
                 values[n : n + 1][in_box] = chunk[in_chunk]
         return values
 
     def written(self, name: str, rows: Rows) -> list[list[range]]:
         """The box that each row of a variable fills, which is empty where the session has no such data."""
         states = zip(map(int, rows), self.cells(layout.state(name), rows).tolist(), strict=True)
-        return [[range(row, row + bool(mark)), *map(range, shape)] for row, (mark, *shape) in states]
+        return [[range(row, row + 1 if mark else row), *map(range, shape)] for row, (mark, *shape) in states]
 
     def model(self, name: str) -> xr.Dataset:
-        fields = json.loads(self.model_text(name))
-        for variable in [*fields["coords"].values(), *fields["data_vars"].values()]:
-            variable["data"] = np.array(variable["data"], variable["dtype"]).reshape(variable["shape"])
-        return xr.Dataset.from_dict(fields)
+        return models.from_text(self.model_text(name))
 
     def model_text(self, name: str) -> str:
         return str(self.load([(layout.model_grid(self.layout.models[name]), (0,))])[0][0])
@@ -102,15 +104,12 @@ class Snapshot:
             found = chunks.fetch(self.zarr, [grid.key(index) for grid, index in wanted])
             return [grid.decode(data) for (grid, _), data in zip(wanted, found, strict=True)]
         # Icechunk reports a failure among several keys as a TypeError.
-        except (ValueError, TypeError, *_STORAGE_ERRORS) as error:
+        except (ValueError, TypeError, *STORAGE_ERRORS) as error:
             if len(wanted) > 1:
                 return [self.load([one])[0] for one in wanted]
             ((grid, index),) = wanted
-            whose = (
-                f" of session {self.names[index[0]]}"
-                if (grid.dims[0], grid.chunks[0]) == ("session", 1)
-                else ""
-            )
+            of_one = (grid.dims[0], grid.chunks[0]) == ("session", 1)
+            whose = f" of session {self.names[index[0]]}" if of_one else ""
             problem = f"is {error}" if type(error) is ValueError else f"cannot be read ({cause(error)})"
             raise StoreError(f"A chunk of `{grid.path}`{whose} {problem}. {_RESTORE}") from error
 
@@ -123,15 +122,14 @@ class Snapshot:
             for index in grid.indices(box)
             if (grid.path, index) not in self._blocks
         ]
-        self._blocks.update(
-            zip([(grid.path, index) for grid, index in absent], self.load(absent), strict=True)
-        )
+        for (grid, index), block in zip(absent, self.load(absent), strict=True):
+            self._blocks[grid.path, index] = block
 
     def document(self, key: str) -> bytes | None:
         try:
             (data,) = chunks.fetch(self.zarr, [key])
             return None if data is None else data.tobytes()
-        except _STORAGE_ERRORS as error:
+        except STORAGE_ERRORS as error:
             raise StoreError(f"{self.location.address}: {key} cannot be read ({cause(error)}).") from error
 
     def _blocks_of(self, grid: Grid, rows: Array) -> Iterator[tuple[Index, tuple[Any, ...], tuple[Any, ...]]]:
@@ -147,17 +145,10 @@ class Snapshot:
 def _block_boxes(grid: Grid, rows: Rows | None) -> list[list[range]]:
     """The blocks of sessions that hold some of the rows."""
     size = grid.chunks[0]
-    starts = (
-        range(0, grid.shape[0], size)
-        if rows is None
-        else (np.flatnonzero(np.bincount(np.asarray(rows, int) // size)) * size).tolist()
-    )
+    starts = list(range(0, grid.shape[0], size))
+    if rows is not None:
+        starts = (np.flatnonzero(np.bincount(np.asarray(rows, int) // size)) * size).tolist()
     return [[range(start, start + size), *map(range, grid.shape[1:])] for start in starts]
-
-
-_CHUNKS_AT_ONCE = 64
-_STORAGE_ERRORS = (ic.IcechunkError, OSError, zipfile.BadZipFile)
-_RESTORE = "Restore the store from a copy, or write that data again; `hmstore verify` lists all damage."
 
 
 @functools.lru_cache(maxsize=2)

@@ -8,7 +8,7 @@ from functools import partial
 
 from hmstore import parallel
 from hmstore.errors import StoreError
-from hmstore.store.sharing.export import CHECKSUMS
+from hmstore.store.storage.layout import CHECKSUMS
 from hmstore.store.storage.snapshot import Snapshot
 
 

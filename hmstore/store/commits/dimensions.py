@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -56,9 +57,8 @@ def values(plan: Layout, name: str, array: xr.DataArray) -> tuple[Array, Array]:
         size = int(places.max(initial=-1)) + 1 if dim in schema.TIME_DIMS else plan.size(stored)
         if np.array_equal(places, np.arange(size)):
             continue
-        spread = np.full(
-            (*data.shape[:axis], size, *data.shape[axis + 1 :]), schema.missing(data.dtype), data.dtype
-        )
+        shape = (*data.shape[:axis], size, *data.shape[axis + 1 :])
+        spread = np.full(shape, schema.missing(data.dtype), data.dtype)
         spread[(slice(None),) * axis + (places,)] = data
         data = spread
         if dim not in schema.TIME_DIMS:
@@ -66,9 +66,16 @@ def values(plan: Layout, name: str, array: xr.DataArray) -> tuple[Array, Array]:
     return data, given
 
 
+def trimmed(rows: Iterable[Array], axis: int, lengths: Iterable[int]) -> list[Array]:
+    """Each session's values, cut to its length along an axis."""
+    before = (slice(None),) * axis
+    return [row[*before, :length] for row, length in zip(rows, lengths, strict=True)]
+
+
 def first_frame(plan: Layout, array: xr.DataArray | xr.Dataset) -> int:
     """Where a per-frame array starts on the store's clock."""
-    return int(_frames(plan, array)[:1].sum())
+    frames = _frames(plan, array)
+    return int(frames[0]) if len(frames) else 0
 
 
 def labels_of(array: xr.DataArray | xr.Dataset, dim: str) -> list[Any]:
@@ -94,9 +101,11 @@ def storable(dtype: np.dtype[Any] | Any, name: str) -> str:
         raise InputError(
             f"`{name}` holds {dtype} values, which a store cannot. Convert them to real numbers."
         )
-    return {"u": "int64", "f": "float64" if dtype.itemsize > 4 else "float32"}.get(dtype.kind) or (
-        np.dtype(dtype).name if dtype.kind in "ib" else "object"
-    )
+    if dtype.kind == "f":
+        return "float64" if dtype.itemsize > 4 else "float32"
+    if dtype.kind == "u":
+        return "int64"
+    return np.dtype(dtype).name if dtype.kind in "ib" else "object"
 
 
 def _check_dims(name: str, dims: list[str], expected: list[str]) -> None:

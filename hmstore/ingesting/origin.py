@@ -1,0 +1,72 @@
+"""The record that a store keeps of where a session came from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple, TypedDict
+
+from hmstore import schema
+
+#: A row of the catalog as JSON, with its file's hash in place of the path.
+Entry = dict[str, Any]
+
+
+class Stamp(NamedTuple):
+    size: int
+    changed: int
+    digest: str
+
+
+class Placement(TypedDict):
+    """Where one person's file lies in the session, for the review page."""
+
+    spouse: str
+    file: str
+    offset: float
+    video: bool
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that the tracked or imported arrays depend on."""
+
+    recordings: list[Entry] = field(default_factory=list)
+    tracker: str | None = None
+    fps: float | None = None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """`dataclasses.asdict` gives the JSON that is stored. `Origin()` is of a session never ingested."""
+
+    source: str = ""
+    recipe: Recipe = Recipe()
+    ratings: list[Entry] = field(default_factory=list)
+    #: By path.
+    files: dict[str, Stamp] = field(default_factory=dict)
+    recordings: list[Placement] = field(default_factory=list)
+    offsets: list[float] = field(default_factory=list)
+    frames: int = 0
+    #: The dimensions of what the files gave besides the schema's tracked variables.
+    variables: dict[str, list[str]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    rating_notes: list[str] = field(default_factory=list)
+    #: Why ratings were left out.
+    faults: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, record: dict[str, Any]) -> Origin:
+        """`Store.write` takes any JSON as an origin, so a record may not be ingest's."""
+        if not {"recipe", "files", "source"} <= record.keys():
+            return cls()
+        known = {each.name: record[each.name] for each in fields(cls) if each.name in record}
+        known["recipe"] = Recipe(**record["recipe"])
+        known["files"] = {path: Stamp(*stamp) for path, stamp in record["files"].items()}
+        return cls(**known)
+
+    @property
+    def people(self) -> dict[str, schema.Position]:
+        """Those of the first recording, in the order that the stored JSON's sorted keys have lost."""
+        seats = self.recipe.recordings[0]["people"]
+        names = [placed["spouse"] for placed in self.recordings if placed["spouse"] in seats]
+        return {name: tuple(seats[name]) if isinstance(seats[name], list) else seats[name] for name in names}

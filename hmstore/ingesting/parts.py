@@ -1,0 +1,100 @@
+"""Track or read each of a session's files, and place it on the store's clock."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from hmstore import readers, schema, tracking
+from hmstore.catalogs import Recording
+from hmstore.errors import InputError
+from hmstore.ops import mean_rate, resample
+from hmstore.tracking import video
+
+MAX_HOURS = 48
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What decides a session's arrays besides its files. `fps` is the clock of tables that have none."""
+
+    tracker: str
+    fps: float | None
+
+
+@dataclass
+class Part:
+    """One file's arrays on the store's clock. `offset` and `end` are session time."""
+
+    file: Path
+    data: xr.Dataset
+    source: str
+    rate: float
+    offset: float
+    end: float
+    #: The picture's height, by which face widths compare between files of different resolutions.
+    height: float
+
+    @property
+    def people(self) -> list[str]:
+        return list(self.data.indexes["spouse"])
+
+    def first_frame(self, fps: float) -> int:
+        time = self.data["time"].values
+        return round(float(time[0]) * fps) if len(time) else 0
+
+
+def read_parts(recordings: list[Recording], settings: Settings, fps: float) -> list[Part]:
+    """Track or read each file, and place it in the session."""
+    parts: list[Part] = []
+    for recording in recordings:
+        data, source, height = _read(recording, settings, alone=len(recordings) == 1)
+        time = data["time"].values
+        earlier = [p for p in parts if p.source == source and recording.people.keys() & set(p.people)]
+        offset = _following(earlier, time[0]) if recording.offset is None else recording.offset
+        rate = mean_rate(time) if len(time) > 1 else recording.fps or settings.fps or fps
+        end = offset + time[-1] + 1 / rate
+        if not 1 / rate <= end + 1e-9 <= MAX_HOURS * 3600:
+            raise InputError(
+                f'"{recording.file.name}" ends {end:.6g} s into its session, which must last from one frame '
+                f"to {MAX_HOURS} hours. Check its offset."
+            )
+        data = data.assign_coords(time=data["time"] + offset)
+        data = resample(data, fps=fps) if len(time) > 1 else data
+        data = data.isel(frame=slice(int((data["time"] < 0).sum()), None))
+        parts.append(Part(recording.file, data, source, rate, offset, end, height))
+    return parts
+
+
+def _read(recording: Recording, settings: Settings, *, alone: bool) -> tuple[xr.Dataset, str, float]:
+    file, people = recording.file, recording.people
+    if readers.is_table(file):
+        options = {"fps": recording.fps, "default_fps": settings.fps}
+        data = readers.read(file, people, columns=recording.columns, version=recording.version, **options)
+        return data, data.attrs["source"], 1
+    info = video.probe(file)
+    try:
+        data = tracking.track(file, people, tracker=settings.tracker)
+    except video.NoFaceError:
+        if alone:
+            raise
+        # The last few seconds of a split recording, say: they take their time, and the rest is of use.
+        data = schema.recording(np.arange(round(info.duration * info.fps)) / info.fps, list(people))
+    return data, settings.tracker, info.height
+
+
+def _following(earlier: list[Part], first_time: float) -> float:
+    """The offset of a file that carries on from these."""
+    if not earlier:
+        return 0.0
+    last = earlier[-1]
+    clock_runs_on = last.offset + first_time > last.end - 0.5 / last.rate
+    return last.offset if clock_runs_on else last.end
+
+
+def quoted(files: Iterable[Path]) -> str:
+    return ", ".join(f'"{file.name}"' for file in files)

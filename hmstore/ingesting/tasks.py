@@ -1,0 +1,122 @@
+"""What a worker does for one session: a quick look at its files, and then its commit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from hmstore import readers, schema, tracking
+from hmstore.catalogs import Catalog
+from hmstore.errors import InputError
+from hmstore.ingesting import joining, ratings
+from hmstore.ingesting.job import Job
+from hmstore.ingesting.origin import Origin
+from hmstore.ingesting.parts import quoted, read_parts
+from hmstore.store import Store
+from hmstore.tracking import video
+
+PAIR: dict[str, schema.Position] = {"left": "left", "right": "right"}
+SOLO: dict[str, schema.Position] = {"solo": None}
+
+
+@dataclass
+class Survey:
+    """A quick look at a session's files, which finds most faults before any tracking starts."""
+
+    job: Job
+    count: bool
+
+    def __call__(self) -> tuple[list[float], int]:
+        """Each file's frame rate and, if `count`, the number of people in the first."""
+        rates = [
+            readers.frame_rate(r.file, r.fps, default_fps=self.job.settings.fps)
+            if readers.is_table(r.file)
+            else video.probe(r.file).fps
+            for r in self.job.session.recordings
+        ]
+        return rates, _count_people(self.job) if self.count else 0
+
+
+def _count_people(job: Job) -> int:
+    file = job.session.recordings[0].file
+    if readers.is_table(file):
+        return readers.count_people(file)
+    return tracking.count_people(file, tracker=job.settings.tracker)
+
+
+@dataclass
+class Commit:
+    """Track or read a session and commit it. Running it twice does no harm."""
+
+    job: Job
+    store: Store
+    order: int
+    variables: xr.Dataset
+    events: pd.DataFrame | None
+
+    def __call__(self) -> None:
+        job, fps = self.job, self.store.fps
+        data, origin = self._stored() if job.is_tracked else self._tracked()
+        origin = replace(origin, faults=[], rating_notes=[])
+        if job.session.ratings:
+            rated, faults, notes = ratings.rate(job.session.ratings, data.sizes["frame"], fps)
+            data, origin = _merged(data, rated), replace(origin, faults=faults, rating_notes=notes)
+        elif withdrawn := job.previous.ratings:
+            blank = np.full((data.sizes["spouse"], data.sizes["frame"], 1), np.nan)
+            data["ratings"] = schema.RATINGS.wrap(blank).assign_coords(rater=[withdrawn[0]["rater"]])
+            data["rating_bin"] = schema.RATING_BIN.wrap(blank[:, 0, 0])
+        known = self.variables
+        if "spouse" in known.dims:
+            known = known.reindex(spouse=data["spouse"])
+        self.store.write(
+            _merged(data.expand_dims(session=[job.name]), known),
+            events=self.events,
+            origins={job.name: job.record(origin)},
+            replace=True,
+            order=self.order,
+            message=f"{'Rate' if job.is_tracked else 'Ingest'} {job.name}",
+        )
+
+    def _stored(self) -> tuple[xr.Dataset, Origin]:
+        origin = self.job.previous
+        people = dict.fromkeys(placed["spouse"] for placed in origin.recordings)
+        return schema.recording(np.arange(origin.frames) / self.store.fps, list(people)), origin
+
+    def _tracked(self) -> tuple[xr.Dataset, Origin]:
+        job, fps = self.job, self.store.fps
+        if not job.session.recordings[0].people:
+            job.name_people(PAIR if _count_people(job) > 1 else SOLO)
+        # Hashed first, a file that is still being copied will not pass for done once it is whole.
+        recipe = job.recipe
+        parts = read_parts(job.session.recordings, job.settings, fps)
+        if job.recipe != recipe:
+            raise InputError(f"{quoted(p.file for p in parts)} changed while being read. Run again.")
+        data = joining.join(parts, fps)
+        # The store clears the tracked variables of the schema; the others of an earlier file must go too.
+        own = {str(n): list(map(str, array.dims)) for n, array in data.items() if n not in schema.TRACKED}
+        for name, dims in job.previous.variables.items():
+            if name not in data:
+                data[name] = dims, np.full([data.sizes[dim] for dim in dims], np.nan, np.float32)
+        offsets, notes = [part.offset for part in parts], joining.unseen(parts)
+        return data, Origin(offsets=offsets, notes=notes, frames=data.sizes["frame"], variables=own)
+
+
+def _merged(first: xr.Dataset, second: xr.Dataset) -> xr.Dataset:
+    """Both, with people and raters in the order in which they come."""
+    labels = {
+        dim: first.indexes[dim].union(second.indexes[dim], sort=False)
+        for dim in ("spouse", "rater")
+        if dim in first.indexes and dim in second.indexes
+    }
+    return first.reindex(labels, copy=False).assign(second.reindex(labels, copy=False).data_vars)
+
+
+def catalog_part(catalog: Catalog, names: list[str]) -> tuple[xr.Dataset, pd.DataFrame | None]:
+    """The columns, scores and events of some sessions."""
+    variables, events = xr.Dataset(coords={"session": names}), catalog.events
+    if "session" in catalog.variables.dims:
+        variables = catalog.variables.sel(session=names)
+    return variables, None if events is None else events[events["session"].isin(names)]

@@ -1,0 +1,38 @@
+import json
+from dataclasses import asdict
+
+from hmstore.ingesting.origin import Origin
+
+#: As format 1 holds it, with sorted keys.
+STORED = {
+    "faults": [],
+    "files": {"/study/a.mp4": [2048, 1700000000000000000, "9f"]},
+    "frames": 120,
+    "notes": ['husband was not found in "a.mp4".'],
+    "offsets": [0.5],
+    "rating_notes": [],
+    "ratings": [],
+    "recipe": {
+        "fps": None,
+        "recordings": [{"file": "9f", "people": {"husband": [0.5, 0, 1, 1], "wife": "left"}}],
+        "tracker": "mesh",
+    },
+    "recordings": [
+        {"file": "/study/a.mp4", "offset": 0.5, "spouse": spouse, "video": True}
+        for spouse in ("wife", "husband")
+    ],
+    "source": "/study",
+    "variables": {"energy": ["spouse", "frame"]},
+}
+
+
+def test_a_stored_origin_is_written_back_as_it_was():
+    assert json.loads(json.dumps(asdict(Origin.of(STORED)))) == STORED
+
+
+def test_people_come_back_in_the_order_in_which_they_were_named():
+    assert list(Origin.of(STORED).people.items()) == [("wife", "left"), ("husband", (0.5, 0, 1, 1))]
+
+
+def test_a_users_own_record_is_not_taken_for_an_ingest():
+    assert Origin.of({"source": "a colleague", "files": 3}) == Origin()
