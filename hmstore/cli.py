@@ -71,6 +71,9 @@ _version = click.option(
     "--version", metavar="TAG", help="Read an earlier state: a tag, or a version from `history`."
 )
 _sessions = click.option("--sessions", callback=_names, metavar="A,B", help="Only these sessions.")
+_output = functools.partial(click.option, "-o", "--output", type=click.Path(path_type=Path))
+_report_file = _output(default="report.html", show_default=True, help="The report.")
+_review_folder = _output(required=True, help="The folder to write. It will show faces.")
 _source = _options(
     click.argument("source"),
     _store,
@@ -78,11 +81,6 @@ _source = _options(
     click.option("--tracker", type=click.Choice(list(TRACKERS)), help=f"[default: {DEFAULT_TRACKER}]"),
     click.option("--fps", type=float, help="A new store's frame rate, and that of tables without a clock."),
 )
-
-
-def _output(default: str | None, meaning: str) -> Callable[[Command], Command]:
-    given: dict[str, Any] = {"default": default, "show_default": True} if default else {"required": True}
-    return click.option("-o", "--output", type=click.Path(path_type=Path), help=meaning, **given)
 
 
 def _workers(command: Command) -> Command:
@@ -155,7 +153,7 @@ def init(folder: Path, template: str) -> None:
 
 
 @main.command()
-@_options(_source, _output("report.html", "The report."), _group, _workers)
+@_options(_source, _report_file, _group, _workers)
 def run(source: str, store: str, output: Path, group: str, **options: Any) -> None:
     """Ingest, derive, analyse and report.
 
@@ -186,7 +184,7 @@ def info(store: str, version: str | None) -> None:
 
 
 @main.command()
-@_options(_store, _output("report.html", "The report."), _group, _version, _workers)
+@_options(_store, _report_file, _group, _version, _workers)
 def report(store: str, output: Path, group: str, version: str | None) -> None:
     """Analyse a store and write its report.
 
@@ -196,7 +194,7 @@ def report(store: str, output: Path, group: str, version: str | None) -> None:
 
 
 @main.command()
-@_options(_store, _output(None, "The folder to write. It will show faces."), _sessions)
+@_options(_store, _review_folder, _sessions)
 @click.option(
     "--worst", type=click.IntRange(min=1), metavar="N", help="Only the N sessions that are tracked worst."
 )

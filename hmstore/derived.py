@@ -20,11 +20,8 @@ def refresh(store: Store) -> list[str]:
     while True:
         stale = store.provenance().query("outdated > 0")
         waiting = set(stale["variable"])
-        ready = [
-            r
-            for r in stale.itertuples()
-            if r.built_in and not waiting & set(r.inputs) and r.variable not in done
-        ]
+        known = stale[stale["built_in"].astype(bool) & ~stale["variable"].isin(done)]
+        ready = [recipe for recipe in known.itertuples() if waiting.isdisjoint(recipe.inputs)]
         if not ready:
             break
         for recipe in ready:
@@ -51,9 +48,8 @@ def derive(store: Store) -> list[str]:
         store.apply(ops.spectrum, signals[0])
     if "rms" not in store:
         store.apply(ops.rms, "pose" if "pose" in signals else signals[0])
-    if "cluster" not in store or (
-        "cluster" in store.models and store.model("cluster").attrs.get("automatic")
-    ):
+    automatic = "cluster" in store.models and store.model("cluster").attrs.get("automatic")
+    if automatic or "cluster" not in store:
         try:
             fitted = ops.fit_codebook(store["spectrum"]).dataset.assign_attrs(automatic=1)
         except NotEnoughDataError as error:

@@ -140,7 +140,8 @@ def _on_cluster(client: Any, calls: Sequence[Callable[[], R]], tick: Callable[[]
 def _in_processes(workers: int, calls: Sequence[Callable[[], R]], tick: Callable[[], Any]) -> list[R]:
     import loky
 
-    pool = loky.get_reusable_executor(workers, env=_ONE_THREAD, initializer=_leave_interrupts_to_parent)
+    deaf = (signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to this process.
+    pool = loky.get_reusable_executor(workers, env=_ONE_THREAD, initializer=signal.signal, initargs=deaf)
     try:
         return _gather(pool, calls, tick)
     except BaseException:
@@ -176,7 +177,3 @@ def _thread_pools(_modules_loaded: int) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
-
-
-def _leave_interrupts_to_parent() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -57,10 +57,15 @@ def same(actual, expected):
     np.testing.assert_array_equal(np.asarray(actual), np.asarray(expected))
 
 
+def environment():
+    """For a process that must import these helpers, and the same hmstore as the tests do."""
+    folders = [Path(__file__).parent, Path(hm.__file__).parents[1]]
+    return os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))}
+
+
 def python(code, *arguments, **options):
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
     return subprocess.Popen(
-        [sys.executable, "-c", code, *map(str, arguments)], env=environment, text=True, **options
+        [sys.executable, "-c", code, *map(str, arguments)], env=environment(), text=True, **options
     )
 
 

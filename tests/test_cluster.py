@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from distributed import Client
-from stores import same
+from stores import environment, same
 
 import hmstore as hm
 from hmstore.errors import InputError, StoreError
@@ -37,9 +37,8 @@ class Cluster:
 
     def start(self, *arguments):
         command = [sys.executable, "-m", "dask", *arguments, "--host=127.0.0.1"]
-        settings = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
         self.processes.append(
-            subprocess.Popen(command, cwd=self.folder, env=settings, stderr=subprocess.DEVNULL)
+            subprocess.Popen(command, cwd=self.folder, env=environment(), stderr=subprocess.DEVNULL)
         )
 
     def workers(self, count):

@@ -14,14 +14,15 @@ import xxhash
 from hmstore import readers, schema
 from hmstore.catalogs import Catalog, Rating, Recording, Session
 from hmstore.ingesting.origin import Entry, Origin, Placement, Recipe, Stamp
-from hmstore.ingesting.parts import Settings, quoted
 from hmstore.tracking import TRACKERS
 
 
 @dataclass
 class Job:
     session: Session
-    settings: Settings
+    tracker: str
+    #: The clock of tables that have none.
+    table_fps: float | None
     source: str
     #: What the store says of the last time that the session was ingested.
     previous: Origin
@@ -37,7 +38,7 @@ class Job:
 
     @property
     def quoted(self) -> str:
-        return quoted(recording.file for recording in self.session.recordings)
+        return ", ".join(f'"{recording.file.name}"' for recording in self.session.recordings)
 
     def name_people(self, people: dict[str, schema.Position]) -> None:
         """Give these people to the recordings for which nobody was named."""
@@ -65,8 +66,8 @@ class Job:
 
     @property
     def recipe(self) -> Recipe:
-        tracker = self.settings.tracker if self.videos else None
-        fps = self.settings.fps if self.has_tables else None
+        tracker = self.tracker if self.videos else None
+        fps = self.table_fps if self.has_tables else None
         return Recipe(self.described(self.session.recordings), tracker, fps)
 
     @property
@@ -105,8 +106,8 @@ def jobs_of(
     jobs = []
     for session in catalog.sessions:
         previous = origins.get(session.name, Origin())
-        settings = Settings(tracker or previous.recipe.tracker or usual, fps or previous.recipe.fps)
-        jobs.append(Job(session, settings, source, previous))
+        chosen = tracker or previous.recipe.tracker or usual
+        jobs.append(Job(session, chosen, fps or previous.recipe.fps, source, previous))
         if previous.recipe.recordings:
             jobs[-1].name_people(previous.people)
     return jobs

@@ -9,7 +9,7 @@ import xarray as xr
 
 from hmstore import schema
 from hmstore.errors import InputError
-from hmstore.ingesting.parts import Part, quoted
+from hmstore.ingesting.parts import Part
 
 #: Seconds by which two files of one person may overlap.
 _OVERLAP = 1.0
@@ -18,8 +18,6 @@ _OVERLAP = 1.0
 def join(parts: list[Part], fps: float) -> xr.Dataset:
     """The session's arrays from frame 0, with one face width per person."""
     names = dict.fromkeys(str(name) for part in parts for name in part.data)
-    if not names:
-        raise InputError(f"No face was found in {quoted(part.file for part in parts)}. Check the videos.")
     people = list(dict.fromkeys(name for part in parts for name in part.people))
     frames = max(part.first_frame(fps) + part.data.sizes["frame"] for part in parts)
     joined = xr.Dataset(coords={"spouse": people, "time": schema.time_coordinate(np.arange(frames) / fps)})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,18 +11,11 @@ import xarray as xr
 from hmstore import readers, schema, tracking
 from hmstore.catalogs import Recording
 from hmstore.errors import InputError
+from hmstore.ingesting.job import Job
 from hmstore.ops import mean_rate, resample
 from hmstore.tracking import video
 
 MAX_HOURS = 48
-
-
-@dataclass(frozen=True)
-class Settings:
-    """What decides a session's arrays besides its files. `fps` is the clock of tables that have none."""
-
-    tracker: str
-    fps: float | None
 
 
 @dataclass
@@ -48,15 +40,15 @@ class Part:
         return round(float(time[0]) * fps) if len(time) else 0
 
 
-def read_parts(recordings: list[Recording], settings: Settings, fps: float) -> list[Part]:
+def read_parts(job: Job, fps: float) -> list[Part]:
     """Track or read each file, and place it in the session."""
     parts: list[Part] = []
-    for recording in recordings:
-        data, source, height = _read(recording, settings, alone=len(recordings) == 1)
+    for recording in job.session.recordings:
+        data, source, height = _read(recording, job)
         time = data["time"].values
         earlier = [p for p in parts if p.source == source and recording.people.keys() & set(p.people)]
         offset = _following(earlier, time[0]) if recording.offset is None else recording.offset
-        rate = mean_rate(time) if len(time) > 1 else recording.fps or settings.fps or fps
+        rate = mean_rate(time) if len(time) > 1 else recording.fps or job.table_fps or fps
         end = offset + time[-1] + 1 / rate
         if not 1 / rate <= end + 1e-9 <= MAX_HOURS * 3600:
             raise InputError(
@@ -70,21 +62,21 @@ def read_parts(recordings: list[Recording], settings: Settings, fps: float) -> l
     return parts
 
 
-def _read(recording: Recording, settings: Settings, *, alone: bool) -> tuple[xr.Dataset, str, float]:
+def _read(recording: Recording, job: Job) -> tuple[xr.Dataset, str, float]:
     file, people = recording.file, recording.people
     if readers.is_table(file):
-        options = {"fps": recording.fps, "default_fps": settings.fps}
+        options = {"fps": recording.fps, "default_fps": job.table_fps}
         data = readers.read(file, people, columns=recording.columns, version=recording.version, **options)
         return data, data.attrs["source"], 1
     info = video.probe(file)
     try:
-        data = tracking.track(file, people, tracker=settings.tracker)
+        data = tracking.track(file, people, tracker=job.tracker)
     except video.NoFaceError:
-        if alone:
+        if len(job.session.recordings) == 1:
             raise
         # The last few seconds of a split recording, say: they take their time, and the rest is of use.
         data = schema.recording(np.arange(round(info.duration * info.fps)) / info.fps, list(people))
-    return data, settings.tracker, info.height
+    return data, job.tracker, info.height
 
 
 def _following(earlier: list[Part], first_time: float) -> float:
@@ -94,7 +86,3 @@ def _following(earlier: list[Part], first_time: float) -> float:
     last = earlier[-1]
     clock_runs_on = last.offset + first_time > last.end - 0.5 / last.rate
     return last.offset if clock_runs_on else last.end
-
-
-def quoted(files: Iterable[Path]) -> str:
-    return ", ".join(f'"{file.name}"' for file in files)

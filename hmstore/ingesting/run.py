@@ -82,7 +82,9 @@ class _Ingest:
         self, catalog: Catalog, source: str, place: Place | Store, tracker: str | None, fps: float | None
     ):
         self.catalog, self.place, self.fps = catalog, place, fps
-        self.existing = place if isinstance(place, Store) else hm.open(place) if is_store(place) else None
+        if not isinstance(place, Store) and is_store(place):
+            place = hm.open(place)
+        self.existing = place if isinstance(place, Store) else None
         if self.existing is not None and not self.existing.writable:
             raise InputError(
                 f"{self.existing.location} is read-only. Ingest into a store that can be changed."
@@ -157,9 +159,8 @@ class _Ingest:
             return
         store.check_workers()
         _declare_people(store, jobs)
-        first, tasks = store.next_order, []
-        for rank, job in enumerate(jobs):
-            tasks.append(Commit(job, store, first + rank, *catalog_part(self.catalog, [job.name])))
+        ranked = enumerate(jobs, start=store.next_order)
+        tasks = [Commit(job, store, rank, *catalog_part(self.catalog, [job.name])) for rank, job in ranked]
         # The longest go first, so that no worker is left to finish one alone.
         tasks.sort(key=lambda task: -sum(r.file.stat().st_size for r in task.job.session.recordings))
 
@@ -194,13 +195,9 @@ class _Ingest:
         self, tasks: list[Task], label: str, unfinished: Callable[[list[Task]], list[Task]] = list
     ) -> dict[str, Any]:
         """The results of the tasks that succeed, by session. The others are added to the failures."""
-        results = {}
-        for task, outcome in surviving(tasks, label, unfinished):
-            if isinstance(outcome, str):
-                self.failures[task.job.name] = outcome
-            else:
-                results[task.job.name] = outcome
-        return results
+        outcomes = {task.job.name: outcome for task, outcome in surviving(tasks, label, unfinished)}
+        self.failures |= {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, str)}
+        return {name: outcome for name, outcome in outcomes.items() if name not in self.failures}
 
     def warn(self, told: set[str]) -> set[str]:
         for name, message in self.failures.items():

@@ -14,7 +14,7 @@ from hmstore.errors import InputError
 from hmstore.ingesting import joining, ratings
 from hmstore.ingesting.job import Job
 from hmstore.ingesting.origin import Origin
-from hmstore.ingesting.parts import quoted, read_parts
+from hmstore.ingesting.parts import read_parts
 from hmstore.store import Store
 from hmstore.tracking import video
 
@@ -32,7 +32,7 @@ class Survey:
     def __call__(self) -> tuple[list[float], int]:
         """Each file's frame rate and, if `count`, the number of people in the first."""
         rates = [
-            readers.frame_rate(r.file, r.fps, default_fps=self.job.settings.fps)
+            readers.frame_rate(r.file, r.fps, default_fps=self.job.table_fps)
             if readers.is_table(r.file)
             else video.probe(r.file).fps
             for r in self.job.session.recordings
@@ -44,7 +44,7 @@ def _count_people(job: Job) -> int:
     file = job.session.recordings[0].file
     if readers.is_table(file):
         return readers.count_people(file)
-    return tracking.count_people(file, tracker=job.settings.tracker)
+    return tracking.count_people(file, tracker=job.tracker)
 
 
 @dataclass
@@ -91,9 +91,11 @@ class Commit:
             job.name_people(PAIR if _count_people(job) > 1 else SOLO)
         # Hashed first, a file that is still being copied will not pass for done once it is whole.
         recipe = job.recipe
-        parts = read_parts(job.session.recordings, job.settings, fps)
+        parts = read_parts(job, fps)
         if job.recipe != recipe:
-            raise InputError(f"{quoted(p.file for p in parts)} changed while being read. Run again.")
+            raise InputError(f"{job.quoted} changed while being read. Run again.")
+        if not any(part.data.data_vars for part in parts):
+            raise InputError(f"No face was found in {job.quoted}. Check the videos.")
         data = joining.join(parts, fps)
         # The store clears the tracked variables of the schema; the others of an earlier file must go too.
         own = {str(n): list(map(str, array.dims)) for n, array in data.items() if n not in schema.TRACKED}

@@ -18,7 +18,7 @@ Task = TypeVar("Task", Survey, Commit)
 
 def check_workers(jobs: list[Job], untracked: list[Job]) -> None:
     """Fetch the models, and on a cluster make sure that every worker sees them and the files."""
-    models = any(job.videos and tracking.TRACKERS[job.settings.tracker].needs_models for job in untracked)
+    models = any(job.videos and tracking.TRACKERS[job.tracker].needs_models for job in untracked)
     if models and parallel.active_client() is None:
         tracking.fetch_models()
     files = [str(recording.file) for job in jobs for recording in job.session.recordings]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import html
 import math
 import os
@@ -16,18 +17,15 @@ import xarray as xr
 
 from hmstore import parallel
 from hmstore.errors import InputError, StoreError
-from hmstore.store.commits import history, intervals, removal, writing
-from hmstore.store.commits.committing import commit, replay
+from hmstore.store.commits import committing, history, intervals, removal, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.deriving import recipe, results
 from hmstore.store.queries import batches, selection, summary, tables
-from hmstore.store.queries.batches import Call
 from hmstore.store.queries.view import View
 from hmstore.store.sharing import copying
 from hmstore.store.storage import layout, verifying
-from hmstore.store.storage.layout import Layout, unknown
+from hmstore.store.storage import models as fitted
 from hmstore.store.storage.location import BRANCH, Location
-from hmstore.store.storage.models import to_text
 from hmstore.store.storage.snapshot import Snapshot
 
 Place = str | os.PathLike[str]
@@ -41,7 +39,6 @@ class Store:
     def __init__(self, location: Location, fixed: View | None = None):
         self._location, self._fixed = location, fixed
         self._latest: View | None = None
-        self._opened: ic.Repository | None = None
         #: The sessions that the `ingest` which returned this store could not add, each with the reason.
         self.failures: dict[str, str] = {}
 
@@ -176,19 +173,17 @@ class Store:
 
     def map(self, function: Callable[..., T], /, *inputs: str, **options: Any) -> list[T]:
         """`function(*arrays, **options)` for each session, in parallel, with arrays trimmed to its length."""
-        call = Call(function, inputs, options)
-        return batches.by_batch(self._view.check(*inputs), inputs, call.each)
+        return batches.by_batch(batches.Call(function, inputs, options).each, self._view, inputs)
 
     def compute(self, operator: Callable[..., xr.DataArray], /, *inputs: str, **options: Any) -> xr.DataArray:
         """What `apply` would store, in memory."""
-        call = Call(operator, inputs, options)
-        return batches.compute(self._view.check(*inputs), call)
+        return batches.compute(batches.Call(operator, inputs, options), self._view)
 
     def model(self, name: str) -> xr.Dataset:
         """A stored model, such as the one that `hm.ops.Codebook` takes."""
         if name not in self.models:
-            raise unknown("model", name, self.models)
-        return self._view.snapshot.model(name)
+            raise layout.unknown("model", name, self.models)
+        return fitted.read(self._view.snapshot, name)
 
     def origins(self) -> dict[str, dict[str, Any]]:
         """The files that each session came from. Exports leave this out."""
@@ -259,9 +254,9 @@ class Store:
         Only sessions that are new or changed are computed, unless the operator or its options have changed,
         or `force` is set. A function of your own gets one session at a time, trimmed to its length.
         """
-        call = Call(operator, inputs, options)
-        name = name or getattr(operator, "__name__", "<")
-        if name.startswith("<"):
+        call = batches.Call(operator, inputs, options)
+        name = name or getattr(operator, "__name__", "<lambda>")
+        if name == "<lambda>":
             raise InputError("This function has no name of its own. Give the new variable one with name=.")
         job = results.Derivation(name, call, *recipe.describe(call, force=force))
         repository = self._writable_repository()
@@ -270,7 +265,8 @@ class Store:
             snapshot = Snapshot.open(self._location, session.snapshot_id, repository)
             return results.derive(job, snapshot, session)
 
-        replay(self._location, repository, f"Derive {name} from {', '.join(inputs)}", attempt, slow=True)
+        message = f"Derive {name} from {', '.join(inputs)}"
+        committing.replay(self._location, repository, message, attempt, slow=True)
         return self._view.array(name)
 
     def drop(self, name: str) -> Self:
@@ -301,7 +297,7 @@ class Store:
             for name, model in models.items():
                 if name in draft.layout.variables:
                     raise InputError(f"`{name}` is a variable. Save the model under another name.")
-                draft.set_model(name, to_text(model))
+                draft.set_model(name, fitted.to_text(model))
 
         return self._commit("Save models", change)
 
@@ -331,7 +327,7 @@ class Store:
             if session not in view.sessions:
                 # If a removal was interrupted, it is gone from the latest commit only.
                 removal.purge(self._location, repository)
-                raise unknown("session", session, self.sessions)
+                raise layout.unknown("session", session, self.sessions)
         plan = removal.foresee(view.snapshot, repository, list(dict.fromkeys(sessions)))
         if confirm and sessions:
             removal.remove(self._location, repository, plan)
@@ -347,10 +343,9 @@ class Store:
             self._latest = View.of(Snapshot.open(self._location, version, self._repository))
         return self._latest
 
-    @property
+    @functools.cached_property
     def _repository(self) -> ic.Repository:
-        self._opened = self._opened or self._location.repository()
-        return self._opened
+        return self._location.repository()
 
     def _writable_repository(self) -> ic.Repository:
         if self._fixed is not None:
@@ -361,7 +356,7 @@ class Store:
         return self._repository
 
     def _commit(self, message: str, change: Callable[[Draft], object]) -> Self:
-        commit(self._location, self._writable_repository(), message, change)
+        committing.commit(self._location, self._writable_repository(), message, change)
         return self
 
 
@@ -371,17 +366,12 @@ def create(path: Place, *, fps: float = 30, exist_ok: bool = False) -> Store:
     if not (math.isfinite(fps) and 0 < fps <= 10_000):
         raise InputError(f"fps must be a frame rate above 0 and up to 10,000, not {fps}.")
 
-    def first_commit(repository: ic.Repository) -> None:
-        session = repository.writable_session(BRANCH)
-        Draft(location, session.store, Layout(float(fps))).finish()
-        session.commit("Create the store")
-
     try:
         if location.exists():
             raise StoreError(
                 f"{location.address} exists already. Open it with hm.open, or choose a new path."
             )
-        location.create(first_commit)
+        location.create(lambda repository: committing.begin(location, repository, fps))
     except StoreError:
         if not (exist_ok and location.exists()):
             raise
@@ -395,14 +385,12 @@ def open(path: Place, *, version: str | None = None) -> Store:
         if version is not None:
             raise InputError("An export has no history. Open the store itself to get an earlier version.")
         return Store(location, View.of(Snapshot.open(location, None)))
+    store = Store(location)
+    _ = store.version  # A store that cannot be read says so now.
     if version is None:
-        store = Store(location)
-        _ = store.version  # A store that cannot be read says so now.
         return store
-    repository = location.repository()
-    with location.explained("opened"):
-        commit_id = history.find(repository, version)
-    return Store(location, View.of(Snapshot.open(location, commit_id, repository)))
+    commit_id = history.find(store._repository, version)
+    return Store(location, View.of(Snapshot.open(location, commit_id, store._repository)))
 
 
 def is_store(path: Place) -> bool:

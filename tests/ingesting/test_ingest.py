@@ -53,9 +53,9 @@ def reads(monkeypatch):
     """The names of the files that are tracked or read from now on."""
     names, read = [], tasks.read_parts
 
-    def spy(recordings, *rest):
-        names.extend(recording.file.name for recording in recordings)
-        return read(recordings, *rest)
+    def spy(job, *rest):
+        names.extend(recording.file.name for recording in job.session.recordings)
+        return read(job, *rest)
 
     monkeypatch.setattr(tasks, "read_parts", spy)
     return names

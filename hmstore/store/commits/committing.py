@@ -10,9 +10,16 @@ import icechunk as ic
 
 from hmstore.errors import StoreError
 from hmstore.store.commits.draft import Draft
+from hmstore.store.storage.layout import Layout
 from hmstore.store.storage.location import BRANCH, Location
 
 _ATTEMPTS, _ATTEMPTS_UNLOCKED = 60, 3
+
+
+def begin(location: Location, repository: ic.Repository, fps: float) -> None:
+    session = repository.writable_session(BRANCH)
+    Draft(location, session.store, Layout(float(fps))).finish()
+    session.commit("Create the store")
 
 
 def commit(

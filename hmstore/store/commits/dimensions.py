@@ -72,10 +72,9 @@ def trimmed(rows: Iterable[Array], axis: int, lengths: Iterable[int]) -> list[Ar
     return [row[*before, :length] for row, length in zip(rows, lengths, strict=True)]
 
 
-def first_frame(plan: Layout, array: xr.DataArray | xr.Dataset) -> int:
-    """Where a per-frame array starts on the store's clock."""
-    frames = _frames(plan, array)
-    return int(frames[0]) if len(frames) else 0
+def end_frame(plan: Layout, dataset: xr.Dataset) -> int:
+    """The frame after a dataset's last, on the store's clock."""
+    return int(_frames(plan, dataset).max(initial=-1)) + 1
 
 
 def labels_of(array: xr.DataArray | xr.Dataset, dim: str) -> list[Any]:

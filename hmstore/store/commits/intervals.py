@@ -10,13 +10,14 @@ import pandas as pd
 from hmstore.errors import InputError
 from hmstore.store.commits.draft import Draft
 from hmstore.store.storage import layout
-from hmstore.store.storage.layout import Interval
 from hmstore.store.storage.snapshot import Rows
 
 
 def set_events(draft: Draft, events: pd.DataFrame, rows: Rows = ()) -> None:
     """Replace the events of the sessions in the table, and of those in `rows`."""
-    by_row: dict[int, list[Interval]] = {int(row): [] for row in rows} | _parse(draft, layout.EVENTS, events)
+    by_row: dict[int, list[layout.Interval]] = {int(row): [] for row in rows} | _parse(
+        draft, layout.EVENTS, events
+    )
     draft.set_records(layout.EVENTS, list(by_row), list(by_row.values()))
     relabel(draft)
 
@@ -40,7 +41,7 @@ def exclude(draft: Draft, exclusions: pd.DataFrame, *, undo: bool) -> None:
     draft.set_records(layout.EXCLUSIONS, list(by_row), updated)
 
 
-def _parse(draft: Draft, path: str, given: pd.DataFrame) -> dict[int, list[Interval]]:
+def _parse(draft: Draft, path: str, given: pd.DataFrame) -> dict[int, list[layout.Interval]]:
     known = layout.INTERVAL_COLUMNS[path]
     frame = pd.DataFrame(given)
     needed = ["session", "label", "start", "end"] if path == layout.EVENTS else ["session"]
@@ -50,7 +51,7 @@ def _parse(draft: Draft, path: str, given: pd.DataFrame) -> dict[int, list[Inter
             f"The table has the columns {', '.join(map(str, frame.columns))}. It needs {', '.join(needed)}, "
             f"and may have only {', '.join(known)}."
         )
-    by_row: dict[int, list[Interval]] = {}
+    by_row: dict[int, list[layout.Interval]] = {}
     problems = []
     for number, cells in enumerate(frame.reindex(columns=known).itertuples(index=False), start=1):
         try:
@@ -63,7 +64,7 @@ def _parse(draft: Draft, path: str, given: pd.DataFrame) -> dict[int, list[Inter
     return by_row
 
 
-def _interval(draft: Draft, cells: list[Any], path: str) -> tuple[int, Interval]:
+def _interval(draft: Draft, cells: list[Any], path: str) -> tuple[int, layout.Interval]:
     session, spouse, text = ("" if cells[n] is None else str(cells[n]) for n in (0, 1, 4))
     start, end = float(cells[2] or 0), None if cells[3] in (None, math.inf) else float(cells[3])
     spouses = draft.layout.dims["spouse"].labels

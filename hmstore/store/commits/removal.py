@@ -12,8 +12,7 @@ from hmstore.errors import InputError
 from hmstore.store.commits import intervals
 from hmstore.store.commits.committing import commit
 from hmstore.store.commits.draft import Draft
-from hmstore.store.storage import chunks
-from hmstore.store.storage.layout import unknown
+from hmstore.store.storage import chunks, layout, models
 from hmstore.store.storage.location import BRANCH, Location
 from hmstore.store.storage.snapshot import Snapshot
 
@@ -41,13 +40,13 @@ class Removal:
 
 
 def drop(draft: Draft, name: str) -> None:
-    variables, models = draft.layout.variables, draft.layout.models
+    variables, fitted = draft.layout.variables, draft.layout.models
     if users := [n for n, spec in variables.items() if spec.recipe and name in spec.recipe["inputs"]]:
         raise InputError(f"{', '.join(users)} derive from `{name}`. Drop those first.")
     if name in variables:
         draft.drop(name)
-    elif models.pop(name, None) is None:
-        raise unknown("variable or model", name, [*variables, *models])
+    elif fitted.pop(name, None) is None:
+        raise layout.unknown("variable or model", name, [*variables, *fitted])
 
 
 def foresee(snapshot: Snapshot, repository: ic.Repository, sessions: list[str]) -> Removal:
@@ -56,14 +55,14 @@ def foresee(snapshot: Snapshot, repository: ic.Repository, sessions: list[str]) 
         old = Snapshot.open(snapshot.location, repository.lookup_tag(tag), repository)
         if old.names.isin(sessions).any() or _trained_on(old, sessions):
             tags.append(tag)
-    models = _trained_on(snapshot, sessions)
+    voided = _trained_on(snapshot, sessions)
     variables: list[str] = []
     recipes = {name: spec.recipe for name, spec in snapshot.layout.variables.items() if spec.recipe}
     for _ in recipes:
         variables = [
-            n for n, r in recipes.items() if (r["model"] and n in models) or set(r["inputs"]) & set(variables)
+            n for n, r in recipes.items() if (r["model"] and n in voided) or set(r["inputs"]) & set(variables)
         ]
-    return Removal(sessions, sorted(tags), models, variables)
+    return Removal(sessions, sorted(tags), voided, variables)
 
 
 def remove(location: Location, repository: ic.Repository, removal: Removal) -> None:
@@ -97,7 +96,7 @@ def purge(location: Location, repository: ic.Repository) -> None:
 
 
 def _trained_on(snapshot: Snapshot, sessions: list[str]) -> list[str]:
-    trained = {name: snapshot.model(name).get("trained_on") for name in snapshot.layout.models}
+    trained = {name: models.read(snapshot, name).get("trained_on") for name in snapshot.layout.models}
     return [name for name, used in trained.items() if used is not None and np.isin(used, sessions).any()]
 
 

@@ -60,8 +60,7 @@ def write(draft: Draft, dataset: xr.Dataset, *, replace: bool, order: int | None
     for name, array in arrays.items():
         dimensions.declare(draft.layout, name, array, _signal_type(name, array))
     if "frame" in dataset.dims:
-        end = dimensions.first_frame(draft.layout, dataset) + dataset.sizes["frame"]
-        draft.layout.frames = max(draft.layout.frames, end)
+        draft.layout.frames = max(draft.layout.frames, dimensions.end_frame(draft.layout, dataset))
     for name, array in columns.items():
         write_column(draft, name, rows, array, replace=replace)
     draft.declare()
@@ -85,9 +84,8 @@ def _update_people(draft: Draft, rows: Array, dataset: xr.Dataset, *, anew: bool
     """Note who takes part. A table of scores lists every role of a study, so it only fills a blank."""
     spouses, known = dimensions.labels_of(dataset, "spouse"), draft.records(layout.PEOPLE, rows)
     kept = [[] if anew else old or [] for old in known]
-    draft.set_people(
-        rows, [sorted({*old, *spouses}) if "frame" in dataset.dims or not old else old for old in kept]
-    )
+    people = [sorted({*old, *spouses}) if "frame" in dataset.dims or not old else old for old in kept]
+    draft.set_people(rows, people)
 
 
 def _signal_type(name: str, array: xr.DataArray) -> str:
@@ -120,7 +118,7 @@ def _write_signals(draft: Draft, slab: xr.Dataset, rows: Array, *, replace: bool
 
 def _lengths(draft: Draft, slab: xr.Dataset, signals: dict[str, Array], padded: bool) -> list[int]:
     """Each session's frames: `n_frames` if given, else all but the padding that joining sessions added."""
-    size, count = dimensions.first_frame(draft.layout, slab) + slab.sizes["frame"], slab.sizes["session"]
+    size, count = dimensions.end_frame(draft.layout, slab), slab.sizes["session"]
     if layout.N_FRAMES in slab:
         given = slab[layout.N_FRAMES].values
         numbers = given.shape == (count,) and given.dtype.kind in "fiu"
@@ -189,8 +187,6 @@ def write_column(draft: Draft, name: str, rows: Array, array: xr.DataArray, *, r
 def _as_text(values: Array) -> Array:
     if values.dtype.kind == "M":
         values = np.where(np.isnat(values), "", np.datetime_as_string(values, unit="auto"))
-    texts = [
-        "" if pd.isna(value) else f"{value:.15g}" if isinstance(value, float) else str(value)
-        for value in values.ravel().tolist()
-    ]
+    cells = ["" if pd.isna(value) else value for value in values.ravel().tolist()]
+    texts = [f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in cells]
     return np.array(texts, dtype=object).reshape(values.shape)

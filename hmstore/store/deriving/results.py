@@ -16,7 +16,6 @@ from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.store.commits import dimensions
 from hmstore.store.commits.draft import Draft, put_rows
 from hmstore.store.queries import batches
-from hmstore.store.queries.batches import Call
 from hmstore.store.queries.view import View
 from hmstore.store.storage import fingerprints
 from hmstore.store.storage.layout import Layout
@@ -30,7 +29,7 @@ Written = tuple[ForkSession, list[tuple[int, ...]]]
 @dataclass(frozen=True)
 class Derivation:
     name: str
-    call: Call
+    call: batches.Call
     recipe: dict[str, Any]
     model: str | None
 

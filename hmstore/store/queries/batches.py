@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -78,16 +77,17 @@ def plan(view: View, inputs: Sequence[str]) -> list[Array]:
     return found
 
 
-def by_batch(view: View, inputs: Sequence[str], task: Callable[[View], Iterable[T]]) -> list[T]:
+def by_batch(task: Callable[[View], Iterable[T]], view: View, inputs: Sequence[str]) -> list[T]:
     """What `task` gives for each session of a batch, for all the batches, in the view's order."""
     check_workers(view.snapshot)
-    batches = plan(view, inputs)
+    batches = plan(view.check(*inputs), inputs)
     results = parallel.run(task, [view.take(batch) for batch in batches], progress="Reading")
     placed = dict(zip(chain(*batches), chain(*results), strict=True))
     return [placed[n] for n in range(len(view.rows))]
 
 
-def compute(view: View, call: Call) -> xr.DataArray:
+def compute(call: Call, view: View) -> xr.DataArray:
+    view.check(*call.inputs)
     if not len(view.rows):
         raise NotEnoughDataError("There are no sessions to compute on. Ingest some, or widen the selection.")
     check_workers(view.snapshot)
@@ -123,10 +123,8 @@ def _with_sessions(result: object, view: View) -> xr.DataArray:
 
 def _joined(parts: list[xr.DataArray], view: View) -> xr.DataArray:
     """The parts in the view's order, padded to the longest."""
-    join: Any = partial(xr.concat, dim="session", join="outer", coords="minimal", compat="override")
-    joined: xr.DataArray = join(
-        [part.drop_vars("time", errors="ignore") for part in parts], fill_value=schema.missing(parts[0].dtype)
-    )
+    bare, fill = [part.drop_vars("time", errors="ignore") for part in parts], schema.missing(parts[0].dtype)
+    joined = xr.concat(bare, "session", join="outer", coords="minimal", compat="override", fill_value=fill)
     if "frame" in joined.coords:
         time = joined.frame.values / view.snapshot.layout.fps
         joined = joined.assign_coords(time=schema.time_coordinate(time))

@@ -15,8 +15,7 @@ from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.schema import Array
 from hmstore.store.queries import batches
 from hmstore.store.queries.view import View
-from hmstore.store.storage import layout
-from hmstore.store.storage.layout import unknown
+from hmstore.store.storage import fingerprints, layout
 
 
 def select(view: View, criteria: dict[str, Any]) -> View:
@@ -47,7 +46,7 @@ def coverage(view: View, name: str | None) -> xr.DataArray:
             raise NotEnoughDataError("The store holds no per-frame signal yet. Ingest some recordings first.")
         return _first_coverage(view, ranked)
     if name not in signals:
-        raise unknown("per-frame signal", name, signals)
+        raise layout.unknown("per-frame signal", name, signals)
     return _first_coverage(view.check(name), [name])
 
 
@@ -56,10 +55,10 @@ def _first_coverage(view: View, ranked: list[str]) -> xr.DataArray:
     shares = np.zeros((len(view.rows), len(view.spouses)))
     left = np.ones(len(view.rows), dtype=bool)
     for name in ranked:
-        held = np.array([bool(box[0]) for box in view.snapshot.written(name, view.rows)], dtype=bool)
+        held = fingerprints.stored(view.snapshot, name, view.rows) != 0
         chosen = np.flatnonzero(left & held)
         if len(chosen):
-            shares[chosen] = batches.by_batch(view.take(chosen), [name], partial(_shares, name=name))
+            shares[chosen] = batches.by_batch(partial(_shares, name=name), view.take(chosen), [name])
         left &= ~held
     coords = {"session": view.sessions, "spouse": layout.labels(view.spouses)}
     return xr.DataArray(shares, coords, schema.PERSON, name="coverage")
@@ -68,7 +67,7 @@ def _first_coverage(view: View, ranked: list[str]) -> xr.DataArray:
 def _shares(view: View, name: str) -> Array:
     signal = view.array(name, lazy=False).values
     flat = signal.reshape(*signal.shape[:3], -1)
-    present = flat != -1 if flat.dtype.kind == "i" else flat == flat
+    present = flat != -1 if flat.dtype.kind == "i" else flat == flat  # Only NaN differs from itself.
     # A step per component is many times faster than any() over a short last axis.
     count = np.count_nonzero(reduce(np.logical_or, np.moveaxis(present, -1, 0)), axis=2)
     total = view.during().sum(axis=2) if view.events else view.n_frames[:, None]
@@ -85,7 +84,7 @@ def _matches(name: str, values: Array, wanted: Any) -> Array:
     known = dict.fromkeys(values.ravel().tolist())
     for value in listed:
         if value not in known:
-            raise unknown(name, value, [other for other in known if other == other and other != ""])
+            raise layout.unknown(name, value, [other for other in known if pd.notna(other) and other != ""])
     found: Array = pd.Series(values.ravel()).isin(listed).to_numpy().reshape(values.shape)
     return found
 
@@ -101,7 +100,7 @@ def _number(value: Any) -> Any:
 def _by_column(view: View, name: str, wanted: Any) -> View:
     columns = [other for other in view.names if set(view.spec(other).dims) <= {"spouse"}]
     if name not in columns:
-        raise unknown("column", name, columns)
+        raise layout.unknown("column", name, columns)
     chosen = _matches(name, view.check(name).array(name, lazy=False).values, wanted)
     return _by_person(view, chosen) if chosen.ndim == 2 else view.take(np.flatnonzero(chosen))
 

@@ -80,8 +80,8 @@ def _columns(view: View, dims: list[str]) -> list[str]:
 
 def _row_dims(view: View, name: str) -> list[str]:
     dims = view.check(name).spec(name).dims
-    axis = 1 if name == "events" else view.snapshot.layout.time_axis(name) if dims else None
-    return dims if axis is None else dims[: axis + 1]
+    timed = [n for n, dim in enumerate(dims) if view.snapshot.layout.public_name(dim) in schema.TIME_DIMS]
+    return dims[: timed[0] + 1] if timed else dims
 
 
 def _values(view: View, names: Sequence[str], depth: int) -> pd.DataFrame:
@@ -90,10 +90,8 @@ def _values(view: View, names: Sequence[str], depth: int) -> pd.DataFrame:
         array = view.array(name, lazy=False)
         down, across = array.dims[: depth + 1], array.dims[depth + 1 :]
         index = pd.MultiIndex.from_product([array.indexes[dim] for dim in down], names=down)
-        labels = itertools.product(
-            *([f"{v:g}" if isinstance(v, float) else str(v) for v in array.indexes[d]] for d in across)
-        )
-        columns = ["_".join([name, *label]) for label in labels]
+        labels = [[f"{v:g}" if isinstance(v, float) else str(v) for v in array.indexes[d]] for d in across]
+        columns = ["_".join([name, *label]) for label in itertools.product(*labels)]
         values = array.values.reshape(len(index), len(columns))
         table = pd.DataFrame(values, index, columns)
         # R and SPSS would take the -1 of a missing label for a label.

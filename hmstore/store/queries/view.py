@@ -20,7 +20,6 @@ from hmstore import schema
 from hmstore.errors import InputError, StaleError
 from hmstore.schema import Array
 from hmstore.store.storage import fingerprints, layout
-from hmstore.store.storage.layout import unknown
 from hmstore.store.storage.snapshot import Snapshot
 
 
@@ -78,7 +77,7 @@ class View:
 
     def spec(self, name: str) -> layout.Stored:
         if name not in self.names:
-            raise unknown("variable", name, self.names)
+            raise layout.unknown("variable", name, self.names)
         if name == "events":
             return layout.Stored(["spouse", "frame", "event"], "bool", [], schema.EVENTS.attrs)
         if name == layout.N_FRAMES:
@@ -113,7 +112,8 @@ class View:
         spec, plan = self.spec(name), self.snapshot.layout
         coords = {dim: self._labels(name, dim) for dim in spec.dims}
         source = _LazyVariable(self, name, (len(self.rows), *map(len, coords.values())), np.dtype(spec.dtype))
-        data: Any = indexing.LazilyIndexedArray(source) if lazy and not spec.column else source.read_all()
+        whole = (slice(None),) * source.ndim
+        data: Any = indexing.LazilyIndexedArray(source) if lazy and not spec.column else source.read(whole)
         if spec.column in ("int64", "bool") and not np.isnan(data).any():
             data = data.astype(spec.column)
         dims = ["session", *(dim if stored_dims else plan.public_name(dim) for dim in spec.dims)]
@@ -248,18 +248,13 @@ class _LazyVariable(BackendArray):
         self.view, self.name, self.shape, self.dtype = view, name, shape, dtype
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Array:
-        values: Array = indexing.explicit_indexing_adapter(
-            key, self.shape, indexing.IndexingSupport.OUTER, self._read
-        )
-        return values
+        outer = indexing.IndexingSupport.OUTER
+        return np.asarray(indexing.explicit_indexing_adapter(key, self.shape, outer, self.read))
 
     def __deepcopy__(self, memo: object) -> _LazyVariable:
         return self
 
-    def read_all(self) -> Array:
-        return self._read((slice(None),) * len(self.shape))
-
-    def _read(self, key: tuple[Any, ...]) -> Array:
+    def read(self, key: tuple[Any, ...]) -> Array:
         view, dims = self.view, self.view.spec(self.name).dims
         wanted = [np.atleast_1d(np.arange(size)[part]) for part, size in zip(key, self.shape, strict=True)]
         if "spouse" in dims:

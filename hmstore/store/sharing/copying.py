@@ -10,8 +10,7 @@ from hmstore.store.commits import dimensions, intervals, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.queries import batches, tables
 from hmstore.store.queries.view import View
-from hmstore.store.storage import fingerprints, layout
-from hmstore.store.storage.layout import first_of
+from hmstore.store.storage import fingerprints, layout, models
 
 
 def merge(draft: Draft, view: View) -> None:
@@ -20,7 +19,7 @@ def merge(draft: Draft, view: View) -> None:
     clashes = list(view.sessions.intersection(draft.names))
     if clashes:
         raise InputError(
-            f"Nothing was merged, because both stores have these sessions: {first_of(clashes, 20)}. "
+            f"Nothing was merged, because both stores have these sessions: {layout.first_of(clashes, 20)}. "
             "Export a selection without them, or remove them here first."
         )
     if theirs.fps != ours.fps:
@@ -54,7 +53,7 @@ def copy(draft: Draft, view: View, names: list[str]) -> None:
     intervals.set_events(draft, events[events.spouse.isin(["", *view.spouses])])
     for name in source.layout.models:
         if name not in draft.layout.models and (name in names or name not in source.layout.variables):
-            draft.set_model(name, source.model_text(name))
+            draft.set_model(name, models.read_text(source, name))
 
 
 def _agree(theirs: layout.Stored, ours: layout.Stored | None) -> bool:

@@ -85,13 +85,7 @@ class Grid:
     def metadata(self) -> dict[str, Any]:
         text, fill = self.dtype == "object", self.fill_value
         size = 1 if text else np.dtype(self.dtype).itemsize
-        blosc = {
-            "cname": self._blosc.cname,
-            "clevel": 5,
-            "shuffle": "shuffle",
-            "blocksize": 0,
-            "typesize": size,
-        }
+        blosc = {"cname": self._blosc.cname, "clevel": 5, "shuffle": "shuffle", "blocksize": 0}
         return {
             "zarr_format": 3,
             "node_type": "array",
@@ -99,10 +93,10 @@ class Grid:
             "data_type": "string" if text else self.dtype,
             "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": self.chunks}},
             "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
-            "fill_value": "NaN" if fill != fill else fill,
+            "fill_value": "NaN" if isinstance(fill, float) and np.isnan(fill) else fill,
             "codecs": [
                 {"name": "vlen-utf8", "configuration": {}} if text else _LITTLE_ENDIAN,
-                {"name": "blosc", "configuration": blosc},
+                {"name": "blosc", "configuration": blosc | {"typesize": size}},
                 {"name": "crc32c"},
             ],
             "attributes": self.attrs,

@@ -33,23 +33,23 @@ def current(snapshot: Snapshot, name: str, rows: Rows) -> Array:
     spec = snapshot.layout.variables.get(name)
     if name == "events":
         labels = repr(snapshot.layout.event_labels)
-        return _each([of_text(labels + text) for text in snapshot.cells(layout.EVENTS, rows)])
+        return np.array([of_text(labels + text) for text in snapshot.cells(layout.EVENTS, rows)], "uint64")
     if spec is None or spec.column:
-        return _each(
-            [of_values(np.array([cell], dtype=object)) for cell in snapshot.cells(name, rows).tolist()]
-        )
+        cells = snapshot.cells(name, rows).tolist()
+        return np.array([of_values(np.array([cell], dtype=object)) for cell in cells], "uint64")
     if spec.recipe is None:
         marks, rejected = stored(snapshot, name, rows), snapshot.cells(layout.EXCLUSIONS, rows)
         if snapshot.layout.time_axis(name) is not None:
             masked = (marks != 0) & (rejected != "")
-            marks[masked] = _mix(marks[masked], _each([of_text(text) for text in rejected[masked]]))
+            masks = np.array([of_text(text) for text in rejected[masked]], "uint64")
+            marks[masked] = _mix(marks[masked], masks)
         return marks
     if not {"events", layout.N_FRAMES, *snapshot.layout.variables} >= set(spec.recipe["inputs"]):
         # An export may hold a result without its input, and then nothing can outdate it.
         return stored(snapshot, name, rows)
     inputs = [current(snapshot, source, rows) for source in spec.recipe["inputs"]]
     marks = snapshot.cells(layout.N_FRAMES, rows).astype("uint64")
-    for part in [_each([int(spec.recipe["digest"], 16)]), *inputs]:
+    for part in [np.array([int(spec.recipe["digest"], 16)], "uint64"), *inputs]:
         marks = _mix(marks, part)
     return np.where(inputs[0] == 0, 0, marks)
 
@@ -62,10 +62,6 @@ def outdated(snapshot: Snapshot, name: str, rows: Rows) -> Array:
         return rows[:0]
     stale: Array = rows[stored(snapshot, name, rows) != current(snapshot, name, rows)]
     return stale
-
-
-def _each(marks: list[int]) -> Array:
-    return np.array(marks, dtype="uint64")
 
 
 def _mix(marks: Array, other: Array) -> Array:

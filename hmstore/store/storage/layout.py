@@ -134,15 +134,13 @@ class Layout:
             raise InputError(f"The store already uses the name {name!r} for something else. Choose another.")
 
     def chunks(self, dims: list[str], dtype: str) -> list[int]:
-        names = [self.public_name(dim) for dim in dims]
-        across = [
-            2 if name == "spouse" else 1 if name in _TIME_CHUNK else max(self.size(dim), 1)
-            for dim, name in zip(dims, names, strict=True)
-        ]
-        most = max(1, _CHUNK_BYTES // (math.prod(across) * np.dtype(dtype).itemsize))
-        return [
-            min(_TIME_CHUNK[n], most) if n in _TIME_CHUNK else a for n, a in zip(names, across, strict=True)
-        ]
+        """A chunk holds two people, every label, and as much time as keeps it small."""
+        sizes = {dim: 2 if self.public_name(dim) == "spouse" else max(self.size(dim), 1) for dim in dims}
+        along = next((dim for dim in dims if self.public_name(dim) in _TIME_CHUNK), None)
+        if along is not None:
+            step = math.prod(sizes[dim] for dim in dims if dim != along) * np.dtype(dtype).itemsize
+            sizes[along] = min(_TIME_CHUNK[self.public_name(along)], max(1, _CHUNK_BYTES // step))
+        return list(sizes.values())
 
     def grid(self, path: str) -> Grid:
         """The array at a path: a variable, its state, or a part of the index."""

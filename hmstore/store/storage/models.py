@@ -5,7 +5,8 @@ import json
 import numpy as np
 import xarray as xr
 
-from hmstore.store.storage.layout import jsonable
+from hmstore.store.storage.layout import jsonable, model_grid
+from hmstore.store.storage.snapshot import Snapshot
 
 
 def to_text(model: xr.Dataset) -> str:
@@ -15,8 +16,12 @@ def to_text(model: xr.Dataset) -> str:
     return json.dumps(fields, default=jsonable)
 
 
-def from_text(text: str) -> xr.Dataset:
-    fields = json.loads(text)
+def read_text(snapshot: Snapshot, name: str) -> str:
+    return str(snapshot.load([(model_grid(snapshot.layout.models[name]), (0,))])[0][0])
+
+
+def read(snapshot: Snapshot, name: str) -> xr.Dataset:
+    fields = json.loads(read_text(snapshot, name))
     for variable in (fields["coords"] | fields["data_vars"]).values():
         variable["data"] = np.array(variable["data"], variable["dtype"]).reshape(variable["shape"])
     return xr.Dataset.from_dict(fields)

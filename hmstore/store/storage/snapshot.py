@@ -10,12 +10,11 @@ from typing import Any
 import icechunk as ic
 import numpy as np
 import pandas as pd
-import xarray as xr
 from zarr.abc.store import Store as ZarrStore
 
 from hmstore.errors import StoreError
 from hmstore.schema import Array
-from hmstore.store.storage import chunks, layout, models
+from hmstore.store.storage import chunks, layout
 from hmstore.store.storage.chunks import Grid, Index
 from hmstore.store.storage.layout import Layout
 from hmstore.store.storage.location import STORAGE_ERRORS, Location, cause
@@ -91,12 +90,6 @@ class Snapshot:
         """The box that each row of a variable fills, which is empty where the session has no such data."""
         states = zip(map(int, rows), self.cells(layout.state(name), rows).tolist(), strict=True)
         return [[range(row, row + 1 if mark else row), *map(range, shape)] for row, (mark, *shape) in states]
-
-    def model(self, name: str) -> xr.Dataset:
-        return models.from_text(self.model_text(name))
-
-    def model_text(self, name: str) -> str:
-        return str(self.load([(layout.model_grid(self.layout.models[name]), (0,))])[0][0])
 
     def load(self, wanted: list[tuple[Grid, Index]]) -> list[Array]:
         """Whole chunks, or an error that names the session of one that is lost."""

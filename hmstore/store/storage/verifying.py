@@ -9,13 +9,14 @@ from functools import partial
 from hmstore import parallel
 from hmstore.errors import StoreError
 from hmstore.store.storage.layout import CHECKSUMS
+from hmstore.store.storage.models import read_text
 from hmstore.store.storage.snapshot import Snapshot
 
 
 def verify(snapshot: Snapshot) -> list[str]:
     plan = snapshot.layout
     problems = [text for path in plan.block_paths() for text in _attempt(partial(snapshot.cells, path))]
-    problems += [text for name in plan.models for text in _attempt(partial(snapshot.model_text, name))]
+    problems += [text for name in plan.models for text in _attempt(partial(read_text, snapshot, name))]
     found = parallel.run(partial(_verify_row, snapshot), range(plan.sessions), progress="Verifying")
     problems += [text for texts in found for text in texts]
     if snapshot.version is None and not problems:
