@@ -42,9 +42,8 @@ class _Commands(click.Group):
                     raise
                 raise click.ClickException(str(error)) from error
             except KeyboardInterrupt:
-                click.echo(
-                    "\nInterrupted. What was finished is kept: run the same command to go on.", err=True
-                )
+                message = "\nInterrupted. What was finished is kept: run the same command to go on."
+                click.echo(message, err=True)
                 sys.exit(130)
 
 

@@ -28,9 +28,8 @@ def refresh(store: Store) -> list[str]:
             store.apply(_operator(store, recipe), *recipe.inputs, name=recipe.variable, **recipe.parameters)
             done.append(recipe.variable)
     if waiting:
-        warnings.warn(
-            f"Still out of date: {', '.join(sorted(waiting))}. Apply their functions again.", stacklevel=2
-        )
+        names = ", ".join(sorted(waiting))
+        warnings.warn(f"Still out of date: {names}. Apply their functions again.", stacklevel=2)
     return done
 
 

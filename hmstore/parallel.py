@@ -22,9 +22,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _CHUNK_BYTES = 2**25
-_ONE_THREAD = dict.fromkeys(
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1"
-)
+_THREAD_COUNTS = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"]
+_ONE_THREAD = dict.fromkeys(_THREAD_COUNTS, "1")
 
 
 def active_client() -> Client | None:

@@ -44,28 +44,25 @@ def coverage(view: View, name: str | None) -> xr.DataArray:
         ranked = sorted(raw, key=lambda n: (n != "motion", n != "pose"))
         if not ranked:
             raise NotEnoughDataError("The store holds no per-frame signal yet. Ingest some recordings first.")
-        return _first_coverage(view, ranked)
-    if name not in signals:
+    elif name in signals:
+        view, ranked = view.check(name), [name]
+    else:
         raise layout.unknown("per-frame signal", name, signals)
-    return _first_coverage(view.check(name), [name])
-
-
-def _first_coverage(view: View, ranked: list[str]) -> xr.DataArray:
-    """Each session's coverage by the first of the signals that it has."""
+    # Each session goes by the first of the ranked signals that it has.
     shares = np.zeros((len(view.rows), len(view.spouses)))
     left = np.ones(len(view.rows), dtype=bool)
-    for name in ranked:
-        held = fingerprints.stored(view.snapshot, name, view.rows) != 0
+    for signal in ranked:
+        held = fingerprints.stored(view.snapshot, signal, view.rows) != 0
         chosen = np.flatnonzero(left & held)
         if len(chosen):
-            shares[chosen] = batches.by_batch(partial(_shares, name=name), view.take(chosen), [name])
+            shares[chosen] = batches.by_batch(partial(_shares, name=signal), view.take(chosen), [signal])
         left &= ~held
     coords = {"session": view.sessions, "spouse": layout.labels(view.spouses)}
     return xr.DataArray(shares, coords, schema.PERSON, name="coverage")
 
 
 def _shares(view: View, name: str) -> Array:
-    signal = view.array(name, lazy=False).values
+    signal = view.values(name)
     flat = signal.reshape(*signal.shape[:3], -1)
     present = flat != -1 if flat.dtype.kind == "i" else flat == flat  # Only NaN differs from itself.
     # A step per component is many times faster than any() over a short last axis.
@@ -101,7 +98,7 @@ def _by_column(view: View, name: str, wanted: Any) -> View:
     columns = [other for other in view.names if set(view.spec(other).dims) <= {"spouse"}]
     if name not in columns:
         raise layout.unknown("column", name, columns)
-    chosen = _matches(name, view.check(name).array(name, lazy=False).values, wanted)
+    chosen = _matches(name, view.check(name).values(name), wanted)
     return _by_person(view, chosen) if chosen.ndim == 2 else view.take(np.flatnonzero(chosen))
 
 

@@ -17,13 +17,13 @@ from hmstore.store.storage import fingerprints, layout
 
 def sessions(view: View) -> pd.DataFrame:
     names = [layout.N_FRAMES, *_columns(view, [])]
-    return pd.DataFrame({name: view.array(name).values for name in names}, index=view.sessions)
+    return pd.DataFrame({name: view.values(name) for name in names}, index=view.sessions)
 
 
 def people(view: View) -> pd.DataFrame:
     index = pd.MultiIndex.from_product([view.sessions, view.spouses], names=schema.PERSON)
     table = sessions(view).iloc[np.repeat(np.arange(len(view.rows)), len(view.spouses))].set_axis(index)
-    table = table.assign(**{name: view.array(name).values.ravel() for name in _columns(view, ["spouse"])})
+    table = table.assign(**{name: view.values(name).ravel() for name in _columns(view, ["spouse"])})
     return table[view.present.ravel()]
 
 
@@ -51,12 +51,9 @@ def tidy(view: View, names: Sequence[str]) -> Iterator[pd.DataFrame]:
     """
     shapes = {name: _row_dims(view, name) for name in names}
     if len({tuple(dims) for dims in shapes.values()}) != 1:
-        listed = "; ".join(
-            f"`{name}` has a row per {', '.join(['session', *dims])}" for name, dims in shapes.items()
-        )
-        raise InputError(
-            f"Name variables that fit in one table: {listed or 'the store has no per-frame signal'}."
-        )
+        rows = [f"`{name}` has a row per {', '.join(['session', *dims])}" for name, dims in shapes.items()]
+        listed = "; ".join(rows) or "the store has no per-frame signal"
+        raise InputError(f"Name variables that fit in one table: {listed}.")
     dims = shapes[names[0]]
     catalog = people(view) if "spouse" in dims else sessions(view)
     catalog = catalog.drop(columns=[name for name in names if name in catalog])

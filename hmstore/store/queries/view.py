@@ -110,15 +110,12 @@ class View:
     def array(self, name: str, *, lazy: bool = True, stored_dims: bool = False) -> xr.DataArray:
         """A variable, as long as the longest session in the view."""
         spec, plan = self.spec(name), self.snapshot.layout
-        coords = {dim: self._labels(name, dim) for dim in spec.dims}
-        source = _LazyVariable(self, name, (len(self.rows), *map(len, coords.values())), np.dtype(spec.dtype))
-        whole = (slice(None),) * source.ndim
-        data: Any = indexing.LazilyIndexedArray(source) if lazy and not spec.column else source.read(whole)
-        if spec.column in ("int64", "bool") and not np.isnan(data).any():
-            data = data.astype(spec.column)
+        coords = {dim: self.labels(name, dim) for dim in spec.dims}
+        lazy = lazy and not spec.column
+        data: Any = indexing.LazilyIndexedArray(_LazyVariable(self, name)) if lazy else self.values(name)
         dims = ["session", *(dim if stored_dims else plan.public_name(dim) for dim in spec.dims)]
-        # Given ready indexes, xarray makes the array in three quarters of the time.
         labels = [self.sessions, *coords.values()]
+        # Given ready indexes, xarray makes the array in three quarters of the time.
         indexes = {dim: PandasIndex(each, dim) for dim, each in zip(dims, labels, strict=True)}
         variables = {dim: index.create_variables()[dim] for dim, index in indexes.items()}
         for dim, stored in zip(dims[1:], spec.dims, strict=True):
@@ -126,6 +123,13 @@ class View:
         if "frame" in coords:
             variables["time"] = schema.time_coordinate(np.arange(len(coords["frame"])) / plan.fps)
         return xr.DataArray(data, xr.Coordinates(variables, indexes), dims, name, spec.attrs)
+
+    def values(self, name: str) -> Array:
+        """A variable with no labels. A column has the type that it was given in, unless some is missing."""
+        spec, source = self.spec(name), _LazyVariable(self, name)
+        values = source.read((slice(None),) * source.ndim)
+        exact = spec.column in ("int64", "bool") and not np.isnan(values).any()
+        return values.astype(spec.column) if exact else values
 
     def during(self) -> Array:
         """(row, spouse, frame): the frames of each session that lie in the chosen events, if any are."""
@@ -166,7 +170,7 @@ class View:
                 "selection, as in selection.compute(hm.ops.rms, 'pose')."
             )
 
-    def _labels(self, name: str, dim: str) -> pd.Index:
+    def labels(self, name: str, dim: str) -> pd.Index:
         plan = self.snapshot.layout
         if dim == "frame":
             return pd.RangeIndex(self.n_frames.max(initial=0))
@@ -244,8 +248,9 @@ class View:
 class _LazyVariable(BackendArray):
     """Reads only the chunks that an index needs, with no graph over the whole store."""
 
-    def __init__(self, view: View, name: str, shape: tuple[int, ...], dtype: np.dtype[Any]):
-        self.view, self.name, self.shape, self.dtype = view, name, shape, dtype
+    def __init__(self, view: View, name: str):
+        self.view, self.name, self.dtype = view, name, np.dtype(view.spec(name).dtype)
+        self.shape = (len(view.rows), *(len(view.labels(name, dim)) for dim in view.spec(name).dims))
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Array:
         outer = indexing.IndexingSupport.OUTER

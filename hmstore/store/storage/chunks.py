@@ -7,7 +7,9 @@ Here every chunk that is asked for must exist and pass its checksum.
 from __future__ import annotations
 
 import asyncio
+import atexit
 import itertools
+import time
 from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,6 +29,9 @@ Index = tuple[int, ...]
 _REQUESTS_AT_ONCE = 64
 _LITTLE_ENDIAN = {"name": "bytes", "configuration": {"endian": "little"}}
 _LZ4, _ZSTD = numcodecs.Blosc("lz4"), numcodecs.Blosc("zstd")
+
+# The Icechunk thread that gave the last answer may still want the GIL, and aborts if Python has ended.
+atexit.register(time.sleep, 0.01)
 
 
 @dataclass(frozen=True)
