@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -78,49 +77,37 @@ def plan(view: View, inputs: Sequence[str]) -> list[Array]:
     return found
 
 
-def by_batch(view: View, inputs: Sequence[str], task: Callable[[View], Iterable[T]]) -> list[T]:
+def by_batch(task: Callable[[View], Iterable[T]], view: View, inputs: Sequence[str]) -> list[T]:
     """What `task` gives for each session of a batch, for all the batches, in the view's order."""
     check_workers(view.snapshot)
-    batches = plan(view, inputs)
+    batches = plan(view.check(*inputs), inputs)
     results = parallel.run(task, [view.take(batch) for batch in batches], progress="Reading")
-    placed = {
-        n: r for batch, part in zip(batches, results, strict=True) for n, r in zip(batch, part, strict=True)
-    }
+    placed = dict(zip(chain(*batches), chain(*results), strict=True))
     return [placed[n] for n in range(len(view.rows))]
 
 
-def compute(view: View, call: Call) -> xr.DataArray:
+def compute(call: Call, view: View) -> xr.DataArray:
+    view.check(*call.inputs)
     if not len(view.rows):
         raise NotEnoughDataError("There are no sessions to compute on. Ingest some, or widen the selection.")
     check_workers(view.snapshot)
     batches = [view.take(batch) for batch in plan(view, call.inputs)]
-    parts = [
-        part for results in parallel.run(call.results, batches, progress="Computing") for part in results
-    ]
-    return _joined(parts, view)
+    return _joined(list(chain(*parallel.run(call.results, batches, progress="Computing"))), view)
 
 
 def check_workers(snapshot: Snapshot) -> None:
     """On a cluster, make sure that every worker can open the store."""
-    client: Any = parallel.active_client()
-    if client is None:
-        return
-    if not client.nthreads():
-        warnings.warn("The dask cluster has no workers yet, so this waits until one joins.", stacklevel=2)
-    answers = client.run(_problem_opening, snapshot.location, snapshot.version)
-    for worker, problem in answers.items():
-        if problem:
-            raise StoreError(
-                f"The dask worker at {worker} cannot see the store: {problem} Keep the store on S3, or on a "
-                "file system that every worker has at the same path."
-            )
+    if problem := parallel.worker_problem(_problem_opening, snapshot.location, snapshot.version):
+        raise StoreError(
+            f"{problem} Keep the store on S3, or on a file system that every worker has at the same path."
+        )
 
 
 def _problem_opening(location: Location, version: str | None) -> str:
     try:
         Snapshot.open(location, version)
     except StoreError as error:
-        return str(error)
+        return f"cannot see the store: {error}"
     return ""
 
 
@@ -136,14 +123,11 @@ def _with_sessions(result: object, view: View) -> xr.DataArray:
 
 def _joined(parts: list[xr.DataArray], view: View) -> xr.DataArray:
     """The parts in the view's order, padded to the longest."""
-    join: Any = partial(xr.concat, dim="session", join="outer", coords="minimal", compat="override")
-    joined: xr.DataArray = join(
-        [part.drop_vars("time", errors="ignore") for part in parts], fill_value=schema.missing(parts[0].dtype)
-    )
+    bare, fill = [part.drop_vars("time", errors="ignore") for part in parts], schema.missing(parts[0].dtype)
+    joined = xr.concat(bare, "session", join="outer", coords="minimal", compat="override", fill_value=fill)
     if "frame" in joined.coords:
-        joined = joined.assign_coords(
-            time=schema.time_coordinate(joined.frame.values / view.snapshot.layout.fps)
-        )
+        time = joined.frame.values / view.snapshot.layout.fps
+        joined = joined.assign_coords(time=schema.time_coordinate(time))
     elif "frame" in joined.dims and "time" in parts[0].coords:
         joined = joined.assign_coords(time=parts[0].time.variable)
     for dim in set(schema.TIME_DIMS) & set(joined.coords):

@@ -14,8 +14,8 @@ from hmstore import schema
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.schema import Array
 from hmstore.store.queries import batches
-from hmstore.store.queries.view import View, unknown
-from hmstore.store.storage import layout
+from hmstore.store.queries.view import View
+from hmstore.store.storage import fingerprints, layout
 
 
 def select(view: View, criteria: dict[str, Any]) -> View:
@@ -44,31 +44,27 @@ def coverage(view: View, name: str | None) -> xr.DataArray:
         ranked = sorted(raw, key=lambda n: (n != "motion", n != "pose"))
         if not ranked:
             raise NotEnoughDataError("The store holds no per-frame signal yet. Ingest some recordings first.")
-        return _first_coverage(view, ranked)
-    if name not in signals:
-        raise unknown("per-frame signal", name, signals)
-    view.check(name)
-    return _first_coverage(view, [name])
-
-
-def _first_coverage(view: View, ranked: list[str]) -> xr.DataArray:
-    """Each session's coverage by the first of the signals that it has."""
+    elif name in signals:
+        view, ranked = view.check(name), [name]
+    else:
+        raise layout.unknown("per-frame signal", name, signals)
+    # Each session goes by the first of the ranked signals that it has.
     shares = np.zeros((len(view.rows), len(view.spouses)))
     left = np.ones(len(view.rows), dtype=bool)
-    for name in ranked:
-        held = np.array([bool(box[0]) for box in view.snapshot.written(name, view.rows)], dtype=bool)
+    for signal in ranked:
+        held = fingerprints.stored(view.snapshot, signal, view.rows) != 0
         chosen = np.flatnonzero(left & held)
         if len(chosen):
-            shares[chosen] = batches.by_batch(view.take(chosen), [name], partial(_shares, name=name))
+            shares[chosen] = batches.by_batch(partial(_shares, name=signal), view.take(chosen), [signal])
         left &= ~held
     coords = {"session": view.sessions, "spouse": layout.labels(view.spouses)}
     return xr.DataArray(shares, coords, schema.PERSON, name="coverage")
 
 
 def _shares(view: View, name: str) -> Array:
-    signal = view.array(name, lazy=False).values
+    signal = view.values(name)
     flat = signal.reshape(*signal.shape[:3], -1)
-    present = flat != -1 if flat.dtype.kind == "i" else flat == flat
+    present = flat != -1 if flat.dtype.kind == "i" else flat == flat  # Only NaN differs from itself.
     # A step per component is many times faster than any() over a short last axis.
     count = np.count_nonzero(reduce(np.logical_or, np.moveaxis(present, -1, 0)), axis=2)
     total = view.during().sum(axis=2) if view.events else view.n_frames[:, None]
@@ -85,7 +81,7 @@ def _matches(name: str, values: Array, wanted: Any) -> Array:
     known = dict.fromkeys(values.ravel().tolist())
     for value in listed:
         if value not in known:
-            raise unknown(name, value, [other for other in known if other == other and other != ""])
+            raise layout.unknown(name, value, [other for other in known if pd.notna(other) and other != ""])
     found: Array = pd.Series(values.ravel()).isin(listed).to_numpy().reshape(values.shape)
     return found
 
@@ -101,17 +97,16 @@ def _number(value: Any) -> Any:
 def _by_column(view: View, name: str, wanted: Any) -> View:
     columns = [other for other in view.names if set(view.spec(other).dims) <= {"spouse"}]
     if name not in columns:
-        raise unknown("column", name, columns)
-    view.check(name)
-    chosen = _matches(name, view.array(name, lazy=False).values, wanted)
+        raise layout.unknown("column", name, columns)
+    chosen = _matches(name, view.check(name).values(name), wanted)
     return _by_person(view, chosen) if chosen.ndim == 2 else view.take(np.flatnonzero(chosen))
 
 
 def _by_person(view: View, chosen: Array) -> View:
     """Hide the people who are not chosen, and drop the sessions that are left with nobody."""
-    hidden = (
-        np.zeros((len(view.rows), len(view.everyone)), bool) if view.hidden is None else view.hidden.copy()
-    )
+    hidden = np.zeros((len(view.rows), len(view.everyone)), bool)
+    if view.hidden is not None:
+        hidden |= view.hidden
     hidden[:, view.places] |= ~chosen
     return replace(view, hidden=hidden).take(np.flatnonzero(~hidden[:, view.places].all(axis=1)))
 

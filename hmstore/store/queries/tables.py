@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 from collections.abc import Iterator, Sequence
 
@@ -11,19 +12,35 @@ import pandas as pd
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.store.queries.view import View
-from hmstore.store.storage import layout
+from hmstore.store.storage import fingerprints, layout
 
 
 def sessions(view: View) -> pd.DataFrame:
     names = [layout.N_FRAMES, *_columns(view, [])]
-    return pd.DataFrame({name: view.array(name).values for name in names}, index=view.sessions)
+    return pd.DataFrame({name: view.values(name) for name in names}, index=view.sessions)
 
 
 def people(view: View) -> pd.DataFrame:
     index = pd.MultiIndex.from_product([view.sessions, view.spouses], names=schema.PERSON)
     table = sessions(view).iloc[np.repeat(np.arange(len(view.rows)), len(view.spouses))].set_axis(index)
-    table = table.assign(**{name: view.array(name).values.ravel() for name in _columns(view, ["spouse"])})
+    table = table.assign(**{name: view.values(name).ravel() for name in _columns(view, ["spouse"])})
     return table[view.present.ravel()]
+
+
+def intervals(view: View, path: str) -> pd.DataFrame:
+    """The events or the exclusions."""
+    listed = zip(view.sessions, view.snapshot.records(path, view.rows), strict=True)
+    records = [(session, *interval) for session, held in listed for interval in held or []]
+    return pd.DataFrame(records, columns=layout.INTERVAL_COLUMNS[path]).astype({"start": float, "end": float})
+
+
+def provenance(view: View) -> pd.DataFrame:
+    fields, rows = ["operator", "inputs", "parameters", "version", "model", "built_in"], []
+    for name, spec in copy.deepcopy(view.snapshot.layout.variables).items():
+        if spec.recipe:
+            outdated = len(fingerprints.outdated(view.snapshot, name, view.rows))
+            rows.append([name, *(spec.recipe[field] for field in fields), outdated])
+    return pd.DataFrame(rows, columns=["variable", *fields, "outdated"])
 
 
 def tidy(view: View, names: Sequence[str]) -> Iterator[pd.DataFrame]:
@@ -34,12 +51,9 @@ def tidy(view: View, names: Sequence[str]) -> Iterator[pd.DataFrame]:
     """
     shapes = {name: _row_dims(view, name) for name in names}
     if len({tuple(dims) for dims in shapes.values()}) != 1:
-        listed = "; ".join(
-            f"`{name}` has a row per {', '.join(['session', *dims])}" for name, dims in shapes.items()
-        )
-        raise InputError(
-            f"Name variables that fit in one table: {listed or 'the store has no per-frame signal'}."
-        )
+        rows = [f"`{name}` has a row per {', '.join(['session', *dims])}" for name, dims in shapes.items()]
+        listed = "; ".join(rows) or "the store has no per-frame signal"
+        raise InputError(f"Name variables that fit in one table: {listed}.")
     dims = shapes[names[0]]
     catalog = people(view) if "spouse" in dims else sessions(view)
     catalog = catalog.drop(columns=[name for name in names if name in catalog])
@@ -53,23 +67,18 @@ def tidy(view: View, names: Sequence[str]) -> Iterator[pd.DataFrame]:
 
 def signals(view: View) -> list[str]:
     """The measured per-frame variables that make a table of a handy width."""
-    timed = [
-        n for n in view.names if view.spec(n).dims[:2] == ["spouse", "frame"] and not view.spec(n).recipe
-    ]
-    return [name for name in timed if name not in ("landmarks", "events")]
+    timed = [name for name in view.names if view.spec(name).dims[:2] == ["spouse", "frame"]]
+    return [name for name in timed if not view.spec(name).recipe and name not in ("landmarks", "events")]
 
 
 def _columns(view: View, dims: list[str]) -> list[str]:
-    return [
-        name for name, spec in view.snapshot.layout.variables.items() if spec.column and spec.dims == dims
-    ]
+    return [n for n, spec in view.snapshot.layout.variables.items() if spec.column and spec.dims == dims]
 
 
 def _row_dims(view: View, name: str) -> list[str]:
-    view.check(name)
-    dims = view.spec(name).dims
-    axis = 1 if name == "events" else view.snapshot.layout.time_axis(name) if dims else None
-    return dims if axis is None else dims[: axis + 1]
+    dims = view.check(name).spec(name).dims
+    timed = [n for n, dim in enumerate(dims) if view.snapshot.layout.public_name(dim) in schema.TIME_DIMS]
+    return dims[: timed[0] + 1] if timed else dims
 
 
 def _values(view: View, names: Sequence[str], depth: int) -> pd.DataFrame:
@@ -78,10 +87,8 @@ def _values(view: View, names: Sequence[str], depth: int) -> pd.DataFrame:
         array = view.array(name, lazy=False)
         down, across = array.dims[: depth + 1], array.dims[depth + 1 :]
         index = pd.MultiIndex.from_product([array.indexes[dim] for dim in down], names=down)
-        labels = itertools.product(
-            *([f"{v:g}" if isinstance(v, float) else str(v) for v in array.indexes[d]] for d in across)
-        )
-        columns = ["_".join([name, *label]) for label in labels]
+        labels = [[f"{v:g}" if isinstance(v, float) else str(v) for v in array.indexes[d]] for d in across]
+        columns = ["_".join([name, *label]) for label in itertools.product(*labels)]
         values = array.values.reshape(len(index), len(columns))
         table = pd.DataFrame(values, index, columns)
         # R and SPSS would take the -1 of a missing label for a label.
