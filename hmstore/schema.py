@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from functools import partial
 from typing import Any
 
@@ -61,6 +62,46 @@ class Role(Enum):
     DERIVED = auto()
 
 
+class Kind(StrEnum):
+    """What a per-frame signal's values are. An array carries its kind in the attribute `KIND`."""
+
+    #: A place on a line, whose differences are its velocity.
+    POSITION = auto()
+    #: Movement given as a velocity: frame n holds the step from frame n-1, and the sum is the position.
+    STEP = auto()
+    #: The head's angles. It takes all three to give its rotation.
+    ROTATION = auto()
+    #: A class, with nothing between one value and the next.
+    LABEL = auto()
+    #: An amount on a scale that has bounds.
+    LEVEL = auto()
+
+
+class Resampling(Enum):
+    """How a series is put on another clock."""
+
+    SPLINE = auto()
+    #: The spline of the running sum, differenced again.
+    SUMMED = auto()
+    #: A spline that takes the short way round 360 degrees.
+    CIRCULAR = auto()
+    #: A spline that stays within the series' own range.
+    BOUNDED = auto()
+    NEAREST = auto()
+
+
+KIND = "hmstore_kind"
+_RESAMPLING = {
+    Kind.POSITION: Resampling.SPLINE,
+    Kind.STEP: Resampling.SUMMED,
+    Kind.ROTATION: Resampling.CIRCULAR,
+    Kind.LEVEL: Resampling.BOUNDED,
+    Kind.LABEL: Resampling.NEAREST,
+}
+#: An action unit's suffix says whether it is an intensity or a presence.
+_ACTION_UNIT_KINDS = {r"AU\d+_r": Kind.LEVEL, r"AU\d+_c": Kind.LABEL}
+
+
 @dataclass(frozen=True)
 class Variable:
     """A named quantity. `dims` are None where they follow the input of the operator that makes it."""
@@ -70,21 +111,30 @@ class Variable:
     units: str
     meaning: str
     dtype: str = "float32"
-    #: A velocity, whose frame n holds the step from frame n-1.
-    is_step: bool = False
+    #: None if it has no frames, or if the kind follows an operator's input or an action unit's suffix.
+    kind: Kind | None = None
+    #: Given only where it is not that of the kind.
+    resampling: Resampling | None = None
     role: Role = Role.DERIVED
 
     def __post_init__(self) -> None:
         VARIABLES[self.name] = self
 
     @property
-    def attrs(self) -> dict[str, str]:
-        return {"long_name": self.meaning} | ({"units": self.units} if self.units else {})
+    def is_step(self) -> bool:
+        return self.kind is Kind.STEP
 
-    def label(self, array: xr.DataArray, *, units: str | None = None) -> xr.DataArray:
+    @property
+    def attrs(self) -> dict[str, str]:
+        return _attrs(self.meaning, self.units, self.kind)
+
+    def label(
+        self, array: xr.DataArray, *, units: str | None = None, kind: Kind | None = None
+    ) -> xr.DataArray:
         """`array` with this variable's name, type and attributes."""
-        labelled = array.astype(self.dtype, copy=False).rename(self.name)
-        labelled.attrs = self.attrs | ({"units": units} if units else {})
+        labelled = array.copy(deep=False) if array.dtype == self.dtype else array.astype(self.dtype)
+        labelled.name = self.name
+        labelled.attrs = _attrs(self.meaning, units or self.units, kind or self.kind)
         return labelled
 
     def wrap(self, values: ArrayLike) -> xr.DataArray:
@@ -94,33 +144,64 @@ class Variable:
         return self.label(xr.DataArray(np.asarray(values), dims=dims, coords=coords))
 
 
+def _attrs(meaning: str, units: str, kind: Kind | None) -> dict[str, str]:
+    return {
+        key: str(text) for key, text in {"long_name": meaning, "units": units, KIND: kind}.items() if text
+    }
+
+
 _FRAME = (*PERSON, "frame")
 _tracked = partial(Variable, role=Role.TRACKED)
 _coded = partial(Variable, role=Role.CODED)
 _descriptive = partial(Variable, role=Role.DESCRIPTIVE)
 
 MOTION = _tracked(
-    "motion", (*_FRAME, "axis"), "face widths/s", "head velocity; +x right, +y down", is_step=True
+    "motion", (*_FRAME, "axis"), "face widths/s", "head velocity; +x right, +y down", kind=Kind.STEP
 )
 POSE = _tracked(
     "pose",
     (*_FRAME, "angle"),
     "degrees",
     "head angle; +pitch nose up, +yaw nose toward the image's left, +roll clockwise",
+    kind=Kind.ROTATION,
 )
 LANDMARKS = _tracked(
-    "landmarks", (*_FRAME, "landmark", "space"), "face widths", "face points with rigid motion removed"
+    "landmarks",
+    (*_FRAME, "landmark", "space"),
+    "face widths",
+    "face points with rigid motion removed",
+    kind=Kind.POSITION,
 )
-CONFIDENCE = _tracked("confidence", _FRAME, "1", "how far to trust the frame, from 0 to 1")
+CONFIDENCE = _tracked("confidence", _FRAME, "1", "how far to trust the frame, from 0 to 1", kind=Kind.LEVEL)
 BOX = _tracked(
-    "box", (*_FRAME, "edge"), "pixels", "a square of 1.5 face widths, centred on the origin of `landmarks`"
+    "box",
+    (*_FRAME, "edge"),
+    "pixels",
+    "a square of 1.5 face widths, centred on the origin of `landmarks`",
+    kind=Kind.POSITION,
 )
-ENERGY = _tracked("energy", _FRAME, "1", "motion energy, on the source's own scale")
+ENERGY = _tracked("energy", _FRAME, "1", "motion energy, on the source's own scale", kind=Kind.LEVEL)
 ACTION_UNITS = _tracked("action_units", (*_FRAME, "action_unit"), "1", "action units, on the source's scale")
-GAZE = _tracked("gaze", (*_FRAME, "axis"), "degrees", "gaze direction; +x right, +y down")
-RATINGS = _coded("ratings", (*_FRAME, "rater"), "1", "continuous rating, held over each of the rater's bins")
+GAZE = _tracked(
+    "gaze",
+    (*_FRAME, "axis"),
+    "degrees",
+    "gaze direction; +x right, +y down",
+    kind=Kind.POSITION,
+    resampling=Resampling.CIRCULAR,
+)
+RATINGS = _coded(
+    "ratings",
+    (*_FRAME, "rater"),
+    "1",
+    "continuous rating, held over each of the rater's bins",
+    kind=Kind.LEVEL,
+    resampling=Resampling.NEAREST,
+)
 SCORES = _coded("scores", (*PERSON, "code", "rater"), "1", "session-level rating", "float64")
-EVENTS = _coded("events", (*_FRAME, "event"), "", "whether the frame lies in an event", "bool")
+EVENTS = _coded(
+    "events", (*_FRAME, "event"), "", "whether the frame lies in an event", "bool", kind=Kind.LABEL
+)
 
 N_FRAMES = _descriptive("n_frames", ("session",), "", "the session's length in frames", "int64")
 GROUP = _descriptive("group", ("session",), "", "the couple or family", "str")
@@ -132,11 +213,22 @@ RATING_BIN = _descriptive("rating_bin", PERSON, "s", "length of the raters' own 
 SPECTRUM = Variable("spectrum", None, "log power", "natural log of the power in a window")
 LSF = Variable("lsf", None, "radians", "line spectral frequencies of a window, at 30 Hz")
 CLUSTER = Variable("cluster", None, "", "motion type of a window; -1 where missing", "int16")
-SEGMENT = Variable("segment", None, "", "number of a run of valid, selected frames; -1 outside", "int32")
-DISPLACEMENT = Variable("displacement", None, "", "distance from the mean position")
-VELOCITY = Variable("velocity", None, "", "change of displacement per second")
-ACCELERATION = Variable("acceleration", None, "", "change of velocity per second")
+SEGMENT = Variable(
+    "segment", None, "", "number of a run of valid, selected frames; -1 outside", "int32", kind=Kind.LABEL
+)
+DISPLACEMENT = Variable("displacement", None, "", "distance from the mean position", kind=Kind.POSITION)
+# Its frames hold steps, but it is the signal itself: its own velocity is an acceleration.
+VELOCITY = Variable(
+    "velocity",
+    None,
+    "",
+    "change of displacement per second",
+    kind=Kind.POSITION,
+    resampling=Resampling.SUMMED,
+)
+ACCELERATION = Variable("acceleration", None, "", "change of velocity per second", kind=Kind.POSITION)
 COMPONENTS = Variable("components", None, "", "scores on principal components")
+TOTALS = Variable("totals", None, "", "sum and count of the valid frames", "float64")
 RMS = Variable("rms", None, "", "root mean square of displacement, velocity and acceleration")
 SYNCHRONY = Variable("synchrony", None, "1", "correlation of the two people; at +lag the first leads")
 SYNCHRONY_SUMMARY = Variable("synchrony_summary", None, "1", "mean |Fisher z| of `synchrony` over windows")
@@ -144,6 +236,7 @@ COHERENCE = Variable("coherence", None, "1", "magnitude-squared coherence of the
 TRANSITIONS = Variable("transitions", None, "1", "chance of the partner's motion type after one's own")
 
 TRACKED = frozenset(name for name, variable in VARIABLES.items() if variable.role is Role.TRACKED)
+_BY_MEANING = {variable.meaning: variable for variable in VARIABLES.values()}
 
 
 def recording(time: ArrayLike, spouses: list[str], **values: ArrayLike) -> xr.Dataset:
@@ -160,10 +253,39 @@ def window_coordinate(starts: ArrayLike, duration: float) -> xr.Variable:
     return xr.Variable("window", np.asarray(starts, dtype=float), {"units": "s", "duration": duration})
 
 
-def is_step(signal: xr.DataArray) -> bool:
-    """Whether a signal is already a velocity, as `motion` is."""
-    declared = VARIABLES.get(str(signal.name))
-    return signal.attrs.get("units") == MOTION.units or (declared is not None and declared.is_step)
+def declaration(signal: xr.DataArray) -> Variable | None:
+    """The variable that a signal is. Its `long_name` comes first, since that outlasts renaming."""
+    return _BY_MEANING.get(str(signal.attrs.get("long_name"))) or VARIABLES.get(str(signal.name))
+
+
+def kind_of(signal: xr.DataArray) -> Kind | None:
+    """The kind that a signal carries, or else is declared with. Failing both, `motion`'s units tell."""
+    if KIND in signal.attrs:
+        if signal.attrs[KIND] not in list(Kind):
+            raise InputError(
+                f"`{signal.name}` has {KIND}={signal.attrs[KIND]!r}. Choose from {', '.join(Kind)}."
+            )
+        return Kind(signal.attrs[KIND])
+    declared = declaration(signal)
+    if declared and declared.kind:
+        return declared.kind
+    return Kind.STEP if signal.attrs.get("units") == MOTION.units else None
+
+
+def resampling_of(signal: xr.DataArray, series: str = "") -> Resampling | None:
+    """How a signal is resampled, if that is declared. `series` names one of its action units."""
+    kind, declared = kind_of(signal), declaration(signal)
+    if kind is None:
+        name = series or str(signal.name)
+        kind = next((k for form, k in _ACTION_UNIT_KINDS.items() if re.fullmatch(form, name, re.I)), None)
+    elif declared and declared.kind is kind and declared.resampling:
+        return declared.resampling
+    return _RESAMPLING[kind] if kind else None
+
+
+def channels(signal: xr.DataArray) -> list[str]:
+    """The dimensions of one person's frame, such as `angle`."""
+    return [str(dim) for dim in signal.dims if dim not in (*PERSON, "frame", "event")]
 
 
 def frame_rate(signal: xr.DataArray | xr.Dataset) -> float:

@@ -60,6 +60,16 @@ def test_a_module_imports_only_its_own_part_and_lower_layers():
     assert upward == set()
 
 
+def test_a_package_is_used_through_its_public_names():
+    private = {
+        f"{file.relative_to(ROOT)} uses {other}.{rest[0]}"
+        for file, owner in OWNERS.items()
+        for other, *rest in reached(file)
+        if other != owner and other in PACKAGES and rest and rest[0] not in module(other).__all__
+    }
+    assert private == set()
+
+
 def module(name):
     return importlib.import_module(f"hmstore.{name}")
 

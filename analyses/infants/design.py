@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Design:
+class TaskDesign:
     """A recording is one task in one session. Lists of recordings follow the order of `recordings`."""
 
     person: Store
@@ -50,7 +50,7 @@ def find_design(
     spouse: str | None,
     group: str,
     min_coverage: float,
-) -> Design:
+) -> TaskDesign:
     person = store.select(spouse=spouse or _infant(store))
     tasks = _tasks(person, levels)
     head, coverage, notes = _head(tasks)
@@ -68,7 +68,7 @@ def find_design(
             f"Give an infant's sessions the same `{group}`."
         )
     notes += source_confounds(store, recordings.set_index("session")["condition"].astype(str))
-    design = Design(person, tasks, recordings, head, notes=notes)
+    design = TaskDesign(person, tasks, recordings, head, notes=notes)
     if between is not None:
         _add_factor(design, between)
     return design
@@ -111,7 +111,7 @@ def _head(tasks: dict[Any, Store]) -> tuple[str, dict[Any, Array], list[str]]:
     raise NotEnoughDataError("The infants need `pose` or `motion` in both tasks. Track their videos first.")
 
 
-def _add_factor(design: Design, name: str) -> None:
+def _add_factor(design: TaskDesign, name: str) -> None:
     people = design.person.people().droplevel("spouse")
     if name not in people:
         design.notes.append(f"There is no `{name}` in the store, so the ANOVA tests the tasks alone.")

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from hmstore.analyses.infants.movement import MIN_INFANTS
-from hmstore.analyses.infants.reading import MIN_SELECTED
+from hmstore.analyses.infants.amplitudes import MIN_INFANTS
+from hmstore.analyses.infants.measuring import MIN_SELECTED
 
 #: A recording is named if less of its tracked time is rated.
 _FULLY_RATED = 0.9
@@ -43,9 +43,9 @@ def notes(tables: dict[str, Any]) -> list[str]:
             f"Left {len(names)} of {recordings['infant'].nunique()} infants out of the comparison of "
             f"movement. In {condition}, {reason}: {', '.join(names)}."
         )
-    if "rated" in recordings and len(
-        partly := recordings[recordings["rated"].between(0, _FULLY_RATED, "neither")]
-    ):
+    shares = recordings.get("rated", pd.Series(1, recordings.index))
+    partly = recordings[shares.between(0, _FULLY_RATED, "neither")]
+    if len(partly):
         named = ", ".join(f"{row.session} {row.condition} ({row.rated:.0%})" for row in partly.itertuples())
         found.append(
             f"Ratings cover only a part of the tracked frames, and the rest is left out, in: {named}."
@@ -71,6 +71,6 @@ def _general(tables: dict[str, Any]) -> dict[str, bool]:
             tables["recordings"].duplicated(["infant", "condition"]).any()
         ),
         f"The tasks have {shorter:.0f} s and {longer:.0f} s of selected frames on average. A head drifts "
-        "further "
-        "in more time, so trust velocity and acceleration over displacement.": longer > _UNEQUAL * shorter,
+        "further in more time, so trust velocity and acceleration over displacement.": longer
+        > _UNEQUAL * shorter,
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,7 +34,7 @@ def plot_emotion_map(valence: xr.DataArray, condition: Any, *, ax: Axes | None =
     extent = (0, 2 * time[-1] - time[-2] if len(time) > 1 else 1, count - 0.5, -0.5)
     palette = ListedColormap(list(colours.values()))
     ax.imshow(np.sign(rows), palette, vmin=-1, vmax=1, aspect="auto", interpolation="nearest", extent=extent)
-    shown = np.arange(0, count, -(-count // _NAMED_ROWS))
+    shown = np.arange(0, count, math.ceil(count / _NAMED_ROWS))
     ax.set_yticks(shown, [style.plain(name) for name in rows["infant"].values[shown]], fontsize=6)
     ax.tick_params(axis="y", length=0)
     ax.set_xlabel("Time from the first rating (s)")

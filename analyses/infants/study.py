@@ -8,14 +8,14 @@ from typing import Any
 import pandas as pd
 
 from hmstore.analyses.coverage import MIN_COVERAGE
-from hmstore.analyses.infants import movement, omissions, reading, series, valence
-from hmstore.analyses.infants.design import Design, find_design
+from hmstore.analyses.infants import amplitudes, measuring, omissions, time_series, valence
+from hmstore.analyses.infants.design import TaskDesign, find_design
 from hmstore.analyses.infants.result import Hammal
 from hmstore.analyses.infants.validity import concurrent_validity
 from hmstore.analyses.infants.wording import methods
 from hmstore.analyses.stats.means import paired
 from hmstore.errors import InputError
-from hmstore.ops.dynamics import PROTOCOLS, check_protocol, units
+from hmstore.ops import PROTOCOLS, check_protocol, dynamics_units
 from hmstore.store import Store
 from hmstore.store import open as store_at
 
@@ -57,10 +57,10 @@ def hammal(
     design = find_design(
         store, [positive, negative], between=between, spouse=spouse, group=group, min_coverage=min_coverage
     )
-    plan = reading.Reading.of(design, neutral=neutral, smooth=smooth)
-    summaries = reading.summarise(design, plan)
-    face = reading.fit_face(summaries)
-    fits = reading.relate(plan, summaries, face, shifts)
+    plan = measuring.Reading.of(design, neutral=neutral, smooth=smooth)
+    summaries = measuring.summarise(design, plan)
+    face = measuring.fit_face(summaries)
+    fits = measuring.relate(plan, summaries, face, shifts)
     protocols = {name: _by_protocol(design, summaries, fits, name) for name in PROTOCOLS}
     tables: dict[str, Any] = protocols.pop(protocol) | _checks(design, summaries, seed) | {"components": face}
     tables["exclusions"] = omissions.exclusions(tables["recordings"], tables["measures"])
@@ -71,37 +71,35 @@ def hammal(
         **tables,
         protocol=protocol,
         other=protocols.popitem()[1],
-        head_units=units(store[design.head]),
+        head_units=dynamics_units(store[design.head]),
         methods=methods(design, plan, tables, protocol, shifts, min_coverage),
         notes=[*design.notes, *omissions.notes(tables)],
     )
 
 
 def _by_protocol(
-    design: Design, summaries: list[reading.Summary], fits: list[series.Fits], protocol: str
+    design: TaskDesign, summaries: list[measuring.Summary], fits: list[time_series.Fits], protocol: str
 ) -> dict[str, Any]:
-    tables = movement.tables(design, movement.Amplitudes.of(design, summaries, protocol), protocol)
-    if rows := series.stacked(design.recordings, [fit.correlations for fit in fits], protocol):
+    tables = amplitudes.tables(design, amplitudes.Amplitudes.of(design, summaries, protocol), protocol)
+    if rows := time_series.stacked(design.recordings, [fit.correlations for fit in fits], protocol):
         table = pd.DataFrame(rows)
         table["angle"] = table["angle"].map(dict(enumerate(design.angles)))
-        tables["correlations"] = series.correlations(table, protocol)
-    if rows := series.stacked(design.recordings, [fit.regressions for fit in fits], protocol):
+        tables["correlations"] = time_series.correlations(table, protocol)
+    if rows := time_series.stacked(design.recordings, [fit.regressions for fit in fits], protocol):
         table = pd.DataFrame(rows)
         tables["fits"] = table.drop(columns=["r2_shifted", "excess", "p"] if protocol == "paper" else [])
-        tables["regressions"] = series.regressions(table, protocol)
-        tables["comparison"] = series.comparison(table, protocol)
+        tables["regressions"] = time_series.regressions(table, protocol)
+        tables["comparison"] = time_series.comparison(table, protocol)
     return tables
 
 
-def _checks(design: Design, summaries: list[reading.Summary], seed: int) -> dict[str, Any]:
+def _checks(design: TaskDesign, summaries: list[measuring.Summary], seed: int) -> dict[str, Any]:
     """The tables that no protocol changes."""
     ratings = [one.rated for one in summaries]
-    columns = pd.DataFrame(
-        [one.columns for one in summaries],
-        columns=[*["rated", *_VALENCE] * any(ratings), *_SEGMENTS],
-        dtype=float,
+    names = ["rated", *_VALENCE, *_SEGMENTS] if any(ratings) else _SEGMENTS
+    recordings = design.recordings.join(
+        pd.DataFrame([one.columns for one in summaries], columns=names, dtype=float)
     )
-    recordings = design.recordings.join(columns)
 
     def compared(names: list[str]) -> pd.DataFrame:
         long = recordings.melt(["infant", "condition"], names, var_name="measure")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +34,7 @@ def mean_rating(ratings: Array) -> Array:
 
 
 def map_step(frames: int) -> int:
-    return max(1, -(-int(frames) // _MAP_COLUMNS))
+    return max(1, math.ceil(frames / _MAP_COLUMNS))
 
 
 def rated(ratings: Array, bin_frames: float, step: int) -> Rated | None:

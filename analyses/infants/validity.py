@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore import ops
+from hmstore import ops, schema
 from hmstore.analyses.grouping import groups
 from hmstore.analyses.stats.means import t_test
 from hmstore.analyses.stats.tidy import Row
 from hmstore.errors import InputError, NotEnoughDataError
-from hmstore.ops.dynamics import channels
 
 if TYPE_CHECKING:
     from hmstore.store import Store
@@ -31,8 +30,8 @@ def concurrent_validity(
     over groups, by Fisher's z. `slope` is that of `store` on `other`, and `error` the RMS of their difference
     once each is centred, since trackers differ in what they call straight ahead.
     """
-    dims = channels(store[name])
-    if len(dims) != 1 or channels(other[name]) != dims:
+    dims = schema.channels(store[name])
+    if len(dims) != 1 or schema.channels(other[name]) != dims:
         raise InputError(
             f"`{name}` must have one and the same dimension beside `frame` in both stores, as pose has."
         )

@@ -11,8 +11,8 @@ from hmstore.analyses.infants.shifts import REACH
 from hmstore.analyses.stats.means import format_p
 
 if TYPE_CHECKING:
-    from hmstore.analyses.infants.design import Design
-    from hmstore.analyses.infants.reading import Reading
+    from hmstore.analyses.infants.design import TaskDesign
+    from hmstore.analyses.infants.measuring import Reading
     from hmstore.analyses.infants.result import Hammal
 
 
@@ -83,7 +83,7 @@ def _regression(row: Any) -> str:
 
 
 def methods(
-    design: Design,
+    design: TaskDesign,
     plan: Reading,
     tables: dict[str, Any],
     protocol: str,
@@ -119,25 +119,25 @@ def _selection(plan: Reading, tables: dict[str, Any]) -> str:
     )
 
 
-def _dynamics(design: Design, plan: Reading, paper: bool, face: bool) -> str:
+def _dynamics(design: TaskDesign, plan: Reading, paper: bool, face: bool) -> str:
     smoothing = f"a quadratic Savitzky-Golay filter over {plan.smooth:g} s" if plan.smooth else "no smoothing"
     head = f"each angle less its mean over {'the segment' if paper else 'the selected frames of the task'}"
     if design.head == "motion":
         head = "the running sum of its motion within a segment, less the segment's mean"
     centre = "over all valid frames of both tasks" if paper else "(the mean of its means in the two tasks)"
-    points = f" A face point's displacement was its distance from its mean position {centre}."
+    points = f" A face point's displacement was its distance from its mean position {centre}." if face else ""
     pooling = (
         "in each segment of 0.5 s or more, then averaged" if paper else "over all selected frames together"
     )
-    reduced = ", and the 49 facial values were reduced to their first principal component"
+    reduced = ", and the 49 facial values were reduced to their first principal component" if face else ""
     return (
-        f"Head displacement was {head}.{points * face} Velocity and acceleration were first and second "
+        f"Head displacement was {head}.{points} Velocity and acceleration were first and second "
         f"differences per second, never across a gap, with {smoothing}. Their root mean square was taken "
-        f"{pooling}{reduced * face}."
+        f"{pooling}{reduced}."
     )
 
 
-def _tests(design: Design) -> str:
+def _tests(design: TaskDesign) -> str:
     between = "" if design.between is None else f" and {design.between.name} between them"
     return (
         f"Each measure was tested in a type III ANOVA with task within infants{between}, then in a paired "
@@ -154,22 +154,26 @@ def _detection(paper: bool, face: bool) -> str:
         "each fold, and Wilks' lambda is taken within infants."
     )
     return (
-        f"Head velocity and acceleration{' and the three facial measures' * face} were standardised, reduced "
-        f"to two principal components and entered in a linear discriminant. {folds}"
+        f"Head velocity and acceleration{' and the three facial measures' if face else ''} were "
+        f"standardised, reduced to two principal components and entered in a linear discriminant. {folds}"
     )
 
 
 def _series(paper: bool, face: bool, rated: bool, shifts: int) -> str:
     models = "the head's displacement, on the components and on both" if face else "the head's displacement"
-    sentences = [
-        "On all valid frames, the points' displacements were reduced to three principal components, fitted "
-        "on all infants, and each was correlated with the head's displacement; "
-        f"{'absolute' if paper else 'signed'} "
-        "correlations were tested against zero over infants." * face,
-        f"In each recording the rating was regressed on {models}." * rated,
-        f"Since frames are not independent, fits were compared with those under up to {shifts} circular "
-        f"shifts of up to {REACH:.0%} of the recording either way, leaving wrapped and missing frames out of "
-        "both, and the "
-        "excess was tested over infants by a one-sided t-test." * ((face or rated) and not paper),
-    ]
-    return " ".join(filter(None, sentences))
+    sentences = []
+    if face:
+        sentences.append(
+            "On all valid frames, the points' displacements were reduced to three principal components, "
+            "fitted on all infants, and each was correlated with the head's displacement; "
+            f"{'absolute' if paper else 'signed'} correlations were tested against zero over infants."
+        )
+    if rated:
+        sentences.append(f"In each recording the rating was regressed on {models}.")
+    if sentences and not paper:
+        sentences.append(
+            f"Since frames are not independent, fits were compared with those under up to {shifts} circular "
+            f"shifts of up to {REACH:.0%} of the recording either way, leaving wrapped and missing frames "
+            "out of both, and the excess was tested over infants by a one-sided t-test."
+        )
+    return " ".join(sentences)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from scipy.ndimage import convolve1d
 
 from hmstore import ops, schema
 from hmstore.errors import InputError
-from hmstore.ops.joint import SUMMARIES, Lagged, strength_by_lag, summarise
+from hmstore.ops import CrossCorrelation
 from hmstore.schema import Array
 
 if TYPE_CHECKING:
@@ -44,27 +44,27 @@ class Recipe:
     max_lag: float
     smooth: float
 
-    def series(self, store: Store) -> tuple[dict[str, Array], Lagged]:
-        """Each session's two series, and the windows of the longest."""
-        signal = _magnitude(store[self.signal].sel(spouse=self.spouses).load())
-        plan = Lagged.of(signal, self.window, self.step, self.max_lag, MIN_OVERLAP)
-        values, lengths = signal.transpose("session", "spouse", "frame").values, store["n_frames"].values
-        size = 2 * int(self.smooth * store.fps / 2 + 1e-6) + 1
-        pairs = (pair[:, :length].astype(float) for pair, length in zip(values, lengths, strict=True))
-        smoothed = (convolve1d(pair, np.full(size, 1 / size), mode="constant") for pair in pairs)
-        return dict(zip(store.sessions, smoothed, strict=True)), plan
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"window": self.window, "step": self.step, "max_lag": self.max_lag, "min_overlap": MIN_OVERLAP}
 
-    def correlations(self, store: Store) -> xr.DataArray:
-        """r on (session, window, lag)."""
-        pairs, plan = self.series(store)
-        coords = {"session": list(pairs), "window": plan.windows.coordinate, "lag": plan.seconds}
-        r = xr.DataArray([plan.correlate(pair) for pair in pairs.values()], coords, list(coords))
-        return schema.SYNCHRONY.label(r).assign_attrs(spouses=self.spouses)
+    def series(self, store: Store) -> xr.DataArray:
+        """On (session, spouse, frame). The moving mean takes zeros beyond each session's own end."""
+        signal = _magnitude(store[self.signal].sel(spouse=self.spouses).load())
+        signal = signal.transpose("session", "spouse", "frame").astype(float)
+        size = 2 * int(self.smooth * store.fps / 2 + 1e-6) + 1
+        for pair, length in zip(signal.values, store["n_frames"].values, strict=True):
+            pair[:, :length] = convolve1d(pair[:, :length], np.full(size, 1 / size), mode="constant")
+            pair[:, length:] = np.nan
+        return signal
 
     def measure(self, task: tuple[Store, dict[str, str]]) -> list[Measured]:
         """The sessions of one set, given each one's group. Pseudo-dyads cross the groups within the set."""
         store, groups = task
-        pairs, plan = self.series(store)
+        signal = self.series(store)
+        plan = CrossCorrelation.of(signal, **self.options)
+        sessions = zip(store.sessions, signal.values, store["n_frames"].values, strict=True)
+        pairs = {session: pair[:, :length] for session, pair, length in sessions}
         return [
             _measure(
                 plan, session, pair, [pairs[other][1] for other in groups if groups[other] != groups[session]]
@@ -97,7 +97,7 @@ def _magnitude(signal: xr.DataArray) -> xr.DataArray:
     return speed
 
 
-def _measure(plan: Lagged, session: str, pair: Array, strangers: list[Array]) -> Measured:
+def _measure(plan: CrossCorrelation, session: str, pair: Array, strangers: list[Array]) -> Measured:
     """`excess` compares the real dyad with the pseudo-dyads, each less its own value when shifted in time.
 
     Partners who merely move in the same style, or share a camera, correlate more by chance than strangers
@@ -105,28 +105,30 @@ def _measure(plan: Lagged, session: str, pair: Array, strangers: list[Array]) ->
     """
     r = plan.correlate(pair)
     row: dict[str, object] = {"session": session, "windows": int((~np.isnan(r)).any(axis=1).sum())}
-    summary = dict(zip(SUMMARIES, summarise(r, plan.seconds), strict=True))
+    summary = plan.summary(r, plan.seconds)
     aligned = np.array([_by_lag(plan, pair[0], other) for other in strangers]).reshape(
         -1, 2, len(plan.seconds)
     )
     if strangers:
-        shifted = [_by_lag(plan, pair[0], other, SHIFTS[n % 3]) for n, other in enumerate(strangers)]
+        shifted = [
+            _by_lag(plan, pair[0], other, SHIFTS[n % len(SHIFTS)]) for n, other in enumerate(strangers)
+        ]
         own = [_by_lag(plan, pair[0], pair[1], shift) for shift in SHIFTS]
         pseudo = _overall(aligned)
         excess = summary["overall"] - _overall(own) - (pseudo - _overall(shifted))
         summary |= {"pseudo": pseudo, "excess": excess}
     with np.errstate(invalid="ignore"):
-        return Measured(row | summary, np.divide(*strength_by_lag(r)), np.divide(*aligned.sum(axis=0)))
+        return Measured(row | summary, np.divide(*plan.strength(r)), np.divide(*aligned.sum(axis=0)))
 
 
-def _by_lag(plan: Lagged, first: Array, second: Array, shift: float = 0.0) -> Array:
+def _by_lag(plan: CrossCorrelation, first: Array, second: Array, shift: float = 0.0) -> Array:
     """The sums and counts of |Fisher z|. A shift rolls the second person's values, but not their gaps."""
     length = min(len(first), len(second))
     pair = np.stack([first[:length], second[:length]])
     if shift:
         known = np.isfinite(pair[1])
         pair[1, known] = np.roll(pair[1, known], round(shift * known.sum()))
-    return np.array(strength_by_lag(plan.correlate(pair)))
+    return plan.strength(plan.correlate(pair))
 
 
 def _overall(by_lag: Array | list[Array]) -> float:

@@ -90,8 +90,8 @@ class Dyads(Result):
         if self.sessions["pseudo"].notna().any():
             panels.append(partial(plots.plot_pseudo_dyads, self.sessions))
             caption += " Beside it, each session against its pseudo-dyads; the line marks equality."
-        ranks = ["", "highest and lowest", "highest, median and lowest"][len(self.maps) - 1]
-        which = f", in the sessions with the {ranks} synchrony" if ranks else ""
+        ranks = "highest and lowest" if len(self.maps) == 2 else "highest, median and lowest"
+        which = f", in the sessions with the {ranks} synchrony" if len(self.maps) > 1 else ""
         maps = [partial(plots.plot_synchrony, r, limit=float(abs(self.maps).max())) for r in self.maps]
         return [
             Figure(caption, list(panels)),
@@ -121,7 +121,7 @@ def methods(recipe: Recipe, partners: int, *, tested: Collection[str], matched: 
     if "excess" in tested:
         sentences.append(
             f"For pseudo-dyads, each {recipe.spouses[0]} was paired with the {recipe.spouses[1]} of about "
-            f"{partners} sessions of other groups{' in the same condition' * matched}, "
+            f"{partners} sessions of other groups{' in the same condition' if matched else ''}, "
             "or as many as there were. "
             "From real and pseudo-dyads alike we subtracted their synchrony after a circular shift of one "
             "partner, which removes what a shared style of movement adds by chance. The remaining excess of "

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore import parallel
+from hmstore import ops, parallel
 from hmstore.analyses import grouping
 from hmstore.analyses.coverage import MIN_COVERAGE, usable
 from hmstore.analyses.partners import pairing, relations
@@ -18,6 +18,7 @@ from hmstore.analyses.partners.pairing import Measured, Recipe
 from hmstore.analyses.partners.result import Dyads, methods
 from hmstore.analyses.stats.means import t_test
 from hmstore.errors import InputError, NotEnoughDataError
+from hmstore.phrases import counted
 from hmstore.schema import Array
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 #: With fewer groups, a t-test over them rests wholly on their being normal.
 MIN_GROUPS = 4
+#: A note names so many sessions.
+_NAMED = 20
 
 
 def dyads(
@@ -187,7 +190,7 @@ def _tests(sessions: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
 def _maps(store: Store, recipe: Recipe, sessions: pd.DataFrame) -> xr.DataArray:
     ranked = sessions.sort_values("synchrony", ascending=False)["session"]
     shown = list(dict.fromkeys(ranked.iloc[[0, len(ranked) // 2, -1]]))
-    return recipe.correlations(store.select(session=shown)).sel(session=shown)
+    return ops.synchrony(recipe.series(store.select(session=shown)), **recipe.options).sel(session=shown)
 
 
 def _lags(measured: list[Measured], lag: Array) -> pd.DataFrame:
@@ -199,5 +202,5 @@ def _lags(measured: list[Measured], lag: Array) -> pd.DataFrame:
 
 def _left_out(sessions: Sequence[str], why: str, notes: list[str]) -> None:
     if len(sessions):
-        names = ", ".join(list(sessions)[:20]) + (", ..." if len(sessions) > 20 else "")
-        notes.append(f"Left out {len(sessions)} session{'s' * (len(sessions) > 1)} (they {why}): {names}.")
+        names = ", ".join(list(sessions)[:_NAMED]) + (", ..." if len(sessions) > _NAMED else "")
+        notes.append(f"Left out {counted(len(sessions), 'session')} (they {why}): {names}.")

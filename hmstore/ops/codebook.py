@@ -13,7 +13,7 @@ import xarray as xr
 from hmstore import parallel, schema
 from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
 from hmstore.ops import kmeans
-from hmstore.ops.contract import by_session, operator
+from hmstore.ops.contract import apply, by_session, operator
 from hmstore.ops.windows import SETTINGS
 from hmstore.schema import Array
 
@@ -70,7 +70,7 @@ class Codebook:
     def _nearest(self, features: xr.DataArray, *, distances: bool) -> xr.DataArray:
         book = self._matching(features)
         dims = list(book["centre"].dims)
-        separate, sweep = _separate(dims, self.model), [dim for dim in ["k"] if dim in book.dims]
+        separate, sweep = _separate(dims, self.model), ["k"] if "k" in book.dims else []
         centres = ((book["centroids"] - book["centre"]) / book["scale"]).transpose(*sweep, "cluster", *dims)
         kernel = functools.partial(
             _assign,
@@ -80,17 +80,9 @@ class Codebook:
             separate=len(separate),
             distances=distances,
         )
-        found: xr.DataArray = xr.apply_ufunc(
-            kernel,
-            features,
-            input_core_dims=[dims],
-            output_core_dims=[[*separate, *sweep]],
-            dask="parallelized",
-            output_dtypes=[np.float32 if distances else np.int16],
-            dask_gufunc_kwargs={"output_sizes": {k: book.sizes[k] for k in sweep}, "allow_rechunk": True},
-        )
-        found = found.transpose(*(dim for dim in features.dims if dim in found.dims), ...)
-        return found.assign_coords({k: book[k].values for k in sweep})
+        gives = {dim: features.sizes[dim] for dim in separate} | {k: book[k].values for k in sweep}
+        found = apply(kernel, [features], [dims], gives, np.float32 if distances else np.int16)
+        return found.transpose(*(dim for dim in features.dims if dim in found.dims), ...)
 
     def _matching(self, features: xr.DataArray) -> xr.Dataset:
         """The part of the dataset for these features, which must have been made as its own were."""
@@ -243,18 +235,11 @@ def histogram(labels: xr.DataArray, *, clusters: int | None = None) -> xr.DataAr
     size = clusters or labels.attrs.get("clusters")
     if not size or labels.dtype.kind != "i" or "window" not in labels.dims:
         raise InputError("A histogram needs the labels that codebook.label gives, or others and clusters=K.")
-    counts: xr.DataArray = xr.apply_ufunc(
-        _count,
-        labels,
-        kwargs={"size": size},
-        input_core_dims=[["window"]],
-        output_core_dims=[["cluster"]],
-        dask="parallelized",
-        output_dtypes=[np.int32],
-        dask_gufunc_kwargs={"output_sizes": {"cluster": size}, "allow_rechunk": True},
+    counts = apply(
+        functools.partial(_count, size=size), [labels], [["window"]], {"cluster": np.arange(size)}, np.int32
     )
     counts.attrs = {"long_name": "windows of each motion type", "units": "1"}
-    return counts.assign_coords(cluster=np.arange(size)).rename("histogram")
+    return counts.rename("histogram")
 
 
 def _count(labels: Array, size: int) -> Array:

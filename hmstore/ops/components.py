@@ -11,8 +11,8 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.ops import dynamics
-from hmstore.ops.contract import by_session, operator
-from hmstore.schema import Array
+from hmstore.ops.contract import apply, by_session, each, operator
+from hmstore.schema import Array, Kind, channels
 
 
 @dataclass(frozen=True)
@@ -26,22 +26,36 @@ class Components:
         """Each frame's score on each component; missing where any of the frame's values is."""
         values, mean = dynamics.position(signal)[0], self.dataset["mean"]
         dim = str(mean.dims[0])
-        if dynamics.channels(values) != [dim] or not np.array_equal(values[dim], mean[dim]):
+        if channels(values) != [dim] or not values.get_index(dim).equals(mean.get_index(dim)):
             raise InputError(
                 f"These components were fitted on {mean.size} values of `{dim}`, which `{signal.name}` "
                 "does not have. Give the same kind of signal, or fit new components."
             )
-        scores = dynamics.apply(
-            self.scores, [values], [[dim]], {"component": self.dataset.sizes["component"]}
+        scores = apply(
+            self._scores, [values], [[dim]], {"component": self.dataset.variables["component"].values}
         )
-        scores = scores.assign_coords(component=self.dataset["component"].values)
-        return schema.COMPONENTS.label(scores, units=signal.attrs.get("units"))
+        kind = schema.kind_of(signal)
+        if kind in (Kind.ROTATION, Kind.LABEL):
+            kind = Kind.POSITION
+        return schema.COMPONENTS.label(scores, units=signal.attrs.get("units"), kind=kind)
 
-    def scores(self, values: Array) -> Array:
-        """`series` on a bare array whose last axis holds a frame's values."""
-        mean, loadings = self.dataset["mean"], self.dataset["loadings"].transpose(..., "component")
+    def _scores(self, values: Array) -> Array:
+        mean, loadings = (
+            self.dataset.variables["mean"],
+            self.dataset.variables["loadings"].transpose(..., "component"),
+        )
         scores: Array = (values - mean.values.astype(np.float32)) @ loadings.values.astype(np.float32)
         return scores
+
+    @staticmethod
+    def moments(values: xr.DataArray) -> Array:
+        """The cross products of 1 and a frame's values, over the complete frames. Recordings' add up."""
+        dims = channels(values)
+        if len(dims) != 1:
+            raise InputError(f"Components need one dimension of values beside `frame`, not {dims}.")
+        sizes = dict.fromkeys(["row", "column"], values.sizes[dims[0]] + 1)
+        sums = apply(partial(each, _moments, 2), [values], [["frame", *dims]], sizes, float)
+        return np.asarray(sums.data.sum(axis=tuple(range(sums.ndim - 2))))
 
     @classmethod
     def from_moments(cls, sums: Array, labels: xr.DataArray, trained_on: list[str], *, n: int) -> Components:
@@ -74,18 +88,12 @@ def fit_components(signal: xr.DataArray, *, n: int = 3) -> Components:
     Values are centred but not scaled. A stored signal is read a few sessions at a time.
     """
     values = dynamics.position(by_session(signal))[0]
-    dims = dynamics.channels(values)
-    if len(dims) != 1:
-        raise InputError(f"Components need one dimension of values beside `frame`, not {dims}.")
-    size = values.sizes[dims[0]] + 1
-    kernel = partial(dynamics.each, moments, 2)
-    sums = dynamics.apply(kernel, [values], [["frame", *dims]], {"row": size, "column": size}, float)
+    sums = Components.moments(values)
     sessions = np.atleast_1d(signal["session"]).tolist() if "session" in signal.coords else []
-    return Components.from_moments(sums.sum(sums.dims[:-2]).values, values[dims[0]], sessions, n=n)
+    return Components.from_moments(sums, values[channels(values)[0]], sessions, n=n)
 
 
-def moments(frames: Array) -> Array:
-    """The cross products of 1 and the columns, over the complete rows. They add up across recordings."""
+def _moments(frames: Array) -> Array:
     # A missing value makes its row's sum missing, and a product finds that faster than any() does.
     complete = frames[np.isfinite(frames @ np.ones(frames.shape[1], frames.dtype))].astype(float)
     sums = np.ones(len(complete)) @ complete

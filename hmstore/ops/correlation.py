@@ -6,14 +6,20 @@ from that lag on. All the sums that r needs are cross-correlations, which FFTs g
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
+from hmstore import schema
+from hmstore.errors import InputError
+from hmstore.ops.windows import Windows, sliding_windows
 from hmstore.schema import Array
 
+SUMMARIES = ["overall", "lag_zero", "peak", "first_leads", "second_leads"]
 #: |Fisher z| is capped, so that one perfect correlation cannot decide a mean.
 MAX_Z = 10.0
 #: Of a window's sum of squares, this share is rounding; a segment that varies less is constant.
@@ -33,28 +39,72 @@ class _Sums(NamedTuple):
     xy: Array
 
 
-def lagged(pair: Array, starts: Array, *, size: int, lags: int, min_overlap: float) -> Array:
-    """r of a (2, frame) pair as (window, lag), from -lags to +lags; at a positive lag the first leads.
+@dataclass(frozen=True)
+class CrossCorrelation:
+    """`synchrony` and its summary on bare pairs and in float64, to set many surrogates against real dyads.
 
-    Windows that run past the last frame in which anyone is present are NaN, so padding adds none.
+    `lags` counts frames, and a window also spans its lags.
     """
-    r = np.full((len(starts), 2 * lags + 1), np.nan)
-    present = np.flatnonzero(np.isfinite(pair).any(axis=0))
-    inside = np.flatnonzero(starts + size + lags <= present.max(initial=-1) + 1)
-    if not len(inside):
+
+    windows: Windows
+    lags: int
+    min_overlap: float
+
+    @classmethod
+    def of(
+        cls, signal: xr.DataArray, *, window: float, step: float, max_lag: float, min_overlap: float
+    ) -> CrossCorrelation:
+        """For pairs at the rate of `signal`, and no longer than it."""
+        fps = schema.frame_rate(signal)
+        if not (3 <= window * fps < np.inf and 0 <= max_lag <= 3600 and 0 <= min_overlap <= 1):
+            raise InputError(
+                f"Synchrony cannot use window={window}, max_lag={max_lag} and min_overlap={min_overlap}. "
+                "Give a window of three frames or more, a lag from 0 to 3600 s, and a share from 0 to 1."
+            )
+        lags = round(max_lag * fps)
+        return cls(sliding_windows(signal, (round(window * fps) + lags) / fps, step), lags, min_overlap)
+
+    @property
+    def seconds(self) -> Array:
+        return np.arange(-self.lags, self.lags + 1) / self.windows.fps
+
+    def correlate(self, pair: Array) -> Array:
+        """r of a (2, frame) pair as (window, lag); at a positive lag the first leads.
+
+        Windows that run past the last frame in which anyone is present are NaN, so padding adds none.
+        """
+        starts, span, lags = self.windows.starts, self.windows.size, self.lags
+        r = np.full((len(starts), 2 * lags + 1), np.nan)
+        present = np.flatnonzero(np.isfinite(pair).any(axis=0))
+        inside = np.flatnonzero(starts + span <= present.max(initial=-1) + 1)
+        if not len(inside):
+            return r
+        spans = sliding_window_view(pair, span, axis=1)
+        for block in np.array_split(inside, min(len(inside), 1 + len(inside) * span // _BLOCK)):
+            forward, backward = _correlate(
+                spans[:, starts[block]].astype(float), span - lags, self.min_overlap
+            )
+            r[block, lags:], r[block, :lags] = forward, backward[:, :0:-1]
         return r
-    spans = sliding_window_view(pair, size + lags, axis=1)
-    for block in np.array_split(inside, min(len(inside), 1 + len(inside) * (size + lags) // _BLOCK)):
-        forward, backward = _correlate(spans[:, starts[block]].astype(float), size, min_overlap)
-        r[block, lags:], r[block, :lags] = forward, backward[:, :0:-1]
-    return r
 
+    @staticmethod
+    def strength(r: Array) -> Array:
+        """(2, lag): the sum over windows of rMEA's measure, |Fisher z|, and the number of windows in it."""
+        with np.errstate(divide="ignore"):
+            z = np.minimum(np.arctanh(np.abs(r), dtype=float), MAX_Z)
+        return np.array([np.nansum(z, axis=0), np.count_nonzero(~np.isnan(r), axis=0)])
 
-def strength(r: Array) -> Array:
-    """rMEA's measure of a cell: |Fisher z|."""
-    with np.errstate(divide="ignore"):
-        z: Array = np.minimum(np.arctanh(np.abs(r), dtype=float), MAX_Z)
-    return z
+    @classmethod
+    def summary(cls, r: Array, lag: Array) -> dict[str, float]:
+        """The SUMMARIES of one (window, lag) array."""
+        total, count = cls.strength(r)
+        with np.errstate(invalid="ignore"):
+            overall, zero, first, second = (
+                total[at].sum() / count[at].sum() for at in (slice(None), lag == 0, lag > 0, lag < 0)
+            )
+            return dict(
+                zip(SUMMARIES, [overall, zero, np.fmax.reduce(total / count), first, second], strict=True)
+            )
 
 
 def _correlate(spans: Array, size: int, min_overlap: float) -> Array:
@@ -62,7 +112,7 @@ def _correlate(spans: Array, size: int, min_overlap: float) -> Array:
     known = np.isfinite(spans)
     centred = np.where(known, spans, 0)
     mean = centred.sum(axis=-1, keepdims=True) / np.maximum(known.sum(axis=-1, keepdims=True), 1)
-    centred -= mean * known
+    np.subtract(centred, mean, out=centred, where=known)
     sums = _sums(centred, known, size)
     floor = _ROUNDING * np.einsum("pws,pws->pw", centred, centred)[..., None]
     with np.errstate(divide="ignore", invalid="ignore"):

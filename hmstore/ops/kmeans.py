@@ -72,7 +72,7 @@ def _converge(points: Array, centres: Array) -> None:
         m = np.uint64(0)
         for i in range(n):
             doubtful[m] = i
-            m += np.uint64(due[i] <= drift[labels[i]])
+            m += np.uint64(1 if due[i] <= drift[labels[i]] else 0)
         found, first, second = _two_nearest(points, doubtful[:m], centres)
         margins = np.sqrt(second) - np.sqrt(first)
         for row, point in enumerate(doubtful[:m]):
@@ -93,7 +93,9 @@ def _move(centres: Array, sums: Array, counts: Array, drift: Array) -> float:
     """Put the centres at their points' means and add to the drift. Gives the sum of squared moves."""
     moves = np.zeros(len(centres))
     for c in range(len(centres)):
-        for j in range(centres.shape[1] if counts[c] else 0):
+        if not counts[c]:
+            continue
+        for j in range(centres.shape[1]):
             moves[c] += (sums[c, j] / counts[c] - centres[c, j]) ** 2
             centres[c, j] = sums[c, j] / counts[c]
     second, farthest = np.sort(moves)[-2:]

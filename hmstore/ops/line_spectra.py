@@ -15,10 +15,11 @@ from hmstore.ops.contract import operator
 from hmstore.ops.resampling import resample
 from hmstore.ops.spectra import REFERENCE_FPS
 from hmstore.ops.windows import Windows, fill_gaps, settings, sliding_windows
-from hmstore.schema import Array
+from hmstore.schema import Array, Kind, Resampling
 
 #: Beyond this order, the roots lose precision.
 MAX_ORDER = 24
+_ROOT_TOLERANCE, _MAX_ITERATIONS = 1e-7, 50
 
 # Row k holds cos(kw) as a polynomial in cos(w), lowest power first.
 _CHEBYSHEV = np.array(
@@ -41,7 +42,8 @@ def lsf(
     windows = sliding_windows(signal, window, step)
     if not 2 <= order <= min(MAX_ORDER, window * REFERENCE_FPS - 1):
         raise InputError(f"order is {order}. Give 2 to {MAX_ORDER}, and less than 30 x the window's seconds.")
-    kernel = functools.partial(_lsf, windows=windows, order=order, is_step=schema.is_step(signal))
+    kind = Kind.STEP if schema.resampling_of(signal) is Resampling.SUMMED else Kind.POSITION
+    kernel = functools.partial(_lsf, windows=windows, order=order, kind=kind)
     angles = windows.apply(kernel, fill_gaps(signal, max_gap), order=np.arange(1, order + 1))
     return schema.LSF.label(angles).assign_attrs(settings(signal, window, step, max_gap))
 
@@ -64,14 +66,14 @@ def lsf_to_predictor(angles: ArrayLike) -> Array:
     return np.asarray(np.mean(halves, axis=0)[:-1])
 
 
-def _lsf(values: Array, windows: Windows, order: int, is_step: bool) -> Array:
+def _lsf(values: Array, windows: Windows, order: int, kind: Kind) -> Array:
     seconds = windows.coordinate.values - windows.coordinate.values[:1]
     starts = np.rint(seconds * REFERENCE_FPS).astype(np.intp)
     size = round(windows.coordinate.attrs["duration"] * REFERENCE_FPS)
     result = np.empty((*values.shape[:-1], len(starts), order), np.float32)
     cosines = np.empty((order, len(starts)))
     for series in np.ndindex(values.shape[:-1]):
-        even = _at_reference_rate(values[series], windows.fps, is_step, starts.max(initial=0) + size)
+        even = _at_reference_rate(values[series], windows.fps, kind, starts.max(initial=0) + size)
         _cosines(_predictors(even, starts, size, order), cosines)
         with np.errstate(invalid="ignore"):
             angles = np.arccos(cosines).astype(np.float32)
@@ -79,12 +81,11 @@ def _lsf(values: Array, windows: Windows, order: int, is_step: bool) -> Array:
     return result
 
 
-def _at_reference_rate(series: Array, fps: float, is_step: bool, frames: int) -> Array:
+def _at_reference_rate(series: Array, fps: float, kind: Kind, frames: int) -> Array:
     """So many frames at 30 Hz; any beyond the end of the series are missing."""
     if fps != REFERENCE_FPS:
-        kind = schema.MOTION if is_step else schema.POSE
         time = schema.time_coordinate(np.arange(len(series)) / fps)
-        signal = xr.DataArray(series.astype(float), {"time": time}, ["frame"], kind.name)
+        signal = xr.DataArray(series.astype(float), {"time": time}, ["frame"], attrs={schema.KIND: kind})
         series = resample(signal, fps=REFERENCE_FPS).values
     return np.concatenate([series[:frames], np.full(max(0, frames - len(series)), np.nan)])
 
@@ -131,13 +132,13 @@ def _autocorrelations(series: Array, starts: Array, size: int, order: int) -> Ar
 def _cosines(a: Array, cosines: Array) -> None:
     """The LSFs' cosines, descending: the roots of A(z) + and - its mirror image, which alternate."""
     order = len(a) - 2
-    for half in range(2):
-        mirrored = a + (1 - 2 * half) * a[::-1]
+    for half, sign in enumerate((1, -1)):
+        mirrored = a + sign * a[::-1]
         # Divide out the roots at z = 1 and z = -1, which every predictor has.
         if order % 2 == 0 or half == 1:
             lag = 1 + order % 2
             for j in range(lag, len(a)):
-                mirrored[j] += (2 * half - 1) * mirrored[j - lag]
+                mirrored[j] -= sign * mirrored[j - lag]
         degree = (order + 1 - half) // 2
         polynomial = np.zeros((degree + 1, a.shape[1]))
         for k in range(degree + 1):
@@ -154,7 +155,7 @@ def _real_roots(polynomial: Array) -> Array:
     value, slope, bend = np.empty(n), np.empty(n), np.empty(n)
     for left in range(degree, 0, -1):
         rest = polynomial[degree - left :]
-        for _ in range(50):
+        for _ in range(_MAX_ITERATIONS):
             value[:], slope[:], bend[:] = 0, 0, 0
             for power in range(left, -1, -1):
                 for w in range(n):
@@ -166,7 +167,7 @@ def _real_roots(polynomial: Array) -> Array:
                 spread = (left - 1) * ((left - 1) * slope[w] ** 2 - left * value[w] * bend[w])
                 move = left * value[w] / (slope[w] + np.sqrt(abs(spread)))
                 x[w] -= move
-                moving += abs(move) > 1e-7
+                moving += 1 if abs(move) > _ROOT_TOLERANCE else 0
             if not moving:
                 break
         roots[degree - left] = x

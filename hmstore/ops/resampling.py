@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ import xarray as xr
 
 from hmstore import schema
 from hmstore.errors import InputError
-from hmstore.schema import Array
+from hmstore.schema import Array, Resampling
 
 Signal = TypeVar("Signal", xr.Dataset, xr.DataArray)
 
@@ -21,9 +21,9 @@ Signal = TypeVar("Signal", xr.Dataset, xr.DataArray)
 GAP_SECONDS = 0.15
 GAP_STEPS = 2.5
 
-#: A series of whole numbers that spans less than this holds labels, unless the schema says otherwise.
+#: An undeclared series of whole numbers that spans less than this holds labels.
 _LABEL_SPAN = 12
-_MEASURED = {v.name for v in (schema.MOTION, schema.POSE, schema.LANDMARKS, schema.BOX, schema.ENERGY)}
+_BY_UNITS = {"degrees": Resampling.CIRCULAR, "1": Resampling.BOUNDED}
 #: Half the length of the low-pass filter, in new frames. It is flat to 0.1% up to a third of the new rate.
 _REACH = 6
 #: A long stretch is taken in pieces of so many frames of the slower clock, to save memory. They overlap by
@@ -35,8 +35,8 @@ def resample(signal: Signal, *, fps: float) -> Signal:
     """The signal at each time `k / fps` that its own `time` coordinate spans.
 
     Values follow a cubic spline, low-passed when the rate goes down, and never cross a missing frame or
-    a gap in time. `motion` is resampled as a position, and labels take the nearest frame. A signal
-    that is already on the clock keeps its values exactly.
+    a gap in time. Steps are resampled as a position, and labels take the nearest frame, as the schema
+    declares. A signal that is already on the clock keeps its values exactly.
     """
     clocks = _Clocks(_times(signal), fps)
     time = schema.time_coordinate(clocks.new / fps)
@@ -144,53 +144,62 @@ def _variable(signal: xr.DataArray, clocks: _Clocks) -> xr.DataArray:
     values, lead = ordered.values, ordered.shape[: len(people)]
     shape = (*lead, len(clocks.new), *ordered.shape[len(people) + 1 :])
     result = np.full(shape, schema.missing(values.dtype), values.dtype)
+    declared = _declared(ordered, ordered.dims[len(people) + 1 :])
     for person in np.ndindex(lead):
         columns = values[person].reshape(len(clocks.old), -1)
-        _person(signal, columns, clocks, result[person].reshape(len(clocks.new), columns.shape[1]))
+        methods = [
+            method or _undeclared(signal, series) for method, series in zip(declared, columns.T, strict=True)
+        ]
+        _person(methods, columns, clocks, result[person].reshape(len(clocks.new), columns.shape[1]))
     labelled = xr.DataArray(result, ordered.coords, ordered.dims, signal.name, signal.attrs)
     return labelled.transpose(*signal.dims)
 
 
-def _person(signal: xr.DataArray, columns: Array, clocks: _Clocks, out: Array) -> None:
-    """Fill `out`, taking together the series that are of one kind and miss the same frames."""
-    is_step, units = schema.is_step(signal), signal.attrs.get("units")
+def _declared(signal: xr.DataArray, channels: tuple[Hashable, ...]) -> list[Resampling | None]:
+    """For each of one person's series."""
+    names = signal.coords.variables.get("action_unit", xr.Variable((), ""))
+    names = names.set_dims({dim: signal.sizes[dim] for dim in channels})
+    if signal.dtype.kind != "f":
+        return [Resampling.NEAREST] * names.size
+    return [schema.resampling_of(signal, str(name)) for name in names.values.flat]
+
+
+def _undeclared(signal: xr.DataArray, series: Array) -> Resampling:
+    known = series[np.isfinite(series)]
+    if len(known) and np.ptp(known) < _LABEL_SPAN and (known == np.rint(known)).all():
+        return Resampling.NEAREST
+    return _BY_UNITS.get(str(signal.attrs.get("units")), Resampling.SPLINE)
+
+
+def _person(methods: list[Resampling], columns: Array, clocks: _Clocks, out: Array) -> None:
+    """Fill `out`, taking together the series that have one method and miss the same frames."""
     known = np.isfinite(columns) if columns.dtype.kind == "f" else np.ones(columns.shape, bool)
-    alike: dict[tuple[bool, bytes], list[int]] = {}
+    alike: dict[tuple[Resampling, bytes], list[int]] = {}
     for index, pattern in enumerate(np.packbits(known, axis=0).T):
-        alike.setdefault((_holds_labels(signal, columns[:, index]), pattern.tobytes()), []).append(index)
-    for (labels, _), indices in alike.items():
+        alike.setdefault((methods[index], pattern.tobytes()), []).append(index)
+    for (method, _), indices in alike.items():
         present = known[:, indices[0]]
-        linked = present[1:] if is_step else present[1:] & present[:-1]
-        if is_step:  # A step tells of the position at both its ends.
+        linked = present[1:] & present[:-1]
+        if method is Resampling.SUMMED:  # A step tells of the position at both its ends.
+            linked = present[1:]
             present = np.r_[linked, False] | np.r_[False, linked]
         some = indices if len(alike) > 1 else slice(None)
         for old, new, skip in clocks.pieces(linked, present):
-            if is_step:
-                values = _steps(columns[old, some], clocks, old, new)
-            elif labels:
-                values = clocks.nearest(columns[old, some], old, new)
-            else:
-                values = _positions(columns[old, some].astype(float), clocks, old, new, units)
-            out[new][skip:, some] = values[skip:]
+            out[new][skip:, some] = _piece(method, columns[old, some], clocks, old, new)[skip:]
 
 
-def _holds_labels(signal: xr.DataArray, series: Array) -> bool:
-    if series.dtype.kind != "f" or signal.name == schema.RATINGS.name:
-        return True
-    if signal.name in _MEASURED:
-        return False
-    known = series[np.isfinite(series)]
-    return bool(len(known) and np.ptp(known) < _LABEL_SPAN and (known == np.rint(known)).all())
-
-
-def _positions(values: Array, clocks: _Clocks, old: slice, new: slice, units: str | None) -> Array:
-    if units == "degrees" and np.abs(np.diff(values, axis=0)).max(initial=0) > 180:
+def _piece(method: Resampling, values: Array, clocks: _Clocks, old: slice, new: slice) -> Array:
+    if method is Resampling.NEAREST:
+        return clocks.nearest(values, old, new)
+    if method is Resampling.SUMMED:
+        return _steps(values, clocks, old, new)
+    values = values.astype(float)
+    if method is Resampling.CIRCULAR and np.abs(np.diff(values, axis=0)).max(initial=0) > 180:
         lowest = np.where(values.max(axis=0) > 180, 0, -180)
         turned = clocks.smooth(np.unwrap(values, period=360, axis=0), old, new)
         return np.asarray((turned - lowest) % 360 + lowest)
     result = clocks.smooth(values, old, new)
-    # A confidence, an intensity or an energy has bounds, which a spline would overshoot.
-    return result.clip(values.min(axis=0), values.max(axis=0)) if units == "1" else result
+    return result.clip(values.min(axis=0), values.max(axis=0)) if method is Resampling.BOUNDED else result
 
 
 def _steps(values: Array, clocks: _Clocks, old: slice, new: slice) -> Array:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from hmstore import schema
 from hmstore.errors import InputError
+from hmstore.ops.contract import along_frames, apply
 from hmstore.schema import Array
 
 #: The attributes that say how windowed features were made, so that a codebook can refuse others.
@@ -26,25 +28,10 @@ class Windows:
     fps: float
     coordinate: xr.Variable
 
-    def apply(
-        self, kernel: Callable[..., Array], *signals: xr.DataArray, **labels: ArrayLike
-    ) -> xr.DataArray:
+    def apply(self, kernel: Callable[..., Array], signal: xr.DataArray, **labels: ArrayLike) -> xr.DataArray:
         """Run a kernel from (..., frame) to float32 (..., window, *labels), with `window` for `frame`."""
-        coords = {"window": self.coordinate, **labels}
-        result: xr.DataArray = xr.apply_ufunc(
-            kernel,
-            *signals,
-            input_core_dims=[["frame"]] * len(signals),
-            output_core_dims=[list(coords)],
-            dask="parallelized",
-            output_dtypes=[np.float32],
-            dask_gufunc_kwargs={
-                "output_sizes": {dim: np.size(values) for dim, values in coords.items()},
-                "allow_rechunk": True,
-            },
-        )
-        dims = ["window" if dim == "frame" else dim for dim in signals[0].dims]
-        return result.transpose(*dims, ...).assign_coords(coords)
+        result = apply(kernel, [signal], [["frame"]], {"window": self.coordinate, **labels})
+        return result.transpose(*("window" if dim == "frame" else dim for dim in signal.dims), ...)
 
 
 def sliding_windows(signal: xr.DataArray, window: float, step: float) -> Windows:
@@ -69,18 +56,8 @@ def fill_gaps(signal: xr.DataArray, max_gap: float) -> xr.DataArray:
         raise InputError(f"max_gap is {max_gap}. Give the longest gap to fill in seconds, or 0 to fill none.")
     if max_gap == 0:
         return signal
-    filled: xr.DataArray = xr.apply_ufunc(
-        _bridge,
-        signal,
-        kwargs={"longest": int(max_gap * schema.frame_rate(signal) + 1e-6)},
-        input_core_dims=[["frame"]],
-        output_core_dims=[["frame"]],
-        dask="parallelized",
-        output_dtypes=[np.result_type(signal.dtype, np.float32)],
-        dask_gufunc_kwargs={"allow_rechunk": True},
-        keep_attrs=True,
-    )
-    return filled.transpose(*signal.dims)
+    kernel = partial(_bridge, longest=int(max_gap * schema.frame_rate(signal) + 1e-6))
+    return along_frames(kernel, signal, np.result_type(signal.dtype, np.float32))
 
 
 def _bridge(values: Array, longest: int) -> Array:

@@ -8,7 +8,6 @@ import hmstore as hm
 from hmstore.analyses.partners import pairing
 from hmstore.analyses.stats.means import t_test
 from hmstore.errors import InputError, NotEnoughDataError
-from hmstore.ops.joint import Lagged
 
 
 def test_the_videoconference_dyads_match_their_authors_values(shared, tmp_path):
@@ -74,7 +73,10 @@ def test_shared_style_task_and_gaps_pass_for_synchrony_only_without_the_correcti
             session=slice(0, 16, 2)
         )
         energy = data["energy"].assign_coords(time=("frame", np.arange(750) / FPS))
-        plan, pairs = Lagged.of(energy, 30, 10, 5, pairing.MIN_OVERLAP), energy.values
+        plan = hm.ops.CrossCorrelation.of(
+            energy, window=30, step=10, max_lag=5, min_overlap=pairing.MIN_OVERLAP
+        )
+        pairs = energy.values
         rows = [
             pairing._measure(plan, "", pairs[n], list(pairs[[n - 1, n - 2, n - 3], 1])).row for n in range(8)
         ]

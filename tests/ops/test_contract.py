@@ -19,6 +19,7 @@ OPERATORS = {
     "displacement": ("landmarks", {}),
     "velocity": ("pose", {}),
     "acceleration": ("motion", {}),
+    "totals": ("landmarks", {}),
     "smooth": ("pose", {"window": 0.3}),
     "synchrony": ("motion", {"window": 2, "step": 1, "max_lag": 0.5}),
     "synchrony_summary": ("synchrony", {}),

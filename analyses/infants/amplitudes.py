@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +11,12 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from statsmodels.stats.proportion import proportion_confint
 
 from hmstore import schema
-from hmstore.analyses.infants.design import Design
-from hmstore.analyses.infants.reading import Summary
+from hmstore.analyses.infants.design import TaskDesign
+from hmstore.analyses.infants.measuring import Summary
 from hmstore.analyses.stats.means import holm, mixed_anova, paired
 from hmstore.analyses.stats.models import wilks
 from hmstore.errors import NotEnoughDataError
-from hmstore.ops.components import principal_axes
+from hmstore.ops import principal_axes
 from hmstore.schema import Array
 
 DERIVATIVES = schema.LABELS["derivative"]
@@ -35,7 +34,7 @@ class Amplitudes:
     face: Array
 
     @classmethod
-    def of(cls, design: Design, summaries: list[Summary], protocol: str) -> Amplitudes:
+    def of(cls, design: TaskDesign, summaries: list[Summary], protocol: str) -> Amplitudes:
         """An infant's recordings of one task are averaged."""
         table = design.recordings
         infants = list(table["infant"].unique())
@@ -51,7 +50,7 @@ class Amplitudes:
         return cls(infants, head, face if _complete(face).sum() > 1 else face[:, :, :0])
 
 
-def tables(design: Design, amplitudes: Amplitudes, protocol: str) -> dict[str, pd.DataFrame]:
+def tables(design: TaskDesign, amplitudes: Amplitudes, protocol: str) -> dict[str, pd.DataFrame]:
     measures, explained = _measures(design, amplitudes)
     names: dict[str, Any] = {"within": "condition", "subject": "infant", "levels": design.levels, "by": _CELL}
     between = None if design.between is None else str(design.between.name)
@@ -80,7 +79,7 @@ def _scores(values: Array, training: Array, count: int = 1) -> tuple[Array, Arra
     return (values - rows.mean(axis=0)) @ loadings[:count].T, explained[:count]
 
 
-def _measures(design: Design, amplitudes: Amplitudes) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _measures(design: TaskDesign, amplitudes: Amplitudes) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The long table of the measures, and the share of variance that each facial one holds."""
     values, names, face, explained = amplitudes.head, design.angles, amplitudes.face, []
     if face.size:
@@ -101,13 +100,13 @@ def _discriminant(amplitudes: Amplitudes, protocol: str) -> pd.DataFrame:
     head, face, n = amplitudes.head[kept], amplitudes.face[kept], int(kept.sum())
     if n < MIN_INFANTS:
         return pd.DataFrame()
-    plane, test = _plane(head, face, np.ones(n, bool)), {}
+    plane = _plane(head, face, np.ones(n, bool))
     points = pd.DataFrame(plane.reshape(-1, 2), columns=["x", "y"])
     points = points.assign(infant=np.arange(n).repeat(2), task=np.tile([0, 1], n))
-    with contextlib.suppress(NotEnoughDataError):
+    try:
         subject = None if protocol == "paper" else "infant"
         test = wilks(points, ["x", "y"], factor="task", subject=subject).drop(columns="n").iloc[0].to_dict()
-    if not test:
+    except NotEnoughDataError:
         return pd.DataFrame()
     if protocol == "paper":
         right = sum(_right(plane, held.reshape(n, 2)) for held in np.eye(2 * n, dtype=bool))
@@ -124,7 +123,7 @@ def _discriminant(amplitudes: Amplitudes, protocol: str) -> pd.DataFrame:
 
 def _plane(head: Array, face: Array, training: Array) -> Array:
     """The fixed measures, standardised and reduced to two components, all fitted on the training infants."""
-    facial = [_scores(face[..., order], training)[0] for order in range(3) if face.size]
+    facial = [_scores(face[..., order], training)[0] for order in range(3)] if face.size else []
     measures = np.concatenate([head[..., 1], head[..., 2], *facial], axis=-1)
     spread = measures[training].std(axis=(0, 1))
     return _scores(measures / np.where(spread > 0, spread, 1), training, 2)[0]

@@ -7,7 +7,7 @@ import math
 import numpy as np
 from numba import guvectorize, njit
 
-from hmstore.errors import InputError
+from hmstore.ops.masks import run_starts
 from hmstore.schema import Array
 
 #: Under the paper's protocol, shorter segments are skipped. In seconds.
@@ -15,10 +15,6 @@ MIN_SEGMENT = 0.5
 
 #: What a series holds: positions, positions that are measured from their centre, or steps per second.
 POSITION, CENTRED, STEP = range(3)
-
-
-def number_runs(chosen: Array) -> Array:
-    return np.where(chosen, np.cumsum(_starts(chosen), axis=-1, dtype=np.int32) - 1, -1)
 
 
 def totals(frames: Array) -> Array:
@@ -41,35 +37,25 @@ def distances(points: Array, origin: Array | None = None) -> Array:
     return out
 
 
-def smooth(values: Array, *, fps: float, window: float, axis: int = -1) -> Array:
-    from scipy.ndimage import convolve1d
-    from scipy.signal import savgol_coeffs
-
-    if not 4 <= window * fps + 1e-6 <= 60 * fps:
-        raise InputError(f"At {fps:g} fps, smooth over {4 / fps:.3g} to 60 s, not {window!r}.")
-    weights = savgol_coeffs(2 * int(window * fps / 2 + 1e-6) + 1, 2)
-    return np.asarray(convolve1d(values, weights, axis, np.float32, mode="constant", cval=np.nan))
-
-
-def derivative(values: Array, *, fps: float, kind: int, order: int) -> Array:
+def derivative(values: Array, *, fps: float, form: int, order: int) -> Array:
     """Velocity at frame n is the step from n-1; acceleration is the change from that step to the next."""
     out = np.empty_like(values, np.result_type(values, np.float32))
-    if kind == STEP:
+    if form == STEP:
         out[...] = values
     else:
         out[..., 0] = np.nan
         np.subtract(values[..., 1:], values[..., :-1], out=out[..., 1:])
     if order == 2:
         out[..., :-1], out[..., -1] = np.diff(out), np.nan
-    out *= fps ** (order - (kind == STEP))
+    out *= fps ** _differences(order, form)
     return out
 
 
-def displacement(values: Array, *, fps: float, kind: int, protocol: str) -> Array:
-    if kind == STEP:
+def displacement(values: Array, *, fps: float, form: int, protocol: str) -> Array:
+    if form == STEP:
         summed = np.nancumsum(values, axis=-1, dtype=float) / fps
         return _less_segment_means(np.where(np.isnan(values), np.nan, summed))
-    if kind == CENTRED:
+    if form == CENTRED:
         return values
     if protocol == "paper":
         return _less_segment_means(values)
@@ -77,25 +63,27 @@ def displacement(values: Array, *, fps: float, kind: int, protocol: str) -> Arra
     return np.asarray(values - (total / np.maximum(count, 1))[..., None])
 
 
-def rms(values: Array, mask: Array | None = None, *, fps: float, kind: int, protocol: str) -> Array:
+def rms(values: Array, mask: Array | None = None, *, fps: float, form: int, protocol: str) -> Array:
     """Of displacement, velocity and acceleration, along a new last axis, in one pass."""
     chosen = np.broadcast_to(True, values.shape[-1]) if mask is None else mask
     shortest = max(3, math.ceil(MIN_SEGMENT * fps - 1e-6)) if protocol == "paper" else 0
+    scale = fps ** np.array([_differences(order, form) for order in range(3)], float)
     with np.errstate(invalid="ignore", divide="ignore"):
-        return np.asarray(_rms(values, chosen, kind, shortest, fps ** (np.arange(3.0) - (kind == STEP))))
-
-
-def _starts(chosen: Array) -> Array:
-    starts: Array = chosen & np.diff(chosen, prepend=False)
-    return starts
+        return np.asarray(_rms(values, chosen, form, shortest, scale))
 
 
 def _less_segment_means(values: Array) -> Array:
     valid = np.isfinite(values)
-    run, kept = np.cumsum(_starts(valid)[valid]) - 1, values[valid]
+    run, kept = np.cumsum(run_starts(valid)[valid]) - 1, values[valid]
     centred = np.full(values.shape, np.nan)
     centred[valid] = kept - (np.bincount(run, kept) / np.bincount(run))[run]
     return centred
+
+
+@njit(cache=True)
+def _differences(order: int, form: int) -> int:
+    """How often a series is differenced to give a derivative. Steps have been once already."""
+    return order - 1 if form == STEP else order
 
 
 @njit(cache=True, nogil=True)
@@ -106,7 +94,7 @@ def _totals(frames: Array) -> Array:
             value = frames[frame, channel]
             valid = np.isfinite(value)
             total[channel] += value if valid else 0
-            count[channel] += valid
+            count[channel] += 1 if valid else 0
     return np.stack((total, count))
 
 
@@ -123,22 +111,22 @@ def _distances(frames: Array, centres: Array, axes: tuple[int, ...], out: Array)
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _segment(values: Array, chosen: Array, start: int, kind: int) -> tuple[int, float, float, float, float]:
+def _segment(values: Array, chosen: Array, start: int, form: int) -> tuple[int, float, float, float, float]:
     """Where a segment ends; the sum of its positions, counted from the first; and the sums of squares of
     those, of the steps and of the steps' changes."""
     last = np.float64(values[start])
-    step = last if kind == STEP else 0.0
+    step = last if form == STEP else 0.0
     place = total = places = changes = 0.0
     steps = step * step
     end = start + 1
     while end < len(values) and chosen[end] and np.isfinite(values[end]):
         value = np.float64(values[end])
-        previous, step = step, value if kind == STEP else value - last
+        previous, step = step, value if form == STEP else value - last
         place += step
         total += place
         places += place * place
         steps += step * step
-        if kind == STEP or end > start + 1:
+        if form == STEP or end > start + 1:
             changes += (step - previous) ** 2
         last = value
         end += 1
@@ -148,24 +136,24 @@ def _segment(values: Array, chosen: Array, start: int, kind: int) -> tuple[int, 
 @guvectorize(  # type: ignore[no-untyped-call, untyped-decorator]
     [f"{real}[:], b1[:], i8, i8, f8[:], f4[:]" for real in ("f4", "f8")], "(n),(n),(),(),(d)->(d)", cache=True
 )
-def _rms(values: Array, chosen: Array, kind: int, shortest: int, scale: Array, out: Array) -> None:
+def _rms(values: Array, chosen: Array, form: int, shortest: int, scale: Array, out: Array) -> None:
     """Pooled over frames if `shortest` is 0; else the mean over the segments of at least that length."""
     sums, counts, grand_mean, start = np.zeros(3), np.zeros(3), 0.0, 0
     while start < len(values):
         if not (chosen[start] and np.isfinite(values[start])):
             start += 1
             continue
-        end, total, places, steps, changes = _segment(values, chosen, start, kind)
+        end, total, places, steps, changes = _segment(values, chosen, start, form)
         n, mean = end - start, values[start] + total / (end - start)
         spread = max(places - total * total / n, 0.0)
-        if kind == CENTRED:
+        if form == CENTRED:
             spread += n * mean * mean
-        elif kind == POSITION and not shortest:
+        elif form == POSITION and not shortest:
             # Chan's update adds the spread between this segment and those before it.
             spread += (mean - grand_mean) ** 2 * n * counts[0] / (counts[0] + n)
             grand_mean += (mean - grand_mean) * n / (counts[0] + n)
         for order, square in enumerate((spread, steps, changes)):
-            terms = n - max(order - (kind == STEP), 0)
+            terms = n - max(_differences(order, form), 0)
             if terms > 0 and n >= shortest:
                 sums[order] += np.sqrt(square / terms) if shortest else square
                 counts[order] += 1 if shortest else terms

@@ -1,7 +1,4 @@
-"""The two passes over the frames. Each reduces one infant at a time, which keeps memory small.
-
-They call the operators' kernels, since at this size labelling each step would take longer than the step.
-"""
+"""The two passes over the frames. Each reduces one infant at a time, which keeps memory small."""
 
 from __future__ import annotations
 
@@ -11,28 +8,28 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from hmstore import parallel, schema
-from hmstore.analyses.infants import series, valence
-from hmstore.analyses.infants.design import Design
-from hmstore.ops import kinematics
-from hmstore.ops.components import Components, moments
-from hmstore.ops.dynamics import PROTOCOLS
+from hmstore import ops, parallel, schema
+from hmstore.analyses.infants import time_series, valence
+from hmstore.analyses.infants.design import TaskDesign
+from hmstore.ops import PROTOCOLS, Components
 from hmstore.schema import Array
 
 #: A recording's dynamics need this many seconds of valid, selected frames.
 MIN_SELECTED = 0.5
 COMPONENTS = 3
+#: Every operator would align these, at a cost that shows over so many short calls.
+_UNUSED_LABELS = [*schema.PERSON, "frame", "landmark", "space"]
 
 
 @dataclass(frozen=True)
-class Recording:
+class Trial:
     """One task in one session, with its variables unread. `task` is 0 if positive and 1 if negative."""
 
     task: int
     usable: bool
     #: The length of the raters' bins in seconds, or NaN.
     rating_bin: float
-    variables: dict[str, xr.Variable]
+    variables: dict[str, xr.DataArray]
 
 
 @dataclass(frozen=True)
@@ -46,47 +43,44 @@ class Reading:
     smooth: float | None
 
     @classmethod
-    def of(cls, design: Design, *, neutral: float, smooth: float | None) -> Reading:
+    def of(cls, design: TaskDesign, *, neutral: float, smooth: float | None) -> Reading:
         rated = any("ratings" in view and view.coverage("ratings").any() for view in design.tasks.values())
         return cls(design.head, rated, design.person.fps, neutral, smooth)
 
-    @property
-    def kind(self) -> int:
-        return kinematics.STEP if self.head_name == "motion" else kinematics.POSITION
-
-    def head(self, recording: Recording) -> Array:
+    def head(self, recording: Trial) -> xr.DataArray:
         """(angle, frame)"""
-        return np.ascontiguousarray(self._signal(recording, self.head_name).T)
+        head = self._signal(recording, self.head_name).T
+        return head.copy(deep=False, data=np.ascontiguousarray(head.values))
 
-    def points(self, recording: Recording) -> Array | None:
+    def points(self, recording: Trial) -> xr.DataArray | None:
         """(frame, landmark, space)"""
         wanted = recording.usable and "landmarks" in recording.variables
         return self._signal(recording, "landmarks") if wanted else None
 
-    def ratings(self, recording: Recording) -> Array | None:
+    def ratings(self, recording: Trial) -> Array | None:
         """(frame, rater), counted from the neutral rating."""
         return recording.variables["ratings"].to_numpy() - self.neutral if self.rated else None
 
-    def _signal(self, recording: Recording, name: str) -> Array:
-        values = recording.variables[name].to_numpy()
-        return kinematics.smooth(values, fps=self.fps, window=self.smooth, axis=0) if self.smooth else values
+    def _signal(self, recording: Trial, name: str) -> xr.DataArray:
+        signal = recording.variables[name].compute()
+        return ops.smooth(signal, window=self.smooth) if self.smooth else signal
 
 
 @dataclass
 class Summary:
     """One recording. `head` and `face` hold each protocol's RMS, as (angle or point, derivative)."""
 
-    recording: Recording
+    recording: Trial
     columns: dict[str, float] = field(default_factory=dict)
     rated: valence.Rated | None = None
     head: dict[str, Array] = field(default_factory=dict)
     face: dict[str, Array] = field(default_factory=dict)
     #: The infant's mean face, and the `moments` of the points' distances from it.
-    centre: Array | None = None
+    centre: xr.DataArray | None = None
     moments: Array | None = None
 
 
-def summarise(design: Design, reading: Reading) -> list[Summary]:
+def summarise(design: TaskDesign, reading: Reading) -> list[Summary]:
     """A summary of each recording, in the design's order."""
     design.person.check_workers()
     recordings, infants = _recordings(design), list(design.recordings.groupby("infant").indices.values())
@@ -108,38 +102,40 @@ def fit_face(summaries: list[Summary]) -> Components | None:
 
 def relate(
     reading: Reading, summaries: list[Summary], face: Components | None, shifts: int
-) -> list[series.Fits]:
+) -> list[time_series.Fits]:
     items = [(summary.recording, summary.centre) for summary in summaries]
     return parallel.run(partial(_fits, reading, face, shifts), items, progress="Fitting")
 
 
-def _recordings(design: Design) -> list[Recording]:
-    found: list[Recording] = []
+def _recordings(design: TaskDesign) -> list[Trial]:
+    found: list[Trial] = []
     for task, view in enumerate(design.tasks.values()):
-        arrays = {name: view[name].variable for name in (design.head, "landmarks", "ratings") if name in view}
+        names = [name for name in (design.head, "landmarks", "ratings") if name in view]
+        arrays = {name: view[name].drop_vars(_UNUSED_LABELS, errors="ignore") for name in names}
         people = view.people().droplevel("spouse").reindex(view.sessions, columns=["n_frames", "rating_bin"])
         for row, (frames, length) in enumerate(people.to_numpy(float)):
-            own = {name: array[row, 0, : int(frames)] for name, array in arrays.items()}
-            found.append(Recording(task, design.recordings["usable"].iloc[len(found)], length, own))
+            # A session with no recording takes missing frames from the padding, to have a frame rate.
+            own = {name: array[row, 0, : max(int(frames), 2)] for name, array in arrays.items()}
+            found.append(Trial(task, design.recordings["usable"].iloc[len(found)], length, own))
     return found
 
 
-def _infant(reading: Reading, step: int, recordings: list[Recording]) -> list[Summary]:
+def _infant(reading: Reading, step: int, recordings: list[Trial]) -> list[Summary]:
     points = [reading.points(recording) for recording in recordings]
-    sums = [np.zeros((2, 1, 1)) if own is None else kinematics.totals(own) for own in points]
+    sums = [np.zeros((2, 1, 1)) if own is None else ops.totals(own).values for own in points]
     centres = _mean_face([recording.task for recording in recordings], sums)
     summaries = []
     for recording, own, (_, count) in zip(recordings, points, sums, strict=True):
         summary, faces = Summary(recording), {}
         if own is not None and count.any():
-            faces = {protocol: kinematics.distances(own, centre) for protocol, centre in centres.items()}
-            summary.centre, summary.moments = centres["default"], moments(faces["default"])
+            faces = {protocol: ops.displacement(own, centre=centre) for protocol, centre in centres.items()}
+            summary.centre, summary.moments = centres["default"], Components.moments(faces["default"])
         _measure(summary, reading, faces, step)
         summaries.append(summary)
     return summaries
 
 
-def _mean_face(tasks: list[int], sums: list[Array]) -> dict[str, Array]:
+def _mean_face(tasks: list[int], sums: list[Array]) -> dict[str, xr.DataArray]:
     """By default the tasks weigh alike: pooling frames draws the mean toward the better tracked one."""
     total, count = np.zeros((2, 2, *np.broadcast_shapes(*(own.shape[1:] for own in sums))))
     for task, own in zip(tasks, sums, strict=True):
@@ -147,13 +143,14 @@ def _mean_face(tasks: list[int], sums: list[Array]) -> dict[str, Array]:
         count[task] += own[1]
     with np.errstate(invalid="ignore"):
         alike = np.nansum(total / count, axis=0) / np.count_nonzero(count, axis=0)
-        return {"default": alike, "paper": total.sum(axis=0) / count.sum(axis=0)}
+        means = {"default": alike, "paper": total.sum(axis=0) / count.sum(axis=0)}
+    return {name: xr.DataArray(mean, dims=("landmark", "space")) for name, mean in means.items()}
 
 
-def _measure(summary: Summary, reading: Reading, faces: dict[str, Array], step: int) -> None:
+def _measure(summary: Summary, reading: Reading, faces: dict[str, xr.DataArray], step: int) -> None:
     recording = summary.recording
     head, ratings = reading.head(recording), reading.ratings(recording)
-    tracked = np.isfinite(head).all(axis=0)
+    tracked = np.isfinite(head.values).all(axis=0)
     selected = np.ones_like(tracked)
     if ratings is not None:
         intended = valence.mean_rating(ratings) * (-1 if recording.task else 1)
@@ -162,28 +159,27 @@ def _measure(summary: Summary, reading: Reading, faces: dict[str, Array], step: 
         summary.columns["rated"] = np.count_nonzero(tracked & ~np.isnan(intended)) / max(tracked.sum(), 1)
     if not recording.usable:
         return
-    runs = kinematics.number_runs(selected & tracked)
+    runs = ops.segments(xr.DataArray(selected & tracked, dims="frame")).values
     seconds, count = np.count_nonzero(runs >= 0) / reading.fps, runs.max() + 1
     summary.columns |= {"seconds": seconds, "segments": count, "segment_length": seconds / (count or np.nan)}
     if seconds >= MIN_SELECTED:
-        rms = partial(kinematics.rms, mask=selected, fps=reading.fps)
-        summary.head = {name: rms(head, kind=reading.kind, protocol=name) for name in PROTOCOLS}
+        mask = xr.DataArray(selected, dims="frame")
+        summary.head = {name: ops.rms(head, mask, protocol=name).values for name in PROTOCOLS}
         summary.face = {
-            name: rms(face.T, kind=kinematics.CENTRED, protocol=name) for name, face in faces.items()
+            name: ops.rms(face, mask, centre=0, protocol=name).values for name, face in faces.items()
         }
 
 
 def _fits(
-    reading: Reading, face: Components | None, shifts: int, item: tuple[Recording, Array | None]
-) -> series.Fits:
+    reading: Reading, face: Components | None, shifts: int, item: tuple[Trial, xr.DataArray | None]
+) -> time_series.Fits:
     (recording, centre), scores = item, None
     if not (recording.usable and (face or reading.rated)):
-        return series.Fits({}, {})
-    displacement = partial(
-        kinematics.displacement, reading.head(recording), fps=reading.fps, kind=reading.kind
-    )
+        return time_series.Fits({}, {})
+    head = reading.head(recording)
+    heads = {name: ops.displacement(head, protocol=name).values.astype(float) for name in PROTOCOLS}
     if face and centre is not None and (points := reading.points(recording)) is not None:
-        scores = np.ascontiguousarray(face.scores(kinematics.distances(points, centre)).T)
+        scores = np.ascontiguousarray(face.series(ops.displacement(points, centre=centre)).values.T)
     ratings = reading.ratings(recording)
     rating = None if ratings is None else valence.mean_rating(ratings)
-    return series.fit({name: displacement(protocol=name) for name in PROTOCOLS}, scores, rating, shifts)
+    return time_series.fit(heads, scores, rating, shifts)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,45 +12,10 @@ from numpy.typing import ArrayLike
 
 from hmstore import schema
 from hmstore.errors import InputError
-from hmstore.ops import correlation
-from hmstore.ops.contract import operator
+from hmstore.ops.contract import apply, operator
+from hmstore.ops.correlation import SUMMARIES, CrossCorrelation
 from hmstore.ops.windows import Windows, sliding_windows
 from hmstore.schema import Array
-
-SUMMARIES = ["overall", "lag_zero", "peak", "first_leads", "second_leads"]
-
-
-@dataclass(frozen=True)
-class Lagged:
-    """The windows and lags of a cross-correlation, in frames. A window also spans its lags."""
-
-    windows: Windows
-    lags: int
-    min_overlap: float
-
-    @classmethod
-    def of(
-        cls, signal: xr.DataArray, window: float, step: float, max_lag: float, min_overlap: float
-    ) -> Lagged:
-        fps = schema.frame_rate(signal)
-        if not (3 <= window * fps < np.inf and 0 <= max_lag <= 3600 and 0 <= min_overlap <= 1):
-            raise InputError(
-                f"Synchrony cannot use window={window}, max_lag={max_lag} and min_overlap={min_overlap}. "
-                "Give a window of three frames or more, a lag from 0 to 3600 s, and a share from 0 to 1."
-            )
-        lags = round(max_lag * fps)
-        return cls(sliding_windows(signal, (round(window * fps) + lags) / fps, step), lags, min_overlap)
-
-    @property
-    def seconds(self) -> Array:
-        return np.arange(-self.lags, self.lags + 1) / self.windows.fps
-
-    def correlate(self, pair: Array) -> Array:
-        """r as (window, lag), from (2, frame)."""
-        size = self.windows.size - self.lags
-        return correlation.lagged(
-            pair, self.windows.starts, size=size, lags=self.lags, min_overlap=self.min_overlap
-        )
 
 
 @operator
@@ -70,9 +34,9 @@ def synchrony(
     if under `min_overlap` of its pairs are left. `spouses` picks two people, or their order.
     """
     pair = _two_people(signal, spouses)
-    plan = Lagged.of(pair, window, step, max_lag, min_overlap)
+    plan = CrossCorrelation.of(pair, window=window, step=step, max_lag=max_lag, min_overlap=min_overlap)
     lag = xr.Variable("lag", plan.seconds, {"units": "s"})
-    result = _apply(plan.correlate, pair, ["spouse", "frame"], window=plan.windows.coordinate, lag=lag)
+    result = _for_each(plan.correlate, pair, ["spouse", "frame"], window=plan.windows.coordinate, lag=lag)
     dims = ["window" if dim == "frame" else dim for dim in pair.dims if dim != "spouse"]
     return _labelled(schema.SYNCHRONY, result.transpose(*dims, "lag"), pair)
 
@@ -86,23 +50,11 @@ def synchrony_summary(r: xr.DataArray) -> xr.DataArray:
     """
     if not {"window", "lag"} <= set(r.dims) or "lag" not in r.coords:
         raise InputError("A summary needs the result of hm.ops.synchrony, with its windows and lags.")
-    result = _apply(partial(summarise, lag=r["lag"].values), r, ["window", "lag"], summary=SUMMARIES)
+    lag = r["lag"].values
+    result = _for_each(
+        lambda own: list(CrossCorrelation.summary(own, lag).values()), r, ["window", "lag"], summary=SUMMARIES
+    )
     return schema.SYNCHRONY_SUMMARY.label(result)
-
-
-def summarise(r: Array, lag: Array) -> Array:
-    """The SUMMARIES of one (window, lag) array."""
-    total, count = strength_by_lag(r)
-    with np.errstate(invalid="ignore"):
-        overall, zero, first, second = (
-            total[at].sum() / count[at].sum() for at in (slice(None), lag == 0, lag > 0, lag < 0)
-        )
-        return np.array([overall, zero, np.fmax.reduce(total / count), first, second])
-
-
-def strength_by_lag(r: Array) -> tuple[Array, Array]:
-    """The sum of |Fisher z| over windows, and the number of windows in it."""
-    return np.nansum(correlation.strength(r), axis=0), np.count_nonzero(~np.isnan(r), axis=0)
 
 
 @operator
@@ -116,7 +68,7 @@ def coherence(
     pair = _two_people(signal, spouses)
     windows = sliding_windows(pair, window, step)
     frequency = xr.Variable("frequency", np.fft.rfftfreq(windows.size, 1 / windows.fps), {"units": "Hz"})
-    result = _apply(partial(_coherence, windows=windows), pair, ["spouse", "frame"], frequency=frequency)
+    result = _for_each(partial(_coherence, windows=windows), pair, ["spouse", "frame"], frequency=frequency)
     return _labelled(schema.COHERENCE, result, pair)
 
 
@@ -161,7 +113,7 @@ def transitions(
         )
     kernel = partial(_transitions, before=follows, after=later[follows], size=size)
     types = np.arange(size)
-    result = _apply(
+    result = _for_each(
         kernel, pair, ["spouse", "window"], spouse=pair["spouse"].values, leading=types, following=types
     )
     return _labelled(
@@ -191,28 +143,18 @@ def _two_people(signal: xr.DataArray, spouses: Sequence[str] | None) -> xr.DataA
     return signal if chosen == known else signal.sel(spouse=chosen)
 
 
-def _apply(
-    kernel: Callable[[Array], Array], array: xr.DataArray, dims: list[str], **labels: ArrayLike
+def _for_each(
+    kernel: Callable[[Array], ArrayLike], array: xr.DataArray, dims: list[str], **labels: ArrayLike
 ) -> xr.DataArray:
     """Run a kernel from two `dims` to the dimensions of `labels`, once for each place along the others."""
-    sizes = {dim: np.size(values) for dim, values in labels.items()}
 
     def run(values: Array) -> Array:
-        result = np.empty((*values.shape[:-2], *sizes.values()), np.float32)
+        result = np.empty((*values.shape[:-2], *map(np.size, labels.values())), np.float32)
         for place in np.ndindex(values.shape[:-2]):
             result[place] = kernel(values[place])
         return result
 
-    applied: xr.DataArray = xr.apply_ufunc(
-        run,
-        array,
-        input_core_dims=[dims],
-        output_core_dims=[list(sizes)],
-        dask="parallelized",
-        output_dtypes=[np.float32],
-        dask_gufunc_kwargs={"output_sizes": sizes, "allow_rechunk": True},
-    )
-    return applied.assign_coords(labels)
+    return apply(run, [array], [dims], labels)
 
 
 def _labelled(variable: schema.Variable, result: xr.DataArray, pair: xr.DataArray) -> xr.DataArray:

@@ -1,0 +1,44 @@
+"""Which frames count: masks, and the runs of valid, selected frames."""
+
+from __future__ import annotations
+
+import numpy as np
+import xarray as xr
+
+from hmstore import schema
+from hmstore.errors import InputError
+from hmstore.ops.contract import along_frames, operator
+from hmstore.schema import Array, channels
+
+
+@operator
+def segments(signal: xr.DataArray, mask: xr.DataArray | None = None) -> xr.DataArray:
+    """Number the runs of consecutive frames that are present and in `mask`, from 0; other frames get -1.
+
+    A frame is present when all its values are. `signal` may itself be a mask.
+    """
+    whole = signal if signal.dtype == bool else abs(xr.dot(signal, dim=channels(signal))) < np.inf
+    chosen = whole if mask is None else whole & selection(signal, mask)
+    return schema.SEGMENT.label(along_frames(_number_runs, chosen, np.int32))
+
+
+def selection(signal: xr.DataArray, mask: xr.DataArray) -> xr.DataArray:
+    """`mask` as booleans, once it is known to fit `signal`."""
+    if not isinstance(mask, xr.DataArray) or mask.sizes.get("frame") != signal.sizes.get("frame"):
+        raise InputError('A mask is a DataArray with the same frames as the signal, such as store["events"].')
+    try:
+        xr.align(signal, mask, join="exact", copy=False)
+    except ValueError as error:
+        raise InputError(
+            "The mask has other sessions or people than the signal. Select both alike."
+        ) from error
+    return mask if mask.dtype == bool else mask > 0
+
+
+def run_starts(chosen: Array) -> Array:
+    starts: Array = chosen & np.diff(chosen, prepend=False)
+    return starts
+
+
+def _number_runs(chosen: Array) -> Array:
+    return np.where(chosen, np.cumsum(run_starts(chosen), axis=-1, dtype=np.int32) - 1, -1)
