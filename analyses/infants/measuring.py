@@ -1,4 +1,4 @@
-"""The two passes over the frames. Each reduces one infant at a time, which keeps memory small."""
+"""The two passes over the frames. Each holds one infant's landmarks at a time, which keeps memory small."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class Reading:
         return cls(design.head, rated, design.person.fps, neutral, smooth)
 
     def head(self, recording: Trial) -> xr.DataArray:
-        """(angle, frame)"""
+        """(angle, frame), with each angle's frames side by side in memory."""
         head = self._signal(recording, self.head_name).T
         return head.copy(deep=False, data=np.ascontiguousarray(head.values))
 
@@ -62,7 +62,8 @@ class Reading:
         return recording.variables["ratings"].to_numpy() - self.neutral if self.rated else None
 
     def _signal(self, recording: Trial, name: str) -> xr.DataArray:
-        signal = recording.variables[name].compute()
+        stored = recording.variables[name]
+        signal = stored.copy(deep=False, data=stored.to_numpy())
         return ops.smooth(signal, window=self.smooth) if self.smooth else signal
 
 
@@ -78,6 +79,9 @@ class Summary:
     #: The infant's mean face, and the `moments` of the points' distances from it.
     centre: xr.DataArray | None = None
     moments: Array | None = None
+    #: For the second pass: the head's signal and the mean rating.
+    signal: xr.DataArray | None = None
+    rating: Array | None = None
 
 
 def summarise(design: TaskDesign, reading: Reading) -> list[Summary]:
@@ -103,8 +107,7 @@ def fit_face(summaries: list[Summary]) -> Components | None:
 def relate(
     reading: Reading, summaries: list[Summary], face: Components | None, shifts: int
 ) -> list[time_series.Fits]:
-    items = [(summary.recording, summary.centre) for summary in summaries]
-    return parallel.run(partial(_fits, reading, face, shifts), items, progress="Fitting")
+    return parallel.run(partial(_fits, reading, face, shifts), summaries, progress="Fitting")
 
 
 def _recordings(design: TaskDesign) -> list[Trial]:
@@ -153,12 +156,14 @@ def _measure(summary: Summary, reading: Reading, faces: dict[str, xr.DataArray],
     tracked = np.isfinite(head.values).all(axis=0)
     selected = np.ones_like(tracked)
     if ratings is not None:
-        intended = valence.mean_rating(ratings) * (-1 if recording.task else 1)
+        summary.rating = valence.mean_rating(ratings)
+        intended = -summary.rating if recording.task else summary.rating
         summary.rated = valence.rated(ratings, recording.rating_bin * reading.fps, step)
         summary.columns, selected = valence.shares(intended, recording.task), intended > 0
         summary.columns["rated"] = np.count_nonzero(tracked & ~np.isnan(intended)) / max(tracked.sum(), 1)
     if not recording.usable:
         return
+    summary.signal = head
     runs = ops.segments(xr.DataArray(selected & tracked, dims="frame")).values
     seconds, count = np.count_nonzero(runs >= 0) / reading.fps, runs.max() + 1
     summary.columns |= {"seconds": seconds, "segments": count, "segment_length": seconds / (count or np.nan)}
@@ -170,16 +175,11 @@ def _measure(summary: Summary, reading: Reading, faces: dict[str, xr.DataArray],
         }
 
 
-def _fits(
-    reading: Reading, face: Components | None, shifts: int, item: tuple[Trial, xr.DataArray | None]
-) -> time_series.Fits:
-    (recording, centre), scores = item, None
-    if not (recording.usable and (face or reading.rated)):
+def _fits(reading: Reading, face: Components | None, shifts: int, summary: Summary) -> time_series.Fits:
+    if summary.signal is None or not (face or reading.rated):
         return time_series.Fits({}, {})
-    head = reading.head(recording)
-    heads = {name: ops.displacement(head, protocol=name).values.astype(float) for name in PROTOCOLS}
-    if face and centre is not None and (points := reading.points(recording)) is not None:
-        scores = np.ascontiguousarray(face.series(ops.displacement(points, centre=centre)).values.T)
-    ratings = reading.ratings(recording)
-    rating = None if ratings is None else valence.mean_rating(ratings)
-    return time_series.fit(heads, scores, rating, shifts)
+    heads = {name: ops.displacement(summary.signal, protocol=name).values.astype(float) for name in PROTOCOLS}
+    scores = None
+    if face and summary.centre is not None and (points := reading.points(summary.recording)) is not None:
+        scores = np.ascontiguousarray(face.series(ops.displacement(points, centre=summary.centre)).values.T)
+    return time_series.fit(heads, scores, summary.rating, shifts)

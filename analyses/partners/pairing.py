@@ -34,7 +34,7 @@ class Measured:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class SynchronySettings:
     """What is correlated, and how; in seconds."""
 
     signal: str

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from hmstore.analyses.partners import plots
-from hmstore.analyses.partners.pairing import MIN_OVERLAP, Recipe
+from hmstore.analyses.partners.pairing import MIN_OVERLAP, SynchronySettings
 from hmstore.analyses.result import Figure, Result
 from hmstore.analyses.stats.means import format_p
 
@@ -106,21 +106,23 @@ def _estimate(test: pd.Series) -> str:
     )
 
 
-def methods(recipe: Recipe, partners: int, *, tested: Collection[str], matched: bool, related: bool) -> str:
+def methods(
+    settings: SynchronySettings, partners: int, *, tested: Collection[str], matched: bool, related: bool
+) -> str:
     """A paragraph on what was done, and on nothing that was skipped."""
     names = {"energy": "motion energy", "motion": "head speed", "pose": "angular head speed"}
-    smoothed = f", after a centred moving mean of {recipe.smooth:g} s," if recipe.smooth else ""
+    smoothed = f", after a centred moving mean of {settings.smooth:g} s," if settings.smooth else ""
     sentences = [
-        f"The {names.get(recipe.signal, recipe.signal)} of {' and '.join(recipe.spouses)}{smoothed} was "
-        f"cross-correlated in windows of {recipe.window:g} s every {recipe.step:g} s, at lags of up to "
-        f"{recipe.max_lag:g} s either way, as in rMEA (Kleinbub and Ramseyer, 2020). Pairs of frames with a "
+        f"The {names.get(settings.signal, settings.signal)} of {' and '.join(settings.spouses)}{smoothed} was "
+        f"cross-correlated in windows of {settings.window:g} s every {settings.step:g} s, at lags of up to "
+        f"{settings.max_lag:g} s either way, as in rMEA (Kleinbub and Ramseyer, 2020). Pairs of frames with a "
         f"missing value were dropped, and a correlation needed {MIN_OVERLAP:.0%} of its pairs. Synchrony is "
         "the mean absolute Fisher z over windows and lags; the peak is the highest such mean at one lag, "
         "and the sign of that lag names the leader."
     ]
     if "excess" in tested:
         sentences.append(
-            f"For pseudo-dyads, each {recipe.spouses[0]} was paired with the {recipe.spouses[1]} of about "
+            f"For pseudo-dyads, each {settings.spouses[0]} was paired with the {settings.spouses[1]} of about "
             f"{partners} sessions of other groups{' in the same condition' if matched else ''}, "
             "or as many as there were. "
             "From real and pseudo-dyads alike we subtracted their synchrony after a circular shift of one "

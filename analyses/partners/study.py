@@ -14,7 +14,7 @@ from hmstore import ops, parallel
 from hmstore.analyses import grouping
 from hmstore.analyses.coverage import MIN_COVERAGE, usable
 from hmstore.analyses.partners import pairing, relations
-from hmstore.analyses.partners.pairing import Measured, Recipe
+from hmstore.analyses.partners.pairing import Measured, SynchronySettings
 from hmstore.analyses.partners.result import Dyads, methods
 from hmstore.analyses.stats.means import t_test
 from hmstore.errors import InputError, NotEnoughDataError
@@ -54,13 +54,13 @@ def dyads(
         raise InputError("Give `smooth` in seconds, from 0 to the window's length, and 1 or more `partners`.")
     signal = signal or _default_signal(store)
     pair, store, notes = _complete_pairs(store, signal, spouses, min_coverage)
-    recipe = Recipe(signal, pair, window, step, max_lag, smooth)
+    settings = SynchronySettings(signal, pair, window, step, max_lag, smooth)
     store = _long_enough(store, window + max_lag, notes)
     groups = _groups(store, group, notes)
     strata = _strata(store, groups, condition)
     sets = pairing.sets(groups, strata, partners)
     tasks = [(store.select(session=list(members)), members) for members in sets]
-    measured = list(itertools.chain(*parallel.run(recipe.measure, tasks, progress="Synchrony")))
+    measured = list(itertools.chain(*parallel.run(settings.measure, tasks, progress="Synchrony")))
     lag = (np.arange(len(measured[0].real)) - len(measured[0].real) // 2) / store.fps
     sessions = _sessions(measured, groups, pair, lag, notes)
     tests = _tests(sessions, notes)
@@ -70,9 +70,9 @@ def dyads(
         tests=tests,
         relations=related,
         lags=_lags(measured, lag),
-        maps=_maps(store, recipe, sessions),
+        maps=_maps(store, settings, sessions),
         methods=methods(
-            recipe,
+            settings,
             partners,
             tested=set(tests["test"]),
             matched=strata.nunique() > 1,
@@ -187,10 +187,10 @@ def _tests(sessions: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["test", *t_test([0, 1])]).rename(columns={"n": "groups"})
 
 
-def _maps(store: Store, recipe: Recipe, sessions: pd.DataFrame) -> xr.DataArray:
+def _maps(store: Store, settings: SynchronySettings, sessions: pd.DataFrame) -> xr.DataArray:
     ranked = sessions.sort_values("synchrony", ascending=False)["session"]
     shown = list(dict.fromkeys(ranked.iloc[[0, len(ranked) // 2, -1]]))
-    return ops.synchrony(recipe.series(store.select(session=shown)), **recipe.options).sel(session=shown)
+    return ops.synchrony(settings.series(store.select(session=shown)), **settings.options).sel(session=shown)
 
 
 def _lags(measured: list[Measured], lag: Array) -> pd.DataFrame:

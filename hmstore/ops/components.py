@@ -49,7 +49,7 @@ class Components:
 
     @staticmethod
     def moments(values: xr.DataArray) -> Array:
-        """The cross products of 1 and a frame's values, over the complete frames. Recordings' add up."""
+        """The cross products of 1 and a frame's values, summed over the complete frames."""
         dims = channels(values)
         if len(dims) != 1:
             raise InputError(f"Components need one dimension of values beside `frame`, not {dims}.")

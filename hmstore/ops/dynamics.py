@@ -34,8 +34,10 @@ def displacement(
     """
     check_protocol(protocol)
     series, form = position(signal, centre)
-    kernel = partial(kernels.displacement, fps=schema.frame_rate(signal), form=form, protocol=protocol)
-    series = along_frames(kernel, _within(series, mask), float)
+    series = _within(series, mask)
+    if form != kernels.CENTRED:
+        kernel = partial(kernels.displacement, fps=schema.frame_rate(signal), form=form, protocol=protocol)
+        series = along_frames(kernel, series, float)
     return schema.DISPLACEMENT.label(series, units=dynamics_units(signal)[0])
 
 

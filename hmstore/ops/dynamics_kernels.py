@@ -55,8 +55,6 @@ def displacement(values: Array, *, fps: float, form: int, protocol: str) -> Arra
     if form == STEP:
         summed = np.nancumsum(values, axis=-1, dtype=float) / fps
         return _less_segment_means(np.where(np.isnan(values), np.nan, summed))
-    if form == CENTRED:
-        return values
     if protocol == "paper":
         return _less_segment_means(values)
     total, count = totals(np.moveaxis(values, -1, 0))

@@ -47,8 +47,8 @@ def _log_power(values: Array, windows: Windows, hertz: Array) -> Array:
     phase = 2 * np.pi * np.outer(hertz, np.arange(half) - (windows.size - 1) / 2) / windows.fps
     basis = np.zeros((2, len(hertz), half + -half % _TERMS))
     basis[..., :half] = np.stack([np.cos(phase), np.sin(phase)]) * REFERENCE_FPS / windows.fps
-    # The middle frame of an odd window is its own mirror image.
-    basis[..., half - 1] /= 1 + windows.size % 2
+    if windows.size % 2:  # The middle frame is its own mirror image.
+        basis[..., half - 1] /= 2
     result = np.empty((*values.shape[:-1], len(windows.starts), len(hertz)), np.float32)
     for series in np.ndindex(values.shape[:-1]):
         _power(np.array(values[series], float), windows.starts, windows.size, basis, result[series])

@@ -110,3 +110,10 @@ def test_the_store_keeps_the_result_and_can_make_it_again(store, case, tmp_path)
     copy.exclude({"session": ["a"], "start": [1], "end": [2]})
     assert "result" in hm.refresh(copy)
     close(copy["result"], operator(copy[source].load(), **options))
+
+
+def test_what_is_loaded_is_computed_at_once_and_what_is_not_stays_lazy(store):
+    opened = xr.open_dataset(store.location, engine="hmstore")["pose"]
+    for signal in (store["pose"], store["pose"][1:].sel(angle="yaw").transpose(), opened):
+        assert ops.velocity(signal).chunks
+        assert ops.velocity(signal.compute()).chunks is None

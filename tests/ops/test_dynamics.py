@@ -162,3 +162,10 @@ def test_components_agree_with_scikit_learn_and_load_positively():
 def test_bad_input_is_refused_with_its_cause(call, error, words):
     with pytest.raises(error, match=words):
         call(gappy("pose"))
+
+
+def test_totals_sum_and_count_the_valid_frames():
+    points = gappy("landmarks")
+    totals = hm.ops.totals(points)
+    np.testing.assert_allclose(totals.sel(total="sum"), points.astype(float).sum("frame"))
+    np.testing.assert_array_equal(totals.sel(total="count"), points.count("frame"))
