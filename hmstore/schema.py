@@ -77,29 +77,9 @@ class Kind(StrEnum):
     LEVEL = auto()
 
 
-class Resampling(Enum):
-    """How a series is put on another clock."""
-
-    SPLINE = auto()
-    #: The spline of the running sum, differenced again.
-    SUMMED = auto()
-    #: A spline that takes the short way round 360 degrees.
-    CIRCULAR = auto()
-    #: A spline that stays within the series' own range.
-    BOUNDED = auto()
-    NEAREST = auto()
-
-
 KIND = "hmstore_kind"
-_RESAMPLING = {
-    Kind.POSITION: Resampling.SPLINE,
-    Kind.STEP: Resampling.SUMMED,
-    Kind.ROTATION: Resampling.CIRCULAR,
-    Kind.LEVEL: Resampling.BOUNDED,
-    Kind.LABEL: Resampling.NEAREST,
-}
 #: An action unit's suffix says whether it is an intensity or a presence.
-_ACTION_UNIT_KINDS = {r"AU\d+_r": Kind.LEVEL, r"AU\d+_c": Kind.LABEL}
+_ACTION_UNIT_KINDS = {"_r": Kind.LEVEL, "_c": Kind.LABEL}
 
 
 @dataclass(frozen=True)
@@ -113,8 +93,8 @@ class Variable:
     dtype: str = "float32"
     #: None if it has no frames, or if the kind follows an operator's input or an action unit's suffix.
     kind: Kind | None = None
-    #: Given only where it is not that of the kind.
-    resampling: Resampling | None = None
+    #: The kind that it is resampled as, where that is not its own.
+    resampling: Kind | None = None
     role: Role = Role.DERIVED
 
     def __post_init__(self) -> None:
@@ -126,15 +106,14 @@ class Variable:
 
     @property
     def attrs(self) -> dict[str, str]:
-        return _attrs(self.meaning, self.units, self.kind)
+        attrs = {"long_name": self.meaning, "units": self.units, KIND: self.kind}
+        return {key: str(text) for key, text in attrs.items() if text}
 
-    def label(
-        self, array: xr.DataArray, *, units: str | None = None, kind: Kind | None = None
-    ) -> xr.DataArray:
+    def label(self, array: xr.DataArray, *, units: str | None = None) -> xr.DataArray:
         """`array` with this variable's name, type and attributes."""
         labelled = array.copy(deep=False) if array.dtype == self.dtype else array.astype(self.dtype)
         labelled.name = self.name
-        labelled.attrs = _attrs(self.meaning, units or self.units, kind or self.kind)
+        labelled.attrs = self.attrs | ({"units": units} if units else {})
         return labelled
 
     def wrap(self, values: ArrayLike) -> xr.DataArray:
@@ -142,12 +121,6 @@ class Variable:
         dims = [dim for dim in self.dims or () if dim != "session"]
         coords = {dim: LABELS[dim] for dim in dims if dim in LABELS}
         return self.label(xr.DataArray(np.asarray(values), dims=dims, coords=coords))
-
-
-def _attrs(meaning: str, units: str, kind: Kind | None) -> dict[str, str]:
-    return {
-        key: str(text) for key, text in {"long_name": meaning, "units": units, KIND: kind}.items() if text
-    }
 
 
 _FRAME = (*PERSON, "frame")
@@ -188,7 +161,7 @@ GAZE = _tracked(
     "degrees",
     "gaze direction; +x right, +y down",
     kind=Kind.POSITION,
-    resampling=Resampling.CIRCULAR,
+    resampling=Kind.ROTATION,
 )
 RATINGS = _coded(
     "ratings",
@@ -196,7 +169,7 @@ RATINGS = _coded(
     "1",
     "continuous rating, held over each of the rater's bins",
     kind=Kind.LEVEL,
-    resampling=Resampling.NEAREST,
+    resampling=Kind.LABEL,
 )
 SCORES = _coded("scores", (*PERSON, "code", "rater"), "1", "session-level rating", "float64")
 EVENTS = _coded(
@@ -224,7 +197,7 @@ VELOCITY = Variable(
     "",
     "change of displacement per second",
     kind=Kind.POSITION,
-    resampling=Resampling.SUMMED,
+    resampling=Kind.STEP,
 )
 ACCELERATION = Variable("acceleration", None, "", "change of velocity per second", kind=Kind.POSITION)
 COMPONENTS = Variable("components", None, "", "scores on principal components")
@@ -272,15 +245,15 @@ def kind_of(signal: xr.DataArray) -> Kind | None:
     return Kind.STEP if signal.attrs.get("units") == MOTION.units else None
 
 
-def resampling_of(signal: xr.DataArray, series: str = "") -> Resampling | None:
-    """How a signal is resampled, if that is declared. `series` names one of its action units."""
+def resampling_of(signal: xr.DataArray, series: str = "") -> Kind | None:
+    """The kind that a signal is resampled as, if that is declared. `series` names one of its action units."""
     kind, declared = kind_of(signal), declaration(signal)
     if kind is None:
-        name = series or str(signal.name)
-        kind = next((k for form, k in _ACTION_UNIT_KINDS.items() if re.fullmatch(form, name, re.I)), None)
-    elif declared and declared.kind is kind and declared.resampling:
+        unit = re.fullmatch(r"au\d+(_\w)", (series or str(signal.name)).lower())
+        return _ACTION_UNIT_KINDS.get(unit[1]) if unit else None
+    if declared and declared.resampling and declared.kind is kind:
         return declared.resampling
-    return _RESAMPLING[kind] if kind else None
+    return kind
 
 
 def channels(signal: xr.DataArray) -> list[str]:

@@ -49,11 +49,8 @@ def against_shifts(values: Array) -> tuple[float, float, float]:
     unshifted, shifted = values[:, 1:][:, np.isfinite(values[:, 1:]).all(axis=0)]
     if not len(shifted):
         return np.nan, np.nan, np.nan
-    return (
-        shifted.mean(),
-        (unshifted - shifted).mean(),
-        (1 + np.sum(shifted >= unshifted)) / (1 + len(shifted)),
-    )
+    p = (1 + np.count_nonzero(shifted >= unshifted)) / (1 + len(shifted))
+    return shifted.mean(), (unshifted - shifted).mean(), p
 
 
 def _standardised(values: Array, valid: Array) -> Array:

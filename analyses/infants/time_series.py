@@ -69,11 +69,8 @@ def regressions(fits: pd.DataFrame, protocol: str) -> pd.DataFrame:
             return row
         excess = t_test(infants["excess"])
         row |= {"r2_shifted": infants["r2_shifted"].mean(), "excess": excess["mean"]}
-        return row | {
-            "excess_low": excess["ci_low"],
-            "excess_high": excess["ci_high"],
-            "p": _above_zero(excess),
-        }
+        interval = {"excess_low": excess["ci_low"], "excess_high": excess["ci_high"]}
+        return row | interval | {"p": _above_zero(excess)}
 
     return _per_cell(fits, ["condition", "model"], test)
 
@@ -131,9 +128,8 @@ def _per_cell(fits: pd.DataFrame, keys: list[str], test: Callable[[pd.DataFrame]
 
 def _mean(values: pd.Series, name: str) -> Row:
     test = t_test(values)
-    return {
-        name if key == "mean" else key: test[key]
-        for key in ("n", "mean", "ci_low", "ci_high", "t", "df", "p")
+    return {"n": test["n"], name: test["mean"]} | {
+        key: test[key] for key in ("ci_low", "ci_high", "t", "df", "p")
     }
 
 

@@ -83,12 +83,7 @@ def _regression(row: Any) -> str:
 
 
 def methods(
-    design: TaskDesign,
-    plan: Reading,
-    tables: dict[str, Any],
-    protocol: str,
-    shifts: int,
-    min_coverage: float,
+    design: TaskDesign, plan: Reading, tables: dict[str, Any], protocol: str, shifts: int, min_coverage: float
 ) -> str:
     """Only what was done."""
     paper, (positive, negative) = protocol == "paper", design.levels

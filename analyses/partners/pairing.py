@@ -65,12 +65,10 @@ class SynchronySettings:
         plan = CrossCorrelation.of(signal, **self.options)
         sessions = zip(store.sessions, signal.values, store["n_frames"].values, strict=True)
         pairs = {session: pair[:, :length] for session, pair, length in sessions}
-        return [
-            _measure(
-                plan, session, pair, [pairs[other][1] for other in groups if groups[other] != groups[session]]
-            )
-            for session, pair in pairs.items()
-        ]
+        strangers = {
+            own: [pairs[other][1] for other in groups if groups[other] != groups[own]] for own in pairs
+        }
+        return [_measure(plan, session, pair, strangers[session]) for session, pair in pairs.items()]
 
 
 def sets(groups: pd.Series, strata: pd.Series, partners: int) -> list[dict[str, str]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 
@@ -107,31 +106,31 @@ def _estimate(test: pd.Series) -> str:
 
 
 def methods(
-    settings: SynchronySettings, partners: int, *, tested: Collection[str], matched: bool, related: bool
+    plan: SynchronySettings, partners: int, tests: pd.DataFrame, related: pd.DataFrame, *, matched: bool
 ) -> str:
     """A paragraph on what was done, and on nothing that was skipped."""
     names = {"energy": "motion energy", "motion": "head speed", "pose": "angular head speed"}
-    smoothed = f", after a centred moving mean of {settings.smooth:g} s," if settings.smooth else ""
+    smoothed = f", after a centred moving mean of {plan.smooth:g} s," if plan.smooth else ""
     sentences = [
-        f"The {names.get(settings.signal, settings.signal)} of {' and '.join(settings.spouses)}{smoothed} was "
-        f"cross-correlated in windows of {settings.window:g} s every {settings.step:g} s, at lags of up to "
-        f"{settings.max_lag:g} s either way, as in rMEA (Kleinbub and Ramseyer, 2020). Pairs of frames with a "
+        f"The {names.get(plan.signal, plan.signal)} of {' and '.join(plan.spouses)}{smoothed} was "
+        f"cross-correlated in windows of {plan.window:g} s every {plan.step:g} s, at lags of up to "
+        f"{plan.max_lag:g} s either way, as in rMEA (Kleinbub and Ramseyer, 2020). Pairs of frames with a "
         f"missing value were dropped, and a correlation needed {MIN_OVERLAP:.0%} of its pairs. Synchrony is "
         "the mean absolute Fisher z over windows and lags; the peak is the highest such mean at one lag, "
         "and the sign of that lag names the leader."
     ]
-    if "excess" in tested:
+    if "excess" in tests["test"].values:
         sentences.append(
-            f"For pseudo-dyads, each {settings.spouses[0]} was paired with the {settings.spouses[1]} of about "
+            f"For pseudo-dyads, each {plan.spouses[0]} was paired with the {plan.spouses[1]} of about "
             f"{partners} sessions of other groups{' in the same condition' if matched else ''}, "
             "or as many as there were. "
             "From real and pseudo-dyads alike we subtracted their synchrony after a circular shift of one "
             "partner, which removes what a shared style of movement adds by chance. The remaining excess of "
             "real over pseudo-dyads was averaged within groups and compared with zero by a two-sided t-test."
         )
-    if "lead" in tested:
+    if "lead" in tests["test"].values:
         sentences.append("The difference between positive and negative lags was t-tested over groups.")
-    if related:
+    if len(related):
         sentences.append(
             "Synchrony and its excess were regressed on each score and condition, with a random intercept "
             "and cluster-robust errors for groups, and Holm's correction within each measure."

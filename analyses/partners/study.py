@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 MIN_GROUPS = 4
 #: A note names so many sessions.
 _NAMED = 20
+_SUMMARIES = ["synchrony", "lag_zero", "peak", "peak_lag", "leader", "lead"]
+_COLUMNS = ["group", "windows", *_SUMMARIES, "pseudo", "excess"]
 
 
 def dyads(
@@ -71,13 +73,7 @@ def dyads(
         relations=related,
         lags=_lags(measured, lag),
         maps=_maps(store, settings, sessions),
-        methods=methods(
-            settings,
-            partners,
-            tested=set(tests["test"]),
-            matched=strata.nunique() > 1,
-            related=len(related) > 0,
-        ),
+        methods=methods(settings, partners, tests, related, matched=strata.nunique() > 1),
         notes=notes + remarks,
     )
 
@@ -157,19 +153,7 @@ def _sessions(
         raise NotEnoughDataError(
             "No session has a window in which both people are seen, and move differently."
         )
-    columns = [
-        "group",
-        "windows",
-        "synchrony",
-        "lag_zero",
-        "peak",
-        "peak_lag",
-        "leader",
-        "lead",
-        "pseudo",
-        "excess",
-    ]
-    return table[table["windows"] > 0].reindex(columns=columns).rename_axis("session").reset_index()
+    return table[table["windows"] > 0].reindex(columns=_COLUMNS).rename_axis("session").reset_index()
 
 
 def _tests(sessions: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

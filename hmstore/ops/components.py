@@ -31,20 +31,12 @@ class Components:
                 f"These components were fitted on {mean.size} values of `{dim}`, which `{signal.name}` "
                 "does not have. Give the same kind of signal, or fit new components."
             )
-        scores = apply(
-            self._scores, [values], [[dim]], {"component": self.dataset.variables["component"].values}
-        )
-        kind = schema.kind_of(signal)
-        if kind in (Kind.ROTATION, Kind.LABEL):
-            kind = Kind.POSITION
-        return schema.COMPONENTS.label(scores, units=signal.attrs.get("units"), kind=kind)
-
-    def _scores(self, values: Array) -> Array:
-        mean, loadings = (
-            self.dataset.variables["mean"],
-            self.dataset.variables["loadings"].transpose(..., "component"),
-        )
-        scores: Array = (values - mean.values.astype(np.float32)) @ loadings.values.astype(np.float32)
+        loadings = self.dataset.variables["loadings"].transpose(dim, "component").values.astype(np.float32)
+        centre, numbers = mean.values.astype(np.float32), self.dataset["component"].values
+        scores = apply(lambda frames: (frames - centre) @ loadings, [values], [[dim]], {"component": numbers})
+        scores = schema.COMPONENTS.label(scores, units=signal.attrs.get("units"))
+        if kind := schema.kind_of(signal):
+            scores.attrs[schema.KIND] = str(kind if kind in (Kind.STEP, Kind.LEVEL) else Kind.POSITION)
         return scores
 
     @staticmethod
@@ -74,12 +66,8 @@ class Components:
             "mean": (dim, mean),
             "explained": ("component", variance[:n]),
         }
-        coords = {
-            dim: labels.values,
-            "component": np.arange(1, n + 1),
-            "trained_on": np.array(trained_on, str),
-        }
-        return cls(xr.Dataset(variables, coords))
+        coords = {dim: labels.values, "component": np.arange(1, n + 1)}
+        return cls(xr.Dataset(variables, coords | {"trained_on": np.array(trained_on, str)}))
 
 
 def fit_components(signal: xr.DataArray, *, n: int = 3) -> Components:

@@ -113,12 +113,10 @@ def transitions(
         )
     kernel = partial(_transitions, before=follows, after=later[follows], size=size)
     types = np.arange(size)
-    result = _for_each(
-        kernel, pair, ["spouse", "window"], spouse=pair["spouse"].values, leading=types, following=types
-    )
-    return _labelled(
-        schema.TRANSITIONS, result.transpose(*(d for d in pair.dims if d != "window"), ...), pair
-    )
+    gives = {"spouse": pair["spouse"].values, "leading": types, "following": types}
+    result = _for_each(kernel, pair, ["spouse", "window"], **gives)
+    dims = [dim for dim in pair.dims if dim != "window"]
+    return _labelled(schema.TRANSITIONS, result.transpose(*dims, ...), pair)
 
 
 def _transitions(pair: Array, before: Array, after: Array, size: int) -> Array:

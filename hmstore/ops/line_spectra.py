@@ -15,7 +15,7 @@ from hmstore.ops.contract import operator
 from hmstore.ops.resampling import resample
 from hmstore.ops.spectra import REFERENCE_FPS
 from hmstore.ops.windows import Windows, fill_gaps, settings, sliding_windows
-from hmstore.schema import Array, Kind, Resampling
+from hmstore.schema import Array, Kind
 
 #: Beyond this order, the roots lose precision.
 MAX_ORDER = 24
@@ -42,7 +42,7 @@ def lsf(
     windows = sliding_windows(signal, window, step)
     if not 2 <= order <= min(MAX_ORDER, window * REFERENCE_FPS - 1):
         raise InputError(f"order is {order}. Give 2 to {MAX_ORDER}, and less than 30 x the window's seconds.")
-    kind = Kind.STEP if schema.resampling_of(signal) is Resampling.SUMMED else Kind.POSITION
+    kind = Kind.STEP if schema.resampling_of(signal) is Kind.STEP else Kind.POSITION
     kernel = functools.partial(_lsf, windows=windows, order=order, kind=kind)
     angles = windows.apply(kernel, fill_gaps(signal, max_gap), order=np.arange(1, order + 1))
     return schema.LSF.label(angles).assign_attrs(settings(signal, window, step, max_gap))

@@ -13,7 +13,7 @@ import xarray as xr
 
 from hmstore import schema
 from hmstore.errors import InputError
-from hmstore.schema import Array, Resampling
+from hmstore.schema import Array, Kind
 
 Signal = TypeVar("Signal", xr.Dataset, xr.DataArray)
 
@@ -23,7 +23,7 @@ GAP_STEPS = 2.5
 
 #: An undeclared series of whole numbers that spans less than this holds labels.
 _LABEL_SPAN = 12
-_BY_UNITS = {"degrees": Resampling.CIRCULAR, "1": Resampling.BOUNDED}
+_BY_UNITS = {"degrees": Kind.ROTATION, "1": Kind.LEVEL}
 #: Half the length of the low-pass filter, in new frames. It is flat to 0.1% up to a third of the new rate.
 _REACH = 6
 #: A long stretch is taken in pieces of so many frames of the slower clock, to save memory. They overlap by
@@ -147,59 +147,59 @@ def _variable(signal: xr.DataArray, clocks: _Clocks) -> xr.DataArray:
     declared = _declared(ordered, ordered.dims[len(people) + 1 :])
     for person in np.ndindex(lead):
         columns = values[person].reshape(len(clocks.old), -1)
-        methods = [
-            method or _undeclared(signal, series) for method, series in zip(declared, columns.T, strict=True)
+        kinds = [
+            kind or _undeclared(signal, series) for kind, series in zip(declared, columns.T, strict=True)
         ]
-        _person(methods, columns, clocks, result[person].reshape(len(clocks.new), columns.shape[1]))
+        _person(kinds, columns, clocks, result[person].reshape(len(clocks.new), columns.shape[1]))
     labelled = xr.DataArray(result, ordered.coords, ordered.dims, signal.name, signal.attrs)
     return labelled.transpose(*signal.dims)
 
 
-def _declared(signal: xr.DataArray, channels: tuple[Hashable, ...]) -> list[Resampling | None]:
+def _declared(signal: xr.DataArray, channels: tuple[Hashable, ...]) -> list[Kind | None]:
     """For each of one person's series."""
     names = signal.coords.variables.get("action_unit", xr.Variable((), ""))
     names = names.set_dims({dim: signal.sizes[dim] for dim in channels})
     if signal.dtype.kind != "f":
-        return [Resampling.NEAREST] * names.size
+        return [Kind.LABEL] * names.size
     return [schema.resampling_of(signal, str(name)) for name in names.values.flat]
 
 
-def _undeclared(signal: xr.DataArray, series: Array) -> Resampling:
+def _undeclared(signal: xr.DataArray, series: Array) -> Kind:
     known = series[np.isfinite(series)]
     if len(known) and np.ptp(known) < _LABEL_SPAN and (known == np.rint(known)).all():
-        return Resampling.NEAREST
-    return _BY_UNITS.get(str(signal.attrs.get("units")), Resampling.SPLINE)
+        return Kind.LABEL
+    return _BY_UNITS.get(str(signal.attrs.get("units")), Kind.POSITION)
 
 
-def _person(methods: list[Resampling], columns: Array, clocks: _Clocks, out: Array) -> None:
-    """Fill `out`, taking together the series that have one method and miss the same frames."""
+def _person(kinds: list[Kind], columns: Array, clocks: _Clocks, out: Array) -> None:
+    """Fill `out`, taking together the series that are of one kind and miss the same frames."""
     known = np.isfinite(columns) if columns.dtype.kind == "f" else np.ones(columns.shape, bool)
-    alike: dict[tuple[Resampling, bytes], list[int]] = {}
+    alike: dict[tuple[Kind, bytes], list[int]] = {}
     for index, pattern in enumerate(np.packbits(known, axis=0).T):
-        alike.setdefault((methods[index], pattern.tobytes()), []).append(index)
-    for (method, _), indices in alike.items():
+        alike.setdefault((kinds[index], pattern.tobytes()), []).append(index)
+    for (kind, _), indices in alike.items():
         present = known[:, indices[0]]
         linked = present[1:] & present[:-1]
-        if method is Resampling.SUMMED:  # A step tells of the position at both its ends.
+        if kind is Kind.STEP:  # A step tells of the position at both its ends.
             linked = present[1:]
             present = np.r_[linked, False] | np.r_[False, linked]
         some = indices if len(alike) > 1 else slice(None)
         for old, new, skip in clocks.pieces(linked, present):
-            out[new][skip:, some] = _piece(method, columns[old, some], clocks, old, new)[skip:]
+            out[new][skip:, some] = _piece(kind, columns[old, some], clocks, old, new)[skip:]
 
 
-def _piece(method: Resampling, values: Array, clocks: _Clocks, old: slice, new: slice) -> Array:
-    if method is Resampling.NEAREST:
+def _piece(kind: Kind, values: Array, clocks: _Clocks, old: slice, new: slice) -> Array:
+    if kind is Kind.LABEL:
         return clocks.nearest(values, old, new)
-    if method is Resampling.SUMMED:
+    if kind is Kind.STEP:
         return _steps(values, clocks, old, new)
     values = values.astype(float)
-    if method is Resampling.CIRCULAR and np.abs(np.diff(values, axis=0)).max(initial=0) > 180:
+    if kind is Kind.ROTATION and np.abs(np.diff(values, axis=0)).max(initial=0) > 180:
         lowest = np.where(values.max(axis=0) > 180, 0, -180)
         turned = clocks.smooth(np.unwrap(values, period=360, axis=0), old, new)
         return np.asarray((turned - lowest) % 360 + lowest)
     result = clocks.smooth(values, old, new)
-    return result.clip(values.min(axis=0), values.max(axis=0)) if method is Resampling.BOUNDED else result
+    return result.clip(values.min(axis=0), values.max(axis=0)) if kind is Kind.LEVEL else result
 
 
 def _steps(values: Array, clocks: _Clocks, old: slice, new: slice) -> Array:
