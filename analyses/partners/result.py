@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from hmstore.analyses.partners import plots
-from hmstore.analyses.partners.pairing import MIN_OVERLAP, Recipe
+from hmstore.analyses.partners.pairing import MIN_OVERLAP, SynchronySettings
 from hmstore.analyses.result import Figure, Result
 from hmstore.analyses.stats.means import format_p
 
@@ -90,8 +89,8 @@ class Dyads(Result):
         if self.sessions["pseudo"].notna().any():
             panels.append(partial(plots.plot_pseudo_dyads, self.sessions))
             caption += " Beside it, each session against its pseudo-dyads; the line marks equality."
-        ranks = ["", "highest and lowest", "highest, median and lowest"][len(self.maps) - 1]
-        which = f", in the sessions with the {ranks} synchrony" if ranks else ""
+        ranks = "highest and lowest" if len(self.maps) == 2 else "highest, median and lowest"
+        which = f", in the sessions with the {ranks} synchrony" if len(self.maps) > 1 else ""
         maps = [partial(plots.plot_synchrony, r, limit=float(abs(self.maps).max())) for r in self.maps]
         return [
             Figure(caption, list(panels)),
@@ -106,30 +105,32 @@ def _estimate(test: pd.Series) -> str:
     )
 
 
-def methods(recipe: Recipe, partners: int, *, tested: Collection[str], matched: bool, related: bool) -> str:
+def methods(
+    plan: SynchronySettings, partners: int, tests: pd.DataFrame, related: pd.DataFrame, *, matched: bool
+) -> str:
     """A paragraph on what was done, and on nothing that was skipped."""
     names = {"energy": "motion energy", "motion": "head speed", "pose": "angular head speed"}
-    smoothed = f", after a centred moving mean of {recipe.smooth:g} s," if recipe.smooth else ""
+    smoothed = f", after a centred moving mean of {plan.smooth:g} s," if plan.smooth else ""
     sentences = [
-        f"The {names.get(recipe.signal, recipe.signal)} of {' and '.join(recipe.spouses)}{smoothed} was "
-        f"cross-correlated in windows of {recipe.window:g} s every {recipe.step:g} s, at lags of up to "
-        f"{recipe.max_lag:g} s either way, as in rMEA (Kleinbub and Ramseyer, 2020). Pairs of frames with a "
+        f"The {names.get(plan.signal, plan.signal)} of {' and '.join(plan.spouses)}{smoothed} was "
+        f"cross-correlated in windows of {plan.window:g} s every {plan.step:g} s, at lags of up to "
+        f"{plan.max_lag:g} s either way, as in rMEA (Kleinbub and Ramseyer, 2020). Pairs of frames with a "
         f"missing value were dropped, and a correlation needed {MIN_OVERLAP:.0%} of its pairs. Synchrony is "
         "the mean absolute Fisher z over windows and lags; the peak is the highest such mean at one lag, "
         "and the sign of that lag names the leader."
     ]
-    if "excess" in tested:
+    if "excess" in tests["test"].values:
         sentences.append(
-            f"For pseudo-dyads, each {recipe.spouses[0]} was paired with the {recipe.spouses[1]} of about "
-            f"{partners} sessions of other groups{' in the same condition' * matched}, "
+            f"For pseudo-dyads, each {plan.spouses[0]} was paired with the {plan.spouses[1]} of about "
+            f"{partners} sessions of other groups{' in the same condition' if matched else ''}, "
             "or as many as there were. "
             "From real and pseudo-dyads alike we subtracted their synchrony after a circular shift of one "
             "partner, which removes what a shared style of movement adds by chance. The remaining excess of "
             "real over pseudo-dyads was averaged within groups and compared with zero by a two-sided t-test."
         )
-    if "lead" in tested:
+    if "lead" in tests["test"].values:
         sentences.append("The difference between positive and negative lags was t-tested over groups.")
-    if related:
+    if len(related):
         sentences.append(
             "Synchrony and its excess were regressed on each score and condition, with a random intercept "
             "and cluster-robust errors for groups, and Holm's correction within each measure."

@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore import parallel
+from hmstore import ops, parallel
 from hmstore.analyses import grouping
 from hmstore.analyses.coverage import MIN_COVERAGE, usable
 from hmstore.analyses.partners import pairing, relations
-from hmstore.analyses.partners.pairing import Measured, Recipe
+from hmstore.analyses.partners.pairing import Measured, SynchronySettings
 from hmstore.analyses.partners.result import Dyads, methods
 from hmstore.analyses.stats.means import t_test
 from hmstore.errors import InputError, NotEnoughDataError
+from hmstore.phrases import counted
 from hmstore.schema import Array
 
 if TYPE_CHECKING:
@@ -25,6 +26,10 @@ if TYPE_CHECKING:
 
 #: With fewer groups, a t-test over them rests wholly on their being normal.
 MIN_GROUPS = 4
+#: A note names so many sessions.
+_NAMED = 20
+_SUMMARIES = ["synchrony", "lag_zero", "peak", "peak_lag", "leader", "lead"]
+_COLUMNS = ["group", "windows", *_SUMMARIES, "pseudo", "excess"]
 
 
 def dyads(
@@ -51,13 +56,13 @@ def dyads(
         raise InputError("Give `smooth` in seconds, from 0 to the window's length, and 1 or more `partners`.")
     signal = signal or _default_signal(store)
     pair, store, notes = _complete_pairs(store, signal, spouses, min_coverage)
-    recipe = Recipe(signal, pair, window, step, max_lag, smooth)
+    settings = SynchronySettings(signal, pair, window, step, max_lag, smooth)
     store = _long_enough(store, window + max_lag, notes)
     groups = _groups(store, group, notes)
     strata = _strata(store, groups, condition)
     sets = pairing.sets(groups, strata, partners)
     tasks = [(store.select(session=list(members)), members) for members in sets]
-    measured = list(itertools.chain(*parallel.run(recipe.measure, tasks, progress="Synchrony")))
+    measured = list(itertools.chain(*parallel.run(settings.measure, tasks, progress="Synchrony")))
     lag = (np.arange(len(measured[0].real)) - len(measured[0].real) // 2) / store.fps
     sessions = _sessions(measured, groups, pair, lag, notes)
     tests = _tests(sessions, notes)
@@ -67,14 +72,8 @@ def dyads(
         tests=tests,
         relations=related,
         lags=_lags(measured, lag),
-        maps=_maps(store, recipe, sessions),
-        methods=methods(
-            recipe,
-            partners,
-            tested=set(tests["test"]),
-            matched=strata.nunique() > 1,
-            related=len(related) > 0,
-        ),
+        maps=_maps(store, settings, sessions),
+        methods=methods(settings, partners, tests, related, matched=strata.nunique() > 1),
         notes=notes + remarks,
     )
 
@@ -154,19 +153,7 @@ def _sessions(
         raise NotEnoughDataError(
             "No session has a window in which both people are seen, and move differently."
         )
-    columns = [
-        "group",
-        "windows",
-        "synchrony",
-        "lag_zero",
-        "peak",
-        "peak_lag",
-        "leader",
-        "lead",
-        "pseudo",
-        "excess",
-    ]
-    return table[table["windows"] > 0].reindex(columns=columns).rename_axis("session").reset_index()
+    return table[table["windows"] > 0].reindex(columns=_COLUMNS).rename_axis("session").reset_index()
 
 
 def _tests(sessions: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
@@ -184,10 +171,10 @@ def _tests(sessions: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["test", *t_test([0, 1])]).rename(columns={"n": "groups"})
 
 
-def _maps(store: Store, recipe: Recipe, sessions: pd.DataFrame) -> xr.DataArray:
+def _maps(store: Store, settings: SynchronySettings, sessions: pd.DataFrame) -> xr.DataArray:
     ranked = sessions.sort_values("synchrony", ascending=False)["session"]
     shown = list(dict.fromkeys(ranked.iloc[[0, len(ranked) // 2, -1]]))
-    return recipe.correlations(store.select(session=shown)).sel(session=shown)
+    return ops.synchrony(settings.series(store.select(session=shown)), **settings.options).sel(session=shown)
 
 
 def _lags(measured: list[Measured], lag: Array) -> pd.DataFrame:
@@ -199,5 +186,5 @@ def _lags(measured: list[Measured], lag: Array) -> pd.DataFrame:
 
 def _left_out(sessions: Sequence[str], why: str, notes: list[str]) -> None:
     if len(sessions):
-        names = ", ".join(list(sessions)[:20]) + (", ..." if len(sessions) > 20 else "")
-        notes.append(f"Left out {len(sessions)} session{'s' * (len(sessions) > 1)} (they {why}): {names}.")
+        names = ", ".join(list(sessions)[:_NAMED]) + (", ..." if len(sessions) > _NAMED else "")
+        notes.append(f"Left out {counted(len(sessions), 'session')} (they {why}): {names}.")

@@ -11,8 +11,8 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.ops import dynamics
-from hmstore.ops.contract import by_session, operator
-from hmstore.schema import Array
+from hmstore.ops.contract import apply, by_session, each, operator
+from hmstore.schema import Array, Kind, channels
 
 
 @dataclass(frozen=True)
@@ -26,22 +26,28 @@ class Components:
         """Each frame's score on each component; missing where any of the frame's values is."""
         values, mean = dynamics.position(signal)[0], self.dataset["mean"]
         dim = str(mean.dims[0])
-        if dynamics.channels(values) != [dim] or not np.array_equal(values[dim], mean[dim]):
+        if channels(values) != [dim] or not values.get_index(dim).equals(mean.get_index(dim)):
             raise InputError(
                 f"These components were fitted on {mean.size} values of `{dim}`, which `{signal.name}` "
                 "does not have. Give the same kind of signal, or fit new components."
             )
-        scores = dynamics.apply(
-            self.scores, [values], [[dim]], {"component": self.dataset.sizes["component"]}
-        )
-        scores = scores.assign_coords(component=self.dataset["component"].values)
-        return schema.COMPONENTS.label(scores, units=signal.attrs.get("units"))
-
-    def scores(self, values: Array) -> Array:
-        """`series` on a bare array whose last axis holds a frame's values."""
-        mean, loadings = self.dataset["mean"], self.dataset["loadings"].transpose(..., "component")
-        scores: Array = (values - mean.values.astype(np.float32)) @ loadings.values.astype(np.float32)
+        loadings = self.dataset.variables["loadings"].transpose(dim, "component").values.astype(np.float32)
+        centre, numbers = mean.values.astype(np.float32), self.dataset["component"].values
+        scores = apply(lambda frames: (frames - centre) @ loadings, [values], [[dim]], {"component": numbers})
+        scores = schema.COMPONENTS.label(scores, units=signal.attrs.get("units"))
+        if kind := schema.kind_of(signal):
+            scores.attrs[schema.KIND] = str(kind if kind in (Kind.STEP, Kind.LEVEL) else Kind.POSITION)
         return scores
+
+    @staticmethod
+    def moments(values: xr.DataArray) -> Array:
+        """The cross products of 1 and a frame's values, summed over the complete frames."""
+        dims = channels(values)
+        if len(dims) != 1:
+            raise InputError(f"Components need one dimension of values beside `frame`, not {dims}.")
+        sizes = dict.fromkeys(["row", "column"], values.sizes[dims[0]] + 1)
+        sums = apply(partial(each, _moments, 2), [values], [["frame", *dims]], sizes, float)
+        return np.asarray(sums.data.sum(axis=tuple(range(sums.ndim - 2))))
 
     @classmethod
     def from_moments(cls, sums: Array, labels: xr.DataArray, trained_on: list[str], *, n: int) -> Components:
@@ -60,12 +66,8 @@ class Components:
             "mean": (dim, mean),
             "explained": ("component", variance[:n]),
         }
-        coords = {
-            dim: labels.values,
-            "component": np.arange(1, n + 1),
-            "trained_on": np.array(trained_on, str),
-        }
-        return cls(xr.Dataset(variables, coords))
+        coords = {dim: labels.values, "component": np.arange(1, n + 1)}
+        return cls(xr.Dataset(variables, coords | {"trained_on": np.array(trained_on, str)}))
 
 
 def fit_components(signal: xr.DataArray, *, n: int = 3) -> Components:
@@ -74,18 +76,12 @@ def fit_components(signal: xr.DataArray, *, n: int = 3) -> Components:
     Values are centred but not scaled. A stored signal is read a few sessions at a time.
     """
     values = dynamics.position(by_session(signal))[0]
-    dims = dynamics.channels(values)
-    if len(dims) != 1:
-        raise InputError(f"Components need one dimension of values beside `frame`, not {dims}.")
-    size = values.sizes[dims[0]] + 1
-    kernel = partial(dynamics.each, moments, 2)
-    sums = dynamics.apply(kernel, [values], [["frame", *dims]], {"row": size, "column": size}, float)
+    sums = Components.moments(values)
     sessions = np.atleast_1d(signal["session"]).tolist() if "session" in signal.coords else []
-    return Components.from_moments(sums.sum(sums.dims[:-2]).values, values[dims[0]], sessions, n=n)
+    return Components.from_moments(sums, values[channels(values)[0]], sessions, n=n)
 
 
-def moments(frames: Array) -> Array:
-    """The cross products of 1 and the columns, over the complete rows. They add up across recordings."""
+def _moments(frames: Array) -> Array:
     # A missing value makes its row's sum missing, and a product finds that faster than any() does.
     complete = frames[np.isfinite(frames @ np.ones(frames.shape[1], frames.dtype))].astype(float)
     sums = np.ones(len(complete)) @ complete
