@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,10 +12,21 @@ import numpy as np
 import pandas as pd
 from harness import SHARED, Row, timed
 
-from hmstore import catalogs, readers, tabular
+from hmstore import catalogs, tabular
 
 TABLES = SHARED / "data" / "tables"
 ONE, TWO = {"solo": None}, {"a": "left", "b": "right"}
+FIRST_READ = """
+import sys, time
+import dask.array, openpyxl, pandas, python_calamine
+from hmstore import readers
+
+readers.read, readers.read_ratings  # The package imports them when they are first named.
+path, one, two = sys.argv[1], {one}, {two}
+start = time.process_time()
+{call}
+print(time.process_time() - start)
+"""
 
 
 def lengthened(source: Path, folder: Path, rows: int, separator: str = ",") -> Path:
@@ -32,27 +45,29 @@ def lengthened(source: Path, folder: Path, rows: int, separator: str = ",") -> P
     return folder / source.name
 
 
-def beside_pandas(task: str, path: Path, ours, *, separator: str = ",") -> Row:
-    theirs = timed(lambda: pd.read_csv(path, sep=separator), repeat=2)
-    note = f"{path.stat().st_size / 1e6:.3g} MB; pandas only parses"
-    row = Row(task, timed(lambda: ours(path), repeat=3), "pandas.read_csv", theirs, 2, note)
-    path.unlink()
-    return row
+def first_read(call: str, path: Path) -> float:
+    """The CPU seconds of a call that is the first of its process, imports aside; the least of three."""
+    script = FIRST_READ.format(call=call, one=ONE, two=TWO)
+    return min(float(subprocess.check_output([sys.executable, "-c", script, path])) for _ in range(3))
+
+
+def beside_pandas(task: str, path: Path, ours: str, theirs: str = "read_csv(path)") -> Row:
+    peer, note = f"pandas.{theirs.partition('(')[0]}", f"{path.stat().st_size / 1e6:.3g} MB"
+    seconds = first_read(f"readers.{ours}", path)
+    return Row(f"read {task}", seconds, peer, first_read(f"pandas.{theirs}", path), note=note)
 
 
 def recordings(folder: Path, frames: int) -> Iterator[Row]:
     for task, name in (("OpenFace 2", "openface/demo.csv"), ("py-feat", "pyfeat/001.csv")):
-        path = lengthened(TABLES / name, folder, frames)
-        yield beside_pandas(f"read {task}", path, lambda path: readers.read(path, ONE, default_fps=30))
+        yield beside_pandas(
+            task, lengthened(TABLES / name, folder, frames), "read(path, one, default_fps=30)"
+        )
     path = lengthened(TABLES / "stillface" / "S002_12_mother.csv", folder, 10 * frames)
-    yield beside_pandas("read a plain table", path, lambda path: readers.read(path, ONE, fps=30))
+    yield beside_pandas("a plain table", path, "read(path, one, fps=30)")
     path = lengthened(TABLES / "mea" / "200_01.txt", folder, 10 * frames, " ")
-    yield beside_pandas(
-        "read motion energy", path, lambda path: readers.read(path, TWO, fps=25), separator=" "
-    )
-    workbook = TABLES / "carma" / "clip_rater1.xlsx"
-    ours, theirs = (timed(lambda r=r: r(workbook), repeat=5) for r in (readers.read_ratings, pd.read_excel))
-    yield Row("read a CARMA workbook", ours, "pandas.read_excel", theirs, 2)
+    yield beside_pandas("motion energy", path, "read(path, two, fps=25)", "read_csv(path, sep=' ')")
+    path = TABLES / "carma" / "clip_rater1.xlsx"
+    yield beside_pandas("a CARMA workbook", path, "read_ratings(path)", "read_excel(path)")
 
 
 def catalog(folder: Path, sessions: int) -> Row:

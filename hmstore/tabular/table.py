@@ -15,11 +15,11 @@ import numpy as np
 from hmstore.errors import InputError
 from hmstore.phrases import suggestion
 from hmstore.schema import Array
-from hmstore.tabular import cells, files
+from hmstore.tabular import cells, columns, files
 
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 5_000
-#: A file of fewer bytes is read before the compiled parser would have loaded.
+#: A file of fewer bytes is quick to read cell by cell, which checks more.
 SMALL = 30_000
 
 
@@ -75,7 +75,7 @@ class Table:
 
     @property
     def _skipped(self) -> int:
-        return len(self.preamble) + self.has_header
+        return len(self.preamble) + (1 if self.has_header else 0)
 
     def sample(self) -> list[list[str]]:
         """The first rows, to tell what the columns hold."""
@@ -125,13 +125,11 @@ class Table:
         source = self.source
         if not isinstance(source, files.Delimited) or source.path.stat().st_size < SMALL:
             return None
-        from hmstore.tabular import parsing
-
         mark = "." if source.separator == "," else self._mark
-        # The parser counts lines where we count rows.
+        # The quick reading counts lines where we count rows.
         if not mark or any("\n" in cell for row in self.preamble for cell in row):
             return None
-        return parsing.columns(
+        return columns.read(
             source, places, skip=self._skipped, width=len(self.names), mark=mark, limit=MAX_ROWS
         )
 

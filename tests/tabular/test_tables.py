@@ -11,16 +11,16 @@ from hypothesis import strategies as st
 
 from hmstore import tabular
 from hmstore.errors import InputError
-from hmstore.tabular import cells, parsing, table
+from hmstore.tabular import cells, columns, table
 
 CLEAN = "time,value\n0,1.5\n0.5,NA\n61.25,-2000\n"
 VALUES = [[0, 0.5, 61.25], [1.5, np.nan, -2000]]
 
 
-@pytest.fixture(autouse=True, scope="module", params=["cell by cell", "compiled"])
+@pytest.fixture(autouse=True, scope="module", params=["cell by cell", "Arrow"])
 def parser(request):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(table, "SMALL", 0 if request.param == "compiled" else 10**9)
+        patch.setattr(table, "SMALL", 0 if request.param == "Arrow" else 10**9)
         yield
 
 
@@ -114,47 +114,47 @@ def test_numbers_survive_any_separator(tmp_path_factory, values, marks):
     np.testing.assert_allclose(numbers(path)[1], values, rtol=5e-16)
 
 
-CELLS = [
-    "1",
-    "-0.25",
-    "1e3",
-    "2E-02",
-    ".5",
-    "7.",
-    "NA",
-    "nan",
-    "",
-    " 3",
-    '"4"',
-    "x",
-    "1e",
-    "-",
-    "1 2",
-    "9" * 20,
-]
-TEXTS = ["a", '"a,b"', '"a""b"', '"a\n1,2,b"', 'a"b', ""]
+TIDY = ["1", "-0.25", "+2", "1e3", "2E-02", ".5", "7.", "NA", "nan", "NaN", "#N/A", "9" * 20]
+UNTIDY = ["", " 3", '"4"', "x", "1e", "-", "1 2", "inf", "-nan", "1e999", "0x1", "1_0"]
+NOTES = ["a", '"a,b"', '"a""b"']
+ODD_NOTES = ['"a\n1,2,b"', '"open', 'a"b', ""]
 
 
-@settings(max_examples=300)
+def with_arrow(folder, rows, separator):
+    """A table of these rows, and what Arrow alone makes of its first two columns."""
+    text = "time,value,note\n" + "".join(f"{time},{value},{note}{end}" for time, value, note, end in rows)
+    found = tabular.read(written(folder, text.replace(",", separator)), known=["time"])
+    return found, columns.read(found.source, [1, 0], skip=1, width=3, mark=".", limit=9)
+
+
+@settings(max_examples=100)
 @given(
-    st.lists(
-        st.tuples(*map(st.sampled_from, [CELLS, TEXTS, CELLS, ["\n", "\r\n", "\r", ",\n", ",1\n"]])),
-        max_size=2,
-    ),
-    st.sampled_from(", \t"),
+    st.lists(st.tuples(st.integers(0, 99), *map(st.sampled_from, [TIDY, NOTES])), min_size=1, max_size=5),
+    st.sampled_from(["\n", "\r\n", ",\n", ",,\r\n"]),
+    st.sampled_from([",", ", ", ";", "\t", " ", "  "]),
 )
-def test_the_compiled_parser_agrees_with_the_reader_of_cells_or_gives_up(tmp_path_factory, rows, separator):
-    text = "time,note,value\n0,a,1\n" + "".join(f"{a},{note},{b}{end}" for a, note, b, end in rows)
-    found = tabular.read(
-        written(tmp_path_factory.getbasetemp(), text.replace(",", separator)), known=["time"]
-    )
-    quick = parsing.columns(found.source, [2, 0], skip=1, width=3, mark=".", limit=9)
-    assert quick is not None or rows
-    if quick is not None:
-        np.testing.assert_array_equal(quick, found.numbers(["value", "time"], first=9))
+def test_arrow_reads_every_tidy_table(tmp_path_factory, rows, end, separator):
+    _, quick = with_arrow(tmp_path_factory.getbasetemp(), [(*row, end) for row in rows], separator)
+    values = [np.nan if value in ("NA", "#N/A") else float(value) for _, value, _ in rows]
+    assert quick is not None
+    np.testing.assert_array_equal(quick, [values, [time for time, *_ in rows]])
 
 
-def test_a_file_of_many_blocks_is_parsed_exactly(tmp_path):
+@pytest.mark.parametrize("separator", ", \t")
+def test_what_arrow_reads_of_an_untidy_table_is_what_its_cells_say(tmp_path, separator):
+    odd = [(1, value, "a", "\n") for value in UNTIDY] + [(1, 2, note, "\n") for note in ODD_NOTES]
+    odd += [(1, 2, "a", end) for end in ("\r", ",\n", ",1\n", "\n\n", "\n,,\n", "\n3\n")]
+    read = 0
+    for row in odd:
+        found, quick = with_arrow(tmp_path, [(0, 1, "a", "\n"), row, (2, 3, "a", "\n")], separator)
+        if quick is not None:
+            np.testing.assert_array_equal(quick, found.numbers(["value", "time"], first=9))
+            read += 1
+    assert 0 < read < len(odd)
+
+
+def test_a_file_of_many_blocks_is_parsed_exactly(tmp_path, monkeypatch):
+    monkeypatch.setattr(columns, "_BLOCK", 10_000)
     values = np.random.default_rng(0).normal(0, 100, (2, 50_000)).round(4)
     pd.DataFrame({"time": values[0], "value": values[1]}).to_csv(tmp_path / "t.csv", lineterminator="\r\n")
     np.testing.assert_array_equal(numbers(tmp_path / "t.csv"), values)
