@@ -1,23 +1,55 @@
-"""Run every analysis that a store's data allow."""
+"""The list of analyses, and running each that a store's data allow."""
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
-from hmstore import analyses, schema
+from hmstore.analyses.conditions.study import compare, two_valued_columns
+from hmstore.analyses.couples.study import xiao
+from hmstore.analyses.infants.study import hammal
+from hmstore.analyses.partners.study import dyads
 from hmstore.analyses.result import Result
-from hmstore.analyses.screening.table import signals
+from hmstore.analyses.screening import signals
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.store import Store
 
-_TITLES = {
-    "compare": "Comparison of two conditions",
-    "xiao": "Motion types and behaviour codes",
-    "hammal": "Head and face dynamics and affect",
-    "dyads": "Synchrony between partners",
-}
+
+@dataclass(frozen=True)
+class Analysis:
+    """A function from a store to a result. Its name is that of its table in catalog.toml."""
+
+    function: Callable[..., Result]
+    title: str
+    #: Why it is skipped when a required parameter has no value.
+    lacking: str = ""
+    #: Parameters that are taken from the store, unless catalog.toml gives them.
+    defaults: Mapping[str, Callable[[Store], Any]] = field(default_factory=dict)
+    #: From the store and the group column, the variables to run it for, unless catalog.toml names one.
+    variables: Callable[[Store, str], list[str]] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+
+ANALYSES = [
+    Analysis(
+        compare,
+        "Comparison of two conditions",
+        lacking="No column of the sessions or the people has exactly two values.",
+        variables=two_valued_columns,
+    ),
+    Analysis(xiao, "Motion types and behaviour codes", defaults={"signal": lambda store: signals(store)[0]}),
+    Analysis(
+        hammal,
+        "Head and face dynamics and affect",
+        lacking="Name the `positive` and `negative` tasks under [analyses.hammal] in catalog.toml.",
+    ),
+    Analysis(dyads, "Synchrony between partners"),
+]
 
 
 def run_all(store: Store, *, group: str = "group") -> tuple[list[Result], dict[str, str]]:
@@ -25,64 +57,50 @@ def run_all(store: Store, *, group: str = "group") -> tuple[list[Result], dict[s
 
     Parameters come from the `[analyses]` tables of catalog.toml. A table's `select` narrows the store first.
     """
-    settings = store.attrs.get("analyses", {})
-    results: list[Result] = []
-    skipped = {
-        name: f"There is no such analysis. Choose from {', '.join(_TITLES)}."
-        for name in settings.keys() - _TITLES
-    }
-    for name, title in _TITLES.items():
-        given = settings.get(name, {})
-        for options in given if isinstance(given, list) else [given]:
-            for label, work in _jobs(store, name, dict(options), group):
-                try:
-                    results.append(work())
-                except (NotEnoughDataError, InputError) as error:
-                    skipped[f"{title}{label}"] = str(error)
+    settings, names = store.attrs.get("analyses", {}), [analysis.name for analysis in ANALYSES]
+    unknown = f"There is no such analysis. Choose from {', '.join(names)}."
+    results, skipped = [], {name: unknown for name in settings if name not in names}
+    for analysis in ANALYSES:
+        for options in _runs(analysis, store, settings.get(analysis.name, {}), group):
+            title = f"{analysis.title}: {options['variable']}" if "variable" in options else analysis.title
+            try:
+                results.append(_run(analysis, store, options, group))
+            except (NotEnoughDataError, InputError) as error:
+                skipped[title] = str(error)
     return results, skipped
 
 
-def _jobs(
-    store: Store, name: str, options: dict[str, Any], group: str
-) -> Iterator[tuple[str, Callable[[], Result]]]:
-    """A comparison that names no variable is made for each two-valued one."""
-    variables = _two_valued(store, group) if name == "compare" and "variable" not in options else []
-    for each in [options | {"variable": variable} for variable in variables] or [options]:
-        label = f": {each['variable']}" if "variable" in each else ""
-        yield label, lambda each=each: _run(store, name, each, group)  # type: ignore[misc]
+def _runs(analysis: Analysis, store: Store, given: Any, group: str) -> list[dict[str, Any]]:
+    """The parameters of each run, from one table of catalog.toml or a list of them."""
+    runs = []
+    for options in given if isinstance(given, list) else [given]:
+        variables = (
+            analysis.variables(store, group) if analysis.variables and "variable" not in options else []
+        )
+        runs += [options | {"variable": variable} for variable in variables] or [dict(options)]
+    return runs
 
 
-def _run(store: Store, name: str, options: dict[str, Any], group: str) -> Result:
-    analysis = getattr(analyses, name)
-    signature = inspect.signature(analysis)
+def _run(analysis: Analysis, store: Store, options: dict[str, Any], group: str) -> Result:
     if "select" in options:
         store = store.select(**options.pop("select"))
-    if "group" in signature.parameters and (group != "group" or "group" not in options):
+    if "group" in inspect.signature(analysis.function).parameters and group != "group":
         options["group"] = group
-    if name == "xiao":
-        options.setdefault("signal", signals(store)[0])
-    if name == "compare" and "variable" not in options:
-        raise NotEnoughDataError("No column of the sessions or the people has exactly two values.")
-    if name == "hammal" and not {"positive", "negative"} <= options.keys():
-        raise NotEnoughDataError(
-            "Name the `positive` and `negative` tasks under [analyses.hammal] in catalog.toml."
-        )
-    for key, value in options.items():
-        default = getattr(signature.parameters.get(key), "default", None)
-        if isinstance(value, str) and isinstance(default, int | float):
-            raise InputError(
-                f'`{key}` under [analyses.{name}] in catalog.toml is text. Take the quotes off "{value}".'
-            )
+    options = {name: default(store) for name, default in analysis.defaults.items()} | options
+    _check(analysis, store, options)
+    return analysis.function(store, **options)
+
+
+def _check(analysis: Analysis, store: Store, options: dict[str, Any]) -> None:
+    signature, table = inspect.signature(analysis.function), f"[analyses.{analysis.name}] in catalog.toml"
+    defaults = {name: parameter.default for name, parameter in list(signature.parameters.items())[1:]}
+    required = {name for name, default in defaults.items() if default is inspect.Parameter.empty}
+    if analysis.lacking and required - options.keys():
+        raise NotEnoughDataError(analysis.lacking)
+    for name, value in options.items():
+        if isinstance(value, str) and isinstance(defaults.get(name), int | float):
+            raise InputError(f'`{name}` under {table} is text. Take the quotes off "{value}".')
     try:
         signature.bind(store, **options)
     except TypeError as error:
-        known = ", ".join(list(signature.parameters)[1:])
-        raise InputError(f"[analyses.{name}] in catalog.toml {error}. It takes: {known}.") from error
-    result: Result = analysis(store, **options)
-    return result
-
-
-def _two_valued(store: Store, group: str) -> list[str]:
-    people = store.people()
-    own = people.drop(columns=[*schema.VARIABLES, group], errors="ignore")
-    return [str(name) for name, column in own.items() if column[column != ""].nunique() == 2]
+        raise InputError(f"{table} {error}. It takes: {', '.join(defaults)}.") from error

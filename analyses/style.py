@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import xarray as xr
     from matplotlib.axes import Axes
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -26,3 +27,21 @@ def axes(ax: Axes | None) -> Axes:
 def plain(label: object) -> str:
     """A user's label, escaped so that matplotlib does not read it as mathematics."""
     return str(label).replace("$", r"\$")
+
+
+def legend_below(ax: Axes) -> None:
+    ax.legend(
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.22),
+        ncols=3,
+        frameon=False,
+        fontsize="small",
+        columnspacing=1,
+        handlelength=1.2,
+    )
+
+
+def selected(array: xr.DataArray) -> str:
+    """A title from the labels that were selected, such as a role or an axis."""
+    chosen = [name for name, coord in array.coords.items() if not coord.ndim and name != "session"]
+    return plain(", ".join(f"{name} {array[name].item()}".removeprefix("spouse ") for name in chosen))

@@ -7,4 +7,4 @@ from .intervals import read_exclusions as read_exclusions
 from .reader import read as read
 from .simulated.couples import simulate_couples as simulate_couples
 from .simulated.infants import simulate_infants as simulate_infants
-from .starting import init as init
+from .templating import init as init

@@ -55,7 +55,7 @@ spouse = "infant"
 
 
 @dataclass
-class _Session:
+class _DemoSession:
     name: str
     heads: dict[str, Head]
     columns: dict[str, str]
@@ -87,7 +87,7 @@ def _film(film: tuple[Path, list[Head]]) -> None:
     render_video(*film, fps=FPS)
 
 
-def _write_tables(folder: Path, sessions: list[_Session]) -> None:
+def _write_tables(folder: Path, sessions: list[_DemoSession]) -> None:
     tables: dict[str, list[dict[str, Any]]] = {"recordings": [], "sessions": [], "scores": [], "ratings": []}
     for session in sessions:
         key = {"session": session.name}
@@ -105,7 +105,7 @@ def _write_tables(folder: Path, sessions: list[_Session]) -> None:
         tabular.write_csv(pd.DataFrame(rows), folder / f"{name}.csv")
 
 
-def _couples(seed: int) -> Iterator[_Session]:
+def _couples(seed: int) -> Iterator[_DemoSession]:
     for couple in range(COUPLES):
         rng = np.random.default_rng([seed, couple])
         vigour = rng.lognormal(0, 0.15, 2)
@@ -128,7 +128,7 @@ def _couples(seed: int) -> Iterator[_Session]:
                 for rater in (1, 2, 3)
             ]
             group = f"couple{couple + 1:02d}"
-            yield _Session(f"{group}-{topic}", heads, {"group": group, "topic": topic}, scores)
+            yield _DemoSession(f"{group}-{topic}", heads, {"group": group, "topic": topic}, scores)
 
 
 def _score(rng: np.random.Generator, level: float) -> int:
@@ -158,7 +158,7 @@ def _talker(rng: np.random.Generator, gestures: Array, warmth: float, vigour: fl
     return Head(pose, shift=0.015 * _wander(rng, frames, 2, 0.8), jaw=0.015 * speech)
 
 
-def _infants(seed: int) -> Iterator[_Session]:
+def _infants(seed: int) -> Iterator[_DemoSession]:
     study = simulate_infants(
         INFANTS, seconds=SECONDS, fps=FPS, effect=0.7, seed=seed, coverage=(1, 1), raters=3
     )
@@ -173,4 +173,4 @@ def _infants(seed: int) -> Iterator[_Session]:
         ratings = pd.DataFrame(
             one["ratings"].values[::FPS].astype(float).round(1), columns=one["rater"].values
         )
-        yield _Session(str(name), {"infant": head}, columns, ratings=ratings)
+        yield _DemoSession(str(name), {"infant": head}, columns, ratings=ratings)

@@ -9,16 +9,16 @@ import pandas as pd
 
 from hmstore.catalogs import elan
 from hmstore.catalogs.catalog import EVENT_COLUMNS
-from hmstore.catalogs.paths import Finder
+from hmstore.catalogs.paths import FileFinder
 from hmstore.catalogs.roster import Roster
-from hmstore.catalogs.sheet import Row, Sheet, report
+from hmstore.catalogs.sheet import Row, Sheet, raise_problems
 from hmstore.errors import InputError
 from hmstore.phrases import suggestion
 
 _TIMES = {"start": float, "end": float}
 
 
-def events(sheet: Sheet, roster: Roster, finder: Finder) -> pd.DataFrame:
+def events(sheet: Sheet, roster: Roster, finder: FileFinder) -> pd.DataFrame:
     """events.csv, in which a row is an interval or names an ELAN file."""
     lacking = [column for column in ("label", "start", "end") if column not in sheet.columns]
     if lacking and sheet.rows and "file" not in sheet.columns:
@@ -42,7 +42,7 @@ def events(sheet: Sheet, roster: Roster, finder: Finder) -> pd.DataFrame:
     return pd.DataFrame(found, columns=EVENT_COLUMNS).astype(_TIMES)
 
 
-def _annotations(row: Row, finder: Finder) -> list[elan.Annotation]:
+def _annotations(row: Row, finder: FileFinder) -> list[elan.Annotation]:
     path, problem = finder.find(row)
     try:
         if not problem:
@@ -67,5 +67,5 @@ def read_exclusions(path: str | os.PathLike[str]) -> pd.DataFrame:
             hint = suggestion(column, absent) or f" Rename it, or add the columns {', '.join(absent)}."
             sheet.complain(f'has an unknown column "{column}".{hint}')
     found = [(row["session"], row.optional("spouse"), *row.interval(), row["reason"]) for row in sheet.rows]
-    report([sheet])
+    raise_problems([sheet])
     return pd.DataFrame(found, columns=columns).astype(_TIMES)

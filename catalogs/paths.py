@@ -11,7 +11,7 @@ from hmstore.phrases import suggestion
 from hmstore.tabular import cells
 
 
-class Finder:
+class FileFinder:
     """Paths relative to a folder, with either kind of slash."""
 
     def __init__(self, folder: Path) -> None:

@@ -9,9 +9,9 @@ from pathlib import Path
 from hmstore import tabular
 from hmstore.catalogs import intervals, recordings, settings, variables
 from hmstore.catalogs.catalog import Catalog, Session
-from hmstore.catalogs.paths import Finder
+from hmstore.catalogs.paths import FileFinder
 from hmstore.catalogs.roster import Roster
-from hmstore.catalogs.sheet import Sheet, report
+from hmstore.catalogs.sheet import Sheet, raise_problems
 from hmstore.errors import InputError
 from hmstore.phrases import suggestion
 
@@ -44,7 +44,7 @@ def read(source: str | os.PathLike[str], *, people: Sequence[str] | None = None)
 
 
 def _read_folder(folder: Path, people: Sequence[str] | None) -> Catalog:
-    sheets, finder = _sheets(folder), Finder(folder)
+    sheets, finder = _sheets(folder), FileFinder(folder)
     sessions, roster = _sessions(folder, sheets.get("recordings"), finder, people)
     own = [column for columns in TABLES["recordings"] for column in columns]
     data = variables.describe(roster, sheets.get("recordings"), sheets.get("sessions"), own)
@@ -55,14 +55,14 @@ def _read_folder(folder: Path, people: Sequence[str] | None) -> Catalog:
     events = intervals.events(sheets["events"], roster, finder) if "events" in sheets else None
     toml = Sheet(SETTINGS)
     fields = settings.read(folder / SETTINGS, toml) if (folder / SETTINGS).exists() else {}
-    report([*sheets.values(), toml])
+    raise_problems([*sheets.values(), toml])
     return Catalog(
         list(sessions.values()), data if roster.spouses else data.drop_dims("spouse"), events, **fields
     )
 
 
 def _sessions(
-    folder: Path, sheet: Sheet | None, finder: Finder, people: Sequence[str] | None
+    folder: Path, sheet: Sheet | None, finder: FileFinder, people: Sequence[str] | None
 ) -> tuple[dict[str, Session], Roster]:
     if sheet and people:
         raise InputError(f"{sheet.name} names the people, so `people` (--people) cannot. Leave it out.")

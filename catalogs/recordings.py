@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hmstore import schema, tabular
 from hmstore.catalogs.catalog import Rating, Recording, Session
-from hmstore.catalogs.paths import Finder
+from hmstore.catalogs.paths import FileFinder
 from hmstore.catalogs.roster import Roster, role
 from hmstore.catalogs.sheet import Row, Sheet
 from hmstore.errors import InputError
@@ -51,7 +51,7 @@ def listing(folder: Path, tables: Sequence[str]) -> list[Path]:
     return sorted(videos + [path for path in data if not path.stem.endswith("_of_details")])
 
 
-def from_sheet(sheet: Sheet, finder: Finder) -> dict[str, Session]:
+def from_sheet(sheet: Sheet, finder: FileFinder) -> dict[str, Session]:
     """The sessions of recordings.csv. Rows that name the same file share one reading of it."""
     _check_ids(sheet)
     sheet.unify("session")
@@ -140,7 +140,7 @@ def _clash(known: Recording, new: Recording) -> str:
     return ""
 
 
-def add_ratings(sheet: Sheet, sessions: dict[str, Session], roster: Roster, finder: Finder) -> None:
+def add_ratings(sheet: Sheet, sessions: dict[str, Session], roster: Roster, finder: FileFinder) -> None:
     """Give each session the files of ratings.csv."""
     sheet.unify("rater")
     for row in sheet.rows:

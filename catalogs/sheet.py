@@ -13,6 +13,7 @@ from pathlib import Path
 
 from hmstore import tabular
 from hmstore.errors import InputError
+from hmstore.phrases import plural
 from hmstore.tabular import cells
 
 MAX_BYTES = 10**8
@@ -142,14 +143,15 @@ def _cell_problems(row: Row, required: Sequence[str]) -> Iterator[str]:
             yield f"{column} is longer than {MAX_TEXT:,} characters, the limit."
 
 
-def report(sheets: Iterable[Sheet]) -> None:
+def raise_problems(sheets: Iterable[Sheet]) -> None:
     """Raise one error with every problem of every table, if there is any."""
     lines = []
     for sheet in sheets:
         problems = [text for _, text in sorted(dict.fromkeys(sheet.problems), key=lambda found: found[0])]
         if problems:
-            lines.append(f"{sheet.name} has {len(problems)} problem{'s' * (len(problems) > 1)}:")
+            lines.append(f"{sheet.name} has {len(problems)} {plural(len(problems), 'problem')}:")
             lines += [f"  {text}" for text in problems[:SHOWN]]
-            lines += [f"  and {len(problems) - SHOWN:,} more."] * (len(problems) > SHOWN)
+        if len(problems) > SHOWN:
+            lines.append(f"  and {len(problems) - SHOWN:,} more.")
     if lines:
         raise InputError("\n".join(lines))

@@ -32,3 +32,9 @@ def plural(count: int, noun: str) -> str:
 def duration(seconds: float) -> str:
     """In minutes, or from two hours on in hours."""
     return f"{seconds / 3600:,.1f} h" if seconds >= 7200 else f"{seconds / 60:.1f} min"
+
+
+def joined(items: Iterable[str], conjunction: str = "and") -> str:
+    """As in "a, b and c"."""
+    *first, last = items
+    return f"{', '.join(first)} {conjunction} {last}" if first else last

@@ -7,11 +7,12 @@ from functools import partial
 
 import pandas as pd
 
-from hmstore.analyses.couples import plots
-from hmstore.analyses.couples.result import uncertainty
+from hmstore.analyses.conditions import plots
 from hmstore.analyses.prediction import validation
 from hmstore.analyses.prediction.clusters import NO_DIFFERENCE
+from hmstore.analyses.prediction.plots import centroid_panels
 from hmstore.analyses.result import Figure, Result
+from hmstore.analyses.wording import uncertainty
 from hmstore.ops import Codebook
 
 
@@ -79,5 +80,5 @@ class Comparison(Result):
             for who, rows in parts:
                 if (rows["direction"] != NO_DIFFERENCE).any():
                     caption = f"Motion types of {who} by {self.variable}. A wider curve has a smaller p."
-                    figures.append(Figure(caption, plots.centroid_panels(self.codebook, rows)))
+                    figures.append(Figure(caption, centroid_panels(self.codebook, rows)))
         return figures

@@ -13,7 +13,6 @@ from hmstore import ops, schema
 from hmstore.analyses import grouping
 from hmstore.analyses.conditions.result import Comparison
 from hmstore.analyses.confounds import source_confounds
-from hmstore.analyses.couples.design import describe
 from hmstore.analyses.coverage import MIN_COVERAGE, usable
 from hmstore.analyses.prediction import features, validation
 from hmstore.analyses.prediction.clusters import cluster_tests
@@ -50,7 +49,7 @@ def compare(
     variables that join the histograms. `classifier` is any of scikit-learn's; the default is ridge.
     """
     validation.check_permutations(permutations)
-    study = _Study(store, variable, signal, min_coverage, seed)
+    study = _ComparisonSteps(store, variable, signal, min_coverage, seed)
     values, groups = study.rms(), None
     try:
         groups = study.groups(group)
@@ -70,7 +69,13 @@ def compare(
     )
 
 
-class _Study:
+def two_valued_columns(store: Store, group: str) -> list[str]:
+    """The catalog's columns that can be compared."""
+    own = store.people().drop(columns=[*schema.VARIABLES, group], errors="ignore")
+    return [str(name) for name, column in own.items() if column[column != ""].nunique() == 2]
+
+
+class _ComparisonSteps:
     """The steps of a comparison. Each adds its sentences to `methods`, and whom it left out to `notes`."""
 
     def __init__(
@@ -78,7 +83,7 @@ class _Study:
     ) -> None:
         self.store, self.variable, self.signal = store, variable, signal
         self.min_coverage, self.seed = min_coverage, seed
-        self.labels, self.names, self.notes = _two_valued(store, variable)
+        self.labels, self.names, self.notes = _labels(store, variable)
         self.of_sessions = bool((self.labels.groupby("session").nunique() == 1).all())
         outcome = self.labels.groupby("session").first() if self.of_sessions else self.labels
         self.notes += source_confounds(store, outcome)
@@ -116,9 +121,9 @@ class _Study:
             raise NotEnoughDataError(
                 f"Nobody with a value of `{self.variable}` has enough `{source}` to compare."
             )
-        apart = ["spouse"] * self.of_sessions + [
-            dim for dim in rms.dims if dim not in (*schema.PERSON, "derivative")
-        ]
+        apart = [dim for dim in rms.dims if dim not in (*schema.PERSON, "derivative")]
+        if self.of_sessions:
+            apart.insert(0, "spouse")
         rows["measure"] = [", ".join(labels) or source for labels in rows[apart].to_numpy(str)]
         units = dict(zip(schema.LABELS["derivative"], rms.attrs.get("units", "").split(", "), strict=False))
         rows["units"] = rows["derivative"].map(lambda derivative: units.get(derivative, ""))
@@ -154,27 +159,18 @@ class _Study:
         found = validation.validate(
             [vectors], outcome, permutations=permutations, seed=self.seed, classifier=classifier
         )
-        row = [
-            self.variable,
-            len(units),
-            folds,
-            found.score,
-            found.low,
-            found.high,
-            found.permutations,
-            found.p,
-        ]
-        self.accuracy = pd.DataFrame([row], columns=_ACCURACY)
+        estimate = [found.score, found.low, found.high, found.permutations, found.p]
+        self.accuracy = pd.DataFrame([[self.variable, len(units), folds, *estimate]], columns=_ACCURACY)
         self.clusters = cluster_tests(shares, outcome, self.names, seed=self.seed).drop(
             columns=["F", "p_paper"]
         )
         joined = "".join(f", and `{name}`" for name in extra)
-        test = f", and its p from {found.permutations:,} permutations that respected groups" * bool(
-            permutations
-        )
+        test = ""
+        if permutations:
+            test = f", and its p from {found.permutations:,} permutations that respected groups"
         self.methods.append(
             f"Each {'session' if self.of_sessions else 'person'}'s `{self.variable}` was predicted by "
-            f"{describe(classifier)} from the standardised proportions of "
+            f"{validation.describe(classifier)} from the standardised proportions of "
             f"{shares.columns.unique('cluster').size} motion types, found by k-means without labels{joined}. "
             f"Balanced accuracy came from leaving out each of {folds} groups in turn{test}."
         )
@@ -222,7 +218,7 @@ class _Study:
         return outcome, units
 
 
-def _two_valued(store: Store, variable: str) -> tuple[pd.Series, tuple[Any, Any], list[str]]:
+def _labels(store: Store, variable: str) -> tuple[pd.Series, tuple[Any, Any], list[str]]:
     """Each person's value, the two values, and a note on who has none."""
     people = store.people().sort_index().assign(spouse=lambda rows: rows.index.get_level_values("spouse"))
     if variable not in people:
@@ -237,9 +233,7 @@ def _two_valued(store: Store, variable: str) -> tuple[pd.Series, tuple[Any, Any]
         raise InputError(
             f"`{variable}` has {len(names)} values. Choose two, as in store.select({variable}={names[:2]})."
         )
-    lacking = len(people) - len(labels)
-    return (
-        labels,
-        (names[0], names[1]),
-        [f"Left out {lacking} of {len(people)} people, who have no `{variable}`."] * bool(lacking),
-    )
+    notes = []
+    if lacking := len(people) - len(labels):
+        notes.append(f"Left out {lacking} of {len(people)} people, who have no `{variable}`.")
+    return labels, (names[0], names[1]), notes

@@ -13,7 +13,7 @@ from scipy import special
 
 from hmstore.analyses.couples.design import Design
 from hmstore.analyses.couples.scorer import Scorer, vectors
-from hmstore.analyses.couples.splits import Split
+from hmstore.analyses.couples.splits import SIDES, Split
 from hmstore.analyses.prediction import features, validation
 from hmstore.analyses.prediction.clusters import cluster_tests
 from hmstore.analyses.prediction.features import Windowed
@@ -63,9 +63,7 @@ class Cell:
             "accuracy": self._row(found, "accuracy"),
             "paper": self._row(paper, "accuracy"),
             "regression": self._row(regressed, "r").assign(**_errors(regressed.predictions, scores.values)),
-            "clusters": cluster_tests(
-                shares, classes, ("bottom", "top"), seed=design.seed, paper=design.paper
-            ),
+            "clusters": cluster_tests(shares, classes, SIDES, seed=design.seed, paper=design.paper),
             "predictions": split.sessions.assign(**held_out).reset_index(),
         }
         scorers = {

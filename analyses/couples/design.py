@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import hmstore
-from hmstore.analyses.prediction import clusters, ridge
+from hmstore import phrases
+from hmstore.analyses.prediction import clusters, validation
 from hmstore.analyses.prediction.features import MIN_WINDOWS, Windowed
 from hmstore.analyses.stats.tidy import listed
 from hmstore.errors import InputError, UnknownNameError
@@ -73,7 +74,7 @@ class Design:
             "score into the bottom quarter, the middle and the top quarter, keeping equal scores together. "
             f"Codebooks were fitted by k-means (K = {sweep}; best of five runs; seed {self.seed}) to the "
             f"standardised windows of the middle sessions{subset}, as "
-            f"{_and([_MODELS[name] for name in self.models])}."
+            f"{phrases.joined(_MODELS[name] for name in self.models)}."
         )
 
     def _classifier(self) -> str:
@@ -81,7 +82,7 @@ class Design:
         unit = "session" if self.paper or self.group == "session" else self.group
         inner = ", with an inner level of the same kind that chose K" if len(self.ks) > 1 else ""
         return (
-            f"Top was told from bottom by {describe(self.classifier)} on the standardised "
+            f"Top was told from bottom by {validation.describe(self.classifier)} on the standardised "
             f"{'counts' if self.paper else 'proportions'} of each person's cluster labels{joined}. Balanced "
             f"accuracy was estimated by leaving out one {unit} at a time{inner}. The score itself was "
             "predicted in all sessions by ridge regression with the same folds."
@@ -111,16 +112,6 @@ class Design:
             "models, features and spouses by paired t-tests over cells. These treat a couple's sessions as "
             "independent, and overstate both accuracy and significance."
         )
-
-
-def _and(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
-
-
-def describe(classifier: Any) -> str:
-    if classifier is None:
-        return f"a ridge classifier (alpha {ridge.ALPHA:g}, centred in each fold, classes weighted alike)"
-    return f"scikit-learn's {' '.join(repr(classifier).split())}"
 
 
 def chosen(kind: str, wanted: Sequence[str] | None, known: Sequence[str]) -> list[str]:

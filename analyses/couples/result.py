@@ -12,9 +12,10 @@ from hmstore.analyses.couples import plots
 from hmstore.analyses.couples.cell import KEYS
 from hmstore.analyses.couples.design import chosen
 from hmstore.analyses.couples.scorer import Scorer
+from hmstore.analyses.prediction.plots import centroid_panels
 from hmstore.analyses.prediction.validation import LEVEL
 from hmstore.analyses.result import Figure, Result
-from hmstore.analyses.stats.means import format_p
+from hmstore.analyses.wording import uncertainty
 from hmstore.errors import InputError, UnknownNameError
 from hmstore.ops import Codebook
 
@@ -117,18 +118,11 @@ class Xiao(Result):
             cell = best[KEYS].to_dict()
             caption = f"Motion types that best predicted {_name(best)}. A wider curve has a smaller p."
             figures.append(
-                Figure(caption, plots.centroid_panels(self.codebook(**cell), _rows(self.clusters, cell)))
+                Figure(caption, centroid_panels(self.codebook(**cell), _rows(self.clusters, cell)))
             )
         best = _best(self.regression, "r")
         panel = partial(plots.plot_regression, _rows(self.predictions, best[KEYS].to_dict()))
         return [*figures, Figure(f"Held-out predictions in the best regression: {_name(best)}.", [panel])]
-
-
-def uncertainty(row: pd.Series, digits: str = ".2f") -> str:
-    """A row's interval and, if it has one, its p-value."""
-    name, p = ("Holm's ", row["p_holm"]) if "p_holm" in row else ("", row["p"])
-    test = "" if pd.isna(p) else f"; {name}{format_p(p)}"
-    return f"(95% CI {row['ci_low']:{digits}} to {row['ci_high']:{digits}}{test})"
 
 
 def _rows(table: pd.DataFrame, cell: dict[str, str]) -> pd.DataFrame:
@@ -149,4 +143,4 @@ def _survivors(table: pd.DataFrame) -> str:
     rows = table[table["p_holm"] < LEVEL]
     which = ", ".join(dict.fromkeys("the " + rows["spouse"] + "'s " + rows["code"]))
     count = f"{len(rows)} of {len(table)} combinations of model, feature, spouse and code"
-    return f". After Holm's correction, {count} beat chance" + (which and f", for {which}")
+    return f". After Holm's correction, {count} beat chance" + (f", for {which}" if which else "")

@@ -17,6 +17,8 @@ from hmstore.schema import Array
 MIN_SESSIONS = 20
 #: Where ties leave less than this share in the middle, codebooks are trained on all the sessions.
 MIN_MIDDLE = 0.1
+#: The names of the sides -1 and +1.
+SIDES = ("bottom", "top")
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def _split(spouse: str, code: str, scores: pd.Series, groups: pd.Series) -> Spli
         {"group": groups[scores.index], "score": scores, "side": sides(scores.to_numpy())}
     )
     split = Split(spouse, code, sessions.sort_values(["group", "session"]))
-    split.classes().check()
+    split.classes().check(SIDES)
     return split
 
 

@@ -81,13 +81,13 @@ def xiao(
         min_coverage=min_coverage,
         seed=seed,
     )
-    result = _Study(store, design).run()
+    result = _CouplesStudy(store, design).run()
     if store.writable:
         store.save_models({name: codebook.dataset for name, codebook in result.codebooks.items()})
     return result
 
 
-class _Study:
+class _CouplesStudy:
     def __init__(self, store: Store, design: Design) -> None:
         self.store, self.design = store, design
         self.groups = grouping.groups(store, "session" if design.paper else design.group)

@@ -50,6 +50,12 @@ def cluster_tests(
     return tests.reset_index()
 
 
+def stored_codebook(store: Store) -> Codebook | None:
+    """The codebook behind `cluster`, if there is one, with a single K."""
+    book = store.model("cluster") if "cluster" in store.models else None
+    return Codebook(book) if book is not None and "centroids" in book and "k" not in book.dims else None
+
+
 def typical_windows(
     store: Store, codebook: Codebook, feature: str = "spectrum", *, n: int = 3
 ) -> pd.DataFrame:

@@ -35,7 +35,7 @@ class Outcome:
         """The first row of each group, and the number of rows."""
         return _edges(self.groups)
 
-    def check(self, names: tuple[object, object] = ("bottom", "top")) -> None:
+    def check(self, names: tuple[object, object]) -> None:
         """Refuse too few groups to leave any out."""
         if (count := len(self.edges) - 1) < MIN_GROUPS:
             raise NotEnoughDataError(

@@ -64,6 +64,13 @@ def check_classifier(classifier: Any, candidates: int, folds: int, permutations:
         )
 
 
+def describe(classifier: Any) -> str:
+    """A classifier as a methods paragraph names it."""
+    if classifier is None:
+        return f"a ridge classifier (alpha {ridge.ALPHA:g}, centred in each fold, classes weighted alike)"
+    return f"scikit-learn's {' '.join(repr(classifier).split())}"
+
+
 def validate(
     candidates: Sequence[Array],
     outcome: Outcome,
@@ -87,9 +94,10 @@ def validate(
         y = outcome.permuted(min(_AT_ONCE, goal - len(null)), rng)
         null = np.r_[null, _score(_nested(scores, y, outcome, classifier)[0], y, outcome.classify)]
         exceeding = int(np.count_nonzero(null >= observed - ridge.ZERO))
-        undecided = exceeding < ENOUGH_EXCEEDING and classifier is None
-        # Three more than were seen is about the most that chance would hide.
-        goal = max(permutations, round((exceeding + 3) * tests / LEVEL) * undecided)
+        goal = permutations
+        if exceeding < ENOUGH_EXCEEDING and classifier is None:
+            # Three more than were seen is about the most that chance would hide.
+            goal = max(permutations, round((exceeding + 3) * tests / LEVEL))
     p = (exceeding + 1) / (len(null) + 1) if len(null) else np.nan
     low, high = _interval(observed, null, outcome)
     choice = int(np.bincount(choices[:, 0]).argmax())

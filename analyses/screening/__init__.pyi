@@ -1,7 +1,8 @@
-from . import doubts as doubts
-from .table import QualityTable as QualityTable
-from .table import excluded_frames as excluded_frames
-from .table import exclusions as exclusions
-from .table import quality as quality
-from .table import screen as screen
-from .table import signals as signals
+from .frames import by_person as by_person
+from .frames import exclusions as exclusions
+from .frames import present as present
+from .frames import runs as runs
+from .frames import signals as signals
+from .ranking import QualityTable as QualityTable
+from .ranking import quality as quality
+from .ranking import screen as screen

@@ -59,16 +59,13 @@ def intraclass(ratings: Array, groups: Array | None, seed: int) -> list[Row]:
         low, high, tests = _f_intervals(anova, values)
     else:
         low, high = _resampled(pd.DataFrame(sums).groupby(groups[shared]).sum().to_numpy(), seed)
-        tests = [{}] * 6
+        tests = [{} for _ in FORMS]
     preferred = "ICC(1,k)" if np.isnan(ratings).any() else "ICC(2,k)"
-    sizes = [
-        {"n": int(total[0]), "raters": anova["k1"]},
-        *[{"n": int(total[6]), "raters": anova["k"]}] * 2,
-    ] * 2
+    one_way, two_way = {"n": int(total[0]), "raters": anova["k1"]}, {"n": int(total[6]), "raters": anova["k"]}
     return [
         {"form": form, "icc": values[i], "ci_low": low[i], "ci_high": high[i]}
         | tests[i]
-        | sizes[i]
+        | (one_way if form.startswith("ICC(1") else two_way)
         | {"preferred": form == preferred}
         for i, form in enumerate(FORMS)
     ]
@@ -126,10 +123,8 @@ def _f_intervals(anova: Row, values: Array) -> tuple[Array, Array, list[Row]]:
         bounds[model::3] = _forms(anova | {name: anova[name] / quantiles for name in ("between", "rows")})[
             model::3
         ]
-    ratios = [
-        (anova["between"] / anova["within"], anova["df"]),
-        *[(anova["rows"] / anova["error"], two_way)] * 2,
-    ]
+    of_rows = (anova["rows"] / anova["error"], two_way)
+    ratios = [(anova["between"] / anova["within"], anova["df"]), of_rows, of_rows]
     tests = [{"F": f, "df1": df[0], "df2": df[1], "p": special.fdtrc(*df, f)} for f, df in ratios]
     return bounds[:, 0], bounds[:, 1], tests * 2
 

@@ -14,22 +14,8 @@ from hmstore.schema import Array
 
 MAX_CATEGORIES = 50
 
-_UNTESTED = dict.fromkeys(
-    [
-        "estimate",
-        "ci_low",
-        "ci_high",
-        "effect_size",
-        "effect_low",
-        "effect_high",
-        "r2",
-        "F",
-        "df1",
-        "df2",
-        "p",
-    ],
-    np.nan,
-)
+_ESTIMATES = ["estimate", "ci_low", "ci_high", "effect_size", "effect_low", "effect_high"]
+_UNTESTED = dict.fromkeys([*_ESTIMATES, "r2", "F", "df1", "df2", "p"], np.nan)
 
 
 def association(
@@ -87,7 +73,7 @@ def _test(y: Array, x: Array, cluster: Array, numeric: bool) -> Row:
         ends = estimate + special.stdtrit(df, TAILS) * np.sqrt(covariance[0, 0]) / abs(triangle[1, 1])
         values = np.array([estimate, *(ends if "p" in row else [np.nan, np.nan])])
         scale = x.std() / y.std() if numeric else 1 / residuals.std(ddof=2)
-        row |= dict(zip(_UNTESTED, [*values, *values * scale], strict=False))
+        row |= dict(zip(_ESTIMATES, [*values, *values * scale], strict=True))
     return row
 
 

@@ -56,7 +56,7 @@ def simulate_infants(
     arrays: dict[str, Array] = {}
     for row, (infant, task) in enumerate(sessions):
         vigour = np.random.default_rng([seed, infant, 2]).lognormal(0, 0.2, 2)
-        series = _Series(np.random.default_rng([seed, infant, task]), frames, fps, memory)
+        series = _RandomSeries(np.random.default_rng([seed, infant, task]), frames, fps, memory)
         for name, values in _session(series, vigour, effect, task, coverage[task], raters).items():
             if name not in arrays:
                 arrays[name] = np.empty((len(sessions), 1, *values.shape), np.float32)
@@ -64,7 +64,7 @@ def simulate_infants(
     return _dataset(arrays, sessions, fps)
 
 
-class _Series:
+class _RandomSeries:
     """One session's source of random series."""
 
     def __init__(self, rng: np.random.Generator, frames: int, fps: float, memory: float) -> None:
@@ -95,7 +95,7 @@ class _Series:
 
 
 def _session(
-    series: _Series, vigour: Array, effect: float, task: int, coverage: float, raters: int
+    series: _RandomSeries, vigour: Array, effect: float, task: int, coverage: float, raters: int
 ) -> dict[str, Array]:
     rng = series.rng
     head_gain, face_gain = vigour * rng.lognormal(0, 0.15, 2) * (1 + effect * task)

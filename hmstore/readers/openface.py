@@ -71,7 +71,7 @@ def _groups(table: Table) -> dict[str, list[str]]:
         "gaze": ["gaze_angle_x", "gaze_angle_y"],
         "eyes": [f"gaze_{eye}_{axis}" for eye in "01" for axis in "xyz" if "gaze_angle_x" not in table],
         # Only letter case tells the pixels, x_0, from the millimetres, X_0.
-        "pixels": faces.PIXELS if table.count("x_0") > solid else [],
+        "pixels": faces.PIXELS if table.count("x_0") > (1 if solid else 0) else [],
         "points": [f"{axis}_{point}" for point in _POINTS for axis in "XYZ" if solid],
         "units": sorted(key for key in table.keys if re.fullmatch(r"au\d\d_[rc]", key)),
     }

@@ -108,7 +108,8 @@ def _columns_of_people(table: Table, request: Request) -> list[dict[str, str]]:
         if not has_clock and len(signals) == len(positions) == 1:
             return [{"energy": name} for name in signals.values()]
         if not has_clock and len(signals) == 2 and set(positions) <= {"left", "right"}:
-            return [{"energy": list(signals.values())[position == "right"]} for position in positions]
+            left, right = signals.values()
+            return [{"energy": left if position == "left" else right} for position in positions]
     raise InputError(
         f"{table.name} does not say whose columns are whose. Give each person's `column` in recordings.csv; "
         f"it has {', '.join(list(signals.values())[:12])}."

@@ -55,7 +55,9 @@ def _clock(table: Table) -> Clock:
 
 
 def _rating_column(table: Table, clock: Clock) -> str:
-    names = [name for name in _VALUES if name in table][:1] or [
+    if named := next((name for name in _VALUES if name in table), None):
+        return named
+    names = [
         name for name in plain.numeric_columns(table) if cells.key(name) not in (clock.stamp, *plain.FRAMES)
     ]
     if len(names) != 1:

@@ -11,6 +11,8 @@ from hmstore.schema import Array, Position
 PAIR_SHARE = 0.1
 #: In face widths: the longest step of one face between frames, and how far outward of a seat its owner goes.
 STEP, REACH = 0.5, 1.5
+# Further than any step, so that a search among faces finds those of one frame only.
+_FRAME_SPACING = 4.0
 
 
 def count(frames: Array) -> int:
@@ -44,9 +46,9 @@ def _homes(frames: Array, centre: Array) -> Array:
     from scipy.sparse.csgraph import connected_components
     from scipy.spatial import KDTree
 
-    points = np.column_stack([frames * 4.0, centre])
+    points = np.column_stack([frames * _FRAME_SPACING, centre])
     # A face continues one in the frame before only if no other face could be meant, in either direction.
-    before = KDTree(points).query(points - [4, 0, 0], k=2, distance_upper_bound=STEP)[1]
+    before = KDTree(points).query(points - [_FRAME_SPACING, 0, 0], k=2, distance_upper_bound=STEP)[1]
     faces = len(frames)
     sure = (before[:, 0] < faces) & (before[:, 1] == faces)
     sure &= np.bincount(before.ravel(), minlength=faces + 1)[before[:, 0]] == 1

@@ -19,8 +19,8 @@ from hmstore.analyses import Result
 from hmstore.errors import InputError
 from hmstore.privacy import pathless
 from hmstore.report import exhibits
-from hmstore.report.movement import Movement
-from hmstore.report.quality import Tracking
+from hmstore.report.movement import MovementSection
+from hmstore.report.quality import QualitySection
 
 if TYPE_CHECKING:
     from hmstore.store import Store
@@ -41,8 +41,8 @@ def write_report(
     `skipped` gives the reason for each analysis that did not run. The file shows no face and no file path.
     """
     path = Path(path)
-    tracking = Tracking.of(store, group)
-    described = [tracking, Movement.of(store, tracking.people), *results]
+    quality = QualitySection.of(store, group)
+    described = [quality, MovementSection.of(store, quality.people), *results]
     sections = [_section(number, result) for number, result in enumerate(described, start=1)]
     page = markup.render(
         "hmstore.report",
@@ -74,7 +74,7 @@ def _section(number: int, result: Result) -> dict[str, Any]:
         "notes": result.notes,
         "methods": result.methods,
         "figures": [(figure.caption, exhibits.svg(figure)) for figure in result.figures() if figure.panels],
-        "tables": [exhibits.Table.of(caption, frame) for caption, frame in tables if len(frame)],
+        "tables": [exhibits.ShownTable.of(caption, frame) for caption, frame in tables if len(frame)],
     }
 
 
@@ -85,7 +85,7 @@ def _facts(store: Store) -> list[tuple[str, str]]:
     counts = {"session": len(table), "group": groups}
     facts = [(f"{count:,}", phrases.plural(count, noun)) for noun, count in counts.items() if count]
     facts.append((phrases.duration(table["n_frames"].sum() / store.fps), "recorded"))
-    return [*facts, (", ".join(store.spouses), "roles" if len(store.spouses) > 1 else "role")]
+    return [*facts, (", ".join(store.spouses), phrases.plural(len(store.spouses), "role"))]
 
 
 def _provenance(store: Store) -> dict[str, str]:
@@ -98,22 +98,20 @@ def _provenance(store: Store) -> dict[str, str]:
     state = "an export, which has no history"
     if len(history):
         last = history.iloc[0]
-        state = (
-            f"{last['version']}, of {last['time']:%Y-%m-%d %H:%M} UTC"
-            + f", tagged {last['tags']}" * bool(last["tags"])
-        )
+        tagged = f", tagged {last['tags']}" if last["tags"] else ""
+        state = f"{last['version']}, of {last['time']:%Y-%m-%d %H:%M} UTC{tagged}"
+    at_source = f"; {' to '.join(rates)} fps at the source" if rates else ""
     return {
         "Report made": f"{datetime.datetime.now(datetime.UTC):%Y-%m-%d %H:%M} UTC",
         "Store version": state,
         "Sources (sessions)": ", ".join(f"{source} ({count})" for source, count in sources.items()),
-        "Frame rate": f"{store.fps:g} fps in the store"
-        + f"; {' to '.join(rates)} fps at the source" * bool(rates),
+        "Frame rate": f"{store.fps:g} fps in the store{at_source}",
         "Exclusions": f"{len(store.exclusions)}",
         "Software": ", ".join(f"{name} {version}" for name, version in software.items()),
     }
 
 
-def _derived(store: Store) -> exhibits.Table:
+def _derived(store: Store) -> exhibits.ShownTable:
     made = store.provenance()
     table = {
         "variable": made["variable"],
@@ -123,7 +121,7 @@ def _derived(store: Store) -> exhibits.Table:
         "hmstore": made["version"],
         "sessions out of date": made["outdated"],
     }
-    return exhibits.Table.of("Derived variables in the store", pd.DataFrame(table))
+    return exhibits.ShownTable.of("Derived variables in the store", pd.DataFrame(table))
 
 
 def _parameters(given: Mapping[str, Any]) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
+import math
 import re
 import warnings
 from dataclasses import dataclass
@@ -42,7 +43,7 @@ def svg(figure: Figure) -> Markup:
     """A figure as an <svg> element, with up to four panels in a row."""
     count = len(figure.panels)
     columns = count if count <= 4 else 3
-    rows = -(-count // columns)
+    rows = math.ceil(count / columns)
     with matplotlib.style.context(["default", _LOOK]), warnings.catch_warnings():
         # The browser draws the text, with fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -68,7 +69,7 @@ def _saved(canvas: Canvas) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class ShownTable:
     """A table as text to show, and as a CSV to download."""
 
     caption: str
@@ -79,7 +80,7 @@ class Table:
     csv: str
 
     @classmethod
-    def of(cls, caption: str, frame: pd.DataFrame) -> Table:
+    def of(cls, caption: str, frame: pd.DataFrame) -> ShownTable:
         frame = frame.reset_index(drop=not any(frame.index.names))
         names = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name) for name in frame]
         frame = frame.set_axis(names, axis=1)

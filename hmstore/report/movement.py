@@ -16,7 +16,6 @@ from hmstore.analyses.coverage import judge
 from hmstore.errors import InputError
 from hmstore.ops import operator
 from hmstore.report import plots
-from hmstore.review import stored_codebook
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -32,13 +31,13 @@ _METHODS = (
 
 
 @dataclass(kw_only=True, repr=False)
-class Movement(Result):
+class MovementSection(Result):
     title: ClassVar[str] = "Movement"
     drawn: list[Figure] = field(default_factory=list)
     listed: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, store: Store, quality: pd.DataFrame) -> Movement:
+    def of(cls, store: Store, quality: pd.DataFrame) -> MovementSection:
         """Describe the store, given its `quality` table.
 
         Spectra and RMS are computed afresh, since stored ones may be out of date or have other settings.
@@ -53,7 +52,7 @@ class Movement(Result):
         )
         if (spectra := movement._summary(store, _mean_spectrum, main, "Spectra")) is not None:
             movement.drawn.append(_spectra(spectra, names[0]))
-        if (codebook := stored_codebook(store)) is not None:
+        if (codebook := analyses.stored_codebook(store)) is not None:
             caption = "Motion types: the centroids of the stored codebook."
             movement.drawn.append(Figure(caption, analyses.centroid_panels(codebook)))
         if (rms := movement._summary(store, ops.rms, angles, "RMS")) is not None:

@@ -37,7 +37,7 @@ def plot_timeline(timeline: xr.DataArray, *, names: bool = True, ax: Axes | None
     elif names:
         ax.set_ylabel("Session (rank, worst first)")
     ax.spines["left"].set_visible(False)
-    ax.set(xlabel="Time (% of the session)", title=_role(timeline))
+    ax.set(xlabel="Time (% of the session)", title=style.selected(timeline))
     return ax
 
 
@@ -64,7 +64,7 @@ def plot_trace(signal: xr.DataArray, *, ax: Axes | None = None) -> Axes:
         ax.plot(signal["time"], values, color=_colour(n), linewidth=0.8, label=label)
     units = str(signal.attrs.get("units", "1"))
     quantity = f"{str(signal.name).capitalize()} ({'arbitrary units' if units == '1' else units})"
-    ax.set(xlabel="Time (s)", ylabel=style.plain(quantity), title=_role(signal))
+    ax.set(xlabel="Time (s)", ylabel=style.plain(quantity), title=style.selected(signal))
     ax.set_xlim(0, float(signal["time"].max()) or 1)
     if len(channels) > 1:
         ax.margins(y=0.18)
@@ -81,7 +81,7 @@ def plot_spectra(spectra: xr.DataArray, *, ax: Axes | None = None) -> Axes:
             low, middle, high = np.percentile(values, [25, 50, 75], axis=0)
             ax.fill_between(spectra["frequency"], low, high, color=_colour(n), alpha=0.18, linewidth=0)
             ax.plot(spectra["frequency"], middle, color=_colour(n), label=label)
-    ax.set(xlabel="Frequency (Hz)", ylabel="Power (natural log)", title=_role(spectra))
+    ax.set(xlabel="Frequency (Hz)", ylabel="Power (natural log)", title=style.selected(spectra))
     if ax.lines:
         ax.legend(frameon=False)
     return ax
@@ -128,12 +128,6 @@ def _channels(array: xr.DataArray, *along: str) -> list[tuple[str, schema.Array]
         )
         for at in itertools.islice(np.ndindex(values.shape[: len(others)]), len(style.COLOURS))
     ]
-
-
-def _role(array: xr.DataArray) -> str:
-    """The labels that were selected, such as a role or an axis."""
-    chosen = [name for name, coord in array.coords.items() if not coord.ndim and name != "session"]
-    return style.plain(", ".join(f"{name} {array[name].item()}".removeprefix("spouse ") for name in chosen))
 
 
 def _colour(number: int) -> str:

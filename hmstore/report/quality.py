@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from hmstore import phrases
 from hmstore.analyses import Figure, Result, format_p, screening
 from hmstore.analyses.coverage import MIN_COVERAGE
 from hmstore.privacy import pathless
@@ -22,14 +23,14 @@ _UNITS = {"longest_gap": "longest_gap (s)", "face_width": "face_width (px)"}
 
 
 @dataclass(kw_only=True, repr=False)
-class Tracking(Result):
+class QualitySection(Result):
     title: ClassVar[str] = "Tracking quality"
     people: screening.QualityTable
     exclusions: pd.DataFrame
     noise_units: str
 
     @classmethod
-    def of(cls, store: Store, group: str) -> Tracking:
+    def of(cls, store: Store, group: str) -> QualitySection:
         people = screening.quality(store, group=group)
         signals = " or else ".join(name for name in screening.signals(store) if name in set(people["signal"]))
         sources = store.table().reindex(columns=["source"])["source"].dropna().unique()
@@ -106,8 +107,7 @@ def _read_tests(tests: pd.DataFrame) -> list[str]:
         return []
     found = tests[tests["p_holm"] < 0.05]
     if found.empty:
-        *first, last = (f"`{name}`" for name in sorted(set(tests["variable"])))
-        names = f"{', '.join(first)} or {last}" if first else last
+        names = phrases.joined((f"`{name}`" for name in sorted(set(tests["variable"]))), "or")
         return [
             f"There is no clear sign that missing data go with {names} "
             f"({len(tests)} tests on up to {tests['groups'].max()} groups; smallest corrected "
@@ -119,8 +119,12 @@ def _read_tests(tests: pd.DataFrame) -> list[str]:
 def _read_test(test: Any) -> str:
     contrast = "per unit" if test.contrast == "slope" else test.contrast
     interval = f"95% CI {test.ci_low:.2g} to {test.ci_high:.2g}"
-    size = f"{test.estimate:+.2g} percentage points, {contrast}; {interval}; "
+    size = (
+        f"{test.estimate:+.2g} percentage points, {contrast}; {interval}; "
+        if np.isfinite(test.estimate)
+        else ""
+    )
     return (
-        f"Missing data go with `{test.variable}` for {test.spouse} ({size * bool(np.isfinite(test.estimate))}"
+        f"Missing data go with `{test.variable}` for {test.spouse} ({size}"
         f"corrected {format_p(test.p_holm)}). A difference in movement could come from what was not tracked."
     )

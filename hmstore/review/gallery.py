@@ -9,7 +9,6 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import analyses, ops
-from hmstore.analyses import centroid_curves
 from hmstore.errors import HmstoreError
 from hmstore.privacy import pathless
 from hmstore.review import proxies
@@ -24,7 +23,7 @@ _CROP = 1.7
 
 def gallery(store: Store, entries: list[dict[str, Any]]) -> dict[str, Any]:
     """The motion types with clips from the sessions in `entries`, or else why there are none."""
-    codebook = stored_codebook(store)
+    codebook = analyses.stored_codebook(store)
     filmed = {entry["name"]: entry | {"index": n} for n, entry in enumerate(entries) if entry["views"]}
     if codebook is None or "cluster" not in store:
         return {"types": [], "problem": "The store has no motion types yet. `hmstore run` adds them."}
@@ -51,12 +50,6 @@ def gallery(store: Store, entries: list[dict[str, Any]]) -> dict[str, Any]:
     return {"types": types}
 
 
-def stored_codebook(store: Store) -> ops.Codebook | None:
-    """The codebook behind `cluster`, if there is one, with a single K."""
-    book = store.model("cluster") if "cluster" in store.models else None
-    return ops.Codebook(book) if book is not None and "centroids" in book and "k" not in book.dims else None
-
-
 def _type(codebook: ops.Codebook, labels: dict[str, Any]) -> dict[str, Any]:
     book = {dim: label for dim, label in labels.items() if dim != "cluster"}
     centroids = codebook.centroids.sel(book)
@@ -74,7 +67,9 @@ def _chart(centroids: xr.DataArray, cluster: int) -> dict[str, Any]:
     """Curves on a square of side 100. Matplotlib would take longer than a small study's videos do."""
     flat = centroids.values.reshape(-1, centroids.shape[-1])
     last = centroids.dims[-1]
-    hertz, curves = centroid_curves(xr.DataArray(flat, {last: centroids[last].values}, ["cluster", last]))
+    hertz, curves = analyses.centroid_curves(
+        xr.DataArray(flat, {last: centroids[last].values}, ["cluster", last])
+    )
     low, high = int(np.floor(curves.min())), int(np.floor(curves.max())) + 1
     across, down = 100 * hertz / hertz[-1], 100 * (high - curves) / (high - low)
     lines = np.array([" ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across, ys, strict=True)) for ys in down])

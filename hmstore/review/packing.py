@@ -10,7 +10,7 @@ import xarray as xr
 from scipy.spatial.transform import Rotation
 
 from hmstore import schema
-from hmstore.analyses.screening import doubts
+from hmstore.analyses import screening
 from hmstore.schema import Array
 
 # The drawn axes, in face widths: to the image's right, up, and out of the nose.
@@ -23,8 +23,8 @@ def packed_people(arrays: list[xr.DataArray], traced: list[str], fps: float) -> 
     """What the page draws of each person: traces, and the box with its axes and points."""
     described = {str(array.name): array for array in arrays}
     people = {}
-    for spouse, signals in doubts.by_person(arrays).items():
-        shown = [name for name in traced if doubts.present(signals[name]).any()] or traced[:1]
+    for spouse, signals in screening.by_person(arrays).items():
+        shown = [name for name in traced if screening.present(signals[name]).any()] or traced[:1]
         people[spouse] = {
             "traces": [_trace(described[name], signals[name], fps) for name in shown],
             **_overlay(signals),
@@ -41,10 +41,10 @@ def _trace(array: xr.DataArray, values: Array, fps: float) -> dict[str, Any]:
     units = str(array.attrs.get("units", "")).removeprefix("1")
     return {
         "channels": [str(label) for label in labels[:3]],
-        "low": -high * signed,
+        "low": -high if signed else 0.0,
         "high": high,
         "range": f"{'±' if signed else '0 to '}{high:g} {units}",
-        "gaps": (doubts.runs(~doubts.present(values)) / fps).round(3).tolist(),
+        "gaps": (screening.runs(~screening.present(values)) / fps).round(3).tolist(),
         "values": _pack(values, np.int8, high),
     }
 
@@ -57,7 +57,7 @@ def _overlay(signals: dict[str, Array]) -> dict[str, Any]:
         pose = signals["pose"]
         turned = Rotation.from_euler("XYZ", np.nan_to_num(pose) * [-1, 1, 1], degrees=True).as_matrix()
         project = (turned[:, :2].mT / schema.BOX_SIDE).astype(np.float32)
-        project[~doubts.present(pose)] = np.nan
+        project[~screening.present(pose)] = np.nan
         overlay["axes"] = _pack(_AXES @ project, np.int8, _REACH)
         if "landmarks" in signals:
             overlay["points"] = _pack(

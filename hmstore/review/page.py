@@ -28,7 +28,7 @@ _OURS = re.compile(r"[0-9a-f]{20}\.(js|mp4|part)")
 
 
 @dataclass(frozen=True)
-class _Session:
+class _PlannedSession:
     name: str
     #: A selection of this session alone.
     store: Store
@@ -87,7 +87,7 @@ def _prepare(folder: Path) -> None:
         ) from error
 
 
-def _plan(store: Store, quality: screening.QualityTable, names: list[str]) -> list[_Session]:
+def _plan(store: Store, quality: screening.QualityTable, names: list[str]) -> list[_PlannedSession]:
     origins, exclusions = store.origins(), screening.exclusions(store)
     doubts: dict[tuple[str, str], list[dict[str, Any]]] = {}
     for doubt in quality.doubts[quality.doubts["session"].isin(names)].to_dict("records"):
@@ -105,10 +105,10 @@ def _plan(store: Store, quality: screening.QualityTable, names: list[str]) -> li
             }
         )
     cameras = {name: proxies.cameras(name, origins.get(name, {}).get("recordings", [])) for name in names}
-    return [_Session(name, store.select(session=name), cameras[name], people[name]) for name in names]
+    return [_PlannedSession(name, store.select(session=name), cameras[name], people[name]) for name in names]
 
 
-def _write_session(session: _Session, folder: Path) -> dict[str, Any]:
+def _write_session(session: _PlannedSession, folder: Path) -> dict[str, Any]:
     """Write a session's videos and its script, and give its entry in the page's list."""
     store = session.store
     if not (folder / _NOTICE).exists():

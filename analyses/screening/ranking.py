@@ -1,4 +1,4 @@
-"""How well each person was tracked in each session."""
+"""How well each person was tracked in each session, worst first."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import schema
-from hmstore.analyses.screening import doubts
-from hmstore.errors import NotEnoughDataError
+from hmstore.analyses.screening import inspection
+from hmstore.analyses.screening.frames import by_person, excluded_frames, exclusions, runs, signals
 from hmstore.schema import Array
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def quality(store: Store, *, group: str = "group") -> QualityTable:
     `.tests` holds the tests of missing data against conditions and outcomes, which treat the sessions of one
     `group` as related, and `.doubts` the stretches that the review page jumps to.
     """
-    from hmstore.analyses.screening.missing import missing_data_tests
+    from hmstore.analyses.screening.missing_data import missing_data_tests
 
     table = screen(store)
     table.tests, table.notes = missing_data_tests(store, table, table.by_event, group)
@@ -96,34 +96,6 @@ def _ranked(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.sort_values(["concern", "jumps", "noise"], ascending=False).reset_index()
 
 
-def signals(store: Store) -> list[str]:
-    """The measures of movement to judge by, the preferred first."""
-    names = [name for name in schema.MOVEMENT if name in store]
-    if not names:
-        others = set(store.variables) - {"ratings", "box", "confidence", "events"}
-        others -= set(store.provenance()["variable"])
-        timed = (*schema.PERSON, "frame")
-        names = [name for name in store.variables if name in others and store[name].dims[:3] == timed][:1]
-    if not (names and store.sessions):
-        raise NotEnoughDataError("The store holds no tracked session yet. Ingest some recordings first.")
-    return names
-
-
-def exclusions(store: Store) -> dict[str, list[tuple[str, float, float]]]:
-    """Each session's exclusions as (spouse, start, end)."""
-    listed: dict[str, list[tuple[str, float, float]]] = {}
-    for row in store.exclusions.fillna({"end": np.inf}).itertuples():
-        listed.setdefault(row.session, []).append((row.spouse, row.start, row.end))
-    return listed
-
-
-def excluded_frames(intervals: list[tuple[str, float, float]], spouse: str, frames: int, fps: float) -> Array:
-    time, mask = (np.arange(frames) + 1e-6) / fps, np.zeros(frames, bool)
-    for who, start, end in intervals:
-        mask[slice(*np.searchsorted(time, [start, end]))] |= who in ("", spouse)
-    return mask
-
-
 def _session(
     *arrays: xr.DataArray,
     fps: float,
@@ -133,9 +105,9 @@ def _session(
 ) -> list[dict[str, Any]]:
     session, frames = arrays[0].indexes["session"][0], arrays[0].sizes["frame"]
     events = arrays[-1] if arrays[-1].name == "events" else None
-    people = doubts.by_person([array for array in arrays if array is not events])
+    people = by_person([array for array in arrays if array is not events])
     rows = []
-    for n, (spouse, found) in enumerate(doubts.inspect(people, fps, rates[session]).items()):
+    for n, (spouse, found) in enumerate(inspection.inspect(people, fps, rates[session]).items()):
         inside = (
             {} if events is None else dict(zip(events.indexes["event"], events.values[0, n].T, strict=True))
         )
@@ -150,14 +122,14 @@ def _session(
     return rows
 
 
-def _measures(found: doubts.Inspection, scope: Array, excluded: Array, fps: float) -> dict[str, Any]:
+def _measures(found: inspection.Inspection, scope: Array, excluded: Array, fps: float) -> dict[str, Any]:
     total, expected = max(int(scope.sum()), 1), scope & ~excluded
     edges = np.arange(_PARTS) * len(scope) // _PARTS
     present, frames = (np.add.reduceat(mask, edges, dtype=np.int32) for mask in (found.present, scope))
     return {
         "coverage": np.count_nonzero(found.present) / total,
         "pose_coverage": found.pose_frames / total,
-        "longest_gap": np.diff(doubts.runs(expected & ~found.present)).max(initial=0) / fps,
+        "longest_gap": np.diff(runs(expected & ~found.present)).max(initial=0) / fps,
         "noise": found.noise,
         "jumps": len(found.jumps),
         "swaps": len(found.swaps),

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import xarray as xr
 
+from hmstore.analyses.screening.frames import present, runs
 from hmstore.schema import BOX_SIDE, Array
 
 #: A gap of this many seconds is worth a look.
@@ -79,24 +79,6 @@ def inspect(people: Mapping[str, Signals], fps: float, source_fps: float) -> dic
         )
         for spouse, own in people.items()
     }
-
-
-def present(values: Array) -> Array:
-    """The frames of a (frame, channel) signal in which some channel has a value."""
-    return np.asarray(~np.isnan(values) @ np.ones(values.shape[1], bool))
-
-
-def by_person(arrays: Sequence[xr.DataArray]) -> dict[str, dict[str, Array]]:
-    """One session's arrays as each person's signals."""
-    return {
-        spouse: {str(array.name): array.values[0, n].reshape(array.sizes["frame"], -1) for array in arrays}
-        for n, spouse in enumerate(arrays[0].indexes["spouse"])
-    }
-
-
-def runs(mask: Array) -> Array:
-    """The runs of true frames."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
 def noise(values: Array) -> float:

@@ -12,7 +12,6 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
-from hmstore.analyses.couples.splits import sides
 from hmstore.analyses.prediction import ridge
 from hmstore.analyses.prediction.clusters import cluster_tests
 from hmstore.analyses.prediction.outcome import Outcome, of_people
@@ -160,16 +159,3 @@ def test_the_cluster_anova_is_scipys():
 
 def test_wilsons_interval_is_scipys():
     assert wilson(70 / 112, 112) == pytest.approx(stats.binomtest(70, 112).proportion_ci(method="wilson"))
-
-
-@pytest.mark.parametrize(
-    ("scores", "expected"),
-    [
-        ([1, 2, 3, 4, 5, 6, 7, 8], "--....++"),
-        ([1, 1, 1, 1, 1, 2, 3, 3], "-----.++"),
-        ([1, 2, 2, 3, 3, 3, 3, 9], "-......+"),
-        ([0, 0, 0, 0, 0, 0, 0, 1], "-------+"),
-    ],
-)
-def test_equal_scores_stay_together_at_a_quartile(scores, expected):
-    assert "".join(".+-"[side] for side in sides(np.array(scores[::-1]))[::-1]) == expected

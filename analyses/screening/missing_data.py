@@ -52,7 +52,7 @@ def missing_data_tests(
     made = tests.dropna(subset="p").sort_values("p", kind="stable", ignore_index=True)
     untested = ", ".join(f"`{name}`" for name in sorted(set(tests["variable"]) - set(made["variable"])))
     reason = "the groups are too few, or everyone misses the same share"
-    return made, [f"Missing data could not be tested against {untested}: {reason}."] * bool(untested)
+    return made, [f"Missing data could not be tested against {untested}: {reason}."] if untested else []
 
 
 def _variables(store: Store, group: str) -> list[tuple[str, pd.Series]]:

@@ -7,13 +7,13 @@ from pages_data import FPS, session, store_of, tracks
 from scipy import stats
 
 import hmstore as hm
-from hmstore.analyses.screening import doubts
+from hmstore.analyses.screening import inspection
 from hmstore.errors import NotEnoughDataError
 
 
 def inspected(values):
     people = {n: {name: x[n] for name, x in values.items()} for n in range(2)}
-    return list(doubts.inspect(people, FPS, FPS).values())
+    return list(inspection.inspect(people, FPS, FPS).values())
 
 
 @pytest.fixture(scope="module")
@@ -120,7 +120,7 @@ def test_leaning_across_and_a_camera_each_are_no_swap():
 def test_a_fast_but_smooth_turn_is_no_jump():
     values = tracks()
     values["pose"][0, :, 1] += 45 * np.tanh((np.arange(300) - 150) / (0.11 * FPS))
-    assert np.diff(values["pose"][0, :, 1]).max() * FPS > doubts.JUMP["pose"]
+    assert np.diff(values["pose"][0, :, 1]).max() * FPS > inspection.JUMP["pose"]
     assert len(inspected(values)[0].jumps) == 0
 
 
@@ -129,13 +129,13 @@ def test_noise_is_the_sd_of_white_noise_whatever_the_movement(sd, seed):
     pose = tracks(seconds=120, seed=seed)["pose"][0]
     noisy = pose + np.random.default_rng(seed).normal(0, sd, pose.shape)
     noisy[100:200] = np.nan
-    assert doubts.noise(noisy) == pytest.approx(sd, rel=0.08)
+    assert inspection.noise(noisy) == pytest.approx(sd, rel=0.08)
 
 
 @given(st.lists(st.booleans()))
 def test_runs_rebuild_their_mask(mask):
     rebuilt = np.zeros(len(mask), bool)
-    for start, stop in doubts.runs(np.array(mask, bool)):
+    for start, stop in inspection.runs(np.array(mask, bool)):
         rebuilt[start:stop] = True
     assert rebuilt.tolist() == mask
 

@@ -98,7 +98,18 @@ def test_shrout_and_fleiss_six_iccs(judges):
     assert table.form[table.preferred].tolist() == ["ICC(2,k)"]
 
 
-def test_raters_who_differ_between_targets_get_the_one_way_icc(judges):
+def test_the_iccs_are_pingouins_and_raters_who_differ_between_targets_get_the_one_way_forms():
+    data = visits(levels=3)
+    oracle = pingouin.intraclass_corr(data, "group", "visit", "y")
+    table = analyses.icc(data, "y", target="group", rater="visit")
+    np.testing.assert_allclose(table[["icc", "p"]], oracle[["ICC", "pval"]])
+    np.testing.assert_allclose(table[["ci_low", "ci_high"]], np.stack(oracle.CI95), atol=0.005)
+    apart = analyses.icc(data.assign(rater=range(len(data))), "y", target="group")
+    np.testing.assert_allclose(apart.icc, oracle.ICC.where(table.form.str.startswith("ICC(1")))
+    assert apart.form[apart.preferred].tolist() == ["ICC(1,k)"]
+
+
+def test_shrout_and_fleiss_one_way_iccs_need_no_raters_in_common(judges):
     table = analyses.icc(
         judges.assign(rater=judges.rater + judges.target.astype(str)), "value", target="target"
     )
@@ -128,7 +139,16 @@ def test_wilks_lambda_within_subjects_is_hotellings_paired_test():
     assert row.p == pytest.approx(pingouin.multivariate_ttest(*pairs, paired=True).pval.item())
 
 
-def test_a_mixed_model_of_complete_visits_repeats_the_anova_whatever_the_columns_are_called(orthodont):
+def test_a_mixed_model_of_complete_visits_repeats_the_anova_whatever_the_columns_are_called():
+    data, visit, sex = visits(), "visit + I(exit())", "Sex: 'm/f'"
+    oracle = pingouin.mixed_anova(data, dv="y", within="visit", subject="group", between="sex").iloc[2]
+    renamed = data.rename(columns={"visit": visit, "sex": sex, "y": "y ~ 1"})
+    row = analyses.mixed_model(renamed, "y ~ 1", fixed=[visit, sex, (visit, sex)]).iloc[-1]
+    assert row.term.startswith(f"{visit}:{sex}[")
+    np.testing.assert_allclose([row.df, row.t**2], [oracle.DF2, oracle.F], rtol=1e-4)
+
+
+def test_a_mixed_model_of_the_orthodont_data_repeats_its_anova(orthodont):
     age, sex = "age + I(exit())", "Sex: 'm/f'"
     data = orthodont.rename(columns={"age": age, "Sex": sex, "distance": "y ~ 1"})
     table = analyses.mixed_model(data, "y ~ 1", fixed=[age, sex, (age, sex)], subject="Subject")

@@ -1,0 +1,63 @@
+"""The signals to judge tracking by, and the frames in which they are present or excluded."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import xarray as xr
+
+from hmstore import schema
+from hmstore.errors import NotEnoughDataError
+from hmstore.schema import Array
+
+if TYPE_CHECKING:
+    from hmstore.store import Store
+
+
+def signals(store: Store) -> list[str]:
+    """The measures of movement to judge by, the preferred first."""
+    names = [name for name in schema.MOVEMENT if name in store]
+    if not names:
+        others = set(store.variables) - {"ratings", "box", "confidence", "events"}
+        others -= set(store.provenance()["variable"])
+        timed = (*schema.PERSON, "frame")
+        names = [name for name in store.variables if name in others and store[name].dims[:3] == timed][:1]
+    if not (names and store.sessions):
+        raise NotEnoughDataError("The store holds no tracked session yet. Ingest some recordings first.")
+    return names
+
+
+def exclusions(store: Store) -> dict[str, list[tuple[str, float, float]]]:
+    """Each session's exclusions as (spouse, start, end)."""
+    listed: dict[str, list[tuple[str, float, float]]] = {}
+    for row in store.exclusions.fillna({"end": np.inf}).itertuples():
+        listed.setdefault(row.session, []).append((row.spouse, row.start, row.end))
+    return listed
+
+
+def excluded_frames(intervals: list[tuple[str, float, float]], spouse: str, frames: int, fps: float) -> Array:
+    time, mask = (np.arange(frames) + 1e-6) / fps, np.zeros(frames, bool)
+    for who, start, end in intervals:
+        if who in ("", spouse):
+            mask[slice(*np.searchsorted(time, [start, end]))] = True
+    return mask
+
+
+def present(values: Array) -> Array:
+    """The frames of a (frame, channel) signal in which some channel has a value."""
+    return np.asarray(~np.isnan(values) @ np.ones(values.shape[1], bool))
+
+
+def by_person(arrays: Sequence[xr.DataArray]) -> dict[str, dict[str, Array]]:
+    """One session's arrays as each person's signals."""
+    return {
+        spouse: {str(array.name): array.values[0, n].reshape(array.sizes["frame"], -1) for array in arrays}
+        for n, spouse in enumerate(arrays[0].indexes["spouse"])
+    }
+
+
+def runs(mask: Array) -> Array:
+    """The runs of true frames."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
