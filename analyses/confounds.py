@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
 from hmstore.schema import Array
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 #: An association this strong is reported however few the sessions, since it is a fact of the sample.
 _STRONG = 0.3

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 import xarray as xr
 
 from hmstore.errors import InputError
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 #: A person enters an analysis when its signal is present in at least this share of the session's frames.
 MIN_COVERAGE = 0.5

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
 from hmstore.errors import NotEnoughDataError
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 _FIX = (
     "Name each session's couple or family in the `group` column of sessions.csv or, if no two sessions "

@@ -72,12 +72,8 @@ class Comparison(Result):
         ]
         figures = [Figure(f"RMS by {self.variable}: a dot per person and session, and the means.", panels)]
         if self.codebook is not None and len(self.clusters):
-            parts = (
-                self.clusters.groupby("spouse")
-                if "spouse" in self.clusters
-                else [("everyone", self.clusters)]
-            )
-            for who, rows in parts:
+            clusters = self.clusters
+            for who, rows in clusters.groupby("spouse") if "spouse" in clusters else [("everyone", clusters)]:
                 if (rows["direction"] != NO_DIFFERENCE).any():
                     caption = f"Motion types of {who} by {self.variable}. A wider curve has a smaller p."
                     figures.append(Figure(caption, centroid_panels(self.codebook, rows)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,9 +22,7 @@ from hmstore.analyses.stats.means import holm
 from hmstore.analyses.stats.tidy import levels_of, listed
 from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
 from hmstore.ops import Codebook
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 _ACCURACY = ["variable", "n", "groups", "accuracy", "ci_low", "ci_high", "permutations", "p"]
 _MEASURE = ["derivative", "measure", "units"]

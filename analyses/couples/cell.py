@@ -79,10 +79,8 @@ class Cell:
     def _candidates(self, rows: Array | slice, *, raw: bool) -> list[Array]:
         """What `vectors` gives for each K, without its labels."""
         histograms = self.counts if raw else features.shares(self.counts)
-        values, extra = (
-            histograms.transpose("k", "session", ..., "cluster").values[:, rows],
-            self.extra.to_numpy(float)[rows],
-        )
+        values = histograms.transpose("k", "session", ..., "cluster").values[:, rows]
+        extra = self.extra.to_numpy(float)[rows]
         return [
             np.hstack([at[..., :k].reshape(len(at), -1), extra])
             for at, k in zip(values, self.design.ks, strict=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,7 @@ from hmstore.analyses.prediction.features import Windowed
 from hmstore.analyses.prediction.outcome import Outcome
 from hmstore.errors import InputError
 from hmstore.ops import Codebook
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 
 class Scorer:
@@ -66,7 +64,7 @@ class Scorer:
         values = values.where([(session, spouse) in people for session in values.index])
         rows = pd.DataFrame({"spouse": spouse, "code": about["code"], "score": values})
         if about["target"] == "class":
-            rows["class"] = side_names(values).where(values.notna())
+            rows["class"] = (values > ridge.ZERO).map({True: "top", False: "bottom"}).where(values.notna())
             rows = rows.rename(columns={"score": "evidence"})
         return rows.assign(trained_on=rows.index.isin(self.dataset["trained_on"].values)).reset_index()
 
@@ -85,7 +83,3 @@ def vectors(counts: xr.DataArray, extra: pd.DataFrame, *, raw: bool) -> pd.DataF
     histograms = features.table(counts if raw else features.shares(counts))
     histograms.columns = [" ".join(["cluster", *map(str, labels)]) for labels in histograms.columns]
     return histograms.join(extra)
-
-
-def side_names(values: pd.Series) -> pd.Series:
-    return (values > ridge.ZERO).map({True: "top", False: "bottom"})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,9 +27,7 @@ from hmstore.analyses.stats.tidy import listed
 from hmstore.errors import NotEnoughDataError
 from hmstore.ops import check_protocol
 from hmstore.ops.codebook import MODELS, Codebook, fit_codebook, sizes
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 
 def xiao(

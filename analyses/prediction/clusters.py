@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -16,9 +14,7 @@ from hmstore.analyses.prediction.validation import LEVEL
 from hmstore.analyses.stats.means import holm
 from hmstore.errors import InputError
 from hmstore.ops import Codebook
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 #: Enough for the smallest p to survive Holm's correction over 200 clusters.
 PERMUTATIONS = 5000

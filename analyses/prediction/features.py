@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
 import xarray as xr
@@ -13,9 +12,7 @@ from hmstore import ops, schema
 from hmstore.analyses.coverage import usable
 from hmstore.errors import InputError
 from hmstore.ops.codebook import Codebook, thinning
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 FEATURES = ("spectrum", "lsf")
 #: A histogram needs at least so many whole windows.

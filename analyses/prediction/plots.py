@@ -16,13 +16,11 @@ from hmstore import ops
 from hmstore.analyses import style
 from hmstore.analyses.prediction.clusters import NO_DIFFERENCE
 from hmstore.errors import InputError
-from hmstore.ops import REFERENCE_FPS
+from hmstore.ops import REFERENCE_FPS, Codebook
 from hmstore.schema import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from hmstore.ops import Codebook
 
 _DASHES = ("-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1)))
 _LEGEND_ROWS = 13

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import xarray as xr
@@ -11,9 +10,7 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import NotEnoughDataError
 from hmstore.schema import Array
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 
 def signals(store: Store) -> list[str]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -13,9 +11,7 @@ from hmstore.analyses.grouping import groups
 from hmstore.analyses.stats.clustered import association
 from hmstore.analyses.stats.means import holm
 from hmstore.errors import NotEnoughDataError
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 #: A column of text with more values than this is taken for names or remarks.
 MAX_CATEGORIES = 12

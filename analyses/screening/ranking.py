@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,7 @@ from hmstore import schema
 from hmstore.analyses.screening import inspection
 from hmstore.analyses.screening.frames import by_person, excluded_frames, exclusions, runs, signals
 from hmstore.schema import Array
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 #: Slower sources damp quick movement. The half spares a nominal 20 fps that drops a few frames.
 LOW_FRAME_RATE = 19.5
@@ -60,17 +58,12 @@ def screen(store: Store) -> QualityTable:
     """`quality` without its tests."""
     names = [*signals(store), *(name for name in ("box", "events") if name in store)]
     people = store.people()
-    rates = (
-        store.table()
-        .reindex(columns=["source_fps"])["source_fps"]
-        .where(lambda rate: rate > 0)
-        .fillna(store.fps)
-    )
+    rates = store.table().reindex(columns=["source_fps"])["source_fps"]
     found = store.map(
         _session,
         *names,
         fps=store.fps,
-        rates=rates.to_dict(),
+        rates=rates.where(rates > 0).fillna(store.fps).to_dict(),
         exclusions=exclusions(store),
         during=store.during,
     )

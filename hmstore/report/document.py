@@ -9,7 +9,7 @@ import os
 import platform
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -21,9 +21,7 @@ from hmstore.privacy import pathless
 from hmstore.report import exhibits
 from hmstore.report.movement import MovementSection
 from hmstore.report.quality import QualitySection
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "scikit-learn", "statsmodels")
 

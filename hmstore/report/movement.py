@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -16,11 +17,7 @@ from hmstore.analyses.coverage import judge
 from hmstore.errors import InputError
 from hmstore.ops import operator
 from hmstore.report import plots
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from hmstore.store import Store
+from hmstore.store import Store
 
 _TRACE_SECONDS = 20
 _METHODS = (

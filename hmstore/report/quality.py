@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,8 @@ from hmstore.analyses import Figure, Result, format_p, screening
 from hmstore.analyses.coverage import MIN_COVERAGE
 from hmstore.privacy import pathless
 from hmstore.report import plots
+from hmstore.store import Store
 from hmstore.tracking import TRACKERS
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
 
 _UNITS = {"longest_gap": "longest_gap (s)", "face_width": "face_width (px)"}
 
@@ -75,10 +73,9 @@ class QualitySection(Result):
         if people["signal"].nunique() == 1:
             noise = f"noise ({self.noise_units})" if self.noise_units != "1" else "noise"
             people = people.drop(columns="signal").rename(columns={"noise": noise})
+        people = people.rename(columns=_UNITS)
         return {
-            "Each person and session, worst first. Coverage is a share of frames": people.rename(
-                columns=_UNITS
-            ),
+            "Each person and session, worst first. Coverage is a share of frames": people,
             "Missing frames against conditions and outcomes, in percentage points": self.people.tests,
             "Exclusions, in seconds": self.exclusions.assign(reason=self.exclusions["reason"].map(pathless)),
         }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,7 @@ from hmstore import analyses, ops
 from hmstore.errors import HmstoreError
 from hmstore.privacy import pathless
 from hmstore.review import proxies
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 CLIPS = 5
 # A clip's side, in sides of the head's box.

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hmstore import markup, parallel
 from hmstore.analyses import screening
@@ -17,9 +17,7 @@ from hmstore.errors import InputError
 from hmstore.privacy import pathless
 from hmstore.review import packing, proxies
 from hmstore.review.gallery import gallery
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 WARNING = "This folder shows faces. Keep it as private as the videos."
 

@@ -19,6 +19,7 @@ _BLOCK = 2**22
 # Arrow matches these exactly, and OpenFace puts a space after each comma.
 _NULLS = [space + text for space in ("", " ") for text in {"NaN", *MISSING, *map(str.upper, MISSING)}]
 _QUOTED = re.compile(rb'"[^"\r\n]*"')
+_INDENT = re.compile(rb"\n +")
 _SPARE_SPACES = re.compile(rb"(?<![^\r\n ]) +| +(?![^\r\n])")
 
 
@@ -52,6 +53,7 @@ def _plain(text: bytes, separator: bytes, width: int) -> bytes:
         text = _QUOTED.sub(b"quoted", text)
     if separator == b" ":
         return _SPARE_SPACES.sub(b"", text)
+    text = _INDENT.sub(b"\n", text)
     *cells, padding = text[: text.find(b"\n")].rstrip(b"\r").split(separator, width)
     if len(cells) == width and not padding.strip(separator + b" "):
         for end in (b"\r", b"\n"):

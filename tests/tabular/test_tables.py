@@ -130,7 +130,7 @@ def with_arrow(folder, rows, separator):
 @settings(max_examples=100)
 @given(
     st.lists(st.tuples(st.integers(0, 99), *map(st.sampled_from, [TIDY, NOTES])), min_size=1, max_size=5),
-    st.sampled_from(["\n", "\r\n", ",\n", ",,\r\n"]),
+    st.sampled_from(["\n", "\r\n", ",\n", ",,\r\n", "\n  \n"]),
     st.sampled_from([",", ", ", ";", "\t", " ", "  "]),
 )
 def test_arrow_reads_every_tidy_table(tmp_path_factory, rows, end, separator):
