@@ -67,7 +67,7 @@ def recordings(folder: Path, frames: int) -> Iterator[Row]:
     path = lengthened(TABLES / "mea" / "200_01.txt", folder, 10 * frames, " ")
     yield beside_pandas("motion energy", path, "read(path, two, fps=25)", "read_csv(path, sep=' ')")
     path = TABLES / "carma" / "clip_rater1.xlsx"
-    yield beside_pandas("a CARMA workbook", path, "read_ratings(path)", "read_excel(path)")
+    yield beside_pandas("a CARMA workbook", path, "read_ratings(path)", "read_excel(path, engine='openpyxl')")
 
 
 def catalog(folder: Path, sessions: int) -> Row:
