@@ -100,7 +100,7 @@ def test_paths_are_taken_out_of_text(text, expected):
 
 def test_a_column_has_one_number_of_decimals_and_small_values_do_not_read_as_zero():
     frame = pd.DataFrame({"p": [1e-9, 0.04, np.nan], "x": [-0.004, 12.3456, 10], "n": [1.0, 1500, 3]})
-    assert exhibits.Table.of("", frame).rows == [
+    assert exhibits.ShownTable.of("", frame).rows == [
         ("<0.001", "\u22120.004", "1"),
         ("0.040", "12.346", "1,500"),
         ("", "10.000", "3"),
