@@ -13,7 +13,7 @@ from scipy import special
 
 from hmstore.analyses.couples.design import Design
 from hmstore.analyses.couples.scorer import Scorer, vectors
-from hmstore.analyses.couples.splits import Split
+from hmstore.analyses.couples.splits import SIDES, Split
 from hmstore.analyses.prediction import features, validation
 from hmstore.analyses.prediction.clusters import cluster_tests
 from hmstore.analyses.prediction.features import Windowed
@@ -63,9 +63,7 @@ class Cell:
             "accuracy": self._row(found, "accuracy"),
             "paper": self._row(paper, "accuracy"),
             "regression": self._row(regressed, "r").assign(**_errors(regressed.predictions, scores.values)),
-            "clusters": cluster_tests(
-                shares, classes, ("bottom", "top"), seed=design.seed, paper=design.paper
-            ),
+            "clusters": cluster_tests(shares, classes, SIDES, seed=design.seed, paper=design.paper),
             "predictions": split.sessions.assign(**held_out).reset_index(),
         }
         scorers = {
@@ -81,10 +79,8 @@ class Cell:
     def _candidates(self, rows: Array | slice, *, raw: bool) -> list[Array]:
         """What `vectors` gives for each K, without its labels."""
         histograms = self.counts if raw else features.shares(self.counts)
-        values, extra = (
-            histograms.transpose("k", "session", ..., "cluster").values[:, rows],
-            self.extra.to_numpy(float)[rows],
-        )
+        values = histograms.transpose("k", "session", ..., "cluster").values[:, rows]
+        extra = self.extra.to_numpy(float)[rows]
         return [
             np.hstack([at[..., :k].reshape(len(at), -1), extra])
             for at, k in zip(values, self.design.ks, strict=True)

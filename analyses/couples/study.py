@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,9 +27,7 @@ from hmstore.analyses.stats.tidy import listed
 from hmstore.errors import NotEnoughDataError
 from hmstore.ops import check_protocol
 from hmstore.ops.codebook import MODELS, Codebook, fit_codebook, sizes
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 
 def xiao(
@@ -81,13 +79,13 @@ def xiao(
         min_coverage=min_coverage,
         seed=seed,
     )
-    result = _Study(store, design).run()
+    result = _CouplesStudy(store, design).run()
     if store.writable:
         store.save_models({name: codebook.dataset for name, codebook in result.codebooks.items()})
     return result
 
 
-class _Study:
+class _CouplesStudy:
     def __init__(self, store: Store, design: Design) -> None:
         self.store, self.design = store, design
         self.groups = grouping.groups(store, "session" if design.paper else design.group)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -16,9 +14,7 @@ from hmstore.analyses.prediction.validation import LEVEL
 from hmstore.analyses.stats.means import holm
 from hmstore.errors import InputError
 from hmstore.ops import Codebook
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 #: Enough for the smallest p to survive Holm's correction over 200 clusters.
 PERMUTATIONS = 5000
@@ -48,6 +44,12 @@ def cluster_tests(
     more = np.where(r[:, 0] > 0, f"more in {names[1]}", f"more in {names[0]}")
     tests["direction"] = np.where(tests["p" if paper else "p_holm"] < LEVEL, more, NO_DIFFERENCE)
     return tests.reset_index()
+
+
+def stored_codebook(store: Store) -> Codebook | None:
+    """The codebook behind `cluster`, if there is one, with a single K."""
+    book = store.model("cluster") if "cluster" in store.models else None
+    return Codebook(book) if book is not None and "centroids" in book and "k" not in book.dims else None
 
 
 def typical_windows(

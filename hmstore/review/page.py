@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hmstore import markup, parallel
 from hmstore.analyses import screening
@@ -17,9 +17,7 @@ from hmstore.errors import InputError
 from hmstore.privacy import pathless
 from hmstore.review import packing, proxies
 from hmstore.review.gallery import gallery
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 WARNING = "This folder shows faces. Keep it as private as the videos."
 
@@ -28,7 +26,7 @@ _OURS = re.compile(r"[0-9a-f]{20}\.(js|mp4|part)")
 
 
 @dataclass(frozen=True)
-class _Session:
+class _PlannedSession:
     name: str
     #: A selection of this session alone.
     store: Store
@@ -87,7 +85,7 @@ def _prepare(folder: Path) -> None:
         ) from error
 
 
-def _plan(store: Store, quality: screening.QualityTable, names: list[str]) -> list[_Session]:
+def _plan(store: Store, quality: screening.QualityTable, names: list[str]) -> list[_PlannedSession]:
     origins, exclusions = store.origins(), screening.exclusions(store)
     doubts: dict[tuple[str, str], list[dict[str, Any]]] = {}
     for doubt in quality.doubts[quality.doubts["session"].isin(names)].to_dict("records"):
@@ -105,10 +103,10 @@ def _plan(store: Store, quality: screening.QualityTable, names: list[str]) -> li
             }
         )
     cameras = {name: proxies.cameras(name, origins.get(name, {}).get("recordings", [])) for name in names}
-    return [_Session(name, store.select(session=name), cameras[name], people[name]) for name in names]
+    return [_PlannedSession(name, store.select(session=name), cameras[name], people[name]) for name in names]
 
 
-def _write_session(session: _Session, folder: Path) -> dict[str, Any]:
+def _write_session(session: _PlannedSession, folder: Path) -> dict[str, Any]:
     """Write a session's videos and its script, and give its entry in the page's list."""
     store = session.store
     if not (folder / _NOTICE).exists():

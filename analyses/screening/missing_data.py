@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -13,9 +11,7 @@ from hmstore.analyses.grouping import groups
 from hmstore.analyses.stats.clustered import association
 from hmstore.analyses.stats.means import holm
 from hmstore.errors import NotEnoughDataError
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 #: A column of text with more values than this is taken for names or remarks.
 MAX_CATEGORIES = 12
@@ -52,7 +48,7 @@ def missing_data_tests(
     made = tests.dropna(subset="p").sort_values("p", kind="stable", ignore_index=True)
     untested = ", ".join(f"`{name}`" for name in sorted(set(tests["variable"]) - set(made["variable"])))
     reason = "the groups are too few, or everyone misses the same share"
-    return made, [f"Missing data could not be tested against {untested}: {reason}."] * bool(untested)
+    return made, [f"Missing data could not be tested against {untested}: {reason}."] if untested else []
 
 
 def _variables(store: Store, group: str) -> list[tuple[str, pd.Series]]:
