@@ -1,34 +1,33 @@
-"""An excerpt of a video with known motion gives the same result in every form that labs have."""
+"""A rendered video with known motion gives the same result in every form that labs have."""
 
 from fractions import Fraction
 
 import cv2
 import numpy as np
-import pandas as pd
 import pytest
-from encoding import FAST_H264, decoded, encode
+from encoding import FAST_H264, encode
+from known_motion import HUNDRED_PIXELS, face_centre, gain, ingest_rendered, rms, scripted_head
 
-import hmstore as hm
+from hmstore.catalogs import demo_video
 
 # A nod at 3 Hz, a shake at 1 Hz, then free movement on all three axes.
-START, STOP = 210, 420
 NOD, SHAKE, FREE = slice(4, 24), slice(60, 120), slice(150, 205)
-INDEX = np.arange(STOP - START)
+INDEX = np.arange(210)
+HEADS = [scripted_head(seed, INDEX / 30, nod=(-1, 1.2), shake=(1.2, 4.8), free=(4.5, 9)) for seed in (0, 1)]
 MPEG2 = {"codec": "mpeg2video", "options": {"flags": "+ildct+ilme", "qmax": "3", "bf": "2"}}
 VP8 = {"codec": "libvpx", "options": {"deadline": "realtime", "cpu-used": "8", "b": "3M"}}
 
 
 @pytest.fixture(scope="module")
-def pictures(shared):
-    return decoded(shared / "data/truth/a.mp4", START, STOP)
+def pictures():
+    rendered = demo_video.pictures(HEADS, face_width=HUNDRED_PIXELS, panel=(352, 480))
+    return [cv2.cvtColor(picture, cv2.COLOR_RGB2BGR) for picture in rendered]
 
 
 @pytest.fixture(scope="module")
-def truth(shared):
-    table = pd.read_csv(shared / "data/truth/a.csv").query("@START <= frame < @STOP")
-    sides = np.array([table[table.side == side].iloc[:, 2:7] for side in ("left", "right")])
-    # The faces are 100 pixels wide.
-    return sides[..., :3], np.diff(sides[..., 3:], axis=1, prepend=np.nan) * 30 / 100
+def truth():
+    centres = np.array([face_centre(head) for head in HEADS])
+    return np.array([head.pose for head in HEADS]), np.diff(centres, axis=1, prepend=np.nan) * 30
 
 
 def resized(pictures, width, height):
@@ -115,22 +114,15 @@ COARSE = {
 
 
 def tracked(source, folder, **options):
-    store = hm.ingest(source, folder / "store.hm", fps=30, people=["left", "right"], workers=1, **options)
+    store = ingest_rendered(
+        source, folder / "store.hm", fps=30, people=["left", "right"], workers=1, **options
+    )
     assert not store.failures
     arrays = (
         np.pad(store[name].values[0], [(0, 0), (0, 9), (0, 0)], constant_values=np.nan)[:, INDEX]
         for name in ("pose", "motion")
     )
     return store, *arrays
-
-
-def gain(ours, true, hertz):
-    wave = np.exp(2j * np.pi * hertz * np.arange(true.shape[1]) / 30)
-    return (ours @ wave / (true @ wave)).real
-
-
-def rms(values):
-    return np.sqrt(np.nanmean(values**2))
 
 
 def check_slow_movement(pose, motion, truth):
@@ -169,7 +161,7 @@ def test_signs_angles_and_the_shake_hold_with_few_frames_or_pixels(name, picture
 def test_a_cut_is_no_movement(tracker, pictures, truth, tmp_path):
     moved = [np.roll(picture, (45, 25), axis=(0, 1)) for picture in pictures[100:160]]
     path = encode(tmp_path / "cut.mp4", pictures[:100] + moved)
-    store = hm.ingest(path, tmp_path / "store.hm", people=["left", "right"], tracker=tracker)
+    store = ingest_rendered(path, tmp_path / "store.hm", people=["left", "right"], tracker=tracker)
     motion = store["motion"].values[0]
     assert np.isnan(motion[:, 100]).all() and np.isfinite(motion[:, 140:]).all()
     assert np.nanmax(np.abs(motion - truth[1][:, :160])) < 0.3
@@ -180,7 +172,7 @@ def test_a_recording_in_several_files_is_one_session(pictures, truth, tmp_path):
     encode(tmp_path / "2.mp4", resized(pictures[130:], 528, 360))
     rows = [f"s,{side},{file},{side}" for file in ("1.mts", "2.mp4") for side in ("left", "right")]
     (tmp_path / "recordings.csv").write_text("\n".join(["session,spouse,file,position", *rows]))
-    store = hm.ingest(tmp_path, tmp_path / "store.hm")
+    store = ingest_rendered(tmp_path, tmp_path / "store.hm")
     pose, motion = store["pose"].values[0], store["motion"].values[0]
     assert np.flatnonzero(np.isnan(motion).any(axis=(0, 2))).tolist() == [0, 130]
     check_slow_movement(pose, motion, truth)
@@ -194,7 +186,7 @@ def test_a_file_per_person_with_offsets_equals_the_split_screen(pictures, truth,
     encode(tmp_path / "a.mp4", [picture[:, :352] for picture in [pictures[0]] * 15 + pictures])
     encode(tmp_path / "b.mp4", [picture[:, 352:] for picture in pictures[3:]])
     (tmp_path / "recordings.csv").write_text("session,spouse,file,offset\ns,a,a.mp4,-0.5\ns,b,b.mp4,0.1")
-    store = hm.ingest(tmp_path, tmp_path / "store.hm")
+    store = ingest_rendered(tmp_path, tmp_path / "store.hm")
     pose, motion = store["pose"].values[0], store["motion"].values[0]
     assert np.isnan(pose[1, :3]).all()
     check_slow_movement(pose, motion, truth)
