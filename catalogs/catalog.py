@@ -1,7 +1,5 @@
 """A study's description, checked and ready to ingest."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any

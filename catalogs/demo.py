@@ -1,7 +1,5 @@
 """A small simulated study as videos with their catalog: couples in conversation, and infants at two tasks."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -79,12 +77,8 @@ def render_demo(folder: str | os.PathLike[str], *, seed: int = 0) -> Path:
     sessions = [*_couples(seed), *_infants(seed)]
     _write_tables(folder, sessions)
     films = [(folder.resolve() / "videos" / f"{s.name}.mp4", list(s.heads.values())) for s in sessions]
-    parallel.run(_film, films, processes=True, progress="Rendering")
+    parallel.run(lambda film: render_video(*film, fps=FPS), films, processes=True, progress="Rendering")
     return folder
-
-
-def _film(film: tuple[Path, list[Head]]) -> None:
-    render_video(*film, fps=FPS)
 
 
 def _write_tables(folder: Path, sessions: list[_DemoSession]) -> None:
@@ -118,14 +112,9 @@ def _couples(seed: int) -> Iterator[_DemoSession]:
                 "husband": _talker(rng, gestures[:-lag], warmth[1], vigour[1]),
             }
             scores = [
-                {
-                    "spouse": spouse,
-                    "rater": f"rater{rater}",
-                    "Positive": _score(rng, w),
-                    "Blame": _score(rng, 1 - w),
-                }
+                {"spouse": spouse, "rater": rater, "Positive": _score(rng, w), "Blame": _score(rng, 1 - w)}
                 for spouse, w in zip(heads, warmth, strict=True)
-                for rater in (1, 2, 3)
+                for rater in ("rater1", "rater2", "rater3")
             ]
             group = f"couple{couple + 1:02d}"
             yield _DemoSession(f"{group}-{topic}", heads, {"group": group, "topic": topic}, scores)

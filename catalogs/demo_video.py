@@ -1,7 +1,5 @@
 """Render video of heads whose movement is known, from the public-domain portrait that matplotlib ships."""
 
-from __future__ import annotations
-
 import functools
 import os
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """ELAN's annotation files."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,11 +45,8 @@ def read(path: Path, *, tier: str | None = None) -> list[Annotation]:
     if tier and not chosen:
         raise InputError(f'{path.name} has no tier "{tier}". Its tiers are {", ".join(tiers)}.')
     try:
-        return [
-            note
-            for note in _annotations(document, {name: tiers[name] for name in chosen})
-            if note.end > note.start
-        ]
+        notes = _annotations(document, {name: tiers[name] for name in chosen})
+        return [note for note in notes if note.end > note.start]
     except (KeyError, ValueError) as error:
         raise InputError(
             f"{path.name} has an annotation with no time of its own ({error}). "

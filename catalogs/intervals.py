@@ -1,7 +1,5 @@
 """Tables of intervals: events and exclusions."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Find the files that a catalog names."""
 
-from __future__ import annotations
-
 import functools
 import os
 from pathlib import Path

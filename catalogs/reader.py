@@ -1,7 +1,5 @@
 """Read and check a study's description."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -56,9 +54,8 @@ def _read_folder(folder: Path, people: Sequence[str] | None) -> Catalog:
     toml = Sheet(SETTINGS)
     fields = settings.read(folder / SETTINGS, toml) if (folder / SETTINGS).exists() else {}
     raise_problems([*sheets.values(), toml])
-    return Catalog(
-        list(sessions.values()), data if roster.spouses else data.drop_dims("spouse"), events, **fields
-    )
+    data = data if roster.spouses else data.drop_dims("spouse")
+    return Catalog(list(sessions.values()), data, events, **fields)
 
 
 def _sessions(
@@ -67,16 +64,12 @@ def _sessions(
     if sheet and people:
         raise InputError(f"{sheet.name} names the people, so `people` (--people) cannot. Leave it out.")
     if sheet:
-        sessions, roster = recordings.from_sheet(sheet, finder), Roster(sheet.name)
-    else:
-        sessions, roster = (
-            recordings.from_files(recordings.listing(folder, list(TABLES)), people),
-            Roster("the folder"),
+        sessions = recordings.from_sheet(sheet, finder)
+    elif not (sessions := recordings.from_files(recordings.listing(folder, list(TABLES)), people)):
+        raise InputError(
+            f"{folder.name} has no recordings.csv, videos or tables. Check that it is the right folder."
         )
-        if not sessions:
-            raise InputError(
-                f"{folder.name} has no recordings.csv, videos or tables. Check that it is the right folder."
-            )
+    roster = Roster(sheet.name if sheet else "the folder")
     for session in sessions.values():
         roster.add(session.name, [spouse for recording in session.recordings for spouse in recording.people])
     # A row with one fault still names its session, so that the other tables are not blamed for it.

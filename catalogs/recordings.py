@@ -1,7 +1,5 @@
 """Which files make up each session: recordings.csv and ratings.csv, or a folder's listing."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The sessions and people of a study, against which its other tables are checked."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 

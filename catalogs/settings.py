@@ -1,7 +1,5 @@
 """catalog.toml: the study's name, its tracker and its analyses."""
 
-from __future__ import annotations
-
 import json
 import tomllib
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Start a catalog from a template."""
 
-from __future__ import annotations
-
 import os
 from importlib import resources
 from pathlib import Path
@@ -15,17 +13,15 @@ def init(folder: str | os.PathLike[str], template: str = "couples") -> list[Path
     """Write a template's tables into a folder and return their paths. If any is there already, write none."""
     if template not in TEMPLATES:
         raise InputError(f'There is no template "{template}". Choose {" or ".join(TEMPLATES)}.')
-    parts = resources.files("hmstore.catalogs").joinpath("templates").joinpath(template).iterdir()
+    parts = resources.files("hmstore.catalogs").joinpath(f"templates/{template}").iterdir()
     files = {Path(folder, part.name): part for part in sorted(parts, key=lambda part: part.name)}
     if present := [path.name for path in files if path.exists()]:
-        raise InputError(f"{os.fspath(folder)} already has {', '.join(present)}. Choose another folder.")
+        raise InputError(f"{folder} already has {', '.join(present)}. Choose another folder.")
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
         for path, part in files.items():
             with path.open("xb") as file:
                 file.write(part.read_bytes())
     except OSError as error:
-        raise InputError(
-            f"The template cannot be written to {os.fspath(folder)}: {error.strerror}."
-        ) from error
+        raise InputError(f"The template cannot be written to {folder}: {error.strerror}.") from error
     return list(files)

@@ -1,7 +1,5 @@
 """What a catalog says about sessions and people, as variables for the store."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 
@@ -18,6 +16,8 @@ _ID_COLUMN = re.compile(r"(.*_)?id|group|couple|dyad|family|participant|subject"
 _ID = re.compile(r"0\d+|\d{16,}")
 #: The rater of scores that name none.
 ONLY_RATER = "1"
+#: Rows, each with the session, person or rater that it is about.
+_Found = Collection[tuple[Row, tuple[str, ...]]]
 
 
 def describe(
@@ -35,20 +35,19 @@ def describe(
         people = [(row, person) for row in recordings.rows if (person := roster.person(row))]
         for column in recordings.columns:
             if column not in own:
-                _add(
-                    data, recordings, column, [(r, p[:1]) for r, p in people] if column == "group" else people
-                )
+                about = [(row, person[:1]) for row, person in people] if column == "group" else people
+                _add(data, recordings, column, about)
     return data
 
 
-def _check_repeats(found: Collection[tuple[Row, tuple[str, ...]]], what: str) -> None:
+def _check_repeats(found: _Found, what: str) -> None:
     first: dict[tuple[str, ...], Row] = {}
     for row, labels in found:
         if first.setdefault(labels, row) is not row:
             row.complain(f"it has the same {what} as row {first[labels].number}. Keep one.")
 
 
-def _add(data: xr.Dataset, sheet: Sheet, column: str, found: Collection[tuple[Row, tuple[str, ...]]]) -> None:
+def _add(data: xr.Dataset, sheet: Sheet, column: str, found: _Found) -> None:
     values = _values(sheet, column, found)
     name = column if column == "group" else cells.variable_name(column)
     if not values:
@@ -56,17 +55,13 @@ def _add(data: xr.Dataset, sheet: Sheet, column: str, found: Collection[tuple[Ro
     if name in data:
         sheet.complain(f'has a column "{column}", as another table has. Keep one, or rename it.')
     dims = schema.PERSON[: len(next(iter(values)))]
-    is_text = isinstance(next(iter(values.values())), str)
-    array = np.full(
-        [data.sizes[dim] for dim in dims], "" if is_text else np.nan, object if is_text else float
-    )
+    dtype = np.dtype(object if isinstance(next(iter(values.values())), str) else float)
+    array = np.full([data.sizes[dim] for dim in dims], schema.missing(dtype), dtype)
     array[_places([data.indexes[dim] for dim in dims], values)] = list(values.values())
     data[name] = dims, array
 
 
-def _values(
-    sheet: Sheet, column: str, found: Collection[tuple[Row, tuple[str, ...]]]
-) -> dict[tuple[str, ...], str | float | None]:
+def _values(sheet: Sheet, column: str, found: _Found) -> dict[tuple[str, ...], str | float | None]:
     """A column's cells that are filled in, as numbers if all are numbers and they are not ids."""
     is_id = _ID_COLUMN.fullmatch(column)
     given = [(row, labels) for row, labels in found if (row[column] if is_id else row.optional(column))]

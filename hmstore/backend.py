@@ -1,7 +1,5 @@
 """The engine of `xarray.open_dataset`. xarray imports this whenever it opens a file, so it is light."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -7,7 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -16,9 +16,6 @@ from hmstore import parallel
 from hmstore.errors import HmstoreError
 from hmstore.phrases import counted
 from hmstore.tracking import DEFAULT_TRACKER, TRACKERS
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
 
 #: The exit status when some sessions were stored and others failed.
 SOME_FAILED = 3
@@ -48,12 +45,7 @@ class _Commands(click.Group):
 
 
 def _options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
+    return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
 
 
 def _names(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str] | None:
@@ -96,7 +88,7 @@ def _workers(command: Command) -> Command:
     return on_workers
 
 
-def _report(store: Store, output: Path, group: str) -> None:
+def _report(store: hm.Store, output: Path, group: str) -> None:
     notes = hm.derive(store) if store.writable else []
     results, skipped = hm.analyses.run_all(store, group=group)
     hm.report.write_report(store, output, results=results, skipped=skipped, group=group)
@@ -107,17 +99,17 @@ def _report(store: Store, output: Path, group: str) -> None:
     click.echo(f"Wrote {output}")
 
 
-def _ingest(source: str | Path, store: str | Path, **options: Any) -> Store:
+def _ingest(source: str | Path, store: str | Path, **options: Any) -> hm.Store:
     opened = hm.ingest(source, store, **options)
     click.echo(f"{store} holds {counted(len(opened.sessions), 'session')}.")
     return opened
 
 
-def _refresh(store: Store) -> None:
+def _refresh(store: hm.Store) -> None:
     click.echo(f"Computed again: {', '.join(hm.refresh(store)) or 'nothing'}.")
 
 
-def _exit(store: Store) -> None:
+def _exit(store: hm.Store) -> None:
     if store.failures:
         click.echo(f"Failed: {', '.join(store.failures)}. See the warnings, then run this again.", err=True)
         sys.exit(SOME_FAILED)

@@ -1,7 +1,5 @@
 """Bring a store's derived variables up to date, and add the usual ones."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Fill a page's template. Whatever a user wrote stays text."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

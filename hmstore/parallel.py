@@ -16,7 +16,6 @@ from hmstore.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
-    from distributed import Client
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,7 +25,7 @@ _THREAD_COUNTS = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", 
 _ONE_THREAD = dict.fromkeys(_THREAD_COUNTS, "1")
 
 
-def active_client() -> Client | None:
+def active_client() -> Any:
     """The Client that the user opened, if any. Inside a task there is none, so nested work stays put."""
     if "distributed" not in sys.modules:
         return None
@@ -36,7 +35,7 @@ def active_client() -> Client | None:
         distributed.get_worker()
         return None
     with contextlib.suppress(ValueError):
-        return distributed.default_client()  # type: ignore[no-untyped-call, no-any-return]
+        return distributed.default_client()  # type: ignore[no-untyped-call]
     return None
 
 
@@ -55,7 +54,7 @@ def using(*, workers: int | None = None, scheduler: str | None = None) -> Iterat
         yield
 
 
-def _connect(address: str) -> Client:
+def _connect(address: str) -> Any:
     from distributed import Client
 
     try:
@@ -87,18 +86,24 @@ def run(
     client = None if chosen else active_client()
     workers = min(chosen or CPU_COUNT, len(items))
     calls = [functools.partial(task, item) for item in items]
-    with progress_bar(progress, total=len(items), delay=1) as bar:
-        if client is not None:
-            return _on_cluster(client, calls, bar.update)
-        if isolated or (processes and workers > 1):
-            return _in_processes(max(workers, 1), calls, bar.update)
-        with _thread_pools(len(sys.modules)).limit(limits=1):
-            return _in_threads(workers, calls, bar.update)
+    shown = functools.partial(progress_bar, progress, total=len(items), delay=1)
+    if client is not None:
+        return _on_cluster(client, calls, shown)
+    if isolated or (processes and workers > 1):
+        return _in_processes(max(workers, 1), calls, shown)
+    with _thread_pools(len(sys.modules)).limit(limits=1):
+        if workers <= 1:
+            return [call() for call in shown(calls)]
+        pool = ThreadPoolExecutor(workers)
+        try:
+            return _gather(pool, calls, shown)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def worker_problem(check: Callable[..., str], *arguments: Any) -> str:
     """Run a check on every worker of the active Client, and say what the first that fails it found."""
-    client: Any = active_client()
+    client = active_client()
     if client is None:
         return ""
     if not client.nthreads():
@@ -113,60 +118,44 @@ def in_session_chunks(array: xr.DataArray) -> xr.DataArray:
     return array.chunk({dim: sessions if dim == "session" else -1 for dim in array.dims})
 
 
-def progress_bar(label: str | None, **options: Any) -> Any:
+def progress_bar(label: str | None, iterable: Any = None, **options: Any) -> Any:
     """A bar on a terminal or in a notebook, if it has a label. It is text, so that it needs no widgets."""
     from tqdm import tqdm
 
     watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    return tqdm(desc=label, disable=not (label and watched), leave=False, **options)
+    return tqdm(iterable, desc=label, disable=not (label and watched), leave=False, **options)
 
 
-def _on_cluster(client: Any, calls: Sequence[Callable[[], R]], tick: Callable[[], Any]) -> list[R]:
+def _on_cluster(client: Any, calls: Sequence[Callable[[], R]], shown: Callable[..., Any]) -> list[R]:
     import distributed
 
     # As arguments, dask would look inside the items and take some strings and tuples for its own keys.
     futures = client.map(operator.call, calls, pure=False, key="hmstore")
     try:
-        for future in distributed.as_completed(futures):  # type: ignore[no-untyped-call]
+        for future in shown(distributed.as_completed(futures)):  # type: ignore[no-untyped-call]
             if future.status != "finished":
                 future.result()
-            tick()
         return list(client.gather(futures))
     finally:
         client.cancel(futures)
 
 
-def _in_processes(workers: int, calls: Sequence[Callable[[], R]], tick: Callable[[], Any]) -> list[R]:
+def _in_processes(workers: int, calls: Sequence[Callable[[], R]], shown: Callable[..., Any]) -> list[R]:
     import loky
 
     deaf = (signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to this process.
     pool = loky.get_reusable_executor(workers, env=_ONE_THREAD, initializer=signal.signal, initargs=deaf)
     try:
-        return _gather(pool, calls, tick)
+        return _gather(pool, calls, shown)
     except BaseException:
         pool.shutdown(kill_workers=True)
         raise
 
 
-def _in_threads(workers: int, calls: Sequence[Callable[[], R]], tick: Callable[[], Any]) -> list[R]:
-    if workers <= 1:
-        results = []
-        for call in calls:
-            results.append(call())
-            tick()
-        return results
-    pool = ThreadPoolExecutor(workers)
-    try:
-        return _gather(pool, calls, tick)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _gather(pool: Executor, calls: Sequence[Callable[[], R]], tick: Callable[[], Any]) -> list[R]:
+def _gather(pool: Executor, calls: Sequence[Callable[[], R]], shown: Callable[..., Any]) -> list[R]:
     futures = [pool.submit(call) for call in calls]
-    for future in as_completed(futures):
+    for future in shown(as_completed(futures)):
         future.result()  # The first failure ends the run.
-        tick()
     return [future.result() for future in futures]
 
 

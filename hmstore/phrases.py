@@ -1,9 +1,7 @@
 """Turns of phrase that messages and pages share."""
 
-from __future__ import annotations
-
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def closest(name: str, choices: Iterable[str]) -> str | None:
@@ -32,6 +30,10 @@ def plural(count: int, noun: str) -> str:
 def duration(seconds: float) -> str:
     """In minutes, or from two hours on in hours."""
     return f"{seconds / 3600:,.1f} h" if seconds >= 7200 else f"{seconds / 60:.1f} min"
+
+
+def first_of(names: Sequence[str], most: int) -> str:
+    return ", ".join(names if len(names) <= most else [*names[:most], "..."])
 
 
 def joined(items: Iterable[str], conjunction: str = "and") -> str:

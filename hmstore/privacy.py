@@ -1,7 +1,5 @@
 """Keep file paths, which tell of people and machines, out of what is shared."""
 
-from __future__ import annotations
-
 import re
 
 from hmstore import schema

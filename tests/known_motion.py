@@ -6,7 +6,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 import hmstore as hm
-from hmstore.catalogs.demo_video import Head
+from hmstore.catalogs.demo_video import Head, render_video
 from hmstore.tracking import track
 
 PAIR = {"left": "left", "right": "right"}
@@ -39,6 +39,15 @@ def free_head(seed, time, *, talking=False):
     rng = np.random.default_rng(seed)
     pose, shift = wander(rng, time, [4, 5, 2.5]), wander(rng, time, [0.03, 0.02])
     return Head(pose, shift, jaw=speech(rng, time) if talking else None)
+
+
+def clip(path, people=1, *, frames=90, leave=slice(0)):
+    """Write a video of people who move freely, and are out of the picture in the frames `leave`."""
+    heads = [free_head(seed, np.arange(frames) / 30) for seed in range(people)]
+    for head in heads:
+        head.shift[leave] = 9
+    render_video(path, heads)
+    return path
 
 
 def speech(rng, time):

@@ -7,6 +7,7 @@ import time
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from known_motion import clip
 from stores import same, sessions
 
 import hmstore as hm
@@ -30,14 +31,14 @@ def store(cli):
     return hm.create("study.hm").write(sessions())
 
 
-def test_run_stores_the_good_files_and_names_each_bad_one_on_a_line(cli, shared, tmp_path):
+def test_run_stores_the_good_files_and_names_each_bad_one_on_a_line(cli, tmp_path):
     videos = tmp_path / "videos"
     videos.mkdir()
-    for name in ("one_face.mp4", "no_face.mp4"):
-        shutil.copy(shared / "data/clips" / name, videos)
+    whole = clip(videos / "one_face.mp4").read_bytes()
+    clip(videos / "no_face.mp4", leave=slice(None))
     (videos / "empty.mp4").touch()
     (videos / "text.avi").write_text("not a video")
-    (videos / "cut.mp4").write_bytes((shared / "data/truth/a.mp4").read_bytes()[:400_000])
+    (videos / "cut.mp4").write_bytes(whole[: len(whole) // 2])
     output = cli("run", "videos", "out.hm", "--workers=1", status=SOME_FAILED)
     for name in ("no_face.mp4", "empty.mp4", "text.avi", "cut.mp4"):
         assert sum(name in line for line in output.splitlines()) == 1
@@ -94,9 +95,13 @@ def test_removal_first_says_what_it_voids(cli, store):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGINT to send")
-def test_ctrl_c_keeps_what_is_done_and_shows_no_traceback(shared, tmp_path):
-    path = tmp_path / "out.hm"
-    command = [sys.executable, "-m", "hmstore", "ingest", shared / "data/families", path, "--workers=2"]
+def test_ctrl_c_keeps_what_is_done_and_shows_no_traceback(tmp_path):
+    path, videos = tmp_path / "out.hm", tmp_path / "videos"
+    videos.mkdir()
+    first = clip(videos / "0.mp4", 2, frames=300)
+    for number in range(1, 26):
+        shutil.copy(first, videos / f"{number}.mp4")
+    command = [sys.executable, "-m", "hmstore", "ingest", videos, path, "--workers=2"]
     restore = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=restore) as process:
         while process.poll() is None and not (path.exists() and hm.open(path).sessions):

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from distributed import Client
+from known_motion import clip
 from stores import environment, same
 
 import hmstore as hm
@@ -100,11 +101,12 @@ def test_replacing_a_variable_and_analysing_give_the_local_results(cluster, stud
     xr.testing.assert_allclose(study["rms"], hm.ops.rms(study["pose"]))
 
 
-def test_ingest_survives_a_killed_worker(cluster, shared, tmp_path):
+def test_ingest_survives_a_killed_worker(cluster, tmp_path):
     videos = tmp_path / "videos"
     videos.mkdir()
-    for name in "abcd":
-        shutil.copy(shared / "data/clips/one_face.mp4", videos / f"{name}.mp4")
+    first = clip(videos / "a.mp4")
+    for name in "bcd":
+        shutil.copy(first, videos / f"{name}.mp4")
     local = hm.ingest(videos, tmp_path / "local.hm", workers=1)
 
     def die_at_the_first_commit():
@@ -118,12 +120,12 @@ def test_ingest_survives_a_killed_worker(cluster, shared, tmp_path):
     xr.testing.assert_identical(remote.dataset(), local.dataset())
 
 
-def test_workers_that_cannot_see_the_store_or_the_models_say_so(cluster, study, shared, tmp_path):
+def test_workers_that_cannot_see_the_store_or_the_models_say_so(cluster, study, tmp_path):
     with Client(cluster.workers(1)) as client:
         client.run(lambda: os.environ.update(HMSTORE_MODELS=str(Path(__file__, "not a folder"))))
         try:
             with pytest.raises(InputError, match=r"worker at tcp.*model"):
-                hm.ingest(shared / "data/clips/one_face.mp4", tmp_path / "new.hm")
+                hm.ingest(clip(tmp_path / "a.mp4"), tmp_path / "new.hm")
         finally:
             client.run(lambda: os.environ.pop("HMSTORE_MODELS"))
         snapshot = study.select()

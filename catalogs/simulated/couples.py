@@ -1,7 +1,5 @@
 """A simulated corpus of couples: arrays, not video."""
 
-from __future__ import annotations
-
 import numpy as np
 import xarray as xr
 from scipy.signal import lfilter

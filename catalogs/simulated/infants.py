@@ -1,7 +1,5 @@
 """A simulated infant study, as arrays: two tasks, continuous ratings, and an effect of known size."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

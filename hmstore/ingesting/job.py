@@ -1,7 +1,5 @@
 """A session of the catalog, and whether the store has it already."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections import Counter

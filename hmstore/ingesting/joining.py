@@ -1,7 +1,5 @@
 """Join the parts of a session into one array per variable."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,9 +1,7 @@
 """The record that a store keeps of where a session came from."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, Self, TypedDict
 
 from hmstore import schema
 
@@ -55,7 +53,7 @@ class Origin:
     faults: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, record: dict[str, Any]) -> Origin:
+    def of(cls, record: dict[str, Any]) -> Self:
         """`Store.write` takes any JSON as an origin, so a record may not be ingest's."""
         if not {"recipe", "files", "source"} <= record.keys():
             return cls()

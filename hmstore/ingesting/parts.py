@@ -1,7 +1,5 @@
 """Track or read each of a session's files, and place it on the store's clock."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

@@ -1,12 +1,11 @@
 """Bring videos, trackers' tables, a catalog or another store into a store."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ from hmstore.ingesting import frame_rate
 from hmstore.ingesting.job import Job, jobs_of
 from hmstore.ingesting.origin import Origin
 from hmstore.ingesting.tasks import PAIR, SOLO, Commit, Survey, catalog_part
-from hmstore.ingesting.workers import Task, check_workers, surviving
+from hmstore.ingesting.workers import check_workers, guarded, surviving
 from hmstore.store import Store, is_store
 from hmstore.tracking import tracker_named, video
 
@@ -95,7 +94,8 @@ class _Ingest:
 
     def run(self) -> Store:
         self.refuse_clashes()
-        due = [job for job in self.sound(self.jobs) if not job.is_done]
+        done = self.ask(self.sound(self.jobs), lambda job: job.is_done)
+        due = [job for job in self.sound(self.jobs) if not done[job.name]]
         untracked = [job for job in due if not job.is_tracked]
         check_workers(due, untracked)
         rate = self.store_rate(self.survey(untracked))
@@ -117,22 +117,24 @@ class _Ingest:
         """Drop the sessions whose names the store has given to data from elsewhere."""
         stored = set() if self.existing is None else set(self.existing.sessions)
         known = [job for job in self.jobs if job.name in stored]
-        shared = parallel.run(lambda job: job.shares_a_file, known, progress="Comparing files")
+        found = parallel.run(lambda j: guarded(j, lambda: j.shares_a_file), known, progress="Comparing files")
+        same = self.sifted({job.name: shared for job, shared in zip(known, found, strict=True)})
         # A folder that has moved is recognised by the files that are still the same.
-        homes = {job.previous.source for job, same in zip(known, shared, strict=True) if same}
-        for job, same in zip(known, shared, strict=True):
-            if not same and job.previous.source not in {job.source, *homes}:
+        homes = {job.previous.source for job in known if same.get(job.name)}
+        for job in known:
+            if not same.get(job.name) and job.previous.source not in {job.source, *homes}:
                 self.jobs.remove(job)
-                self.failures[job.name] = (
-                    f"{job.quoted} would replace other data that the store has under this name. "
-                    "Rename the session, or remove the stored one first."
-                )
+                if job.name in same:
+                    self.failures[job.name] = (
+                        f"{job.quoted} would replace other data that the store has under this name. "
+                        "Rename the session, or remove the stored one first."
+                    )
 
     def survey(self, jobs: list[Job]) -> list[float]:
         """Probe the files, settle who is in them, and return their frame rates."""
         unnamed = [job for job in jobs if job.videos and not job.session.recordings[0].people]
         sample = {job.name for job in unnamed[:: max(1, len(unnamed) // _SAMPLE)][:_SAMPLE]}
-        found = self.attempt([Survey(job, job.name in sample) for job in jobs], "Checking files")
+        found = self.sifted(surviving([Survey(job, job.name in sample) for job in jobs], "Checking files"))
         counts = [count for _, count in found.values() if count]
         # In a corpus of pairs, a video that shows one person is a pair of whom one is hard to see.
         pairs = len([count for count in counts if count > 1]) >= max(len(counts), 1) / _PAIRS_ONE_IN
@@ -169,7 +171,7 @@ class _Ingest:
             return [task for task in tasks if origins.get(task.job.name, Origin()) == task.job.previous]
 
         with video.showing_progress():
-            self.attempt(tasks, "Ingesting", unfinished)
+            self.sifted(surviving(tasks, "Ingesting", unfinished))
 
     def update(self, store: Store) -> None:
         """Bring columns, scores, events and paths up to date in one commit, and say what was noticed."""
@@ -177,7 +179,8 @@ class _Ingest:
         stored = [job for job in self.jobs if job.name in origins]
         if not stored:
             raise self.nothing_stored()
-        kept = {j.name: j.record(j.previous) for j in self.sound(stored) if origins[j.name] == j.previous}
+        unchanged = [job for job in self.sound(stored) if origins[job.name] == job.previous]
+        kept = self.ask(unchanged, lambda job: job.record(job.previous))
         variables, events = catalog_part(self.catalog, [job.name for job in stored])
         store.write(variables, events=events, origins=kept, replace=True, message="Update from the catalog")
         catalog = self.catalog
@@ -191,13 +194,14 @@ class _Ingest:
             for note in [*fresh, *origin.rating_notes]:
                 warnings.warn(f"{job.name}: {note}", stacklevel=4)
 
-    def attempt(
-        self, tasks: list[Task], label: str, unfinished: Callable[[list[Task]], list[Task]] = list
-    ) -> dict[str, Any]:
-        """The results of the tasks that succeed, by session. The others are added to the failures."""
-        outcomes = {task.job.name: outcome for task, outcome in surviving(tasks, label, unfinished)}
+    def ask(self, jobs: list[Job], question: Callable[[Job], Any]) -> dict[str, Any]:
+        """Answers for which a job may have to hash a file, which can fail."""
+        return self.sifted({job.name: guarded(job, partial(question, job)) for job in jobs})
+
+    def sifted(self, outcomes: dict[str, Any]) -> dict[str, Any]:
+        """The results of the sessions that succeed. The others are added to the failures."""
         self.failures |= {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, str)}
-        return {name: outcome for name, outcome in outcomes.items() if name not in self.failures}
+        return {name: outcome for name, outcome in outcomes.items() if not isinstance(outcome, str)}
 
     def warn(self, told: set[str]) -> set[str]:
         for name, message in self.failures.items():

@@ -1,7 +1,5 @@
 """What a worker does for one session: a quick look at its files, and then its commit."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -60,7 +58,6 @@ class Commit:
     def __call__(self) -> None:
         job, fps = self.job, self.store.fps
         data, origin = self._stored() if job.is_tracked else self._tracked()
-        origin = replace(origin, faults=[], rating_notes=[])
         if job.session.ratings:
             rated, faults, notes = ratings.rate(job.session.ratings, data.sizes["frame"], fps)
             data, origin = _merged(data, rated), replace(origin, faults=faults, rating_notes=notes)
@@ -81,7 +78,7 @@ class Commit:
         )
 
     def _stored(self) -> tuple[xr.Dataset, Origin]:
-        origin = self.job.previous
+        origin = replace(self.job.previous, faults=[], rating_notes=[])
         people = dict.fromkeys(placed["spouse"] for placed in origin.recordings)
         return schema.recording(np.arange(origin.frames) / self.store.fps, list(people)), origin
 

@@ -1,10 +1,9 @@
 """Run ingest's tasks on workers that may not see the files, and that a damaged file may take down."""
 
-from __future__ import annotations
-
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -42,42 +41,47 @@ def _unseen(files: list[str], models: bool) -> str:
 
 
 def surviving(
-    tasks: list[Task], label: str, unfinished: Callable[[list[Task]], list[Task]], *, suspect: bool = False
-) -> Iterator[tuple[Task, Any]]:
-    """Each task with its outcome. If one takes its worker down, halving the rest finds it."""
+    tasks: list[Task],
+    label: str,
+    unfinished: Callable[[list[Task]], list[Task]] = list,
+    *,
+    suspect: bool = False,
+) -> dict[str, Any]:
+    """Each session's outcome. If one takes its worker down, halving the rest finds it."""
     if not tasks:
-        return
+        return {}
+    run = partial(parallel.run, processes=True, isolated=suspect, progress=label)
     try:
-        outcomes = parallel.run(_outcome, tasks, processes=True, isolated=suspect, progress=label)
+        outcomes = run(lambda task: guarded(task.job, task), tasks)
+        return {task.job.name: outcome for task, outcome in zip(tasks, outcomes, strict=True)}
     except Exception as error:
         if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
             raise
-        alone, tasks = suspect and len(tasks) == 1, unfinished(tasks)
-        if alone and tasks:
-            yield tasks[0], f"{tasks[0].job.quoted} crashed its worker: it is damaged, or memory ran out."
-            return
-        for half in (tasks[: len(tasks) // 2], tasks[len(tasks) // 2 :]):
-            yield from surviving(half, label, unfinished, suspect=True)
-    else:
-        yield from zip(tasks, outcomes, strict=True)
+    alone, tasks = suspect and len(tasks) == 1, unfinished(tasks)
+    if alone:
+        return {
+            t.job.name: f"{t.job.quoted} crashed its worker: it is damaged, or memory ran out." for t in tasks
+        }
+    again, half = partial(surviving, label=label, unfinished=unfinished, suspect=True), len(tasks) // 2
+    return again(tasks[:half]) | again(tasks[half:])
 
 
-def _outcome(task: Survey | Commit) -> Any:
-    """A task's result, or why it failed. Trouble with the store or the models stops them all."""
+def guarded(job: Job, work: Callable[[], Any]) -> Any:
+    """The result of work on a session, or why it failed. Trouble with the store or the models stops all."""
     try:
-        return task()
+        return work()
     except InputError as error:
         message = str(error)
     except HmstoreError:
         raise
     except (OSError, MemoryError) as error:
         file = getattr(error, "filename", None)
-        named = f'"{Path(str(file)).name}"' if file else task.job.quoted
+        named = f'"{Path(str(file)).name}"' if file else job.quoted
         message = f"{named} could not be read ({type(error).__name__}: {error})."
     except Exception:
         # As text, the traceback gets out of any worker, whether or not the exception can be pickled.
         return (
-            f"hmstore failed while working on {task.job.quoted}. This is a bug in hmstore, not a fault of "
+            f"hmstore failed while working on {job.quoted}. This is a bug in hmstore, not a fault of "
             f"the file. Please report it with this traceback:\n{traceback.format_exc().rstrip()}"
         )
     return " ".join(message.split())

@@ -1,7 +1,5 @@
 """When each row of a table happened."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

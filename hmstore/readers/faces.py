@@ -1,7 +1,5 @@
 """From a face tracker's rows, one per face and frame, to each person's series."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np

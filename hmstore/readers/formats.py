@@ -1,8 +1,5 @@
 """Recognise a tracker's table from its columns, and read it."""
 
-from __future__ import annotations
-
-import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -56,7 +53,7 @@ def read(
     if not people or any(isinstance(p, str) and p not in ("left", "right") for p in people.values()):
         raise InputError('Name the people with their positions, as in {"wife": "left", "husband": "right"}.')
     table, reader = _opened(path)
-    return reader.read(table, Request(people, columns or {}, _rate(fps), _rate(default_fps), version))
+    return reader.read(table, Request(people, columns or {}, fps, default_fps, version))
 
 
 def frame_rate(
@@ -67,9 +64,7 @@ def frame_rate(
     clock = reader.clock(table)
     frames, stamps, _ = clock.read(table, [] if clock.columns else plain.numeric_columns(table), first=300)
     frames, first = np.unique(frames, return_index=True)
-    return clock.seconds(
-        table, frames, stamps[first], Request(fps=_rate(fps), default_fps=_rate(default_fps))
-    )[1]
+    return clock.seconds(table, frames, stamps[first], Request(fps=fps, default_fps=default_fps))[1]
 
 
 def count_people(path: str | os.PathLike[str]) -> int:
@@ -81,9 +76,3 @@ def count_people(path: str | os.PathLike[str]) -> int:
 def _opened(path: str | os.PathLike[str]) -> tuple[Table, Format]:
     table = tabular.read(path, known=["time", *plain.FRAMES, *plain.TIMES, "success", "facerectx"])
     return table, next(reader for reader in FORMATS if reader.recognises(table))
-
-
-def _rate(fps: float | None) -> float | None:
-    if fps is not None and not 0 < fps < math.inf:
-        raise InputError(f"A frame rate of {fps} is not possible. Give `fps` as a number above 0.")
-    return fps

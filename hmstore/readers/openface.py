@@ -1,7 +1,5 @@
 """OpenFace's CSV files."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

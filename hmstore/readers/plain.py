@@ -1,7 +1,5 @@
 """Motion energy, and any other table of numbers over time."""
 
-from __future__ import annotations
-
 import numpy as np
 import xarray as xr
 

@@ -1,7 +1,5 @@
 """Continuous ratings: CARMA's layouts, and plain tables of time and value."""
 
-from __future__ import annotations
-
 import os
 
 import numpy as np

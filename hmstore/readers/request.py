@@ -1,10 +1,10 @@
 """What a reader is asked for."""
 
-from __future__ import annotations
-
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from hmstore.errors import InputError
 from hmstore.schema import Position
 
 
@@ -17,3 +17,8 @@ class Request:
     fps: float | None = None
     default_fps: float | None = None
     version: str | None = None
+
+    def __post_init__(self) -> None:
+        for fps in (self.fps, self.default_fps):
+            if fps is not None and not 0 < fps < math.inf:
+                raise InputError(f"A frame rate of {fps} is not possible. Give `fps` as a number above 0.")

@@ -1,7 +1,5 @@
 """Tell people apart by where they sit, in tables with several faces to a frame."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from hmstore.errors import InputError

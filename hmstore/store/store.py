@@ -1,7 +1,5 @@
 """Create, open and change a store. Every change is one atomic commit."""
 
-from __future__ import annotations
-
 import copy
 import functools
 import html
@@ -301,7 +299,7 @@ class Store:
 
         return self._commit("Save models", change)
 
-    def merge(self, other: Store) -> Self:
+    def merge(self, other: Self) -> Self:
         """Add the sessions of another store or export. If a name is in both, nothing is added."""
         view = other._view
         return self._commit(f"Merge {len(view.rows)} sessions", lambda draft: copying.merge(draft, view))

@@ -1,7 +1,5 @@
 """What the text in a cell means."""
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata

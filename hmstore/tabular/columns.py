@@ -3,8 +3,6 @@
 Anything unusual is left to the reader of single cells, which reads it or explains it.
 """
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The rows of a text file or a workbook, as they were saved."""
 
-from __future__ import annotations
-
 import contextlib
 import csv
 import datetime

@@ -1,7 +1,5 @@
 """Find a table in a file, and give its columns as text or as numbers."""
 
-from __future__ import annotations
-
 import array
 import functools
 import itertools

@@ -1,7 +1,5 @@
 """Write CSV in which text stays text."""
 
-from __future__ import annotations
-
 import io
 import os
 from pathlib import Path

@@ -343,6 +343,30 @@ def test_a_file_that_the_machine_cannot_read_is_named(tmp_path, ingest, monkeypa
     assert store.sessions == ["a"] and "\n" not in store.failures["b"]
 
 
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_stored_file_that_can_no_longer_be_read_stops_no_other(tmp_path, ingest, monkeypatch, moved):
+    folder = tmp_path / "t"
+    for name in "ab":
+        table(folder / f"{name}.csv")
+    before = ingest(folder)["pose"].load()
+    if moved:
+        folder = folder.rename(tmp_path / "elsewhere")
+    table(folder / "c.csv")
+    os.utime(folder / "b.csv", (0, 0))
+    opening = type(folder).open
+
+    def refusing(path, *arguments, **options):
+        if path.name == "b.csv":
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        return opening(path, *arguments, **options)
+
+    monkeypatch.setattr(type(folder), "open", refusing)
+    with pytest.warns(UserWarning, match='b: "b.csv" could not be read'):
+        store = ingest(folder)
+    assert store.sessions == ["a", "b", "c"] and list(store.failures) == ["b"]
+    xr.testing.assert_equal(store["pose"].sel(session=["a", "b"]), before)
+
+
 def test_a_cluster_gives_the_local_result_and_says_what_it_cannot_see(study, tmp_path, ingest, monkeypatch):
     from distributed import Client
 

@@ -11,8 +11,8 @@ from known_motion import (
     HUNDRED_PIXELS,
     PAIR,
     SOLO,
+    clip,
     face_centre,
-    free_head,
     gain,
     rms,
     scripted_head,
@@ -45,15 +45,6 @@ def faces(tmp_path_factory):
         for side, head in zip(PAIR, heads, strict=True):
             pairs[video, side] = result.sel(spouse=side), head
     return pairs
-
-
-def clip(folder, people=1, *, leave=slice(0)):
-    """Three seconds of people who move freely, and are out of the picture in the frames `leave`."""
-    heads = [free_head(seed, TIME[:90]) for seed in range(people)]
-    for head in heads:
-        head.shift[leave] = 9
-    render_video(folder / "clip.mp4", heads)
-    return folder / "clip.mp4"
 
 
 def test_pose_meets_its_targets(faces):
@@ -117,7 +108,7 @@ def test_there_is_no_dead_band(tmp_path):
 
 
 def test_frames_without_the_face_are_missing(tmp_path):
-    person = track_rendered(clip(tmp_path, leave=slice(70, None)), SOLO).sel(spouse="solo")
+    person = track_rendered(clip(tmp_path / "clip.mp4", leave=slice(70, None)), SOLO).sel(spouse="solo")
     assert person.time[-1] == pytest.approx(89 / 30)
     for name in "motion", "pose", "landmarks", "confidence", "box":
         assert person[name][1:70].notnull().all()
@@ -125,7 +116,7 @@ def test_frames_without_the_face_are_missing(tmp_path):
 
 
 def test_a_video_with_no_face_is_refused_by_name(tmp_path):
-    path = clip(tmp_path, leave=slice(None))
+    path = clip(tmp_path / "clip.mp4", leave=slice(None))
     assert count_people(path) == 0
     with pytest.raises(InputError, match=r'No face was found in "clip\.mp4"'):
         track_rendered(path, SOLO)
@@ -133,12 +124,12 @@ def test_a_video_with_no_face_is_refused_by_name(tmp_path):
 
 @pytest.mark.parametrize("count", [1, 2])
 def test_people_are_counted(tmp_path, count):
-    assert count_people(clip(tmp_path, count)) == count
+    assert count_people(clip(tmp_path / "clip.mp4", count)) == count
 
 
 def test_threads_give_the_same_result(tmp_path):
     with ThreadPoolExecutor(2) as pool:
-        xr.testing.assert_identical(*pool.map(track_rendered, [clip(tmp_path)] * 2, [SOLO] * 2))
+        xr.testing.assert_identical(*pool.map(track_rendered, [clip(tmp_path / "clip.mp4")] * 2, [SOLO] * 2))
 
 
 @pytest.mark.parametrize(

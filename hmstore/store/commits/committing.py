@@ -1,7 +1,5 @@
 """Commit a draft, and make it again if another writer has got in first."""
 
-from __future__ import annotations
-
 import random
 import time
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Fit a labelled array to a store's dimensions: the way in for written and derived variables alike."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any

@@ -1,7 +1,5 @@
 """Changes to a store that nobody sees until they are committed together."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """Check and store events and exclusions: tables of intervals in seconds."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -15,9 +13,7 @@ from hmstore.store.storage.snapshot import Rows
 
 def set_events(draft: Draft, events: pd.DataFrame, rows: Rows = ()) -> None:
     """Replace the events of the sessions in the table, and of those in `rows`."""
-    by_row: dict[int, list[layout.Interval]] = {int(row): [] for row in rows} | _parse(
-        draft, layout.EVENTS, events
-    )
+    by_row = dict.fromkeys(map(int, rows)) | _parse(draft, layout.EVENTS, events)
     draft.set_records(layout.EVENTS, list(by_row), list(by_row.values()))
     relabel(draft)
 

@@ -1,7 +1,5 @@
 """Drop variables and models, and remove sessions for good, from the history too."""
 
-from __future__ import annotations
-
 import datetime
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Write a Dataset in the schema into a draft."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 import xarray as xr

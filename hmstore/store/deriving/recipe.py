@@ -1,7 +1,5 @@
 """The record of how a variable is made, with a digest that changes whenever the way of making it does."""
 
-from __future__ import annotations
-
 import contextlib
 import inspect
 import json

@@ -1,7 +1,5 @@
 """Store an operator's results. Workers write their own chunks, and one commit takes them all in."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 from typing import Any

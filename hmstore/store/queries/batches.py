@@ -1,7 +1,5 @@
 """Run a function over a view's sessions in parallel, without computing over padding."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

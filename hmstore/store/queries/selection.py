@@ -1,7 +1,5 @@
 """Narrow a view by session, person, catalog column, coverage or event."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial, reduce
 from typing import Any

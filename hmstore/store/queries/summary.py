@@ -1,7 +1,5 @@
 """What a store shows of itself in a REPL, a notebook and `hmstore info`."""
 
-from __future__ import annotations
-
 from hmstore import phrases
 from hmstore.store.queries.view import View
 from hmstore.store.storage import fingerprints, layout
@@ -29,7 +27,7 @@ def text(view: View) -> str:
     for title, items in lists.items():
         most = 6 if title in ("Sessions", "Models") else 30
         if items:
-            lines.append(f"{title + ':':<12} {layout.first_of(items, most)}")
+            lines.append(f"{title + ':':<12} {phrases.first_of(items, most)}")
     rows = [_variable(view, name) for name, spec in plan.variables.items() if not spec.column]
     if rows:
         widths = [max(len(row[column]) for row in rows) for column in range(2)]

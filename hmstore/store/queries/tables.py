@@ -1,7 +1,5 @@
 """A view as tidy tables."""
 
-from __future__ import annotations
-
 import copy
 import itertools
 from collections.abc import Iterator, Sequence
@@ -57,7 +55,7 @@ def tidy(view: View, names: Sequence[str]) -> Iterator[pd.DataFrame]:
     dims = shapes[names[0]]
     catalog = people(view) if "spouse" in dims else sessions(view)
     catalog = catalog.drop(columns=[name for name in names if name in catalog])
-    timed = any(view.snapshot.layout.public_name(dim) in schema.TIME_DIMS for dim in dims)
+    timed = view.snapshot.layout.time_dim(dims)
     for part in [view.take([n]) for n in range(len(view.rows))] if timed and len(view.rows) else [view]:
         table = _values(part, names, len(dims))
         if view.events and "frame" in dims:
@@ -77,8 +75,8 @@ def _columns(view: View, dims: list[str]) -> list[str]:
 
 def _row_dims(view: View, name: str) -> list[str]:
     dims = view.check(name).spec(name).dims
-    timed = [n for n, dim in enumerate(dims) if view.snapshot.layout.public_name(dim) in schema.TIME_DIMS]
-    return dims[: timed[0] + 1] if timed else dims
+    along = view.snapshot.layout.time_dim(dims)
+    return dims[: dims.index(along) + 1] if along else dims
 
 
 def _values(view: View, names: Sequence[str], depth: int) -> pd.DataFrame:

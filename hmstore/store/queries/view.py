@@ -1,7 +1,5 @@
 """A selection of one snapshot as labelled arrays, with exclusions masked."""
 
-from __future__ import annotations
-
 import functools
 import math
 import warnings
@@ -34,13 +32,13 @@ class View:
     events: tuple[tuple[str, ...], ...] = ()
 
     @classmethod
-    def of(cls, snapshot: Snapshot) -> View:
+    def of(cls, snapshot: Snapshot) -> Self:
         snapshot.preload([layout.SESSION, layout.ORDER, layout.N_FRAMES])
         rows = np.argsort(snapshot.cells(layout.ORDER), kind="stable")
         everyone, retired = snapshot.layout.dims["spouse"].labels, snapshot.layout.retired
         return cls(snapshot, rows, [spouse for spouse in everyone if spouse not in retired])
 
-    def take(self, positions: Sequence[int] | Array) -> View:
+    def take(self, positions: Sequence[int] | Array) -> Self:
         hidden = None if self.hidden is None else self.hidden[positions]
         return replace(self, rows=self.rows[positions], hidden=hidden)
 
@@ -164,7 +162,7 @@ class View:
                 f"{self.snapshot.names[stale[0]]}: they are new, or its input has changed. "
                 f"Run hm.refresh(store) (`hmstore refresh`), or apply {operator} again."
             )
-        if self.events and self.snapshot.layout.time_axis(name) is None:
+        if self.events and not self.snapshot.layout.time_dim(self.spec(name).dims):
             raise InputError(
                 f"`{name}` sums up whole sessions, so it cannot be narrowed to an event. Compute it on the "
                 "selection, as in selection.compute(hm.ops.rms, 'pose')."
@@ -194,8 +192,7 @@ class View:
         return mask
 
     def _in_events(self, events: list[Any] | None, labels: Sequence[str], frames: int) -> Array:
-        chosen = [event for event in events or [] if event[3] in labels]
-        return self._covered(chosen, frames)
+        return self._covered([event for event in events or [] if event[3] in labels], frames)
 
     def _covered(self, intervals: list[layout.Interval], frames: int, *, after: int = 0) -> Array:
         """(spouse, frame): whether start <= time < end for some interval, or was so `after` frames before."""
@@ -209,7 +206,7 @@ class View:
         """Blank the people who are hidden, and the times that are excluded or outside the chosen events."""
         spec, plan = self.spec(name), self.snapshot.layout
         spans = dict(zip(spec.dims, box, strict=True))
-        along = next((dim for dim in spec.dims if plan.public_name(dim) in schema.TIME_DIMS), None)
+        along = plan.time_dim(spec.dims)
         # Derived variables come from masked input, and events happen whether or not they are tracked.
         measured = along is not None and spec.recipe is None and name != "events"
         nothing = [None] * len(self.rows)
@@ -256,7 +253,7 @@ class _LazyVariable(BackendArray):
         outer = indexing.IndexingSupport.OUTER
         return np.asarray(indexing.explicit_indexing_adapter(key, self.shape, outer, self.read))
 
-    def __deepcopy__(self, memo: object) -> _LazyVariable:
+    def __deepcopy__(self, memo: object) -> Self:
         return self
 
     def read(self, key: tuple[Any, ...]) -> Array:

@@ -1,10 +1,9 @@
 """Copy a view's sessions into a draft: the common part of exporting and merging."""
 
-from __future__ import annotations
-
 from itertools import compress
 
 from hmstore.errors import InputError
+from hmstore.phrases import first_of
 from hmstore.schema import Array
 from hmstore.store.commits import dimensions, intervals, writing
 from hmstore.store.commits.draft import Draft
@@ -19,7 +18,7 @@ def merge(draft: Draft, view: View) -> None:
     clashes = list(view.sessions.intersection(draft.names))
     if clashes:
         raise InputError(
-            f"Nothing was merged, because both stores have these sessions: {layout.first_of(clashes, 20)}. "
+            f"Nothing was merged, because both stores have these sessions: {first_of(clashes, 20)}. "
             "Export a selection without them, or remove them here first."
         )
     if theirs.fps != ours.fps:
@@ -68,11 +67,12 @@ def _agree(theirs: layout.Stored, ours: layout.Stored | None) -> bool:
 
 
 def _copy_variable(draft: Draft, view: View, name: str, rows: Array) -> None:
-    axis = view.snapshot.layout.time_axis(name)
+    dims = view.spec(name).dims
     for batch in batches.plan(view, [name]):
         part = view.take(batch)
         values = list(dimensions.values(draft.layout, name, part.array(name, lazy=False))[0])
-        if axis is not None:
+        if along := view.snapshot.layout.time_dim(dims):
+            axis = dims.index(along)
             lengths = [len(box[axis + 1]) for box in part.snapshot.written(name, part.rows)]
             values = dimensions.trimmed(values, axis, lengths)
         # With the masks in the fingerprint, what was derived from the masked values stays current.

@@ -1,7 +1,5 @@
 """Write a view for others to read: plain Zarr as a folder or a zip, or a tidy table."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import warnings
@@ -12,6 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import zarr
 
 from hmstore import schema, tabular
@@ -114,9 +114,6 @@ def _write_csv(parts: Iterator[pd.DataFrame], path: Path) -> None:
 
 
 def _write_parquet(parts: Iterator[pd.DataFrame], path: Path) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     first = pa.Table.from_pandas(next(parts), preserve_index=False)
     with pq.ParquetWriter(path, first.schema) as writer:
         writer.write_table(first)

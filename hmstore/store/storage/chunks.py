@@ -4,12 +4,11 @@ zarr-python gives the fill value for a chunk that has gone missing, and takes th
 Here every chunk that is asked for must exist and pass its checksum.
 """
 
-from __future__ import annotations
-
 import asyncio
-import atexit
+import functools
 import itertools
-import time
+import os
+import threading
 from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,7 +16,6 @@ from typing import Any
 import google_crc32c
 import numcodecs
 import numpy as np
-from fsspec.asyn import get_loop, sync
 from zarr.abc.store import Store as ZarrStore
 from zarr.buffer import cpu
 
@@ -29,9 +27,6 @@ Index = tuple[int, ...]
 _REQUESTS_AT_ONCE = 64
 _LITTLE_ENDIAN = {"name": "bytes", "configuration": {"endian": "little"}}
 _LZ4, _ZSTD = numcodecs.Blosc("lz4"), numcodecs.Blosc("zstd")
-
-# The Icechunk thread that gave the last answer may still want the GIL, and aborts if Python has ended.
-atexit.register(time.sleep, 0.01)
 
 
 @dataclass(frozen=True)
@@ -134,15 +129,37 @@ def delete(zarr: ZarrStore, keys: Iterable[str]) -> None:
 
 
 def gather(requests: list[Awaitable[Any]]) -> list[Any]:
-    """Wait for a store's requests. They run on fsspec's thread, since a notebook's own loop is busy."""
+    """Wait for a store's requests. They run on a thread of their own, since a notebook's loop is busy."""
 
     async def run(batch: list[Awaitable[Any]]) -> list[Any]:
         return await asyncio.gather(*batch, return_exceptions=True)
 
-    results = []
+    loop, results = _loop_of(os.getpid()), []
     for start in range(0, len(requests), _REQUESTS_AT_ONCE):
-        results += sync(get_loop(), run, requests[start : start + _REQUESTS_AT_ONCE])
-    for result in results:
-        if isinstance(result, BaseException):
-            raise result
-    return results
+        batch = requests[start : start + _REQUESTS_AT_ONCE]
+        results += asyncio.run_coroutine_threadsafe(run(batch), loop).result()
+    with loop.delivering:
+        for result in results:
+            if isinstance(result, BaseException):
+                raise result
+        return results
+
+
+class _Loop(asyncio.SelectorEventLoop):
+    """An Icechunk thread lets go of the GIL as it delivers an answer here, and aborts the process if Python
+    ends before it has got it back. So whoever takes an answer first waits for `delivering`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.delivering = threading.RLock()
+        threading.Thread(target=self.run_forever, name="hmstore-storage", daemon=True).start()
+
+    def call_soon_threadsafe(self, *arguments: Any, **options: Any) -> asyncio.Handle:  # type: ignore[override]
+        with self.delivering:
+            return super().call_soon_threadsafe(*arguments, **options)
+
+
+@functools.cache
+def _loop_of(_process: int) -> _Loop:
+    """A forked process has lost its parent's threads."""
+    return _Loop()

@@ -1,7 +1,5 @@
 """Per-session fingerprints, which tell whether a derived variable still follows from its inputs."""
 
-from __future__ import annotations
-
 import numpy as np
 import xxhash
 
@@ -39,7 +37,7 @@ def current(snapshot: Snapshot, name: str, rows: Rows) -> Array:
         return np.array([of_values(np.array([cell], dtype=object)) for cell in cells], "uint64")
     if spec.recipe is None:
         marks, rejected = stored(snapshot, name, rows), snapshot.cells(layout.EXCLUSIONS, rows)
-        if snapshot.layout.time_axis(name) is not None:
+        if snapshot.layout.time_dim(spec.dims):
             masked = (marks != 0) & (rejected != "")
             masks = np.array([of_text(text) for text in rejected[masked]], "uint64")
             marks[masked] = _mix(marks[masked], masks)
@@ -55,11 +53,8 @@ def current(snapshot: Snapshot, name: str, rows: Rows) -> Array:
 
 
 def outdated(snapshot: Snapshot, name: str, rows: Rows) -> Array:
-    """Those of the rows in which a variable does not follow from its inputs as they are now."""
-    spec = snapshot.layout.variables.get(name)
+    """Those of the rows in which a derived variable does not follow from its inputs as they are now."""
     rows = np.asarray(rows, dtype=int)
-    if spec is None or spec.recipe is None:
-        return rows[:0]
     stale: Array = rows[stored(snapshot, name, rows) != current(snapshot, name, rows)]
     return stale
 

@@ -1,19 +1,17 @@
 """What a store holds and where. It is kept in the root group, and every array's metadata follows from it."""
 
-from __future__ import annotations
-
 import json
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from hmstore import schema
 from hmstore.errors import InputError, StoreError, UnknownNameError
-from hmstore.phrases import closest
+from hmstore.phrases import closest, first_of
 from hmstore.schema import Array
 from hmstore.store.storage.chunks import Grid
 
@@ -83,7 +81,7 @@ class Layout:
     attrs: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def parse(cls, root: bytes | None, location: str) -> Layout:
+    def parse(cls, root: bytes | None, location: str) -> Self:
         try:
             attrs = json.loads(root or b"{}")["attributes"]
             if attrs["hmstore_format"] > FORMAT:
@@ -105,7 +103,7 @@ class Layout:
         text = json.dumps(self, default=vars, separators=(",", ":"))
         return group({"hmstore_format": FORMAT, "fps": self.fps, "hmstore_layout": text})
 
-    def copy(self) -> Layout:
+    def copy(self) -> Self:
         dims = {name: replace(dim, labels=list(dim.labels)) for name, dim in self.dims.items()}
         variables = {name: replace(spec) for name, spec in self.variables.items()}
         return replace(self, dims=dims, variables=variables, models=dict(self.models))
@@ -118,10 +116,9 @@ class Layout:
     def public_name(self, dim: str) -> str:
         return self.dims[dim].name if dim in self.dims else dim
 
-    def time_axis(self, name: str) -> int | None:
-        """Which of a variable's `dims` runs along time, if any."""
-        names = [self.public_name(dim) for dim in self.variables[name].dims]
-        return next((n for n, dim in enumerate(names) if dim in schema.TIME_DIMS), None)
+    def time_dim(self, dims: list[str]) -> str | None:
+        """Which of some stored dimensions runs along time, if any."""
+        return next((dim for dim in dims if self.public_name(dim) in schema.TIME_DIMS), None)
 
     def check_name(self, name: str, *, dimension: bool = False) -> None:
         """Refuse a name that is taken, or that could not be a folder of an export on every system."""
@@ -136,8 +133,7 @@ class Layout:
     def chunks(self, dims: list[str], dtype: str) -> list[int]:
         """A chunk holds two people, every label, and as much time as keeps it small."""
         sizes = {dim: 2 if self.public_name(dim) == "spouse" else max(self.size(dim), 1) for dim in dims}
-        along = next((dim for dim in dims if self.public_name(dim) in _TIME_CHUNK), None)
-        if along is not None:
+        if along := self.time_dim(dims):
             step = math.prod(sizes[dim] for dim in dims if dim != along) * np.dtype(dtype).itemsize
             sizes[along] = min(_TIME_CHUNK[self.public_name(along)], max(1, _CHUNK_BYTES // step))
         return list(sizes.values())
@@ -208,7 +204,3 @@ def unknown(kind: str, name: object, known: Sequence[object]) -> UnknownNameErro
     if close:
         hint = f"Did you mean {close!r}?"
     return UnknownNameError(f"The store has no {kind} {name!r}. {hint}")
-
-
-def first_of(names: Sequence[str], most: int) -> str:
-    return ", ".join(names if len(names) <= most else [*names[:most], "..."])

@@ -1,7 +1,5 @@
 """Where a store lives: an Icechunk repository in a folder or on S3, or an export."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os
@@ -10,7 +8,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 import filelock
@@ -39,7 +37,7 @@ class Location:
     address: str
 
     @classmethod
-    def of(cls, place: str | os.PathLike[str]) -> Location:
+    def of(cls, place: str | os.PathLike[str]) -> Self:
         text = os.fspath(place)
         if "://" not in text:
             return cls(str(Path(text).expanduser().resolve()))

@@ -1,11 +1,9 @@
 """One state of a store, as it lies in storage: rows of arrays, with no labels and nothing masked."""
 
-from __future__ import annotations
-
 import functools
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import icechunk as ic
 import numpy as np
@@ -34,9 +32,7 @@ class Snapshot:
         self._blocks: dict[tuple[str, Index], Array] = {}
 
     @classmethod
-    def open(
-        cls, location: Location, version: str | None, repository: ic.Repository | None = None
-    ) -> Snapshot:
+    def open(cls, location: Location, version: str | None, repository: ic.Repository | None = None) -> Self:
         if version is None:
             return cls(location, None, location.export())
         with location.explained("opened"):

@@ -1,7 +1,5 @@
 """Read every chunk of a store, and say which are damaged or missing."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable
 from functools import partial
