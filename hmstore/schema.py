@@ -1,7 +1,5 @@
 """Every variable and dimension, declared once."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
@@ -46,8 +44,6 @@ _VIDEO = "3gp asf avi dv flv m2t m2ts m2v m4v mkv mod mov mp4 mpeg mpg mts mxf o
 #: The files that count as video.
 VIDEO_SUFFIXES = frozenset(f".{suffix}" for suffix in _VIDEO.split())
 
-VARIABLES: dict[str, Variable] = {}
-
 
 class Role(Enum):
     """Where a variable comes from."""
@@ -63,7 +59,7 @@ class Role(Enum):
 
 
 class Kind(StrEnum):
-    """What a per-frame signal's values are. An array carries its kind in the attribute `KIND`."""
+    """What a per-frame signal's values are."""
 
     #: A place on a line, whose differences are its velocity.
     POSITION = auto()
@@ -77,6 +73,8 @@ class Kind(StrEnum):
     LEVEL = auto()
 
 
+#: The attribute by which a user gives a signal its kind. Declared variables lack it, since xarray would hand
+#: it on to whatever is computed from them.
 KIND = "hmstore_kind"
 #: An action unit's suffix says whether it is an intensity or a presence.
 _ACTION_UNIT_KINDS = {"_r": Kind.LEVEL, "_c": Kind.LABEL}
@@ -106,8 +104,7 @@ class Variable:
 
     @property
     def attrs(self) -> dict[str, str]:
-        attrs = {"long_name": self.meaning, "units": self.units, KIND: self.kind}
-        return {key: str(text) for key, text in attrs.items() if text}
+        return {"long_name": self.meaning} | ({"units": self.units} if self.units else {})
 
     def label(self, array: xr.DataArray, *, units: str | None = None) -> xr.DataArray:
         """`array` with this variable's name, type and attributes."""
@@ -123,41 +120,45 @@ class Variable:
         return self.label(xr.DataArray(np.asarray(values), dims=dims, coords=coords))
 
 
+VARIABLES: dict[str, Variable] = {}
+
 _FRAME = (*PERSON, "frame")
-_tracked = partial(Variable, role=Role.TRACKED)
 _coded = partial(Variable, role=Role.CODED)
 _descriptive = partial(Variable, role=Role.DESCRIPTIVE)
 
-MOTION = _tracked(
-    "motion", (*_FRAME, "axis"), "face widths/s", "head velocity; +x right, +y down", kind=Kind.STEP
-)
+
+def _tracked(name: str, channels: list[str], units: str, meaning: str, **kinds: Any) -> Variable:
+    return Variable(name, (*_FRAME, *channels), units, meaning, role=Role.TRACKED, **kinds)
+
+
+MOTION = _tracked("motion", ["axis"], "face widths/s", "head velocity; +x right, +y down", kind=Kind.STEP)
 POSE = _tracked(
     "pose",
-    (*_FRAME, "angle"),
+    ["angle"],
     "degrees",
     "head angle; +pitch nose up, +yaw nose toward the image's left, +roll clockwise",
     kind=Kind.ROTATION,
 )
 LANDMARKS = _tracked(
     "landmarks",
-    (*_FRAME, "landmark", "space"),
+    ["landmark", "space"],
     "face widths",
     "face points with rigid motion removed",
     kind=Kind.POSITION,
 )
-CONFIDENCE = _tracked("confidence", _FRAME, "1", "how far to trust the frame, from 0 to 1", kind=Kind.LEVEL)
+CONFIDENCE = _tracked("confidence", [], "1", "how far to trust the frame, from 0 to 1", kind=Kind.LEVEL)
 BOX = _tracked(
     "box",
-    (*_FRAME, "edge"),
+    ["edge"],
     "pixels",
     "a square of 1.5 face widths, centred on the origin of `landmarks`",
     kind=Kind.POSITION,
 )
-ENERGY = _tracked("energy", _FRAME, "1", "motion energy, on the source's own scale", kind=Kind.LEVEL)
-ACTION_UNITS = _tracked("action_units", (*_FRAME, "action_unit"), "1", "action units, on the source's scale")
+ENERGY = _tracked("energy", [], "1", "motion energy, on the source's own scale", kind=Kind.LEVEL)
+ACTION_UNITS = _tracked("action_units", ["action_unit"], "1", "action units, on the source's scale")
 GAZE = _tracked(
     "gaze",
-    (*_FRAME, "axis"),
+    ["axis"],
     "degrees",
     "gaze direction; +x right, +y down",
     kind=Kind.POSITION,
@@ -191,14 +192,7 @@ SEGMENT = Variable(
 )
 DISPLACEMENT = Variable("displacement", None, "", "distance from the mean position", kind=Kind.POSITION)
 # Its frames hold steps, but it is the signal itself: its own velocity is an acceleration.
-VELOCITY = Variable(
-    "velocity",
-    None,
-    "",
-    "change of displacement per second",
-    kind=Kind.POSITION,
-    resampling=Kind.STEP,
-)
+VELOCITY = Variable("velocity", None, "", "change of displacement per second", kind=Kind.POSITION)
 ACCELERATION = Variable("acceleration", None, "", "change of velocity per second", kind=Kind.POSITION)
 COMPONENTS = Variable("components", None, "", "scores on principal components")
 TOTALS = Variable("totals", None, "", "sum and count of the valid frames", "float64")
@@ -227,12 +221,15 @@ def window_coordinate(starts: ArrayLike, duration: float) -> xr.Variable:
 
 
 def declaration(signal: xr.DataArray) -> Variable | None:
-    """The variable that a signal is. Its `long_name` comes first, since that outlasts renaming."""
-    return _BY_MEANING.get(str(signal.attrs.get("long_name"))) or VARIABLES.get(str(signal.name))
+    """The variable that a signal is. A renamed one is known by its `long_name`, while it keeps its units."""
+    named, described = VARIABLES.get(str(signal.name)), _BY_MEANING.get(str(signal.attrs.get("long_name")))
+    if named and named.role is not Role.DERIVED:
+        return named
+    return described if described and described.units in ("", signal.attrs.get("units")) else named
 
 
 def kind_of(signal: xr.DataArray) -> Kind | None:
-    """The kind that a signal carries, or else is declared with. Failing both, `motion`'s units tell."""
+    """The kind that a signal is given, or else is declared with. Failing both, `motion`'s units tell."""
     if KIND in signal.attrs:
         if signal.attrs[KIND] not in list(Kind):
             raise InputError(
@@ -246,14 +243,19 @@ def kind_of(signal: xr.DataArray) -> Kind | None:
 
 
 def resampling_of(signal: xr.DataArray, series: str = "") -> Kind | None:
-    """The kind that a signal is resampled as, if that is declared. `series` names one of its action units."""
-    kind, declared = kind_of(signal), declaration(signal)
-    if kind is None:
-        unit = re.fullmatch(r"au\d+(_\w)", (series or str(signal.name)).lower())
-        return _ACTION_UNIT_KINDS.get(unit[1]) if unit else None
-    if declared and declared.resampling and declared.kind is kind:
-        return declared.resampling
-    return kind
+    """The kind that a signal is resampled as, if that is declared. `series` names one of its action units.
+
+    Only the name counts here: labels that are computed from a measure keep its `long_name` and its units.
+    """
+    if KIND in signal.attrs:
+        return kind_of(signal)
+    declared = VARIABLES.get(str(signal.name))
+    if declared and declared.kind and declared.units:
+        return declared.resampling or declared.kind
+    if signal.attrs.get("units") == MOTION.units:
+        return Kind.STEP
+    unit = re.fullmatch(r"au\d+(_\w)", (series if declared is ACTION_UNITS else str(signal.name)).lower())
+    return _ACTION_UNIT_KINDS.get(unit[1]) if unit else None
 
 
 def channels(signal: xr.DataArray) -> list[str]:

@@ -1,9 +1,8 @@
 """Principal components of a per-frame signal, as series."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 import xarray as xr
@@ -35,8 +34,8 @@ class Components:
         centre, numbers = mean.values.astype(np.float32), self.dataset["component"].values
         scores = apply(lambda frames: (frames - centre) @ loadings, [values], [[dim]], {"component": numbers})
         scores = schema.COMPONENTS.label(scores, units=signal.attrs.get("units"))
-        if kind := schema.kind_of(signal):
-            scores.attrs[schema.KIND] = str(kind if kind in (Kind.STEP, Kind.LEVEL) else Kind.POSITION)
+        if schema.declaration(signal) is schema.VELOCITY:  # Its units could pass for those of steps.
+            scores.attrs[schema.KIND] = str(Kind.POSITION)
         return scores
 
     @staticmethod
@@ -50,7 +49,7 @@ class Components:
         return np.asarray(sums.data.sum(axis=tuple(range(sums.ndim - 2))))
 
     @classmethod
-    def from_moments(cls, sums: Array, labels: xr.DataArray, trained_on: list[str], *, n: int) -> Components:
+    def from_moments(cls, sums: Array, labels: xr.DataArray, trained_on: list[str], *, n: int) -> Self:
         """Fit on the summed `moments` of a signal whose values are named by `labels`."""
         if not 1 <= n <= labels.size:
             raise InputError(

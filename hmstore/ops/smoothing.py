@@ -1,7 +1,5 @@
 """Take the jitter out of a signal."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np
@@ -10,7 +8,6 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.ops.contract import along_frames, operator
-from hmstore.schema import Kind
 
 
 @operator
@@ -24,7 +21,4 @@ def smooth(signal: xr.DataArray, *, window: float = 0.1) -> xr.DataArray:
         raise InputError(f"At {fps:g} fps, smooth over {4 / fps:.3g} to 60 s, not {window!r}.")
     weights = savgol_coeffs(2 * int(window * fps / 2 + 1e-6) + 1, 2)
     kernel = partial(convolve1d, weights=weights, output=np.float32, mode="constant", cval=np.nan)
-    result = along_frames(kernel, signal, np.float32)
-    if kind := schema.kind_of(signal):
-        result.attrs[schema.KIND] = str(Kind.LEVEL if kind is Kind.LABEL else kind)
-    return result
+    return along_frames(kernel, signal, np.float32)

@@ -46,10 +46,23 @@ def test_a_kind_outlasts_selection_renaming_smoothing_and_the_store(tmp_path):
     np.testing.assert_array_equal(ops.velocity(store["smoothed"]), store["smoothed"])
 
 
-@pytest.mark.parametrize(("name", "kind"), [("motion", Kind.STEP), ("pose", Kind.POSITION)])
-def test_components_of_steps_are_steps_and_those_of_angles_no_rotation(name, kind):
-    own = signal(name)
-    assert schema.kind_of(ops.fit_components(own, n=2).series(own)) is kind
+def test_components_of_steps_are_steps_and_those_of_a_velocity_are_not():
+    motion = signal("motion")
+    for own, kind in ((motion, Kind.STEP), (ops.velocity(motion), Kind.POSITION)):
+        assert schema.kind_of(ops.fit_components(own, n=2).series(own)) is kind
+
+
+def test_summed_motion_with_a_name_and_units_of_its_own_is_a_position():
+    motion = signal("motion")
+    place = (motion.cumsum("frame") / 30).rename("place").assign_attrs(units="face widths")
+    np.testing.assert_allclose(ops.velocity(place)[0, 1:], motion[0, 1:], atol=1e-4)
+
+
+def test_labels_computed_from_a_measure_are_not_blended(tmp_path):
+    store = hm.create(tmp_path / "s.hm").write(sessions())
+    store.apply(lambda pose: (pose > pose.mean("frame")).astype("float32"), "pose", name="turned")
+    resampled = ops.resample(store["turned"][0].load(), fps=47).values
+    assert set(resampled[np.isfinite(resampled)]) == {0, 1}
 
 
 @pytest.mark.parametrize(
@@ -66,7 +79,7 @@ def test_components_of_steps_are_steps_and_those_of_angles_no_rotation(name, kin
         ("a joint's angle", "degrees", None),
     ],
 )
-def test_what_was_stored_without_a_kind_is_known_by_its_description(long_name, units, kind):
+def test_a_renamed_signal_is_known_by_its_description(long_name, units, kind):
     assert (
         schema.kind_of(xr.DataArray(0.0, name="own", attrs={"long_name": long_name, "units": units})) is kind
     )
@@ -85,7 +98,7 @@ def test_an_unknown_kind_is_refused():
 def test_a_declared_variable_is_resampled_as_declared_whatever_its_values(name, blended):
     own = signal(name, SWITCH[:, None] if name == "ratings" else SWITCH, fps=10)
     assert is_blended(ops.resample(own, fps=30)) == blended
-    assert is_blended(ops.resample(own.rename("other"), fps=30)) == blended
+    assert not is_blended(ops.resample(own.rename("undeclared"), fps=30))
 
 
 def test_a_kind_of_ones_own_overrides_the_declared_one():
@@ -110,7 +123,6 @@ def test_declared_angles_take_the_short_way_round_without_their_units(name):
     assert abs(ops.resample(own.drop_attrs(), fps=30)).min() > 179
 
 
-def test_resampling_a_velocity_gives_the_velocity_of_what_is_resampled():
-    pose = signal("pose", fps=25)
-    expected = ops.velocity(ops.resample(pose, fps=30))
-    np.testing.assert_allclose(ops.resample(ops.velocity(pose), fps=30), expected, atol=1e-3)
+def test_the_velocity_of_motion_is_resampled_as_motion_is():
+    motion = signal("motion", fps=25)
+    np.testing.assert_array_equal(ops.resample(ops.velocity(motion), fps=30), ops.resample(motion, fps=30))
