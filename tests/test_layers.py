@@ -3,6 +3,7 @@
 import ast
 import importlib
 import pickle
+import re
 from pathlib import Path
 
 import cloudpickle
@@ -44,7 +45,7 @@ def reached(file):
     names = list(bound.values())
     for node in nodes:
         if isinstance(node, ast.Attribute):
-            first, _, rest = ast.unparse(node).partition("(")[0].partition(".")
+            first, _, rest = re.split(r"[(\[]", ast.unparse(node))[0].partition(".")
             names += [f"{bound[first]}.{rest}"] if first in bound else []
     return [name.split(".")[1:] for name in names if name.startswith("hmstore.")]
 
