@@ -1,7 +1,5 @@
 """Whether the way in which sessions were recorded goes with an outcome."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from scipy import linalg, special

@@ -1,7 +1,5 @@
 """The one rule that says whose data are complete enough to analyse."""
 
-from __future__ import annotations
-
 import pandas as pd
 import xarray as xr
 

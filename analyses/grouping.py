@@ -1,7 +1,5 @@
 """Which sessions belong together, and so may not be treated as independent."""
 
-from __future__ import annotations
-
 import pandas as pd
 
 from hmstore.errors import NotEnoughDataError

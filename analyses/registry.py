@@ -1,7 +1,5 @@
 """The list of analyses, and running each that a store's data allow."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

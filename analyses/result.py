@@ -1,16 +1,14 @@
 """What every analysis returns, and the report shows."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import pandas as pd
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from hmstore.analyses.stats.means import format_p
+from hmstore.analyses.style import Axes
 
 
 @dataclass(frozen=True)
@@ -47,3 +45,10 @@ class Result(ABC):
         tables = [name for name, value in vars(self).items() if isinstance(value, pd.DataFrame)]
         lines = [*self.findings(), *(f"Note: {note}" for note in self.notes), f"Tables: {', '.join(tables)}"]
         return "\n  ".join([self.title, *lines])
+
+
+def uncertainty(row: pd.Series, digits: str = ".2f") -> str:
+    """A row's interval and, if it has one, its p-value."""
+    name, p = ("Holm's ", row["p_holm"]) if "p_holm" in row else ("", row["p"])
+    test = "" if pd.isna(p) else f"; {name}{format_p(p)}"
+    return f"(95% CI {row['ci_low']:{digits}} to {row['ci_high']:{digits}}{test})"

@@ -1,12 +1,13 @@
 """The look that all figures share."""
 
-from __future__ import annotations
+from typing import TYPE_CHECKING, Any
 
-from typing import TYPE_CHECKING
+import xarray as xr
 
 if TYPE_CHECKING:
-    import xarray as xr
-    from matplotlib.axes import Axes
+    from matplotlib.axes import Axes as Axes
+else:  # An analysis loads matplotlib only when it draws.
+    Axes = Any
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"
@@ -29,16 +30,13 @@ def plain(label: object) -> str:
     return str(label).replace("$", r"\$")
 
 
+def legend(ax: Axes, loc: Any, anchor: tuple[float, float], **look: Any) -> None:
+    """A legend outside the axes, with its corner `loc` at `anchor`."""
+    ax.legend(loc=loc, bbox_to_anchor=anchor, frameon=False, **look)
+
+
 def legend_below(ax: Axes) -> None:
-    ax.legend(
-        loc="upper center",
-        bbox_to_anchor=(0.5, -0.22),
-        ncols=3,
-        frameon=False,
-        fontsize="small",
-        columnspacing=1,
-        handlelength=1.2,
-    )
+    legend(ax, "upper center", (0.5, -0.22), ncols=3, fontsize="small", columnspacing=1, handlelength=1.2)
 
 
 def selected(array: xr.DataArray) -> str:

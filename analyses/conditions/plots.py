@@ -1,16 +1,10 @@
 """The figure of `compare`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from hmstore.analyses import style
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from hmstore.analyses.style import Axes
 
 
 def plot_rms_by_value(

@@ -1,7 +1,5 @@
 """What `compare` returns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,8 +9,7 @@ from hmstore.analyses.conditions import plots
 from hmstore.analyses.prediction import validation
 from hmstore.analyses.prediction.clusters import NO_DIFFERENCE
 from hmstore.analyses.prediction.plots import centroid_panels
-from hmstore.analyses.result import Figure, Result
-from hmstore.analyses.wording import uncertainty
+from hmstore.analyses.result import Figure, Result, uncertainty
 from hmstore.ops import Codebook
 
 

@@ -1,7 +1,5 @@
 """Whether movement differs between the two values of a variable."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Sequence
 from typing import Any
@@ -107,13 +105,8 @@ class _ComparisonSteps:
         self.methods.append(
             f"Each person's RMS displacement, velocity and acceleration came from `{source}`."
         )
-        rows = (
-            rms.where(covered)
-            .transpose("derivative", "spouse", ...)
-            .to_series()
-            .dropna()
-            .reset_index(name="rms")
-        )
+        values = rms.where(covered).transpose("derivative", "spouse", ...).to_series()
+        rows = values.dropna().reset_index(name="rms")
         rows = rows.join(self.labels.rename("value"), on=list(schema.PERSON), how="inner")
         if rows.empty:
             raise NotEnoughDataError(

@@ -1,7 +1,5 @@
 """Everything about one model, feature, spouse and code."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 from dataclasses import dataclass
@@ -59,10 +57,13 @@ class Cell:
             "evidence": pd.Series(found.predictions, split.extremes.index),
             "predicted": regressed.predictions,
         }
+        square = float(np.mean((regressed.predictions - scores.values) ** 2))
         tables = {
             "accuracy": self._row(found, "accuracy"),
             "paper": self._row(paper, "accuracy"),
-            "regression": self._row(regressed, "r").assign(**_errors(regressed.predictions, scores.values)),
+            "regression": self._row(regressed, "r").assign(
+                rmse=square**0.5, r2=1 - square / scores.values.var()
+            ),
             "clusters": cluster_tests(shares, classes, SIDES, seed=design.seed, paper=design.paper),
             "predictions": split.sessions.assign(**held_out).reset_index(),
         }
@@ -118,8 +119,3 @@ class Cell:
         about |= dataclasses.asdict(self.windowed) | {"extra": json.dumps(design.extra)}
         training = vectors(self._at(k), self.extra, raw=design.paper)[rows]
         return Scorer.fit(training, outcome, self.codebook.at(k), **about)
-
-
-def _errors(predicted: Array, scores: Array) -> dict[str, float]:
-    square = float(np.mean((predicted - scores) ** 2))
-    return {"rmse": square**0.5, "r2": 1 - square / float(scores.var())}

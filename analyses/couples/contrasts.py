@@ -1,7 +1,5 @@
 """Mean accuracies by model, feature and spouse, and tests of their differences."""
 
-from __future__ import annotations
-
 import itertools
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The parameters of a couples study, checked, and the paragraph that describes them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,17 +1,11 @@
 """The figures of the couples study."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from hmstore.analyses import style
 from hmstore.analyses.prediction.validation import LEVEL
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from hmstore.analyses.style import Axes
 
 
 def plot_accuracy(

@@ -1,7 +1,5 @@
 """What the couples study returns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
@@ -14,8 +12,7 @@ from hmstore.analyses.couples.design import chosen
 from hmstore.analyses.couples.scorer import Scorer
 from hmstore.analyses.prediction.plots import centroid_panels
 from hmstore.analyses.prediction.validation import LEVEL
-from hmstore.analyses.result import Figure, Result
-from hmstore.analyses.wording import uncertainty
+from hmstore.analyses.result import Figure, Result, uncertainty
 from hmstore.errors import InputError, UnknownNameError
 from hmstore.ops import Codebook
 
@@ -107,12 +104,8 @@ class Xiao(Result):
             partial(plots.plot_accuracy, rows, paper=beside)
             for _, rows in self.accuracy.groupby("spouse", sort=False)
         ]
-        figures = [
-            Figure(
-                "Top against bottom sessions, with 95% intervals. Filled dots survive Holm's correction.",
-                panels,
-            )
-        ]
+        caption = "Top against bottom sessions, with 95% intervals. Filled dots survive Holm's correction."
+        figures = [Figure(caption, panels)]
         for _, rows in self.accuracy.groupby("code", sort=False):
             best = _best(rows, "accuracy")
             cell = best[KEYS].to_dict()

@@ -1,10 +1,8 @@
 """A fitted model that scores new sessions."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -28,7 +26,7 @@ class Scorer:
         self.dataset = dataset.compute()
 
     @classmethod
-    def fit(cls, vectors: pd.DataFrame, outcome: Outcome, codebook: Codebook, **about: Any) -> Scorer:
+    def fit(cls, vectors: pd.DataFrame, outcome: Outcome, codebook: Codebook, **about: Any) -> Self:
         """From the feature vectors of some sessions. `about` says how they were made, and of whom."""
         scores, centre, scale = ridge.standardise(vectors.to_numpy())
         weights, offset = ridge.fit(scores, outcome.values, classify=outcome.classify)

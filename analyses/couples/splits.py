@@ -1,7 +1,5 @@
 """Each spouse's sessions, split by a code into the bottom quarter, the middle and the top quarter."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

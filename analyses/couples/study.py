@@ -1,7 +1,5 @@
 """The couples study from a store to its result."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -20,7 +18,7 @@ from hmstore.analyses.couples.splits import Split, split_all
 from hmstore.analyses.coverage import MIN_COVERAGE
 from hmstore.analyses.prediction import validation
 from hmstore.analyses.prediction.clusters import most_typical, nearest_windows
-from hmstore.analyses.prediction.features import FEATURES, Windowed, extras, tracked
+from hmstore.analyses.prediction.features import FEATURES, Windowed, extras, tracked, whole_windows
 from hmstore.analyses.stats.agreement import icc
 from hmstore.analyses.stats.means import holm
 from hmstore.analyses.stats.tidy import listed
@@ -91,7 +89,8 @@ class _CouplesStudy:
         self.groups = grouping.groups(store, "session" if design.paper else design.group)
         self.scores = store["scores"].sel(code=design.codes).compute()
         self.extra = extras(store, design.extra)
-        windows = xr.concat([windowed.whole(store) for windowed in design.windowed], "feature").min("feature")
+        whole = [store.compute(whole_windows, each.signal, windowed=each) for each in design.windowed]
+        windows = xr.concat(whole, "feature").min("feature")
         people, self.notes = tracked(store, design.windowed[0].signal, windows, design.min_coverage)
         self.splits, remarks = split_all(self.scores, people, self.groups)
         if not self.splits:

@@ -1,18 +1,16 @@
 """The RMS measures of head and face: do they differ between the tasks, and do they tell them apart?"""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from statsmodels.stats.proportion import proportion_confint
 
 from hmstore import schema
 from hmstore.analyses.infants.design import TaskDesign
 from hmstore.analyses.infants.measuring import Summary
+from hmstore.analyses.prediction.validation import wilson
 from hmstore.analyses.stats.means import holm, mixed_anova, paired
 from hmstore.analyses.stats.models import wilks
 from hmstore.errors import NotEnoughDataError
@@ -34,7 +32,7 @@ class Amplitudes:
     face: Array
 
     @classmethod
-    def of(cls, design: TaskDesign, summaries: list[Summary], protocol: str) -> Amplitudes:
+    def of(cls, design: TaskDesign, summaries: list[Summary], protocol: str) -> Self:
         """An infant's recordings of one task are averaged."""
         table = design.recordings
         infants = list(table["infant"].unique())
@@ -114,7 +112,7 @@ def _discriminant(amplitudes: Amplitudes, protocol: str) -> pd.DataFrame:
         right = sum(
             _right(_plane(head, face, ~held), np.outer(held, [True, True])) for held in np.eye(n, dtype=bool)
         )
-    accuracy = np.array([right / (2 * n), *proportion_confint(right, 2 * n, method="wilson")])
+    accuracy = np.array([right / (2 * n), *wilson(right / (2 * n), 2 * n)])
     # Each infant gives one recording of each task, so chance agreement is a half.
     names = ["accuracy", "ci_low", "ci_high", "kappa", "kappa_low", "kappa_high"]
     row = {"n": n, "left_out": len(kept) - n} | dict(zip(names, [*accuracy, *2 * accuracy - 1], strict=True))

@@ -1,9 +1,7 @@
 """Who and what the infant analysis compares, as found in a store."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -13,9 +11,7 @@ from hmstore.analyses.coverage import usable
 from hmstore.analyses.grouping import groups
 from hmstore.errors import NotEnoughDataError, UnknownNameError
 from hmstore.schema import Array
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 
 @dataclass

@@ -1,9 +1,9 @@
 """The two passes over the frames. Each holds one infant's landmarks at a time, which keeps memory small."""
 
-from __future__ import annotations
-
+import math
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Self
 
 import numpy as np
 import xarray as xr
@@ -17,6 +17,7 @@ from hmstore.schema import Array
 #: A recording's dynamics need this many seconds of valid, selected frames.
 MIN_SELECTED = 0.5
 COMPONENTS = 3
+_MAP_COLUMNS = 600
 #: Every operator would align these, at a cost that shows over so many short calls.
 _UNUSED_LABELS = [*schema.PERSON, "frame", "landmark", "space"]
 
@@ -43,7 +44,7 @@ class Reading:
     smooth: float | None
 
     @classmethod
-    def of(cls, design: TaskDesign, *, neutral: float, smooth: float | None) -> Reading:
+    def of(cls, design: TaskDesign, *, neutral: float, smooth: float | None) -> Self:
         rated = any("ratings" in view and view.coverage("ratings").any() for view in design.tasks.values())
         return cls(design.head, rated, design.person.fps, neutral, smooth)
 
@@ -88,7 +89,7 @@ def summarise(design: TaskDesign, reading: Reading) -> list[Summary]:
     """A summary of each recording, in the design's order."""
     design.person.check_workers()
     recordings, infants = _recordings(design), list(design.recordings.groupby("infant").indices.values())
-    step = valence.map_step(max(len(one.variables[design.head]) for one in recordings))
+    step = math.ceil(max(len(one.variables[design.head]) for one in recordings) / _MAP_COLUMNS)
     items = [[recordings[row] for row in rows] for rows in infants]
     results = parallel.run(partial(_infant, reading, step), items, progress="Measuring")
     summaries = [summary for own in results for summary in own]

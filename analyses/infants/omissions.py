@@ -1,7 +1,5 @@
 """Whom and what the infant analysis left out, and why."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pandas as pd

@@ -1,9 +1,7 @@
 """The figures of the infant analysis."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +10,8 @@ import xarray as xr
 from hmstore.analyses import style
 from hmstore.analyses.stats.means import t_test
 from hmstore.analyses.stats.tidy import cell_means
+from hmstore.analyses.style import Axes
 from hmstore.errors import NotEnoughDataError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _NAMED_ROWS = 32
 
@@ -40,15 +36,7 @@ def plot_emotion_map(valence: xr.DataArray, condition: Any, *, ax: Axes | None =
     ax.set_xlabel("Time from the first rating (s)")
     ax.set_title(style.plain(condition), loc="left")
     keys = [Patch(color=colours[name], label=name) for name in ("positive", "negative")]
-    ax.legend(
-        handles=keys,
-        loc="lower right",
-        bbox_to_anchor=(1, 1),
-        ncols=2,
-        frameon=False,
-        borderpad=0,
-        fontsize=8,
-    )
+    style.legend(ax, "lower right", (1, 1), handles=keys, ncols=2, borderpad=0, fontsize=8)
     return ax
 
 

@@ -1,20 +1,18 @@
-"""The infant analysis's result: its tables, their captions and its figures."""
-
-from __future__ import annotations
+"""The infant analysis's result: its findings, its tables and its figures."""
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from hmstore import schema
-from hmstore.analyses.infants import plots, wording
+from hmstore.analyses.infants import plots
 from hmstore.analyses.result import Figure, Result
-
-if TYPE_CHECKING:
-    from hmstore.ops import Components
+from hmstore.analyses.stats.means import format_p
+from hmstore.ops import Components
 
 #: Each table's caption, the columns that name a row, and those that are shown for the other protocol too.
 _TABLES = {
@@ -70,7 +68,33 @@ class Hammal(Result):
     head_units: tuple[str, str, str]
 
     def findings(self) -> list[str]:
-        return wording.findings(self)
+        found = _movement(self.posthoc.dropna(subset="p"))
+        for row in self.discriminant.itertuples():
+            found.append(
+                f"Movement told the tasks apart in {row.accuracy:.0%} of held-out recordings (95% CI "
+                f"{row.ci_low:.0%} to {row.ci_high:.0%}; chance is 50%, kappa {row.kappa:.2f}). "
+                f"Wilks' lambda was {row.wilks:.2f} ({format_p(row.p)})."
+            )
+        if not self.regressions.empty:
+            found += [
+                _regression(row)
+                for row in self.regressions.dropna().groupby("condition").tail(1).itertuples()
+            ]
+        checks = {
+            "positive_share": "Rated affect was positive for {} of the time",
+            "valid": "The head was tracked in {} of frames",
+        }
+        for row in pd.concat([self.valence, self.tracking]).dropna(subset="p").itertuples():
+            if row.measure in checks:
+                share = checks[row.measure].format(f"{row.mean_a:.0%}")
+                found.append(
+                    f"{share} in the {row.a} task, and {row.mean_b:.0%} in the {row.b} task "
+                    f"({format_p(row.p)})."
+                )
+        for row in self.reliability.itertuples():
+            interval = f" (95% CI {row.ci_low:.2f} to {row.ci_high:.2f})" if pd.notna(row.ci_low) else ""
+            found.append(f"The raters' mean had a reliability of {row.form} = {row.icc:.2f}{interval}.")
+        return found
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Columns that end in `_paper` (or `_default`) hold the other protocol's values."""
@@ -94,9 +118,8 @@ class Hammal(Result):
         levels, figures = self.measures["condition"].unique().tolist(), []
         if self.emotion_map is not None:
             panels: list[Any] = [partial(plots.plot_emotion_map, self.emotion_map, level) for level in levels]
-            figures.append(
-                Figure("Each infant's rated affect through each task; blank where unrated.", panels)
-            )
+            caption = "Each infant's rated affect through each task; blank where unrated."
+            figures.append(Figure(caption, panels))
         figures += [self._paired(order) for order in (1, 2, 0)]
         if not self.fits.empty:
             caption = (
@@ -114,19 +137,51 @@ class Hammal(Result):
             for name, label in checks.items()
             if name in self.recordings
         ]
-        return [
-            *figures,
-            Figure("Checks of each task: a line per infant, and means with 95% intervals.", panels),
-        ]
+        caption = "Checks of each task: a line per infant, and means with 95% intervals."
+        return [*figures, Figure(caption, panels)]
 
     def _paired(self, order: int) -> Figure:
         derivative, panels = schema.LABELS["derivative"][order], []
-        for name, part in self.measures[self.measures["derivative"] == derivative].groupby(
-            "measure", sort=False
-        ):
+        own = self.measures[self.measures["derivative"] == derivative]
+        for name, part in own.groupby("measure", sort=False):
             facial = f"First component (face widths{('', '/s', '/s²')[order]})"
             label = facial if name == "face" else f"RMS ({self.head_units[order]})"
             panels.append(partial(plots.plot_paired, part, label=label, title=name))
         return Figure(
             f"RMS {derivative} in each task: a line per infant, and means with 95% intervals.", panels
         )
+
+
+def _movement(tests: pd.DataFrame) -> list[str]:
+    if tests.empty:
+        return ["Too few infants have usable movement in both tasks to compare them."]
+    clear, found, infants = tests[tests["p_holm"] < 0.05], [], tests["n"].max()
+    best = tests.loc[tests["d"].abs().idxmax()]
+    for sign, task in ((-1, best.b), (1, best.a)):
+        rows = clear[sign * clear["difference"] > 0]
+        if len(rows):
+            kinds = rows.groupby("derivative", sort=False)["measure"]
+            listed = "; ".join(f"{derivative} of {', '.join(names)}" for derivative, names in kinds)
+            some = f"{len(rows)} of {len(tests)} measures ({listed})"
+            count = "every measure" if len(rows) == len(tests) else some
+            found.append(f"The {infants} infants moved more in the {task} task on {count}.")
+    low, high = sorted(np.sign(best.d) * best[["d_low", "d_high"]])
+    largest = (
+        f"The largest difference was in {best.measure} {best.derivative}, higher in the "
+        f"{best.a if best.d > 0 else best.b} task (d = {abs(best.d):.2f}, 95% CI {low:.2f} to {high:.2f}; "
+        f"Holm's {format_p(best.p_holm)})."
+    )
+    nothing = f"In {infants} infants, no measure of movement clearly differed between the tasks."
+    return [" ".join([*(found or [nothing]), largest])]
+
+
+def _regression(row: Any) -> str:
+    predictors = "head and face" if row.model == "both" else "the head"
+    start = f"In the {row.condition} task, {predictors} explained {row.r2:.0%} of the rating's variance"
+    if not hasattr(row, "r2_shifted"):
+        return f"{start}, some of it by chance, since frames are not independent."
+    return (
+        f"{start}. The excess over chance, from shifting the rating in time, was {100 * row.excess:.1f} "
+        f"points (95% CI {100 * row.excess_low:.1f} to {100 * row.excess_high:.1f}; one-sided "
+        f"{format_p(row.p)})."
+    )

@@ -5,8 +5,6 @@ coincide; shifted, they do not. So frames that a shift wraps round or moves into
 unshifted statistic is taken again on the frames that remain.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Hammal et al. (2015), from a store to its tables."""
 
-from __future__ import annotations
-
 from os import PathLike
 from typing import Any
 

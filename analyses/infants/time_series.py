@@ -1,7 +1,5 @@
 """Head, face and rating as time series: their correlations, and the three regressions."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,8 +1,5 @@
 """The continuous ratings: their reliability, and whether the tasks brought out the intended affect."""
 
-from __future__ import annotations
-
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +9,6 @@ import xarray as xr
 from hmstore import schema
 from hmstore.analyses.stats.agreement import intraclass
 from hmstore.schema import Array
-
-_MAP_COLUMNS = 600
 
 
 @dataclass(frozen=True)
@@ -29,12 +24,7 @@ def mean_rating(ratings: Array) -> Array:
     """The mean of the raters who rated each frame."""
     present, ones = ~np.isnan(ratings), np.ones(ratings.shape[1])
     with np.errstate(invalid="ignore"):
-        mean: Array = (np.where(present, ratings, 0) @ ones) / (present @ ones)
-    return mean
-
-
-def map_step(frames: int) -> int:
-    return max(1, math.ceil(frames / _MAP_COLUMNS))
+        return np.asarray((np.where(present, ratings, 0) @ ones) / (present @ ones))
 
 
 def rated(ratings: Array, bin_frames: float, step: int) -> Rated | None:

@@ -1,9 +1,5 @@
 """Concurrent validity: how well two trackers agree on the same recordings."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -13,9 +9,7 @@ from hmstore.analyses.grouping import groups
 from hmstore.analyses.stats.means import t_test
 from hmstore.analyses.stats.tidy import Row
 from hmstore.errors import InputError, NotEnoughDataError
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 #: A person's recording counts if both trackers have this many of its frames.
 MIN_FRAMES = 30

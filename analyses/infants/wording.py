@@ -1,85 +1,10 @@
-"""The infant analysis in words: its findings, and a methods paragraph."""
+"""The infant analysis's methods paragraph."""
 
-from __future__ import annotations
+from typing import Any
 
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
-import pandas as pd
-
+from hmstore.analyses.infants.design import TaskDesign
+from hmstore.analyses.infants.measuring import Reading
 from hmstore.analyses.infants.shifts import REACH
-from hmstore.analyses.stats.means import format_p
-
-if TYPE_CHECKING:
-    from hmstore.analyses.infants.design import TaskDesign
-    from hmstore.analyses.infants.measuring import Reading
-    from hmstore.analyses.infants.result import Hammal
-
-
-def findings(result: Hammal) -> list[str]:
-    found = _movement(result.posthoc.dropna(subset="p"))
-    for row in result.discriminant.itertuples():
-        found.append(
-            f"Movement told the tasks apart in {row.accuracy:.0%} of held-out recordings (95% CI "
-            f"{row.ci_low:.0%} to {row.ci_high:.0%}; chance is 50%, kappa {row.kappa:.2f}). Wilks' lambda "
-            f"was {row.wilks:.2f} ({format_p(row.p)})."
-        )
-    if not result.regressions.empty:
-        found += [
-            _regression(row) for row in result.regressions.dropna().groupby("condition").tail(1).itertuples()
-        ]
-    checks = {
-        "positive_share": "Rated affect was positive for {} of the time",
-        "valid": "The head was tracked in {} of frames",
-    }
-    for row in pd.concat([result.valence, result.tracking]).dropna(subset="p").itertuples():
-        if row.measure in checks:
-            share = checks[row.measure].format(f"{row.mean_a:.0%}")
-            found.append(
-                f"{share} in the {row.a} task, and {row.mean_b:.0%} in the {row.b} task ({format_p(row.p)})."
-            )
-    for row in result.reliability.itertuples():
-        interval = f" (95% CI {row.ci_low:.2f} to {row.ci_high:.2f})" if pd.notna(row.ci_low) else ""
-        found.append(f"The raters' mean had a reliability of {row.form} = {row.icc:.2f}{interval}.")
-    return found
-
-
-def _movement(tests: pd.DataFrame) -> list[str]:
-    if tests.empty:
-        return ["Too few infants have usable movement in both tasks to compare them."]
-    clear, found, infants = tests[tests["p_holm"] < 0.05], [], tests["n"].max()
-    best = tests.loc[tests["d"].abs().idxmax()]
-    for sign, task in ((-1, best.b), (1, best.a)):
-        rows = clear[sign * clear["difference"] > 0]
-        if len(rows):
-            kinds = rows.groupby("derivative", sort=False)["measure"]
-            listed = "; ".join(f"{derivative} of {', '.join(names)}" for derivative, names in kinds)
-            count = (
-                "every measure"
-                if len(rows) == len(tests)
-                else f"{len(rows)} of {len(tests)} measures ({listed})"
-            )
-            found.append(f"The {infants} infants moved more in the {task} task on {count}.")
-    low, high = sorted(np.sign(best.d) * best[["d_low", "d_high"]])
-    largest = (
-        f"The largest difference was in {best.measure} {best.derivative}, higher in the "
-        f"{best.a if best.d > 0 else best.b} task (d = {abs(best.d):.2f}, 95% CI {low:.2f} to {high:.2f}; "
-        f"Holm's {format_p(best.p_holm)})."
-    )
-    nothing = f"In {infants} infants, no measure of movement clearly differed between the tasks."
-    return [" ".join([*(found or [nothing]), largest])]
-
-
-def _regression(row: Any) -> str:
-    predictors = "head and face" if row.model == "both" else "the head"
-    start = f"In the {row.condition} task, {predictors} explained {row.r2:.0%} of the rating's variance"
-    if not hasattr(row, "r2_shifted"):
-        return f"{start}, some of it by chance, since frames are not independent."
-    return (
-        f"{start}. The excess over chance, from shifting the rating in time, was {100 * row.excess:.1f} "
-        f"points (95% CI {100 * row.excess_low:.1f} to {100 * row.excess_high:.1f}; one-sided "
-        f"{format_p(row.p)})."
-    )
 
 
 def methods(

@@ -1,9 +1,8 @@
 """Measure real dyads, and pseudo-dyads made of people who never met."""
 
-from __future__ import annotations
-
+import itertools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +13,7 @@ from hmstore import ops, schema
 from hmstore.errors import InputError
 from hmstore.ops import CrossCorrelation
 from hmstore.schema import Array
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 #: A correlation needs this share of its window's frames, in both people.
 MIN_OVERLAP = 0.5
@@ -103,14 +100,10 @@ def _measure(plan: CrossCorrelation, session: str, pair: Array, strangers: list[
     """
     r = plan.correlate(pair)
     row: dict[str, object] = {"session": session, "windows": int((~np.isnan(r)).any(axis=1).sum())}
-    summary = plan.summary(r, plan.seconds)
-    aligned = np.array([_by_lag(plan, pair[0], other) for other in strangers]).reshape(
-        -1, 2, len(plan.seconds)
-    )
+    summary = dict(zip(plan.SUMMARIES, plan.summary(r, plan.seconds), strict=True))
+    aligned = np.reshape([_by_lag(plan, pair[0], other) for other in strangers], (-1, 2, len(plan.seconds)))
     if strangers:
-        shifted = [
-            _by_lag(plan, pair[0], other, SHIFTS[n % len(SHIFTS)]) for n, other in enumerate(strangers)
-        ]
+        shifted = [_by_lag(plan, pair[0], *stranger) for stranger in zip(strangers, itertools.cycle(SHIFTS))]
         own = [_by_lag(plan, pair[0], pair[1], shift) for shift in SHIFTS]
         pseudo = _overall(aligned)
         excess = summary["overall"] - _overall(own) - (pseudo - _overall(shifted))

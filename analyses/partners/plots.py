@@ -1,19 +1,14 @@
 """Figures of synchrony."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from hmstore.analyses import style
+from hmstore.analyses.style import Axes
 from hmstore.errors import InputError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _UNIT = "mean |Fisher z|"
 

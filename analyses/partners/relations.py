@@ -1,18 +1,12 @@
 """How synchrony goes with what else is known about the sessions."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
 from hmstore import schema
 from hmstore.analyses.confounds import source_confounds
 from hmstore.analyses.stats.clustered import association
 from hmstore.analyses.stats.means import holm
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 MEASURES = ["synchrony", "excess"]
 

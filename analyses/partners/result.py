@@ -1,7 +1,5 @@
 """The results on dyads, in tables, words and figures."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 

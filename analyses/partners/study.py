@@ -1,10 +1,7 @@
 """The analysis of dyads: how much partners move together, who leads, and whether it is more than chance."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -20,9 +17,7 @@ from hmstore.analyses.stats.means import t_test
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.phrases import counted
 from hmstore.schema import Array
-
-if TYPE_CHECKING:
-    from hmstore.store import Store
+from hmstore.store import Store
 
 #: With fewer groups, a t-test over them rests wholly on their being normal.
 MIN_GROUPS = 4
@@ -63,7 +58,8 @@ def dyads(
     sets = pairing.sets(groups, strata, partners)
     tasks = [(store.select(session=list(members)), members) for members in sets]
     measured = list(itertools.chain(*parallel.run(settings.measure, tasks, progress="Synchrony")))
-    lag = (np.arange(len(measured[0].real)) - len(measured[0].real) // 2) / store.fps
+    real, pseudo = pd.DataFrame(one.real for one in measured), pd.DataFrame(one.pseudo for one in measured)
+    lag = (np.arange(real.shape[1]) - real.shape[1] // 2) / store.fps
     sessions = _sessions(measured, groups, pair, lag, notes)
     tests = _tests(sessions, notes)
     related, remarks = relations.relate(store, sessions, group)
@@ -71,7 +67,7 @@ def dyads(
         sessions=sessions,
         tests=tests,
         relations=related,
-        lags=_lags(measured, lag),
+        lags=pd.DataFrame({"lag": lag, "real": real.mean(), "pseudo": pseudo.mean()}),
         maps=_maps(store, settings, sessions),
         methods=methods(settings, partners, tests, related, matched=strata.nunique() > 1),
         notes=notes + remarks,
@@ -175,13 +171,6 @@ def _maps(store: Store, settings: SynchronySettings, sessions: pd.DataFrame) -> 
     ranked = sessions.sort_values("synchrony", ascending=False)["session"]
     shown = list(dict.fromkeys(ranked.iloc[[0, len(ranked) // 2, -1]]))
     return ops.synchrony(settings.series(store.select(session=shown)), **settings.options).sel(session=shown)
-
-
-def _lags(measured: list[Measured], lag: Array) -> pd.DataFrame:
-    means = {
-        name: pd.DataFrame([getattr(each, name) for each in measured]).mean() for name in ("real", "pseudo")
-    }
-    return pd.DataFrame({"lag": lag} | means)
 
 
 def _left_out(sessions: Sequence[str], why: str, notes: list[str]) -> None:

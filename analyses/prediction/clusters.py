@@ -1,7 +1,5 @@
 """What single motion types say: how their shares differ between classes, and their most typical windows."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 import xarray as xr

@@ -1,7 +1,5 @@
 """A person's feature vector: the histogram of their motion types, joined by other stored variables."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -38,10 +36,6 @@ class Windowed:
         windows = len(store.sessions) * len(store.spouses) * store.table()["n_frames"].max() / store.fps
         return store.compute(_thinned, self.signal, windowed=self, every=thinning(int(windows / self.step)))
 
-    def whole(self, store: Store) -> xr.DataArray:
-        """(session, spouse): the number of windows in which nothing is missing."""
-        return store.compute(_whole, self.signal, windowed=self)
-
     def counts(self, store: Store, codebooks: dict[str, Codebook]) -> xr.DataArray:
         """Everyone's histogram under each of several codebooks of one model, along `codebook`."""
         return store.compute(_counts, self.signal, windowed=self, codebooks=codebooks)
@@ -53,7 +47,8 @@ def _thinned(signal: xr.DataArray, *, windowed: Windowed, every: int) -> xr.Data
 
 
 @ops.operator
-def _whole(signal: xr.DataArray, *, windowed: Windowed) -> xr.DataArray:
+def whole_windows(signal: xr.DataArray, *, windowed: Windowed) -> xr.DataArray:
+    """(session, spouse): the number of windows in which nothing is missing."""
     features = windowed(signal)
     return features.notnull().all(features.dims[3:]).sum("window")
 

@@ -1,7 +1,5 @@
 """What is to be predicted, in groups, and its permutations."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,12 +1,9 @@
 """Motion types as curves: the centroids of a codebook."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,12 +12,10 @@ import xarray as xr
 from hmstore import ops
 from hmstore.analyses import style
 from hmstore.analyses.prediction.clusters import NO_DIFFERENCE
+from hmstore.analyses.style import Axes
 from hmstore.errors import InputError
 from hmstore.ops import REFERENCE_FPS, Codebook
 from hmstore.schema import Array
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _DASHES = ("-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1)))
 _LEGEND_ROWS = 13
@@ -77,14 +72,7 @@ def _numbered(ax: Axes, hertz: Array, curves: Array) -> None:
         look = _DASHES[dashes % len(_DASHES)]
         ax.plot(hertz, curve, color=style.COLOURS[colour], linestyle=look, linewidth=1.4, label=str(cluster))
     columns = math.ceil(len(curves) / _LEGEND_ROWS)
-    ax.legend(
-        title="Cluster",
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-        ncols=columns,
-        frameon=False,
-        fontsize="small",
-    )
+    style.legend(ax, "upper left", (1, 1), title="Cluster", ncols=columns, fontsize="small")
 
 
 def _directed(ax: Axes, hertz: Array, curves: Array, clusters: pd.DataFrame) -> None:

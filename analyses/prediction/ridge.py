@@ -8,8 +8,6 @@ wrong class, which has one more training row. Centring on all rows instead would
 when features are many: that row is minus the sum of the others, and so is its label.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from numba import njit
 from scipy import linalg

@@ -1,7 +1,5 @@
 """Two-level validation that leaves out whole groups, with its permutation test and interval."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -178,11 +176,9 @@ def _interval(score: float, null: Array, outcome: Outcome) -> tuple[float, float
     The spread of the permutations shows how many they are worth. Without it, half a trial per group is safe.
     """
     chance, spread = (0.5, 0.25) if outcome.classify else (0, 1)
-    trials = (
-        spread / max(float(np.mean((null - chance) ** 2)), 1e-12)
-        if len(null) >= MIN_SPREAD
-        else (len(outcome.edges) - 1) / 2
-    )
+    trials = (len(outcome.edges) - 1) / 2
+    if len(null) >= MIN_SPREAD:
+        trials = spread / max(float(np.mean((null - chance) ** 2)), 1e-12)
     trials = min(trials, len(outcome.values))
     if outcome.classify:
         return wilson(score, trials)

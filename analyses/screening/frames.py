@@ -1,7 +1,5 @@
 """The signals to judge tracking by, and the frames in which they are present or excluded."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

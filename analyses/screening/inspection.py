@@ -1,7 +1,5 @@
 """Where one session's tracking is missing or doubtful."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass

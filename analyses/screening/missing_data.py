@@ -1,7 +1,5 @@
 """Whether missing data go with a condition or an outcome, and so could pass for an effect."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 import xarray as xr

@@ -1,7 +1,5 @@
 """How well each person was tracked in each session, worst first."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 import numpy as np
@@ -135,19 +133,10 @@ def _measures(found: inspection.Inspection, scope: Array, excluded: Array, fps: 
 
 def _assembled(rows: pd.DataFrame, spouses: list[str]) -> QualityTable:
     table = QualityTable(rows.drop(columns=["concern", "doubts", "timeline", "by_event"]))
-    people = list(zip(rows["session"], rows["spouse"], strict=True))
-    table.doubts = pd.DataFrame(
-        [(*person, *doubt) for person, own in zip(people, rows["doubts"], strict=True) for doubt in own],
-        columns=[*schema.PERSON, "start", "end", "reason"],
-    )
-    table.by_event = pd.DataFrame(
-        [
-            (*person, *item)
-            for person, own in zip(people, rows["by_event"], strict=True)
-            for item in own.items()
-        ],
-        columns=[*schema.PERSON, "event", "coverage"],
-    )
+    doubts = [(row.session, row.spouse, *doubt) for row in rows.itertuples() for doubt in row.doubts]
+    table.doubts = pd.DataFrame(doubts, columns=[*schema.PERSON, "start", "end", "reason"])
+    events = [(row.session, row.spouse, *item) for row in rows.itertuples() for item in row.by_event.items()]
+    table.by_event = pd.DataFrame(events, columns=[*schema.PERSON, "event", "coverage"])
     (row, sessions), column = pd.factorize(rows["session"]), pd.Index(spouses).get_indexer(rows["spouse"])
     timeline = np.full((len(sessions), len(spouses), _PARTS), np.nan, np.float32)
     timeline[row, column] = np.stack(rows["timeline"].tolist())

@@ -1,7 +1,5 @@
 """Agreement among raters: Shrout and Fleiss's six intraclass correlations."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -120,9 +118,8 @@ def _f_intervals(anova: Row, values: Array) -> tuple[Array, Array, list[Row]]:
     bounds = np.empty((6, 2))
     for model, df in enumerate([anova["df"], (n - 1, satterthwaite), two_way]):
         quantiles = special.fdtri(*df, TAILS[::-1])
-        bounds[model::3] = _forms(anova | {name: anova[name] / quantiles for name in ("between", "rows")})[
-            model::3
-        ]
+        divided = {name: anova[name] / quantiles for name in ("between", "rows")}
+        bounds[model::3] = _forms(anova | divided)[model::3]
     of_rows = (anova["rows"] / anova["error"], two_way)
     ratios = [(anova["between"] / anova["within"], anova["df"]), of_rows, of_rows]
     tests = [{"F": f, "df1": df[0], "df2": df[1], "p": special.fdtrc(*df, f)} for f, df in ratios]

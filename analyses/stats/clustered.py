@@ -1,7 +1,5 @@
 """The association of a measure with a variable, where sessions of one group are not independent."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -79,8 +77,7 @@ def _test(y: Array, x: Array, cluster: Array, numeric: bool) -> Row:
 
 def _residuals(table: Array) -> Array:
     """Of the last column, regressed on the others."""
-    residuals: Array = table[:, -1] - table[:, :-1] @ np.linalg.lstsq(table[:, :-1], table[:, -1])[0]
-    return residuals
+    return np.asarray(table[:, -1] - table[:, :-1] @ np.linalg.lstsq(table[:, :-1], table[:, -1])[0])
 
 
 def _totals(values: Array, cluster: Array) -> Array:
@@ -100,8 +97,7 @@ def _whiten(table: Array, residuals: Array, cluster: Array) -> Array:
     within = np.sum(_residuals(inside) ** 2) / df if df > 0 else residuals.var()
     between = max(np.var(np.bincount(cluster, residuals) / sizes, ddof=1) - within * np.mean(1 / sizes), 0)
     kept = np.sqrt(within / (within + sizes * between)) if between else np.ones(len(sizes))
-    whitened: Array = table - ((1 - kept.clip(1e-4))[:, None] * means)[cluster]
-    return whitened
+    return np.asarray(table - ((1 - kept.clip(1e-4))[:, None] * means)[cluster])
 
 
 def _robust_covariance(basis: Array, residuals: Array, cluster: Array) -> tuple[Array, float]:

@@ -1,7 +1,5 @@
 """Tests of means: against zero, in pairs, and in a mixed ANOVA; and Holm's correction."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -25,10 +23,8 @@ def holm(p: ArrayLike) -> Array:
     values = np.asarray(p, dtype=float)
     order = np.argsort(values, axis=None)[: np.count_nonzero(~np.isnan(values))]
     adjusted = np.full(values.shape, np.nan)
-    adjusted.flat[order] = np.maximum.accumulate(values.flat[order] * np.arange(len(order), 0, -1)).clip(
-        max=1
-    )
-    return adjusted
+    adjusted.flat[order] = np.maximum.accumulate(values.flat[order] * np.arange(len(order), 0, -1))
+    return np.asarray(adjusted.clip(max=1))
 
 
 def one_sample(

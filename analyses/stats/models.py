@@ -1,7 +1,5 @@
 """Models that statsmodels fits: Wilks' lambda, and a mixed model for repeated visits."""
 
-from __future__ import annotations
-
 import itertools
 import warnings
 from collections.abc import Sequence

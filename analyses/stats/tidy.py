@@ -1,10 +1,8 @@
 """What the statistics take: a long table, or a store or labelled array that becomes one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,11 +11,9 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
 from hmstore.ops import by_session
+from hmstore.store import Store
 
-if TYPE_CHECKING:
-    from hmstore.store import Store
-
-Data: TypeAlias = "pd.DataFrame | xr.DataArray | xr.Dataset | Store"
+Data: TypeAlias = pd.DataFrame | xr.DataArray | xr.Dataset | Store
 Names = str | Sequence[str] | None
 Row = dict[str, Any]
 

@@ -1,11 +1,9 @@
 """Motion types: k-means codebooks of windowed features, and the labels that they give."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -48,11 +46,11 @@ class Codebook:
         k = self.dataset["k"].values.tolist() if "k" in self.dataset.dims else self.dataset.sizes["cluster"]
         return f"Codebook({self.model}, {self.dataset.attrs['feature']}, k={k})"
 
-    def at(self, k: int) -> Codebook:
+    def at(self, k: int) -> Self:
         """The codebook for one K of those that were fitted."""
         if "k" not in self.dataset.dims or k not in self.dataset["k"]:
             raise UnknownNameError(f"{self!r} has no choice of k={k}. Fit it with a list that holds {k}.")
-        return Codebook(self.dataset.sel(k=k, drop=True).isel(cluster=slice(k)))
+        return type(self)(self.dataset.sel(k=k, drop=True).isel(cluster=slice(k)))
 
     @operator
     def label(self, features: xr.DataArray) -> xr.DataArray:

@@ -1,7 +1,5 @@
 """What every operator shares: it is lazy on a store's arrays, labels a kernel's result, and logs itself."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, ParamSpec
@@ -79,9 +77,8 @@ def apply(
 
 def along_frames(kernel: Callable[[Array], Array], signal: xr.DataArray, dtype: Any) -> xr.DataArray:
     """Run a kernel that gives a value for each frame of its last axis."""
-    return apply(kernel, [signal], [["frame"]], {"frame": signal.sizes["frame"]}, dtype).transpose(
-        *signal.dims
-    )
+    result = apply(kernel, [signal], [["frame"]], {"frame": signal.sizes["frame"]}, dtype)
+    return result.transpose(*signal.dims)
 
 
 def each(kernel: Callable[..., Array], ndim: int, values: Array, *others: Array) -> Array:

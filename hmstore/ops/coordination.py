@@ -1,7 +1,5 @@
 """How two people move together."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -13,7 +11,7 @@ from numpy.typing import ArrayLike
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.ops.contract import apply, operator
-from hmstore.ops.correlation import SUMMARIES, CrossCorrelation
+from hmstore.ops.correlation import CrossCorrelation
 from hmstore.ops.windows import Windows, sliding_windows
 from hmstore.schema import Array
 
@@ -50,10 +48,8 @@ def synchrony_summary(r: xr.DataArray) -> xr.DataArray:
     """
     if not {"window", "lag"} <= set(r.dims) or "lag" not in r.coords:
         raise InputError("A summary needs the result of hm.ops.synchrony, with its windows and lags.")
-    lag = r["lag"].values
-    result = _for_each(
-        lambda own: list(CrossCorrelation.summary(own, lag).values()), r, ["window", "lag"], summary=SUMMARIES
-    )
+    kernel = partial(CrossCorrelation.summary, lag=r["lag"].values)
+    result = _for_each(kernel, r, ["window", "lag"], summary=list(CrossCorrelation.SUMMARIES))
     return schema.SYNCHRONY_SUMMARY.label(result)
 
 

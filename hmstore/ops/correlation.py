@@ -4,10 +4,8 @@ For lags 0 to L, a window's first W samples of one series (the head) are set aga
 from that lag on. All the sums that r needs are cross-correlations, which FFTs give for every lag at once.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import xarray as xr
@@ -19,7 +17,6 @@ from hmstore.errors import InputError
 from hmstore.ops.windows import Windows, sliding_windows
 from hmstore.schema import Array
 
-SUMMARIES = ["overall", "lag_zero", "peak", "first_leads", "second_leads"]
 #: |Fisher z| is capped, so that one perfect correlation cannot decide a mean.
 MAX_Z = 10.0
 #: Of a window's sum of squares, this share is rounding; a segment that varies less is constant.
@@ -46,6 +43,8 @@ class CrossCorrelation:
     `lags` counts frames, and a window also spans its lags.
     """
 
+    SUMMARIES = ("overall", "lag_zero", "peak", "first_leads", "second_leads")
+
     windows: Windows
     lags: int
     min_overlap: float
@@ -53,7 +52,7 @@ class CrossCorrelation:
     @classmethod
     def of(
         cls, signal: xr.DataArray, *, window: float, step: float, max_lag: float, min_overlap: float
-    ) -> CrossCorrelation:
+    ) -> Self:
         """For pairs at the rate of `signal`, and no longer than it."""
         fps = schema.frame_rate(signal)
         if not (3 <= window * fps < np.inf and 0 <= max_lag <= 3600 and 0 <= min_overlap <= 1):
@@ -95,16 +94,14 @@ class CrossCorrelation:
         return np.array([np.nansum(z, axis=0), np.count_nonzero(~np.isnan(r), axis=0)])
 
     @classmethod
-    def summary(cls, r: Array, lag: Array) -> dict[str, float]:
+    def summary(cls, r: Array, lag: Array) -> Array:
         """The SUMMARIES of one (window, lag) array."""
         total, count = cls.strength(r)
         with np.errstate(invalid="ignore"):
             overall, zero, first, second = (
                 total[at].sum() / count[at].sum() for at in (slice(None), lag == 0, lag > 0, lag < 0)
             )
-            return dict(
-                zip(SUMMARIES, [overall, zero, np.fmax.reduce(total / count), first, second], strict=True)
-            )
+            return np.array([overall, zero, np.fmax.reduce(total / count), first, second])
 
 
 def _correlate(spans: Array, size: int, min_overlap: float) -> Array:

@@ -1,7 +1,5 @@
 """Displacement, velocity and acceleration, and their RMS. Nothing here crosses a gap."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import xarray as xr

@@ -1,7 +1,5 @@
 """The kernels of `dynamics`, on bare arrays. Unless they say otherwise, the last axis is the frame."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -4,8 +4,6 @@ Distances are taken for a block of points at once, and Lloyd's iterations skip t
 have not moved enough to relabel (after Hamerly, 2010).
 """
 
-from __future__ import annotations
-
 import numpy as np
 from numba import njit
 

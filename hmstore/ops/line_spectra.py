@@ -1,7 +1,5 @@
 """Line spectral frequencies: the shape of a window's spectrum, whatever its size."""
 
-from __future__ import annotations
-
 import functools
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Which frames count: masks, and the runs of valid, selected frames."""
 
-from __future__ import annotations
-
 import numpy as np
 import xarray as xr
 
@@ -36,8 +34,7 @@ def selection(signal: xr.DataArray, mask: xr.DataArray) -> xr.DataArray:
 
 
 def run_starts(chosen: Array) -> Array:
-    starts: Array = chosen & np.diff(chosen, prepend=False)
-    return starts
+    return np.asarray(chosen & np.diff(chosen, prepend=False))
 
 
 def _number_runs(chosen: Array) -> Array:

@@ -1,7 +1,5 @@
 """Put a recording on an even clock, by its true timestamps."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Hashable, Iterator

@@ -1,7 +1,5 @@
 """The power spectrum of head motion, window by window."""
 
-from __future__ import annotations
-
 import functools
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Sliding windows over per-frame signals."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

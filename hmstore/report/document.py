@@ -1,7 +1,5 @@
 """The report: one HTML file that holds all that it shows."""
 
-from __future__ import annotations
-
 import datetime
 import importlib.metadata
 import json

@@ -1,14 +1,12 @@
 """Figures and tables, as the report shows them and offers them for download."""
 
-from __future__ import annotations
-
 import base64
 import io
 import math
 import re
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import matplotlib.style
 import numpy as np
@@ -80,7 +78,7 @@ class ShownTable:
     csv: str
 
     @classmethod
-    def of(cls, caption: str, frame: pd.DataFrame) -> ShownTable:
+    def of(cls, caption: str, frame: pd.DataFrame) -> Self:
         frame = frame.reset_index(drop=not any(frame.index.names))
         names = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name) for name in frame]
         frame = frame.set_axis(names, axis=1)

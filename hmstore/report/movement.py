@@ -1,11 +1,9 @@
 """The report's section that describes the movement itself: traces, spectra, motion types and RMS."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -34,7 +32,7 @@ class MovementSection(Result):
     listed: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, store: Store, quality: pd.DataFrame) -> MovementSection:
+    def of(cls, store: Store, quality: pd.DataFrame) -> Self:
         """Describe the store, given its `quality` table.
 
         Spectra and RMS are computed afresh, since stored ones may be out of date or have other settings.

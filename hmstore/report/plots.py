@@ -1,21 +1,16 @@
 """The report's own figures. Each takes axes and returns them."""
 
-from __future__ import annotations
-
 import itertools
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 from hmstore import schema
 from hmstore.analyses import style
 from hmstore.analyses.coverage import MIN_COVERAGE
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: Up to this many sessions are named on an axis.
 MAX_NAMED = 40
@@ -121,13 +116,9 @@ def _channels(array: xr.DataArray, *along: str) -> list[tuple[str, schema.Array]
     """The values on the dimensions `along`, for each label of the others, up to as many as colours."""
     others = [dim for dim in array.dims if dim not in along]
     values = array.transpose(*others, *along).values
-    return [
-        (
-            style.plain(" ".join(str(array[dim].values[n]) for dim, n in zip(others, at, strict=True))),
-            values[at],
-        )
-        for at in itertools.islice(np.ndindex(values.shape[: len(others)]), len(style.COLOURS))
-    ]
+    places = itertools.islice(np.ndindex(values.shape[: len(others)]), len(style.COLOURS))
+    labels = itertools.product(*(array[dim].values.astype(str) for dim in others))
+    return [(style.plain(" ".join(own)), values[at]) for own, at in zip(labels, places, strict=False)]
 
 
 def _colour(number: int) -> str:

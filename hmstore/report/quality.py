@@ -1,10 +1,8 @@
 """The report's section on how good the tracking is."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -28,7 +26,7 @@ class QualitySection(Result):
     noise_units: str
 
     @classmethod
-    def of(cls, store: Store, group: str) -> QualitySection:
+    def of(cls, store: Store, group: str) -> Self:
         people = screening.quality(store, group=group)
         signals = " or else ".join(name for name in screening.signals(store) if name in set(people["signal"]))
         sources = store.table().reindex(columns=["source"])["source"].dropna().unique()
@@ -86,12 +84,8 @@ class QualitySection(Result):
             partial(plots.plot_timeline, timeline.sel(spouse=spouse), names=n % 3 == 0)
             for n, spouse in enumerate(timeline["spouse"].values)
         ]
-        figures = [
-            Figure(
-                "Where frames are missing (red) and tracked (pale blue). A row is a session, worst first.",
-                strips,
-            )
-        ]
+        caption = "Where frames are missing (red) and tracked (pale blue). A row is a session, worst first."
+        figures = [Figure(caption, strips)]
         if timeline.sizes["session"] > plots.MAX_NAMED:
             # In the store's order, the roles keep their colours from figure to figure.
             people = self.people.astype({"spouse": pd.CategoricalDtype(timeline["spouse"].values)})
@@ -115,12 +109,9 @@ def _read_tests(tests: pd.DataFrame) -> list[str]:
 
 def _read_test(test: Any) -> str:
     contrast = "per unit" if test.contrast == "slope" else test.contrast
-    interval = f"95% CI {test.ci_low:.2g} to {test.ci_high:.2g}"
-    size = (
-        f"{test.estimate:+.2g} percentage points, {contrast}; {interval}; "
-        if np.isfinite(test.estimate)
-        else ""
-    )
+    interval, size = f"95% CI {test.ci_low:.2g} to {test.ci_high:.2g}", ""
+    if np.isfinite(test.estimate):
+        size = f"{test.estimate:+.2g} percentage points, {contrast}; {interval}; "
     return (
         f"Missing data go with `{test.variable}` for {test.spouse} ({size}"
         f"corrected {format_p(test.p_holm)}). A difference in movement could come from what was not tracked."

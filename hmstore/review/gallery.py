@@ -1,7 +1,5 @@
 """The review page's gallery: each motion type's centroid, beside its most typical clips."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One session's tracks, packed for the review page."""
 
-from __future__ import annotations
-
 import base64
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The review page: a folder that opens from disk, to watch the tracking and reject what is bad."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """Small H.264 copies of the recordings, which any browser plays and whose time is the session's."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 from collections.abc import Iterator
