@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from encoding import FAST_H264, encode
 
+from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.tracking import video
 
@@ -190,7 +191,7 @@ def test_a_playlist_is_not_followed(tmp_path, playlist, name):
 @pytest.mark.parametrize("name", ["take %03d.mp4", "séance #1 [a].MP4"])
 def test_a_name_is_only_a_name(tmp_path, name):
     encode(tmp_path / "a.mp4", panning(range(5))).rename(tmp_path / name)
-    assert video.is_video(name) and len(times(tmp_path / name)) == 5
+    assert (tmp_path / name).suffix.lower() in schema.VIDEO_SUFFIXES and len(times(tmp_path / name)) == 5
 
 
 def test_a_video_past_the_limit_is_refused_at_once(tmp_path):

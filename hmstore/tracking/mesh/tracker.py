@@ -82,7 +82,8 @@ def count_people(path: Path) -> int:
             faces = _watch(first, frames, 2, until=first.time + _GLANCE)[1]
             if len(naming.sides(faces, first.luma.shape[1])) == 2:
                 return 2
-            count = max(count, bool(faces))
+            if faces:
+                count = 1
             if count and first.time + _GLANCE >= _PATIENCE:
                 break
-    return int(count)
+    return count

@@ -1,7 +1,6 @@
 from .decoding import NoFaceError as NoFaceError
 from .decoding import VideoInfo as VideoInfo
 from .decoding import frames as frames
-from .decoding import is_video as is_video
 from .decoding import probe as probe
 from .decoding import showing_progress as showing_progress
 from .picture import Frame as Frame

@@ -16,7 +16,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from hmstore import parallel, schema
+from hmstore import parallel
 from hmstore.errors import InputError
 from hmstore.tracking.video.picture import Display, Frame
 from hmstore.tracking.video.repeats import without_repeats
@@ -54,11 +54,6 @@ class VideoInfo:
     duration: float
     width: int
     height: int
-
-
-def is_video(path: str | os.PathLike[str]) -> bool:
-    """Whether a file is named as a video. Its content is checked on reading."""
-    return Path(path).suffix.lower() in schema.VIDEO_SUFFIXES
 
 
 def probe(path: str | os.PathLike[str]) -> VideoInfo:
@@ -191,9 +186,10 @@ def _decoded(path: Path, container: InputContainer, stream: av.VideoStream) -> I
             pictures, sound, lost = [], False, lost + 1
         for picture in pictures:
             sound = (sound or picture.key_frame) and not picture.is_corrupt
-            lost += not sound
             if sound:
                 yield picture
+            else:
+                lost += 1
     if lost > max(_LOST_SHARE * packets, _LOST_FRAMES):
         raise InputError(
             f'"{path.name}" is damaged: {lost} of {packets} frames are unreadable. {_COPY_AGAIN}'
