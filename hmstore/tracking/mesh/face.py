@@ -41,8 +41,29 @@ LANDMARKS = _points(
 )
 
 MOUTH = slice(31, None)
-#: For each landmark, -1 on the upper lip, 1 on the lower, and else 0.
-LIP_SIDE = np.repeat([0, -1, 0, 1, -1, 1], [32, 5, 1, 5, 3, 3])
+#: For each landmark, which way and how far its patch is moved clear of the lips' parting. The lower lip
+#: rolls and stretches as the mouth opens, so the patches of its outer edge lie wholly below it.
+LIP_SIDE = np.repeat([0, -1, 0, 2.5, -1, 1], [32, 5, 1, 5, 3, 3])
+LOWER_LIP = LIP_SIDE > 0
+#: The lids' landmarks: for the eye on the left and that on the right, the outer one and the inner.
+UPPER_LIDS, LOWER_LIDS = np.array([[20, 21], [27, 26]]), np.array([[24, 23], [29, 30]])
+EYES = np.arange(19, 31).reshape(2, -1)
+#: For each landmark, its like on the other side of the face.
+MIRROR = _points(
+    "9 8 7 6 5 4 3 2 1 0  10 11 12 13 18 17 16 15 14  28 27 26 25 30 29 22 21 20 19 24 23  "
+    "37 36 35 34 33 32 31 42 41 40 39 38  45 44 43 48 47 46"
+)
+#: The two landmarks beside each one on its brow, lid, lip or line of the nose. At an end, both are the same.
+NEIGHBOURS = _points(
+    "1 0 1 2 3 6 5 6 7 8  11 10 11 12 15 14 15 16 17  24 19 20 21 22 23 30 25 26 27 28 29  "
+    "42 31 32 33 34 35 36 37 38 39 40 41  31 43 44 37 46 47  "
+    "1 2 3 4 3 6 7 8 9 8  11 12 13 12 15 16 17 18 17  20 21 22 23 24 19 26 27 28 29 30 25  "
+    "32 33 34 35 36 37 38 39 40 41 42 31  44 45 37 47 48 31"
+).reshape(2, -1)
+#: The corners of the eyes and of the mouth.
+CORNERS = _points("19 22 25 28 31 37")
+#: Among the rigid points, those just beyond the outer and the inner corner of each eye.
+BESIDE_EYES = np.array([[RIGID.tolist().index(n) for n in eye] for eye in ((130, 243), (359, 463))])
 
 #: The network's log odds of a face, above which it is not mistaken about there being one.
 SURE = 5.0

@@ -127,6 +127,11 @@ class Patches:
         self._velocity = np.zeros(2)
         self._usual = 0.0
 
+    @property
+    def rigid(self) -> Array:
+        """Where the rigid points of the latest mesh have been carried to."""
+        return self._points[_FACE]
+
     def lay_on_face(self, face: Face) -> None:
         self._clear(face.centre[:2], face.width)
         skull = face.axes @ _SKULL_CENTRE + _SKULL_RADIUS * _SKULL_DOME

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 
+import cv2
 import numpy as np
 
 from hmstore.schema import Array
+from hmstore.tracking.mesh.eyelids import Eyelids
 from hmstore.tracking.mesh.face import SURE, WIDTHS_PER_RADIAN, Face
 from hmstore.tracking.mesh.flow import Patches, Pyramid, Step
 from hmstore.tracking.mesh.networks import Detection, Networks, Window
@@ -46,7 +48,9 @@ class Follower:
         self._meshed = -math.inf
         self._networks = networks
         self._face: Face | None = None
+        self._lids = Eyelids(networks)
         self._sight(frame, self._first_mesh(frame, detection) or detection)
+        self._watch_lids(Pyramid(frame))
 
     @property
     def centre(self) -> Array:
@@ -75,7 +79,14 @@ class Follower:
             self.moved or math.hypot(*step.shift / self.width, *step.turn * WIDTHS_PER_RADIAN) > _MOVEMENT
         )
         self._turn += step.turn
-        return frame.time - self._looked < self._wait(step) or self._look(frame)
+        held = frame.time - self._looked < self._wait(step) or self._look(frame)
+        self._watch_lids(after)
+        return held
+
+    def _watch_lids(self, picture: Pyramid) -> None:
+        if self._face:
+            axes = cv2.Rodrigues(self._turn)[0] @ self._face.axes
+            self.trail.add_lids(self._lids.gaps(picture, self._patches, axes))
 
     def _wait(self, step: Step) -> float:
         """The seconds that may pass between two looks."""

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import cv2
 import numpy as np
-from scipy.linalg import solveh_banded
 
 from hmstore import schema
 from hmstore.schema import Array
-from hmstore.tracking.mesh import face
+from hmstore.tracking.mesh import expression, face
+from hmstore.tracking.mesh.least_squares import fuse
 from hmstore.tracking.mesh.trail import Trail
 
 #: A step is believed if at least this share of the usual patches held.
@@ -16,9 +16,6 @@ LEAST_SUPPORT = 0.35
 #: In face widths/s², the most that a head's speed changes: for a single frame, and at all (2 g).
 _LONE_JOLT, _ANY_JOLT = 20, 150
 
-# How far each source errs. A landmark's flow drifts by so many face widths in a second, or so many where
-# its patch has no match, and by a share of each move; the mesh is off by so many.
-_DRIFT, _BLIND_DRIFT, _MOVE_SHARE, _MESH_ERROR = 0.004, 0.05, 0.2, 0.015
 # A turn errs by this share in a thirtieth of a second, since the depth is not exact.
 _TURN_SHARE = 0.05
 # The mesh's degrees of error: when frontal, more in profile or when unsure, and when it is simply wrong.
@@ -33,25 +30,6 @@ _SHORTEST_INTERVAL = 1 / 40
 _SHAPES = 500
 
 
-def fuse(steps: Array, step_variance: Array, at: Array, values: Array, variance: Array | float) -> Array:
-    """The series of least weighted squares whose differences are `steps` and which is `values` at `at`.
-
-    Row n of `steps` leads into frame n, so its first row is not used.
-    """
-    stiffness = 1 / step_variance[1:].astype(float)
-    # A spare, unconnected row lets the solver take a series of one frame.
-    bands, pull = np.zeros((2, len(steps) + 1)), np.zeros((len(steps) + 1, steps.shape[1]), order="F")
-    bands[0, -1] = 1
-    bands[0, :-2] += stiffness
-    bands[0, 1:-1] += stiffness
-    bands[0, at] += 1 / variance
-    bands[1, :-2] = -stiffness
-    chain = np.cumsum(steps, axis=0, dtype=float)
-    pull[at] = (values - chain[at]) / np.reshape(variance, (-1, 1))
-    chain += solveh_banded(bands, pull, overwrite_b=True, lower=True, check_finite=False)[:-1]
-    return chain
-
-
 def fill(out: dict[str, Array], trails: list[Trail], scale: float) -> None:
     """Write one person's series into arrays that are named as in the schema and start as NaN."""
     sightings = np.concatenate([trail.sightings for trail in trails])
@@ -59,19 +37,23 @@ def fill(out: dict[str, Array], trails: list[Trail], scale: float) -> None:
     width = float(np.median(sightings["width"][meshed] if meshed.any() else sightings["width"]))
     out["face_width"][...] = width * scale
     shape = _neutral_shape(trails) if meshed.any() else None
+    runs = []
     for trail in trails:
         part = {name: array[trail.start : trail.stop] for name, array in out.items() if array.ndim}
         series = _Series(trail, width)
         part["motion"][:] = series.motion()
         part["box"][:] = series.box() * scale
         if shape is not None and trail.sure:
-            series.face(shape, part["pose"], part["landmarks"])
+            runs.append(series.face(shape, part["pose"], part["landmarks"]))
             # No derivative may join two trails.
             if trail.start and np.isfinite(out["pose"][trail.start - 1, 0]):
-                part["pose"][0] = part["landmarks"][0] = np.nan
+                part["pose"][0] = np.nan
         posed, support = np.isfinite(part["pose"][:, 0]), trail.steps["support"]
         part["confidence"][:] = np.where(posed, support, support / 2)
         part["box"][support == 0] = part["confidence"][support == 0] = np.nan
+    if shape is not None and runs:
+        expression.fill(runs, shape)
+    out["landmarks"][np.isnan(out["pose"][:, 0])] = np.nan
 
 
 def _neutral_shape(trails: list[Trail]) -> Array:
@@ -82,13 +64,10 @@ def _neutral_shape(trails: list[Trail]) -> Array:
     return np.asarray(np.median(shapes[:: len(shapes) // _SHAPES + 1].astype("f4"), axis=0))
 
 
-def _align(meshes: Array, shape: Array) -> tuple[Array, Array]:
-    """Each mesh's rotation, and its landmarks once its rigid points are laid over the person's own."""
-    rigid, middle = meshes["rigid"].astype("f4"), shape.mean(axis=0)
-    u, sizes, vt = np.linalg.svd(rigid.transpose(0, 2, 1) @ (shape - middle))
-    turn, scale = u @ vt, ((shape - middle) ** 2).sum() / sizes.sum(axis=1)
-    landmarks = (meshes["landmarks"] - rigid.mean(axis=1, keepdims=True)) @ turn * scale[:, None, None]
-    return meshes["axes"] @ turn, landmarks + middle
+def _align(meshes: Array, shape: Array) -> Array:
+    """Each mesh's rotation, once its rigid points are laid over the person's own."""
+    u, _, vt = np.linalg.svd(meshes["rigid"].astype("f4").transpose(0, 2, 1) @ (shape - shape.mean(axis=0)))
+    return np.asarray(meshes["axes"] @ (u @ vt))
 
 
 def _nearest_rotations(flat: Array) -> Array:
@@ -139,25 +118,17 @@ class _Series:
         centre, half = fused[:, :2] + 0.5, fused[:, 2:] * schema.BOX_SIDE / 2
         return np.hstack([centre - half, centre + half])
 
-    def face(self, shape: Array, pose: Array, landmarks: Array) -> None:
-        """Write the pose and the landmarks, given the person's neutral shape."""
+    def face(self, shape: Array, pose: Array, landmarks: Array) -> expression.Run:
+        """Write the pose, given the person's neutral shape, and give what the landmarks are made from."""
         at = self._trail.sightings["at"][self._trail.sightings["meshed"]]
-        seen_rotations, seen_landmarks = _align(self._trail.meshes, shape)
+        seen_rotations = _align(self._trail.meshes, shape)
         rotations = self._rotations(at, seen_rotations)
         pose[:] = face.angles(rotations)
-        for n in range(landmarks.shape[1]):
-            moves = self._steps["expression"][:, n].astype(float)
-            unknown = np.isnan(moves[:, 0]) | self._broken
-            moves[unknown] = 0
-            drift = (_DRIFT**2 + _BLIND_DRIFT**2 * unknown) * self._intervals + _MOVE_SHARE**2 * (
-                moves**2
-            ).sum(axis=1)
-            moves = np.einsum("ni,nij->nj", moves, rotations[:, :2])
-            landmarks[:, n] = fuse(moves, drift, at, seen_landmarks[:, n], _MESH_ERROR**2)
         cosines = ((rotations[at] * seen_rotations).sum(axis=(1, 2)) - 1) / 2
         latest = np.searchsorted(at, np.arange(len(pose)), side="right") - 1
         missing = self._broken | ~self._steps["meshed"] | (cosines < np.cos(np.radians(_WRONG)))[latest]
-        pose[missing] = landmarks[missing] = np.nan
+        pose[missing] = np.nan
+        return expression.Run(self._steps, self._broken, rotations, at, self._trail.meshes, landmarks)
 
     def _rotations(self, at: Array, seen: Array) -> Array:
         matrices = (cv2.Rodrigues(turn)[0] for turn in self._steps["turn"].astype(float))

@@ -1,4 +1,4 @@
-"""Run the face detectors and the mesh network on square parts of a frame."""
+"""Run the face detectors, the mesh network and the eye network on square parts of a frame."""
 
 from __future__ import annotations
 
@@ -129,6 +129,22 @@ class Mesher(_Network):
         return points.reshape(-1, 3) @ spatial.T + [*(matrix @ [-0.5, -0.5, 1]), 0], odds.item()
 
 
+class LidGauge(_Network):
+    # In the network's outline of the eye, the outer and the inner landmark of each lid.
+    _UPPER, _LOWER = (11, 13), (3, 5)
+
+    def __call__(self, frame: Frame, window: Window, *, mirrored: bool) -> Array:
+        """The pixels between an eye's lids, down the window: toward the outer corner, and toward the inner.
+
+        The network knows the eye whose outer corner is on the left, so the other must be `mirrored`.
+        """
+        matrix = window.matrix(self.size)
+        if mirrored:
+            matrix = matrix @ [[-1, 0, self.size - 1], [0, 1, 0], [0, 0, 1]]
+        down = self.run(frame, matrix)[0].reshape(-1, 3)[:, 1]
+        return np.asarray((down.take(self._LOWER) - down.take(self._UPPER)) * window.side / self.size)
+
+
 class Detector(_Network):
     def __init__(self, path: Path, grids: dict[int, int]) -> None:
         """`grids` gives, for each stride of the network's output, the number of anchors in a cell."""
@@ -162,10 +178,11 @@ class Detector(_Network):
 
 
 class Networks(threading.local):
-    """The three networks. An interpreter serves one thread, so each thread loads its own."""
+    """The four networks. An interpreter serves one thread, so each thread loads its own."""
 
     def __init__(self) -> None:
         folder = models.fetch_models()
         self.mesh = Mesher(folder / models.MESH, darkest=0)
+        self.eye = LidGauge(folder / models.EYE, darkest=0)
         self.far = Detector(folder / models.FAR_DETECTOR, {4: 1})
         self.near = Detector(folder / models.NEAR_DETECTOR, {8: 2, 16: 6})

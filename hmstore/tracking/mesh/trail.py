@@ -6,10 +6,10 @@ import numpy as np
 
 from hmstore.schema import Array
 from hmstore.tracking.identity.appearance import Appearance
-from hmstore.tracking.mesh.face import LANDMARKS, RIGID, SURE, Face
+from hmstore.tracking.mesh.face import LANDMARKS, RIGID, SURE, UPPER_LIDS, Face
 from hmstore.tracking.mesh.flow import Step
 
-#: Flow's step into a frame, and whether the mesh held the face at the latest look.
+#: Flow's step into a frame, whether the mesh held the face at the latest look, and the lids' gaps.
 STEP = np.dtype(
     [
         ("time", "f8"),
@@ -19,6 +19,7 @@ STEP = np.dtype(
         ("support", "f4"),
         ("expression", "f2", (len(LANDMARKS), 2)),
         ("meshed", "?"),
+        ("lids", "f2", UPPER_LIDS.shape),
     ]
 )
 #: Where a network saw the face. `at` counts from the trail's first frame.
@@ -59,7 +60,7 @@ class Trail:
     def __init__(self, start: int, time: float) -> None:
         self.start, self.appearance = start, Appearance()
         self._steps, self._sightings, self._meshes = _Log(STEP), _Log(SIGHTING), _Log(MESH)
-        self._steps.add(time, 0, 0, 0, 1, 0, False)
+        self._steps.add(time, 0, 0, 0, 1, 0, False, np.nan)
         self._meshed = False
 
     def __len__(self) -> int:
@@ -88,7 +89,9 @@ class Trail:
         return bool((self.meshes["odds"] > SURE).any())
 
     def add_step(self, time: float, step: Step) -> None:
-        self._steps.add(time, step.shift, step.turn, step.doubt, step.support, step.expression, self._meshed)
+        self._steps.add(
+            time, step.shift, step.turn, step.doubt, step.support, step.expression, self._meshed, np.nan
+        )
 
     def add_sighting(self, centre: Array, width: float, face: Face | None) -> None:
         self.mark(meshed=face is not None)
@@ -96,6 +99,9 @@ class Trail:
         if face is not None:
             own = (face.mesh - face.centre) @ (face.axes / face.width)
             self._meshes.add(face.axes, own[RIGID], own[LANDMARKS], face.odds)
+
+    def add_lids(self, gaps: Array) -> None:
+        self.steps["lids"][-1] = gaps
 
     def mark(self, *, meshed: bool) -> None:
         """Note whether the mesh holds the face, from the latest frame on."""
