@@ -26,7 +26,9 @@ _CELLS, _ROWS, _COLUMNS = 70, 6, 12
 _PLAY = 1
 # An eye has changed once its last reading's glimpse leaves this share of the variance unexplained, beyond
 # a variance that is noise.
-_CHANGE, _NOISE = 0.07, 0.5
+_CHANGE, _NOISE = 0.07, 0.15
+# Lids that have moved by so many face widths are read again, however alike they look, to see where they stop.
+_MOVING = 0.006
 # An eye is read until it is so many degrees past hidden, since the angle is not final yet.
 _MARGIN = 5.0
 _LAST_READ = float(view.HIDDEN_BEYOND[UPPER_LIDS].max()) + _MARGIN
@@ -42,6 +44,7 @@ class Eyelids:
         self._gaps = np.full(UPPER_LIDS.shape, np.nan)
         # A blank glimpse is like no eye, so the first is always read.
         self._glimpses = np.zeros((2, _ROWS, _COLUMNS))
+        self._moving = [False, False]
 
     def gaps(self, picture: Pyramid, patches: Patches, axes: Array) -> Array:
         """Each eye's outer and inner gap, in face widths as seen from the front; NaN if it is out of view."""
@@ -54,10 +57,14 @@ class Eyelids:
                 self._gaps[eye], self._glimpses[eye] = np.nan, 0
                 continue
             x, y = (outer[0] + inner[0]) / 2, (outer[1] + inner[1]) / 2
+            if self._moving[eye]:
+                self._glimpses[eye] = 0
             if _renew(self._glimpses[eye], picture[level], 2.0**level, x, y, cell, roll):
                 window = Window(x, y, _CROP * math.dist(outer, inner), roll)
                 pixels = self._networks.eye(picture.frame, window, mirrored=eye == 1)
-                self._gaps[eye] = pixels / (patches.width * height)
+                gaps = pixels / (patches.width * height)
+                self._moving[eye] = abs((gaps - self._gaps[eye]).mean()) > _MOVING
+                self._gaps[eye] = gaps
         return self._gaps
 
 

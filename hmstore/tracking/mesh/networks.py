@@ -110,8 +110,11 @@ class _Network:
         self._outputs = [output["index"] for output in self._model.get_output_details()]
         self._darkest = darkest
 
+    def _crop(self, frame: Frame, matrix: Array) -> Array:
+        return frame.rgb(matrix, self.size)
+
     def run(self, frame: Frame, matrix: Array) -> list[Array]:
-        crop = frame.rgb(matrix, self.size)
+        crop = self._crop(frame, matrix)
         gain = (1 - self._darkest) / 255
         cv2.addWeighted(crop, gain, crop, 0, self._darkest, dst=self._input()[0], dtype=cv2.CV_32F)
         self._model.invoke()
@@ -132,6 +135,11 @@ class Mesher(_Network):
 class LidGauge(_Network):
     # In the network's outline of the eye, the outer and the inner landmark of each lid.
     _UPPER, _LOWER = (11, 13), (3, 5)
+
+    def _crop(self, frame: Frame, matrix: Array) -> Array:
+        """At full contrast: in a dim picture, the network takes a shut eye for half open."""
+        crop = super()._crop(frame, matrix)
+        return cv2.normalize(crop, np.empty_like(crop), 0, 255, cv2.NORM_MINMAX)
 
     def __call__(self, frame: Frame, window: Window, *, mirrored: bool) -> Array:
         """The pixels between an eye's lids, down the window: toward the outer corner, and toward the inner.

@@ -14,23 +14,25 @@ from hmstore.tracking.mesh.face import MIRROR
 # For the landmarks on the left of the picture, in degrees, from the median mesh of frontal faces: how far
 # the skin faces to the side, and the turn at which it goes behind the nose or the face's own curve.
 _LEFT = {
-    0: (45, 35), 1: (45, 50), 2: (35, 60), 3: (20, 70), 4: (10, 80),
-    14: (35, 40), 15: (35, 45),
-    19: (35, 45), 20: (20, 50), 21: (0, 50), 22: (15, 35), 23: (0, 50), 24: (20, 50),
-    31: (30, 45), 32: (30, 65), 33: (15, 80), 41: (15, 80), 42: (30, 65), 43: (10, 80), 48: (10, 80),
+    0: (45, 35), 1: (45, 55), 2: (35, 65), 3: (20, 80), 4: (10, 90),
+    14: (35, 40), 15: (35, 50),
+    19: (35, 45), 20: (20, 55), 21: (0, 55), 22: (15, 35), 23: (0, 55), 24: (20, 55),
+    31: (30, 45), 32: (30, 70), 33: (15, 85), 41: (15, 85), 42: (30, 70), 43: (10, 80), 48: (10, 80),
 }  # fmt: skip
 _HALF = np.array([_LEFT.get(n, (0, 0)) for n in range(len(MIRROR))], np.float32)
 _LEAN, _LIMIT = (_HALF[MIRROR] - _HALF).T
+# Toward profile the mesh falls behind: turns of so many degrees read as so many.
+_TRUE, _READ = (0, 30, 90), (0, 30, 60)
 
-#: For each landmark, by how many degrees the head must turn its side away to hide it.
-HIDDEN_BEYOND = np.where(_LIMIT, abs(_LIMIT), np.inf)
+#: For each landmark, the degrees that the head reads as having turned its side away when it is hidden.
+HIDDEN_BEYOND = np.where(_LIMIT, np.interp(abs(_LIMIT), _TRUE, _READ), np.inf)
 #: Along the skin, a landmark's depth grows by so much with its x.
 SLOPE = np.tan(np.radians(_LEAN))
 _INWARD = np.array([-np.sin(np.radians(_LEAN)), np.zeros_like(_LEAN), np.cos(np.radians(_LEAN))])
 # A landmark moves along the skin, and out of it by about this share of that.
 _OUTWARD = 0.4
 # A hidden landmark is back once the head has turned back by so many degrees.
-_HYSTERESIS = 4.0
+_HYSTERESIS = 3.0
 
 
 def hidden(rotations: Array) -> Array:
