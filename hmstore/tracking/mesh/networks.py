@@ -1,4 +1,4 @@
-"""Run the face detectors and the mesh network on square parts of a frame."""
+"""Run the face detectors, the mesh network and the eye network on square parts of a frame."""
 
 from __future__ import annotations
 
@@ -110,8 +110,11 @@ class _Network:
         self._outputs = [output["index"] for output in self._model.get_output_details()]
         self._darkest = darkest
 
+    def _crop(self, frame: Frame, matrix: Array) -> Array:
+        return frame.rgb(matrix, self.size)
+
     def run(self, frame: Frame, matrix: Array) -> list[Array]:
-        crop = frame.rgb(matrix, self.size)
+        crop = self._crop(frame, matrix)
         gain = (1 - self._darkest) / 255
         cv2.addWeighted(crop, gain, crop, 0, self._darkest, dst=self._input()[0], dtype=cv2.CV_32F)
         self._model.invoke()
@@ -127,6 +130,27 @@ class Mesher(_Network):
         spatial[:2, :2] = matrix[:, :2]
         # The network counts from the corner of the first pixel, and the matrix from its centre.
         return points.reshape(-1, 3) @ spatial.T + [*(matrix @ [-0.5, -0.5, 1]), 0], odds.item()
+
+
+class LidGauge(_Network):
+    # In the network's outline of the eye, the outer and the inner landmark of each lid.
+    _UPPER, _LOWER = (11, 13), (3, 5)
+
+    def _crop(self, frame: Frame, matrix: Array) -> Array:
+        """At full contrast: in a dim picture, the network takes a shut eye for half open."""
+        crop = super()._crop(frame, matrix)
+        return cv2.normalize(crop, np.empty_like(crop), 0, 255, cv2.NORM_MINMAX)
+
+    def __call__(self, frame: Frame, window: Window, *, mirrored: bool) -> Array:
+        """The pixels between an eye's lids, down the window: toward the outer corner, and toward the inner.
+
+        The network knows the eye whose outer corner is on the left, so the other must be `mirrored`.
+        """
+        matrix = window.matrix(self.size)
+        if mirrored:
+            matrix = matrix @ [[-1, 0, self.size - 1], [0, 1, 0], [0, 0, 1]]
+        down = self.run(frame, matrix)[0].reshape(-1, 3)[:, 1]
+        return np.asarray((down.take(self._LOWER) - down.take(self._UPPER)) * window.side / self.size)
 
 
 class Detector(_Network):
@@ -162,10 +186,11 @@ class Detector(_Network):
 
 
 class Networks(threading.local):
-    """The three networks. An interpreter serves one thread, so each thread loads its own."""
+    """The four networks. An interpreter serves one thread, so each thread loads its own."""
 
     def __init__(self) -> None:
         folder = models.fetch_models()
         self.mesh = Mesher(folder / models.MESH, darkest=0)
+        self.eye = LidGauge(folder / models.EYE, darkest=0)
         self.far = Detector(folder / models.FAR_DETECTOR, {4: 1})
         self.near = Detector(folder / models.NEAR_DETECTOR, {8: 2, 16: 6})
