@@ -182,6 +182,13 @@ GROUP = _descriptive("group", ("session",), "", "the couple or family", "str")
 SOURCE = _descriptive("source", ("session",), "", "the tracker or file format that the data came from", "str")
 SOURCE_FPS = _descriptive("source_fps", ("session",), "Hz", "the source's own frame rate", "float64")
 FACE_WIDTH = _descriptive("face_width", PERSON, "pixels", "median width from cheek to cheek", "float64")
+PERSON_FPS = _descriptive("person_fps", PERSON, "Hz", "new pictures of this person a second", "float64")
+FOV = _descriptive(
+    "fov", PERSON, "degrees", "horizontal field of view that `pose` is corrected for", "float64"
+)
+CAMERA_MOVED = _descriptive(
+    "camera_moved", PERSON, "1", "share of the tracked frames in which the camera moved", "float64"
+)
 RATING_BIN = _descriptive("rating_bin", PERSON, "s", "length of the raters' own bins", "float64")
 
 SPECTRUM = Variable("spectrum", None, "log power", "natural log of the power in a window")
@@ -210,6 +217,17 @@ def recording(time: ArrayLike, spouses: list[str], **values: ArrayLike) -> xr.Da
     """One recording's arrays, named as in the schema and with no `session`, on its own clock."""
     arrays = {name: VARIABLES[name].wrap(value) for name, value in values.items()}
     return xr.Dataset(arrays, coords={"spouse": spouses, "time": time_coordinate(time)})
+
+
+def blank_recording(time: list[float], spouses: list[str], variables: tuple[Variable, ...]) -> xr.Dataset:
+    """A `recording` of these variables in which everything is missing."""
+    sizes = {"spouse": len(spouses), "frame": len(time)} | {
+        dim: len(labels) for dim, labels in LABELS.items()
+    }
+    shapes = {variable: [sizes[dim] for dim in variable.dims or () if dim in sizes] for variable in variables}
+    return recording(
+        time, spouses, **{v.name: np.full(shape, np.nan, v.dtype) for v, shape in shapes.items()}
+    )
 
 
 def time_coordinate(seconds: ArrayLike) -> xr.Variable:

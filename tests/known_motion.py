@@ -19,7 +19,7 @@ HUNDRED_PIXELS = round(100 * _UNIT)
 
 
 def track_rendered(path, people, **options):
-    return track(path, people, **options)
+    return track(path, people, fov=0, **options)
 
 
 def ingest_rendered(source, store, **options):

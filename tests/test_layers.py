@@ -16,8 +16,8 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors", "phrases", "__version__"},
     {"schema", "parallel"},
-    {"tabular", "privacy"},
-    {"store", "tracking", "readers", "ops", "markup"},
+    {"ops", "tabular", "privacy"},
+    {"store", "tracking", "readers", "markup"},
     {"catalogs"},
     {"ingesting", "analyses", "derived", "backend"},
     {"review"},

@@ -47,6 +47,12 @@ def resample(signal: Signal, *, fps: float) -> Signal:
     return signal.drop_vars(timed).assign(timed).assign_coords(time=time)
 
 
+def interpolate(signal: xr.DataArray, *, time: Array) -> xr.DataArray:
+    """The signal at other times, which rise, by the rules of `resample` but with no low-pass filter."""
+    clocks = _Clocks(_times(signal), mean_rate(time), time)
+    return _variable(signal.drop_vars("time"), clocks).assign_coords(time=schema.time_coordinate(time))
+
+
 def mean_rate(time: Array) -> float:
     """Frames per second of uneven timestamps, leaving out the gaps."""
     steps = np.diff(time)
@@ -72,6 +78,8 @@ class _Clocks:
 
     seconds: Array
     fps: float
+    #: The new frames' seconds, where they are not even.
+    wanted: Array | None = None
 
     def __post_init__(self) -> None:
         if not 0 < self.fps < math.inf:
@@ -80,11 +88,13 @@ class _Clocks:
         # Many files round their timestamps to the millisecond.
         self.slack = min(0.00101 * self.fps, 0.15)
         self.new = np.arange(math.ceil(self.old[0] - self.slack), math.floor(self.old[-1] + self.slack) + 1)
+        if self.wanted is not None:
+            self.new = self.wanted * self.fps
         self.are_same = len(self.old) == len(self.new) and np.abs(self.old - self.new).max() <= self.slack
         steps = np.diff(self.seconds)
         self.joined = steps <= _longest_step(steps)
         ratio = mean_rate(self.seconds) / self.fps
-        self.oversampling = math.ceil(1.5 * ratio) if ratio > 1.1 else 1
+        self.oversampling = math.ceil(1.5 * ratio) if ratio > 1.1 and self.wanted is None else 1
         self.piece, self.margin = (round(frames / min(ratio, 1)) for frames in (_PIECE, _MARGIN))
         # A spline through two frames of nearly the same time would magnify the noise between them.
         self.distinct = np.r_[True, steps * self.fps * ratio > 0.2]
@@ -117,8 +127,9 @@ class _Clocks:
         if len(knots) == 1:
             return values[:1]
         spline = make_interp_spline(knots, values[kept], k=min(3, len(knots) - 1), check_finite=False)
-        fine: Array = spline(wanted[0] + np.arange((len(wanted) - 1) * factor + 1) / factor)
-        return fine if factor == 1 else _decimate(fine, factor)
+        if factor == 1:
+            return np.asarray(spline(wanted))
+        return _decimate(spline(wanted[0] + np.arange((len(wanted) - 1) * factor + 1) / factor), factor)
 
 
 def _decimate(fine: Array, factor: int) -> Array:
@@ -203,4 +214,5 @@ def _piece(kind: Kind, values: Array, clocks: _Clocks, old: slice, new: slice) -
 def _steps(values: Array, clocks: _Clocks, old: slice, new: slice) -> Array:
     steps = values[1:] * np.diff(clocks.old[old])[:, None]
     position = np.pad(steps.cumsum(axis=0), [(1, 0), (0, 0)])
-    return np.diff(clocks.smooth(position, old, new), axis=0, prepend=np.nan)
+    moved = np.diff(clocks.smooth(position, old, new), axis=0, prepend=np.nan)
+    return np.asarray(moved / np.diff(clocks.new[new], prepend=np.nan)[:, None])

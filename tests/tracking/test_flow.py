@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from hmstore.tracking.mesh import face, fusion, kernels
+from hmstore.tracking.mesh import face, fusion, kernels, least_squares
 from hmstore.tracking.mesh.scene import tiles
 
 seeds = st.integers(0, 10_000)
@@ -21,7 +21,9 @@ def test_fusion_is_weighted_least_squares(seed, frames):
     scale = np.sqrt(np.r_[step_variance[1:], variance])[:, None]
     design = np.vstack([np.diff(np.eye(frames), axis=0), np.eye(frames)[at]])
     expected = np.linalg.lstsq(design / scale, np.vstack([steps[1:], values]) / scale)[0]
-    np.testing.assert_allclose(fusion.fuse(steps, step_variance, at, values, variance), expected, atol=1e-9)
+    np.testing.assert_allclose(
+        least_squares.fuse(steps, step_variance, at, values, variance), expected, atol=1e-9
+    )
 
 
 @given(st.floats(-170, 170), st.floats(-85, 85), st.floats(-170, 170))
@@ -44,7 +46,9 @@ def test_patches_recover_a_motion_despite_a_change_of_light_and_a_part_that_stay
     motion, strays = np.zeros(6), np.zeros((100, 2))
     pictures = texture.round().astype(np.uint8), moved.round().astype(np.uint8), 1.0
     for _ in range(2):
-        kernels.refine(*pictures, points, centre, np.ones(100), np.zeros(100), 0.05, motion, strays)
+        kernels.refine(
+            *pictures, points, centre, np.ones(100), np.zeros(100), 0.05, motion, strays, kernels.HEAD_PRIOR
+        )
     np.testing.assert_allclose(motion[kernels.SHIFT], shift, atol=0.06)
     np.testing.assert_allclose(np.degrees(motion[kernels.TURN]), [0, 0, degrees], atol=0.15)
 

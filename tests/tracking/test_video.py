@@ -103,17 +103,6 @@ def test_interlaced_fields_leave_no_comb(tmp_path):
     assert np.ptp(next(video.frames(path)).luma) < 8
 
 
-@pytest.mark.parametrize("hold", [2, 4])
-def test_pictures_that_only_fill_the_frame_rate_are_left_out(tmp_path, hold):
-    path = encode(tmp_path / "a.mp4", panning(np.repeat(np.arange(0, 90, 3), hold)))
-    np.testing.assert_allclose(np.diff(times(path))[hold:-hold], hold / 30)
-
-
-def test_stillness_and_the_turn_of_a_movement_are_not_taken_for_repeats(tmp_path):
-    shifts = [0] * 20 + [3, 6, 9, 9, 6, 3, 0, 0, 3, 6] + [9] * 20 + [12, 15]
-    assert len(times(encode(tmp_path / "a.mp4", panning(shifts)))) == len(shifts)
-
-
 @pytest.mark.parametrize("name", [name for name in FORMS if name < "i"])
 @pytest.mark.parametrize("share", [0.02, 0.5, 0.85])
 def test_a_truncated_file_is_refused_by_name(tmp_path, name, share):

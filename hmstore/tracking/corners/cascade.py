@@ -16,6 +16,8 @@ from hmstore.tracking.video import Frame
 #: Seconds between looks near a known face, between searches of the picture, and until a face is lost.
 LOOK_EVERY, SEARCH_EVERY, LOST_AFTER = 0.33, 1.0, 1.0
 SMALLEST_SIDE = 44
+#: The cascade's square in face widths, as measured against `mesh` on eight faces.
+SQUARE = 1.35
 #: A look is taken at a face of this side. The cascade starts at 24, and its answer is a mean over sizes.
 _LOOK_SIDE = 40
 #: The mean change in grey levels between looks, above which a square holds something alive.
@@ -39,6 +41,12 @@ class Square:
     #: When it was last found in a new place, and whether it has moved since. Lamps and portraits never do.
     found: float = -math.inf
     has_moved: bool = False
+    #: The cascade knows only upright faces.
+    roll: float = 0.0
+
+    @property
+    def width(self) -> float:
+        return self.side / SQUARE
 
     def crop(self, luma: Array, sides: float) -> tuple[Array, Array]:
         """The part of a picture about the face, so many sides wide, and its top left corner."""

@@ -15,16 +15,18 @@ import xarray as xr
 from hmstore import schema
 from hmstore.schema import Array, Position
 from hmstore.tracking import video
-from hmstore.tracking.corners.cascade import SEARCH, SEARCH_EVERY, SMALLEST_SIDE, Cascade, Square
+from hmstore.tracking.corners.cascade import SEARCH, SEARCH_EVERY, SMALLEST_SIDE, SQUARE, Cascade, Square
+from hmstore.tracking.recording.cadence import Cadence, change_between
+from hmstore.tracking.recording.camera import Backdrop, Camera
+from hmstore.tracking.video import Pyramid
 
+_OUTPUT = (schema.MOTION, schema.BOX, schema.FACE_WIDTH, schema.PERSON_FPS, schema.CAMERA_MOVED)
 #: Tracks that are open at once, per person.
 SLOTS = 32
 OPEN_EVERY = 5
 INSIDE_SHARE = 0.9
 #: Tracks open in this middle part of the square. Its rim holds background, and lags behind a turning face.
 MIDDLE = 0.65
-#: The cascade's square in face widths, as measured against `mesh` on eight faces.
-SQUARE = 1.35
 #: A track that lasts this many seconds within this range and SD, in pixels, is background.
 STILL_SECONDS, STILL_RANGE, STILL_SD = 3.0, 2.0, 0.5
 
@@ -39,24 +41,30 @@ _REACH, _BORDER, _PER_LEVEL = 0.2, 8, 9
 _COUNTS, _USUAL = 10, 0.7
 
 
-def track(path: Path, people: Mapping[str, Position]) -> xr.Dataset:
-    """`motion` of each person on the video's own clock, with the `box` that the cascade gave."""
+def track(path: Path, people: Mapping[str, Position], fov: float | None) -> xr.Dataset:
+    """`motion` of each person on the video's own clock, with the `box` that the cascade gave.
+
+    There is no pose, so the lens does not matter.
+    """
     cascade = Cascade(list(people.values()))
     time: list[float] = []
     tracks = [_Tracks(time) for _ in people]
-    previous = None
+    before = None
     for frame in video.frames(path):
         time.append(frame.time)
+        after = Pyramid(frame)
         for face, person in zip(cascade.faces, tracks, strict=True):
-            face.centre += person.extend(previous.luma if previous else frame.luma, frame.luma, face)
+            person.watch(before or after, after, face, cascade.faces)
+            face.centre += person.extend((before or after)[0], after[0], face)
         for face, person, detected in zip(cascade.faces, tracks, cascade.look(frame), strict=True):
             person.update(frame.luma, face, detected)
-        previous = frame
-    results = [person.finish(face, frame.scale) for face, person in zip(cascade.faces, tracks, strict=True)]
-    motion, box, width = (np.array(values) for values in zip(*results, strict=True))
-    if np.isnan(motion).all():
+        before = after
+    result = schema.blank_recording(time, list(people), _OUTPUT)
+    for name, face, person in zip(people, cascade.faces, tracks, strict=True):
+        person.finish(result.sel(spouse=name), face, frame.scale)
+    if result["motion"].isnull().all():
         raise video.NoFaceError(f'No face was found in "{path.name}". Check the video and the positions.')
-    return schema.recording(time, list(people), motion=motion, box=box, face_width=width)
+    return result
 
 
 def count_people(path: Path) -> int:
@@ -83,6 +91,9 @@ class _Tracks:
         self.sides: dict[int, float] = {}
         self.velocity, self.travel = np.zeros((2, 2))
         self.since = 0
+        self.backdrop = Backdrop()
+        #: Per frame: how much the face's pixels changed, and the background's step.
+        self.around: list[tuple[float, ...]] = []
         # Per frame: each slot's point; the kept tracks' summed step and their number; the face's square.
         self.points: Array = np.zeros((256, SLOTS, 2), np.float32)
         self.sums: Array = np.zeros((256, 3))
@@ -91,6 +102,14 @@ class _Tracks:
     @property
     def now(self) -> int:
         return len(self.time) - 1
+
+    def watch(self, before: Pyramid, after: Pyramid, face: Square, everyone: list[Square]) -> None:
+        """Note what tells of copied frames and of the camera."""
+        if not self.open.any():
+            self.around.append((math.nan,) * 4)
+            return
+        change = change_between(before[0], after[0], face.centre, face.width)
+        self.around.append((change, *self.backdrop.step(before, after, face, everyone)))
 
     def extend(self, before: Array, after: Array, face: Square) -> Array:
         """Follow the open tracks into the new frame. Returns their median step."""
@@ -169,16 +188,25 @@ class _Tracks:
             self.sides = {frame: side for frame, side in self.sides.items() if frame < self.since}
         self.since, self.travel, face.has_moved = stop, np.zeros(2), False
 
-    def finish(self, face: Square, scale: float) -> tuple[Array, Array, float]:
-        """Motion in face widths per second, and the box and the face width in displayed pixels."""
-        count = len(self.time)
-        self.leave(face, count)
-        width = float(np.median(list(self.sides.values()))) / SQUARE if self.sides else math.nan
-        sums, squares = self.sums[:count], self.squares[:count]
+    def finish(self, person: xr.Dataset, face: Square, scale: float) -> None:
+        """Write one person's series into their arrays, which start as NaN."""
+        time, around = np.array(self.time), np.array(self.around)
+        self.leave(face, len(time))
+        if not self.sides:
+            return
+        width = float(np.median(list(self.sides.values()))) / SQUARE
+        sums, squares = self.sums[: len(time)], self.squares[: len(time)]
         tracks = np.where(sums[:, 2:] > 0, sums[:, 2:], np.nan)
-        motion = sums[:, :2] / tracks / width / np.diff(self.time, prepend=np.nan)[:, None]
+        steps = sums[:, :2] / tracks
+        camera, cadence = (
+            Camera.of(time, around[:, 1:], steps, width),
+            Cadence.of(time, around[:, 0], steps / width),
+        )
         half = np.where(np.isnan(tracks), np.nan, squares[:, 2:] / SQUARE * schema.BOX_SIDE / 2)
-        return motion, scale * np.hstack([squares[:, :2] - half, squares[:, :2] + half]), scale * width
+        person["motion"][:] = camera.motion(time, steps) / width
+        person["box"][:] = scale * np.hstack([squares[:, :2] - half, squares[:, :2] + half])
+        person["face_width"][...], person["camera_moved"][...] = scale * width, camera.share
+        cadence.mend(person)
 
 
 def _flow(before: Array, after: Array, points: Array, side: float) -> tuple[Array, Array]:

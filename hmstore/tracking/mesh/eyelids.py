@@ -14,8 +14,9 @@ import numpy as np
 from hmstore.schema import Array
 from hmstore.tracking.mesh import view
 from hmstore.tracking.mesh.face import BESIDE_EYES, UPPER_LIDS
-from hmstore.tracking.mesh.flow import Patches, Pyramid
+from hmstore.tracking.mesh.flow import Patches
 from hmstore.tracking.mesh.networks import Networks, Window
+from hmstore.tracking.video import Pyramid
 
 # The side of the network's crop, over the distance between the points beyond the eye's corners.
 _CROP = 2.0

@@ -67,6 +67,8 @@ BESIDE_EYES = np.array([[RIGID.tolist().index(n) for n in eye] for eye in ((130,
 
 #: The network's log odds of a face, above which it is not mistaken about there being one.
 SURE = 5.0
+#: And above which the face is in plain view, with little or nothing before it.
+PLAIN = 15.0
 #: Turning by a radian moves a face by about so many of its widths.
 WIDTHS_PER_RADIAN = 0.5
 

@@ -10,10 +10,12 @@ import numpy as np
 
 from hmstore.schema import Array
 from hmstore.tracking.mesh import kernels
-from hmstore.tracking.mesh.face import LANDMARKS, LIP_SIDE, MOUTH, RIGID, Face
-from hmstore.tracking.mesh.kernels import GROWTH, SHIFT, TURN
+from hmstore.tracking.mesh.cover import Cover
+from hmstore.tracking.mesh.face import LANDMARKS, LIP_SIDE, MOUTH, RIGID, WIDTHS_PER_RADIAN, Face
+from hmstore.tracking.mesh.kernels import GOOD_MATCH, GROWTH, SHIFT, TURN
 from hmstore.tracking.mesh.networks import Detection
-from hmstore.tracking.video import Frame
+from hmstore.tracking.recording.cadence import change_between
+from hmstore.tracking.video import Pyramid
 
 # The patches lie on the face's rigid points, on its landmarks, and on the skull.
 _FACE = slice(0, len(RIGID))
@@ -29,7 +31,6 @@ _LIPS[_MOBILE][MOUTH] = 1
 _SKULL_CENTRE, _SKULL_RADIUS = np.array([0, -0.2, 0.55]), 0.58
 # Flow is measured where the face is one to two times this many pixels wide.
 _WORKING_WIDTH = 60
-_GOOD_MATCH = 0.6
 _FEWEST_PATCHES = 6
 # A patch that has strayed by so many face widths is not on the head.
 _SLIP = 0.06
@@ -59,6 +60,10 @@ _CALM_INTERVAL, _CALM_STEP = 0.05, 0.03
 _SLACK, _SLACK_SHARE, _HOLD, _HOLD_SHARE = 0.002, 0.07, 0.015, 0.1
 # A landmark's patch changes as it moves, so less likeness will do.
 _FAIR_MATCH = 0.3
+# A patch that is lost in a step of under so many face widths was covered, and not blurred or turned away.
+_QUIET = 0.08
+# Its successors' weight: enough to be matched, and too little to count.
+_ON_TRIAL = 1e-4
 
 
 def _dome(n: int) -> Array:
@@ -68,19 +73,6 @@ def _dome(n: int) -> Array:
 
 
 _FACE_DOME, _SKULL_DOME = (_dome(part.stop - part.start) for part in (_FACE, _SKULL))
-
-
-class Pyramid:
-    """A frame's brightness at ever smaller sizes, each made when first asked for."""
-
-    def __init__(self, frame: Frame) -> None:
-        self.frame, self._levels = frame, dict[int, Array]()
-
-    def __getitem__(self, level: int) -> Array:
-        if level not in self._levels:
-            larger = self[level - 1] if level > 1 else self.frame.luma
-            self._levels[level] = cv2.pyrDown(larger) if level else larger.copy()
-        return self._levels[level]
 
 
 @dataclass
@@ -93,6 +85,8 @@ class Step:
     doubt: float
     #: The share of the usual number of patches that held.
     support: float
+    #: How much the face's pixels changed.
+    change: float
     #: Each landmark's own move in the picture, in face widths; NaN where its patch found no match.
     expression: Array
 
@@ -124,8 +118,9 @@ class Patches:
         self._weight, self._mobile, self._matched = np.zeros(_COUNT), np.zeros(_COUNT), np.zeros(_COUNT, bool)
         # How well each place has agreed with the rest of late: less so a busy brow or a bit of background.
         self._trust = np.ones(_COUNT)
+        self._cover = Cover(_COUNT)
         self._velocity = np.zeros(2)
-        self._usual = 0.0
+        self._usual, self._pace = 0.0, math.inf
 
     @property
     def rigid(self) -> Array:
@@ -133,7 +128,7 @@ class Patches:
         return self._points[_FACE]
 
     def lay_on_face(self, face: Face) -> None:
-        self._clear(face.centre[:2], face.width)
+        old = self._clear(face.centre[:2], face.width)
         skull = face.axes @ _SKULL_CENTRE + _SKULL_RADIUS * _SKULL_DOME
         self._points[: _SKULL.start] = face.mesh[_VERTICES] - face.centre
         self._points[_SKULL] = skull * face.width
@@ -144,10 +139,11 @@ class Patches:
         self._weight[_FACE], self._mobile[_MOBILE] = seen[_FACE], seen[_MOBILE]
         # The side of the head comes into view, and keeps the track, as the face turns away.
         self._weight[_SKULL] = skull @ face.axes[:, 2] > _BEHIND_FACE
+        self._cover.hand_on(*old, self._points, self._weight > 0)
 
     def lay_on_ball(self, detection: Detection) -> None:
         """Cover a head that has no mesh, with one ball for the face and one between the ears."""
-        self._clear(detection.centre, detection.width)
+        old = self._clear(detection.centre, detection.width)
         depth = math.sqrt(
             max((_TO_EARS * self.width) ** 2 - math.dist(self.centre, detection.between_ears) ** 2, 0)
         )
@@ -155,11 +151,21 @@ class Patches:
         self._points[_FACE] = _FACE_RADIUS * self.width * _FACE_DOME + (*detection.middle, depth)
         # What keeps the mesh off the face may be a hand, so the skull counts for more.
         self._weight[_SKULL], self._weight[_FACE][::2], self._trust[:] = 1, _BARE_FACE_WEIGHT, 1
+        self._cover.hand_on(*old, self._points, self._weight > 0)
 
-    def _clear(self, centre: Array, width: float) -> None:
+    @property
+    def cover(self) -> float:
+        """The share of the patches that something has come before."""
+        covered = self._cover.patches
+        return float(covered.sum() / max(1, (covered | (self._weight > 0)).sum()))
+
+    def _clear(self, centre: Array, width: float) -> tuple[Array, Array]:
+        """Gives the old patches' places, and which of them held."""
+        old = self._points.copy(), self._matched & (self._weight > 0)
         self.centre, self.width = centre.copy(), width
         self._weight[:] = self._slip[:] = self._mobile[:] = self._matched[:] = False
         self._usual *= _CARRIED_OVER
+        return old
 
     def follow(self, before: Pyramid, after: Pyramid) -> Step | None:
         """Move on to the next frame, unless the head is lost."""
@@ -170,10 +176,16 @@ class Patches:
         if fit.held <= _SEARCH_BELOW * self._usual or not self._usual:
             fit = max(fit, self._fit(before, after, self._search(before, after)), key=lambda fit: fit.held)
         if fit.held < max(_FEWEST_PATCHES, _LOST_BELOW * self._usual):
+            if self._pace < _QUIET / 2:
+                self._cover.patches |= self._weight > 0
             return None
         self._accept(fit, interval)
+        scale = 2**self._level
+        change = change_between(
+            before[self._level], after[self._level], self.centre / scale, self.width / scale
+        )
         own = np.where(fit.likeness[_MOBILE, None] > _FAIR_MATCH, fit.stray[_MOBILE] / self.width, np.nan)
-        return Step(fit.motion[SHIFT], fit.motion[TURN], fit.doubt, fit.held / self._usual, own)
+        return Step(fit.motion[SHIFT], fit.motion[TURN], fit.doubt, fit.held / self._usual, change, own)
 
     def _accept(self, fit: _Fit, interval: float) -> None:
         self._usual, self._velocity = max(fit.held, self._usual), fit.motion[SHIFT] / interval
@@ -181,9 +193,14 @@ class Patches:
         self._points = fit.points
         self._points[_MOBILE, :2] += fit.stray[_MOBILE]
         self._slip += fit.stray
-        gone = (self._matched & (fit.likeness < 0)) | (_squares(self._slip) > (_SLIP * self.width) ** 2)
+        slip = np.sqrt(_squares(self._slip)) / self.width
+        gone = (self._matched & (fit.likeness < 0)) | (slip > _SLIP)
+        self._pace = math.hypot(*fit.motion[SHIFT] / self.width, *fit.motion[TURN] * WIDTHS_PER_RADIAN)
+        if self._pace < _QUIET:
+            self._cover.patches |= gone & (self._weight > 0)
         self._weight[gone], self._trust[gone] = 0, _DISTRUSTED
-        self._matched = fit.likeness > _GOOD_MATCH
+        self._matched = fit.likeness > GOOD_MATCH
+        self._cover.lift(fit.motion[SHIFT] / self.width, slip, self._matched & (self._weight > 0))
         self._trust += min(interval / _MEMORY, 0.5) * (fit.agreement - self._trust) * (fit.likeness > 0)
 
     @property
@@ -193,7 +210,7 @@ class Patches:
     def _fit(self, before: Pyramid, after: Pyramid, shift: Array, *, calm: bool = False) -> _Fit:
         """Fit the motion from coarse to fine, from a guess at the shift. If calm, start less coarse."""
         motion, stray = np.array([0, 0, 0, *shift, 0]), np.zeros((_COUNT, 2))
-        trust, finest = self._weight * self._trust, self._level
+        trust, finest = self._weight * np.where(self._cover.patches, _ON_TRIAL, self._trust), self._level
         some = trust * _EVERY_THIRD
         passes = [(2, some, _NONE), (1, some, self._mobile * _LIPS), (0, trust, self._mobile)]
         for up, rigid, mobile in passes[1:] if calm else passes:
@@ -201,12 +218,15 @@ class Patches:
             # Skin is not rigid, and the depth is not exact: the more the head moves, the more that shows.
             slack = (_SLACK * self.width + _SLACK_SHARE * moved) * 2**up
             pictures = before[level], after[level], 2.0**level
-            points, likeness, agreement, doubt = kernels.refine(
-                *pictures, self._points, self.centre, rigid, mobile, slack, motion, stray
+            points, likeness, agreement, variance = kernels.refine(
+                *pictures, self._points, self.centre, rigid, mobile, slack, motion, stray, kernels.HEAD_PRIOR
             )
         close = _squares(stray) < (_HOLD * self.width + _HOLD_SHARE * moved) ** 2
-        held = int(np.count_nonzero(close & (likeness > _GOOD_MATCH) & (trust > _TRUSTED)))
-        return _Fit(motion, points, doubt, likeness, agreement, stray, held)
+        holding = close & (likeness > GOOD_MATCH)
+        held = int(np.count_nonzero(holding & (trust > _TRUSTED)))
+        if held >= _FEWEST_PATCHES:
+            held += int(np.count_nonzero(holding & self._cover.patches & (trust > 0)))
+        return _Fit(motion, points, (variance[0] + variance[1]) / 2, likeness, agreement, stray, held)
 
     def _search(self, before: Pyramid, after: Pyramid) -> Array:
         """The shift, of up to a face width, at which the whole face looks most alike."""

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from hmstore.schema import Array
 from hmstore.tracking.mesh.eyelids import Eyelids
-from hmstore.tracking.mesh.face import SURE, WIDTHS_PER_RADIAN, Face
-from hmstore.tracking.mesh.flow import Patches, Pyramid, Step
+from hmstore.tracking.mesh.face import PLAIN, SURE, WIDTHS_PER_RADIAN, Face
+from hmstore.tracking.mesh.flow import Patches, Step
 from hmstore.tracking.mesh.networks import Detection, Networks, Window
+from hmstore.tracking.mesh.sighting import Sighter
 from hmstore.tracking.mesh.trail import Trail
-from hmstore.tracking.video import Frame
+from hmstore.tracking.recording.camera import Backdrop, Place
+from hmstore.tracking.video import Frame, Pyramid
 
 #: Seconds between the networks' looks at a head: as a rule, and at the least when flow is in doubt.
 LOOK_EVERY, LOOK_IN_DOUBT = 0.38, 0.12
@@ -25,8 +28,6 @@ LONGEST_UNSEEN, LONGEST_UNPROVEN = 5.0, 0.75
 SIGHTINGS_AS_PROOF = 4
 # Less evidence will do for a face of the expected size in the expected place.
 _EXPECTED_ODDS = -0.5
-# And less still for a mesh that only frames the crop for a second one.
-_ROUGH_ODDS = -4.0
 # In face widths: the side of the square in which a head is sought, and how far off it may be found.
 _SURROUNDINGS, _EXPECTED_PLACE = 2.4, 0.6
 # The sizes at which it may be found, over its own.
@@ -37,20 +38,34 @@ _MOVEMENT = 0.003
 _LEEWAY, _FIRST_LEEWAY, _ASTRAY = 0.1, 0.04, 0.3
 # With this share of its patches holding, nothing covers a face.
 _UNCOVERED = 0.8
+# The share of a face's patches that is covered when something hides it, and when too little of it is left.
+_SOME_COVER, _MOST_COVER = 0.3, 0.55
+# That a face was in plain view counts for so many seconds, and until it has turned by so many radians.
+_RECENT, _TURNED_AWAY = 1.2, 0.25
 
 
 class Follower:
-    def __init__(self, networks: Networks, frame: Frame, index: int, detection: Detection) -> None:
-        self.trail, self._patches = Trail(index, frame.time), Patches()
-        #: Whether this is surely a face, and whether it has moved, as a picture on the wall would not.
-        self.proven = self.moved = False
-        self.found = self._looked = self._seen = frame.time
-        self._meshed = -math.inf
-        self._networks = networks
-        self._face: Face | None = None
-        self._lids = Eyelids(networks)
-        self._sight(frame, self._first_mesh(frame, detection) or detection)
+    def __init__(
+        self, networks: Networks, frame: Frame, index: int, detection: Detection, roll: float
+    ) -> None:
+        """`roll` is that of the window in which the head was detected."""
+        self._networks, self._sighter = networks, Sighter(networks, roll)
+        self._backdrop = Backdrop()
+        #: Whether this may be no head but what covers one. It then takes more to prove it.
+        self.suspect = False
+        found = self._sighter.first_mesh(frame, detection.window) or detection
+        self._begin(frame, index, self._sighter.overturned(frame, found) or found)
         self._watch_lids(Pyramid(frame))
+
+    def _begin(self, frame: Frame, index: int, found: Face | Detection) -> None:
+        self.trail, self._patches, self._lids = Trail(index, frame.time), Patches(), Eyelids(self._networks)
+        #: Whether it has moved, as a picture on the wall would not.
+        self.moved = False
+        self.found = self._looked = self._seen = frame.time
+        self._meshed = self._plain = self._best_odds = -math.inf
+        self._since_plain = np.zeros(3)
+        self._face: Face | None = None
+        self._sight(frame, found)
 
     @property
     def centre(self) -> Array:
@@ -61,24 +76,47 @@ class Follower:
         return self._patches.width
 
     @property
+    def roll(self) -> float:
+        return float(self._roll + self._turn[2])
+
+    @property
+    def odds(self) -> float:
+        """The mesh's log odds of a face at the latest look."""
+        return self._face.odds if self._face else -math.inf
+
+    @property
+    def proven(self) -> bool:
+        """Whether this is surely a head."""
+        odds, sightings = (PLAIN, 2 * SIGHTINGS_AS_PROOF) if self.suspect else (SURE, SIGHTINGS_AS_PROOF)
+        return self._best_odds > odds or len(self.trail.sightings) >= sightings
+
+    @property
+    def covered(self) -> bool:
+        """Whether something hides much of a face that was just in plain view, and has not turned away."""
+        recent = self.trail.steps["time"][-1] - self._plain < _RECENT
+        facing = math.hypot(*self._since_plain[:2]) < _TURNED_AWAY
+        return bool(recent and facing and self._patches.cover > _SOME_COVER)
+
+    @property
     def surroundings(self) -> Window:
         """Where a detector should look for this head."""
-        return Window(self.centre[0], self.centre[1], _SURROUNDINGS * self.width, self._roll + self._turn[2])
+        return Window(self.centre[0], self.centre[1], _SURROUNDINGS * self.width, self.roll)
 
     def distance(self, other: Follower | Detection | Face) -> float:
         """How far away another face is, in widths of the smaller."""
         return math.dist(other.centre[:2], self.centre) / min(self.width, other.width)
 
-    def follow(self, before: Pyramid, after: Pyramid) -> bool:
+    def follow(self, before: Pyramid, after: Pyramid, everyone: Sequence[Place]) -> bool:
         """Move on to the next frame, and say whether the head is still held."""
         frame, step = after.frame, self._patches.follow(before, after)
         if step is None:
             return False
-        self.trail.add_step(frame.time, step)
+        self.trail.add_step(frame.time, step, self._backdrop.step(before, after, self, everyone))
         self.moved = (
             self.moved or math.hypot(*step.shift / self.width, *step.turn * WIDTHS_PER_RADIAN) > _MOVEMENT
         )
         self._turn += step.turn
+        self._since_plain += step.turn
         held = frame.time - self._looked < self._wait(step) or self._look(frame)
         self._watch_lids(after)
         return held
@@ -99,52 +137,56 @@ class Follower:
     def _look(self, frame: Frame) -> bool:
         """Check flow against the networks. If they put the face elsewhere, flow has slid off it."""
         self._looked = frame.time
-        refreshed = self._face and self._mesh(frame, self._face.carried(self.centre, self.width))
-        found = refreshed or self._detect(frame)
+        refreshed = self._face and self._sighter.mesh(frame, self._face.carried(self.centre, self.width))
+        found, covered = refreshed or self._detect(frame), self.covered
+        if covered:
+            self.trail.mark_covered()
+        if covered and not (isinstance(found, Face) and found.odds > SURE):
+            # The networks also find faces in what hides one.
+            found = None
+            if self._patches.cover > _MOST_COVER:
+                self.trail.disown()
+                return False
         if found is None:
             self._face = None
             self.trail.mark(meshed=False)
             return frame.time - self._seen < (LONGEST_UNSEEN if self.proven else LONGEST_UNPROVEN)
-        # A head that has just been found may be half covered, and its patches have yet to earn their trust.
-        leeway = _LEEWAY if len(self.trail.sightings) > 1 else _FIRST_LEEWAY
-        if refreshed and self._face and self.distance(refreshed) > leeway * (1 + self.distance(self._face)):
+        if self._has_slid(found, refreshed=found is refreshed, covered=covered):
             self.trail.disown()
-            if self.distance(refreshed) > _ASTRAY:
+            if covered or self.distance(found) > _ASTRAY or (self.suspect and not self.proven):
                 return False
-        self._sight(frame, found)
+        if overturned := self._sighter.overturned(frame, found):
+            self._begin(frame, self.trail.stop - 1, overturned)
+        else:
+            self._sight(frame, found)
         return True
+
+    def _has_slid(self, found: Face | Detection, *, refreshed: bool, covered: bool) -> bool:
+        if not (refreshed and self._face):
+            # Only two meshes in a row agree closely, but what may be a cover gets no benefit of the doubt.
+            return self.suspect and not self.proven and self.distance(found) > 2 * _LEEWAY
+        # A head that has just been found may be half covered, and its patches have yet to earn their trust.
+        leeway = _FIRST_LEEWAY if covered or len(self.trail.sightings) == 1 else _LEEWAY
+        return self.distance(found) > leeway * (1 + self.distance(self._face))
 
     def _detect(self, frame: Frame) -> Face | Detection | None:
         for detection in self._networks.near(frame, self.surroundings, least_odds=_EXPECTED_ODDS):
-            if (
-                self.distance(detection) < _EXPECTED_PLACE
-                and _SMALLEST < detection.width / self.width < _LARGEST
-            ):
-                return self._first_mesh(frame, detection) or detection
+            fits = _SMALLEST < detection.width / self.width < _LARGEST and self._sighter.expects(detection)
+            if fits and self.distance(detection) < _EXPECTED_PLACE:
+                return self._sighter.first_mesh(frame, detection.window) or detection
         return None
-
-    def _first_mesh(self, frame: Frame, detection: Detection) -> Face | None:
-        """A detector's crop is rough and biases the mesh, so that mesh only serves to make a better crop."""
-        mesh, odds = self._networks.mesh(frame, detection.window)
-        return self._mesh(frame, Face.of(mesh, odds).window) if odds > _ROUGH_ODDS else None
-
-    def _mesh(self, frame: Frame, window: Window) -> Face | None:
-        mesh, odds = self._networks.mesh(frame, window)
-        face = Face.of(mesh, odds) if odds > 0 else None
-        return face if face and face.window.upright else None
 
     def _sight(self, frame: Frame, found: Face | Detection) -> None:
         self._seen, self._roll, self._turn = frame.time, found.window.roll, np.zeros(3)
         if isinstance(found, Face):
-            self._face, self._meshed = found, frame.time
+            self._face, self._meshed, self._best_odds = found, frame.time, max(self._best_odds, found.odds)
             self._patches.lay_on_face(found)
-            if found.odds > SURE:
-                self.proven = True
-                # Where patches are failing, or the face was lost until now, something may be covering it.
-                if len(self.trail) > 1 and self.trail.steps["support"][-1] > _UNCOVERED:
-                    self.trail.appearance.add(frame, found)
+            if found.odds > PLAIN:
+                self._plain, self._since_plain = frame.time, np.zeros(3)
+            # Where patches are failing, or the face was lost until now, something may be covering it.
+            if found.odds > SURE and len(self.trail) > 1 and self.trail.steps["support"][-1] > _UNCOVERED:
+                self.trail.appearance.add(frame, found)
         else:
             self._face = None
             self._patches.lay_on_ball(found)
         self.trail.add_sighting(self.centre, self.width, self._face)
-        self.proven |= len(self.trail.sightings) >= SIGHTINGS_AS_PROOF

@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-import cv2
 import numpy as np
+import xarray as xr
 
 from hmstore import schema
 from hmstore.schema import Array
-from hmstore.tracking.mesh import expression, face
+from hmstore.tracking.mesh import expression, face, orientation
 from hmstore.tracking.mesh.least_squares import fuse
 from hmstore.tracking.mesh.trail import Trail
+from hmstore.tracking.recording.cadence import Cadence, joined
+from hmstore.tracking.recording.camera import Camera
+from hmstore.tracking.recording.lens import Lens
 
 #: A step is believed if at least this share of the usual patches held.
 LEAST_SUPPORT = 0.35
 #: In face widths/s², the most that a head's speed changes: for a single frame, and at all (2 g).
 _LONE_JOLT, _ANY_JOLT = 20, 150
 
-# A turn errs by this share in a thirtieth of a second, since the depth is not exact.
-_TURN_SHARE = 0.05
-# The mesh's degrees of error: when frontal, more in profile or when unsure, and when it is simply wrong.
-_FRONTAL_ERROR, _PROFILE_ERROR, _WRONG = 1.5, 4.0, 30.0
-# A mesh counts half when it is off by this many times its variance, summed over a matrix.
-_OUTLYING = 18
+# A mesh that is so many degrees from the fused rotation is simply wrong.
+_WRONG = 30.0
+# The seconds that a cover takes to come over a face, or to leave it.
+_COVERING = 0.4
 # The variance of a box's sighting, with a mesh and without, in seconds of flow's drift.
 _BOX_MESHED, _BOX_DETECTED = 0.3, 3
 # A faster camera does not make a jolt of a smaller step than at this interval.
@@ -30,30 +31,74 @@ _SHORTEST_INTERVAL = 1 / 40
 _SHAPES = 500
 
 
-def fill(out: dict[str, Array], trails: list[Trail], scale: float) -> None:
-    """Write one person's series into arrays that are named as in the schema and start as NaN."""
-    sightings = np.concatenate([trail.sightings for trail in trails])
+def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: Lens) -> None:
+    """Write one person's series into their arrays, which start as NaN."""
+    out = {str(name): array.values for name, array in person.items()}
+    sightings, time = np.concatenate([trail.sightings for trail in trails]), person["time"].values
     meshed = sightings["meshed"]
     width = float(np.median(sightings["width"][meshed] if meshed.any() else sightings["width"]))
+    change, shift, turn, backdrop = (
+        _over_time(trails, name, len(time)) for name in ("change", "shift", "turn", "backdrop")
+    )
+    moves = np.hstack([shift / width, turn * face.WIDTHS_PER_RADIAN])
+    cadence = Cadence.of(time, change, moves)
+    all_series = [_Series(trail, moves, cadence.fresh) for trail in trails]
+    for series in all_series:
+        shift[series.frames][series.broken] = np.nan
+        out["box"][series.frames] = series.box()
+    camera = Camera.of(time, backdrop, shift, width)
+    out["motion"][:] = camera.motion(time, shift) / width
+    if meshed.any():
+        places = (out["box"][:, :2] + out["box"][:, 2:]) / 2
+        _faces(out, all_series, _neutral_shape(trails), lens.sight(places, camera.aim(time)))
+        out["landmarks"][_near_cover(trails, time)] = np.nan
+    out["box"] *= scale
+    for series in all_series:
+        support = series.trail.steps["support"]
+        out["confidence"][series.frames] = np.where(
+            np.isnan(out["pose"][series.frames, 0]), support / 2, support
+        )
+        out["box"][series.frames][support == 0] = out["confidence"][series.frames][support == 0] = np.nan
+    cadence.mend(person)
     out["face_width"][...] = width * scale
-    shape = _neutral_shape(trails) if meshed.any() else None
-    runs = []
+    out["fov"][...], out["camera_moved"][...] = lens.fov, camera.share
+
+
+def _over_time(trails: list[Trail], name: str, frames: int) -> Array:
+    """A field of the trails' steps in every frame of the video; NaN where no step leads into it."""
+    values = np.full((frames, *trails[0].steps[name].shape[1:]), np.nan)
     for trail in trails:
-        part = {name: array[trail.start : trail.stop] for name, array in out.items() if array.ndim}
-        series = _Series(trail, width)
-        part["motion"][:] = series.motion()
-        part["box"][:] = series.box() * scale
-        if shape is not None and trail.sure:
-            runs.append(series.face(shape, part["pose"], part["landmarks"]))
+        values[trail.start + 1 : trail.stop] = trail.steps[name][1:]
+    return values
+
+
+def _faces(out: dict[str, Array], all_series: list[_Series], shape: Array, sight: Array) -> None:
+    """Write the pose and the landmarks of the trails in which the mesh was ever sure."""
+    pose, runs = out["pose"], []
+    for series in all_series:
+        if series.trail.sure:
+            frames = series.frames
+            runs.append(series.face(shape, sight[frames], pose[frames], out["landmarks"][frames]))
             # No derivative may join two trails.
-            if trail.start and np.isfinite(out["pose"][trail.start - 1, 0]):
-                part["pose"][0] = np.nan
-        posed, support = np.isfinite(part["pose"][:, 0]), trail.steps["support"]
-        part["confidence"][:] = np.where(posed, support, support / 2)
-        part["box"][support == 0] = part["confidence"][support == 0] = np.nan
-    if shape is not None and runs:
+            if frames.start and np.isfinite(pose[frames.start - 1, 0]):
+                pose[frames.start] = np.nan
+    if runs:
         expression.fill(runs, shape)
-    out["landmarks"][np.isnan(out["pose"][:, 0])] = np.nan
+    out["landmarks"][np.isnan(pose[:, 0])] = np.nan
+
+
+def _near_cover(trails: list[Trail], time: Array) -> Array:
+    """The frames in which a face was covered, or was about to be, or had just been.
+
+    A cover drags the landmarks that it meets well before it is large enough to be known for one.
+    """
+    near, covered = np.zeros(len(time), bool), False
+    for trail in trails:
+        moments = trail.steps["time"][trail.steps["covered"]]
+        for moment in [trail.steps["time"][0], *moments] if covered else moments:
+            near[slice(*np.searchsorted(time, [moment - _COVERING, moment + _COVERING]))] = True
+        covered = trail.steps["covered"][-1]
+    return near
 
 
 def _neutral_shape(trails: list[Trail]) -> Array:
@@ -70,11 +115,6 @@ def _align(meshes: Array, shape: Array) -> Array:
     return np.asarray(meshes["axes"] @ (u @ vt))
 
 
-def _nearest_rotations(flat: Array) -> Array:
-    u, _, vt = np.linalg.svd(flat.reshape(-1, 3, 3).astype("f4"))
-    return np.asarray(u @ vt)
-
-
 def jolts(velocity: Array, intervals: Array) -> Array:
     """Steps that stand alone and need more acceleration than a head has: cuts, or slips of the flow."""
     padded = np.pad(velocity, [(2, 2), (0, 0)], mode="reflect")
@@ -89,28 +129,23 @@ def jolts(velocity: Array, intervals: Array) -> Array:
 class _Series:
     """One trail's series. A step that is not to be believed is missing, and does not bind its frames."""
 
-    def __init__(self, trail: Trail, width: float) -> None:
-        self._trail, self._steps = trail, trail.steps
+    def __init__(self, trail: Trail, moves: Array, fresh: Array) -> None:
+        """`moves` are the person's steps in face widths, and `fresh` their new pictures, in all frames."""
+        self.trail, self._steps, self.frames = trail, trail.steps, slice(trail.start, trail.stop)
         self._intervals = np.diff(self._steps["time"], prepend=self._steps["time"][0] - 1)
-        self._velocity = self._steps["shift"] / width / self._intervals[:, None]
-        velocity = np.hstack(
-            [self._velocity, self._steps["turn"] * face.WIDTHS_PER_RADIAN / self._intervals[:, None]]
-        )
-        self._broken = self._steps["support"] < LEAST_SUPPORT
-        if len(trail) > 3:
-            self._broken[1:] |= jolts(velocity[1:], self._intervals[1:])
-
-    def motion(self) -> Array:
-        motion = np.where(self._broken[:, None], np.nan, self._velocity)
-        motion[0] = np.nan
-        return motion
+        self.broken = self._steps["support"] < LEAST_SUPPORT
+        at = np.flatnonzero(fresh[self.frames])
+        if len(at) > 3:
+            intervals = np.diff(self._steps["time"][at])
+            velocity = joined(moves[self.frames], fresh[self.frames])[1:] / intervals[:, None]
+            self.broken[at[1:]] |= jolts(velocity, intervals)
 
     def box(self) -> Array:
-        seen, steps = self._trail.sightings, np.pad(self._steps["shift"], [(0, 0), (0, 1)])
+        seen, steps = self.trail.sightings, np.pad(self._steps["shift"], [(0, 0), (0, 1)])
         places = np.column_stack([seen["centre"], seen["width"]])
         fused = fuse(
             steps,
-            self._intervals + self._broken,
+            self._intervals + self.broken,
             seen["at"],
             places,
             np.where(seen["meshed"], _BOX_MESHED, _BOX_DETECTED),
@@ -118,31 +153,16 @@ class _Series:
         centre, half = fused[:, :2] + 0.5, fused[:, 2:] * schema.BOX_SIDE / 2
         return np.hstack([centre - half, centre + half])
 
-    def face(self, shape: Array, pose: Array, landmarks: Array) -> expression.Run:
+    def face(self, shape: Array, sight: Array, pose: Array, landmarks: Array) -> expression.Run:
         """Write the pose, given the person's neutral shape, and give what the landmarks are made from."""
-        at = self._trail.sightings["at"][self._trail.sightings["meshed"]]
-        seen_rotations = _align(self._trail.meshes, shape)
-        rotations = self._rotations(at, seen_rotations)
-        pose[:] = face.angles(rotations)
+        at = self.trail.sightings["at"][self.trail.sightings["meshed"]]
+        seen_rotations = _align(self.trail.meshes, shape)
+        rotations = orientation.rotations(
+            self._steps, self.broken, at, seen_rotations, self.trail.meshes["odds"] >= face.SURE
+        )
+        pose[:] = face.angles(sight @ rotations)
         cosines = ((rotations[at] * seen_rotations).sum(axis=(1, 2)) - 1) / 2
         latest = np.searchsorted(at, np.arange(len(pose)), side="right") - 1
-        missing = self._broken | ~self._steps["meshed"] | (cosines < np.cos(np.radians(_WRONG)))[latest]
+        missing = self.broken | ~self._steps["meshed"] | (cosines < np.cos(np.radians(_WRONG)))[latest]
         pose[missing] = np.nan
-        return expression.Run(self._steps, self._broken, rotations, at, self._trail.meshes, landmarks)
-
-    def _rotations(self, at: Array, seen: Array) -> Array:
-        matrices = (cv2.Rodrigues(turn)[0] for turn in self._steps["turn"].astype(float))
-        turns = np.fromiter(matrices, np.dtype((np.float32, (3, 3)))) - np.eye(3, dtype="f4")
-        turned = (self._steps["turn"] ** 2).sum(axis=1)
-        drift = self._steps["doubt"] + _TURN_SHARE**2 * turned / (30 * self._intervals) + self._broken + 1e-9
-        # The network errs more the further the face is turned, and the less sure it is of a face.
-        unsure = 1 - seen[:, 2, 2] + (self._trail.meshes["odds"] < face.SURE)
-        error = np.radians(_FRONTAL_ERROR + _PROFILE_ERROR * unsure) ** 2
-        values, weight = seen.reshape(-1, 9), np.ones(len(at))
-        # A step changes the matrix by an amount that depends on the matrix, so close in on it.
-        fused = _nearest_rotations(fuse(np.zeros((len(turns), 9)), self._intervals, at, values, 1e-3))
-        for _ in range(3):
-            changes = (turns @ np.roll(fused, 1, axis=0)).reshape(-1, 9)
-            fused = _nearest_rotations(fuse(changes, drift, at, values, error / weight))
-            weight = 1 / (1 + ((fused[at] - seen) ** 2).sum(axis=(1, 2)) / (_OUTLYING * error))
-        return fused
+        return expression.Run(self._steps, self.broken, rotations, at, self.trail.meshes, landmarks)

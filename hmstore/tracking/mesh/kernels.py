@@ -20,6 +20,8 @@ _inner = numba.njit(forceinline=True, fastmath=True, error_model="numpy")
 #: The columns of a match: where the patch went, that place's 2x2 precision, and the share of the patch's
 #: contrast that the match explains.
 X, Y, XX, XY, YY, LIKENESS = range(6)
+#: The likeness from which a match is good.
+GOOD_MATCH = 0.6
 #: A motion is a rotation vector, a shift in x and y, and the log of the growth.
 TURN, SHIFT, GROWTH = slice(0, 3), slice(3, 5), 5
 
@@ -31,8 +33,8 @@ _WINDOW = np.outer(_EDGE, _EDGE).ravel()
 _MASS = np.float32(_WINDOW.sum())
 # The variance of a pixel's noise is at least this, and so many neighbours share one error.
 _NOISE, _SHARED = 0.5, 6.0
-# The precision of a weak belief that a motion is small. It decides only what the patches leave open.
-_PRIOR = 1 / np.array([0.05, 0.05, 0.1, 1e3, 1e3, 0.03]) ** 2
+# The precision of a weak belief that a head's motion is small. It decides only what the patches leave open.
+HEAD_PRIOR = 1 / np.array([0.05, 0.05, 0.1, 1e3, 1e3, 0.03]) ** 2
 # A match's damping: a share of its patch's gradients, and at least so much.
 _DAMPING_SHARE, _LEAST_DAMPING = 0.01, 2.0
 # A match takes at most so many steps, and is settled once one's square is under this, in pixels.
@@ -151,9 +153,9 @@ def _equations(points: Array, x0: float, y0: float, matches: Array, slack: float
 
 
 @_inner
-def _solve(rows: Array, weights: Array, motion: Array, agreement: Array) -> float:
-    """Add the equations' robust solution to `motion`; give the variance of its turn out of the plane."""
-    step, system, final = np.zeros(6), np.zeros((6, 9)), np.zeros(len(weights))
+def _solve(rows: Array, weights: Array, prior: Array, motion: Array, agreement: Array) -> Array:
+    """Add the equations' robust solution to `motion`, and give the variance of each of its parts."""
+    step, system, final = np.zeros(6), np.zeros((6, 13)), np.zeros(len(weights))
     spread = 1e4
     for _ in range(_ROUNDS):
         total = mass = 1e-9
@@ -168,17 +170,19 @@ def _solve(rows: Array, weights: Array, motion: Array, agreement: Array) -> floa
         spread = min(max(total / mass, 0.25), 0.25 * spread + 0.25)
         for i in range(6):
             for j in range(i, 7):
-                total = _PRIOR[i] * (i == j)
+                total = prior[i] if i == j else 0.0
                 for n in range(len(weights)):
                     total += final[n] * (rows[0, i, n] * rows[0, j, n] + rows[1, i, n] * rows[1, j, n])
                 system[i, j] = system[j if j < 6 else i, i if j < 6 else j] = total
-            system[i, 7], system[i, 8] = i == 0, i == 1
+            for j in range(6):
+                system[i, 7 + j] = i == j
         _eliminate(system)
         for i in range(6):
             step[i] = system[i, 6]
     for i in range(6):
         motion[i] += step[i]
-    return float(spread * (system[0, 7] + system[1, 8]) / 2)
+        step[i] = spread * system[i, 7 + i]
+    return step
 
 
 @_inner
@@ -219,11 +223,12 @@ def refine(
     slack: float,
     motion: Array,
     strays: Array,
-) -> tuple[Array, Array, Array, float]:
+    prior: Array,
+) -> tuple[Array, Array, Array, Array]:
     """Improve, in place, a rigid motion of 3D points and their strays from it, on pictures of one scale.
 
     Points count by their `trust`. Those that are `mobile` are sought where they had strayed to. Gives the
-    moved points, their matches' likeness, their agreement with the rest, and the variance of the turn.
+    moved points, their matches' likeness, their agreement with the rest, and the variance of the motion.
     """
     count = len(start)
     points, matches, rows = np.zeros((count, 3)), np.zeros((count, 6)), np.zeros((2, 7, count))
@@ -237,7 +242,7 @@ def refine(
     for n in range(count):
         weights[n] = trust[n] * max(matches[n, LIKENESS], 0.0)
     _equations(points, centre[X] + motion[3], centre[Y] + motion[4], matches, slack, rows)
-    doubt = _solve(rows, weights, motion, agreement)
+    variance = _solve(rows, weights, prior, motion, agreement)
     _move(start, centre, motion, points)
     _stray(matches, points, strays)
-    return points, matches[:, LIKENESS], agreement, doubt
+    return points, matches[:, LIKENESS], agreement, variance

@@ -25,6 +25,8 @@ CROP = 1.5
 _SQUARE = 1.15
 # Anchors within this share of a face's side show the same face.
 _SAME_FACE = 0.5
+# A face is in profile if its centre is so many widths from between its ears.
+_PROFILE = 0.45
 _MOST_ROLL = math.radians(80)
 
 
@@ -37,10 +39,9 @@ class Window:
     side: float
     roll: float = 0.0
 
-    @property
-    def upright(self) -> bool:
-        """Given a crop on its head, the networks find faces on their heads in ears and hands."""
-        return abs(self.roll) < _MOST_ROLL
+    def is_level_with(self, roll: float) -> bool:
+        """Whether a face in this window could be known in a crop at that roll."""
+        return math.cos(self.roll - roll) > math.cos(_MOST_ROLL)
 
     def matrix(self, size: int) -> Array:
         """The affine map from the pixels of a crop of this size to those of the frame."""
@@ -72,6 +73,10 @@ class Detection:
     @property
     def between_ears(self) -> Array:
         return np.asarray(self.points[4:].mean(axis=0))
+
+    @property
+    def in_profile(self) -> bool:
+        return math.dist(self.centre, self.between_ears) > _PROFILE * self.width
 
     @property
     def window(self) -> Window:
@@ -166,7 +171,7 @@ class Detector(_Network):
         self._anchors = np.concatenate(cells)
 
     def __call__(self, frame: Frame, window: Window, *, least_odds: float = 0.0) -> list[Detection]:
-        """The faces in a window that are upright and likely enough, the surest first."""
+        """The faces in a window that are upright in it and likely enough, the surest first."""
         matrix = window.matrix(self.size)
         offsets, odds = self.run(frame, matrix)
         found = np.flatnonzero(odds > least_odds)
@@ -182,7 +187,7 @@ class Detector(_Network):
             mean = np.einsum("i,ijk->jk", weights, points)
             faces.append(Detection(mean[0], float(weights @ sides), mean[2:]))
             scores[same] = 0
-        return [face for face in faces if face.window.upright]
+        return [face for face in faces if face.window.is_level_with(window.roll)]
 
 
 class Networks(threading.local):

@@ -5,13 +5,13 @@ from __future__ import annotations
 import itertools
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from hmstore.tracking.mesh.flow import Pyramid
+from hmstore.tracking.mesh.face import PLAIN, SURE
 from hmstore.tracking.mesh.follower import Follower
 from hmstore.tracking.mesh.networks import Detection, Networks, Window
 from hmstore.tracking.mesh.trail import Trail
-from hmstore.tracking.video import Frame
+from hmstore.tracking.video import Frame, Pyramid
 
 #: Seconds between searches of the picture: when someone has just gone, is long gone, and when nobody is.
 SEARCH_EAGERLY, SEARCH_PATIENTLY, SEARCH_IDLY = 0.25, 0.7, 2.0
@@ -31,6 +31,11 @@ _REVISIT_FIRST, _REVISIT_LATER, _REVISIT_IDLY = 0.05, 0.4, 1
 #: Seconds after which such a place is given up, and after which a head that never moved is nobody.
 _FORGOTTEN, _LIFELESS = 30, 5
 #: In face widths: heads nearer than this have merged, and a new one must be further than that.
+#: Seconds after a head was covered until one in profile may take its place.
+_WARY = 0.4
+#: Seconds between searches for someone who is not upright, and the rolls at which they are made.
+SEARCH_ASKEW = 1.0
+_ROLLS = (math.pi, math.pi / 2, -math.pi / 2)
 _MERGED, _APART = 0.5, 0.8
 
 
@@ -56,6 +61,11 @@ class _Vacancy:
     window: Window
     since: float
     due: float
+    #: Whether something came before the head, and may still be there.
+    covered: bool
+
+    def holds(self, head: Follower) -> bool:
+        return math.dist((self.window.x, self.window.y), head.centre) < self.window.side / 2
 
 
 class Scene:
@@ -69,18 +79,20 @@ class Scene:
         self._whole, *parts = tiles(*first.luma.shape[::-1])
         # Searches take the whole picture and its parts in turn; more at once where there are many.
         self._windows = itertools.cycle([window for part in parts for window in (part, self._whole)])
+        pairs = [window for part in parts for window in (self._whole, part)]
+        self._askew = itertools.cycle([replace(window, roll=roll) for window in pairs for roll in _ROLLS])
         self._at_once = 1 + len(parts) // _WINDOWS_PER_SEARCH
         self._before = Pyramid(first)
-        self._searched = self._complete = first.time
+        self._searched = self._searched_askew = self._complete = first.time
         self.time = [first.time]
-        for window in self._whole, *parts:
+        for window in self._whole, *parts, *itertools.islice(self._askew, len(_ROLLS)):
             if self._wanting:
-                self._adopt(first, networks.far(first, window))
+                self._search_in(first, window)
 
     def add(self, frame: Frame) -> None:
         self.time.append(frame.time)
         after = Pyramid(frame)
-        for head in [head for head in self._heads if not head.follow(self._before, after)]:
+        for head in [head for head in self._heads if not head.follow(self._before, after, self._heads)]:
             self._drop(head)
         self._before = after
         self._separate()
@@ -95,9 +107,12 @@ class Scene:
     def _drop(self, head: Follower) -> None:
         self._heads.remove(head)
         if head.proven:
+            covered = head.covered
             head.trail.close()
+            if covered:
+                head.trail.mark_covered()
             self._trails.append(head.trail)
-            self._vacancies.append(_Vacancy(head.surroundings, self.time[-1], self.time[-1]))
+            self._vacancies.append(_Vacancy(head.surroundings, self.time[-1], self.time[-1], covered))
 
     def _separate(self) -> None:
         """Two heads cannot be in one place, and if both are real, which one is in front cannot be told."""
@@ -115,7 +130,10 @@ class Scene:
             vacancy.due = frame.time + (
                 min(_REVISIT_FIRST + gone, _REVISIT_LATER) if self._wanting else _REVISIT_IDLY
             )
-            if self._adopt(frame, self._networks.near(frame, vacancy.window)) or gone > _FORGOTTEN:
+            filled = self._adopt(frame, self._networks.near(frame, vacancy.window), vacancy.window.roll)
+            if vacancy.covered:
+                filled = any(head.proven and vacancy.holds(head) for head in self._heads)
+            if filled or gone > _FORGOTTEN:
                 self._vacancies.remove(vacancy)
 
     @property
@@ -134,18 +152,31 @@ class Scene:
             self._searched = frame.time
             windows = list(itertools.islice(self._windows, self._at_once))
             for window in dict.fromkeys(windows if self._wanting else [self._whole, *windows[1:]]):
-                self._adopt(frame, self._networks.far(frame, window))
+                self._search_in(frame, window)
+        if self._wanting and frame.time - self._searched_askew >= SEARCH_ASKEW:
+            self._searched_askew = frame.time
+            self._search_in(frame, next(self._askew))
 
-    def _adopt(self, frame: Frame, detections: list[Detection]) -> bool:
+    def _search_in(self, frame: Frame, window: Window) -> None:
+        # In a picture on its side the detector finds faces everywhere, so there the mesh must be sure.
+        self._adopt(frame, self._networks.far(frame, window), window.roll, sure=window.roll != 0)
+
+    def _adopt(self, frame: Frame, detections: list[Detection], roll: float, *, sure: bool = False) -> bool:
         """Start to follow those faces that are new, and say whether any was."""
         known = len(self._heads)
         for detection in detections:
             if len(self._heads) < self._expected + MOST_BYSTANDERS and self._is_new(detection):
-                head = Follower(self._networks, frame, len(self.time) - 1, detection)
+                head = Follower(self._networks, frame, len(self.time) - 1, detection, roll)
                 # From a rough detection, the mesh may have closed in on a face that is already followed.
-                if self._is_new(head):
+                if self._is_new(head) and (head.odds > SURE or not sure) and self._admits(head, detection):
                     self._heads.append(head)
         return len(self._heads) > known
+
+    def _admits(self, head: Follower, detection: Detection) -> bool:
+        """The networks also find faces in what hides one. Only a profile has cause to be less than plain."""
+        covers = [vacancy.since for vacancy in self._vacancies if vacancy.covered and vacancy.holds(head)]
+        head.suspect = bool(covers) and head.odds <= PLAIN
+        return not head.suspect or (detection.in_profile and head.found - max(covers) > _WARY)
 
     def _is_new(self, face: Detection | Follower) -> bool:
         return face.width > _SMALLEST_FACE and all(head.distance(face) > _APART for head in self._heads)

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
 import xarray as xr
 
 from hmstore import schema
@@ -20,15 +19,26 @@ from hmstore.tracking.identity.linking import Individual
 from hmstore.tracking.mesh import fusion
 from hmstore.tracking.mesh.networks import Networks
 from hmstore.tracking.mesh.scene import Scene
+from hmstore.tracking.recording.lens import Lens
 
-_OUTPUT = (schema.MOTION, schema.POSE, schema.LANDMARKS, schema.CONFIDENCE, schema.BOX, schema.FACE_WIDTH)
+_OUTPUT = (
+    schema.MOTION,
+    schema.POSE,
+    schema.LANDMARKS,
+    schema.CONFIDENCE,
+    schema.BOX,
+    schema.FACE_WIDTH,
+    schema.PERSON_FPS,
+    schema.FOV,
+    schema.CAMERA_MOVED,
+)
 #: `count_people` watches for so many seconds at a time, and for the second person at most so long.
 _GLANCE, _PATIENCE = 6.0, 60.0
 
 _networks = functools.cache(Networks)
 
 
-def track(path: Path, people: Mapping[str, Position]) -> xr.Dataset:
+def track(path: Path, people: Mapping[str, Position], fov: float | None) -> xr.Dataset:
     expected = len(people)
     if any(isinstance(position, str) for position in people.values()):
         expected = max(expected, 2)  # A side is told by where the other person is.
@@ -38,13 +48,11 @@ def track(path: Path, people: Mapping[str, Position]) -> xr.Dataset:
     chosen = naming.assign(faces, people, first.luma.shape[1], first.scale)
     if not chosen:
         raise _nobody(path, faces, first.scale)
-    arrays = _blank(len(people), len(time))
-    for n, name in enumerate(people):
-        if name in chosen:
-            fusion.fill(
-                {key: array[n, ...] for key, array in arrays.items()}, chosen[name].trails, first.scale
-            )
-    return schema.recording(time, list(people), **arrays)
+    lens = Lens.of(first.display.reduced, fov)
+    result = schema.blank_recording(time, list(people), _OUTPUT)
+    for name, individual in chosen.items():
+        fusion.fill(result.sel(spouse=name), individual.trails, first.scale, lens)
+    return result
 
 
 def _watch(
@@ -66,12 +74,6 @@ def _nobody(path: Path, faces: list[Individual], scale: float) -> InputError:
         f'No face in "{path.name}" is clearly at a position given; the main one is at x={x:.0f}, y={y:.0f}. '
         "Give a box around it, or no position if the video shows one person."
     )
-
-
-def _blank(people: int, frames: int) -> dict[str, schema.Array]:
-    sizes = {"spouse": people, "frame": frames} | {dim: len(labels) for dim, labels in schema.LABELS.items()}
-    shapes = {variable: [sizes[dim] for dim in variable.dims or () if dim in sizes] for variable in _OUTPUT}
-    return {variable.name: np.full(shape, np.nan, variable.dtype) for variable, shape in shapes.items()}
 
 
 def count_people(path: Path) -> int:

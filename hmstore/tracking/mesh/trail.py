@@ -9,7 +9,8 @@ from hmstore.tracking.identity.appearance import Appearance
 from hmstore.tracking.mesh.face import LANDMARKS, RIGID, SURE, UPPER_LIDS, Face
 from hmstore.tracking.mesh.flow import Step
 
-#: Flow's step into a frame, whether the mesh held the face at the latest look, and the lids' gaps.
+#: Flow's step into a frame and the background's, whether the mesh held the face at the latest look,
+#: whether something covered it, and the lids' gaps.
 STEP = np.dtype(
     [
         ("time", "f8"),
@@ -17,8 +18,11 @@ STEP = np.dtype(
         ("turn", "f4", 3),
         ("doubt", "f4"),
         ("support", "f4"),
+        ("change", "f4"),
+        ("backdrop", "f4", 3),
         ("expression", "f2", (len(LANDMARKS), 2)),
         ("meshed", "?"),
+        ("covered", "?"),
         ("lids", "f2", UPPER_LIDS.shape),
     ]
 )
@@ -60,7 +64,7 @@ class Trail:
     def __init__(self, start: int, time: float) -> None:
         self.start, self.appearance = start, Appearance()
         self._steps, self._sightings, self._meshes = _Log(STEP), _Log(SIGHTING), _Log(MESH)
-        self._steps.add(time, 0, 0, 0, 1, 0, False, np.nan)
+        self._steps.add(time, 0, 0, 0, 1, np.nan, 0, 0, False, False, np.nan)
         self._meshed = False
 
     def __len__(self) -> int:
@@ -88,10 +92,9 @@ class Trail:
         """Whether the mesh network was ever sure of the face."""
         return bool((self.meshes["odds"] > SURE).any())
 
-    def add_step(self, time: float, step: Step) -> None:
-        self._steps.add(
-            time, step.shift, step.turn, step.doubt, step.support, step.expression, self._meshed, np.nan
-        )
+    def add_step(self, time: float, step: Step, backdrop: Array) -> None:
+        flow = step.shift, step.turn, step.doubt, step.support, step.change
+        self._steps.add(time, *flow, backdrop, step.expression, self._meshed, False, np.nan)
 
     def add_sighting(self, centre: Array, width: float, face: Face | None) -> None:
         self.mark(meshed=face is not None)
@@ -102,6 +105,9 @@ class Trail:
 
     def add_lids(self, gaps: Array) -> None:
         self.steps["lids"][-1] = gaps
+
+    def mark_covered(self) -> None:
+        self.steps["covered"][-1] = True
 
     def mark(self, *, meshed: bool) -> None:
         """Note whether the mesh holds the face, from the latest frame on."""

@@ -4,3 +4,4 @@ from .decoding import frames as frames
 from .decoding import probe as probe
 from .decoding import showing_progress as showing_progress
 from .picture import Frame as Frame
+from .picture import Pyramid as Pyramid

@@ -19,7 +19,6 @@ from av.container import InputContainer
 from hmstore import parallel
 from hmstore.errors import InputError
 from hmstore.tracking.video.picture import Display, Frame
-from hmstore.tracking.video.repeats import without_repeats
 
 MAX_HOURS = 12
 MAX_PIXELS = 8192 * 4352
@@ -58,7 +57,7 @@ class VideoInfo:
 
 def probe(path: str | os.PathLike[str]) -> VideoInfo:
     """Describe a video, decoding only its first picture."""
-    with contextlib.closing(_frames(Path(path))) as pictures:
+    with contextlib.closing(frames(path)) as pictures:
         display = next(pictures).display
     with _opened(Path(path)) as (container, stream):
         duration = _declared_duration(container, stream)
@@ -76,24 +75,11 @@ def probe(path: str | os.PathLike[str]) -> VideoInfo:
 
 
 def frames(path: str | os.PathLike[str]) -> Generator[Frame]:
-    """A video's frames in order, without those that are damaged or that only repeat the one before.
+    """A video's frames in order, without those that are damaged.
 
     A file that is cut short raises an InputError once that shows.
     """
-    yield from without_repeats(_frames(Path(path)))
-
-
-@contextlib.contextmanager
-def showing_progress() -> Iterator[None]:
-    """Within the block, a video that this thread takes long over has a progress bar."""
-    token = _shows_progress.set(True)
-    try:
-        yield
-    finally:
-        _shows_progress.reset(token)
-
-
-def _frames(path: Path) -> Generator[Frame]:
+    path = Path(path)
     with _opened(path) as (container, stream):
         display, pictures = None, _decoded(path, container, stream)
         if _shows_progress.get():
@@ -107,6 +93,16 @@ def _frames(path: Path) -> Generator[Frame]:
             yield Frame(picture, time, display)
     if display is None:
         raise InputError(f'"{path.name}" holds no picture that can be decoded. {_COPY_AGAIN}')
+
+
+@contextlib.contextmanager
+def showing_progress() -> Iterator[None]:
+    """Within the block, a video that this thread takes long over has a progress bar."""
+    token = _shows_progress.set(True)
+    try:
+        yield
+    finally:
+        _shows_progress.reset(token)
 
 
 @contextlib.contextmanager

@@ -113,6 +113,19 @@ class Frame:
         return cv2.cvtColor(i420, cv2.COLOR_YUV2RGB_I420)[:height, :width]
 
 
+class Pyramid:
+    """A frame's brightness at ever smaller sizes, each made when first asked for."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.frame, self._levels = frame, dict[int, Array]()
+
+    def __getitem__(self, level: int) -> Array:
+        if level not in self._levels:
+            larger = self[level - 1] if level > 1 else self.frame.luma
+            self._levels[level] = cv2.pyrDown(larger) if level else larger.copy()
+        return self._levels[level]
+
+
 def _warp(plane: Array, matrix: Array, size: tuple[int, int], outside: int) -> Array:
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(plane, np.asarray(matrix, float), size, flags=flags, borderValue=(outside,))

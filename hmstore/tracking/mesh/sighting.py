@@ -1,0 +1,61 @@
+"""Ask the networks for one head's face, at whatever roll it has.
+
+They know only upright faces. Given a crop on its head they still find one, in an ear, a hand or the face
+itself, but are less sure of it. So a change of roll needs more evidence than going on as before.
+"""
+
+import dataclasses
+import math
+
+from hmstore.tracking.mesh.face import PLAIN, SURE, Face
+from hmstore.tracking.mesh.networks import Detection, Networks, Window
+from hmstore.tracking.video import Frame
+
+# The least odds of a mesh that only frames the crop for a second one.
+_ROUGH_ODDS = -4.0
+# The odds by which an upright face is likelier beforehand, and by which one way up is settled.
+_UPRIGHT_ODDS, _SETTLED = 10.0, 25.0
+# Seconds between trials of the other way up: at first, their growth, and at most.
+_FIRST_WAIT, _GROWTH, _LONGEST_WAIT = 0.7, 2.5, 10.0
+
+
+class Sighter:
+    def __init__(self, networks: Networks, roll: float) -> None:
+        self._networks = networks
+        #: The roll at which the mesh was last sure of the face, or else at which it was sought.
+        self._roll = roll
+        #: By how much the odds have favoured this way up over the other.
+        self._lead, self._due, self._wait = 0.0, -math.inf, _FIRST_WAIT
+
+    def expects(self, found: Face | Detection) -> bool:
+        return found.window.is_level_with(self._roll)
+
+    def mesh(self, frame: Frame, window: Window) -> Face | None:
+        mesh, odds = self._networks.mesh(frame, window)
+        face = Face.of(mesh, odds) if odds > 0 else None
+        if face and odds > SURE:
+            self._roll = face.window.roll
+        return face if face and self.expects(face) else None
+
+    def first_mesh(self, frame: Frame, rough: Window) -> Face | None:
+        """A rough crop biases the mesh, so that mesh only serves to make a better crop."""
+        mesh, odds = self._networks.mesh(frame, rough)
+        return self.mesh(frame, Face.of(mesh, odds).window) if odds > _ROUGH_ODDS else None
+
+    def overturned(self, frame: Frame, found: Face | Detection) -> Face | None:
+        """The face the other way up, if that has proved to be the right way."""
+        odds = found.odds if isinstance(found, Face) else _ROUGH_ODDS
+        lead = self._lead + _UPRIGHT_ODDS * math.cos(self._roll)
+        if odds > PLAIN:
+            self._lead = math.inf
+        if odds > PLAIN or lead > _SETTLED or frame.time < self._due:
+            return None
+        self._due, self._wait = frame.time + self._wait, min(self._wait * _GROWTH, _LONGEST_WAIT)
+        window = dataclasses.replace(found.window, roll=found.window.roll + math.pi)
+        other = Sighter(self._networks, window.roll).first_mesh(frame, window)
+        gain = odds - (other.odds if other else _ROUGH_ODDS)
+        self._lead += gain
+        if other and other.odds > SURE and lead + gain < 0:
+            self._roll, self._lead = other.window.roll, -self._lead
+            return other
+        return None

@@ -1,0 +1,208 @@
+"""Which frames are new pictures of a face, and which only repeat the one before.
+
+Converters and video calls fill a fixed frame rate with copies, often in one tile alone. Taken at their word,
+a head would stand still and then move twice as fast. A copy is told from stillness by the frames around it.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import xarray as xr
+from scipy import ndimage
+
+from hmstore import ops
+from hmstore.schema import Array
+
+#: A picture that lasts longer than this many seconds is a freeze, or else stillness.
+LONGEST_HOLD = 0.3
+# What encoding alone adds to a frame's change, and flow to its move.
+_CHANGE_NOISE, _MOVE_NOISE = 0.5, 0.0005
+# A copy's activity is under this share of that before and after: surely, and where copies are common.
+_SURE_COPY, _LIKELY_COPY = 0.01, 0.15
+# They are common where so many are sure within so many seconds either way.
+_COMMON, _NEARBY = 4, 5.0
+# A movement carries on if its steps before and after have at least this cosine.
+_ONWARD = 0.5
+# A source is slower than its video if copies show in over this share of its seconds.
+_SHOWING = 0.3
+# Under this change, a picture is the same as the one before.
+_SILENT = 0.1
+# An encoder takes a frame or two to settle on a picture, with under this share of the change before.
+_SETTLING = 0.05
+# A hold's edge is abrupt at so many face widths a second.
+_ABRUPT = 0.1
+# It ends in a jump at so many times the change that follows, and at least at this one.
+_JUMP, _LEAST_JUMP = 4, 10
+# The most change that a face's move explains, per square face width.
+_CHANGE_PER_MOVE = 3e6
+# Pictures that came at an even rate get the mean time of so many.
+_EVEN_OVER = 13
+
+
+def change_between(before: Array, after: Array, centre: Array, width: float) -> float:
+    """The mean square difference of two pictures within a face, whose place and size are in pixels."""
+    x, y = centre.tolist()
+    face = tuple(slice(max(int(middle - width / 2), 0), max(int(middle + width / 2), 0)) for middle in (y, x))
+    one, other = before[face], after[face]
+    return cv2.norm(one, other, cv2.NORM_L2SQR) / one.size if one.size else np.nan
+
+
+@dataclass(frozen=True)
+class Cadence:
+    """For each frame of one person, whether it is a new picture, and whether it lies in a freeze."""
+
+    fresh: Array
+    frozen: Array
+    #: When each new picture was taken.
+    taken: Array
+    #: New pictures a second.
+    rate: float
+
+    @classmethod
+    def of(cls, time: Array, change: Array, moves: Array) -> "Cadence":
+        """From each frame's `change_between`, and the head's steps in face widths. NaN is unknown."""
+        frozen = _freezes(time, change, np.linalg.norm(moves, axis=1))
+        copies, sure = _copies(time, np.where(frozen, np.nan, change), moves)
+        fresh = ~copies
+        taken = _times_taken(time, fresh, moves) if copies.any() else time
+        return cls(fresh, frozen, taken, _rate(time, fresh, sure, np.isfinite(change) & ~frozen))
+
+    def mend(self, person: xr.Dataset) -> None:
+        """In a person's arrays, blank the freezes, fill in the copies and note the rate."""
+        time = person["time"].values
+        person["person_fps"][...] = self.rate
+        for name, array in person.items():
+            if "frame" in array.dims:
+                array.values[self.frozen] = np.nan
+                if name == "motion":
+                    array.values[1:][self.frozen[:-1]] = np.nan
+                if not self.fresh.all() and len(self.taken) > 1:
+                    array.values[:] = ops.interpolate(self._own(array), time=time)
+
+    def _own(self, array: xr.DataArray) -> xr.DataArray:
+        own = array.isel(frame=self.fresh).assign_coords(time=("frame", self.taken))
+        if array.name != "motion":
+            return own
+        steps = array.values * np.diff(array["time"], prepend=np.nan)[:, None]
+        return own.copy(data=joined(steps, self.fresh) / np.diff(self.taken, prepend=np.nan)[:, None])
+
+
+def joined(steps: Array, fresh: Array) -> Array:
+    """The steps from each new picture to the next. The first frame must be one."""
+    at = np.flatnonzero(fresh)
+    return np.add.reduceat(steps[: at[-1] + 1], np.r_[0, at[:-1] + 1])
+
+
+def _runs(chosen: Array) -> list[tuple[int, int]]:
+    return [(run.start, run.stop) for (run,) in ndimage.find_objects(ndimage.label(chosen)[0])]
+
+
+def _frames_in(seconds: float, time: Array) -> int:
+    return max(1, round(seconds * (len(time) - 1) / max(time[-1] - time[0], seconds)))
+
+
+def _copies(time: Array, change: Array, moves: Array) -> tuple[Array, Array]:
+    """The frames that are copies, and those of them in which a movement stops dead and then carries on."""
+    sizes = np.linalg.norm(moves, axis=1)
+    activity = (change + _CHANGE_NOISE) * (sizes + _MOVE_NOISE)
+    # Nothing follows the last frame to tell against it.
+    around = np.r_[activity, np.inf]
+    sure, likely = np.zeros((2, len(time)), bool)
+    busiest = activity[1:]
+    for length in range(1, min(_frames_in(LONGEST_HOLD, time), len(time) - 1)):
+        # Each of these has a row per run of this length, from the one that starts at frame 1.
+        share = busiest / np.minimum(around[: -length - 1], around[length + 1 :])
+        for start in np.flatnonzero(share < _LIKELY_COPY) + 1:
+            stop = start + length
+            likely[start:stop] = True
+            # At the turn of a nod two pictures are alike too, but then the head goes back the way it came.
+            if share[start - 1] < _SURE_COPY and stop < len(time):
+                sure[start:stop] |= moves[start - 1] @ moves[stop] > _ONWARD * sizes[start - 1] * sizes[stop]
+        busiest = np.maximum(busiest[:-1], busiest[1:])
+    return _by_habit(sure, likely, 2 * _frames_in(_NEARBY, time) + 1), sure
+
+
+def _by_habit(sure: Array, likely: Array, span: int) -> Array:
+    """The sure copies, and where those are common the likely ones, in holds of the usual length."""
+    starts = sure & ~np.r_[False, sure[:-1]]
+    holds, frames = (span * ndimage.uniform_filter1d(1.0 * x, span, mode="constant") for x in (starts, sure))
+    copies = sure.copy()
+    for start, stop in _runs(likely & (np.rint(holds) >= _COMMON)):
+        if not sure[start:stop].all():
+            # A new picture in which the head has hardly moved makes two holds look like one.
+            pictures = max(1, round((stop - start + 1) / (1 + frames[start] / holds[start])))
+            copies[start:stop] = True
+            copies[np.rint(np.linspace(start - 1, stop, pictures + 1)[1:-1]).astype(int)] = False
+    return copies
+
+
+def _times_taken(time: Array, fresh: Array, moves: Array) -> Array:
+    """The times of the new pictures: as shown, or evened out if the movement is smoother so.
+
+    Twenty pictures a second are held for one frame and two in turn, but a dropped frame leaves a true hole.
+    """
+    shown = time[fresh]
+    if len(shown) <= _EVEN_OVER:
+        return shown
+    taper = np.hanning(_EVEN_OVER + 2)[1:-1]
+    even = np.convolve(
+        np.pad(shown, _EVEN_OVER // 2, "reflect", reflect_type="odd"), taper / taper.sum(), "valid"
+    )
+    frame = np.median(np.diff(time))
+    even = shown + (even - shown).clip(-frame / 2, frame / 2)
+    steps = joined(moves, fresh)[1:]
+
+    def roughness(times: Array) -> float:
+        return float(np.nansum(abs(np.diff(steps / np.diff(times)[:, None], axis=0))))
+
+    return min([shown, even], key=roughness) if (np.diff(even) > 0).all() else shown
+
+
+def _rate(time: Array, fresh: Array, sure: Array, seen: Array) -> float:
+    """The video's rate, times the share of new pictures in the median second that shows any."""
+    if not seen.any():
+        return np.nan
+    second = np.floor(time - time[0]).astype(int)
+    frames, new, holds = (np.bincount(second, weights) for weights in (seen, seen & fresh, sure))
+    shares = new[frames > 0] / frames[frames > 0]
+    # Copies cannot be seen in a head that rests, so seconds with none count only while they are nearly all.
+    if (shares < 1).mean() > _SHOWING:
+        shares = (new / np.maximum(frames, 1))[holds > 0]
+    return ops.mean_rate(time) * float(np.median(shares))
+
+
+def _freezes(time: Array, change: Array, sizes: Array) -> Array:
+    """The frames of long holds that a person cannot have made by sitting still."""
+    span = _frames_in(LONGEST_HOLD, time)
+    unmoved = sizes < _MOVE_NOISE
+    # A key frame changes every pixel a little.
+    loud = ndimage.uniform_filter1d(1.0 * ~(change < _SILENT), 2 * span + 1, mode="constant") * (2 * span + 1)
+    silent = (change < _SILENT) | (unmoved & (np.rint(loud) == 1))
+    frozen = np.zeros(len(time), bool)
+    for start, stop in _runs(silent):
+        if stop - start >= max(span, 2):
+            while start > 2 and sizes[start - 1] < 2 * _MOVE_NOISE:
+                if not change[start - 1] < _SETTLING * change[start - 3 : start - 1].max():
+                    break
+                start -= 1
+            frozen[start:stop] = _is_freeze(time, change, sizes, slice(start, stop), span)
+    return frozen
+
+
+def _is_freeze(time: Array, change: Array, sizes: Array, hold: slice, span: int) -> bool:
+    """A freeze ends in a jump, or cuts a movement short at both ends, or silences the camera's grain."""
+
+    def is_abrupt(frame: int) -> bool:
+        return bool(sizes[frame] > _ABRUPT * (time[frame] - time[frame - 1]))
+
+    before, after = slice(max(hold.start - span, 0), hold.start), slice(hold.stop + 1, hold.stop + 1 + span)
+    for side in before, after:
+        if np.count_nonzero(change[side] > _CHANGE_NOISE + _CHANGE_PER_MOVE * sizes[side] ** 2) > span / 2:
+            return True
+    if hold.stop == len(time):
+        return is_abrupt(hold.start - 1)
+    following = np.quantile(np.nan_to_num(np.r_[change[after], 0]), 0.75)
+    # Where the change is unknown, the jump was too far for flow.
+    jumps = not change[hold.stop] < max(_JUMP * following, _LEAST_JUMP)
+    return jumps or (is_abrupt(hold.start - 1) and is_abrupt(hold.stop))

@@ -1,0 +1,207 @@
+"""A camera that shakes or pans, as the background around each head shows it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from hmstore.schema import Array
+from hmstore.tracking.mesh import kernels
+from hmstore.tracking.video import Pyramid
+
+#: The camera moves if the background does by so many face widths a second, and moves fast at so many.
+MOVING, _FAST = 0.02, 0.1
+# Patches lie at most so many face widths from the head, which is scaled to about so many pixels.
+_REACH, _WORKING_WIDTH = 3.0, 30
+# For x and for y there are up to so many, each in a cell of so many pixels, on a slope of so many greys.
+_PATCHES, _CELL, _EDGE = 16, 12, 2.0
+# A person in face widths, with y down the face: the head and hair, then the shoulders and all below.
+_OUTLINE = np.array([(0.7, -1.5), (1.15, -0.8), (1.15, 0.75), (1.9, 1.2), (2.2, 9)])
+_OUTLINE = np.vstack([_OUTLINE, _OUTLINE[::-1] * [-1, 1]])
+# Seconds between measurements and between layings while the camera rests, and between layings while it moves.
+_GLANCE, _RELAY_AT_REST, _RELAY_MOVING = 0.09, 3.0, 0.7
+# It rests once it has not moved for so many seconds.
+_LULL = 1.0
+# A measurement needs so many matches, this share of them in agreement, and those so many face widths apart.
+_FEWEST, _CONSENSUS, _SPREAD = 5, 0.65, 1.5
+# A match errs by so many working pixels.
+_NOISE = 0.04
+# It agrees within so many, and this share of the step.
+_SLACK, _SLACK_SHARE = 0.1, 0.25
+# Seconds over which speed is averaged, and over which a camera's new aim comes to count as its usual one.
+_AVERAGING, _SETTLING = 0.5, 30.0
+
+# A camera that was at rest must move by so many times its error.
+_SIGNIFICANT = 4
+# The background is flat, and a camera seldom rolls or zooms by much in one frame.
+_PRIOR = 1 / np.array([1e-4, 1e-4, 0.003, 1e3, 1e3, 0.001]) ** 2
+
+_STILL, _UNKNOWN = np.zeros(3), np.full(3, np.nan)
+
+
+class Place(Protocol):
+    """Where a head is, in pixels and radians."""
+
+    @property
+    def centre(self) -> Array: ...
+    @property
+    def width(self) -> float: ...
+    @property
+    def roll(self) -> float: ...
+
+
+class Backdrop:
+    """Patches on the background around one head. Each tile of a split screen may have a camera of its own."""
+
+    def __init__(self) -> None:
+        self._points, self._level = np.zeros((0, 3)), 0
+        self._laid = self._measured = self._moved = -math.inf
+        self._guess = np.zeros(2)
+
+    def step(self, before: Pyramid, after: Pyramid, head: Place, everyone: Sequence[Place]) -> Array:
+        """The background's shift at the head, in x and y, and its roll. NaN if it cannot be told."""
+        time, interval = after.frame.time, after.frame.time - before.frame.time
+        moving = time - self._moved < _LULL
+        if not moving and time - self._measured < _GLANCE:
+            return _STILL
+        if time - self._laid > (_RELAY_MOVING if moving else _RELAY_AT_REST):
+            self._lay(before, head, everyone)
+        self._measured = time
+        if len(self._points) < _FEWEST:
+            return _UNKNOWN
+        fit = (not moving and self._fit(before, after, head, [0])) or self._fit(
+            before, after, head, [2, 1, 0]
+        )
+        if fit is None:
+            self._guess = np.zeros(2)
+            return _UNKNOWN
+        step, errors = fit
+        self._guess = step[:2]
+        self._points[:, :2] += self._guess
+        if (abs(self._guess) > np.maximum(MOVING * head.width * interval, _SIGNIFICANT * errors)).any():
+            self._moved = time
+        elif not moving:
+            return _STILL
+        # Along a background of stripes, nothing can be told.
+        return np.append(np.where(errors < _SLACK_SHARE * 2**self._level, self._guess, 0), step[2])
+
+    def _lay(self, picture: Pyramid, head: Place, everyone: Sequence[Place]) -> None:
+        self._laid, self._level = picture.frame.time, max(int(math.log2(head.width / _WORKING_WIDTH)), 0)
+        scale = 2**self._level
+        corner = ((head.centre - _REACH * head.width) / scale).astype(int).clip(0)
+        right, bottom = ((head.centre + _REACH * head.width) / scale).astype(int).clip(0)
+        around = picture[self._level][corner[1] : bottom, corner[0] : right]
+        free = np.ones_like(around)
+        for person in everyone:
+            cos, sin = math.cos(person.roll), math.sin(person.roll)
+            outline = person.centre + person.width * _OUTLINE @ [[cos, sin], [-sin, cos]]
+            cv2.fillPoly(free, [(outline / scale - corner).astype(np.int32)], (0,))
+        places = (_edges(around, free) + corner) * scale
+        self._points = np.pad(places.astype(float), [(0, 0), (0, 1)])
+
+    def _fit(
+        self, before: Pyramid, after: Pyramid, head: Place, coarser: list[int]
+    ) -> tuple[Array, Array] | None:
+        """The step, and the errors of its x and y."""
+        motion, strays = np.array([0, 0, 0, *self._guess, 0]), np.zeros((len(self._points), 2))
+        trust = np.ones(len(self._points))
+        for up in coarser:
+            level = self._level + up
+            pictures = before[level], after[level], 2.0**level
+            _, likeness, _, variance = kernels.refine(
+                *pictures,
+                self._points,
+                head.centre,
+                trust,
+                0 * trust,
+                _NOISE * 2**level,
+                motion,
+                strays,
+                _PRIOR,
+            )
+        matched, misses = likeness > kernels.GOOD_MATCH, np.hypot(*strays.T)
+        slack = _SLACK * 2**self._level + _SLACK_SHARE * math.hypot(*motion[kernels.SHIFT])
+        agreeing = self._points[matched & (misses < slack)]
+        if len(agreeing) < max(_FEWEST, _CONSENSUS * matched.sum()):
+            return None
+        # Patches that lie close together may all be on one thing that moves.
+        if np.ptp(agreeing, axis=0).max() < _SPREAD * head.width:
+            return None
+        # A fit that strikes a mean between what moves and what does not is no surer than it is close.
+        errors = np.maximum(np.sqrt(variance[kernels.SHIFT]), np.median(misses[matched]))
+        return np.append(motion[kernels.SHIFT], motion[kernels.TURN][2]), errors
+
+
+def _edges(picture: Array, free: Array) -> Array:
+    """Places on upright edges and on level ones. They are spread, or a tile's border would get them all."""
+    rows, columns = (length // _CELL for length in picture.shape)
+    if not rows or not columns:
+        return np.zeros((0, 2))
+    places = []
+    for direction in (1, 0), (0, 1):
+        slope = cv2.blur(abs(cv2.Sobel(picture, cv2.CV_32F, *direction, scale=1 / 8)), (5, 5)) * free
+        cells = slope[: rows * _CELL, : columns * _CELL].reshape(rows, _CELL, columns, _CELL).swapaxes(1, 2)
+        y, x = np.nonzero(cells.max(axis=(2, 3)) > _EDGE)
+        chosen = np.random.default_rng(0).permutation(len(x))[:_PATCHES]
+        y, x = y[chosen], x[chosen]
+        down, across = np.divmod(cells[y, x].reshape(-1, _CELL**2).argmax(axis=1), _CELL)
+        places.append(np.column_stack([x * _CELL + across, y * _CELL + down]))
+    return np.vstack(places)
+
+
+@dataclass(frozen=True)
+class Camera:
+    """What the camera added to one person's steps, per frame: x and y in pixels, and roll in radians."""
+
+    steps: Array
+    #: The frames in which it moved fast, by a step that could not be measured.
+    unknown: Array
+    #: The share of the person's steps in which it moved.
+    share: float
+
+    @classmethod
+    def of(cls, time: Array, backdrop: Array, head: Array, width: float) -> "Camera":
+        """From the steps of a `Backdrop` and those of the head, which are NaN where it was not followed.
+
+        A background that moves is the camera's doing only if the head moves with it. Else it is a screen, a
+        crowd, or the next tile.
+        """
+        intervals = np.diff(time, prepend=time[0] - 1)[:, None]
+        per_second = 1 / np.median(intervals)
+        behind, own = backdrop[:, :2] / intervals / width, head / intervals / width
+        squares = np.nan_to_num(behind**2).sum(axis=1)
+        speed = np.sqrt(ndimage.uniform_filter1d(squares, 1 + round(_AVERAGING * per_second)).clip(0))
+        spells = ndimage.maximum_filter1d(speed > MOVING, 1 + round(_LULL * per_second))
+        moving = np.zeros(len(time), bool)
+        for spell in ndimage.find_objects(ndimage.label(spells)[0]):
+            moving[spell] = _carries(behind[spell], own[spell]) or _carries(
+                np.diff(behind[spell], axis=0), np.diff(own[spell], axis=0)
+            )
+        moving &= np.isfinite(own[:, 0])
+        steps = np.where(moving[:, None], np.nan_to_num(backdrop), 0)
+        share = moving.sum() / max(np.isfinite(own[:, 0]).sum(), 1)
+        return cls(steps, moving & np.isnan(behind[:, 0]) & (speed > _FAST), float(share))
+
+    def motion(self, time: Array, head: Array) -> Array:
+        """The head's own velocity in pixels a second, from its steps in the picture."""
+        steps = np.where(self.unknown[:, None], np.nan, head - self.steps[:, :2])
+        return np.asarray(steps / np.diff(time, prepend=np.nan)[:, None])
+
+    def aim(self, time: Array) -> Array:
+        """How far the camera has carried the picture from its usual aim. It fades, or errors would add up."""
+        if not self.share:
+            return self.steps
+        from scipy.signal import lfilter
+
+        return np.asarray(
+            lfilter([1], [1, -math.exp(-np.median(np.diff(time)) / _SETTLING)], self.steps, axis=0)
+        )
+
+
+def _carries(behind: Array, own: Array) -> bool:
+    """Whether taking the background's series from the head's leaves less than there was."""
+    return bool(np.nansum((own - behind) ** 2 - own**2) < 0)
