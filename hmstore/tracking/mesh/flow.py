@@ -157,7 +157,7 @@ class Patches:
     def cover(self) -> float:
         """The share of the patches that something has come before."""
         covered = self._cover.patches
-        return float(covered.sum() / max(1, (covered | (self._weight > 0)).sum()))
+        return float(covered.sum() / (covered | (self._weight > 0)).sum()) if covered.any() else 0.0
 
     def _clear(self, centre: Array, width: float) -> tuple[Array, Array]:
         """Gives the old patches' places, and which of them held."""

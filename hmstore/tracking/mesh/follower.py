@@ -40,8 +40,8 @@ _LEEWAY, _FIRST_LEEWAY, _ASTRAY = 0.1, 0.04, 0.3
 _UNCOVERED = 0.8
 # The share of a face's patches that is covered when something hides it, and when too little of it is left.
 _SOME_COVER, _MOST_COVER = 0.3, 0.55
-# That a face was in plain view counts for so many seconds, and until it has turned by so many radians.
-_RECENT, _TURNED_AWAY = 1.2, 0.25
+# That a face was in plain view counts for so many seconds, radians of turn and face widths of travel.
+_RECENT, _TURNED_AWAY, _MOVED_AWAY = 1.2, 0.25, 0.5
 
 
 class Follower:
@@ -61,9 +61,9 @@ class Follower:
         self.trail, self._patches, self._lids = Trail(index, frame.time), Patches(), Eyelids(self._networks)
         #: Whether it has moved, as a picture on the wall would not.
         self.moved = False
-        self.found = self._looked = self._seen = frame.time
+        self.found = self._time = self._looked = self._seen = frame.time
         self._meshed = self._plain = self._best_odds = -math.inf
-        self._since_plain = np.zeros(3)
+        self._since_plain, self._plain_place = np.zeros(3), np.zeros(2)
         self._face: Face | None = None
         self._sight(frame, found)
 
@@ -87,15 +87,19 @@ class Follower:
     @property
     def proven(self) -> bool:
         """Whether this is surely a head."""
-        odds, sightings = (PLAIN, 2 * SIGHTINGS_AS_PROOF) if self.suspect else (SURE, SIGHTINGS_AS_PROOF)
-        return self._best_odds > odds or len(self.trail.sightings) >= sightings
+        if self.suspect:
+            return self._plain > self.found or len(self.trail.sightings) >= 2 * SIGHTINGS_AS_PROOF
+        return self._best_odds > SURE or len(self.trail.sightings) >= SIGHTINGS_AS_PROOF
 
     @property
     def covered(self) -> bool:
-        """Whether something hides much of a face that was just in plain view, and has not turned away."""
-        recent = self.trail.steps["time"][-1] - self._plain < _RECENT
-        facing = math.hypot(*self._since_plain[:2]) < _TURNED_AWAY
-        return bool(recent and facing and self._patches.cover > _SOME_COVER)
+        """Whether something hides much of a face that was just in plain view, and has not gone away."""
+        recent = self._time - self._plain < _RECENT
+        stayed = (
+            math.hypot(*self._since_plain[:2]) < _TURNED_AWAY
+            and math.dist(self.centre, self._plain_place) < _MOVED_AWAY * self.width
+        )
+        return bool(recent and stayed and self._patches.cover > _SOME_COVER)
 
     @property
     def surroundings(self) -> Window:
@@ -115,8 +119,11 @@ class Follower:
         self.moved = (
             self.moved or math.hypot(*step.shift / self.width, *step.turn * WIDTHS_PER_RADIAN) > _MOVEMENT
         )
+        self._time = frame.time
         self._turn += step.turn
         self._since_plain += step.turn
+        if self.covered:
+            self.trail.mark_covered()
         held = frame.time - self._looked < self._wait(step) or self._look(frame)
         self._watch_lids(after)
         return held
@@ -139,8 +146,6 @@ class Follower:
         self._looked = frame.time
         refreshed = self._face and self._sighter.mesh(frame, self._face.carried(self.centre, self.width))
         found, covered = refreshed or self._detect(frame), self.covered
-        if covered:
-            self.trail.mark_covered()
         if covered and not (isinstance(found, Face) and found.odds > SURE):
             # The networks also find faces in what hides one.
             found = None
@@ -182,7 +187,7 @@ class Follower:
             self._face, self._meshed, self._best_odds = found, frame.time, max(self._best_odds, found.odds)
             self._patches.lay_on_face(found)
             if found.odds > PLAIN:
-                self._plain, self._since_plain = frame.time, np.zeros(3)
+                self._plain, self._since_plain, self._plain_place = frame.time, np.zeros(3), self.centre
             # Where patches are failing, or the face was lost until now, something may be covering it.
             if found.odds > SURE and len(self.trail) > 1 and self.trail.steps["support"][-1] > _UNCOVERED:
                 self.trail.appearance.add(frame, found)

@@ -97,7 +97,7 @@ def _near_cover(trails: list[Trail], time: Array) -> Array:
         moments = trail.steps["time"][trail.steps["covered"]]
         for moment in [trail.steps["time"][0], *moments] if covered else moments:
             near[slice(*np.searchsorted(time, [moment - _COVERING, moment + _COVERING]))] = True
-        covered = trail.steps["covered"][-1]
+        covered = trail.ends_covered
     return near
 
 

@@ -8,8 +8,8 @@ from hmstore.schema import Array
 from hmstore.tracking.mesh.least_squares import fuse
 
 # A turn errs by this share in a thirtieth of a second, since the depth is not exact: from the front, and
-# more in profile, where the error in depth is larger.
-_TURN_SHARE, _PROFILE_TURN_SHARE = 0.05, 0.25
+# more in profile, where that error is larger and lasts from one frame to the next.
+_TURN_SHARE, _PROFILE_TURN_SHARE = 0.05, 0.65
 # The mesh's degrees of error: when frontal, and more in profile or when unsure.
 _FRONTAL_ERROR, _PROFILE_ERROR = 1.5, 4.0
 # A mesh counts half when it is off by this many times its variance, summed over a matrix.

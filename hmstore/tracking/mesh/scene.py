@@ -31,7 +31,7 @@ _REVISIT_FIRST, _REVISIT_LATER, _REVISIT_IDLY = 0.05, 0.4, 1
 #: Seconds after which such a place is given up, and after which a head that never moved is nobody.
 _FORGOTTEN, _LIFELESS = 30, 5
 #: In face widths: heads nearer than this have merged, and a new one must be further than that.
-#: Seconds after a head was covered until one in profile may take its place.
+#: Seconds after a head was covered until one that is less than plain may take its place.
 _WARY = 0.4
 #: Seconds between searches for someone who is not upright, and the rolls at which they are made.
 SEARCH_ASKEW = 1.0
@@ -101,18 +101,17 @@ class Scene:
 
     def finish(self) -> list[Trail]:
         for head in self._heads.copy():
+            # One that has held to the end was no cover that came and went.
+            head.suspect = False
             self._drop(head)
         return self._trails
 
     def _drop(self, head: Follower) -> None:
         self._heads.remove(head)
         if head.proven:
-            covered = head.covered
-            head.trail.close()
-            if covered:
-                head.trail.mark_covered()
+            head.trail.close(covered=head.covered)
             self._trails.append(head.trail)
-            self._vacancies.append(_Vacancy(head.surroundings, self.time[-1], self.time[-1], covered))
+            self._vacancies.append(_Vacancy(head.surroundings, self.time[-1], self.time[-1], head.covered))
 
     def _separate(self) -> None:
         """Two heads cannot be in one place, and if both are real, which one is in front cannot be told."""
@@ -173,10 +172,12 @@ class Scene:
         return len(self._heads) > known
 
     def _admits(self, head: Follower, detection: Detection) -> bool:
-        """The networks also find faces in what hides one. Only a profile has cause to be less than plain."""
+        """The networks also find faces in what hides one. Only a profile may leave the mesh unsure."""
         covers = [vacancy.since for vacancy in self._vacancies if vacancy.covered and vacancy.holds(head)]
-        head.suspect = bool(covers) and head.odds <= PLAIN
-        return not head.suspect or (detection.in_profile and head.found - max(covers) > _WARY)
+        head.suspect = bool(covers)
+        if not covers or head.odds > PLAIN:
+            return True
+        return (head.odds > SURE or detection.in_profile) and head.found - max(covers) > _WARY
 
     def _is_new(self, face: Detection | Follower) -> bool:
         return face.width > _SMALLEST_FACE and all(head.distance(face) > _APART for head in self._heads)

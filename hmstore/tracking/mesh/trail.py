@@ -65,7 +65,7 @@ class Trail:
         self.start, self.appearance = start, Appearance()
         self._steps, self._sightings, self._meshes = _Log(STEP), _Log(SIGHTING), _Log(MESH)
         self._steps.add(time, 0, 0, 0, 1, np.nan, 0, 0, False, False, np.nan)
-        self._meshed = False
+        self._meshed = self.ends_covered = False
 
     def __len__(self) -> int:
         return len(self.steps)
@@ -118,7 +118,8 @@ class Trail:
         at = self.sightings["at"][-2:]
         self.steps["support"][at[at < len(self) - 1].max(initial=0) + 1 :] = 0
 
-    def close(self) -> None:
+    def close(self, *, covered: bool) -> None:
         """Nothing vouches for the steps since the last sighting: keep them only while most patches held."""
         seen = int(self.sightings["at"][-1]) + 1
+        self.ends_covered = covered
         self._steps.keep(seen + int(np.cumprod(self.steps["support"][seen:] >= _SOUND_SUPPORT).sum()))

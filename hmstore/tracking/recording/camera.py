@@ -28,6 +28,8 @@ _GLANCE, _RELAY_AT_REST, _RELAY_MOVING = 0.09, 3.0, 0.7
 _LULL = 1.0
 # A measurement needs so many matches, this share of them in agreement, and those so many face widths apart.
 _FEWEST, _CONSENSUS, _SPREAD = 5, 0.65, 1.5
+# So many of those must lie so many face widths from the face, and no lower than this.
+_FEWEST_CLEAR, _CLEAR, _SHOULDERS = 2, 1.7, 1.0
 # A match errs by so many working pixels.
 _NOISE = 0.04
 # It agrees within so many, and this share of the step.
@@ -37,6 +39,8 @@ _AVERAGING, _SETTLING = 0.5, 30.0
 
 # A camera that was at rest must move by so many times its error.
 _SIGNIFICANT = 4
+# The head must go with it by so many standard errors, were its frames independent.
+_BEYOND_CHANCE = 2.5
 # The background is flat, and a camera seldom rolls or zooms by much in one frame.
 _PRIOR = 1 / np.array([1e-4, 1e-4, 0.003, 1e3, 1e3, 0.001]) ** 2
 
@@ -131,6 +135,11 @@ class Backdrop:
         # Patches that lie close together may all be on one thing that moves.
         if np.ptp(agreeing, axis=0).max() < _SPREAD * head.width:
             return None
+        # Before a bare wall, the only edges may be a hat, hair and arms.
+        away = (agreeing[:, :2] - head.centre) / head.width
+        below = away @ [-math.sin(head.roll), math.cos(head.roll)] > _SHOULDERS
+        if np.count_nonzero((np.hypot(*away.T) > _CLEAR) & ~below) < _FEWEST_CLEAR:
+            return None
         # A fit that strikes a mean between what moves and what does not is no surer than it is close.
         errors = np.maximum(np.sqrt(variance[kernels.SHIFT]), np.median(misses[matched]))
         return np.append(motion[kernels.SHIFT], motion[kernels.TURN][2]), errors
@@ -203,5 +212,9 @@ class Camera:
 
 
 def _carries(behind: Array, own: Array) -> bool:
-    """Whether taking the background's series from the head's leaves less than there was."""
-    return bool(np.nansum((own - behind) ** 2 - own**2) < 0)
+    """Whether taking the background's series from the head's leaves less than there was, beyond chance."""
+    before, after = (own**2).sum(axis=1), ((own - behind) ** 2).sum(axis=1)
+    known = before + after > 0
+    # As shares, so that the moments in which the head is quiet count too.
+    gains = (before - after)[known] / (before + after)[known]
+    return bool(gains.sum() > _BEYOND_CHANCE * math.sqrt(gains @ gains))
