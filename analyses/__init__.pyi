@@ -1,3 +1,4 @@
+from . import confounds as confounds
 from . import coverage as coverage
 from . import screening as screening
 from . import style as style

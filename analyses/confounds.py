@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
+from hmstore import phrases, schema
 from hmstore.schema import Array
 from hmstore.store import Store
+from hmstore.tracking import TRACKERS
 
 #: An association this strong is reported however few the sessions, since it is a fact of the sample.
 _STRONG = 0.3
@@ -13,18 +15,61 @@ _STRONG = 0.3
 _SAME_RATE = 1.1
 
 
-def source_confounds(store: Store, outcome: pd.Series) -> list[str]:
-    """A note for the tracker, and one for the frame rate, if it differs with `outcome`.
+def recording_facts(store: Store) -> pd.DataFrame:
+    """Per person: `source`, `source_fps`, `tracker`, `tracker_version`, `fov` and `camera_moved`, if known."""
+    people = store.people()
+    recorded = [name for name in people if schema.is_track_fact(name, store[name].attrs)]
+    facts = people.reindex(columns=["source", "source_fps", *recorded])
+    facts = facts.reindex(columns=["source", "source_fps", "tracker_version", "fov", "camera_moved"])
+    facts["tracker"] = facts["source"].astype(object).map(_tracker)
+    version = facts["tracker_version"].fillna(schema.FIRST_TRACKER_VERSION)
+    return facts.assign(tracker_version=version.where(facts["tracker"].notna()))
 
-    `outcome` is indexed by session or by (session, spouse), and holds numbers or labels.
+
+def _tracker(source: object) -> str | None:
+    return next((name for name in str(source).split("+") if name in TRACKERS), None)
+
+
+def version_notes(store: Store, *variables: str) -> list[str]:
+    """A note if the sessions' trackers differ in version, and one for each superseded stored variable."""
+    sessions = recording_facts(store).dropna(subset="tracker_version").groupby("session").first()
+    notes = []
+    if sessions["tracker_version"].nunique() > 1:
+        counts = sessions.groupby(["tracker", "tracker_version"]).size()
+        listed = phrases.joined(
+            f"`{tracker}` version {version:g} in {phrases.counted(count, 'session')}"
+            for (tracker, version), count in counts.items()
+        )
+        notes.append(
+            f"Tracker versions are mixed: {listed}. They measure the same movement differently. Ingest the "
+            "videos again, or select the sessions of one version."
+        )
+    if variables:
+        made = store.provenance().query("variable in @variables and superseded != ''")
+        notes += [
+            f"The stored `{row.variable}` is superseded: it was {row.superseded}."
+            for row in made.itertuples()
+        ]
+    return notes
+
+
+def source_confounds(store: Store, outcome: pd.Series) -> list[str]:
+    """A note each for the tracker, its version and the frame rate, if it differs with `outcome`.
+
+    `outcome` is indexed by session or by (session, spouse), and holds numbers or labels. A session's rate is
+    that of the slowest of its people in `store`.
     """
     outcome = _known(outcome)
-    sessions = store.table().reindex(outcome.index.get_level_values(0), columns=["source", "source_fps"])
-    sessions.index = outcome.index
-    source, rate = _known(sessions["source"]), _known(sessions["source_fps"]).astype(float)
+    facts = recording_facts(store)
+    if outcome.index.nlevels == 1:
+        facts = facts.sort_values("source_fps").groupby("session").first()
+    facts = facts.reindex(outcome.index)
+    source, rate = _known(facts["source"]), _known(facts["source_fps"]).astype(float)
     varied = {}
     if source.nunique() > 1:
         varied[f"The tracker ({', '.join(sorted(source.unique()))})"] = source
+    if facts["tracker_version"].nunique() > 1:
+        varied["The tracker's version"] = _known(facts["tracker_version"]).astype(str)
     if rate.max() > _SAME_RATE * rate.min():
         varied[f"The source's frame rate ({rate.min():.0f} to {rate.max():.0f} fps)"] = rate
     notes = []

@@ -11,7 +11,7 @@ from hmstore.analyses.infants.study import hammal
 from hmstore.analyses.partners.study import dyads
 from hmstore.analyses.result import Result
 from hmstore.analyses.screening import signals
-from hmstore.errors import InputError, NotEnoughDataError
+from hmstore.errors import InputError, NotEnoughDataError, StaleError
 from hmstore.store import Store
 
 
@@ -63,7 +63,7 @@ def run_all(store: Store, *, group: str = "group") -> tuple[list[Result], dict[s
             title = f"{analysis.title}: {options['variable']}" if "variable" in options else analysis.title
             try:
                 results.append(_run(analysis, store, options, group))
-            except (NotEnoughDataError, InputError) as error:
+            except (NotEnoughDataError, InputError, StaleError) as error:
                 skipped[title] = str(error)
     return results, skipped
 

@@ -27,6 +27,8 @@ class Recording:
     offset: float | None = None
     #: The version of py-feat that wrote the file.
     version: str | None = None
+    #: A video's horizontal field of view in degrees; 0 is far away.
+    fov: float | None = None
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,9 @@ class Catalog:
     events: pd.DataFrame | None = None
     name: str = ""
     simulated: bool = False
-    #: The tracker, and the store's frame rate, where the catalog sets them.
+    #: The tracker, the store's frame rate and the videos' field of view, where the catalog sets them.
     tracker: str | None = None
     fps: float | None = None
+    fov: float | None = None
     #: The parameters of each analysis, by its name; a list of them runs it several times.
     analyses: dict[str, Any] = field(default_factory=dict)

@@ -29,6 +29,9 @@ _SETTINGS = """\
 name = "Simulated demo study"
 simulated = true
 
+[tracking]
+fov = 0  # the pictures are rendered without perspective
+
 [analyses.compare]
 variable = "topic"
 select = { topic = ["support", "conflict"], spouse = ["wife", "husband"] }

@@ -13,8 +13,13 @@ from hmstore.catalogs.sheet import Row, Sheet
 from hmstore.errors import InputError
 from hmstore.schema import Position
 from hmstore.tabular import cells
+from hmstore.tracking import check_fov
 
-SETTINGS = ["position", "column", "fps", "offset", "version"]
+SETTINGS = ["position", "column", "fps", "offset", "version", "fov"]
+#: Settings that hold for everyone in a file, so that one of its rows may give them.
+_OF_THE_FILE = ("fps", "version", "fov")
+
+_DEGREES = re.compile(r"(?<=[\d.,])\s*(?:[°º˚]|deg(?:s|rees?)?\.?)$", re.IGNORECASE)
 
 
 def from_files(paths: Sequence[Path], people: Sequence[str] | None) -> dict[str, Session]:
@@ -89,7 +94,17 @@ def _recording(row: Row, path: Path) -> Recording:
         fps=fps,
         offset=row.seconds("offset"),
         version=row.optional("version") or None,
+        fov=_fov(row),
     )
+
+
+def _fov(row: Row) -> float | None:
+    fov = row.value("fov", lambda text, mark: cells.number(_DEGREES.sub("", text), mark))
+    try:
+        check_fov(fov)
+    except InputError as error:
+        row.complain(str(error))
+    return fov
 
 
 def _position(row: Row) -> Position:
@@ -113,9 +128,8 @@ def _add(session: Session, new: Recording, row: Row) -> None:
             row.complain(f'session "{session.name}" {clash}')
         if known.offset == new.offset:
             merged = replace(known, people=known.people | new.people, columns=known.columns | new.columns)
-            session.recordings[place] = replace(
-                merged, fps=known.fps or new.fps, version=known.version or new.version
-            )
+            blank = [name for name in _OF_THE_FILE if getattr(known, name) is None]
+            session.recordings[place] = replace(merged, **{name: getattr(new, name) for name in blank})
             return
     session.recordings.append(new)
 
@@ -132,7 +146,7 @@ def _clash(known: Recording, new: Recording) -> str:
         return f'has two people at position "{position}".'
     if new.file.suffix.lower() in schema.VIDEO_SUFFIXES and None in (position, *known.people.values()):
         return "has two people in one video. Give each a position: left, right or a pixel box."
-    for name in ("fps", "version"):
+    for name in _OF_THE_FILE:
         if len({getattr(known, name), getattr(new, name)} - {None}) > 1:
             return f"gives this file another {name} than an earlier row does."
     return ""

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from hmstore.catalogs.sheet import Sheet
+from hmstore.errors import InputError
 from hmstore.phrases import suggestion
 from hmstore.tabular import cells
-from hmstore.tracking import TRACKERS
+from hmstore.tracking import TRACKERS, check_fov
 
 _TOP = {"name": str, "simulated": bool, "tracking": dict, "analyses": dict}
-_TRACKING = {"tracker": str, "fps": int | float}
+_TRACKING = {"tracker": str, "fps": int | float, "fov": int | float}
 _WORDS = {str: "text in quotes", bool: "true or false", dict: "a [section]", int | float: "a number"}
 
 
@@ -33,6 +34,10 @@ def read(path: Path, sheet: Sheet) -> dict[str, Any]:
         sheet.complain(f'names the tracker "{fields["tracker"]}". Choose {choices}.')
     if not 0 < fields.get("fps", 1) <= 10_000:
         sheet.complain(f"sets fps to {fields['fps']}. Give frames per second.")
+    try:
+        check_fov(fields.get("fov"))
+    except InputError as error:
+        sheet.complain(f"has a setting out of range: {error}")
     return fields
 
 
@@ -42,7 +47,7 @@ def _checked(section: dict[str, Any], types: dict[str, Any], sheet: Sheet) -> di
         if name not in types:
             hint = suggestion(name, types) or f" Known here are {', '.join(types)}."
             sheet.complain(f'has an unknown setting "{name}".{hint}')
-        elif not isinstance(value, types[name]):
+        elif not isinstance(value, types[name]) or isinstance(value, bool) != (types[name] is bool):
             sheet.complain(f"sets {name} to {value!r}. It must be {_WORDS[types[name]]}.")
         else:
             valid[name] = cells.clean(value) if isinstance(value, str) else value

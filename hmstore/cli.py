@@ -71,6 +71,12 @@ _source = _options(
     click.option("--people", callback=_names, metavar="A,B", help="The people's roles, from left to right."),
     click.option("--tracker", type=click.Choice(list(TRACKERS)), help=f"[default: {DEFAULT_TRACKER}]"),
     click.option("--fps", type=float, help="A new store's frame rate, and that of tables without a clock."),
+    click.option(
+        "--fov",
+        type=float,
+        metavar="DEGREES",
+        help="The videos' horizontal field of view, where the catalog's rows give none; 0 is far away.",
+    ),
 )
 
 

@@ -11,23 +11,31 @@ from hmstore.store import Store
 def refresh(store: Store) -> list[str]:
     """Compute what is out of date by its recorded recipe, and return the names of those variables.
 
-    Codebooks stay as they are. A store holds no code, so the results of your own functions are only named in
-    a warning: apply those again.
+    Codebooks stay as they are, unless their features are now computed in another way: then `derive`'s is
+    fitted again, and your own label nothing. A store holds no code, so the results of your own functions are
+    only named in a warning: apply those again.
     """
     done: list[str] = []
+    tried: set[str] = set()
     while True:
         stale = store.provenance().query("outdated > 0")
         waiting = set(stale["variable"])
-        known = stale[stale["built_in"].astype(bool) & ~stale["variable"].isin(done)]
+        known = stale[stale["built_in"].astype(bool) & ~stale["variable"].isin(tried)]
         ready = [recipe for recipe in known.itertuples() if waiting.isdisjoint(recipe.inputs)]
         if not ready:
             break
         for recipe in ready:
-            store.apply(_operator(store, recipe), *recipe.inputs, name=recipe.variable, **recipe.parameters)
-            done.append(recipe.variable)
+            tried.add(recipe.variable)
+            if operator := _renewed_operator(store, recipe):
+                store.apply(operator, *recipe.inputs, name=recipe.variable, **recipe.parameters)
+                done.append(recipe.variable)
     if waiting:
-        names = ", ".join(sorted(waiting))
-        warnings.warn(f"Still out of date: {names}. Apply their functions again.", stacklevel=2)
+        message = f"Still out of date: {', '.join(sorted(waiting))}. Apply their functions again."
+        if unfit := [recipe.variable for recipe in stale.itertuples() if recipe.model and recipe.superseded]:
+            message += (
+                f" First fit a new codebook for {', '.join(unfit)}: the features are now made otherwise."
+            )
+        warnings.warn(message, stacklevel=2)
     return done
 
 
@@ -45,14 +53,33 @@ def derive(store: Store) -> list[str]:
         store.apply(ops.spectrum, signals[0])
     if "rms" not in store:
         store.apply(ops.rms, "pose" if "pose" in signals else signals[0])
-    automatic = "cluster" in store.models and store.model("cluster").attrs.get("automatic")
-    if automatic or "cluster" not in store:
+    if _is_automatic(store, "cluster") or "cluster" not in store:
         try:
-            fitted = ops.fit_codebook(store["spectrum"]).dataset.assign_attrs(automatic=1)
+            codebook = _automatic_codebook(store, "spectrum")
         except NotEnoughDataError as error:
             return [f"No motion types. {error}"]
-        store.apply(ops.Codebook(fitted).label, "spectrum", name="cluster")
+        store.apply(codebook.label, "spectrum", name="cluster")
     return []
+
+
+def _is_automatic(store: Store, name: str) -> bool:
+    return name in store.models and bool(store.model(name).attrs.get("automatic"))
+
+
+def _automatic_codebook(store: Store, features: str) -> ops.Codebook:
+    return ops.Codebook(ops.fit_codebook(store[features]).dataset.assign_attrs(automatic=1))
+
+
+def _renewed_operator(store: Store, recipe: Any) -> Any:
+    """What brings a variable up to date, or None if that takes a codebook which only the user can fit."""
+    if not (recipe.model and recipe.superseded):
+        return _operator(store, recipe)
+    if not (recipe.variable == "cluster" and _is_automatic(store, "cluster")):
+        return None
+    try:
+        return _automatic_codebook(store, recipe.inputs[0]).label
+    except NotEnoughDataError:
+        return None
 
 
 def _operator(store: Store, recipe: Any) -> Any:

@@ -1,6 +1,7 @@
 """Every variable and dimension, declared once."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from functools import partial
@@ -179,6 +180,7 @@ EVENTS = _coded(
 
 N_FRAMES = _descriptive("n_frames", ("session",), "", "the session's length in frames", "int64")
 GROUP = _descriptive("group", ("session",), "", "the couple or family", "str")
+TRACKER_VERSION = _descriptive("tracker_version", ("session",), "", "the tracker's version", "float64")
 SOURCE = _descriptive("source", ("session",), "", "the tracker or file format that the data came from", "str")
 SOURCE_FPS = _descriptive("source_fps", ("session",), "Hz", "the source's own frame rate", "float64")
 FACE_WIDTH = _descriptive("face_width", PERSON, "pixels", "median width from cheek to cheek", "float64")
@@ -211,6 +213,24 @@ TRANSITIONS = Variable("transitions", None, "1", "chance of the partner's motion
 
 TRACKED = frozenset(name for name, variable in VARIABLES.items() if variable.role is Role.TRACKED)
 _BY_MEANING = {variable.meaning: variable for variable in VARIABLES.values()}
+
+#: What a tracker records about its work. A user's column may have such a name too, but not its `long_name`.
+TRACK_FACTS = frozenset(fact.name for fact in (TRACKER_VERSION, PERSON_FPS, FOV, CAMERA_MOVED))
+#: The version of a track that states none.
+FIRST_TRACKER_VERSION = 1
+#: From this share of a person's frames on, `camera_moved` is flagged.
+MOVING_CAMERA = 0.05
+
+
+def is_track_fact(name: str, attrs: Mapping[Any, Any]) -> bool:
+    return name in TRACK_FACTS and attrs.get("long_name") == VARIABLES[name].meaning
+
+
+def declared_as(name: str, attrs: Mapping[Any, Any]) -> Variable | None:
+    """The declaration that an array must keep to if it is stored under this name."""
+    if name in TRACK_FACTS and not is_track_fact(name, attrs):
+        return None
+    return VARIABLES.get(name)
 
 
 def recording(time: ArrayLike, spouses: list[str], **values: ArrayLike) -> xr.Dataset:

@@ -23,7 +23,7 @@ def track_rendered(path, people, **options):
 
 
 def ingest_rendered(source, store, **options):
-    return hm.ingest(source, store, **options)
+    return hm.ingest(source, store, **{"fov": 0} | options)
 
 
 def wander(rng, time, spread):

@@ -10,7 +10,7 @@ import pandas as pd
 from hmstore import ops, schema
 from hmstore.analyses import grouping
 from hmstore.analyses.conditions.result import Comparison
-from hmstore.analyses.confounds import source_confounds
+from hmstore.analyses.confounds import source_confounds, version_notes
 from hmstore.analyses.coverage import MIN_COVERAGE, usable
 from hmstore.analyses.prediction import features, validation
 from hmstore.analyses.prediction.clusters import cluster_tests
@@ -82,7 +82,9 @@ class _ComparisonSteps:
         self.labels, self.names, self.notes = _labels(store, variable)
         self.of_sessions = bool((self.labels.groupby("session").nunique() == 1).all())
         outcome = self.labels.groupby("session").first() if self.of_sessions else self.labels
-        self.notes += source_confounds(store, outcome)
+        self.notes += source_confounds(store, outcome) + version_notes(
+            store, *([] if signal else ["rms", "cluster"])
+        )
         self.methods = [f"People with data in under {min_coverage:.0%} of their frames were left out."]
         self.accuracy, self.clusters = pd.DataFrame(columns=_ACCURACY), pd.DataFrame()
         self.codebook: Codebook | None = None

@@ -9,7 +9,7 @@ import xarray as xr
 
 from hmstore import parallel
 from hmstore.analyses import grouping
-from hmstore.analyses.confounds import source_confounds
+from hmstore.analyses.confounds import source_confounds, version_notes
 from hmstore.analyses.couples import contrasts
 from hmstore.analyses.couples.cell import KEYS, Cell, Findings
 from hmstore.analyses.couples.design import Design, chosen
@@ -96,7 +96,7 @@ class _CouplesStudy:
         if not self.splits:
             reasons = " ".join([*remarks[:2], *(note.partition(":")[0] + "." for note in self.notes)])
             raise NotEnoughDataError(f"No code can be classified. {reasons}")
-        self.notes += remarks
+        self.notes += remarks + version_notes(store)
         for split in self.splits:
             self._check(split)
         self.codebooks: dict[str, Codebook] = {}
@@ -109,7 +109,8 @@ class _CouplesStudy:
             folds = split.extremes["group"].nunique()
             validation.check_classifier(design.classifier, len(design.ks), folds, design.permutations)
         self.notes += source_confounds(
-            self.store, sessions["score"].rename(f"{split.code} of {split.spouse}")
+            self.store.select(spouse=split.spouse),
+            sessions["score"].rename(f"{split.code} of {split.spouse}"),
         )
         lacking = self.extra.xs(split.spouse, level="spouse").loc[sessions.index].isna().any(axis=1).sum()
         note = f"In {lacking} sessions, {split.spouse} lacks some extra features; they count as average."

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from hmstore import schema
-from hmstore.analyses.confounds import source_confounds
+from hmstore.analyses.confounds import source_confounds, version_notes
 from hmstore.analyses.coverage import usable
 from hmstore.analyses.grouping import groups
 from hmstore.errors import NotEnoughDataError, UnknownNameError
@@ -63,7 +63,8 @@ def find_design(
             f"The tasks are compared within infants, and only {both} did both {levels[0]} and {levels[1]}. "
             f"Give an infant's sessions the same `{group}`."
         )
-    notes += source_confounds(store, recordings.set_index("session")["condition"].astype(str))
+    notes += version_notes(person.select(session=list(recordings["session"].unique())))
+    notes += source_confounds(person, recordings.set_index("session")["condition"].astype(str))
     design = TaskDesign(person, tasks, recordings, head, notes=notes)
     if between is not None:
         _add_factor(design, between)

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import schema
+from hmstore.analyses.confounds import recording_facts, version_notes
 from hmstore.analyses.screening import inspection
 from hmstore.analyses.screening.frames import by_person, excluded_frames, exclusions, runs, signals
 from hmstore.schema import Array
@@ -35,7 +36,7 @@ class QualityTable(pd.DataFrame):  # type: ignore[misc]
     by_event: pd.DataFrame
     #: Whether missing data go with a condition or an outcome.
     tests: pd.DataFrame
-    #: Why a test was not made.
+    #: Whether tracker versions are mixed, and why a test was not made.
     notes: list[str]
 
 
@@ -48,7 +49,8 @@ def quality(store: Store, *, group: str = "group") -> QualityTable:
     from hmstore.analyses.screening.missing_data import missing_data_tests
 
     table = screen(store)
-    table.tests, table.notes = missing_data_tests(store, table, table.by_event, group)
+    table.tests, untested = missing_data_tests(store, table, table.by_event, group)
+    table.notes = version_notes(store) + untested
     return table
 
 
@@ -70,6 +72,7 @@ def screen(store: Store) -> QualityTable:
     rows.insert(3, "face_width", people.get("face_width", np.nan))
     rows["source_fps"] = people.get("source_fps", np.nan)
     rows["low_frame_rate"] = rows["source_fps"].fillna(store.fps).clip(upper=store.fps) < LOW_FRAME_RATE
+    rows["camera_moved"] = recording_facts(store)["camera_moved"]
     return _assembled(_ranked(rows), store.spouses)
 
 
@@ -79,6 +82,7 @@ def _ranked(rows: pd.DataFrame) -> pd.DataFrame:
             "suspected swap": rows["swaps"] > 0,
             "jumps": rows["jumps"] > 0,
             "low frame rate": rows["low_frame_rate"],
+            "moving camera": rows["camera_moved"] >= schema.MOVING_CAMERA,
             "small face": rows["face_width"] < SMALL_FACE,
         }
     )

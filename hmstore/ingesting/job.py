@@ -1,6 +1,7 @@
 """A session of the catalog, and whether the store has it already."""
 
 import hashlib
+import itertools
 import json
 from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
@@ -14,6 +15,9 @@ from hmstore.catalogs import Catalog, Rating, Recording, Session
 from hmstore.ingesting.origin import Entry, Origin, Placement, Recipe, Stamp
 from hmstore.tracking import TRACKERS
 
+#: In seconds. Two trackers may put the end of a file, and so the start of the next, a few frames apart.
+_SAME_OFFSET = 0.5
+
 
 @dataclass
 class Job:
@@ -21,6 +25,8 @@ class Job:
     tracker: str
     #: The clock of tables that have none.
     table_fps: float | None
+    #: The field of view of videos that have none of their own.
+    fov: float | None
     source: str
     #: What the store says of the last time that the session was ingested.
     previous: Origin
@@ -58,15 +64,25 @@ class Job:
         fields = [asdict(entry) | {"file": self.fingerprint(entry.file)} for entry in entries]
         return list(json.loads(json.dumps(fields)))
 
+    def fov_of(self, video: Recording) -> float | None:
+        fov = self.fov if video.fov is None else video.fov
+        return None if fov is None else float(fov)
+
     @property
     def has_tables(self) -> bool:
         return len(self.videos) < len(self.session.recordings)
 
     @property
     def recipe(self) -> Recipe:
-        tracker = self.tracker if self.videos else None
+        entries, videos = self.described(self.session.recordings), self.videos
+        for entry, recording in zip(entries, self.session.recordings, strict=True):
+            del entry["fov"]
+            if recording in videos and self.fov_of(recording) is not None:
+                entry["fov"] = self.fov_of(recording)
         fps = self.table_fps if self.has_tables else None
-        return Recipe(self.described(self.session.recordings), tracker, fps)
+        if not videos:
+            return Recipe(entries, fps=fps)
+        return Recipe(entries, self.tracker, fps, TRACKERS[self.tracker].version)
 
     @property
     def is_tracked(self) -> bool:
@@ -74,7 +90,27 @@ class Job:
 
     @property
     def is_done(self) -> bool:
-        return self.is_tracked and self.previous.ratings == self.described(self.session.ratings)
+        return self.is_tracked and self.is_rated
+
+    @property
+    def is_rated(self) -> bool:
+        return self.previous.ratings == self.described(self.session.ratings)
+
+    @property
+    def differs_only_in_tracker_settings(self) -> bool:
+        before, now = (recipe.without_tracker_settings() for recipe in (self.previous.recipe, self.recipe))
+        return before == now and self.is_rated
+
+    def neighbours(self, origin: Origin) -> dict[str, list[str]]:
+        """For each person of the stored track, those who are in the same file at the same time now."""
+        before = zip(self.previous.recipe.recordings, self.previous.offsets, strict=True)
+        now = list(zip(self.recipe.recordings, origin.offsets, strict=True))
+        found: dict[str, list[str]] = {}
+        for (old, old_offset), (new, offset) in itertools.product(before, now):
+            if old["file"] == new["file"] and abs(old_offset - offset) < _SAME_OFFSET:
+                for spouse in old["people"]:
+                    found.setdefault(spouse, []).extend(new["people"])
+        return found
 
     @property
     def shares_a_file(self) -> bool:
@@ -92,20 +128,33 @@ class Job:
             for spouse in r.people
         ]
         origin = replace(origin, recipe=self.recipe, ratings=self.described(self.session.ratings))
+        origin = replace(origin, fov=self.fov if self.videos else None)
         return asdict(replace(origin, recordings=recordings, source=self.source, files=self.files))
 
 
 def jobs_of(
-    catalog: Catalog, source: str, origins: dict[str, Origin], tracker: str | None, fps: float | None
+    catalog: Catalog,
+    source: str,
+    origins: dict[str, Origin],
+    *,
+    tracker: str | None,
+    fps: float | None,
+    fov: float | None,
 ) -> list[Job]:
     """A job per session. What the user leaves unsaid stays as it was, so that nothing is tracked again."""
     used = Counter(origin.recipe.tracker for origin in origins.values())
     usual = max(TRACKERS, key=used.__getitem__)
+    # A lens says nothing of videos from elsewhere, so a new session takes only that of its catalog's others.
+    siblings = [origins[session.name] for session in catalog.sessions if session.name in origins]
+    lenses = Counter(origin.fov for origin in siblings if origin.recipe.tracker)
+    usual_fov = max(lenses, key=lenses.__getitem__, default=None)
     jobs = []
     for session in catalog.sessions:
         previous = origins.get(session.name, Origin())
         chosen = tracker or previous.recipe.tracker or usual
-        jobs.append(Job(session, chosen, fps or previous.recipe.fps, source, previous))
+        kept_fov = previous.fov if previous.recipe.tracker else usual_fov
+        lens = kept_fov if fov is None else fov
+        jobs.append(Job(session, chosen, fps or previous.recipe.fps, lens, source, previous))
         if previous.recipe.recordings:
             jobs[-1].name_people(previous.people)
     return jobs

@@ -1,6 +1,6 @@
 """The record that a store keeps of where a session came from."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple, Self, TypedDict
 
 from hmstore import schema
@@ -31,6 +31,16 @@ class Recipe:
     recordings: list[Entry] = field(default_factory=list)
     tracker: str | None = None
     fps: float | None = None
+    tracker_version: int | None = None
+
+    @property
+    def files(self) -> list[str]:
+        return [entry["file"] for entry in self.recordings]
+
+    def without_tracker_settings(self) -> Self:
+        """What is left if the tracker's version and the lens are ignored."""
+        entries = [{key: value for key, value in entry.items() if key != "fov"} for entry in self.recordings]
+        return replace(self, recordings=entries, tracker_version=None)
 
 
 @dataclass(frozen=True)
@@ -40,6 +50,8 @@ class Origin:
     source: str = ""
     recipe: Recipe = Recipe()
     ratings: list[Entry] = field(default_factory=list)
+    #: The field of view that was given for videos without one of their own.
+    fov: float | None = None
     #: By path.
     files: dict[str, Stamp] = field(default_factory=dict)
     recordings: list[Placement] = field(default_factory=list)
@@ -58,7 +70,8 @@ class Origin:
         if not {"recipe", "files", "source"} <= record.keys():
             return cls()
         known = {each.name: record[each.name] for each in fields(cls) if each.name in record}
-        known["recipe"] = Recipe(**record["recipe"])
+        unnumbered = schema.FIRST_TRACKER_VERSION if record["recipe"].get("tracker") else None
+        known["recipe"] = Recipe(**{"tracker_version": unnumbered} | record["recipe"])
         known["files"] = {path: Stamp(*stamp) for path, stamp in record["files"].items()}
         return cls(**known)
 

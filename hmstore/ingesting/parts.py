@@ -68,7 +68,7 @@ def _read(recording: Recording, job: Job) -> tuple[xr.Dataset, str, float]:
         return data, data.attrs["source"], 1
     info = video.probe(file)
     try:
-        data = tracking.track(file, people, tracker=job.tracker)
+        data = tracking.track(file, people, tracker=job.tracker, fov=job.fov_of(recording))
     except video.NoFaceError:
         if len(job.session.recordings) == 1:
             raise

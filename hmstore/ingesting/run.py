@@ -5,6 +5,7 @@ import os
 import shutil
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,13 +17,13 @@ import hmstore as hm
 from hmstore import parallel
 from hmstore.catalogs import Catalog
 from hmstore.errors import HmstoreError, InputError
-from hmstore.ingesting import frame_rate
+from hmstore.ingesting import frame_rate, notices
 from hmstore.ingesting.job import Job, jobs_of
 from hmstore.ingesting.origin import Origin
 from hmstore.ingesting.tasks import PAIR, SOLO, Commit, Survey, catalog_part
 from hmstore.ingesting.workers import check_workers, guarded, surviving
 from hmstore.store import Store, is_store
-from hmstore.tracking import tracker_named, video
+from hmstore.tracking import check_fov, tracker_named, video
 
 Place = str | os.PathLike[str]
 
@@ -37,6 +38,7 @@ def ingest(
     people: Sequence[str] | None = None,
     tracker: str | None = None,
     fps: float | None = None,
+    fov: float | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Store:
@@ -44,13 +46,16 @@ def ingest(
 
     The store is made if need be, at `fps` or else the files' most common rate; `fps` is also the clock of
     tables that have none. `people` are named from left to right. `tracker` is one of `tracking.TRACKERS`.
+    `fov` is the horizontal field of view in degrees of videos whose rows give none; 0 is far away.
     Sessions run in parallel, on so many `workers`, at a dask `scheduler`, or on the active Client.
 
-    What is already stored is skipped. A session that cannot be stored gives a warning and an entry in the
-    result's `failures`, and does not stop the others; if none can, this raises.
+    What is already stored is skipped, unless an earlier version of the tracker made it. A session that cannot
+    be stored gives a warning and an entry in the result's `failures`, and does not stop the others; if none
+    can, this raises.
     """
     if tracker is not None:
         tracker_named(tracker)
+    check_fov(fov)
     with parallel.using(workers=workers, scheduler=scheduler):
         if isinstance(source, Store) or is_store(source):
             other = source if isinstance(source, Store) else hm.open(source)
@@ -58,7 +63,10 @@ def ingest(
                 return target.merge(other)
         catalog = hm.catalogs.read(source, people=people)
         home = str(Path(source).expanduser().resolve())
-        return _Ingest(catalog, home, store, tracker or catalog.tracker, fps).run()
+        catalog = replace(
+            catalog, tracker=tracker or catalog.tracker, fov=catalog.fov if fov is None else fov
+        )
+        return _Ingest(catalog, home, store, fps).run()
 
 
 @contextlib.contextmanager
@@ -77,9 +85,7 @@ def _opened(place: Place | Store, fps: float) -> Iterator[Store]:
 class _Ingest:
     """One run over a catalog."""
 
-    def __init__(
-        self, catalog: Catalog, source: str, place: Place | Store, tracker: str | None, fps: float | None
-    ):
+    def __init__(self, catalog: Catalog, source: str, place: Place | Store, fps: float | None):
         self.catalog, self.place, self.fps = catalog, place, fps
         if not isinstance(place, Store) and is_store(place):
             place = hm.open(place)
@@ -89,7 +95,7 @@ class _Ingest:
                 f"{self.existing.location} is read-only. Ingest into a store that can be changed."
             )
         origins = {} if self.existing is None else _origins(self.existing)
-        self.jobs = jobs_of(catalog, source, origins, tracker, fps)
+        self.jobs = jobs_of(catalog, source, origins, tracker=catalog.tracker, fps=fps, fov=catalog.fov)
         self.failures = {s.name: " ".join(s.problems) for s in catalog.sessions if s.problems}
 
     def run(self) -> Store:
@@ -103,9 +109,12 @@ class _Ingest:
             raise self.nothing_stored()
         with _opened(self.place, rate) as store:
             told = self.warn(set()) if self.sound(due) else set()
+            before = store.select()
+            _say(notices.tracking_again(self.sound(untracked)))
             self.commit(store, self.sound(due))
             self.update(store)
         self.warn(told)
+        _say(notices.changes(before, store, [job.name for job in self.sound(untracked)]))
         failed = [session.name for session in self.catalog.sessions if session.name in self.failures]
         store.failures = {name: self.failures[name] for name in failed}
         return store
@@ -220,10 +229,14 @@ def _origins(store: Store) -> dict[str, Origin]:
     return {name: Origin.of(record) for name, record in store.origins().items()}
 
 
+def _say(messages: list[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=4)
+
+
 def _news(job: Job, origin: Origin) -> list[str]:
     """What there is to say of a session that has just been stored."""
-    old, new = ({entry["file"] for entry in each.recipe.recordings} for each in (job.previous, origin))
-    if old <= new:
+    if set(job.previous.recipe.files) <= set(origin.recipe.files):
         return origin.notes
     changed = f"The recording has changed, so {job.quoted} replaced it. The history keeps the old data."
     return [changed, *origin.notes]

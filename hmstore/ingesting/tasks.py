@@ -72,8 +72,10 @@ class Commit:
             _merged(data.expand_dims(session=[job.name]), known),
             events=self.events,
             origins={job.name: job.record(origin)},
-            replace=True,
+            # The same tracker gives the same variables again, so whatever else is stored is the user's.
+            replace=not job.differs_only_in_tracker_settings,
             order=self.order,
+            neighbours=None if job.is_tracked else job.neighbours(origin),
             message=f"{'Rate' if job.is_tracked else 'Ingest'} {job.name}",
         )
 
@@ -94,12 +96,16 @@ class Commit:
         if not any(part.data.data_vars for part in parts):
             raise InputError(f"No face was found in {job.quoted}. Check the videos.")
         data = joining.join(parts, fps)
+        if job.videos:
+            data["tracker_version"] = schema.TRACKER_VERSION.wrap(recipe.tracker_version or 0)
         # The store clears the tracked variables of the schema; the others of an earlier file must go too.
         own = {str(n): list(map(str, array.dims)) for n, array in data.items() if n not in schema.TRACKED}
         for name, dims in job.previous.variables.items():
             if name not in data:
-                data[name] = dims, np.full([data.sizes[dim] for dim in dims], np.nan, np.float32)
-        offsets, notes = [part.offset for part in parts], joining.unseen(parts)
+                blank = np.full([data.sizes[dim] for dim in dims], np.nan, np.float32)
+                is_fact = name in schema.TRACK_FACTS and "frame" not in dims
+                data[name] = schema.VARIABLES[name].wrap(blank) if is_fact else (dims, blank)
+        offsets, notes = [part.offset for part in parts], [*joining.unseen(parts), *joining.shaken(data)]
         return data, Origin(offsets=offsets, notes=notes, frames=data.sizes["frame"], variables=own)
 
 

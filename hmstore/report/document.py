@@ -22,6 +22,8 @@ from hmstore.report.quality import QualitySection
 from hmstore.store import Store
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "scikit-learn", "statsmodels")
+#: Notes with these words are repeated among the findings.
+_CAUTIONS = (" is confounded with ", " versions are mixed", " is superseded")
 
 
 def write_report(
@@ -68,6 +70,7 @@ def _section(number: int, result: Result) -> dict[str, Any]:
         "title": result.title,
         "findings": result.findings(),
         "notes": result.notes,
+        "cautions": [note for note in result.notes if any(words in note for words in _CAUTIONS)],
         "methods": result.methods,
         "figures": [(figure.caption, exhibits.svg(figure)) for figure in result.figures() if figure.panels],
         "tables": [exhibits.ShownTable.of(caption, frame) for caption, frame in tables if len(frame)],
@@ -117,6 +120,8 @@ def _derived(store: Store) -> exhibits.ShownTable:
         "hmstore": made["version"],
         "sessions out of date": made["outdated"],
     }
+    if made["superseded"].any():
+        table["superseded"] = made["superseded"]
     return exhibits.ShownTable.of("Derived variables in the store", pd.DataFrame(table))
 
 

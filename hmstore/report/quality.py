@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from hmstore import phrases
+from hmstore import phrases, schema
 from hmstore.analyses import Figure, Result, format_p, screening
+from hmstore.analyses.confounds import recording_facts
 from hmstore.analyses.coverage import MIN_COVERAGE
 from hmstore.privacy import pathless
 from hmstore.report import plots
@@ -16,6 +17,7 @@ from hmstore.store import Store
 from hmstore.tracking import TRACKERS
 
 _UNITS = {"longest_gap": "longest_gap (s)", "face_width": "face_width (px)"}
+_SHOWN_IF_ANY = ("pose_coverage", "excluded", "camera_moved")
 
 
 @dataclass(kw_only=True, repr=False)
@@ -29,12 +31,7 @@ class QualitySection(Result):
     def of(cls, store: Store, group: str) -> Self:
         people = screening.quality(store, group=group)
         signals = " or else ".join(name for name in screening.signals(store) if name in set(people["signal"]))
-        sources = store.table().reindex(columns=["source"])["source"].dropna().unique()
-        methods = "".join(
-            f"Heads were tracked with hmstore's `{name}` tracker: {tracker.method}. "
-            for name, tracker in TRACKERS.items()
-            if any(name in source for source in sources)
-        )
+        methods = "".join(_tracking(name, own) for name, own in recording_facts(store).groupby("tracker"))
         methods += (
             f"Coverage is the share of a session's frames with {signals}; "
             "excluded frames count as missing. Unless an analysis states otherwise, it takes the people "
@@ -63,11 +60,18 @@ class QualitySection(Result):
         if len(counts):
             listed = ", ".join(f"{flag} ({count})" for flag, count in counts.items())
             found.append(f"Flagged for a look, in person-sessions: {listed}.")
+        if moved := int((self.people["camera_moved"] >= schema.MOVING_CAMERA).sum()):
+            found.append(
+                f"The camera moved in {phrases.counted(moved, 'person-session')}. Its movement was taken out of "
+                "`motion`, which is less exact there."
+            )
         return found + _read_tests(self.people.tests)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         people = pd.DataFrame(self.people).drop(columns="low_frame_rate").dropna(axis=1, how="all")
-        people = people.drop(columns=[c for c in ("pose_coverage", "excluded") if not people[c].any()])
+        people = people.drop(
+            columns=[name for name in _SHOWN_IF_ANY if name in people and not people[name].any()]
+        )
         if people["signal"].nunique() == 1:
             noise = f"noise ({self.noise_units})" if self.noise_units != "1" else "noise"
             people = people.drop(columns="signal").rename(columns={"noise": noise})
@@ -91,6 +95,24 @@ class QualitySection(Result):
             people = self.people.astype({"spouse": pd.CategoricalDtype(timeline["spouse"].values)})
             figures.append(Figure("Sessions by coverage.", [partial(plots.plot_coverage, people)]))
         return figures
+
+
+def _tracking(name: str, facts: pd.DataFrame) -> str:
+    """The methods of one tracker, from the facts of the people whom it tracked."""
+    versions = phrases.joined(f"{version:g}" for version in sorted(facts["tracker_version"].unique()))
+    text = (
+        f"Heads were tracked with hmstore's `{name}` tracker, version {versions}: {TRACKERS[name].method}. "
+    )
+    lenses = facts["fov"].dropna().reset_index().groupby("fov")["session"].nunique()
+    if len(lenses):
+        listed = phrases.joined(
+            f"{fov:.3g}° ({'a distant camera; ' if fov == 0 else ''}{phrases.counted(count, 'session')})"
+            for fov, count in lenses.items()
+        )
+        text += f"Pose was corrected for the line of sight with a horizontal field of view of {listed}. "
+    if (facts["tracker_version"] == schema.FIRST_TRACKER_VERSION).any():
+        text += "Version 1, of hmstore 0.1.0, corrected for neither the lens nor the camera's movement. "
+    return text
 
 
 def _read_tests(tests: pd.DataFrame) -> list[str]:

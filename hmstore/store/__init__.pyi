@@ -1,4 +1,4 @@
+from .opening import create as create
+from .opening import is_store as is_store
+from .opening import open as open
 from .store import Store as Store
-from .store import create as create
-from .store import is_store as is_store
-from .store import open as open

@@ -1,9 +1,8 @@
-"""Create, open and change a store. Every change is one atomic commit."""
+"""Read and change a store. Every change is one atomic commit."""
 
 import copy
 import functools
 import html
-import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ import xarray as xr
 
 from hmstore import parallel
 from hmstore.errors import InputError, StoreError
-from hmstore.store.commits import committing, history, intervals, removal, writing
+from hmstore.store.commits import committing, history, intervals, marks, removal, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.deriving import recipe, results
 from hmstore.store.queries import batches, selection, summary, tables
@@ -190,7 +189,7 @@ class Store:
         return {session: record for session, record in records if record}
 
     def provenance(self) -> pd.DataFrame:
-        """How each derived variable was made, and in how many sessions it is out of date."""
+        """How each derived variable was made, whether that is superseded, and its sessions out of date."""
         return tables.provenance(self._view)
 
     def export(self, path: Place, *, variables: Sequence[str] | None = None, landmarks: bool = False) -> Path:
@@ -216,6 +215,7 @@ class Store:
         origins: Mapping[str, Mapping[str, Any]] | None = None,
         replace: bool = False,
         order: int | None = None,
+        neighbours: marks.Neighbours | None = None,
         message: str | None = None,
     ) -> Self:
         """Add sessions, or add or overwrite variables of sessions that are there.
@@ -223,18 +223,23 @@ class Store:
         What the dataset leaves out is kept. With `replace`, its variables lose the people and raters that it
         leaves out, and a new track takes the place of all the old tracker's variables. `events` replaces the
         events of these sessions. `order` is the first new session's rank, for writers that work in parallel.
+        For a new track of the same videos, `neighbours` lists for each person who may have their face now;
+        exclusions then follow the faces.
         """
         data = writing.checked(dataset)
+        sessions = data["session"].values
 
         def change(draft: Draft) -> None:
+            marked = marks.marked_faces(draft, sessions.tolist()) if neighbours else []
             rows = writing.write(draft, data, replace=replace, order=order)
+            for faces in marked:
+                marks.follow(draft, faces, neighbours or {})
             if events is not None:
                 intervals.set_events(draft, events, rows)
             if origins:
                 known = [draft.names.get_loc(session) for session in origins]
                 draft.set_records(layout.ORIGIN, known, layout.jsonable(list(origins.values())))
 
-        sessions = data["session"].values
         written = sessions[0] if len(sessions) == 1 else f"{len(sessions)} sessions"
         return self._commit(message or f"Write {written}", change)
 
@@ -256,7 +261,7 @@ class Store:
         name = name or getattr(operator, "__name__", "<lambda>")
         if name == "<lambda>":
             raise InputError("This function has no name of its own. Give the new variable one with name=.")
-        job = results.Derivation(name, call, *recipe.describe(call, force=force))
+        job = results.Derivation(name, call, *recipe.describe(call, self._view.snapshot.layout, force=force))
         repository = self._writable_repository()
 
         def attempt(session: ic.Session) -> bool:
@@ -338,7 +343,8 @@ class Store:
         with self._location.explained("opened"):
             version = self._repository.lookup_branch(BRANCH)
         if self._latest is None or self._latest.snapshot.version != version:
-            self._latest = View.of(Snapshot.open(self._location, version, self._repository))
+            snapshot = Snapshot.open(self._location, version, self._repository)
+            self._latest = View.of(snapshot, archived=not self.writable)
         return self._latest
 
     @functools.cached_property
@@ -356,41 +362,3 @@ class Store:
     def _commit(self, message: str, change: Callable[[Draft], object]) -> Self:
         committing.commit(self._location, self._writable_repository(), message, change)
         return self
-
-
-def create(path: Place, *, fps: float = 30, exist_ok: bool = False) -> Store:
-    """Make an empty store in a new folder or at an s3:// address. All its sessions share one frame rate."""
-    location = Location.of(path)
-    if not (math.isfinite(fps) and 0 < fps <= 10_000):
-        raise InputError(f"fps must be a frame rate above 0 and up to 10,000, not {fps}.")
-
-    try:
-        if location.exists():
-            raise StoreError(
-                f"{location.address} exists already. Open it with hm.open, or choose a new path."
-            )
-        location.create(lambda repository: committing.begin(location, repository, fps))
-    except StoreError:
-        if not (exist_ok and location.exists()):
-            raise
-    return open(path)
-
-
-def open(path: Place, *, version: str | None = None) -> Store:
-    """Open a store in a folder or at s3://, or an export, also over HTTP. `version` is a tag or a commit."""
-    location = Location.of(path)
-    if location.is_export:
-        if version is not None:
-            raise InputError("An export has no history. Open the store itself to get an earlier version.")
-        return Store(location, View.of(Snapshot.open(location, None)))
-    store = Store(location)
-    _ = store.version  # A store that cannot be read says so now.
-    if version is None:
-        return store
-    commit_id = history.find(store._repository, version)
-    return Store(location, View.of(Snapshot.open(location, commit_id, store._repository)))
-
-
-def is_store(path: Place) -> bool:
-    """Whether a path or address holds a store or an export, as opposed to recordings."""
-    return Location.of(path).exists()

@@ -27,7 +27,13 @@ STORED = {
 
 
 def test_a_stored_origin_is_written_back_as_it_was():
-    assert json.loads(json.dumps(asdict(Origin.of(STORED)))) == STORED
+    stored = STORED | {"fov": 65.0, "recipe": STORED["recipe"] | {"tracker_version": 2}}
+    assert json.loads(json.dumps(asdict(Origin.of(stored)))) == stored
+
+
+def test_a_track_that_states_no_version_is_of_the_first():
+    expected = STORED | {"fov": None, "recipe": STORED["recipe"] | {"tracker_version": 1}}
+    assert json.loads(json.dumps(asdict(Origin.of(STORED)))) == expected
 
 
 def test_people_come_back_in_the_order_in_which_they_were_named():

@@ -51,9 +51,12 @@ def test_a_store_of_format_1_keeps_opening(tmp_path):
     shutil.unpack_archive(Path(__file__).with_name("format1.zip"), tmp_path / "old.hm")
     old, new = hm.open(tmp_path / "old.hm"), fill(hm.create(tmp_path / "new.hm"))
     assert old.verify() == []
+    as_left = hm.open(old.location, version=old.version)
+    assert hm.refresh(old) == ["rms"]
     xr.testing.assert_allclose(old.dataset(), new.dataset())
     xr.testing.assert_identical(old.model("model"), new.model("model"))
     assert old.events.equals(new.events)
     assert old.origins() == new.origins()
     assert hm.open(old.location, version="first")["pose"].count() == 2 * 2 * 40 * 3
-    assert old["rms"].sel(derivative="velocity").values == pytest.approx(np.tile([30, 60, 90], (2, 2, 1)))
+    velocity = as_left["rms"].sel(derivative="velocity")
+    assert velocity.values == pytest.approx(np.tile([30, 60, 90], (2, 2, 1)))

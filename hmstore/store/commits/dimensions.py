@@ -21,7 +21,7 @@ def declare(
     plan: Layout, name: str, array: xr.DataArray, dtype: str, recipe: dict[str, Any] | None = None
 ) -> None:
     """Add a variable to the layout if it is new, and the array's labels to its dimensions."""
-    declared = schema.VARIABLES.get(name)
+    declared = schema.declared_as(name, array.attrs)
     dims = [str(dim) for dim in array.dims if dim != "session"]
     if name in plan.variables:
         spec = plan.variables[name]

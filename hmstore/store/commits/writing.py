@@ -7,7 +7,7 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.schema import Array
-from hmstore.store.commits import dimensions
+from hmstore.store.commits import dimensions, namesakes
 from hmstore.store.commits.draft import Draft
 from hmstore.store.storage import fingerprints, layout
 
@@ -87,10 +87,10 @@ def _update_people(draft: Draft, rows: Array, dataset: xr.Dataset, *, anew: bool
 
 
 def _signal_type(name: str, array: xr.DataArray) -> str:
-    if name in schema.VARIABLES:
+    if declared := schema.declared_as(name, array.attrs):
         if array.dtype.kind not in "fiub":
             raise InputError(f"`{name}` must hold numbers, with NaN where they are missing.")
-        return schema.VARIABLES[name].dtype
+        return declared.dtype
     # A measured integer has no value to spare for "missing".
     return "float64" if array.dtype.kind in "iu" else dimensions.storable(array.dtype, name)
 
@@ -162,7 +162,8 @@ def _update_lengths(draft: Draft, rows: Array) -> None:
 
 def write_column(draft: Draft, name: str, rows: Array, array: xr.DataArray, *, replace: bool) -> None:
     """Write one value per session or person. A column that gets both numbers and text keeps all as text."""
-    plan, declared = draft.layout, schema.VARIABLES.get(name)
+    name = namesakes.settle(draft, name, array)
+    plan, declared = draft.layout, schema.declared_as(name, array.attrs)
     numeric = array.dtype.kind in "fiub" and not (declared and declared.dtype == "str")
     kind = {"f": "float64", "b": "bool"}.get(array.dtype.kind, "int64") if numeric else "object"
     old, kept = plan.variables.get(name), None

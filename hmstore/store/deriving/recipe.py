@@ -17,11 +17,11 @@ import xxhash
 import hmstore
 from hmstore.errors import InputError
 from hmstore.store.queries.batches import Call
-from hmstore.store.storage import models
-from hmstore.store.storage.layout import jsonable
+from hmstore.store.storage import editions, models
+from hmstore.store.storage.layout import Layout, jsonable
 
 
-def describe(call: Call, *, force: bool) -> tuple[dict[str, Any], str | None]:
+def describe(call: Call, plan: Layout, *, force: bool) -> tuple[dict[str, Any], str | None]:
     """A call's recipe, and the model whose method it is, if any."""
     function = call.function
     model = getattr(getattr(function, "__self__", None), "dataset", None)
@@ -38,7 +38,9 @@ def describe(call: Call, *, force: bool) -> tuple[dict[str, Any], str | None]:
         # Only these can be run again from their record: a store never supplies code.
         "built_in": ours and _is_plain(list(call.options.values())),
     }
-    identity = json.dumps([recipe, text], sort_keys=True).encode()
+    # A release that computes the same leaves the digest alone, so that its results stay and can be merged.
+    way = recipe | {"version": editions.edition(plan, call.inputs)}
+    identity = json.dumps([way, text], sort_keys=True).encode()
     method = xxhash.xxh3_64_hexdigest(identity if recipe["built_in"] else identity + _code(call))
     # Results are fingerprinted by `digest`. A forced run gets a new one, to outdate their dependents.
     return recipe | {"method": method, "digest": secrets.token_hex(8) if force else method}, text

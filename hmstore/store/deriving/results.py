@@ -15,7 +15,7 @@ from hmstore.store.commits import dimensions
 from hmstore.store.commits.draft import Draft, put_rows
 from hmstore.store.queries import batches
 from hmstore.store.queries.view import View
-from hmstore.store.storage import fingerprints
+from hmstore.store.storage import editions, fingerprints
 from hmstore.store.storage.layout import Layout
 from hmstore.store.storage.location import ICECHUNK_1
 from hmstore.store.storage.snapshot import Snapshot
@@ -66,24 +66,21 @@ def _to_do(job: Derivation, snapshot: Snapshot) -> tuple[View, bool]:
     view.check(*job.call.inputs)
     if old is None:
         snapshot.layout.check_name(job.name)
-    if (old and not old.recipe) or (job.name in schema.VARIABLES and schema.VARIABLES[job.name].dims):
+    reserved = old is None and job.name in schema.VARIABLES and schema.VARIABLES[job.name].dims
+    if reserved or (old and not old.recipe):
         raise InputError(f"`{job.name}` is a name for measured data. Give the result another with name=.")
-    if job.name in _ancestors(snapshot.layout, list(job.call.inputs)):
+    if job.name in snapshot.layout.ancestors(job.call.inputs):
         raise InputError(
             f"`{job.name}` cannot be derived from itself. Give the result another name with name=."
         )
-    if old and old.recipe and job.recipe["digest"] == old.recipe["method"]:
+    same_way = old and old.recipe and job.recipe["digest"] == old.recipe["method"]
+    if same_way and not editions.note(snapshot.layout, job.name):
         stale = fingerprints.outdated(snapshot, job.name, view.rows)
         return view.take(np.flatnonzero(np.isin(view.rows, stale))), False
     held = np.flatnonzero(fingerprints.current(snapshot, job.call.inputs[0], view.rows))
     if not len(held):
         raise NotEnoughDataError(f"No session has `{job.call.inputs[0]}`, so there is nothing to compute.")
     return view.take(held), True
-
-
-def _ancestors(plan: Layout, names: list[str]) -> set[str]:
-    recipes = [plan.variables[name].recipe for name in names if name in plan.variables]
-    return set(names).union(*(_ancestors(plan, recipe["inputs"]) for recipe in recipes if recipe))
 
 
 def _begin(job: Derivation, anew: bool, fork: ForkSession, view: View) -> tuple[Written, Layout]:

@@ -2,7 +2,7 @@
 
 from hmstore import phrases
 from hmstore.store.queries.view import View
-from hmstore.store.storage import fingerprints, layout
+from hmstore.store.storage import editions, layout
 
 
 def text(view: View) -> str:
@@ -43,6 +43,8 @@ def _variable(view: View, name: str) -> tuple[str, str, str]:
     if spec.recipe:
         operator = spec.recipe["operator"].removeprefix("hmstore.ops.")
         about = f"= {operator}({', '.join(spec.recipe['inputs'])})"
-        if stale := len(fingerprints.outdated(view.snapshot, name, view.rows)):
+        if editions.note(view.snapshot.layout, name):
+            about += f", by hmstore {spec.recipe['version']}'s superseded method"
+        if stale := len(view.outdated(name)):
             about += f", OUT OF DATE in {phrases.counted(stale, 'session')}"
     return name, f"({', '.join(map(view.snapshot.layout.public_name, spec.dims))})", about

@@ -10,7 +10,7 @@ import pandas as pd
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.store.queries.view import View
-from hmstore.store.storage import fingerprints, layout
+from hmstore.store.storage import editions, layout
 
 
 def sessions(view: View) -> pd.DataFrame:
@@ -22,6 +22,9 @@ def people(view: View) -> pd.DataFrame:
     index = pd.MultiIndex.from_product([view.sessions, view.spouses], names=schema.PERSON)
     table = sessions(view).iloc[np.repeat(np.arange(len(view.rows)), len(view.spouses))].set_axis(index)
     table = table.assign(**{name: view.values(name).ravel() for name in _columns(view, ["spouse"])})
+    own = schema.PERSON_FPS.name
+    if own in table and schema.is_track_fact(own, view.spec(own).attrs):
+        table["source_fps"] = table[own].fillna(table.get("source_fps", np.nan))
     return table[view.present.ravel()]
 
 
@@ -36,9 +39,10 @@ def provenance(view: View) -> pd.DataFrame:
     fields, rows = ["operator", "inputs", "parameters", "version", "model", "built_in"], []
     for name, spec in copy.deepcopy(view.snapshot.layout.variables).items():
         if spec.recipe:
-            outdated = len(fingerprints.outdated(view.snapshot, name, view.rows))
-            rows.append([name, *(spec.recipe[field] for field in fields), outdated])
-    return pd.DataFrame(rows, columns=["variable", *fields, "outdated"])
+            outdated = len(view.outdated(name))
+            note = editions.note(view.snapshot.layout, name)
+            rows.append([name, *(spec.recipe[field] for field in fields), outdated, note])
+    return pd.DataFrame(rows, columns=["variable", *fields, "outdated", "superseded"])
 
 
 def tidy(view: View, names: Sequence[str]) -> Iterator[pd.DataFrame]:

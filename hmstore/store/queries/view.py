@@ -17,7 +17,7 @@ from xarray.indexes import PandasIndex
 from hmstore import schema
 from hmstore.errors import InputError, StaleError
 from hmstore.schema import Array
-from hmstore.store.storage import fingerprints, layout
+from hmstore.store.storage import editions, fingerprints, layout
 from hmstore.store.storage.snapshot import Snapshot
 
 
@@ -30,13 +30,17 @@ class View:
     hidden: Array | None = None
     #: Each entry lists event labels. A frame is kept if, for every entry, it lies in one of them.
     events: tuple[tuple[str, ...], ...] = ()
+    #: Nothing can be computed again in an earlier version, an export or a read-only folder, so what an
+    #: earlier release made in a superseded way still reads there.
+    archived: bool = False
 
     @classmethod
-    def of(cls, snapshot: Snapshot) -> Self:
+    def of(cls, snapshot: Snapshot, *, archived: bool = False) -> Self:
         snapshot.preload([layout.SESSION, layout.ORDER, layout.N_FRAMES])
         rows = np.argsort(snapshot.cells(layout.ORDER), kind="stable")
         everyone, retired = snapshot.layout.dims["spouse"].labels, snapshot.layout.retired
-        return cls(snapshot, rows, [spouse for spouse in everyone if spouse not in retired])
+        spouses = [spouse for spouse in everyone if spouse not in retired]
+        return cls(snapshot, rows, spouses, archived=archived)
 
     def take(self, positions: Sequence[int] | Array) -> Self:
         hidden = None if self.hidden is None else self.hidden[positions]
@@ -89,6 +93,13 @@ class View:
                 self._check_derived(name, recipe["operator"])
         return self
 
+    def outdated(self, name: str) -> Array:
+        """The rows in which a derived variable has to be computed again."""
+        stale = fingerprints.outdated(self.snapshot, name, self.rows)
+        if not self._is_superseded(name):
+            return stale
+        return np.union1d(stale, self.rows[fingerprints.stored(self.snapshot, name, self.rows) != 0])
+
     def readable(self, *, stacklevel: int | None = None) -> list[str]:
         """The stored variables that pass `check`. With a `stacklevel`, it warns of those out of date."""
         names, stale = [], []
@@ -120,7 +131,9 @@ class View:
             variables[dim].attrs = plan.dims[stored].attrs if stored in plan.dims else {}
         if "frame" in coords:
             variables["time"] = schema.time_coordinate(np.arange(len(coords["frame"])) / plan.fps)
-        return xr.DataArray(data, xr.Coordinates(variables, indexes), dims, name, spec.attrs)
+        note = editions.note(plan, name)
+        attrs = spec.attrs | {editions.ATTRIBUTE: note} if note else spec.attrs
+        return xr.DataArray(data, xr.Coordinates(variables, indexes), dims, name, attrs)
 
     def values(self, name: str) -> Array:
         """A variable with no labels. A column has the type that it was given in, unless some is missing."""
@@ -154,8 +167,19 @@ class View:
             self._mask(name, values, box)
         return values
 
+    def _is_superseded(self, name: str) -> bool:
+        return not self.archived and editions.is_due(self.snapshot.layout, name)
+
     def _check_derived(self, name: str, operator: str) -> None:
-        stale = fingerprints.outdated(self.snapshot, name, self.rows)
+        stale = self.outdated(name)
+        if len(stale) and self._is_superseded(name):
+            fix = f"Run hm.refresh(store) (`hmstore refresh`), or apply {operator} again."
+            if name in self.snapshot.layout.models:
+                fix = "Run hm.refresh(store) (`hmstore refresh`). Fit and apply a codebook of your own again."
+            raise StaleError(
+                f"`{name}` is out of date: it was {editions.NOTE}. {fix} "
+                "The old values still read in tags and earlier versions: hm.open(path, version=...)."
+            )
         if len(stale):
             raise StaleError(
                 f"`{name}` is out of date for {len(stale)} of {len(self.rows)} sessions, such as "

@@ -1,5 +1,6 @@
 """Copy a view's sessions into a draft: the common part of exporting and merging."""
 
+from dataclasses import replace
 from itertools import compress
 
 from hmstore.errors import InputError
@@ -26,6 +27,8 @@ def merge(draft: Draft, view: View) -> None:
             f"The other store runs at {theirs.fps:g} fps and this one at {ours.fps:g}. Ingest its recordings "
             f"with --fps {ours.fps:g}, or write them here after hm.ops.resample."
         )
+    # Superseded results come with their recipes, by which they are made again here.
+    view = replace(view, archived=True)
     names = [name for name in view.readable() if _agree(view.spec(name), ours.variables.get(name))]
     if not ours.sessions:
         ours.attrs = theirs.attrs | ours.attrs

@@ -21,6 +21,7 @@ from hmstore.store.commits.draft import Draft
 from hmstore.store.queries import tables
 from hmstore.store.queries.view import View
 from hmstore.store.sharing import copying
+from hmstore.store.storage import editions
 from hmstore.store.storage.layout import CHECKSUMS, Layout
 from hmstore.store.storage.location import Location, staging
 
@@ -41,6 +42,7 @@ def export(view: View, target: Location, variables: list[str], landmarks: bool) 
             names = variables or tables.signals(view)
             if landmarks and not variables and "landmarks" in view.names:
                 names.append("landmarks")
+            _warn_of_superseded(view.check(*names), names)
             write = _write_csv if suffix == ".csv" else _write_parquet
             write(map(_table_without_paths, tables.tidy(view, names)), staged)
         else:
@@ -49,6 +51,13 @@ def export(view: View, target: Location, variables: list[str], landmarks: bool) 
             if suffix == ".zip":
                 _zip(folder, staged)
     return path
+
+
+def _warn_of_superseded(view: View, names: list[str]) -> None:
+    """A table has no attributes in which to say so."""
+    for name in names:
+        if note := editions.note(view.snapshot.layout, name):
+            warnings.warn(f"`{name}` was {note}.", stacklevel=4)
 
 
 def _chosen(view: View, variables: list[str], landmarks: bool) -> list[str]:

@@ -42,7 +42,7 @@ def current(snapshot: Snapshot, name: str, rows: Rows) -> Array:
             masks = np.array([of_text(text) for text in rejected[masked]], "uint64")
             marks[masked] = _mix(marks[masked], masks)
         return marks
-    if not {"events", layout.N_FRAMES, *snapshot.layout.variables} >= set(spec.recipe["inputs"]):
+    if not snapshot.layout.holds(spec.recipe["inputs"]):
         # An export may hold a result without its input, and then nothing can outdate it.
         return stored(snapshot, name, rows)
     inputs = [current(snapshot, source, rows) for source in spec.recipe["inputs"]]

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -119,6 +119,15 @@ class Layout:
     def time_dim(self, dims: list[str]) -> str | None:
         """Which of some stored dimensions runs along time, if any."""
         return next((dim for dim in dims if self.public_name(dim) in schema.TIME_DIMS), None)
+
+    def ancestors(self, names: Iterable[str]) -> set[str]:
+        """These variables and all that they are derived from."""
+        found = set(names)
+        recipes = [self.variables[name].recipe for name in found if name in self.variables]
+        return found.union(*(self.ancestors(recipe["inputs"]) for recipe in recipes if recipe))
+
+    def holds(self, names: Iterable[str]) -> bool:
+        return {"events", N_FRAMES, *self.variables} >= set(names)
 
     def check_name(self, name: str, *, dimension: bool = False) -> None:
         """Refuse a name that is taken, or that could not be a folder of an export on every system."""
