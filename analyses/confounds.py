@@ -16,7 +16,7 @@ _SAME_RATE = 1.1
 
 
 def recording_facts(store: Store) -> pd.DataFrame:
-    """Per person: `source`, `source_fps`, `tracker`, `tracker_version`, `fov` and `camera_moved`, if known."""
+    """Each person's `source`, `source_fps`, `tracker`, `tracker_version`, `fov` and `camera_moved`."""
     people = store.people()
     recorded = [name for name in people if schema.is_track_fact(name, store[name].attrs)]
     facts = people.reindex(columns=["source", "source_fps", *recorded])

@@ -62,8 +62,8 @@ class QualitySection(Result):
             found.append(f"Flagged for a look, in person-sessions: {listed}.")
         if moved := int((self.people["camera_moved"] >= schema.MOVING_CAMERA).sum()):
             found.append(
-                f"The camera moved in {phrases.counted(moved, 'person-session')}. Its movement was taken out of "
-                "`motion`, which is less exact there."
+                f"The camera moved in {phrases.counted(moved, 'person-session')}. Its movement was taken "
+                "out of `motion`, which is less exact there."
             )
         return found + _read_tests(self.people.tests)
 

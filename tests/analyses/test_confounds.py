@@ -83,7 +83,7 @@ def says_mixed(result):
 
 
 def test_every_analysis_says_once_that_versions_are_mixed(tmp_path):
-    couples = mixed(tmp_path / "c.hm", hm.catalogs.simulate_couples(16, seconds=12))
+    couples = mixed(tmp_path / "c.hm", hm.catalogs.simulate_couples(24, seconds=12))
     infants = mixed(tmp_path / "i.hm", hm.catalogs.simulate_infants(4, seconds=10))
     results = [
         hm.analyses.quality(couples),
