@@ -42,7 +42,7 @@ def version_notes(store: Store, *variables: str) -> list[str]:
         )
         notes.append(
             f"Tracker versions are mixed: {listed}. They measure the same movement differently. Ingest the "
-            "videos again, or select the sessions of one version."
+            "videos again, or select the sessions of one `tracker_version`."
         )
     if variables:
         made = store.provenance().query("variable in @variables and superseded != ''")

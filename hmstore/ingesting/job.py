@@ -146,13 +146,13 @@ def jobs_of(
     usual = max(TRACKERS, key=used.__getitem__)
     # A lens says nothing of videos from elsewhere, so a new session takes only that of its catalog's others.
     siblings = [origins[session.name] for session in catalog.sessions if session.name in origins]
-    lenses = Counter(origin.fov for origin in siblings if origin.recipe.tracker)
+    lenses = Counter(origin.fov for origin in siblings if origin.has_lens)
     usual_fov = max(lenses, key=lenses.__getitem__, default=None)
     jobs = []
     for session in catalog.sessions:
         previous = origins.get(session.name, Origin())
         chosen = tracker or previous.recipe.tracker or usual
-        kept_fov = previous.fov if previous.recipe.tracker else usual_fov
+        kept_fov = previous.fov if previous.has_lens else usual_fov
         lens = kept_fov if fov is None else fov
         jobs.append(Job(session, chosen, fps or previous.recipe.fps, lens, source, previous))
         if previous.recipe.recordings:

@@ -76,6 +76,11 @@ class Origin:
         return cls(**known)
 
     @property
+    def has_lens(self) -> bool:
+        """Whether `fov` was a choice, even if of the default. Tables and the first tracker took none."""
+        return self.recipe.tracker_version not in (None, schema.FIRST_TRACKER_VERSION)
+
+    @property
     def people(self) -> dict[str, schema.Position]:
         """Those of the first recording, in the order that the stored JSON's sorted keys have lost."""
         seats = self.recipe.recordings[0]["people"]

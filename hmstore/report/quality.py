@@ -99,10 +99,8 @@ class QualitySection(Result):
 
 def _tracking(name: str, facts: pd.DataFrame) -> str:
     """The methods of one tracker, from the facts of the people whom it tracked."""
-    versions = phrases.joined(f"{version:g}" for version in sorted(facts["tracker_version"].unique()))
-    text = (
-        f"Heads were tracked with hmstore's `{name}` tracker, version {versions}: {TRACKERS[name].method}. "
-    )
+    versions = phrases.joined(f"version {version:g}" for version in sorted(facts["tracker_version"].unique()))
+    text = f"Heads were tracked with hmstore's `{name}` tracker, {versions}: {TRACKERS[name].method}. "
     lenses = facts["fov"].dropna().reset_index().groupby("fov")["session"].nunique()
     if len(lenses):
         listed = phrases.joined(
@@ -123,7 +121,7 @@ def _read_tests(tests: pd.DataFrame) -> list[str]:
         names = phrases.joined((f"`{name}`" for name in sorted(set(tests["variable"]))), "or")
         return [
             f"There is no clear sign that missing data go with {names} "
-            f"({len(tests)} tests on up to {tests['groups'].max()} groups; smallest corrected "
+            f"({phrases.counted(len(tests), 'test')} on up to {tests['groups'].max()} groups; smallest corrected "
             f"{format_p(tests['p_holm'].min())}). That does not rule it out."
         ]
     return [_read_test(test) for test in found.head(3).itertuples()]

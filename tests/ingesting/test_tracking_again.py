@@ -96,6 +96,17 @@ def test_a_fov_left_out_stays_and_passes_to_the_catalogs_new_sessions(ingest, tr
     assert tracker.calls == [("a.mp4", None), ("a.mp4", 0), ("b.mp4", 0)]
 
 
+def test_a_session_of_the_first_tracker_takes_the_fov_of_those_renewed_before_it(
+    ingest, tracker, monkeypatch
+):
+    rows = PAIR + "t,wife,b.mp4,\n"
+    with monkeypatch.context() as first:
+        first.setitem(tracking.TRACKERS, "mesh", replace(tracking.TRACKERS["mesh"], version=1))
+        ingest(rows)
+    ingest(fov=65), ingest(rows)
+    assert tracker.calls[2:] == [("a.mp4", 65), ("b.mp4", 65)]
+
+
 @pytest.mark.parametrize("typed", ["65,5", "65.5°", "65,5 deg", "65.5 Degrees"])
 def test_fov_is_read_as_people_type_it_from_either_row_of_a_file(ingest, tracker, typed):
     ingest(f"session;spouse;file;position;FOV\ns;wife;a.mp4;left;\ns;husband;a.mp4;right;{typed}\n")
