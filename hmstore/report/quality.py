@@ -121,8 +121,8 @@ def _read_tests(tests: pd.DataFrame) -> list[str]:
         names = phrases.joined((f"`{name}`" for name in sorted(set(tests["variable"]))), "or")
         return [
             f"There is no clear sign that missing data go with {names} "
-            f"({phrases.counted(len(tests), 'test')} on up to {tests['groups'].max()} groups; smallest corrected "
-            f"{format_p(tests['p_holm'].min())}). That does not rule it out."
+            f"({phrases.counted(len(tests), 'test')} on up to {tests['groups'].max()} groups; "
+            f"smallest corrected {format_p(tests['p_holm'].min())}). That does not rule it out."
         ]
     return [_read_test(test) for test in found.head(3).itertuples()]
 
