@@ -261,7 +261,9 @@ class Store:
         name = name or getattr(operator, "__name__", "<lambda>")
         if name == "<lambda>":
             raise InputError("This function has no name of its own. Give the new variable one with name=.")
-        job = results.Derivation(name, call, *recipe.describe(call, self._view.snapshot.layout, force=force))
+        job = results.Derivation(
+            name, call, *recipe.describe(call, self._view.snapshot.layout, name, force=force)
+        )
         repository = self._writable_repository()
 
         def attempt(session: ic.Session) -> bool:

@@ -62,6 +62,17 @@ def test_what_came_from_other_inputs_is_not_computed_again(old):
     assert old.version == version
 
 
+def test_an_option_that_an_operator_gains_outdates_nothing_until_it_is_used(old):
+    def rms(signal, mask=None, *, centre=None, protocol="default", gained=1):
+        return hm.ops.rms(signal)
+
+    rms.__module__, rms.__qualname__, version = hm.ops.rms.__module__, "rms", old.version
+    old.apply(rms, "motion", name="motion_rms")
+    assert old.version == version
+    old.apply(rms, "motion", name="motion_rms", gained=2)
+    assert old.version != version
+
+
 def test_refresh_mends_all_but_the_users_functions_and_codebooks(old, tagged):
     assert refreshed(old) == ["rms", "spectrum", "cluster"]
     xr.testing.assert_allclose(old["rms"], old.compute(hm.ops.rms, "pose"))

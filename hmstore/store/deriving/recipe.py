@@ -21,15 +21,15 @@ from hmstore.store.storage import editions, models
 from hmstore.store.storage.layout import Layout, jsonable
 
 
-def describe(call: Call, plan: Layout, *, force: bool) -> tuple[dict[str, Any], str | None]:
-    """A call's recipe, and the model whose method it is, if any."""
+def describe(call: Call, plan: Layout, variable: str, *, force: bool) -> tuple[dict[str, Any], str | None]:
+    """The recipe of a call that is to make `variable`, and the model whose method it is, if any."""
     function = call.function
     model = getattr(getattr(function, "__self__", None), "dataset", None)
     text = models.to_text(model) if isinstance(model, xr.Dataset) else None
     module = getattr(function, "__module__", None) or ""
     name = getattr(function, "__qualname__", type(function).__name__)
     ours = module.startswith("hmstore.ops.")
-    recipe = {
+    recipe: dict[str, Any] = {
         "operator": f"hmstore.ops.{name}" if ours else f"{module}.{name}".lstrip("."),
         "inputs": list(call.inputs),
         "parameters": jsonable(_options(function, call)),
@@ -40,10 +40,21 @@ def describe(call: Call, plan: Layout, *, force: bool) -> tuple[dict[str, Any], 
     }
     # A release that computes the same leaves the digest alone, so that its results stay and can be merged.
     way = recipe | {"version": editions.edition(plan, call.inputs)}
-    identity = json.dumps([way, text], sort_keys=True).encode()
-    method = xxhash.xxh3_64_hexdigest(identity if recipe["built_in"] else identity + _code(call))
+    code = b"" if recipe["built_in"] else _code(call)
+    method = _digest(way, text, code)
+    earlier = plan.variables[variable].recipe if variable in plan.variables else None
+    if earlier and recipe["built_in"]:
+        # An option that an operator has gained since changes nothing while it is left out.
+        known = {*earlier["parameters"], *call.options}
+        parameters = {key: value for key, value in recipe["parameters"].items() if key in known}
+        if _digest(way | {"parameters": parameters}, text, code) == earlier["method"]:
+            recipe["parameters"], method = parameters, earlier["method"]
     # Results are fingerprinted by `digest`. A forced run gets a new one, to outdate their dependents.
     return recipe | {"method": method, "digest": secrets.token_hex(8) if force else method}, text
+
+
+def _digest(way: dict[str, Any], model: str | None, code: bytes) -> str:
+    return xxhash.xxh3_64_hexdigest(json.dumps([way, model], sort_keys=True).encode() + code)
 
 
 def _options(function: Callable[..., Any], call: Call) -> dict[str, Any]:
