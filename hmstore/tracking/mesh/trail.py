@@ -38,7 +38,7 @@ MESH = np.dtype(
     ]
 )
 
-_SOUND_SUPPORT = 0.6
+_SOUND_SUPPORT, _WHOLE_SUPPORT = 0.6, 0.85
 
 
 class _Log:
@@ -121,5 +121,8 @@ class Trail:
     def close(self, *, covered: bool) -> None:
         """Nothing vouches for the steps since the last sighting: keep them only while most patches held."""
         seen = int(self.sightings["at"][-1]) + 1
-        self.ends_covered = covered
+        # A cover that comes fast shows only in the patches that it takes before the head is lost.
+        self.ends_covered, arriving = covered, covered and self.steps["support"][-1] < _WHOLE_SUPPORT
         self._steps.keep(seen + int(np.cumprod(self.steps["support"][seen:] >= _SOUND_SUPPORT).sum()))
+        if arriving:
+            self.mark_covered()

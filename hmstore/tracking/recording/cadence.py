@@ -19,23 +19,27 @@ LONGEST_HOLD = 0.3
 # What encoding alone adds to a frame's change, and flow to its move.
 _CHANGE_NOISE, _MOVE_NOISE = 0.5, 0.0005
 # A copy's activity is under this share of that before and after: surely, and where copies are common.
-_SURE_COPY, _LIKELY_COPY = 0.01, 0.15
+_SURE_COPY, _LIKELY_COPY = 0.02, 0.15
 # They are common where so many are sure within so many seconds either way.
 _COMMON, _NEARBY = 4, 5.0
 # A movement carries on if its steps before and after have at least this cosine.
 _ONWARD = 0.5
-# A source is slower than its video if copies show in over this share of its seconds.
-_SHOWING = 0.3
+# A source is slower than its video if copies show in over this share of the seconds with this mean change.
+_SHOWING, _LIVELY = 0.3, 10
+# Some copies are always missed, so the rate is this quantile of those seconds' rates.
+_CLEAREST = 0.25
 # Under this change, a picture is the same as the one before.
 _SILENT = 0.1
+# Nobody who has moved keeps from blinking and breathing for so many seconds.
+_LONGEST_STILL = 10.0
 # An encoder takes a frame or two to settle on a picture, with under this share of the change before.
 _SETTLING = 0.05
 # A hold's edge is abrupt at so many face widths a second.
 _ABRUPT = 0.1
 # It ends in a jump at so many times the change that follows, and at least at this one.
 _JUMP, _LEAST_JUMP = 4, 10
-# The most change that a face's move explains, per square face width.
-_CHANGE_PER_MOVE = 3e6
+# A face is at rest in a step of under so many widths. It has grain if under this share of those are silent.
+_AT_REST, _RARELY = 0.0015, 0.05
 # Pictures that came at an even rate get the mean time of so many.
 _EVEN_OVER = 13
 
@@ -63,10 +67,11 @@ class Cadence:
     def of(cls, time: Array, change: Array, moves: Array) -> "Cadence":
         """From each frame's `change_between`, and the head's steps in face widths. NaN is unknown."""
         frozen = _freezes(time, change, np.linalg.norm(moves, axis=1))
-        copies, sure = _copies(time, np.where(frozen, np.nan, change), moves)
+        change = np.where(frozen, np.nan, change)
+        copies, sure = _copies(time, change, moves)
         fresh = ~copies
         taken = _times_taken(time, fresh, moves) if copies.any() else time
-        return cls(fresh, frozen, taken, _rate(time, fresh, sure, np.isfinite(change) & ~frozen))
+        return cls(fresh, frozen, taken, _rate(time, fresh, sure, change))
 
     def mend(self, person: xr.Dataset) -> None:
         """In a person's arrays, blank the freezes, fill in the copies and note the rate."""
@@ -138,9 +143,10 @@ def _by_habit(sure: Array, likely: Array, span: int) -> Array:
 
 
 def _times_taken(time: Array, fresh: Array, moves: Array) -> Array:
-    """The times of the new pictures: as shown, or evened out if the movement is smoother so.
+    """The times of the new pictures, by the guess under which the movement is smoothest.
 
-    Twenty pictures a second are held for one frame and two in turn, but a dropped frame leaves a true hole.
+    A dropped frame leaves a true hole, so they may be as shown. But twenty pictures a second are held for one
+    frame and two in turn, so they may be even; or, if they were picked from thirty, uneven the other way.
     """
     shown = time[fresh]
     if len(shown) <= _EVEN_OVER:
@@ -150,59 +156,75 @@ def _times_taken(time: Array, fresh: Array, moves: Array) -> Array:
         np.pad(shown, _EVEN_OVER // 2, "reflect", reflect_type="odd"), taper / taper.sum(), "valid"
     )
     frame = np.median(np.diff(time))
-    even = shown + (even - shown).clip(-frame / 2, frame / 2)
+    unevenness = (shown - even).clip(-frame / 2, frame / 2)
     steps = joined(moves, fresh)[1:]
 
     def roughness(times: Array) -> float:
         return float(np.nansum(abs(np.diff(steps / np.diff(times)[:, None], axis=0))))
 
-    return min([shown, even], key=roughness) if (np.diff(even) > 0).all() else shown
+    guesses = shown, shown - unevenness, shown - 2 * unevenness
+    return min((times for times in guesses if (np.diff(times) > 0).all()), key=roughness)
 
 
-def _rate(time: Array, fresh: Array, sure: Array, seen: Array) -> float:
-    """The video's rate, times the share of new pictures in the median second that shows any."""
+def _rate(time: Array, fresh: Array, sure: Array, change: Array) -> float:
+    """The video's rate, times the share of new pictures in those seconds that show copies best.
+
+    Copies cannot be seen in a head that rests, and an encoder blends them away in one that moves slowly.
+    """
+    seen = np.isfinite(change)
     if not seen.any():
         return np.nan
     second = np.floor(time - time[0]).astype(int)
-    frames, new, holds = (np.bincount(second, weights) for weights in (seen, seen & fresh, sure))
-    shares = new[frames > 0] / frames[frames > 0]
-    # Copies cannot be seen in a head that rests, so seconds with none count only while they are nearly all.
-    if (shares < 1).mean() > _SHOWING:
-        shares = (new / np.maximum(frames, 1))[holds > 0]
-    return ops.mean_rate(time) * float(np.median(shares))
+    counted = seen, seen & fresh, seen & ~fresh, sure, np.nan_to_num(change)
+    frames, new, copies, holds, changed = (np.bincount(second, weights) for weights in counted)
+    showing, lively = (holds > 0) & (copies > 1), changed > _LIVELY * frames
+    if showing.sum() <= max(1, _SHOWING * lively.sum()):
+        return ops.mean_rate(time)
+    return ops.mean_rate(time) * float(np.quantile(new[showing] / frames[showing], _CLEAREST))
 
 
 def _freezes(time: Array, change: Array, sizes: Array) -> Array:
     """The frames of long holds that a person cannot have made by sitting still."""
     span = _frames_in(LONGEST_HOLD, time)
-    unmoved = sizes < _MOVE_NOISE
+    silent = change < _SILENT
     # A key frame changes every pixel a little.
-    loud = ndimage.uniform_filter1d(1.0 * ~(change < _SILENT), 2 * span + 1, mode="constant") * (2 * span + 1)
-    silent = (change < _SILENT) | (unmoved & (np.rint(loud) == 1))
-    frozen = np.zeros(len(time), bool)
-    for start, stop in _runs(silent):
-        if stop - start >= max(span, 2):
-            while start > 2 and sizes[start - 1] < 2 * _MOVE_NOISE:
-                if not change[start - 1] < _SETTLING * change[start - 3 : start - 1].max():
-                    break
-                start -= 1
-            frozen[start:stop] = _is_freeze(time, change, sizes, slice(start, stop), span)
-    return frozen
+    lone = ndimage.convolve1d(1 - silent, np.ones(2 * span + 1, int), mode="constant") == 1
+    holds = [(a, b) for a, b in _runs(silent | (lone & (sizes < _MOVE_NOISE))) if b - a >= max(span, 2)]
+    held = np.zeros(len(time), bool)
+    for start, stop in holds:
+        held[start - _settling(change, sizes, start) : stop] = True
+    # Where a face at rest shows the camera's grain, silence is never stillness.
+    at_rest = silent[~held & (sizes < _AT_REST)]
+    if len(at_rest) > 2 * span and at_rest.mean() < _RARELY:
+        return held
+    for start, stop in _runs(held):
+        held[start:stop] = _is_freeze(time, change, sizes, slice(start, stop), span)
+    return held
+
+
+def _settling(change: Array, sizes: Array, start: int) -> int:
+    """The frames before a silence in which an encoder was still settling on the picture."""
+    first = start
+    while (
+        first > 2
+        and sizes[first - 1] < _AT_REST
+        and change[first - 1] < _SETTLING * change[first - 3 : first - 1].max()
+    ):
+        first -= 1
+    return start - first
 
 
 def _is_freeze(time: Array, change: Array, sizes: Array, hold: slice, span: int) -> bool:
-    """A freeze ends in a jump, or cuts a movement short at both ends, or silences the camera's grain."""
+    """A freeze lasts too long, or ends in a jump, or cuts a movement short at both ends."""
 
     def is_abrupt(frame: int) -> bool:
         return bool(sizes[frame] > _ABRUPT * (time[frame] - time[frame - 1]))
 
-    before, after = slice(max(hold.start - span, 0), hold.start), slice(hold.stop + 1, hold.stop + 1 + span)
-    for side in before, after:
-        if np.count_nonzero(change[side] > _CHANGE_NOISE + _CHANGE_PER_MOVE * sizes[side] ** 2) > span / 2:
-            return True
+    if hold.start > span and time[hold.stop - 1] - time[hold.start] > _LONGEST_STILL:
+        return True
     if hold.stop == len(time):
         return is_abrupt(hold.start - 1)
-    following = np.quantile(np.nan_to_num(np.r_[change[after], 0]), 0.75)
+    following = np.quantile(np.nan_to_num(np.r_[change[hold.stop + 1 :][:span], 0]), 0.75)
     # Where the change is unknown, the jump was too far for flow.
     jumps = not change[hold.stop] < max(_JUMP * following, _LEAST_JUMP)
     return jumps or (is_abrupt(hold.start - 1) and is_abrupt(hold.stop))

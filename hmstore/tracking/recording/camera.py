@@ -19,6 +19,8 @@ MOVING, _FAST = 0.02, 0.1
 _REACH, _WORKING_WIDTH = 3.0, 30
 # For x and for y there are up to so many, each in a cell of so many pixels, on a slope of so many greys.
 _PATCHES, _CELL, _EDGE = 16, 12, 2.0
+# A patch needs so many pixels on each side.
+_BORDER = 7
 # A person in face widths, with y down the face: the head and hair, then the shoulders and all below.
 _OUTLINE = np.array([(0.7, -1.5), (1.15, -0.8), (1.15, 0.75), (1.9, 1.2), (2.2, 9)])
 _OUTLINE = np.vstack([_OUTLINE, _OUTLINE[::-1] * [-1, 1]])
@@ -28,8 +30,8 @@ _GLANCE, _RELAY_AT_REST, _RELAY_MOVING = 0.09, 3.0, 0.7
 _LULL = 1.0
 # A measurement needs so many matches, this share of them in agreement, and those so many face widths apart.
 _FEWEST, _CONSENSUS, _SPREAD = 5, 0.65, 1.5
-# So many of those must lie so many face widths from the face, and no lower than this.
-_FEWEST_CLEAR, _CLEAR, _SHOULDERS = 2, 1.7, 1.0
+# So many of those must lie this far from the face or this near the picture's side, and above the shoulders.
+_FEWEST_CLEAR, _CLEAR, _MARGIN, _SHOULDERS = 2, 1.7, 0.35, 1.0
 # A match errs by so many working pixels.
 _NOISE = 0.04
 # It agrees within so many, and this share of the step.
@@ -39,8 +41,8 @@ _AVERAGING, _SETTLING = 0.5, 30.0
 
 # A camera that was at rest must move by so many times its error.
 _SIGNIFICANT = 4
-# The head must go with it by so many standard errors, were its frames independent.
-_BEYOND_CHANCE = 2.5
+# The head must go with it by so many standard errors or, over so many seconds, lose no more than this.
+_BEYOND_CHANCE, _LASTING, _HARMLESS = 2.5, 3.0, 0.05
 # The background is flat, and a camera seldom rolls or zooms by much in one frame.
 _PRIOR = 1 / np.array([1e-4, 1e-4, 0.003, 1e3, 1e3, 0.001]) ** 2
 
@@ -69,7 +71,7 @@ class Backdrop:
     def step(self, before: Pyramid, after: Pyramid, head: Place, everyone: Sequence[Place]) -> Array:
         """The background's shift at the head, in x and y, and its roll. NaN if it cannot be told."""
         time, interval = after.frame.time, after.frame.time - before.frame.time
-        moving = time - self._moved < _LULL
+        moving = self._is_moving(after)
         if not moving and time - self._measured < _GLANCE:
             return _STILL
         if time - self._laid > (_RELAY_MOVING if moving else _RELAY_AT_REST):
@@ -78,10 +80,12 @@ class Backdrop:
         if len(self._points) < _FEWEST:
             return _UNKNOWN
         fit = (not moving and self._fit(before, after, head, [0])) or self._fit(
-            before, after, head, [2, 1, 0]
+            before, after, head, [2, 1, 0, -1]
         )
         if fit is None:
             self._guess = np.zeros(2)
+            if moving and time - self._laid > _GLANCE:
+                self._laid = -math.inf
             return _UNKNOWN
         step, errors = fit
         self._guess = step[:2]
@@ -93,13 +97,17 @@ class Backdrop:
         # Along a background of stripes, nothing can be told.
         return np.append(np.where(errors < _SLACK_SHARE * 2**self._level, self._guess, 0), step[2])
 
+    def _is_moving(self, picture: Pyramid) -> bool:
+        return picture.frame.time - self._moved < _LULL
+
     def _lay(self, picture: Pyramid, head: Place, everyone: Sequence[Place]) -> None:
         self._laid, self._level = picture.frame.time, max(int(math.log2(head.width / _WORKING_WIDTH)), 0)
         scale = 2**self._level
         corner = ((head.centre - _REACH * head.width) / scale).astype(int).clip(0)
         right, bottom = ((head.centre + _REACH * head.width) / scale).astype(int).clip(0)
         around = picture[self._level][corner[1] : bottom, corner[0] : right]
-        free = np.ones_like(around)
+        free = np.zeros_like(around)
+        free[_BORDER:-_BORDER, _BORDER:-_BORDER] = 1
         for person in everyone:
             cos, sin = math.cos(person.roll), math.sin(person.roll)
             outline = person.centre + person.width * _OUTLINE @ [[cos, sin], [-sin, cos]]
@@ -114,9 +122,9 @@ class Backdrop:
         motion, strays = np.array([0, 0, 0, *self._guess, 0]), np.zeros((len(self._points), 2))
         trust = np.ones(len(self._points))
         for up in coarser:
-            level = self._level + up
+            level = max(self._level + up, 0)
             pictures = before[level], after[level], 2.0**level
-            _, likeness, _, variance = kernels.refine(
+            moved, likeness, _, variance = kernels.refine(
                 *pictures,
                 self._points,
                 head.centre,
@@ -128,21 +136,26 @@ class Backdrop:
                 _PRIOR,
             )
         matched, misses = likeness > kernels.GOOD_MATCH, np.hypot(*strays.T)
-        slack = _SLACK * 2**self._level + _SLACK_SHARE * math.hypot(*motion[kernels.SHIFT])
+        slack = _SLACK * 2**self._level + _SLACK_SHARE * np.linalg.norm(moved - self._points, axis=1).mean()
         agreeing = self._points[matched & (misses < slack)]
         if len(agreeing) < max(_FEWEST, _CONSENSUS * matched.sum()):
             return None
-        # Patches that lie close together may all be on one thing that moves.
-        if np.ptp(agreeing, axis=0).max() < _SPREAD * head.width:
-            return None
-        # Before a bare wall, the only edges may be a hat, hair and arms.
-        away = (agreeing[:, :2] - head.centre) / head.width
-        below = away @ [-math.sin(head.roll), math.cos(head.roll)] > _SHOULDERS
-        if np.count_nonzero((np.hypot(*away.T) > _CLEAR) & ~below) < _FEWEST_CLEAR:
+        if not self._is_moving(after) and not _are_background(
+            agreeing[:, :2], head, before.frame.luma.shape[1]
+        ):
             return None
         # A fit that strikes a mean between what moves and what does not is no surer than it is close.
         errors = np.maximum(np.sqrt(variance[kernels.SHIFT]), np.median(misses[matched]))
         return np.append(motion[kernels.SHIFT], motion[kernels.TURN][2]), errors
+
+
+def _are_background(places: Array, head: Place, right_edge: int) -> bool:
+    """Places close together may be on one thing that moves, and those near a head on a hat or hair."""
+    away = (places - head.centre) / head.width
+    at_edge = np.minimum(places[:, 0], right_edge - places[:, 0]) < _MARGIN * head.width
+    above_shoulders = away @ [-math.sin(head.roll), math.cos(head.roll)] < _SHOULDERS
+    clear = (at_edge | (np.hypot(*away.T) > _CLEAR)) & above_shoulders
+    return bool(np.ptp(away, axis=0).max() > _SPREAD and clear.sum() >= _FEWEST_CLEAR)
 
 
 def _edges(picture: Array, free: Array) -> Array:
@@ -187,9 +200,8 @@ class Camera:
         spells = ndimage.maximum_filter1d(speed > MOVING, 1 + round(_LULL * per_second))
         moving = np.zeros(len(time), bool)
         for spell in ndimage.find_objects(ndimage.label(spells)[0]):
-            moving[spell] = _carries(behind[spell], own[spell]) or _carries(
-                np.diff(behind[spell], axis=0), np.diff(own[spell], axis=0)
-            )
+            lasting = np.count_nonzero(squares[spell] > MOVING**2) > _LASTING * per_second
+            moving[spell] = _carries(behind[spell], own[spell], lasting=bool(lasting))
         moving &= np.isfinite(own[:, 0])
         steps = np.where(moving[:, None], np.nan_to_num(backdrop), 0)
         share = moving.sum() / max(np.isfinite(own[:, 0]).sum(), 1)
@@ -211,10 +223,17 @@ class Camera:
         )
 
 
-def _carries(behind: Array, own: Array) -> bool:
-    """Whether taking the background's series from the head's leaves less than there was, beyond chance."""
+def _carries(behind: Array, own: Array, *, lasting: bool) -> bool:
+    """Whether the head goes with the background, in velocity or in its changes."""
+    steady, jerky = _gains(behind, own), _gains(np.diff(behind, axis=0), np.diff(own, axis=0))
+    # A background that moves as one for long is seldom anything but the camera.
+    if lasting and steady.sum() > -_HARMLESS * len(steady):
+        return True
+    return any(gains.sum() > _BEYOND_CHANCE * math.sqrt(gains @ gains) for gains in (steady, jerky))
+
+
+def _gains(behind: Array, own: Array) -> Array:
+    """From -1 to 1, how much each of the head's steps shrinks when the background's is taken from it."""
     before, after = (own**2).sum(axis=1), ((own - behind) ** 2).sum(axis=1)
     known = before + after > 0
-    # As shares, so that the moments in which the head is quiet count too.
-    gains = (before - after)[known] / (before + after)[known]
-    return bool(gains.sum() > _BEYOND_CHANCE * math.sqrt(gains @ gains))
+    return np.asarray((before - after)[known] / (before + after)[known])
