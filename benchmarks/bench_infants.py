@@ -12,6 +12,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from harness import Row, timed
 from scipy import stats
+from scipy.spatial.transform import Rotation
 from sklearn.decomposition import PCA
 
 import hmstore as hm
@@ -72,6 +73,20 @@ def _operators(study):
     def rms(place):
         return [np.sqrt((place.diff("frame", order) ** 2).mean("frame")) * FPS**order for order in range(3)]
 
+    def head_rms():
+        for angles in pose.values[:, 0]:
+            offsets, steps = plain.own_axes(angles)
+            series = [offsets, steps * FPS, np.diff(steps, axis=0) * FPS**2]
+            yield [np.sqrt(np.nanmean(one**2, axis=0)) for one in series]
+
+    def smoothed():
+        for angles in pose.values[:, 0]:
+            valid, turned = plain.orientations(angles)
+            quaternions = np.full((len(angles), 4), np.nan)
+            quaternions[valid] = turned.as_quat(canonical=True)
+            means = pd.DataFrame(quaternions).rolling(7, center=True).mean().dropna()
+            yield Rotation.from_quat(means.to_numpy(copy=True)).as_euler("XYZ", degrees=True) * plain.SIGNS
+
     def runs():
         valid = pose.notnull().all("angle")
         return ((valid & ~valid.shift(frame=1, fill_value=False)).cumsum("frame") - 1).where(valid, -1)
@@ -81,7 +96,7 @@ def _operators(study):
         return PCA(3).fit_transform(frames[~np.isnan(frames).any(axis=1)])
 
     tasks = {
-        "rms of pose": (lambda: ops.rms(pose), lambda: rms(pose - pose.mean("frame"))),
+        "rms of pose": (lambda: ops.rms(pose), lambda: list(head_rms())),
         "rms of landmarks": (lambda: ops.rms(points), lambda: rms(distance())),
         "segments": (lambda: ops.segments(pose), runs),
         "displacement of landmarks": (lambda: ops.displacement(points), distance),
@@ -91,10 +106,11 @@ def _operators(study):
             lambda: distance().diff("frame", 2) * FPS**2,
         ),
         "components of landmarks": (lambda: ops.fit_components(points).series(points), components),
-        "smooth": (lambda: ops.smooth(pose), lambda: pose.rolling(frame=7, center=True).mean()),
+        "smooth": (lambda: ops.smooth(pose), lambda: list(smoothed())),
     }
     for task, (ours, theirs) in tasks.items():
-        yield Row(f"{task}, 8 recordings", timed(ours, repeat=3), "xarray", timed(theirs, repeat=2), 2)
+        peer = "SciPy's Rotation" if task in ("rms of pose", "smooth") else "xarray"
+        yield Row(f"{task}, 8 recordings", timed(ours, repeat=3), peer, timed(theirs, repeat=2), 2)
 
 
 def _statistics(groups):

@@ -10,6 +10,7 @@ import pandas as pd
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import stats
+from scipy.spatial.transform import Rotation
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline
@@ -17,6 +18,23 @@ from sklearn.preprocessing import StandardScaler
 
 ANGLES, FACE, POINTS = ["pitch", "yaw", "roll"], ["c1", "c2", "c3"], list(range(49))
 DERIVATIVES = ["displacement", "velocity", "acceleration"]
+SIGNS = np.array([-1, 1, 1])
+
+
+def orientations(angles):
+    """Which rows of (frame, angle) are whole, and their rotations."""
+    valid = ~np.isnan(angles).any(axis=1)
+    return valid, Rotation.from_euler("XYZ", angles[valid] * SIGNS, degrees=True)
+
+
+def own_axes(angles):
+    """The rotation from the mean orientation, and that from the frame before, on (frame, angle)."""
+    valid, turned = orientations(angles)
+    offsets, steps = np.full((2, *angles.shape), np.nan)
+    offsets[valid] = (turned.mean().inv() * turned).as_rotvec(degrees=True) * SIGNS
+    steps[np.flatnonzero(valid)[1:]] = (turned[:-1].inv() * turned[1:]).as_rotvec(degrees=True) * SIGNS
+    steps[1:][~valid[:-1]] = np.nan
+    return offsets, steps
 
 
 def recordings(study):
@@ -39,8 +57,9 @@ def amplitudes(tables, fps):
         selected = table[[*ANGLES, *POINTS]].where(
             table.rating > 0 if key[2] == "bubble" else table.rating < 0
         )
-        selected[ANGLES] -= selected[ANGLES].mean()
-        series = [selected, selected.diff() * fps, selected.diff().diff() * fps**2]
+        steps = selected.diff()
+        selected[ANGLES], steps[ANGLES] = own_axes(selected[ANGLES].to_numpy())
+        series = [selected, steps * fps, steps.diff() * fps**2]
         rows[key] = pd.concat([(one**2).mean() ** 0.5 for one in series], keys=DERIVATIVES)
     return pd.DataFrame(rows).T.rename_axis(["infant", "sex", "condition"])
 
@@ -93,8 +112,9 @@ def accuracy(rms):
 
 
 def with_components(tables):
-    """Each recording's angles, three facial components and rating."""
+    """Each recording's head displacement, three facial components and rating."""
     frames = pd.concat(tables)
+    frames[ANGLES] = np.vstack([own_axes(table[ANGLES].to_numpy())[0] for table in tables.values()])
     valid = frames[POINTS].dropna()
     frames[FACE] = pd.DataFrame(components(valid.to_numpy(), valid.to_numpy(), 3), valid.index)
     return [table.drop(columns=POINTS) for _, table in frames.groupby(level=[0, 1, 2])]

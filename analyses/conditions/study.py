@@ -102,8 +102,9 @@ class _ComparisonSteps:
         rms = self.store.compute(ops.rms, source) if rms is None else rms
         covered, notes = usable(self.store, source, min_coverage=self.min_coverage)
         self.notes += notes
+        axes = ", about the head's own axes" if ops.axes_of(rms) else ""
         self.methods.append(
-            f"Each person's RMS displacement, velocity and acceleration came from `{source}`."
+            f"Each person's RMS displacement, velocity and acceleration came from `{source}`{axes}."
         )
         values = rms.where(covered).transpose("derivative", "spouse", ...).to_series()
         rows = values.dropna().reset_index(name="rms")

@@ -117,5 +117,6 @@ class Cell:
         design, k = self.design, self.design.ks[found.choice]
         about = {"spouse": self.split.spouse, "code": self.split.code, "protocol": design.protocol}
         about |= dataclasses.asdict(self.windowed) | {"extra": json.dumps(design.extra)}
+        about["own_axes"] = json.dumps(design.own_axes)
         training = vectors(self._at(k), self.extra, raw=design.paper)[rows]
         return Scorer.fit(training, outcome, self.codebook.at(k), **about)

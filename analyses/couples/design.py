@@ -30,6 +30,8 @@ class Design:
     codes: list[str]
     ks: list[int]
     extra: list[str]
+    #: Those of `extra` that are about the head's own axes.
+    own_axes: list[str]
     group: str
     protocol: str
     classifier: Any
@@ -41,7 +43,7 @@ class Design:
     def paper(self) -> bool:
         return self.protocol == "paper"
 
-    def methods(self, sessions: int, groups: int, *, thinned: bool) -> str:
+    def methods(self, sessions: int, groups: int, *, thinned: bool, rotation: bool) -> str:
         """The methods paragraph, for so many sessions in so many groups."""
         sample = f"{sessions} sessions" + ("" if groups == sessions else f" of {groups} groups")
         opening = (
@@ -49,16 +51,20 @@ class Design:
             "Narayanan's power-spectral analysis of head motion."
         )
         tests = self._paper_tests() if self.paper else self._tests()
-        return " ".join([opening, self._features(), self._codebooks(thinned), self._classifier(), tests])
+        return " ".join(
+            [opening, self._features(rotation), self._codebooks(thinned), self._classifier(), tests]
+        )
 
-    def _features(self) -> str:
+    def _features(self, rotation: bool) -> str:
         first = self.windowed[0]
         filled = f", after gaps of up to {first.max_gap:g} s were bridged linearly" if first.max_gap else ""
+        described = " and by ".join(_FEATURES[each.feature] for each in self.windowed)
+        axes = ", taken about the head's own axes," if rotation else ""
         return (
-            f"Each axis of `{first.signal}` was cut into windows of {first.window:g} s every {first.step:g} "
-            f"s, described by {' and by '.join(_FEATURES[each.feature] for each in self.windowed)}. Windows "
-            f"with a missing frame were dropped{filled}, as were people with data in under "
-            f"{self.min_coverage:.0%} of their frames or with fewer than {MIN_WINDOWS} windows."
+            f"Each axis of `{first.signal}`{axes} was cut into windows of {first.window:g} s every "
+            f"{first.step:g} s, described by {described}. Windows with a missing frame were "
+            f"dropped{filled}, as were people with data in under {self.min_coverage:.0%} of their frames "
+            f"or with fewer than {MIN_WINDOWS} windows."
         )
 
     def _codebooks(self, thinned: bool) -> str:

@@ -13,7 +13,7 @@ from hmstore.analyses.prediction import features, ridge
 from hmstore.analyses.prediction.features import Windowed
 from hmstore.analyses.prediction.outcome import Outcome
 from hmstore.errors import InputError
-from hmstore.ops import Codebook
+from hmstore.ops import Codebook, axes_of
 from hmstore.store import Store
 
 
@@ -50,7 +50,10 @@ class Scorer:
         """
         about = self.dataset.attrs
         spouse = spouse or about["spouse"]
-        windowed = Windowed(**{field.name: about[field.name] for field in dataclasses.fields(Windowed)})
+        self._check_extra(store)
+        settings = {field.name: about[field.name] for field in dataclasses.fields(Windowed)}
+        # The codebook, and not the study's protocol, tells which angles the model has learnt.
+        windowed = Windowed(**settings | {"protocol": "default" if axes_of(self.dataset) else "paper"})
         codebook = Codebook(self.dataset)
         if "spouse" in codebook.dataset.dims:
             codebook = Codebook(codebook.dataset.sel(spouse=about["spouse"], drop=True))
@@ -65,6 +68,20 @@ class Scorer:
             rows["class"] = (values > ridge.ZERO).map({True: "top", False: "bottom"}).where(values.notna())
             rows = rows.rename(columns={"score": "evidence"})
         return rows.assign(trained_on=rows.index.isin(self.dataset["trained_on"].values)).reset_index()
+
+    def _check_extra(self, store: Store) -> None:
+        about = self.dataset.attrs
+        fitted = set(json.loads(about.get("own_axes", "[]")))
+        for name in fitted ^ set(features.about_own_axes(store, json.loads(about["extra"]))):
+            if name in fitted:
+                raise InputError(
+                    f"The model's `{name}` was about the head's own axes, and the store's is not. "
+                    'Derive it again from `pose`, without protocol="paper".'
+                )
+            raise InputError(
+                f"The store's `{name}` is about the head's own axes, and the model's was not. Fit the model "
+                f'again, or derive `{name}` from Euler angles: pose.assign_attrs(hmstore_kind="position").'
+            )
 
     def _weigh(self, found: pd.DataFrame) -> pd.Series:
         wanted = self.dataset["column"].values.tolist()

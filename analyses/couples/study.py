@@ -18,12 +18,19 @@ from hmstore.analyses.couples.splits import Split, split_all
 from hmstore.analyses.coverage import MIN_COVERAGE
 from hmstore.analyses.prediction import validation
 from hmstore.analyses.prediction.clusters import most_typical, nearest_windows
-from hmstore.analyses.prediction.features import FEATURES, Windowed, extras, tracked, whole_windows
+from hmstore.analyses.prediction.features import (
+    FEATURES,
+    Windowed,
+    about_own_axes,
+    extras,
+    tracked,
+    whole_windows,
+)
 from hmstore.analyses.stats.agreement import icc
 from hmstore.analyses.stats.means import holm
 from hmstore.analyses.stats.tidy import listed
 from hmstore.errors import NotEnoughDataError
-from hmstore.ops import check_protocol
+from hmstore.ops import axes_of, check_protocol
 from hmstore.ops.codebook import MODELS, Codebook, fit_codebook, sizes
 from hmstore.store import Store
 
@@ -51,7 +58,8 @@ def xiao(
 
     There is a cell for each model, feature, spouse and code. `extra` names stored variables, such as `rms`
     or `synchrony`, that join the histograms. `classifier` is any of scikit-learn's; the default is ridge.
-    Folds leave out a whole `group`; `protocol="paper"` leaves out sessions, which overstates accuracy.
+    Folds leave out a whole `group`; `protocol="paper"` leaves out sessions, which overstates accuracy,
+    and takes `pose` as Euler angles.
     A store that can be written keeps the codebooks, under the names in the result's `codebooks`.
     """
     for name, source in (
@@ -64,12 +72,14 @@ def xiao(
     check_protocol(protocol)
     design = Design(
         windowed=[
-            Windowed(signal, name, window, step, max_gap) for name in chosen("feature", features, FEATURES)
+            Windowed(signal, name, window, step, max_gap, protocol)
+            for name in chosen("feature", features, FEATURES)
         ],
         models=chosen("model", models, MODELS),
         codes=chosen("code", codes, store["scores"]["code"].values.tolist()),
         ks=sizes(ks),
         extra=listed(extra),
+        own_axes=about_own_axes(store, listed(extra)),
         group=group,
         protocol=protocol,
         classifier=classifier,
@@ -180,7 +190,12 @@ class _CouplesStudy:
             protocol=design.protocol,
             codebooks=self.codebooks,
             scorers={tuple(each.key.values()): each.scorers for each in found},
-            methods=design.methods(used["session"].nunique(), used["group"].nunique(), thinned=self.thinned),
+            methods=design.methods(
+                used["session"].nunique(),
+                used["group"].nunique(),
+                thinned=self.thinned,
+                rotation=any(axes_of(book.dataset) for book in self.codebooks.values()),
+            ),
             notes=self.notes,
         )
 

@@ -45,7 +45,7 @@ class Amplitudes:
 
         head = gathered([summary.head.get(protocol) for summary in summaries], len(design.angles))
         face = gathered([summary.face.get(protocol) for summary in summaries], len(schema.LABELS["landmark"]))
-        return cls(infants, head, face if _complete(face).sum() > 1 else face[:, :, :0])
+        return cls(infants, head, face if _seen(face).sum() > 1 else face[:, :, :0])
 
 
 def tables(design: TaskDesign, amplitudes: Amplitudes, protocol: str) -> dict[str, pd.DataFrame]:
@@ -70,6 +70,20 @@ def _complete(values: Array) -> Array:
     return np.asarray(np.isfinite(values).all(axis=(1, 2, 3)))
 
 
+def _seen(face: Array) -> Array:
+    """The infants who have some of the face's points in both tasks."""
+    return np.asarray(np.isfinite(face).any(axis=2).all(axis=(1, 2)))
+
+
+def _face_scores(points: Array, training: Array) -> tuple[Array, Array]:
+    """`_scores` on one component. A point with no value has its usual size in relation to the others."""
+    known = np.isfinite(points)
+    usual = np.nansum(points[training], axis=(0, 1)) / np.maximum(known[training].sum(axis=(0, 1)), 1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        vigour = np.nansum(points, axis=2) / (known @ usual)
+    return _scores(np.where(known, points, vigour[..., None] * usual), training)
+
+
 def _scores(values: Array, training: Array, count: int = 1) -> tuple[Array, Array]:
     """The scores of (infant, task, value) on the first components of some infants, and their shares."""
     rows = values[training].reshape(-1, values.shape[-1])
@@ -81,7 +95,9 @@ def _measures(design: TaskDesign, amplitudes: Amplitudes) -> tuple[pd.DataFrame,
     """The long table of the measures, and the share of variance that each facial one holds."""
     values, names, face, explained = amplitudes.head, design.angles, amplitudes.face, []
     if face.size:
-        scores, shares = zip(*(_scores(face[..., order], _complete(face)) for order in range(3)), strict=True)
+        scores, shares = zip(
+            *(_face_scores(face[..., order], _seen(face)) for order in range(3)), strict=True
+        )
         values, names = np.concatenate([values, np.stack(scores, axis=-1)], axis=2), [*names, "face"]
         explained = [
             {"derivative": d, "explained": share[0]} for d, share in zip(DERIVATIVES, shares, strict=True)
@@ -94,7 +110,9 @@ def _measures(design: TaskDesign, amplitudes: Amplitudes) -> tuple[pd.DataFrame,
 
 
 def _discriminant(amplitudes: Amplitudes, protocol: str) -> pd.DataFrame:
-    kept = _complete(amplitudes.head) & _complete(amplitudes.face)
+    kept = _complete(amplitudes.head)
+    if amplitudes.face.size:
+        kept &= _seen(amplitudes.face)
     head, face, n = amplitudes.head[kept], amplitudes.face[kept], int(kept.sum())
     if n < MIN_INFANTS:
         return pd.DataFrame()
@@ -121,7 +139,7 @@ def _discriminant(amplitudes: Amplitudes, protocol: str) -> pd.DataFrame:
 
 def _plane(head: Array, face: Array, training: Array) -> Array:
     """The fixed measures, standardised and reduced to two components, all fitted on the training infants."""
-    facial = [_scores(face[..., order], training)[0] for order in range(3)] if face.size else []
+    facial = [_face_scores(face[..., order], training)[0] for order in range(3)] if face.size else []
     measures = np.concatenate([head[..., 1], head[..., 2], *facial], axis=-1)
     spread = measures[training].std(axis=(0, 1))
     return _scores(measures / np.where(spread > 0, spread, 1), training, 2)[0]

@@ -17,6 +17,10 @@ from hmstore.schema import Array
 #: A recording's dynamics need this many seconds of valid, selected frames.
 MIN_SELECTED = 0.5
 COMPONENTS = 3
+#: A point that is seen in less than this share of a face's frames is measured by its mirror image.
+MIN_SEEN = 0.5
+_MIRROR = ops.mirror_images(schema.LABELS["landmark"])
+_REFLECTION = np.array([-1, 1, 1])
 _MAP_COLUMNS = 600
 #: Every operator would align these, at a cost that shows over so many short calls.
 _UNUSED_LABELS = [*schema.PERSON, "frame", "landmark", "space"]
@@ -48,24 +52,25 @@ class Reading:
         rated = any("ratings" in view and view.coverage("ratings").any() for view in design.tasks.values())
         return cls(design.head, rated, design.person.fps, neutral, smooth)
 
-    def head(self, recording: Trial) -> xr.DataArray:
-        """(angle, frame), with each angle's frames side by side in memory."""
-        head = self._signal(recording, self.head_name).T
-        return head.copy(deep=False, data=np.ascontiguousarray(head.values))
+    def heads(self, recording: Trial) -> dict[str, xr.DataArray]:
+        """For each protocol (angle, frame), with each angle's frames side by side in memory."""
+        stored = recording.variables[self.head_name]
+        head = stored.T.copy(deep=False, data=np.ascontiguousarray(stored.to_numpy().T))
+        return {protocol: self._smoothed(head, protocol) for protocol in PROTOCOLS}
 
     def points(self, recording: Trial) -> xr.DataArray | None:
         """(frame, landmark, space)"""
-        wanted = recording.usable and "landmarks" in recording.variables
-        return self._signal(recording, "landmarks") if wanted else None
+        if not recording.usable or "landmarks" not in recording.variables:
+            return None
+        stored = recording.variables["landmarks"]
+        return self._smoothed(stored.copy(deep=False, data=stored.to_numpy()))
 
     def ratings(self, recording: Trial) -> Array | None:
         """(frame, rater), counted from the neutral rating."""
         return recording.variables["ratings"].to_numpy() - self.neutral if self.rated else None
 
-    def _signal(self, recording: Trial, name: str) -> xr.DataArray:
-        stored = recording.variables[name]
-        signal = stored.copy(deep=False, data=stored.to_numpy())
-        return ops.smooth(signal, window=self.smooth) if self.smooth else signal
+    def _smoothed(self, signal: xr.DataArray, protocol: str = "default") -> xr.DataArray:
+        return ops.smooth(signal, window=self.smooth, protocol=protocol) if self.smooth else signal
 
 
 @dataclass
@@ -80,8 +85,10 @@ class Summary:
     #: The infant's mean face, and the `moments` of the points' distances from it.
     centre: xr.DataArray | None = None
     moments: Array | None = None
-    #: For the second pass: the head's signal and the mean rating.
-    signal: xr.DataArray | None = None
+    #: Whether some points are missing in frames that have others.
+    hidden: bool = False
+    #: For the second pass: each protocol's signal of the head, and the mean rating.
+    signals: dict[str, xr.DataArray] = field(default_factory=dict)
     rating: Array | None = None
 
 
@@ -99,7 +106,7 @@ def summarise(design: TaskDesign, reading: Reading) -> list[Summary]:
 def fit_face(summaries: list[Summary]) -> Components | None:
     """The components of the points' displacement, over every usable frame of every infant."""
     sums = sum(summary.moments for summary in summaries if summary.moments is not None)
-    if not isinstance(sums, np.ndarray) or sums[0, 0] <= COMPONENTS:
+    if not isinstance(sums, np.ndarray) or sums[0].max() <= COMPONENTS:
         return None
     labels = xr.DataArray(schema.LABELS["landmark"], dims="landmark")
     return Components.from_moments(sums, labels, [], n=COMPONENTS)
@@ -126,7 +133,7 @@ def _recordings(design: TaskDesign) -> list[Trial]:
 
 def _infant(reading: Reading, step: int, recordings: list[Trial]) -> list[Summary]:
     points = [reading.points(recording) for recording in recordings]
-    sums = [np.zeros((2, 1, 1)) if own is None else ops.totals(own).values for own in points]
+    sums = [np.zeros((2, len(_MIRROR), 3)) if own is None else ops.totals(own).values for own in points]
     centres = _mean_face([recording.task for recording in recordings], sums)
     summaries = []
     for recording, own, (_, count) in zip(recordings, points, sums, strict=True):
@@ -134,6 +141,7 @@ def _infant(reading: Reading, step: int, recordings: list[Trial]) -> list[Summar
         if own is not None and count.any():
             faces = {protocol: ops.displacement(own, centre=centre) for protocol, centre in centres.items()}
             summary.centre, summary.moments = centres["default"], Components.moments(faces["default"])
+            summary.hidden = bool(count.min() < count.max())
         _measure(summary, reading, faces, step)
         summaries.append(summary)
     return summaries
@@ -141,20 +149,39 @@ def _infant(reading: Reading, step: int, recordings: list[Trial]) -> list[Summar
 
 def _mean_face(tasks: list[int], sums: list[Array]) -> dict[str, xr.DataArray]:
     """By default the tasks weigh alike: pooling frames draws the mean toward the better tracked one."""
-    total, count = np.zeros((2, 2, *np.broadcast_shapes(*(own.shape[1:] for own in sums))))
+    total, count = np.zeros((2, 2, *sums[0].shape[1:]))
     for task, own in zip(tasks, sums, strict=True):
         total[task] += own[0]
         count[task] += own[1]
     with np.errstate(invalid="ignore"):
-        alike = np.nansum(total / count, axis=0) / np.count_nonzero(count, axis=0)
-        means = {"default": alike, "paper": total.sum(axis=0) / count.sum(axis=0)}
+        places = _task_means(total / count, count)
+        known = np.isfinite(places)
+        weights = {"default": known, "paper": known * count.max(axis=(1, 2), keepdims=True)}
+        means = {name: np.nansum(own * places, axis=0) / own.sum(axis=0) for name, own in weights.items()}
     return {name: xr.DataArray(mean, dims=("landmark", "space")) for name, mean in means.items()}
+
+
+def _task_means(means: Array, count: Array) -> Array:
+    """On (task, point, space). A point that one task hides moves between the tasks as its mirror image does.
+
+    Centred on the other task alone, it would seem to stray less there.
+    """
+    seen = np.where(count >= MIN_SEEN * count.max(axis=(1, 2), keepdims=True), means, np.nan)
+    mirrored = seen[::-1] + (seen - seen[::-1])[:, _MIRROR] * _REFLECTION
+    return np.where(np.isnan(seen) & np.isfinite(mirrored), mirrored, means)
+
+
+def _unhidden(rms: Array, seen: Array) -> Array:
+    """On (point, derivative), with the mirror image's values for points `seen` in too few frames."""
+    rare = (seen < MIN_SEEN * seen.max()) & (seen < seen[_MIRROR])
+    better = rare[:, None] & np.isfinite(rms[_MIRROR])
+    return np.where(better | np.isnan(rms), rms[_MIRROR], rms)
 
 
 def _measure(summary: Summary, reading: Reading, faces: dict[str, xr.DataArray], step: int) -> None:
     recording = summary.recording
-    head, ratings = reading.head(recording), reading.ratings(recording)
-    tracked = np.isfinite(head.values).all(axis=0)
+    heads, ratings = reading.heads(recording), reading.ratings(recording)
+    tracked = np.isfinite(heads["default"].values).all(axis=0)
     selected = np.ones_like(tracked)
     if ratings is not None:
         summary.rating = valence.mean_rating(ratings)
@@ -164,22 +191,28 @@ def _measure(summary: Summary, reading: Reading, faces: dict[str, xr.DataArray],
         summary.columns["rated"] = np.count_nonzero(tracked & ~np.isnan(intended)) / max(tracked.sum(), 1)
     if not recording.usable:
         return
-    summary.signal = head
+    summary.signals = heads
     runs = ops.segments(xr.DataArray(selected & tracked, dims="frame")).values
     seconds, count = np.count_nonzero(runs >= 0) / reading.fps, runs.max() + 1
     summary.columns |= {"seconds": seconds, "segments": count, "segment_length": seconds / (count or np.nan)}
     if seconds >= MIN_SELECTED:
         mask = xr.DataArray(selected, dims="frame")
-        summary.head = {name: ops.rms(head, mask, protocol=name).values for name in PROTOCOLS}
+        summary.head = {name: ops.rms(head, mask, protocol=name).values for name, head in heads.items()}
         summary.face = {
             name: ops.rms(face, mask, centre=0, protocol=name).values for name, face in faces.items()
         }
+        if summary.hidden:
+            seen = np.isfinite(faces["default"].values[selected]).sum(axis=0)
+            summary.face = {name: _unhidden(rms, seen) for name, rms in summary.face.items()}
 
 
 def _fits(reading: Reading, face: Components | None, shifts: int, summary: Summary) -> time_series.Fits:
-    if summary.signal is None or not (face or reading.rated):
+    if not summary.signals or not (face or reading.rated):
         return time_series.Fits({}, {})
-    heads = {name: ops.displacement(summary.signal, protocol=name).values.astype(float) for name in PROTOCOLS}
+    heads = {
+        name: ops.displacement(head, protocol=name).values.astype(float, order="C")
+        for name, head in summary.signals.items()
+    }
     scores = None
     if face and summary.centre is not None and (points := reading.points(summary.recording)) is not None:
         scores = np.ascontiguousarray(face.series(ops.displacement(points, centre=summary.centre)).values.T)

@@ -64,13 +64,17 @@ def hammal(
     tables["exclusions"] = omissions.exclusions(tables["recordings"], tables["measures"])
     if reference is not None:
         second = store_at(reference) if isinstance(reference, str | PathLike) else reference
-        tables["validity"] = concurrent_validity(design.person, second, design.head, group=group)
+        tables["validity"] = concurrent_validity(
+            design.person, second, design.head, group=group, protocol=protocol
+        )
     return Hammal(
         **tables,
         protocol=protocol,
         other=protocols.popitem()[1],
         head_units=dynamics_units(store[design.head]),
-        methods=methods(design, plan, tables, protocol, shifts, min_coverage),
+        methods=methods(
+            design, plan, tables, protocol, shifts, min_coverage, hidden=any(one.hidden for one in summaries)
+        ),
         notes=[*design.notes, *omissions.notes(tables)],
     )
 

@@ -16,14 +16,16 @@ MIN_FRAMES = 30
 
 
 def concurrent_validity(
-    store: Store, other: Store, name: str = "pose", *, group: str = "group"
+    store: Store, other: Store, name: str = "pose", *, group: str = "group", protocol: str = "default"
 ) -> pd.DataFrame:
     """Per angle, the correlation of two stores' `name` within each recording, over the frames that both have.
 
     Sessions and people are matched by name, and `other` is resampled to the clock of `store`. `r` is the mean
     over groups, by Fisher's z. `slope` is that of `store` on `other`, and `error` the RMS of their difference
-    once each is centred, since trackers differ in what they call straight ahead.
+    once each is centred, since trackers differ in what they call straight ahead. `pose` is compared as
+    its `displacement` over those frames, or under `protocol="paper"` as Euler angles.
     """
+    ops.check_protocol(protocol)
     dims = schema.channels(store[name])
     if len(dims) != 1 or schema.channels(other[name]) != dims:
         raise InputError(
@@ -34,7 +36,7 @@ def concurrent_validity(
     rows = []
     if sessions and spouses:
         shared = store.select(session=sessions, spouse=spouses)
-        rows = [row for own in shared.map(_agreement, name, other=other) for row in own]
+        rows = [row for own in shared.map(_agreement, name, other=other, protocol=protocol) for row in own]
     if not rows:
         raise NotEnoughDataError(
             f"No person has `{name}` in {MIN_FRAMES} of the same frames in both stores. Ingest the same "
@@ -47,15 +49,22 @@ def concurrent_validity(
     )
 
 
-def _agreement(first: xr.DataArray, *, other: Store) -> list[Row]:
+def _agreement(first: xr.DataArray, *, other: Store, protocol: str) -> list[Row]:
     session, rows = first["session"].item(), []
     second = other.select(session=session)[str(first.name)].load()
     if min(first.sizes["frame"], second.sizes["frame"]) < 2:
         return []
     second = ops.resample(second, fps=1 / first["time"].values[1]).sel(spouse=first["spouse"].values)
     frames = min(first.sizes["frame"], second.sizes["frame"])
-    for person in np.stack([first.values[0, :, :frames], second.values[0, :, :frames]]).transpose(1, 3, 0, 2):
-        for label, pair in zip(first[first.dims[-1]].values.tolist(), person, strict=True):
+    values = np.stack([first.values[0, :, :frames], second.values[0, :, :frames]])
+    # Both trackers' mean orientations must be those of the same frames.
+    values = np.where(np.isnan(values).any(axis=0), np.nan, values)
+    channel = first.dims[-1]
+    both_trackers = xr.DataArray(
+        values, {channel: first[channel].values}, ["tracker", *first.dims[1:]], first.name, first.attrs
+    )
+    for person in ops.as_series(both_trackers, protocol=protocol).values.transpose(1, 3, 0, 2):
+        for label, pair in zip(first[channel].values.tolist(), person, strict=True):
             pair = pair[:, np.isfinite(pair).all(axis=0)]
             if pair.shape[1] >= MIN_FRAMES and np.ptp(pair, axis=1).all():
                 (own, both), (_, theirs) = np.cov(pair)

@@ -6,9 +6,23 @@ from hmstore.analyses.infants.design import TaskDesign
 from hmstore.analyses.infants.measuring import Reading
 from hmstore.analyses.infants.shifts import REACH
 
+_HIDDEN = (
+    "Each face point was measured in the frames in which it was seen. A point that a turned head hid in over "
+    "half of them took the amplitude of its mirror image, or failing that its mean amplitude in the sample, "
+    "scaled to the recording's visible points. In the time series, a hidden point took its mirror image's "
+    "displacement, and scores were otherwise fitted to the visible points."
+)
+
 
 def methods(
-    design: TaskDesign, plan: Reading, tables: dict[str, Any], protocol: str, shifts: int, min_coverage: float
+    design: TaskDesign,
+    plan: Reading,
+    tables: dict[str, Any],
+    protocol: str,
+    shifts: int,
+    min_coverage: float,
+    *,
+    hidden: bool,
 ) -> str:
     """Only what was done."""
     paper, (positive, negative) = protocol == "paper", design.levels
@@ -21,6 +35,7 @@ def methods(
         f"{min_coverage:.0%} of frames were left out.",
         _selection(plan, tables) if rated else "All valid frames of each task were used.",
         _dynamics(design, plan, paper, face),
+        _HIDDEN if face and hidden else "",
         _tests(design),
         "" if tables["discriminant"].empty else _detection(paper, face),
         _series(paper, "correlations" in tables, "regressions" in tables, shifts),
@@ -41,9 +56,17 @@ def _selection(plan: Reading, tables: dict[str, Any]) -> str:
 
 def _dynamics(design: TaskDesign, plan: Reading, paper: bool, face: bool) -> str:
     smoothing = f"a quadratic Savitzky-Golay filter over {plan.smooth:g} s" if plan.smooth else "no smoothing"
-    head = f"each angle less its mean over {'the segment' if paper else 'the selected frames of the task'}"
+    steps = "Velocity and acceleration were first and second differences per second"
     if design.head == "motion":
         head = "the running sum of its motion within a segment, less the segment's mean"
+    elif paper:
+        head = "each Euler angle less its mean over the segment"
+    else:
+        head = "the rotation from its mean orientation over the selected frames of the task"
+        steps = (
+            "Velocity was the change per second between neighbouring frames (for the head, the rotation "
+            "about its own axes) and acceleration was its difference"
+        )
     centre = "over all valid frames of both tasks" if paper else "(the mean of its means in the two tasks)"
     points = f" A face point's displacement was its distance from its mean position {centre}." if face else ""
     pooling = (
@@ -51,9 +74,8 @@ def _dynamics(design: TaskDesign, plan: Reading, paper: bool, face: bool) -> str
     )
     reduced = ", and the 49 facial values were reduced to their first principal component" if face else ""
     return (
-        f"Head displacement was {head}.{points} Velocity and acceleration were first and second "
-        f"differences per second, never across a gap, with {smoothing}. Their root mean square was taken "
-        f"{pooling}{reduced}."
+        f"Head displacement was {head}.{points} {steps}, never across a gap, with {smoothing}. "
+        f"Their root mean square was taken {pooling}{reduced}."
     )
 
 

@@ -1,6 +1,7 @@
 """Measure real dyads, and pseudo-dyads made of people who never met."""
 
 import itertools
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -88,6 +89,10 @@ def _magnitude(signal: xr.DataArray) -> xr.DataArray:
             "correlate as a variable of its own, and name that as `signal`."
         )
     velocity = ops.velocity(signal)
+    if "landmark" in parts:
+        # The points that are seen stand for those that a turned head hides.
+        own = schema.channels(velocity)
+        return ((velocity**2).mean(own) * math.prod(velocity.sizes[dim] for dim in own)) ** 0.5
     speed: xr.DataArray = xr.dot(velocity, velocity, dim=parts) ** 0.5
     return speed
 

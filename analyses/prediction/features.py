@@ -26,10 +26,11 @@ class Windowed:
     window: float = 2.0
     step: float = 1.0
     max_gap: float = 0.0
+    protocol: str = "default"
 
     def __call__(self, signal: xr.DataArray) -> xr.DataArray:
         make = ops.spectrum if self.feature == "spectrum" else ops.lsf
-        return make(signal, window=self.window, step=self.step, max_gap=self.max_gap)
+        return make(signal, window=self.window, step=self.step, max_gap=self.max_gap, protocol=self.protocol)
 
     def sample(self, store: Store) -> xr.DataArray:
         """The windows in memory: all, or as many as a codebook is trained on."""
@@ -114,6 +115,11 @@ def extras(store: Store, names: Sequence[str]) -> pd.DataFrame:
         part = table(summary, schema.PERSON)
         parts.append(part.set_axis([" ".join(map(str, labels)) for labels in part.columns], axis=1))
     return pd.concat(parts, axis=1)
+
+
+def about_own_axes(store: Store, names: Sequence[str]) -> list[str]:
+    """Those of these stored variables that were measured about the head's own axes."""
+    return [name for name in names if ops.axes_of(store[name])]
 
 
 @ops.operator

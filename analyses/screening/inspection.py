@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hmstore import ops
 from hmstore.analyses.screening.frames import present, runs
 from hmstore.schema import BOX_SIDE, Array
 
@@ -70,7 +71,7 @@ def inspect(people: Mapping[str, Signals], fps: float, source_fps: float) -> dic
         spouse: Inspection(
             signal=signal,
             present=seen[spouse][signal],
-            noise=noise(own[signal][::step]),
+            noise=noise((ops.rotation_offsets(own[signal]) if signal == "pose" else own[signal])[::step]),
             jumps=_stretches(jumped[spouse], fps),
             swaps=_stretches(np.concatenate(swapped[spouse]), fps),
             pose_frames=int(np.count_nonzero(seen[spouse].get("pose", False))),
@@ -102,7 +103,9 @@ def _velocities(signals: Signals, fps: float) -> dict[str, Array]:
     def velocity(name: str, values: Array) -> Array:
         if name == "motion":
             return values
-        positions = _centres(values) if name == "box" else values
+        if name == "pose":
+            return ops.rotation_steps(values) * fps
+        positions = _centres(values)
         return np.diff(positions, axis=0, prepend=positions[:1] * np.nan) * np.float32(fps)
 
     return {name: velocity(name, signals[name]) for name in JUMP if name in signals}

@@ -12,9 +12,7 @@ from .coordination import synchrony as synchrony
 from .coordination import synchrony_summary as synchrony_summary
 from .coordination import transitions as transitions
 from .correlation import CrossCorrelation as CrossCorrelation
-from .dynamics import PROTOCOLS as PROTOCOLS
 from .dynamics import acceleration as acceleration
-from .dynamics import check_protocol as check_protocol
 from .dynamics import displacement as displacement
 from .dynamics import dynamics_units as dynamics_units
 from .dynamics import rms as rms
@@ -26,6 +24,13 @@ from .line_spectra import predictor_to_lsf as predictor_to_lsf
 from .masks import segments as segments
 from .resampling import mean_rate as mean_rate
 from .resampling import resample as resample
+from .rotation_kernels import rotation_offsets as rotation_offsets
+from .rotation_kernels import rotation_steps as rotation_steps
+from .rotations import PROTOCOLS as PROTOCOLS
+from .rotations import as_series as as_series
+from .rotations import axes_of as axes_of
+from .rotations import check_protocol as check_protocol
 from .smoothing import smooth as smooth
 from .spectra import REFERENCE_FPS as REFERENCE_FPS
 from .spectra import spectrum as spectrum
+from .symmetry import mirror_images as mirror_images

@@ -12,6 +12,7 @@ from hmstore import parallel, schema
 from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
 from hmstore.ops import kmeans
 from hmstore.ops.contract import apply, by_session, operator
+from hmstore.ops.rotations import check_axes
 from hmstore.ops.windows import SETTINGS
 from hmstore.schema import Array
 
@@ -89,6 +90,8 @@ class Codebook:
             ours, theirs = self.dataset.attrs.get(name), features.attrs.get(name)
             if None not in (ours, theirs) and ours != theirs:
                 raise InputError(f"The codebook has {name}={ours!r}, but the features {theirs!r}. {fix}")
+        if "window" in self.dataset.attrs and "window" in features.attrs:
+            check_axes(self.dataset, features, "codebook")
         book, dims = self.dataset, list(self.dataset["centre"].dims)
         for dim in dims:
             ours, theirs = book[dim].values, features[dim].values if dim in features.coords else None

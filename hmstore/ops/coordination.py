@@ -12,6 +12,7 @@ from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.ops.contract import apply, operator
 from hmstore.ops.correlation import CrossCorrelation
+from hmstore.ops.rotations import as_series, axes_of
 from hmstore.ops.windows import Windows, sliding_windows
 from hmstore.schema import Array
 
@@ -25,13 +26,15 @@ def synchrony(
     max_lag: float = 5,
     min_overlap: float = 0.0,
     spouses: Sequence[str] | None = None,
+    protocol: str = "default",
 ) -> xr.DataArray:
     """Pearson's r between two people in sliding windows and at each lag, as rMEA defines it; all in seconds.
 
     At a positive lag the first person leads. Pairs with a missing frame are dropped, and a cell is missing
     if under `min_overlap` of its pairs are left. `spouses` picks two people, or their order.
+    `pose` enters as its `displacement`, or under `protocol="paper"` as its Euler angles.
     """
-    pair = _two_people(signal, spouses)
+    pair = as_series(_two_people(signal, spouses), protocol=protocol)
     plan = CrossCorrelation.of(pair, window=window, step=step, max_lag=max_lag, min_overlap=min_overlap)
     lag = xr.Variable("lag", plan.seconds, {"units": "s"})
     result = _for_each(plan.correlate, pair, ["spouse", "frame"], window=plan.windows.coordinate, lag=lag)
@@ -50,18 +53,24 @@ def synchrony_summary(r: xr.DataArray) -> xr.DataArray:
         raise InputError("A summary needs the result of hm.ops.synchrony, with its windows and lags.")
     kernel = partial(CrossCorrelation.summary, lag=r["lag"].values)
     result = _for_each(kernel, r, ["window", "lag"], summary=list(CrossCorrelation.SUMMARIES))
-    return schema.SYNCHRONY_SUMMARY.label(result)
+    return schema.SYNCHRONY_SUMMARY.label(result).assign_attrs(axes_of(r))
 
 
 @operator
 def coherence(
-    signal: xr.DataArray, *, window: float = 4.0, step: float = 2.0, spouses: Sequence[str] | None = None
+    signal: xr.DataArray,
+    *,
+    window: float = 4.0,
+    step: float = 2.0,
+    spouses: Sequence[str] | None = None,
+    protocol: str = "default",
 ) -> xr.DataArray:
     """Magnitude-squared coherence of two people per frequency, by Welch's method with a Hann taper.
 
     Windows in which either has a missing frame are left out. With n windows, unrelated people have about 1/n.
+    `pose` is as in `synchrony`.
     """
-    pair = _two_people(signal, spouses)
+    pair = as_series(_two_people(signal, spouses), protocol=protocol)
     windows = sliding_windows(pair, window, step)
     frequency = xr.Variable("frequency", np.fft.rfftfreq(windows.size, 1 / windows.fps), {"units": "Hz"})
     result = _for_each(partial(_coherence, windows=windows), pair, ["spouse", "frame"], frequency=frequency)
@@ -152,4 +161,4 @@ def _for_each(
 
 
 def _labelled(variable: schema.Variable, result: xr.DataArray, pair: xr.DataArray) -> xr.DataArray:
-    return variable.label(result).assign_attrs(spouses=pair["spouse"].values.tolist())
+    return variable.label(result).assign_attrs(axes_of(pair), spouses=pair["spouse"].values.tolist())

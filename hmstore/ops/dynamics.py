@@ -7,11 +7,11 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.ops import dynamics_kernels as kernels
+from hmstore.ops import rotation_kernels, rotations
 from hmstore.ops.contract import along_frames, apply, each, operator
 from hmstore.ops.masks import selection
+from hmstore.ops.rotations import OWN_AXES, axes_of, is_rotation
 from hmstore.schema import Kind, channels
-
-PROTOCOLS = ("default", "paper")
 
 _DERIVATIVE = xr.Coordinates({"derivative": schema.LABELS["derivative"]})
 
@@ -26,29 +26,42 @@ def displacement(
 ) -> xr.DataArray:
     """How far a signal is from its mean, or from `centre`, in the frames of `mask`.
 
-    An angle is centred on its mean over those frames, or under `protocol="paper"` on each segment's.
+    `pose` gives the rotation from its mean orientation over those frames, about the head's own axes.
+    Under `protocol="paper"` each Euler angle, like any other series, is centred on each segment's mean.
     A point gives its distance from its mean position over all valid frames, in `mask` or not.
     `motion` is summed within each segment, less the segment's mean.
     """
-    check_protocol(protocol)
+    units = dynamics_units(signal)[0]
+    if is_rotation(signal, protocol):
+        schema.frame_rate(signal)
+        offsets = rotations.per_frame(rotation_kernels.rotation_offsets, signal, mask, centre)
+        return schema.DISPLACEMENT.label(offsets, units=units).assign_attrs(OWN_AXES)
     series, form = position(signal, centre)
     series = _within(series, mask)
     if form != kernels.CENTRED:
         kernel = partial(kernels.displacement, fps=schema.frame_rate(signal), form=form, protocol=protocol)
         series = along_frames(kernel, series, float)
-    return schema.DISPLACEMENT.label(series, units=dynamics_units(signal)[0])
+    return schema.DISPLACEMENT.label(series, units=units).assign_attrs(axes_of(signal))
 
 
 @operator
-def velocity(signal: xr.DataArray, mask: xr.DataArray | None = None) -> xr.DataArray:
-    """The change of displacement per second. Frame n holds the step from n-1; `motion` stays as it is."""
-    return schema.VELOCITY.label(_derivative(signal, mask, 1), units=dynamics_units(signal)[1])
+def velocity(
+    signal: xr.DataArray, mask: xr.DataArray | None = None, *, protocol: str = "default"
+) -> xr.DataArray:
+    """The change of displacement per second. Frame n holds the step from n-1; `motion` stays as it is.
+
+    A step of `pose` is a rotation about the head's own axes, or under `protocol="paper"` a difference of
+    Euler angles.
+    """
+    return _derivative(signal, mask, 1, rotation=is_rotation(signal, protocol))
 
 
 @operator
-def acceleration(signal: xr.DataArray, mask: xr.DataArray | None = None) -> xr.DataArray:
-    """The change of velocity per second. Frame n holds the second difference of frames n-1, n and n+1."""
-    return schema.ACCELERATION.label(_derivative(signal, mask, 2), units=dynamics_units(signal)[2])
+def acceleration(
+    signal: xr.DataArray, mask: xr.DataArray | None = None, *, protocol: str = "default"
+) -> xr.DataArray:
+    """The change of velocity per second. Frame n holds the step to frame n+1 less the step from n-1."""
+    return _derivative(signal, mask, 2, rotation=is_rotation(signal, protocol))
 
 
 @operator
@@ -62,15 +75,22 @@ def rms(
     """The RMS of `displacement`, `velocity` and `acceleration`, pooled over the valid frames in `mask`.
 
     `frame` (and a point's `space`) gives way to the mask's own dimensions, such as `event`, and `derivative`.
-    `protocol="paper"` takes the RMS in each segment of 0.5 s or more, then the mean over segments; that
-    value falls as tracking gets worse.
+    Each point counts in the frames in which it is seen. `protocol="paper"` keeps Euler angles, and takes
+    the RMS in each segment of 0.5 s or more, then the mean over segments; that value falls as tracking gets
+    worse.
     """
-    check_protocol(protocol)
-    series, form = position(signal, centre)
-    arrays = [series] if mask is None else [series, selection(signal, mask)]
-    kernel = partial(kernels.rms, fps=schema.frame_rate(signal), form=form, protocol=protocol)
-    result = apply(kernel, arrays, [["frame"]] * len(arrays), {"derivative": 3})
-    return schema.RMS.label(result.assign_coords(_DERIVATIVE), units=", ".join(dynamics_units(signal)))
+    fps = schema.frame_rate(signal)
+    if is_rotation(signal, protocol):
+        kernel, axes = partial(rotation_kernels.rms, fps=fps), OWN_AXES
+        result = rotations.per_head(kernel, signal, mask, centre, {"angle": 3, "derivative": 3})
+        result = result.transpose(*(dim for dim in signal.dims if dim != "frame"), ...)
+    else:
+        series, form = position(signal, centre)
+        arrays = [series] if mask is None else [series, selection(signal, mask)]
+        kernel, axes = partial(kernels.rms, fps=fps, form=form, protocol=protocol), axes_of(signal)
+        result = apply(kernel, arrays, [["frame"]] * len(arrays), {"derivative": 3})
+    units = ", ".join(dynamics_units(signal))
+    return schema.RMS.label(result.assign_coords(_DERIVATIVE), units=units).assign_attrs(axes)
 
 
 @operator
@@ -109,11 +129,6 @@ def dynamics_units(signal: xr.DataArray) -> tuple[str, str, str]:
     return base, f"{base}/s", f"{base}/s²"
 
 
-def check_protocol(protocol: str) -> None:
-    if protocol not in PROTOCOLS:
-        raise InputError(f'`protocol` is "default" or "paper", not {protocol!r}.')
-
-
 def _for_each_point(centre: xr.DataArray | float, signal: xr.DataArray, dims: list[str]) -> xr.DataArray:
     if isinstance(centre, xr.DataArray) and all(
         dim in centre.dims and centre.get_index(dim).equals(signal.get_index(dim)) for dim in dims
@@ -126,7 +141,15 @@ def _within(series: xr.DataArray, mask: xr.DataArray | None) -> xr.DataArray:
     return series if mask is None else series.where(selection(series, mask))
 
 
-def _derivative(signal: xr.DataArray, mask: xr.DataArray | None, order: int) -> xr.DataArray:
-    series, form = position(signal)
-    kernel = partial(kernels.derivative, fps=schema.frame_rate(signal), form=form, order=order)
-    return along_frames(kernel, _within(series, mask), series.dtype)
+def _derivative(
+    signal: xr.DataArray, mask: xr.DataArray | None, order: int, *, rotation: bool
+) -> xr.DataArray:
+    fps, variable = schema.frame_rate(signal), schema.VELOCITY if order == 1 else schema.ACCELERATION
+    if rotation:
+        kernel = partial(rotation_kernels.derivative, fps=fps, order=order)
+        result, axes = rotations.per_frame(kernel, signal, mask), OWN_AXES
+    else:
+        series, form = position(signal)
+        kernel = partial(kernels.derivative, fps=fps, form=form, order=order)
+        result, axes = along_frames(kernel, _within(series, mask), series.dtype), axes_of(signal)
+    return variable.label(result, units=dynamics_units(signal)[order]).assign_attrs(axes)

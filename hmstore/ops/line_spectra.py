@@ -11,6 +11,7 @@ from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.ops.contract import operator
 from hmstore.ops.resampling import resample
+from hmstore.ops.rotations import as_series
 from hmstore.ops.spectra import REFERENCE_FPS
 from hmstore.ops.windows import Windows, fill_gaps, settings, sliding_windows
 from hmstore.schema import Array, Kind
@@ -30,13 +31,20 @@ _CHEBYSHEV = np.array(
 
 @operator
 def lsf(
-    signal: xr.DataArray, *, order: int = 10, window: float = 2.0, step: float = 1.0, max_gap: float = 0.0
+    signal: xr.DataArray,
+    *,
+    order: int = 10,
+    window: float = 2.0,
+    step: float = 1.0,
+    max_gap: float = 0.0,
+    protocol: str = "default",
 ) -> xr.DataArray:
     """The line spectral frequencies of a linear predictor in sliding windows, in radians at 30 Hz.
 
-    The predictor comes from the autocorrelation method, after resampling to 30 Hz. Windows and gaps are as
-    in `spectrum`. A window of zeros has no predictor and is missing.
+    The predictor comes from the autocorrelation method, after resampling to 30 Hz. Windows, gaps and `pose`
+    are as in `spectrum`. A window of zeros has no predictor and is missing.
     """
+    signal = as_series(signal, protocol=protocol)
     windows = sliding_windows(signal, window, step)
     if not 2 <= order <= min(MAX_ORDER, window * REFERENCE_FPS - 1):
         raise InputError(f"order is {order}. Give 2 to {MAX_ORDER}, and less than 30 x the window's seconds.")

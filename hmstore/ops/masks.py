@@ -13,9 +13,9 @@ from hmstore.schema import Array, channels
 def segments(signal: xr.DataArray, mask: xr.DataArray | None = None) -> xr.DataArray:
     """Number the runs of consecutive frames that are present and in `mask`, from 0; other frames get -1.
 
-    A frame is present when all its values are. `signal` may itself be a mask.
+    A frame is present when all its values are, or of a face's points, any one. `signal` may itself be a mask.
     """
-    whole = signal if signal.dtype == bool else abs(xr.dot(signal, dim=channels(signal))) < np.inf
+    whole = signal if signal.dtype == bool else _present(signal)
     chosen = whole if mask is None else whole & selection(signal, mask)
     return schema.SEGMENT.label(along_frames(_number_runs, chosen, np.int32))
 
@@ -35,6 +35,13 @@ def selection(signal: xr.DataArray, mask: xr.DataArray) -> xr.DataArray:
 
 def run_starts(chosen: Array) -> Array:
     return np.asarray(chosen & np.diff(chosen, prepend=False))
+
+
+def _present(signal: xr.DataArray) -> xr.DataArray:
+    whole: xr.DataArray = (
+        abs(xr.dot(signal, dim=[dim for dim in channels(signal) if dim != "landmark"])) < np.inf
+    )
+    return whole.any("landmark") if "landmark" in whole.dims else whole
 
 
 def _number_runs(chosen: Array) -> Array:

@@ -7,12 +7,16 @@ import xarray as xr
 
 from hmstore import schema
 from hmstore.errors import InputError
+from hmstore.ops import rotation_kernels, rotations
 from hmstore.ops.contract import along_frames, operator
 
 
 @operator
-def smooth(signal: xr.DataArray, *, window: float = 0.1) -> xr.DataArray:
-    """A quadratic Savitzky-Golay filter over `window` seconds. A window that meets a gap gives NaN."""
+def smooth(signal: xr.DataArray, *, window: float = 0.1, protocol: str = "default") -> xr.DataArray:
+    """A quadratic Savitzky-Golay filter over `window` seconds. A window that meets a gap gives NaN.
+
+    `pose` is filtered as a rotation and stays a `pose`; `protocol="paper"` filters each Euler angle.
+    """
     from scipy.ndimage import convolve1d
     from scipy.signal import savgol_coeffs
 
@@ -20,5 +24,9 @@ def smooth(signal: xr.DataArray, *, window: float = 0.1) -> xr.DataArray:
     if not 4 <= window * fps + 1e-6 <= 60 * fps:
         raise InputError(f"At {fps:g} fps, smooth over {4 / fps:.3g} to 60 s, not {window!r}.")
     weights = savgol_coeffs(2 * int(window * fps / 2 + 1e-6) + 1, 2)
+    if rotations.is_rotation(signal, protocol):
+        return rotations.per_frame(partial(rotation_kernels.filtered, weights=weights), signal).rename(
+            signal.name
+        )
     kernel = partial(convolve1d, weights=weights, output=np.float32, mode="constant", cval=np.nan)
     return along_frames(kernel, signal, np.float32)

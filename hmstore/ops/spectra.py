@@ -8,6 +8,7 @@ from numba import njit
 
 from hmstore import schema
 from hmstore.ops.contract import operator
+from hmstore.ops.rotations import as_series
 from hmstore.ops.windows import Windows, fill_gaps, settings, sliding_windows
 from hmstore.schema import Array
 
@@ -24,13 +25,20 @@ _BLOCK, _TERMS = 64, 5
 
 @operator
 def spectrum(
-    signal: xr.DataArray, *, window: float = 2.0, step: float = 1.0, max_gap: float = 0.0
+    signal: xr.DataArray,
+    *,
+    window: float = 2.0,
+    step: float = 1.0,
+    max_gap: float = 0.0,
+    protocol: str = "default",
 ) -> xr.DataArray:
     """Log power from 0.23 to 3.5 Hz in sliding windows, whose length and step are in seconds.
 
     Power is |DFT|^2 x (30 / fps)^2, with no taper or detrending, up to half the frame rate. A window that
     holds a missing frame is missing; gaps of up to `max_gap` seconds are first bridged by straight lines.
+    `pose` enters as its `displacement`, or under `protocol="paper"` as its Euler angles.
     """
+    signal = as_series(signal, protocol=protocol)
     windows = sliding_windows(signal, window, step)
     hertz = HEAD_BAND[windows.fps / 2 >= HEAD_BAND]
     kernel = functools.partial(_log_power, windows=windows, hertz=hertz)

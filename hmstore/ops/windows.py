@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.ops.contract import along_frames, apply
+from hmstore.ops.rotations import AXES
 from hmstore.schema import Array
 
 #: The attributes that say how windowed features were made, so that a codebook can refuse others.
-SETTINGS = ("signal_units", "window", "step", "max_gap")
+SETTINGS = ("signal_units", "window", "step", "max_gap", AXES)
 
 
 @dataclass(frozen=True)
@@ -70,5 +71,5 @@ def _bridge(values: Array, longest: int) -> Array:
 
 
 def settings(signal: xr.DataArray, window: float, step: float, max_gap: float) -> dict[str, object]:
-    values = (signal.attrs.get("units"), float(window), float(step), float(max_gap))
+    values = (signal.attrs.get("units"), float(window), float(step), float(max_gap), signal.attrs.get(AXES))
     return {name: value for name, value in zip(SETTINGS, values, strict=True) if value is not None}

@@ -23,6 +23,10 @@ _METHODS = (
     "and their logarithms were averaged for each person. The RMS of {} is pooled over each person's tracked "
     "frames. Derivatives are differences of neighbouring frames, unsmoothed and never across a gap."
 )
+_OWN_AXES = (
+    " Pose is taken about the head's own axes: as the rotation from its mean orientation, and from each "
+    "frame to the next."
+)
 
 
 @dataclass(kw_only=True, repr=False)
@@ -42,7 +46,7 @@ class MovementSection(Result):
         main = people["coverage"].where(people["signal"] == names[0], 0).rename(names[0])
         angles = people["pose_coverage"].rename("pose") if "pose" in names else main
         movement = cls(
-            methods=_METHODS.format(main.name, angles.name),
+            methods=_METHODS.format(main.name, angles.name) + (_OWN_AXES if "pose" in names else ""),
             drawn=_traces(store, ranked[len(ranked) // 2], names),
         )
         if (spectra := movement._summary(store, _mean_spectrum, main, "Spectra")) is not None:
@@ -88,7 +92,8 @@ def _traces(store: Store, session: str, names: list[str]) -> list[Figure]:
     for name in names:
         signal = one[name].isel(session=0, frame=slice(round(_TRACE_SECONDS * store.fps))).compute()
         people = [signal.sel(spouse=spouse) for spouse in store.spouses]
-        caption = f"The {name} at the start of session {session}, of middling quality. Breaks are gaps."
+        subject = "head's rotation from its mean orientation" if name == "pose" else name
+        caption = f"The {subject} at the start of session {session}, of middling quality. Breaks are gaps."
         figures.append(Figure(caption, [partial(plots.plot_trace, own) for own in people if own.count()]))
     return figures
 

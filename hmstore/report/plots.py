@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from hmstore import schema
+from hmstore import ops, schema
 from hmstore.analyses import style
 from hmstore.analyses.coverage import MIN_COVERAGE
 
@@ -52,8 +52,11 @@ def plot_coverage(quality: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_trace(signal: xr.DataArray, *, ax: Axes | None = None) -> Axes:
-    """One person's per-frame signal against time, with a line for each axis or angle."""
-    ax = style.axes(ax)
+    """One person's per-frame signal against time, with a line for each axis or angle.
+
+    `pose` is drawn as its displacement, about the head's own axes.
+    """
+    ax, signal = style.axes(ax), ops.as_series(signal)
     channels = _channels(signal, "frame")
     for n, (label, values) in enumerate(channels):
         ax.plot(signal["time"], values, color=_colour(n), linewidth=0.8, label=label)

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from scipy.spatial.transform import Rotation
 
-from hmstore import schema
+from hmstore import ops, schema
 from hmstore.analyses import screening
 from hmstore.schema import Array
 
@@ -32,6 +32,8 @@ def packed_people(arrays: list[xr.DataArray], traced: list[str], fps: float) -> 
 
 def _trace(array: xr.DataArray, values: Array, fps: float) -> dict[str, Any]:
     """A signal with the range to draw it in, which leaves out its most extreme values."""
+    if array.name == "pose":
+        values = ops.rotation_offsets(values)
     labels = array[array.dims[3]].values.tolist() if array.ndim == 4 else [array.name]
     values, known = values[:, : len(labels[:3])], values[np.isfinite(values)]
     high = float(f"{1.2 * np.percentile(np.abs(known), 99.5):.2g}") if known.size else 0

@@ -114,6 +114,6 @@ def test_the_store_keeps_the_result_and_can_make_it_again(store, case, tmp_path)
 
 def test_what_is_loaded_is_computed_at_once_and_what_is_not_stays_lazy(store):
     opened = xr.open_dataset(store.location, engine="hmstore")["pose"]
-    for signal in (store["pose"], store["pose"][1:].sel(angle="yaw").transpose(), opened):
+    for signal in (store["pose"], store["pose"][1:].sel(spouse="wife").transpose(), opened):
         assert ops.velocity(signal).chunks
         assert ops.velocity(signal.compute()).chunks is None

@@ -27,6 +27,11 @@ def sine(fps, amplitude=5, hertz=2, seconds=20):
     return amplitude * np.sin(2 * np.pi * hertz * np.arange(seconds * fps) / fps)[:, None] * np.ones(3)
 
 
+def nod(fps, **options):
+    """A sine in pitch alone, which is then about the head's own axis too."""
+    return sine(fps, **options) * [1, 0, 0]
+
+
 def frames(values):
     return xr.DataArray(np.array(values), dims="frame")
 
@@ -35,24 +40,24 @@ def frames(values):
 @pytest.mark.parametrize("fps", [30, 60])
 def test_a_sine_gives_its_known_rms_within_the_finite_differences_error(fps, protocol):
     gain = 2 * np.pi * 2 * np.sinc(2 / fps)
-    result = hm.ops.rms(signal("pose", sine(fps) + 40, fps), protocol=protocol)
+    result = hm.ops.rms(signal("pose", nod(fps) + np.array([40, 0, 0]), fps), protocol=protocol)
     assert result.dims == ("spouse", "angle", "derivative")
     assert result.attrs["units"] == "degrees, degrees/s, degrees/s²"
     np.testing.assert_allclose(result[0, 0], 5 * gain ** np.arange(3) / np.sqrt(2), rtol=2e-3)
 
 
 def test_motion_gives_the_rms_of_the_position_whose_steps_it_holds():
-    place = sine(30)
+    place = nod(30)
     steps = np.diff(place[:, :2], axis=0, prepend=np.nan) * 30
     expected = hm.ops.rms(signal("pose", place))[0, 0]
     np.testing.assert_allclose(hm.ops.rms(signal("motion", steps))[0, 0], expected, rtol=2e-3)
 
 
 def test_a_jump_hidden_in_a_gap_adds_no_spike():
-    values = sine(30)
-    values[300:] += 50
+    values = nod(30)
+    values[300:, 0] += 50
     values[300] = np.nan
-    clean, broken = (hm.ops.rms(signal("pose", v))[0, 0, 1:] for v in (sine(30), values))
+    clean, broken = (hm.ops.rms(signal("pose", v))[0, 0, 1:] for v in (nod(30), values))
     np.testing.assert_allclose(broken, clean, rtol=5e-3)
 
 
@@ -67,7 +72,7 @@ def test_a_point_moving_on_a_circle_has_displacement_but_no_velocity():
 def test_a_given_centre_replaces_the_mean():
     points = signal("landmarks", np.tile([3.0, 4.0, 0.0], (10, 49, 1)))
     assert hm.ops.rms(points, None, 0.0)[0, 0, 0] == 5
-    assert hm.ops.rms(signal("pose", np.full((10, 3), 7.0)), None, 4.0)[0, 0, 0] == 3
+    assert hm.ops.rms(signal("gaze", np.full((10, 2), 7.0)), None, 4.0)[0, 0, 0] == 3
 
 
 @given(st.sampled_from(list(SHAPES)), st.integers(0, 99))
@@ -95,7 +100,7 @@ def test_the_papers_rms_is_the_mean_over_segments_of_half_a_second():
 
 
 def test_each_event_gets_its_own_rms_and_an_empty_one_is_missing():
-    values = np.concatenate([sine(30, 1), sine(30, 3)])
+    values = np.concatenate([nod(30, amplitude=1), nod(30, amplitude=3)])
     first = np.arange(1200) < 600
     events = xr.DataArray(np.stack([first, ~first, first & ~first], axis=1), dims=("frame", "event"))
     result = hm.ops.rms(signal("pose", values), events)
@@ -112,9 +117,9 @@ def test_segments_number_the_runs_that_are_present_and_selected():
 
 
 def test_smoothing_keeps_a_parabola_and_never_reaches_across_a_gap():
-    values = (np.arange(20.0) ** 2)[:, None] * np.ones(3)
+    values = (np.arange(20.0) ** 2)[:, None] * np.ones(2)
     values[10] = np.nan
-    result = hm.ops.smooth(signal("pose", values), window=0.15).values[0, :, 0]
+    result = hm.ops.smooth(signal("gaze", values), window=0.15).values[0, :, 0]
     kept = np.r_[2:8, 13:18]
     assert np.flatnonzero(np.isfinite(result)).tolist() == kept.tolist()
     np.testing.assert_allclose(result[kept], kept**2, rtol=1e-5)

@@ -106,7 +106,7 @@ def test_each_series_of_a_lazy_corpus_gets_its_own_features(feature):
     pose = hm.catalogs.simulate_couples(3, seconds=10).pose
     corpus = feature(pose.chunk(session=1))
     assert corpus.dims[:4] == ("session", "spouse", "window", "angle")
-    np.testing.assert_array_equal(corpus[2, 1, :, 1], feature(pose[2, 1, :, 1]))
+    np.testing.assert_array_equal(corpus[2, 1, :, 1], feature(hm.ops.displacement(pose)[2, 1, :, 1]))
     assert feature(pose[:, :, :59]).sizes["window"] == 0
 
 

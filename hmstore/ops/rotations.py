@@ -1,0 +1,133 @@
+"""`pose` as a rotation, measured about the head's own axes so that the camera's place does not show."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from hmstore import schema
+from hmstore.errors import InputError
+from hmstore.ops import rotation_kernels
+from hmstore.ops.contract import apply
+from hmstore.ops.masks import selection
+from hmstore.schema import Array, Kind
+
+PROTOCOLS = ("default", "paper")
+
+#: The attribute that marks whatever was measured about the head's own axes. Euler angles lack it.
+AXES = "axes"
+OWN_AXES = {AXES: "head"}
+
+_ANGLES = schema.LABELS["angle"]
+_CORE = ["frame", "angle"]
+#: From `is_rotation`, through an operator and its wrapper, to the user's line.
+_CALLER = 4
+
+
+def check_protocol(protocol: str) -> None:
+    if protocol not in PROTOCOLS:
+        raise InputError(f'`protocol` is "default" or "paper", not {protocol!r}.')
+
+
+def is_rotation(signal: xr.DataArray, protocol: str, *, stacklevel: int = _CALLER) -> bool:
+    """Whether to take a signal about the head's own axes. Too few of its angles for that give a warning."""
+    check_protocol(protocol)
+    if protocol == "paper" or schema.kind_of(signal) is not Kind.ROTATION:
+        return False
+    if signal.sizes.get("angle") == len(_ANGLES) and set(_labels(signal)) == set(_ANGLES):
+        return True
+    warnings.warn(
+        f"`{signal.name}` lacks some of pitch, yaw and roll, so it is taken as a plain series, and the "
+        "result depends on where the camera stood. Give all three angles and select afterwards, as in "
+        'hm.ops.velocity(pose).sel(angle="pitch"), or pass protocol="paper" for Euler angles.',
+        stacklevel=stacklevel,
+    )
+    return False
+
+
+def as_series(signal: xr.DataArray, *, protocol: str = "default") -> xr.DataArray:
+    """A signal whose channels can be analysed one by one: `pose` as its displacement, any other as it is."""
+    if not is_rotation(signal, protocol, stacklevel=_CALLER + 1):
+        return signal
+    offsets = per_frame(rotation_kernels.rotation_offsets, signal)
+    units = signal.attrs.get("units", schema.POSE.units)
+    return schema.DISPLACEMENT.label(offsets, units=units).assign_attrs(OWN_AXES)
+
+
+def axes_of(signal: xr.DataArray | xr.Dataset) -> dict[str, str]:
+    """The mark of the head's own axes, if this has it, to hand on to a result."""
+    return {AXES: signal.attrs[AXES]} if AXES in signal.attrs else {}
+
+
+def check_axes(model: xr.Dataset, given: xr.DataArray, name: str) -> None:
+    """Refuse to apply what was fitted on Euler angles to the head's own axes, or the other way round."""
+    if axes_of(given) and not axes_of(model):
+        raise InputError(
+            f"`{given.name}` is about the head's own axes, but the {name} was fitted on Euler angles or "
+            f'another signal. Make `{given.name}` with protocol="paper", or fit the {name} again.'
+        )
+    if axes_of(model) and not axes_of(given):
+        raise InputError(
+            f"The {name} was fitted on rotations about the head's own axes, which `{given.name}` does not "
+            f'hold. Make it again from all three angles of `pose`, without protocol="paper".'
+        )
+
+
+def per_frame(
+    kernel: Callable[..., Array],
+    pose: xr.DataArray,
+    mask: xr.DataArray | None = None,
+    centre: xr.DataArray | float | None = None,
+) -> xr.DataArray:
+    """Run one of `rotation_kernels` that gives (frame, angle)."""
+    sizes = {dim: pose.sizes[dim] for dim in _CORE}
+    return per_head(kernel, pose, mask, centre, sizes).transpose(*pose.dims, ...)
+
+
+def per_head(
+    kernel: Callable[..., Array],
+    pose: xr.DataArray,
+    mask: xr.DataArray | None,
+    centre: xr.DataArray | float | None,
+    gives: dict[str, int],
+) -> xr.DataArray:
+    """Run one of `rotation_kernels` for each person and each of the mask's own labels."""
+    labels = _labels(pose)
+    chosen = xr.DataArray(np.ones(pose.sizes["frame"], bool), dims="frame")
+    if mask is not None:
+        chosen = selection(pose, mask)
+    if "angle" in chosen.dims:
+        chosen = chosen.all("angle")
+    arrays: list[Any] = [pose if labels == _ANGLES else pose.sel(angle=_ANGLES), chosen]
+    cores = [_CORE, ["frame"]]
+    if centre is not None:
+        arrays = list(xr.align(*arrays, _in_every_frame(centre, pose), copy=False))
+        cores.append(_CORE)
+
+    def run(*values: Array) -> Array:
+        leads = [own.shape[: own.ndim - len(core)] for own, core in zip(values, cores, strict=True)]
+        people = np.broadcast_shapes(*leads)
+        spread = [np.broadcast_to(v, people + v.shape[len(n) :]) for v, n in zip(values, leads, strict=True)]
+        result = np.empty((*people, *gives.values()), np.float32)
+        for person in np.ndindex(people):
+            result[person] = kernel(*(own[person] for own in spread))
+        return result
+
+    result = apply(run, arrays, cores, gives)
+    return result if labels == _ANGLES else result.sel(angle=labels)
+
+
+def _labels(angles: xr.DataArray) -> list[str]:
+    return list(angles.indexes.get("angle", _ANGLES))
+
+
+def _in_every_frame(centre: xr.DataArray | float, pose: xr.DataArray) -> xr.DataArray:
+    if isinstance(centre, xr.DataArray) and "angle" in centre.indexes:
+        if set(_labels(centre)) != set(_ANGLES):
+            raise InputError("A `centre` for `pose` is an orientation. Give it pitch, yaw and roll.")
+        centre = centre.sel(angle=_ANGLES)
+    elif isinstance(centre, xr.DataArray) and "angle" in centre.dims:
+        centre = centre.assign_coords(angle=_labels(pose)).sel(angle=_ANGLES)
+    return xr.DataArray(np.zeros((pose.sizes["frame"], len(_ANGLES))), dims=_CORE) + centre
