@@ -53,7 +53,8 @@ class Scorer:
         self._check_extra(store)
         settings = {field.name: about[field.name] for field in dataclasses.fields(Windowed)}
         # The codebook, and not the study's protocol, tells which angles the model has learnt.
-        windowed = Windowed(**settings | {"protocol": "default" if axes_of(self.dataset) else "paper"})
+        settings["protocol"] = "default" if axes_of(self.dataset) else "paper"
+        windowed = Windowed(**settings)
         codebook = Codebook(self.dataset)
         if "spouse" in codebook.dataset.dims:
             codebook = Codebook(codebook.dataset.sel(spouse=about["spouse"], drop=True))

@@ -72,7 +72,7 @@ def _complete(values: Array) -> Array:
 
 def _seen(face: Array) -> Array:
     """The infants who have some of the face's points in both tasks."""
-    return np.asarray(np.isfinite(face).any(axis=2).all(axis=(1, 2)))
+    return np.asarray(np.all(np.isfinite(face).any(axis=2), axis=(1, 2)))
 
 
 def _face_scores(points: Array, training: Array) -> tuple[Array, Array]:

@@ -35,7 +35,8 @@ def simulate_infants(
 
     With an `effect` of 0, the tasks are alike, and head, face and valence are unrelated. With 0.5, head and
     face move 50% more in the toy task; valence is higher with bubbles and lower with the toy; and pitch and
-    the mouth follow valence. Sex never matters. Every infant has a vigour of their own.
+    the mouth follow valence. Sex never matters. Every infant has a vigour of their own. The camera is in
+    front, and the effect is planted in Euler angles; about the head's own axes it is nearly the same.
 
     `memory` is the series' time constant in seconds: near `seconds`, they wander as random walks.
     `coverage` is the share of frames tracked in each task. To make a large study in pieces, give the number

@@ -230,9 +230,9 @@ def test_concurrent_validity_recovers_a_known_correlation_across_frame_rates(wri
     second = pose.where(pose["angle"] != "roll", unrelated) * xr.DataArray([0.5, -1, 1], dims="angle") + 7
     first = write(study.isel(frame=slice(None, None, 2)), fps=15)
     other = write(second.to_dataset(name="pose"), fps=30)
-    table = hm.analyses.concurrent_validity(first, other)
+    table = hm.analyses.concurrent_validity(first, other, protocol="paper")
     pd.testing.assert_frame_equal(
-        hm.analyses.hammal(first, **TASKS, reference=other.location).validity, table
+        hm.analyses.hammal(first, **TASKS, reference=other.location, protocol="paper").validity, table
     )
     np.testing.assert_allclose(table[["r", "slope"]][:2], [[1, 2], [-1, -1]], atol=0.02)
     assert table.ci_low[2] < 0 < table.ci_high[2]

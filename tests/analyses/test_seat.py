@@ -89,7 +89,7 @@ def test_synchrony_and_comparisons_are_the_same_from_any_seat(couples):
 
 def scorer_of(store, **options):
     result = hm.analyses.xiao(store, signal="pose", **SMALL, **options)
-    return result.scorer(spouse="wife")
+    return result.scorer(spouse="husband")
 
 
 def test_a_scorer_predicts_from_the_angles_that_it_learnt(couples):

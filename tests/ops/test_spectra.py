@@ -26,8 +26,9 @@ def tones(fps, seconds=12):
 def test_features_agree_with_the_literal_method(literal, offset):
     signal = hm.catalogs.simulate_couples(1, seconds=90, gaps=0).pose[0, 0, :2000, 0] + offset
     values = signal.values.astype(float)
-    np.testing.assert_allclose(hm.ops.spectrum(signal), literal.log_power_spectrum(values), atol=1e-5)
-    np.testing.assert_allclose(hm.ops.lsf(signal), literal.line_spectral_frequencies(values), atol=1e-5)
+    spectrum, lsf = hm.ops.spectrum(signal, protocol="paper"), hm.ops.lsf(signal, protocol="paper")
+    np.testing.assert_allclose(spectrum, literal.log_power_spectrum(values), atol=1e-5)
+    np.testing.assert_allclose(lsf, literal.line_spectral_frequencies(values), atol=1e-5)
 
 
 @given(size=st.integers(2, 128), seed=st.integers(0, 99))

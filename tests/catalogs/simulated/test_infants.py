@@ -22,9 +22,11 @@ def test_each_task_has_the_coverage_that_was_asked_for():
     np.testing.assert_allclose(tracked, [1, 0.7], atol=0.03)
 
 
-def test_the_planted_effect_has_its_stated_size():
-    null, planted = (hm.ops.rms(simulate(effect=effect)["pose"]).sel(angle="yaw") for effect in (0, 0.5))
-    np.testing.assert_allclose((planted / null)[:, 0, 1], [1, 1.5, 1, 1.5], rtol=1e-4)
+@pytest.mark.parametrize(("protocol", "tolerance"), [("paper", 1e-4), ("default", 0.01)])
+def test_the_planted_effect_has_its_stated_size(protocol, tolerance):
+    poses = (simulate(effect=effect)["pose"] for effect in (0, 0.5))
+    null, planted = (hm.ops.rms(pose, protocol=protocol).sel(angle="yaw") for pose in poses)
+    np.testing.assert_allclose((planted / null)[:, 0, 1], [1, 1.5, 1, 1.5], rtol=tolerance)
 
 
 def test_ratings_are_held_over_bins_of_a_second():
