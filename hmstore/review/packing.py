@@ -35,6 +35,7 @@ def _trace(array: xr.DataArray, values: Array, fps: float) -> dict[str, Any]:
     if array.name == "pose":
         values = ops.rotation_offsets(values)
     labels = array[array.dims[3]].values.tolist() if array.ndim == 4 else [array.name]
+    gaps = screening.runs(~screening.present(values))
     values, known = values[:, : len(labels[:3])], values[np.isfinite(values)]
     high = float(f"{1.2 * np.percentile(np.abs(known), 99.5):.2g}") if known.size else 0
     high, signed = high or 1.0, not known.size or known.min() < 0
@@ -44,7 +45,7 @@ def _trace(array: xr.DataArray, values: Array, fps: float) -> dict[str, Any]:
         "low": -high if signed else 0.0,
         "high": high,
         "range": f"{'±' if signed else '0 to '}{high:g} {units}",
-        "gaps": (screening.runs(~screening.present(values)) / fps).round(3).tolist(),
+        "gaps": (gaps / fps).round(3).tolist(),
         "values": _pack(values, np.int8, high),
     }
 

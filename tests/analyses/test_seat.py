@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from turned_heads import rotations, seen_from
 
 import hmstore as hm
@@ -111,3 +112,17 @@ def test_a_scorer_refuses_an_extra_feature_about_other_axes(couples):
     store.apply(hm.ops.rms, "pose")
     with pytest.raises(InputError, match="Fit the model again"):
         scorer.predict(store)
+
+
+def test_hidden_points_cost_no_coverage_and_no_synchrony(write):
+    points = hm.catalogs.simulate_infants(2, seconds=30, fps=10)["landmarks"]
+    mother = points.roll(frame=5) + 0.2 * points.roll(frame=100)
+    both = xr.concat([points, mother.assign_coords(spouse=["mother"])], "spouse")
+    turned = both.where(both.mean(["session", "spouse", "frame"]).sel(space="x", drop=True) > -0.05)
+    whole, part = write(both.to_dataset()), write(turned.to_dataset())
+    xr.testing.assert_equal(part.coverage(), whole.coverage())
+    options = {"signal": "landmarks", "window": 6, "step": 4, "max_lag": 1}
+    found, expected = (hm.analyses.dyads(store, **options).sessions for store in (part, whole))
+    assert found.windows.tolist() == expected.windows.tolist()
+    assert found.peak_lag.tolist() == [0.5] * 4
+    np.testing.assert_allclose(found.synchrony, expected.synchrony, rtol=0.1)

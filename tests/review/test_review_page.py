@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from pages_data import FPS, SPOUSES, grey_video, origin, session, store_of, tracks
+from turned_heads import rotations
 
 import hmstore as hm
 from hmstore.cli import main
@@ -78,7 +79,8 @@ def test_an_interval_marked_with_keys_changes_the_rms_once_applied(page, study, 
     after = store.compute(hm.ops.rms, "pose").sel(session="shaky", derivative="displacement")
     command("exclude", store.location, marks, "--undo")
     kept = np.delete(tracks()["pose"][0], np.s_[60:120], axis=0)
-    assert after[0].values == pytest.approx(kept.std(axis=0), rel=1e-4)
+    offsets = (rotations(kept).mean().inv() * rotations(kept)).as_rotvec(degrees=True)
+    assert after[0].values == pytest.approx(np.sqrt((offsets**2).mean(axis=0)), rel=1e-4)
     assert (after[0] < 0.8 * before[0]).all()
     assert after[1].equals(before[1])
     assert store.exclusions.empty
