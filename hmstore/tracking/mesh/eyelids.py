@@ -1,7 +1,7 @@
 """Measure the gap between the eyelids.
 
 Flow cannot follow a lid, which covers the eye in a frame or two, and the mesh looks too seldom. A network
-can, but is too slow for every frame. So it is run on an eye only when the eye looks different.
+can, but is too slow for every frame. So it reads an eye only when a glimpse of it shows that it has changed.
 """
 
 from __future__ import annotations
@@ -18,20 +18,20 @@ from hmstore.tracking.mesh.flow import Patches
 from hmstore.tracking.mesh.networks import Networks, Window
 from hmstore.tracking.video import Pyramid
 
-# The side of the network's crop, over the distance between the points beyond the eye's corners.
+# The side of the network's crop, over the distance between the points beside the eye.
 _CROP = 2.0
-# A glimpse of an eye has so many cells to a face width, and so many rows and columns: too few to take in
-# the brow or the rim of a pair of glasses.
-_CELLS, _ROWS, _COLUMNS = 70, 6, 12
-# The eye's place is not exact, so glimpses are compared at shifts of up to so many cells.
-_PLAY = 1
-# An eye has changed once its last reading's glimpse leaves this share of the variance unexplained, beyond
-# a variance that is noise.
-_CHANGE, _NOISE = 0.07, 0.15
-# Lids that have moved by so many face widths are read again, however alike they look, to see where they stop.
-_MOVING = 0.006
+# A glimpse has so many cells to a face width, and so many rows and columns: too few to take in the brow or
+# the rim of a pair of glasses. The eye's place is not exact, so it is compared at shifts of a cell.
+_CELLS, _ROWS, _COLUMNS = 70, 8, 14
+# An eye is read once so much of its glimpse has changed: while lids are moving, to see where they stop; if
+# the log of its openness has changed by so much too; and in any case.
+_CHANGE_IF_MOVING, _CHANGE, _OPENING, _ANY_CHANGE = 0.02, 0.05, 0.25, 0.4
+# Lids are moving if their gap has just changed by so many face widths.
+_MOVING = 0.007
+# A variance of brightness, and a size of edge, that are only noise.
+_NOISE, _FAINT = 0.15, 0.3
 # An eye is read until it is so many degrees past hidden, since the angle is not final yet.
-_MARGIN = 5.0
+_MARGIN = 3.0
 _LAST_READ = float(view.HIDDEN_BEYOND[UPPER_LIDS].max()) + _MARGIN
 # Seen along the face, at under this share of their height, the lids cannot be told apart.
 _LEAST_HEIGHT = 0.4
@@ -41,11 +41,10 @@ class Eyelids:
     """The two eyes of one head."""
 
     def __init__(self, networks: Networks) -> None:
-        self._networks = networks
+        self._networks, self._moving = networks, False
         self._gaps = np.full(UPPER_LIDS.shape, np.nan)
-        # A blank glimpse is like no eye, so the first is always read.
+        # Each eye at its last reading. No eye is like a blank, so the first is always read.
         self._glimpses = np.zeros((2, _ROWS, _COLUMNS))
-        self._moving = [False, False]
 
     def gaps(self, picture: Pyramid, patches: Patches, axes: Array) -> Array:
         """Each eye's outer and inner gap, in face widths as seen from the front; NaN if it is out of view."""
@@ -53,30 +52,29 @@ class Eyelids:
         height, roll = math.hypot(down_x, down_y), math.atan2(-down_x, down_y)
         azimuth, cell = math.degrees(math.atan2(-aside, ahead)), patches.width / _CELLS
         level = max(round(math.log2(cell)), 0)
+        moving, self._moving = self._moving, False
         for eye, (outer, inner) in enumerate(patches.rigid[BESIDE_EYES].tolist()):
             if (azimuth, -azimuth)[eye] > _LAST_READ or height < _LEAST_HEIGHT:
                 self._gaps[eye], self._glimpses[eye] = np.nan, 0
                 continue
             x, y = (outer[0] + inner[0]) / 2, (outer[1] + inner[1]) / 2
-            if self._moving[eye]:
-                self._glimpses[eye] = 0
-            if _renew(self._glimpses[eye], picture[level], 2.0**level, x, y, cell, roll):
+            place = x / 2**level, y / 2**level, cell / 2**level, roll
+            if _renew(self._glimpses[eye], picture[level], *place, moving or self._moving):
                 window = Window(x, y, _CROP * math.dist(outer, inner), roll)
-                pixels = self._networks.eye(picture.frame, window, mirrored=eye == 1)
-                gaps = pixels / (patches.width * height)
-                self._moving[eye] = abs((gaps - self._gaps[eye]).mean()) > _MOVING
+                gaps = self._networks.eye(picture.frame, window, mirrored=eye == 1) / (patches.width * height)
+                self._moving |= bool(abs((gaps - self._gaps[eye]).mean()) > _MOVING)
                 self._gaps[eye] = gaps
         return self._gaps
 
 
 @numba.njit(forceinline=True)
 def _glimpse(image: Array, x: float, y: float, cell: float, roll: float) -> Array:
-    """The picture around a point, with room to shift. Beyond its edge, the edge goes on."""
-    glimpse = np.empty((_ROWS + 2 * _PLAY, _COLUMNS + 2 * _PLAY))
+    """The picture around a point. Beyond its edge, the edge goes on."""
+    glimpse = np.empty((_ROWS, _COLUMNS))
     cos, sin = cell * math.cos(roll), cell * math.sin(roll)
-    for row in range(glimpse.shape[0]):
-        for column in range(glimpse.shape[1]):
-            across, down = column - (glimpse.shape[1] - 1) / 2, row - (glimpse.shape[0] - 1) / 2
+    for row in range(_ROWS):
+        for column in range(_COLUMNS):
+            across, down = column - (_COLUMNS - 1) / 2, row - (_ROWS - 1) / 2
             u = min(max(x + cos * across - sin * down, 0), image.shape[1] - 2)
             v = min(max(y + sin * across + cos * down, 0), image.shape[0] - 2)
             left, top = int(u), int(v)
@@ -88,26 +86,46 @@ def _glimpse(image: Array, x: float, y: float, cell: float, roll: float) -> Arra
 
 
 @numba.njit(forceinline=True)
-def _alike(known: Array, glimpse: Array, top: int, left: int) -> bool:
-    """Whether a part of a glimpse is the known one, but for brightness, contrast and noise."""
-    a = b = aa = ab = bb = 0.0
-    for row in range(_ROWS):
-        for column in range(_COLUMNS):
-            old, new = known[row, column], glimpse[top + row, left + column]
-            a, b, aa, ab, bb = a + old, b + new, aa + old * old, ab + old * new, bb + new * new
-    aa, ab, bb = aa - a * a / known.size, ab - a * b / known.size, bb - b * b / known.size
-    return aa > 0 and bb - ab * abs(ab) / aa < _CHANGE * bb + _NOISE * known.size
+def _change(known: Array, glimpse: Array, down: int, across: int) -> float:
+    """The variance of the difference between two glimpses at a shift, over their own, beyond noise."""
+    a = b = squares = products = 0.0
+    for row in range(1, _ROWS - 1):
+        for column in range(1, _COLUMNS - 1):
+            old, new = known[row, column], glimpse[row + down, column + across]
+            a, b, squares, products = a + old, b + new, squares + old * old + new * new, products + old * new
+    count = (_ROWS - 2) * (_COLUMNS - 2)
+    squares, products = squares - (a * a + b * b) / count, products - a * b / count
+    return 2 * (squares - 2 * products - _NOISE * count) / (squares + _NOISE * count)
+
+
+@numba.njit(forceinline=True)
+def _openness(glimpse: Array) -> float:
+    """The log of the strength of upright edges. The iris has them, and the lashes of a shut eye lie flat."""
+    light = x = y = xx = yy = 0.0
+    for row in range(2, _ROWS - 2):
+        for column in range(3, _COLUMNS - 3):
+            dx = glimpse[row, column + 1] - glimpse[row, column - 1]
+            dy = glimpse[row + 1, column] - glimpse[row - 1, column]
+            light, x, y, xx, yy = light + glimpse[row, column], x + dx, y + dy, xx + dx * dx, yy + dy * dy
+    count = (_ROWS - 4) * (_COLUMNS - 6)
+    upright = math.sqrt(abs(xx - x * x / count) / count) + _FAINT
+    flat = math.sqrt(abs(yy - y * y / count) / count) + _FAINT
+    return math.log(upright / math.sqrt(flat * (light / count + _FAINT)))
 
 
 @numba.njit(cache=True, nogil=True)
-def _renew(known: Array, image: Array, scale: float, x: float, y: float, cell: float, roll: float) -> bool:
+def _renew(known: Array, image: Array, x: float, y: float, cell: float, roll: float, moving: bool) -> bool:
     """Say whether the eye at a point has changed from its `known` glimpse, and if so keep the new one."""
-    glimpse = _glimpse(image, x / scale, y / scale, cell / scale, roll)
-    for top in range(2 * _PLAY + 1):
-        for left in range(2 * _PLAY + 1):
-            if _alike(known, glimpse, top, left):
+    glimpse, least = _glimpse(image, x, y, cell, roll), _ANY_CHANGE
+    if moving:
+        least = _CHANGE_IF_MOVING
+    elif abs(_openness(glimpse) - _openness(known)) > _OPENING:
+        least = _CHANGE
+    for down in range(-1, 2):
+        for across in range(-1, 2):
+            if _change(known, glimpse, down, across) < least:
                 return False
     for row in range(_ROWS):
         for column in range(_COLUMNS):
-            known[row, column] = glimpse[_PLAY + row, _PLAY + column]
+            known[row, column] = glimpse[row, column]
     return True

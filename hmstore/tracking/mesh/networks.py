@@ -142,9 +142,10 @@ class LidGauge(_Network):
     _UPPER, _LOWER = (11, 13), (3, 5)
 
     def _crop(self, frame: Frame, matrix: Array) -> Array:
-        """At full contrast: in a dim picture, the network takes a shut eye for half open."""
-        crop = super()._crop(frame, matrix)
-        return cv2.normalize(crop, np.empty_like(crop), 0, 255, cv2.NORM_MINMAX)
+        """Grey, which is quicker, and at full contrast: a dim eye that is shut is taken for half open."""
+        flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (self.size, self.size)
+        crop = cv2.warpAffine(frame.luma, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.cvtColor(cv2.normalize(crop, crop, 0, 255, cv2.NORM_MINMAX), cv2.COLOR_GRAY2RGB)
 
     def __call__(self, frame: Frame, window: Window, *, mirrored: bool) -> Array:
         """The pixels between an eye's lids, down the window: toward the outer corner, and toward the inner.
