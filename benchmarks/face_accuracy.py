@@ -17,6 +17,8 @@ DATA, SOLO = SHARED / "data", {"solo": None}
 UPPER_LIDS, LOWER_LIDS = [20, 21, 26, 27], [24, 23, 30, 29]
 #: A blink is a dip of this prominence in the lids' gap over its median.
 PROMINENCE = 0.3
+#: The tags are rounded to so many seconds.
+ROUNDING = 0.001
 #: A person counts if they have a pose in so many frames.
 FEWEST_FRAMES = 60
 
@@ -34,7 +36,9 @@ def blinks() -> pd.DataFrame:
         points = person.landmarks.values
         gap = np.nanmean(np.linalg.norm(points[:, UPPER_LIDS] - points[:, LOWER_LIDS], axis=-1), axis=1)
         dips = person.time.values[find_peaks(-gap / np.median(gap), prominence=PROMINENCE)[0]]
-        hits = sum(((start <= dips) & (dips <= end)).any() for _, start, end in tags.values)
+        hits = sum(
+            ((start - ROUNDING <= dips) & (dips <= end + ROUNDING)).any() for _, start, end in tags.values
+        )
         rows[tuple(video.removesuffix(".avi").split("_"))] = len(tags), len(dips), hits
     clips = pd.DataFrame(rows, ["tagged", "found", "hits"]).T
     table = pd.concat([*(clips.groupby(level=n).sum() for n in (0, 1)), clips.sum().to_frame("all").T])
