@@ -26,12 +26,12 @@ _CELLS, _ROWS, _COLUMNS = 70, 8, 14
 # An eye is read once so much of its glimpse has changed: while lids are moving, to see where they stop; if
 # the log of its openness has changed by so much too; and in any case.
 _CHANGE_IF_MOVING, _CHANGE, _OPENING, _ANY_CHANGE = 0.02, 0.05, 0.25, 0.4
-# Lids are moving if their gap has just changed by so many face widths.
-_MOVING = 0.007
+# Lids are moving if their last reading changed by so many face widths, and is at most so many seconds old.
+_MOVING, _JUST = 0.007, 0.15
 # A variance of brightness, and a size of edge, that are only noise.
 _NOISE, _FAINT = 0.15, 0.3
 # An eye is read until it is so many degrees past hidden, since the angle is not final yet.
-_MARGIN = 3.0
+_MARGIN = 2.0
 _LAST_READ = float(view.HIDDEN_BEYOND[UPPER_LIDS].max()) + _MARGIN
 # Seen along the face, at under this share of their height, the lids cannot be told apart.
 _LEAST_HEIGHT = 0.4
@@ -41,7 +41,7 @@ class Eyelids:
     """The two eyes of one head."""
 
     def __init__(self, networks: Networks) -> None:
-        self._networks, self._moving = networks, False
+        self._networks, self._moved = networks, [-math.inf, -math.inf]
         self._gaps = np.full(UPPER_LIDS.shape, np.nan)
         # Each eye at its last reading. No eye is like a blank, so the first is always read.
         self._glimpses = np.zeros((2, _ROWS, _COLUMNS))
@@ -51,18 +51,17 @@ class Eyelids:
         (_, down_x, _), (_, down_y, _), (aside, _, ahead) = axes.tolist()
         height, roll = math.hypot(down_x, down_y), math.atan2(-down_x, down_y)
         azimuth, cell = math.degrees(math.atan2(-aside, ahead)), patches.width / _CELLS
-        level = max(round(math.log2(cell)), 0)
-        moving, self._moving = self._moving, False
+        level, time = max(round(math.log2(cell)), 0), picture.frame.time
         for eye, (outer, inner) in enumerate(patches.rigid[BESIDE_EYES].tolist()):
             if (azimuth, -azimuth)[eye] > _LAST_READ or height < _LEAST_HEIGHT:
                 self._gaps[eye], self._glimpses[eye] = np.nan, 0
                 continue
             x, y = (outer[0] + inner[0]) / 2, (outer[1] + inner[1]) / 2
             place = x / 2**level, y / 2**level, cell / 2**level, roll
-            if _renew(self._glimpses[eye], picture[level], *place, moving or self._moving):
+            if _renew(self._glimpses[eye], picture[level], *place, time - max(self._moved) < _JUST):
                 window = Window(x, y, _CROP * math.dist(outer, inner), roll)
                 gaps = self._networks.eye(picture.frame, window, mirrored=eye == 1) / (patches.width * height)
-                self._moving |= bool(abs((gaps - self._gaps[eye]).mean()) > _MOVING)
+                self._moved[eye] = time if abs((gaps - self._gaps[eye]).mean()) > _MOVING else -math.inf
                 self._gaps[eye] = gaps
         return self._gaps
 
