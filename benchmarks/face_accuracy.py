@@ -23,8 +23,12 @@ ROUNDING = 0.001
 FEWEST_FRAMES = 60
 
 
-def people(*patterns: str, positions: dict = PAIR) -> dict[str, xr.Dataset]:
-    tracks = {video.stem: track(video, positions) for name in patterns for video in sorted(DATA.glob(name))}
+def people(*patterns: str, positions: dict = PAIR, **options: float) -> dict[str, xr.Dataset]:
+    tracks = {
+        video.stem: track(video, positions, **options)
+        for name in patterns
+        for video in sorted(DATA.glob(name))
+    }
     return {f"{name} {who}": result.sel(spouse=who) for name, result in tracks.items() for who in positions}
 
 
@@ -32,7 +36,11 @@ def blinks() -> pd.DataFrame:
     """Dips in the lids' gap against the tagged blinks, by person and by the clip's kind."""
     rows = {}
     for video, tags in pd.read_csv(DATA / "blinks" / "blinks.csv").groupby("video"):
-        person = track(DATA / "blinks" / video, SOLO).sel(spouse="solo").dropna("frame", subset=["pose"])
+        person = (
+            track(DATA / "blinks" / video, SOLO)
+            .sel(spouse="solo")
+            .dropna("frame", subset=["landmarks"], how="all")
+        )
         points = person.landmarks.values
         gap = np.nanmean(np.linalg.norm(points[:, UPPER_LIDS] - points[:, LOWER_LIDS], axis=-1), axis=1)
         dips = person.time.values[find_peaks(-gap / np.median(gap), prominence=PROMINENCE)[0]]
@@ -56,7 +64,7 @@ def _speeds(person: xr.Dataset) -> xr.DataArray:
 
 def still() -> pd.DataFrame:
     """The landmarks of faces that turn with no expression (truth, side) or little (sensor)."""
-    faces = people("truth/[ab].mp4", "side/*.mp4") | people("sensor/*.mp*", positions=SOLO)
+    faces = people("truth/[ab].mp4", "side/*.mp4", fov=0) | people("sensor/*.mp*", positions=SOLO)
     rows = {
         name: {
             "SD": rms(person.landmarks.std("frame")),
