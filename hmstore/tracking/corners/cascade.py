@@ -41,8 +41,13 @@ class Square:
     #: When it was last found in a new place, and whether it has moved since. Lamps and portraits never do.
     found: float = -math.inf
     has_moved: bool = False
-    #: The cascade knows only upright faces.
+    #: The cascade knows only upright, frontal faces.
     roll: float = 0.0
+    aside: float = 0.0
+
+    @property
+    def proven(self) -> bool:
+        return self.side > 0
 
     @property
     def width(self) -> float:

@@ -62,6 +62,8 @@ _SLACK, _SLACK_SHARE, _HOLD, _HOLD_SHARE = 0.002, 0.07, 0.015, 0.1
 _FAIR_MATCH = 0.3
 # A patch that is lost in a step of under so many face widths was covered, and not blurred or turned away.
 _QUIET = 0.08
+# A face has kept its patches if this share holds, and this share of covered ones hints at a cover.
+_KEPT, _HINT = 0.85, 0.15
 # Its successors' weight: enough to be matched, and too little to count.
 _ON_TRIAL = 1e-4
 
@@ -120,14 +122,17 @@ class Patches:
         self._trust = np.ones(_COUNT)
         self._cover = Cover(_COUNT)
         self._velocity = np.zeros(2)
-        self._usual, self._pace = 0.0, math.inf
+        self._usual, self._support, self._pace = 0.0, 1.0, math.inf
 
     @property
     def rigid(self) -> Array:
         """Where the rigid points of the latest mesh have been carried to."""
         return self._points[_FACE]
 
-    def lay_on_face(self, face: Face) -> None:
+    def lay_on_face(self, face: Face, *, plain: bool) -> None:
+        """On a face that is in `plain` view and has kept its patches, any cover is too small to matter."""
+        if plain and self._support > _KEPT:
+            self._cover.patches[:] = False
         old = self._clear(face.centre[:2], face.width)
         skull = face.axes @ _SKULL_CENTRE + _SKULL_RADIUS * _SKULL_DOME
         self._points[: _SKULL.start] = face.mesh[_VERTICES] - face.centre
@@ -157,7 +162,11 @@ class Patches:
     def cover(self) -> float:
         """The share of the patches that something has come before."""
         covered = self._cover.patches
-        return float(covered.sum() / (covered | (self._weight > 0)).sum()) if covered.any() else 0.0
+        if not covered.any():
+            return 0.0
+        share = float(covered.sum() / (covered | (self._weight > 0)).sum())
+        # A fast cover takes patches before they can be known for covered.
+        return max(share, 1 - self._support) if share > _HINT else share
 
     def _clear(self, centre: Array, width: float) -> tuple[Array, Array]:
         """Gives the old patches' places, and which of them held."""
@@ -185,10 +194,11 @@ class Patches:
             before[self._level], after[self._level], self.centre / scale, self.width / scale
         )
         own = np.where(fit.likeness[_MOBILE, None] > _FAIR_MATCH, fit.stray[_MOBILE] / self.width, np.nan)
-        return Step(fit.motion[SHIFT], fit.motion[TURN], fit.doubt, fit.held / self._usual, change, own)
+        return Step(fit.motion[SHIFT], fit.motion[TURN], fit.doubt, self._support, change, own)
 
     def _accept(self, fit: _Fit, interval: float) -> None:
         self._usual, self._velocity = max(fit.held, self._usual), fit.motion[SHIFT] / interval
+        self._support = fit.held / self._usual
         self.centre, self.width = self.centre + fit.motion[SHIFT], self.width * math.exp(fit.motion[GROWTH])
         self._points = fit.points
         self._points[_MOBILE, :2] += fit.stray[_MOBILE]

@@ -80,6 +80,11 @@ class Follower:
         return float(self._roll + self._turn[2])
 
     @property
+    def aside(self) -> float:
+        """The sine of the face's turn from the camera. One that the mesh cannot see counts as a profile."""
+        return math.hypot(*self._face.axes[:2, 2]) if self._face else 1.0
+
+    @property
     def odds(self) -> float:
         """The mesh's log odds of a face at the latest look."""
         return self._face.odds if self._face else -math.inf
@@ -146,7 +151,7 @@ class Follower:
         self._looked = frame.time
         refreshed = self._face and self._sighter.mesh(frame, self._face.carried(self.centre, self.width))
         found, covered = refreshed or self._detect(frame), self.covered
-        if covered and not (isinstance(found, Face) and found.odds > SURE):
+        if covered and not (isinstance(found, Face) and found.odds > PLAIN):
             # The networks also find faces in what hides one.
             found = None
             if self._patches.cover > _MOST_COVER:
@@ -184,12 +189,18 @@ class Follower:
     def _sight(self, frame: Frame, found: Face | Detection) -> None:
         self._seen, self._roll, self._turn = frame.time, found.window.roll, np.zeros(3)
         if isinstance(found, Face):
+            vouched = not self.suspect or self.proven
             self._face, self._meshed, self._best_odds = found, frame.time, max(self._best_odds, found.odds)
-            self._patches.lay_on_face(found)
+            self._patches.lay_on_face(found, plain=found.odds > PLAIN)
             if found.odds > PLAIN:
                 self._plain, self._since_plain, self._plain_place = frame.time, np.zeros(3), self.centre
             # Where patches are failing, or the face was lost until now, something may be covering it.
-            if found.odds > SURE and len(self.trail) > 1 and self.trail.steps["support"][-1] > _UNCOVERED:
+            if (
+                found.odds > SURE
+                and vouched
+                and len(self.trail) > 1
+                and self.trail.steps["support"][-1] > _UNCOVERED
+            ):
                 self.trail.appearance.add(frame, found)
         else:
             self._face = None

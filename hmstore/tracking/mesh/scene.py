@@ -164,10 +164,14 @@ class Scene:
         """Start to follow those faces that are new, and say whether any was."""
         known = len(self._heads)
         for detection in detections:
-            if len(self._heads) < self._expected + MOST_BYSTANDERS and self._is_new(detection):
+            if len(self._heads) < self._expected + MOST_BYSTANDERS and self._is_new(detection, sure=sure):
                 head = Follower(self._networks, frame, len(self.time) - 1, detection, roll)
                 # From a rough detection, the mesh may have closed in on a face that is already followed.
-                if self._is_new(head) and (head.odds > SURE or not sure) and self._admits(head, detection):
+                if (
+                    self._is_new(head, sure=sure)
+                    and (head.odds > SURE or not sure)
+                    and self._admits(head, detection)
+                ):
                     self._heads.append(head)
         return len(self._heads) > known
 
@@ -179,5 +183,7 @@ class Scene:
             return True
         return (head.odds > SURE or detection.in_profile) and head.found - max(covers) > _WARY
 
-    def _is_new(self, face: Detection | Follower) -> bool:
-        return face.width > _SMALLEST_FACE and all(head.distance(face) > _APART for head in self._heads)
+    def _is_new(self, face: Detection | Follower, *, sure: bool) -> bool:
+        """A face that must be `sure` may take the place of one that is not."""
+        rivals = [head for head in self._heads if head.proven or not sure]
+        return face.width > _SMALLEST_FACE and all(head.distance(face) > _APART for head in rivals)

@@ -16,7 +16,7 @@ _ROUGH_ODDS = -4.0
 # The odds by which an upright face is likelier beforehand, and by which one way up is settled.
 _UPRIGHT_ODDS, _SETTLED = 10.0, 25.0
 # Seconds between trials of the other way up: at first, their growth, and at most.
-_FIRST_WAIT, _GROWTH, _LONGEST_WAIT = 0.7, 2.5, 10.0
+_FIRST_WAIT, _GROWTH, _LONGEST_WAIT = 0.3, 3.0, 10.0
 
 
 class Sighter:

@@ -32,12 +32,12 @@ _CLEAREST = 0.25
 _SILENT = 0.1
 # Nobody who has moved keeps from blinking and breathing for so many seconds.
 _LONGEST_STILL = 10.0
-# An encoder takes a frame or two to settle on a picture, with under this share of the change before.
-_SETTLING = 0.05
+# A hold has so many silent frames in a row. In the rest of it, a step is under so many face widths.
+_LEAST_SILENCE, _UNMOVED = 3, 0.001
 # A hold's edge is abrupt at so many face widths a second.
-_ABRUPT = 0.1
-# It ends in a jump at so many times the change that follows, and at least at this one.
-_JUMP, _LEAST_JUMP = 4, 10
+_ABRUPT = 0.2
+# It ends in a jump at so many times the most change that follows, and at least at this one.
+_JUMP, _LEAST_JUMP = 2.5, 10
 # A face is at rest in a step of under so many widths. It has grain if under this share of those are silent.
 _AT_REST, _RARELY = 0.0015, 0.05
 # Pictures that came at an even rate get the mean time of so many.
@@ -111,8 +111,8 @@ def _copies(time: Array, change: Array, moves: Array) -> tuple[Array, Array]:
     """The frames that are copies, and those of them in which a movement stops dead and then carries on."""
     sizes = np.linalg.norm(moves, axis=1)
     activity = (change + _CHANGE_NOISE) * (sizes + _MOVE_NOISE)
-    # Nothing follows the last frame to tell against it.
-    around = np.r_[activity, np.inf]
+    # Where a track begins or ends, there is nothing to tell against a copy.
+    around = np.nan_to_num(np.r_[activity, np.nan], nan=np.inf)
     sure, likely = np.zeros((2, len(time)), bool)
     busiest = activity[1:]
     for length in range(1, min(_frames_in(LONGEST_HOLD, time), len(time) - 1)):
@@ -187,31 +187,22 @@ def _freezes(time: Array, change: Array, sizes: Array) -> Array:
     """The frames of long holds that a person cannot have made by sitting still."""
     span = _frames_in(LONGEST_HOLD, time)
     silent = change < _SILENT
-    # A key frame changes every pixel a little.
-    lone = ndimage.convolve1d(1 - silent, np.ones(2 * span + 1, int), mode="constant") == 1
-    holds = [(a, b) for a, b in _runs(silent | (lone & (sizes < _MOVE_NOISE))) if b - a >= max(span, 2)]
+    settling = (sizes < _UNMOVED) & (change < _LEAST_JUMP)
     held = np.zeros(len(time), bool)
-    for start, stop in holds:
-        held[start - _settling(change, sizes, start) : stop] = True
+    for start, stop in _runs(silent):
+        # An encoder takes a while to settle on a picture, and starts again at each key frame.
+        if stop - start >= _LEAST_SILENCE:
+            moved = np.flatnonzero(~settling[max(start - 2 * span, 0) : start][::-1])
+            held[start - (moved[0] if len(moved) else 2 * span) : stop] = True
+    held = ndimage.binary_opening(held, np.ones(max(span, _LEAST_SILENCE)))
     # Where a face at rest shows the camera's grain, silence is never stillness.
-    at_rest = silent[~held & (sizes < _AT_REST)]
+    long = ndimage.binary_opening(silent, np.ones(max(span, _LEAST_SILENCE)))
+    at_rest = silent[ndimage.binary_opening(~long & (sizes < _AT_REST), np.ones(span // 2 + 1))]
     if len(at_rest) > 2 * span and at_rest.mean() < _RARELY:
-        return held
+        return np.asarray(long | (held & (change < _CHANGE_NOISE)))
     for start, stop in _runs(held):
         held[start:stop] = _is_freeze(time, change, sizes, slice(start, stop), span)
     return held
-
-
-def _settling(change: Array, sizes: Array, start: int) -> int:
-    """The frames before a silence in which an encoder was still settling on the picture."""
-    first = start
-    while (
-        first > 2
-        and sizes[first - 1] < _AT_REST
-        and change[first - 1] < _SETTLING * change[first - 3 : first - 1].max()
-    ):
-        first -= 1
-    return start - first
 
 
 def _is_freeze(time: Array, change: Array, sizes: Array, hold: slice, span: int) -> bool:
@@ -224,7 +215,7 @@ def _is_freeze(time: Array, change: Array, sizes: Array, hold: slice, span: int)
         return True
     if hold.stop == len(time):
         return is_abrupt(hold.start - 1)
-    following = np.quantile(np.nan_to_num(np.r_[change[hold.stop + 1 :][:span], 0]), 0.75)
+    following = np.nanmax(np.r_[change[hold.stop + 1 :][:span], 0])
     # Where the change is unknown, the jump was too far for flow.
     jumps = not change[hold.stop] < max(_JUMP * following, _LEAST_JUMP)
     return jumps or (is_abrupt(hold.start - 1) and is_abrupt(hold.stop))

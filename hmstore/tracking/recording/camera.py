@@ -7,6 +7,7 @@ from typing import Protocol
 
 import cv2
 import numpy as np
+import pandas as pd
 from scipy import ndimage
 
 from hmstore.schema import Array
@@ -19,11 +20,14 @@ MOVING, _FAST = 0.02, 0.1
 _REACH, _WORKING_WIDTH = 3.0, 30
 # For x and for y there are up to so many, each in a cell of so many pixels, on a slope of so many greys.
 _PATCHES, _CELL, _EDGE = 16, 12, 2.0
+# A place is a head's own if it is under this share as far from it as from any other.
+_NEARER = 0.85
 # A patch needs so many pixels on each side.
 _BORDER = 7
 # A person in face widths, with y down the face: the head and hair, then the shoulders and all below.
 _OUTLINE = np.array([(0.7, -1.5), (1.15, -0.8), (1.15, 0.75), (1.9, 1.2), (2.2, 9)])
 _OUTLINE = np.vstack([_OUTLINE, _OUTLINE[::-1] * [-1, 1]])
+_PROFILE_BULK = 0.75
 # Seconds between measurements and between layings while the camera rests, and between layings while it moves.
 _GLANCE, _RELAY_AT_REST, _RELAY_MOVING = 0.09, 3.0, 0.7
 # It rests once it has not moved for so many seconds.
@@ -58,6 +62,16 @@ class Place(Protocol):
     def width(self) -> float: ...
     @property
     def roll(self) -> float: ...
+    @property
+    def proven(self) -> bool: ...
+    @property
+    def aside(self) -> float:
+        """How far the face is turned: 0 toward the camera, and 1 in profile."""
+
+
+def _bulk(head: Place) -> float:
+    """The width of a frontal face whose head would reach as far. In profile, the skull lies to one side."""
+    return head.width * (1 + _PROFILE_BULK * head.aside**2)
 
 
 class Backdrop:
@@ -103,16 +117,18 @@ class Backdrop:
     def _lay(self, picture: Pyramid, head: Place, everyone: Sequence[Place]) -> None:
         self._laid, self._level = picture.frame.time, max(int(math.log2(head.width / _WORKING_WIDTH)), 0)
         scale = 2**self._level
-        corner = ((head.centre - _REACH * head.width) / scale).astype(int).clip(0)
-        right, bottom = ((head.centre + _REACH * head.width) / scale).astype(int).clip(0)
+        corner = ((head.centre - _REACH * _bulk(head)) / scale).astype(int).clip(0)
+        right, bottom = ((head.centre + _REACH * _bulk(head)) / scale).astype(int).clip(0)
         around = picture[self._level][corner[1] : bottom, corner[0] : right]
         free = np.zeros_like(around)
         free[_BORDER:-_BORDER, _BORDER:-_BORDER] = 1
         for person in everyone:
             cos, sin = math.cos(person.roll), math.sin(person.roll)
-            outline = person.centre + person.width * _OUTLINE @ [[cos, sin], [-sin, cos]]
+            outline = person.centre + _bulk(person) * _OUTLINE @ [[cos, sin], [-sin, cos]]
             cv2.fillPoly(free, [(outline / scale - corner).astype(np.int32)], (0,))
-        places = (_edges(around, free) + corner) * scale
+        others = [person.centre for person in everyone if person is not head and person.proven]
+        edges = [(_edges(around, free, direction) + corner) * scale for direction in ((1, 0), (0, 1))]
+        places = np.vstack([_own(each, head.centre, others) for each in edges])
         self._points = np.pad(places.astype(float), [(0, 0), (0, 1)])
 
     def _fit(
@@ -145,34 +161,39 @@ class Backdrop:
         ):
             return None
         # A fit that strikes a mean between what moves and what does not is no surer than it is close.
-        errors = np.maximum(np.sqrt(variance[kernels.SHIFT]), np.median(misses[matched]))
+        errors = np.maximum(np.sqrt(variance[kernels.SHIFT]), np.median(misses[matched]) / 2)
         return np.append(motion[kernels.SHIFT], motion[kernels.TURN][2]), errors
 
 
 def _are_background(places: Array, head: Place, right_edge: int) -> bool:
     """Places close together may be on one thing that moves, and those near a head on a hat or hair."""
-    away = (places - head.centre) / head.width
+    away = (places - head.centre) / _bulk(head)
     at_edge = np.minimum(places[:, 0], right_edge - places[:, 0]) < _MARGIN * head.width
     above_shoulders = away @ [-math.sin(head.roll), math.cos(head.roll)] < _SHOULDERS
     clear = (at_edge | (np.hypot(*away.T) > _CLEAR)) & above_shoulders
     return bool(np.ptp(away, axis=0).max() > _SPREAD and clear.sum() >= _FEWEST_CLEAR)
 
 
-def _edges(picture: Array, free: Array) -> Array:
-    """Places on upright edges and on level ones. They are spread, or a tile's border would get them all."""
+def _edges(picture: Array, free: Array, direction: tuple[int, int]) -> Array:
+    """The steepest place in each cell that has an edge across this direction."""
     rows, columns = (length // _CELL for length in picture.shape)
     if not rows or not columns:
         return np.zeros((0, 2))
-    places = []
-    for direction in (1, 0), (0, 1):
-        slope = cv2.blur(abs(cv2.Sobel(picture, cv2.CV_32F, *direction, scale=1 / 8)), (5, 5)) * free
-        cells = slope[: rows * _CELL, : columns * _CELL].reshape(rows, _CELL, columns, _CELL).swapaxes(1, 2)
-        y, x = np.nonzero(cells.max(axis=(2, 3)) > _EDGE)
-        chosen = np.random.default_rng(0).permutation(len(x))[:_PATCHES]
-        y, x = y[chosen], x[chosen]
-        down, across = np.divmod(cells[y, x].reshape(-1, _CELL**2).argmax(axis=1), _CELL)
-        places.append(np.column_stack([x * _CELL + across, y * _CELL + down]))
-    return np.vstack(places)
+    slope = cv2.blur(abs(cv2.Sobel(picture, cv2.CV_32F, *direction, scale=1 / 8)), (5, 5)) * free
+    cells = slope[: rows * _CELL, : columns * _CELL].reshape(rows, _CELL, columns, _CELL).swapaxes(1, 2)
+    cells = cells.reshape(rows, columns, -1)
+    y, x = np.nonzero(cells.max(axis=2) > _EDGE)
+    down, across = np.divmod(cells[y, x].argmax(axis=1), _CELL)
+    return np.column_stack([x * _CELL + across, y * _CELL + down])
+
+
+def _own(places: Array, centre: Array, others: list[Array]) -> Array:
+    """A spread of those nearest to this head, and so in its tile; or of all, if these are too few."""
+    own = np.ones(len(places), bool)
+    for other in others:
+        own &= np.hypot(*(places - centre).T) < _NEARER * np.hypot(*(places - other).T)
+    chosen = places[own] if own.sum() >= _FEWEST else places
+    return np.random.default_rng(0).permutation(chosen)[:_PATCHES]
 
 
 @dataclass(frozen=True)
@@ -214,13 +235,8 @@ class Camera:
 
     def aim(self, time: Array) -> Array:
         """How far the camera has carried the picture from its usual aim. It fades, or errors would add up."""
-        if not self.share:
-            return self.steps
-        from scipy.signal import lfilter
-
-        return np.asarray(
-            lfilter([1], [1, -math.exp(-np.median(np.diff(time)) / _SETTLING)], self.steps, axis=0)
-        )
+        fading = 1 - math.exp(-np.median(np.diff(time, prepend=-1)) / _SETTLING)
+        return np.asarray(pd.DataFrame(self.steps).ewm(alpha=fading, adjust=False).mean() / fading)
 
 
 def _carries(behind: Array, own: Array, *, lasting: bool) -> bool:
