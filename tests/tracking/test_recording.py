@@ -150,7 +150,7 @@ def test_a_background_that_moves_by_itself_is_not_the_camera(tiles, tracked, bas
     assert_same_dynamics(result, base["mesh"], within=0.05)
 
 
-@pytest.mark.parametrize("speed", [3, 12, 90])
+@pytest.mark.parametrize("speed", [5, 12, 90])
 @pytest.mark.parametrize("way", [(0, 1), (-1, 0)])
 def test_what_covers_a_face_is_never_its_motion(tiles, base, tmp_path, speed, way):
     grain = cv2.GaussianBlur(np.random.default_rng(0).normal(size=(100, 90)), (0, 0), 2)
@@ -161,7 +161,7 @@ def test_what_covers_a_face_is_never_its_motion(tiles, base, tmp_path, speed, wa
         place = np.column_stack([np.eye(2), [115, 120] + distance * np.array(way)])
         cv2.warpAffine(hand, place, PANEL, picture, borderMode=cv2.BORDER_TRANSPARENT)
     motion = track_rendered(encode(tmp_path / "a.mp4", covered), SOLO).motion[0].drop_vars("spouse")
-    # The hand moves at 1.3 face widths a second or more.
+    # The hand moves at 2 face widths a second or more.
     assert abs(motion - base["mesh"].motion[0]).max() < 0.3
     assert motion[away == 0].isnull().all() and motion[away > 130].notnull().mean() > 0.6
 

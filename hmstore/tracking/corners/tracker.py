@@ -187,6 +187,7 @@ class _Tracks:
             self.sums[self.since :] = 0
             self.sides = {frame: side for frame, side in self.sides.items() if frame < self.since}
         self.since, self.travel, face.has_moved = stop, np.zeros(2), False
+        self.backdrop = Backdrop()
 
     def finish(self, person: xr.Dataset, face: Square, scale: float) -> None:
         """Write one person's series into their arrays, which start as NaN."""

@@ -189,18 +189,12 @@ class Follower:
     def _sight(self, frame: Frame, found: Face | Detection) -> None:
         self._seen, self._roll, self._turn = frame.time, found.window.roll, np.zeros(3)
         if isinstance(found, Face):
-            vouched = not self.suspect or self.proven
             self._face, self._meshed, self._best_odds = found, frame.time, max(self._best_odds, found.odds)
             self._patches.lay_on_face(found, plain=found.odds > PLAIN)
             if found.odds > PLAIN:
                 self._plain, self._since_plain, self._plain_place = frame.time, np.zeros(3), self.centre
             # Where patches are failing, or the face was lost until now, something may be covering it.
-            if (
-                found.odds > SURE
-                and vouched
-                and len(self.trail) > 1
-                and self.trail.steps["support"][-1] > _UNCOVERED
-            ):
+            if found.odds > SURE and len(self.trail) > 1 and self.trail.steps["support"][-1] > _UNCOVERED:
                 self.trail.appearance.add(frame, found)
         else:
             self._face = None

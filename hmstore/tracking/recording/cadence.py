@@ -22,8 +22,8 @@ _CHANGE_NOISE, _MOVE_NOISE = 0.5, 0.0005
 _SURE_COPY, _LIKELY_COPY = 0.02, 0.15
 # They are common where so many are sure within so many seconds either way.
 _COMMON, _NEARBY = 4, 5.0
-# A movement carries on if its steps before and after have at least this cosine.
-_ONWARD = 0.5
+# A movement stops at this share of its steps before and after, and goes on if those have this cosine.
+_STOPPED, _ONWARD = 0.35, 0.5
 # A source is slower than its video if copies show in over this share of the seconds with this mean change.
 _SHOWING, _LIVELY = 0.3, 10
 # Some copies are always missed, so the rate is this quantile of those seconds' rates.
@@ -121,11 +121,17 @@ def _copies(time: Array, change: Array, moves: Array) -> tuple[Array, Array]:
         for start in np.flatnonzero(share < _LIKELY_COPY) + 1:
             stop = start + length
             likely[start:stop] = True
-            # At the turn of a nod two pictures are alike too, but then the head goes back the way it came.
             if share[start - 1] < _SURE_COPY and stop < len(time):
-                sure[start:stop] |= moves[start - 1] @ moves[stop] > _ONWARD * sizes[start - 1] * sizes[stop]
+                sure[start:stop] |= _stops_and_goes_on(moves[start - 1 : stop + 1])
         busiest = np.maximum(busiest[:-1], busiest[1:])
     return _by_habit(sure, likely, 2 * _frames_in(_NEARBY, time) + 1), sure
+
+
+def _stops_and_goes_on(moves: Array) -> bool:
+    """Pictures are alike in a blink too, where the head never stops, and at the turn of a nod."""
+    before, *within, after = np.linalg.norm(moves, axis=1)
+    stops = max(within) < _STOPPED * min(before, after)
+    return bool(stops and moves[0] @ moves[-1] > _ONWARD * before * after)
 
 
 def _by_habit(sure: Array, likely: Array, span: int) -> Array:
@@ -202,7 +208,7 @@ def _freezes(time: Array, change: Array, sizes: Array) -> Array:
         return np.asarray(long | (held & (change < _CHANGE_NOISE)))
     for start, stop in _runs(held):
         held[start:stop] = _is_freeze(time, change, sizes, slice(start, stop), span)
-    return held
+    return np.asarray(held)
 
 
 def _is_freeze(time: Array, change: Array, sizes: Array, hold: slice, span: int) -> bool:

@@ -30,7 +30,9 @@ _OUTLINE = np.vstack([_OUTLINE, _OUTLINE[::-1] * [-1, 1]])
 _PROFILE_BULK = 0.75
 # Seconds between measurements and between layings while the camera rests, and between layings while it moves.
 _GLANCE, _RELAY_AT_REST, _RELAY_MOVING = 0.09, 3.0, 0.7
-# It rests once it has not moved for so many seconds.
+# A head that has moved by so many widths may have come before the patches.
+_STRAYED = 0.5
+# The camera rests once it has not moved for so many seconds.
 _LULL = 1.0
 # A measurement needs so many matches, this share of them in agreement, and those so many face widths apart.
 _FEWEST, _CONSENSUS, _SPREAD = 5, 0.65, 1.5
@@ -80,7 +82,7 @@ class Backdrop:
     def __init__(self) -> None:
         self._points, self._level = np.zeros((0, 3)), 0
         self._laid = self._measured = self._moved = -math.inf
-        self._guess = np.zeros(2)
+        self._guess, self._laid_around = np.zeros((2, 2))
 
     def step(self, before: Pyramid, after: Pyramid, head: Place, everyone: Sequence[Place]) -> Array:
         """The background's shift at the head, in x and y, and its roll. NaN if it cannot be told."""
@@ -88,7 +90,8 @@ class Backdrop:
         moving = self._is_moving(after)
         if not moving and time - self._measured < _GLANCE:
             return _STILL
-        if time - self._laid > (_RELAY_MOVING if moving else _RELAY_AT_REST):
+        due = time - self._laid > (_RELAY_MOVING if moving else _RELAY_AT_REST)
+        if due or math.dist(head.centre, self._laid_around) > _STRAYED * head.width:
             self._lay(before, head, everyone)
         self._measured = time
         if len(self._points) < _FEWEST:
@@ -116,7 +119,7 @@ class Backdrop:
 
     def _lay(self, picture: Pyramid, head: Place, everyone: Sequence[Place]) -> None:
         self._laid, self._level = picture.frame.time, max(int(math.log2(head.width / _WORKING_WIDTH)), 0)
-        scale = 2**self._level
+        scale, self._laid_around = 2**self._level, head.centre.copy()
         corner = ((head.centre - _REACH * _bulk(head)) / scale).astype(int).clip(0)
         right, bottom = ((head.centre + _REACH * _bulk(head)) / scale).astype(int).clip(0)
         around = picture[self._level][corner[1] : bottom, corner[0] : right]
@@ -169,6 +172,8 @@ def _are_background(places: Array, head: Place, right_edge: int) -> bool:
     """Places close together may be on one thing that moves, and those near a head on a hat or hair."""
     away = (places - head.centre) / _bulk(head)
     at_edge = np.minimum(places[:, 0], right_edge - places[:, 0]) < _MARGIN * head.width
+    # Only a close-up leaves no room further out.
+    at_edge &= right_edge < 2 * (_CLEAR + _MARGIN) * _bulk(head)
     above_shoulders = away @ [-math.sin(head.roll), math.cos(head.roll)] < _SHOULDERS
     clear = (at_edge | (np.hypot(*away.T) > _CLEAR)) & above_shoulders
     return bool(np.ptp(away, axis=0).max() > _SPREAD and clear.sum() >= _FEWEST_CLEAR)
@@ -180,8 +185,8 @@ def _edges(picture: Array, free: Array, direction: tuple[int, int]) -> Array:
     if not rows or not columns:
         return np.zeros((0, 2))
     slope = cv2.blur(abs(cv2.Sobel(picture, cv2.CV_32F, *direction, scale=1 / 8)), (5, 5)) * free
-    cells = slope[: rows * _CELL, : columns * _CELL].reshape(rows, _CELL, columns, _CELL).swapaxes(1, 2)
-    cells = cells.reshape(rows, columns, -1)
+    tiled = slope[: rows * _CELL, : columns * _CELL].reshape(rows, _CELL, columns, _CELL)
+    cells = tiled.swapaxes(1, 2).reshape(rows, columns, -1)
     y, x = np.nonzero(cells.max(axis=2) > _EDGE)
     down, across = np.divmod(cells[y, x].argmax(axis=1), _CELL)
     return np.column_stack([x * _CELL + across, y * _CELL + down])
