@@ -9,11 +9,11 @@ import pandas as pd
 import xarray as xr
 from harness import SHARED
 from scipy.signal import find_peaks
-from tracking_accuracy import FAMILIES, PAIR, rms
+from tracking_accuracy import FAMILIES, PAIR, SOLO, rms
 
 from hmstore.tracking import track
 
-DATA, SOLO = SHARED / "data", {"solo": None}
+DATA = SHARED / "data"
 UPPER_LIDS, LOWER_LIDS = [20, 21, 26, 27], [24, 23, 30, 29]
 #: A blink is a dip of this prominence in the lids' gap over its median.
 PROMINENCE = 0.3

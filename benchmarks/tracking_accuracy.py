@@ -11,28 +11,97 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from harness import SHARED
+from scipy.spatial.transform import Rotation
 from score import score
 from tracking_peer import peer
 
 from hmstore.catalogs.demo_video import Head, render_video
 from hmstore.tracking import track
 
-PAIR = {"left": "left", "right": "right"}
+PAIR, SOLO = {"left": "left", "right": "right"}, {"solo": None}
 TRUTH, FAMILIES = (sorted((SHARED / "data" / name).glob("*.mp4")) for name in ("truth", "families"))
 ANGLES = ["pitch", "yaw", "roll"]
+SIGNS = np.array([-1, 1, 1])
 
 
 def rms(values: np.ndarray) -> float:
     return float(np.sqrt(np.nanmean(np.square(values))))
 
 
+def rotations(pose: np.ndarray) -> Rotation:
+    return Rotation.from_euler("XYZ", np.nan_to_num(pose) * SIGNS, degrees=True)
+
+
+def own_velocity(pose: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """Degrees a second about the head's own axes, on any clock."""
+    turned = rotations(pose)
+    steps = (turned[:-1].inv() * turned[1:]).as_rotvec(degrees=True) * SIGNS + 0 * np.diff(pose, axis=0)
+    return steps / np.diff(time)[:, None]
+
+
+def sensor(_: Path) -> pd.DataFrame:
+    """Mean absolute error in degrees against a sensor, from the first frame's rotation, by field of view."""
+    rows = {}
+    for name, pattern in ("bu", "bu.mpg"), ("biwi", "biwi_?.mp4"):
+        videos = sorted((SHARED / "data" / "sensor").glob(pattern))
+        truth = pd.concat([pd.read_csv(video.with_suffix(".csv")) for video in videos], ignore_index=True)
+        rows[name, "OpenFace"] = truth.filter(like="openface_").values - truth[ANGLES]
+        for fov in None, 0, 20, 75:
+            pose = np.vstack([track(video, SOLO, fov=fov).pose.values[0] for video in videos])
+            angles = (rotations(pose)[0].inv() * rotations(pose)).as_euler("XYZ", degrees=True) * SIGNS
+            rows[name, f"fov={fov}"] = angles + 0 * pose - truth[ANGLES]
+    table = pd.DataFrame({name: errors.abs().mean() for name, errors in rows.items()}).T
+    return table.assign(mean=table.mean(axis=1), frames=[errors.pitch.count() for errors in rows.values()])
+
+
+def side(_: Path) -> pd.DataFrame:
+    """Rendered faces seen from about 35 degrees to the side, about their own axes."""
+    result, rows = track(SHARED / "data" / "side" / "side.mp4", PAIR, fov=0), {}
+    time, nod = result.time.values, slice(135, 225)
+    wave = np.exp(6j * np.pi * time[nod])
+    for name, truth in pd.read_csv(SHARED / "data" / "side" / "side.csv").groupby("side"):
+        ours, true = (
+            own_velocity(pose.values, time) for pose in (result.pose.sel(spouse=name), truth[ANGLES])
+        )
+        rows[name] = {
+            "velocity_error": rms(ours - true),
+            "nod_gain": abs(ours[nod, 0] @ wave / (true[nod, 0] @ wave)),
+        }
+    return pd.DataFrame(rows).assign(mean=lambda table: table.mean(axis=1))
+
+
+def edits(_: Path) -> pd.DataFrame:
+    """The RMS in edited copies of a rendered video, over that of the original in the same frames."""
+    folder, rows = SHARED / "data" / "faults" / "video", {}
+    base = _velocities(track(folder / "base.mp4", PAIR, fov=0))
+    for name in [
+        "tile_at_15",
+        "tile_at_10",
+        "timecode_over_15",
+        "tile_frozen",
+        "hand",
+        "camera_shake",
+        "upside_down",
+    ]:
+        result = track(folder / f"{name}.mp4", PAIR, fov=0)
+        for who, ours, original in zip(PAIR, _velocities(result), base, strict=True):
+            same, person = original + 0 * ours, result.sel(spouse=who)
+            rows[name, who] = {
+                "velocity": rms(ours[:, :3]) / rms(same[:, :3]),
+                "acceleration": rms(np.diff(ours[:, :3], axis=0)) / rms(np.diff(same[:, :3], axis=0)),
+                "motion": rms(ours[:, 3:]) / rms(same[:, 3:]),
+                "tracked": np.isfinite(ours).mean(),
+            } | {fact: person[fact].item() for fact in ("person_fps", "camera_moved")}
+    return pd.DataFrame(rows).T
+
+
 def accuracy(_: Path) -> pd.DataFrame:
     """Each rendered face against its true movement."""
     rows = {}
     for video in TRUTH:
-        result = track(video, PAIR)
-        for side, truth in pd.read_csv(video.with_suffix(".csv")).groupby("side"):
-            person = result.sel(spouse=side)
+        result = track(video, PAIR, fov=0)
+        for who, truth in pd.read_csv(video.with_suffix(".csv")).groupby("side"):
+            person = result.sel(spouse=who)
             row = score(person.pose.values, truth[ANGLES].values)
             steps = np.diff(truth[["x_px", "y_px"]], axis=0).ravel() * 30 / 100
             motion = person.motion.values[1:].ravel()
@@ -47,7 +116,7 @@ def accuracy(_: Path) -> pd.DataFrame:
                 row["lip_slope"] = np.polyfit(truth.jaw_px[clear] / 100, person.landmarks[clear, 40, 1], 1)[0]
             else:
                 row["rigid_landmark_sd"] = rms(person.landmarks.std("frame"))
-            rows[f"{video.stem} {side}"] = row
+            rows[f"{video.stem} {who}"] = row
     table = pd.DataFrame(rows)
     return table.assign(mean=table.mean(axis=1))
 
@@ -66,7 +135,7 @@ def response(scratch: Path) -> pd.DataFrame:
 def _amplitude(scratch: Path, head: Head, column: int, hertz: float) -> float:
     """The tracked swing at one frequency, of an angle or, for column 3, of x in pixels."""
     render_video(scratch / "swing.mp4", [head], face_width=100, panel=(256, 288))
-    person = track(scratch / "swing.mp4", {"solo": None}).sel(spouse="solo")
+    person = track(scratch / "swing.mp4", SOLO, fov=0).sel(spouse="solo")
     time = person.time.values
     x = np.cumsum(person.motion.values[1:, 0] * np.diff(time)) * person.face_width.item()
     phase = 2 * np.pi * hertz * time
@@ -95,15 +164,14 @@ def mirror(source: Path, copy: Path) -> Path:
 
 
 def _velocities(result: xr.Dataset) -> np.ndarray:
-    """(side, frame, 5): the three angles in degrees/s, then motion in face widths/s."""
-    turning = np.diff(result.pose, axis=1) / np.diff(result.time)[:, None]
+    """(side, frame, 5): about the head's three axes in degrees/s, then motion in face widths/s."""
+    turning = [own_velocity(pose, result.time.values) for pose in result.pose.values]
     return np.concatenate([turning, result.motion[:, 1:]], axis=-1)
 
 
 def _peer_velocities(answer: dict, time: np.ndarray) -> np.ndarray:
-    return (
-        np.diff(np.concatenate([answer["pose"], answer["centre"]], axis=-1), axis=1) / np.diff(time)[:, None]
-    )
+    turning = [own_velocity(pose, time) for pose in np.asarray(answer["pose"])]
+    return np.concatenate([turning, np.diff(answer["centre"], axis=1) / np.diff(time)[:, None]], axis=-1)
 
 
 def _noise(original: np.ndarray, mirrored: np.ndarray) -> dict[str, float]:
@@ -120,6 +188,7 @@ def _noise(original: np.ndarray, mirrored: np.ndarray) -> dict[str, float]:
 def real(scratch: Path) -> pd.DataFrame:
     """Coverage of the family recordings, and the median recording's noise, beside the peer's."""
     noise, present = {"hmstore": [], "peer": []}, {"hmstore": [], "peer": []}
+    turning = []
     with peer() as run_peer:
         for video in FAMILIES:
             pair = video, mirror(video, scratch / "mirrored.mp4")
@@ -127,6 +196,7 @@ def real(scratch: Path) -> pd.DataFrame:
             motion, pose = (ours[0][name].notnull().values[..., 0] for name in ("motion", "pose"))
             present["hmstore"].append([motion.all(axis=0), pose.mean(axis=0)])
             present["peer"].append([theirs[0]["faces"] == 2, theirs[0]["faces"] / 2])
+            turning += list(_velocities(ours[0]))
             noise["hmstore"].append(_noise(*map(_velocities, ours)))
             noise["peer"].append(
                 _noise(*(_peer_velocities(answer, ours[0].time.values) for answer in theirs))
@@ -135,11 +205,12 @@ def real(scratch: Path) -> pd.DataFrame:
     coverage = pd.DataFrame({who: np.hstack(rows).mean(axis=1) for who, rows in present.items()}, names)
     ours, theirs = pd.DataFrame(noise["hmstore"]), pd.DataFrame(noise["peer"])
     medians = pd.DataFrame({"hmstore": ours.median(), "peer": theirs.median()})
+    print("Pitch with roll velocity, r:", pd.DataFrame(np.vstack(turning)).corr().loc[0, 2].round(2))
     return pd.concat([coverage, medians.assign(share_under_half=(ours < theirs / 2).mean())])
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, response, real)}
+    parts = {part.__name__: part for part in (sensor, accuracy, side, response, edits, real)}
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or parts:
             print(
