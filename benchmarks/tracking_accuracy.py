@@ -21,6 +21,7 @@ from hmstore.tracking import track
 PAIR, SOLO = {"left": "left", "right": "right"}, {"solo": None}
 TRUTH, FAMILIES = (sorted((SHARED / "data" / name).glob("*.mp4")) for name in ("truth", "families"))
 ANGLES = ["pitch", "yaw", "roll"]
+EDITS = ["tile_at_15", "tile_at_10", "timecode_over_15", "tile_frozen", "hand", "camera_shake", "upside_down"]
 SIGNS = np.array([-1, 1, 1])
 
 
@@ -74,15 +75,7 @@ def edits(_: Path) -> pd.DataFrame:
     """The RMS in edited copies of a rendered video, over that of the original in the same frames."""
     folder, rows = SHARED / "data" / "faults" / "video", {}
     base = _velocities(track(folder / "base.mp4", PAIR, fov=0))
-    for name in [
-        "tile_at_15",
-        "tile_at_10",
-        "timecode_over_15",
-        "tile_frozen",
-        "hand",
-        "camera_shake",
-        "upside_down",
-    ]:
+    for name in EDITS:
         result = track(folder / f"{name}.mp4", PAIR, fov=0)
         for who, ours, original in zip(PAIR, _velocities(result), base, strict=True):
             same, person = original + 0 * ours, result.sel(spouse=who)

@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 import hmstore as hm
-from hmstore.catalogs.demo_video import Head, pictures
+from hmstore.catalogs.demo_video import Head, pictures, render_video
 from hmstore.errors import InputError
 from hmstore.tracking import track
 from hmstore.tracking.mesh.orientation import fast_noise
@@ -112,6 +112,12 @@ def test_someone_who_sits_still_is_not_missing(tmp_path, grain):
     person = track_rendered(path, SOLO).sel(spouse="solo")
     assert person.pose.notnull().all() and person.person_fps == pytest.approx(30)
     assert abs(person.motion[45:75]).max() < 0.02
+
+
+def test_the_turns_of_a_slow_nod_are_no_freezes(tmp_path):
+    head = Head(np.outer(2 * np.sin(0.4 * np.pi * np.arange(240) / 30), [1, 0, 0]))
+    render_video(tmp_path / "a.mp4", [head], face_width=100, panel=(256, 288))
+    assert track_rendered(tmp_path / "a.mp4", SOLO).pose.notnull().all()
 
 
 @given(st.integers(0, 10_000), st.sampled_from([7.5, 10, 12, 15, 20, 24]))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 import xarray as xr
 
@@ -23,6 +25,8 @@ _LONE_JOLT, _ANY_JOLT = 20, 150
 _WRONG = 30.0
 # The seconds that a cover takes to come over a face, or to leave it.
 _COVERING = 0.4
+# For so many of them after the face is found again, the cover still drags at its patches.
+_UNCOVERING = 0.12
 # The variance of a box's sighting, with a mesh and without, in seconds of flow's drift.
 _BOX_MESHED, _BOX_DETECTED = 0.3, 3
 # A faster camera does not make a jolt of a smaller step than at this interval.
@@ -36,13 +40,17 @@ def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: Lens) -> N
     out = {str(name): array.values for name, array in person.items()}
     sightings, time = np.concatenate([trail.sightings for trail in trails]), person["time"].values
     meshed = sightings["meshed"]
-    width = float(np.median(sightings["width"][meshed] if meshed.any() else sightings["width"]))
+    width = _frontal_width(trails) if meshed.any() else float(np.median(sightings["width"]))
     change, shift, turn, backdrop = (
         _over_time(trails, name, len(time)) for name in ("change", "shift", "turn", "backdrop")
     )
     moves = np.hstack([shift / width, turn * face.WIDTHS_PER_RADIAN])
     cadence = Cadence.of(time, change, moves)
     all_series = [_Series(trail, moves, cadence.fresh) for trail in trails]
+    for earlier, series in itertools.pairwise(all_series):
+        if earlier.trail.ends_covered:
+            times = time[series.frames]
+            series.broken[1:] |= times[1:] < times[0] + _UNCOVERING
     for series in all_series:
         shift[series.frames][series.broken] = np.nan
         out["box"][series.frames] = series.box()
@@ -62,6 +70,13 @@ def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: Lens) -> N
     cadence.mend(person)
     out["face_width"][...] = width * scale
     out["fov"][...], out["camera_moved"][...] = lens.fov, camera.share
+
+
+def _frontal_width(trails: list[Trail]) -> float:
+    """The face's median width in pixels. The mesh takes a face that is turned for wider than it is."""
+    widths = np.concatenate([trail.sightings["width"][trail.sightings["meshed"]] for trail in trails])
+    sines = np.concatenate([trail.meshes["axes"][:, 2, 0] for trail in trails])
+    return float(np.median(widths * (1 - face.SQUASH * sines**2)))
 
 
 def _over_time(trails: list[Trail], name: str, frames: int) -> Array:

@@ -9,12 +9,10 @@ from __future__ import annotations
 import numpy as np
 
 from hmstore.schema import Array
-from hmstore.tracking.mesh.face import MIRROR
+from hmstore.tracking.mesh.face import MIRROR, SQUASH
 
 # Rigid points within so many face widths of the middle lie on features. The others are the outline's guesses.
 _INNER = 0.34
-# A mesh's height over its width is too small by this share of the squared sine of the yaw.
-_SQUASH = 0.22
 # The person's shape comes from the most frontal third of the meshes, so it was seen at about this quantile.
 _SHAPE_QUANTILE = 1 / 6
 # The squared sine of an angle that is too small to matter.
@@ -32,7 +30,7 @@ def unbiased(meshes: Array, sight: Array, shape: Array) -> tuple[Array, Array]:
     `sight` has each mesh's line of sight, in the face's axes, and `shape` the person's rigid points.
     """
     yaw = np.quantile(abs(sight[:, 0]), _SHAPE_QUANTILE)
-    landmarks, stretch = _laid_over(meshes, shape * np.array([1, 1 / (1 - _SQUASH * yaw**2), 1], "f4"))
+    landmarks, stretch = _laid_over(meshes, shape * np.array([1, 1 / (1 - SQUASH * yaw**2), 1], "f4"))
     landmarks -= _lopsidedness(landmarks, sight[:, 0])
     landmarks -= _trend(landmarks, sight)
     # Yaw leaves a face's height in full view, and pitch its width.

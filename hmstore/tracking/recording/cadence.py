@@ -201,14 +201,22 @@ def _freezes(time: Array, change: Array, sizes: Array) -> Array:
             moved = np.flatnonzero(~settling[max(start - 2 * span, 0) : start][::-1])
             held[start - (moved[0] if len(moved) else 2 * span) : stop] = True
     held = ndimage.binary_opening(held, np.ones(max(span, _LEAST_SILENCE)))
-    # Where a face at rest shows the camera's grain, silence is never stillness.
     long = ndimage.binary_opening(silent, np.ones(max(span, _LEAST_SILENCE)))
-    at_rest = silent[ndimage.binary_opening(~long & (sizes < _AT_REST), np.ones(span // 2 + 1))]
-    if len(at_rest) > 2 * span and at_rest.mean() < _RARELY:
-        return np.asarray(long | (held & (change < _CHANGE_NOISE)))
+    grain = _grain(change[ndimage.binary_opening(~long & (sizes < _AT_REST), np.ones(span // 2 + 1))], span)
     for start, stop in _runs(held):
-        held[start:stop] = _is_freeze(time, change, sizes, slice(start, stop), span)
+        # Where a face at rest shows grain, a silence that does not fade out again is no stillness.
+        if grain and long[start:stop].any() and (stop == len(time) or change[stop] > grain):
+            held[start:stop] = long[start:stop] | (change[start:stop] < grain)
+        else:
+            held[start:stop] = _is_freeze(time, change, sizes, slice(start, stop), span)
     return np.asarray(held)
+
+
+def _grain(at_rest: Array, span: int) -> float:
+    """The change that the camera's noise gives a face at rest, or 0 if rest is rare or can be silent."""
+    if len(at_rest) <= 2 * span or np.mean(at_rest < _SILENT) > _RARELY:
+        return 0.0
+    return max(float(np.median(at_rest)), _CHANGE_NOISE)
 
 
 def _is_freeze(time: Array, change: Array, sizes: Array, hold: slice, span: int) -> bool:
