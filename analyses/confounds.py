@@ -1,5 +1,7 @@
 """Whether the way in which sessions were recorded goes with an outcome."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy import linalg, special
@@ -30,27 +32,43 @@ def _tracker(source: object) -> str | None:
     return next((name for name in str(source).split("+") if name in TRACKERS), None)
 
 
-def version_notes(store: Store, *variables: str) -> list[str]:
-    """A note if the sessions' trackers differ in version, and one for each superseded stored variable."""
+def session_sources(store: Store) -> pd.Series:
+    """What measured each session, in words and with the version of a tracker. Unknown ones are left out."""
+    facts = recording_facts(store).groupby("session").first()
+    facts = facts[facts["source"].notna() & (facts["source"] != "")]
+    names = [
+        f"`{row.source}`" if pd.isna(row.tracker) else _versioned(row.tracker, row.tracker_version)
+        for row in facts.itertuples()
+    ]
+    return pd.Series(names, facts.index, object)
+
+
+def _versioned(tracker: str, version: float) -> str:
+    return f"`{tracker}` version {version:g}"
+
+
+def version_notes(store: Store) -> list[str]:
+    """A note if the sessions' trackers differ in version."""
     sessions = recording_facts(store).dropna(subset="tracker_version").groupby("session").first()
-    notes = []
-    if sessions["tracker_version"].nunique() > 1:
-        counts = sessions.groupby(["tracker", "tracker_version"]).size()
-        listed = phrases.joined(
-            f"`{tracker}` version {version:g} in {phrases.counted(count, 'session')}"
-            for (tracker, version), count in counts.items()
-        )
-        notes.append(
-            f"Tracker versions are mixed: {listed}. They measure the same movement differently. Ingest the "
-            "videos again, or select the sessions of one `tracker_version`."
-        )
-    if variables:
-        made = store.provenance().query("variable in @variables and superseded != ''")
-        notes += [
-            f"The stored `{row.variable}` is superseded: it was {row.superseded}."
-            for row in made.itertuples()
-        ]
-    return notes
+    if sessions["tracker_version"].nunique() < 2:
+        return []
+    listed = phrases.joined(
+        f"{_versioned(*tracker)} in {phrases.counted(count, 'session')}"
+        for tracker, count in sessions.groupby(["tracker", "tracker_version"]).size().items()
+    )
+    return [
+        f"Tracker versions are mixed: {listed}. They measure the same movement differently. Ingest the "
+        "videos again, or select the sessions of one `tracker_version`."
+    ]
+
+
+def superseded_notes(store: Store, variables: Sequence[str]) -> list[str]:
+    """A note for each of these stored variables that would be made differently today."""
+    made = store.provenance()
+    used = made[made["variable"].isin(variables) & (made["superseded"] != "")]
+    return [
+        f"The stored `{row.variable}` is superseded: it was {row.superseded}." for row in used.itertuples()
+    ]
 
 
 def source_confounds(store: Store, outcome: pd.Series) -> list[str]:

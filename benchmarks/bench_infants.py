@@ -74,10 +74,7 @@ def _operators(study):
         return [np.sqrt((place.diff("frame", order) ** 2).mean("frame")) * FPS**order for order in range(3)]
 
     def head_rms():
-        for angles in pose.values[:, 0]:
-            offsets, steps = plain.own_axes(angles)
-            series = [offsets, steps * FPS, np.diff(steps, axis=0) * FPS**2]
-            yield [np.sqrt(np.nanmean(one**2, axis=0)) for one in series]
+        return [plain.head_rms(angles, FPS) for angles in pose.values[:, 0]]
 
     def smoothed():
         for angles in pose.values[:, 0]:
@@ -96,7 +93,7 @@ def _operators(study):
         return PCA(3).fit_transform(frames[~np.isnan(frames).any(axis=1)])
 
     tasks = {
-        "rms of pose": (lambda: ops.rms(pose), lambda: list(head_rms())),
+        "rms of pose": (lambda: ops.rms(pose), head_rms),
         "rms of landmarks": (lambda: ops.rms(points), lambda: rms(distance())),
         "segments": (lambda: ops.segments(pose), runs),
         "displacement of landmarks": (lambda: ops.displacement(points), distance),

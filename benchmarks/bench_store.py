@@ -16,6 +16,7 @@ import numpy as np
 import scipy.signal
 import xarray as xr
 from harness import Row, timed
+from plain_infants import head_rms
 
 import hmstore as hm
 
@@ -59,9 +60,16 @@ def plain_spectrum(source: Path, target: Path) -> None:
 
 
 def plain_rms(source: Path, target: Path) -> None:
-    pose = xr.open_zarr(source).pose
-    series = [pose - pose.mean("frame"), pose.diff("frame") * 30, pose.diff("frame", 2) * 900]
-    xr.concat([np.sqrt((each**2).mean("frame")) for each in series], "derivative").to_zarr(target, mode="w")
+    xr.apply_ufunc(
+        partial(head_rms, fps=30),
+        xr.open_zarr(source).pose,
+        input_core_dims=[["frame", "angle"]],
+        output_core_dims=[["derivative", "angle"]],
+        vectorize=True,
+        dask="parallelized",
+        output_dtypes=["float32"],
+        dask_gufunc_kwargs={"output_sizes": {"derivative": 3}},
+    ).to_zarr(target, mode="w")
 
 
 def rows(scale: float) -> Iterator[Row]:

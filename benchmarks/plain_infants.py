@@ -37,6 +37,13 @@ def own_axes(angles):
     return offsets, steps
 
 
+def head_rms(angles, fps):
+    """From (frame, angle) to (derivative, angle)."""
+    offsets, steps = own_axes(angles)
+    series = [offsets, steps * fps, np.diff(steps, axis=0) * fps**2]
+    return np.array([np.sqrt(np.nanmean(one**2, axis=0)) for one in series])
+
+
 def recordings(study):
     """A table of frames for each infant and task, from `simulate_infants`."""
     tables = {}

@@ -10,7 +10,7 @@ import pandas as pd
 from hmstore import ops, schema
 from hmstore.analyses import grouping
 from hmstore.analyses.conditions.result import Comparison
-from hmstore.analyses.confounds import source_confounds, version_notes
+from hmstore.analyses.confounds import source_confounds, superseded_notes, version_notes
 from hmstore.analyses.coverage import MIN_COVERAGE, usable
 from hmstore.analyses.prediction import features, validation
 from hmstore.analyses.prediction.clusters import cluster_tests
@@ -82,9 +82,8 @@ class _ComparisonSteps:
         self.labels, self.names, self.notes = _labels(store, variable)
         self.of_sessions = bool((self.labels.groupby("session").nunique() == 1).all())
         outcome = self.labels.groupby("session").first() if self.of_sessions else self.labels
-        self.notes += source_confounds(store, outcome) + version_notes(
-            store, *([] if signal else ["rms", "cluster"])
-        )
+        self.notes += source_confounds(store, outcome) + version_notes(store)
+        self.notes += superseded_notes(store, [signal] if signal else [])
         self.methods = [f"People with data in under {min_coverage:.0%} of their frames were left out."]
         self.accuracy, self.clusters = pd.DataFrame(columns=_ACCURACY), pd.DataFrame()
         self.codebook: Codebook | None = None
@@ -101,10 +100,15 @@ class _ComparisonSteps:
             # The stored values are of whole sessions, which a selection of events refuses to give.
             with contextlib.suppress(InputError):
                 rms = self.store["rms"]
+                self.notes += superseded_notes(self.store, ["rms"])
         rms = self.store.compute(ops.rms, source) if rms is None else rms
         covered, notes = usable(self.store, source, min_coverage=self.min_coverage)
         self.notes += notes
-        axes = ", about the head's own axes" if ops.axes_of(rms) else ""
+        axes = ""
+        if ops.axes_of(rms):
+            axes = ", about the head's own axes"
+        elif schema.kind_of(self.store[source]) is schema.Kind.ROTATION:
+            axes = ", as Euler angles, which depend on where the camera stood"
         self.methods.append(
             f"Each person's RMS displacement, velocity and acceleration came from `{source}`{axes}."
         )
@@ -145,6 +149,7 @@ class _ComparisonSteps:
         people = self._people(shares.index, groups)
         outcome, units = self._outcome(people)
         further = features.extras(self.store, extra).loc[people.index]
+        self.notes += superseded_notes(self.store, extra)
         if self.of_sessions:
             shares, further = (part.unstack("spouse") for part in (shares.loc[people.index], further))
         shares, folds = shares.loc[units], len(outcome.edges) - 1
@@ -176,6 +181,7 @@ class _ComparisonSteps:
             self.codebook = Codebook(store.model("cluster")) if "cluster" in store.models else None
             size = store["cluster"].attrs.get("clusters") or int(store["cluster"].max()) + 1
             counts = store.compute(ops.histogram, "cluster", clusters=size)
+            self.notes += superseded_notes(store, ["cluster"])
         else:
             windowed = features.Windowed(source)
             self.codebook = ops.fit_codebook(windowed.sample(store), seed=self.seed)

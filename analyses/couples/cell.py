@@ -45,6 +45,8 @@ class Cell:
     extra: pd.DataFrame
     #: The number of cells that Holm's correction runs over.
     tests: int
+    #: The trackers and file formats of the split's sessions.
+    sources: list[str]
 
     def examine(self) -> Findings:
         split, design, extreme = self.split, self.design, self.split.sessions["side"].to_numpy() != 0
@@ -117,6 +119,6 @@ class Cell:
         design, k = self.design, self.design.ks[found.choice]
         about = {"spouse": self.split.spouse, "code": self.split.code, "protocol": design.protocol}
         about |= dataclasses.asdict(self.windowed) | {"extra": json.dumps(design.extra)}
-        about["own_axes"] = json.dumps(design.own_axes)
+        about |= {"own_axes": json.dumps(design.own_axes), "sources": json.dumps(self.sources)}
         training = vectors(self._at(k), self.extra, raw=design.paper)[rows]
         return Scorer.fit(training, outcome, self.codebook.at(k), **about)

@@ -2,12 +2,15 @@
 
 import dataclasses
 import json
+import warnings
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from hmstore import phrases, schema
+from hmstore.analyses.confounds import recording_facts, session_sources, superseded_notes, version_notes
 from hmstore.analyses.coverage import MIN_COVERAGE
 from hmstore.analyses.prediction import features, ridge
 from hmstore.analyses.prediction.features import Windowed
@@ -46,11 +49,16 @@ class Scorer:
         """A row per session, with the predicted `score`, or the `class` and its `evidence` (top if positive).
 
         `spouse` names the role in a store that labels it otherwise. A person who is badly tracked gets no
-        prediction. Where `trained_on` is true, the model has seen a session of that name.
+        prediction. Where `trained_on` is true, the model has seen a session of that name. Sessions that were
+        tracked otherwise than the model's get a warning.
         """
         about = self.dataset.attrs
         spouse = spouse or about["spouse"]
         self._check_extra(store)
+        person = store.select(spouse=spouse)
+        superseded = superseded_notes(store, [about["signal"], *json.loads(about["extra"])])
+        for note in [*version_notes(person), *self._other_sources(person), *superseded]:
+            warnings.warn(note, stacklevel=2)
         settings = {field.name: about[field.name] for field in dataclasses.fields(Windowed)}
         # The codebook, and not the study's protocol, tells which angles the model has learnt.
         settings["protocol"] = "default" if axes_of(self.dataset) else "paper"
@@ -58,7 +66,7 @@ class Scorer:
         codebook = Codebook(self.dataset)
         if "spouse" in codebook.dataset.dims:
             codebook = Codebook(codebook.dataset.sel(spouse=about["spouse"], drop=True))
-        counts = windowed.counts(store.select(spouse=spouse), {"own": codebook}).isel(codebook=0, drop=True)
+        counts = windowed.counts(person, {"own": codebook}).isel(codebook=0, drop=True)
         counts = counts.reindex(session=store.sessions, spouse=store.spouses, fill_value=0)
         people = features.tracked(store, windowed.signal, features.windows_in(counts), min_coverage)[0]
         extra = features.extras(store, json.loads(about["extra"])).xs(spouse, level="spouse")
@@ -69,6 +77,26 @@ class Scorer:
             rows["class"] = (values > ridge.ZERO).map({True: "top", False: "bottom"}).where(values.notna())
             rows = rows.rename(columns={"score": "evidence"})
         return rows.assign(trained_on=rows.index.isin(self.dataset["trained_on"].values)).reset_index()
+
+    def _other_sources(self, store: Store) -> list[str]:
+        """A note if some sessions come from a tracker, or a version of one, that the model has not seen."""
+        sources = session_sources(store)
+        if "sources" in self.dataset.attrs:
+            fitted = json.loads(self.dataset.attrs["sources"])
+            others = sources[~sources.isin(fitted)]
+        else:
+            # Only the release of the first tracker kept no record.
+            fitted = ["hmstore 0.1.0"]
+            versions = recording_facts(store)["tracker_version"].groupby("session").max()
+            others = sources[versions[sources.index] > schema.FIRST_TRACKER_VERSION]
+        if not fitted or others.empty:
+            return []
+        return [
+            f"The model was fitted on tracks from {phrases.joined(fitted)}, and the store has "
+            f"{phrases.counted(len(others), 'session')} from {phrases.joined(sorted(set(others)))}. Trackers "
+            "and their versions measure the same movement differently, so those predictions may be biased. "
+            "Fit the model again on sessions that were tracked alike."
+        ]
 
     def _check_extra(self, store: Store) -> None:
         about = self.dataset.attrs

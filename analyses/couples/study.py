@@ -9,7 +9,7 @@ import xarray as xr
 
 from hmstore import parallel
 from hmstore.analyses import grouping
-from hmstore.analyses.confounds import source_confounds, version_notes
+from hmstore.analyses.confounds import session_sources, source_confounds, superseded_notes, version_notes
 from hmstore.analyses.couples import contrasts
 from hmstore.analyses.couples.cell import KEYS, Cell, Findings
 from hmstore.analyses.couples.design import Design, chosen
@@ -107,6 +107,8 @@ class _CouplesStudy:
             reasons = " ".join([*remarks[:2], *(note.partition(":")[0] + "." for note in self.notes)])
             raise NotEnoughDataError(f"No code can be classified. {reasons}")
         self.notes += remarks + version_notes(store)
+        self.notes += superseded_notes(store, [design.windowed[0].signal, *design.extra])
+        self.sources = session_sources(store)
         for split in self.splits:
             self._check(split)
         self.codebooks: dict[str, Codebook] = {}
@@ -164,7 +166,8 @@ class _CouplesStudy:
             sessions = split.sessions.index
             own = counts.sel(codebook=split.code, spouse=split.spouse, session=sessions, drop=True)
             extra = self.extra.xs(split.spouse, level="spouse").loc[sessions]
-            cells.append(Cell(design, windowed, split, books[split.code], own, extra, tests))
+            sources = sorted(set(self.sources.reindex(sessions).dropna()))
+            cells.append(Cell(design, windowed, split, books[split.code], own, extra, tests, sources))
         for cell, findings in zip(cells, parallel.run(Cell.examine, cells), strict=True):
             codebook = cell.codebook.at(findings.tables["accuracy"]["k"].item())
             windows = sample.sel(session=cell.split.sessions.index, spouse=[cell.split.spouse])

@@ -9,7 +9,7 @@ from hmstore.analyses.coverage import MIN_COVERAGE
 from hmstore.analyses.infants import amplitudes, measuring, omissions, time_series, valence
 from hmstore.analyses.infants.design import TaskDesign, find_design
 from hmstore.analyses.infants.result import Hammal
-from hmstore.analyses.infants.validity import concurrent_validity
+from hmstore.analyses.infants.validity import validity
 from hmstore.analyses.infants.wording import methods
 from hmstore.analyses.stats.means import paired
 from hmstore.errors import InputError
@@ -64,9 +64,10 @@ def hammal(
     tables["exclusions"] = omissions.exclusions(tables["recordings"], tables["measures"])
     if reference is not None:
         second = store_at(reference) if isinstance(reference, str | PathLike) else reference
-        tables["validity"] = concurrent_validity(
+        tables["validity"], _, theirs = validity(
             design.person, second, design.head, group=group, protocol=protocol
         )
+        design.notes.extend(theirs)
     return Hammal(
         **tables,
         protocol=protocol,

@@ -1,10 +1,13 @@
 """Concurrent validity: how well two trackers agree on the same recordings."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from hmstore import ops, schema
+from hmstore.analyses.confounds import superseded_notes, version_notes
 from hmstore.analyses.grouping import groups
 from hmstore.analyses.stats.means import t_test
 from hmstore.analyses.stats.tidy import Row
@@ -23,8 +26,19 @@ def concurrent_validity(
     Sessions and people are matched by name, and `other` is resampled to the clock of `store`. `r` is the mean
     over groups, by Fisher's z. `slope` is that of `store` on `other`, and `error` the RMS of their difference
     once each is centred, since trackers differ in what they call straight ahead. `pose` is compared as
-    its `displacement` over those frames, or under `protocol="paper"` as Euler angles.
+    its `displacement` over those frames, or under `protocol="paper"` as Euler angles. A store whose
+    sessions come from different versions of its tracker gets a warning.
     """
+    table, own, theirs = validity(store, other, name, group=group, protocol=protocol)
+    for note in [*own, *theirs]:
+        warnings.warn(note, stacklevel=2)
+    return table
+
+
+def validity(
+    store: Store, other: Store, name: str, *, group: str, protocol: str
+) -> tuple[pd.DataFrame, list[str], list[str]]:
+    """The table of `concurrent_validity`, and the notes on each store."""
     ops.check_protocol(protocol)
     dims = schema.channels(store[name])
     if len(dims) != 1 or schema.channels(other[name]) != dims:
@@ -44,9 +58,12 @@ def concurrent_validity(
         )
     table = pd.DataFrame(rows)
     table["group"] = table["session"].map(groups(shared, group))
-    return pd.DataFrame(
-        [{dims[0]: label} | _summary(part) for label, part in table.groupby("label", sort=False)]
+    summaries = [{dims[0]: label} | _summary(part) for label, part in table.groupby("label", sort=False)]
+    used = list(table["session"].unique())
+    own, theirs = (
+        version_notes(each.select(session=used)) + superseded_notes(each, [name]) for each in (store, other)
     )
+    return pd.DataFrame(summaries), own, [f"{note} (This is of the second store.)" for note in theirs]
 
 
 def _agreement(first: xr.DataArray, *, other: Store, protocol: str) -> list[Row]:

@@ -9,7 +9,7 @@ import xarray as xr
 
 from hmstore import ops, parallel
 from hmstore.analyses import grouping
-from hmstore.analyses.confounds import version_notes
+from hmstore.analyses.confounds import superseded_notes, version_notes
 from hmstore.analyses.coverage import MIN_COVERAGE, usable
 from hmstore.analyses.partners import pairing, relations
 from hmstore.analyses.partners.pairing import Measured, SynchronySettings
@@ -71,7 +71,7 @@ def dyads(
         lags=pd.DataFrame({"lag": lag, "real": real.mean(), "pseudo": pseudo.mean()}),
         maps=_maps(store, settings, sessions),
         methods=methods(settings, partners, tests, related, matched=strata.nunique() > 1),
-        notes=notes + remarks + version_notes(store),
+        notes=notes + remarks + version_notes(store) + superseded_notes(store, [signal]),
     )
 
 

@@ -50,13 +50,14 @@ class Inspection:
         return sorted((a, b, reason) for reason, found in kinds.items() for a, b in (found / fps).tolist())
 
 
-def inspect(people: Mapping[str, Signals], fps: float, source_fps: float) -> dict[str, Inspection]:
-    """Inspect everyone in a session, by the first of their signals in which anyone has data."""
+def inspect(people: Mapping[str, Signals], fps: float, rates: Mapping[str, float]) -> dict[str, Inspection]:
+    """Inspect everyone in a session, by the first of their signals in which anyone has data.
+
+    `rates` has each person's frame rate at the source, where that is known.
+    """
     seen = {spouse: {name: present(x) for name, x in own.items()} for spouse, own in people.items()}
     names = list(next(iter(people.values())))
     signal = next((name for name in names if any(own[name].any() for own in seen.values())), names[0])
-    # Frames that were interpolated between a slower source's own would hide its noise.
-    step = max(1, round(fps / source_fps))
     speeds = {spouse: _velocities(own, fps) for spouse, own in people.items()}
     jumped = {spouse: _jump_frames(own, fps) for spouse, own in speeds.items()}
     swapped = {spouse: [np.empty(0, int)] for spouse in people}
@@ -71,7 +72,7 @@ def inspect(people: Mapping[str, Signals], fps: float, source_fps: float) -> dic
         spouse: Inspection(
             signal=signal,
             present=seen[spouse][signal],
-            noise=noise((ops.rotation_offsets(own[signal]) if signal == "pose" else own[signal])[::step]),
+            noise=_source_noise(signal, own[signal], fps / rates.get(spouse, fps)),
             jumps=_stretches(jumped[spouse], fps),
             swaps=_stretches(np.concatenate(swapped[spouse]), fps),
             pose_frames=int(np.count_nonzero(seen[spouse].get("pose", False))),
@@ -87,6 +88,12 @@ def noise(values: Array) -> float:
     if not bends.size:
         return np.nan
     return float(np.partition(bends, bends.size // 2)[bends.size // 2] / (0.6745 * 70**0.5))
+
+
+def _source_noise(name: str, values: Array, frames_per_picture: float) -> float:
+    series = ops.rotation_offsets(values) if name == "pose" else values
+    # Frames that were interpolated between a slower source's own would hide its noise.
+    return noise(series[:: max(1, round(frames_per_picture))])
 
 
 def _centres(box: Array) -> Array:

@@ -58,12 +58,15 @@ def screen(store: Store) -> QualityTable:
     """`quality` without its tests."""
     names = [*signals(store), *(name for name in ("box", "events") if name in store)]
     people = store.people()
-    rates = store.table().reindex(columns=["source_fps"])["source_fps"]
+    rates: dict[str, dict[str, float]] = {}
+    for (session, spouse), rate in people.get("source_fps", {}).items():
+        if rate > 0:
+            rates.setdefault(session, {})[spouse] = rate
     found = store.map(
         _session,
         *names,
         fps=store.fps,
-        rates=rates.where(rates > 0).fillna(store.fps).to_dict(),
+        rates=rates,
         exclusions=exclusions(store),
         during=store.during,
     )
@@ -94,7 +97,7 @@ def _ranked(rows: pd.DataFrame) -> pd.DataFrame:
 def _session(
     *arrays: xr.DataArray,
     fps: float,
-    rates: dict[str, float],
+    rates: dict[str, dict[str, float]],
     exclusions: dict[str, Any],
     during: tuple[tuple[str, ...], ...],
 ) -> list[dict[str, Any]]:
@@ -102,7 +105,7 @@ def _session(
     events = arrays[-1] if arrays[-1].name == "events" else None
     people = by_person([array for array in arrays if array is not events])
     rows = []
-    for n, (spouse, found) in enumerate(inspection.inspect(people, fps, rates[session]).items()):
+    for n, (spouse, found) in enumerate(inspection.inspect(people, fps, rates.get(session, {})).items()):
         inside = (
             {} if events is None else dict(zip(events.indexes["event"], events.values[0, n].T, strict=True))
         )

@@ -97,9 +97,13 @@ class Job:
         return self.previous.ratings == self.described(self.session.ratings)
 
     @property
+    def has_same_recordings(self) -> bool:
+        """Whether the files, people and tracker are as before, whatever the tracker's version and lens."""
+        return self.previous.recipe.without_tracker_settings() == self.recipe.without_tracker_settings()
+
+    @property
     def differs_only_in_tracker_settings(self) -> bool:
-        before, now = (recipe.without_tracker_settings() for recipe in (self.previous.recipe, self.recipe))
-        return before == now and self.is_rated
+        return self.has_same_recordings and self.is_rated
 
     def neighbours(self, origin: Origin) -> dict[str, list[str]]:
         """For each person of the stored track, those who are in the same file at the same time now."""

@@ -9,7 +9,7 @@ import xarray as xr
 from hmstore import readers, schema, tracking
 from hmstore.catalogs import Catalog
 from hmstore.errors import InputError
-from hmstore.ingesting import joining, ratings
+from hmstore.ingesting import joining, losses, ratings
 from hmstore.ingesting.job import Job
 from hmstore.ingesting.origin import Origin
 from hmstore.ingesting.parts import read_parts
@@ -96,6 +96,7 @@ class Commit:
         if not any(part.data.data_vars for part in parts):
             raise InputError(f"No face was found in {job.quoted}. Check the videos.")
         data = joining.join(parts, fps)
+        lost = losses.check_losses(job, self.store, data)
         if job.videos:
             data["tracker_version"] = schema.TRACKER_VERSION.wrap(recipe.tracker_version or 0)
         # The store clears the tracked variables of the schema; the others of an earlier file must go too.
@@ -105,7 +106,8 @@ class Commit:
                 blank = np.full([data.sizes[dim] for dim in dims], np.nan, np.float32)
                 is_fact = name in schema.TRACK_FACTS and "frame" not in dims
                 data[name] = schema.VARIABLES[name].wrap(blank) if is_fact else (dims, blank)
-        offsets, notes = [part.offset for part in parts], [*joining.unseen(parts), *joining.shaken(data)]
+        offsets = [part.offset for part in parts]
+        notes = [*joining.unseen(parts), *lost, *joining.shaken(data)]
         return data, Origin(offsets=offsets, notes=notes, frames=data.sizes["frame"], variables=own)
 
 

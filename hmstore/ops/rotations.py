@@ -21,6 +21,7 @@ AXES = "axes"
 OWN_AXES = {AXES: "head"}
 
 _ANGLES = schema.LABELS["angle"]
+_DEGREES = ("deg", "°")
 _CORE = ["frame", "angle"]
 #: From `is_rotation`, through an operator and its wrapper, to the user's line.
 _CALLER = 4
@@ -32,16 +33,21 @@ def check_protocol(protocol: str) -> None:
 
 
 def is_rotation(signal: xr.DataArray, protocol: str, *, stacklevel: int = _CALLER) -> bool:
-    """Whether to take a signal about the head's own axes. Too few of its angles for that give a warning."""
+    """Whether to take a signal about the head's own axes. Angles unfit for that give a warning."""
     check_protocol(protocol)
     if protocol == "paper" or schema.kind_of(signal) is not Kind.ROTATION:
         return False
-    if signal.sizes.get("angle") == len(_ANGLES) and set(_labels(signal)) == set(_ANGLES):
+    units = str(signal.attrs.get("units", schema.POSE.units))
+    if signal.sizes.get("angle") != len(_ANGLES) or set(_labels(signal)) != set(_ANGLES):
+        fault = "lacks some of pitch, yaw and roll"
+        fix = 'Give all three angles and select afterwards, as in hm.ops.velocity(pose).sel(angle="pitch")'
+    elif not units.lower().startswith(_DEGREES):
+        fault, fix = f'has units="{units}"', "Give it in degrees and convert the result"
+    else:
         return True
     warnings.warn(
-        f"`{signal.name}` lacks some of pitch, yaw and roll, so it is taken as a plain series, and the "
-        "result depends on where the camera stood. Give all three angles and select afterwards, as in "
-        'hm.ops.velocity(pose).sel(angle="pitch"), or pass protocol="paper" for Euler angles.',
+        f"`{signal.name}` {fault}, so it is taken as a plain series, and the result depends on where the "
+        f'camera stood. {fix}, or pass protocol="paper" for Euler angles.',
         stacklevel=stacklevel,
     )
     return False

@@ -36,6 +36,8 @@ class StandIn:
             "person_fps": each * self.rates.get(path.name, 30),
             "camera_moved": each * self.moved.get(path.name, 0),
         }
+        for name in ("motion", "box"):
+            values[name] = np.where(np.isnan(x[..., None]), np.nan, values[name])
         if tracker == "mesh":
             values["fov"] = each * (DEFAULT_FOV if fov is None else fov)
         return schema.recording(np.arange(FRAMES) / 30, list(people), **values)
@@ -173,6 +175,44 @@ def test_the_old_track_stays_if_no_new_one_can_be_made(folder, ingest, tracker, 
     assert list(store.failures) == ["s"] and "keeps the track that an earlier version" in store.said
     xr.testing.assert_identical(store.dataset().drop_vars("group"), before)
     assert store.table()["group"].item() == "g1"
+
+
+@pytest.mark.parametrize("frames", [0, 3])
+def test_the_old_track_stays_if_the_new_one_loses_a_person_until_they_are_excluded(
+    ingest, tracker, upgrade, frames
+):
+    before = ingest().dataset().load()
+    upgrade()
+    tracker.x["left"] = np.where(np.arange(FRAMES) < frames, 100, np.nan)
+    store = ingest()
+    assert "lost wife (2.0 s before" in store.failures["s"] and "exclude wife" in store.said
+    xr.testing.assert_identical(store.dataset(), before)
+    store.exclude(pd.DataFrame({"session": ["s"], "spouse": "wife"}))
+    store = ingest()
+    assert not store.failures and store["motion"].sel(spouse="husband").max() == len(tracker.calls)
+
+
+def test_an_excluded_partner_does_not_pass_for_the_lost_face(ingest, tracker, upgrade):
+    ingest().exclude(pd.DataFrame({"session": ["s"], "spouse": "husband"}))
+    upgrade()
+    tracker.x["left"] = np.nan
+    assert "lost wife" in ingest().failures["s"]
+
+
+def test_a_loss_is_only_said_if_the_user_chose_another_tracker(ingest, tracker):
+    ingest()
+    tracker.x["left"] = np.nan
+    store = ingest(tracker="corners")
+    assert not store.failures and "The new track has lost wife" in store.said
+
+
+def test_a_face_that_is_named_otherwise_is_no_loss_to_refuse(ingest, tracker, upgrade):
+    tracker.x = {"left": 200, "right": np.nan}
+    ingest().exclude(pd.DataFrame({"session": ["s"], "spouse": "wife", "start": 0, "end": 0.5}))
+    upgrade()
+    tracker.x = {"left": np.nan, "right": 200}
+    store = ingest()
+    assert not store.failures and marked(store) == [["husband", 0, 0.5]]
 
 
 def marked(store):

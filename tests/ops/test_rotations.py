@@ -165,3 +165,12 @@ def test_components_of_euler_velocities_refuse_the_heads_own():
     fitted = ops.fit_components(ops.velocity(heads(), protocol="paper"))
     with pytest.raises(InputError, match="Euler"):
         fitted.series(ops.velocity(heads()))
+
+
+def test_angles_in_other_units_are_not_taken_for_degrees():
+    radians = np.radians(heads()).assign_attrs(units="rad")
+    with pytest.warns(UserWarning, match='has units="rad".*in degrees'):
+        found = ops.velocity(radians)
+    expected = radians.diff("frame") / np.diff(radians["time"]).mean()
+    np.testing.assert_allclose(found.isel(frame=slice(1, None)), expected, atol=1e-4)
+    assert "axes" not in found.attrs

@@ -144,3 +144,10 @@ def test_a_users_columns_are_no_facts_of_the_tracker_and_make_way_for_them(old, 
         np.testing.assert_array_equal(people["fov_column"], [1, 2, 3, 4, np.nan, np.nan])
         assert people["camera_moved_column"].tolist() == ["yes", "yes", "no", "no", "", ""]
         assert store.verify() == []
+
+
+def test_a_comparison_on_a_tag_says_which_angles_it_used(tagged):
+    stored, fresh = (hm.analyses.compare(tagged, "spouse", signal=signal) for signal in (None, "pose"))
+    assert "as Euler angles" in stored.methods and "own axes" not in stored.methods
+    assert any(note.startswith("The stored `rms` is superseded") for note in stored.notes)
+    assert "own axes" in fresh.methods and not any("superseded" in note for note in fresh.notes)

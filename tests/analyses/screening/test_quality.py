@@ -7,13 +7,14 @@ from pages_data import FPS, session, store_of, tracks
 from scipy import stats
 
 import hmstore as hm
+from hmstore import schema
 from hmstore.analyses.screening import inspection
 from hmstore.errors import NotEnoughDataError
 
 
 def inspected(values):
     people = {n: {name: x[n] for name, x in values.items()} for n in range(2)}
-    return list(inspection.inspect(people, FPS, FPS).values())
+    return list(inspection.inspect(people, FPS, {}).values())
 
 
 @pytest.fixture(scope="module")
@@ -174,3 +175,14 @@ def test_events_are_conditions_too(lossy, tmp_path):
     first = hm.analyses.quality(store).tests.iloc[0]
     assert (first.variable, first.spouse, first.contrast) == ("event", "wife", "still - play")
     assert first.p_holm < 0.01
+
+
+def test_noise_is_taken_at_each_persons_own_rate(tmp_path):
+    sd, frames = 0.1, 6000
+    motion = np.random.default_rng(0).normal(0, sd, (2, frames, 2))
+    # Every second frame of the slow tile is interpolated. At that rate the other's nod would pass for noise.
+    motion[1, 1:-1:2] = (motion[1, :-2:2] + motion[1, 2::2]) / 2
+    motion[0] += np.sin(np.arange(frames) * 2 * np.pi / 10)[:, None] / 2
+    data = schema.recording(np.arange(frames) / 30, ["fast", "slow"], motion=motion, person_fps=[30, 15])
+    store = hm.create(tmp_path / "s.hm").write(data.assign(source_fps=15.0).expand_dims(session=["s"]))
+    np.testing.assert_allclose(hm.analyses.quality(store)["noise"], sd, rtol=0.08)
