@@ -251,6 +251,8 @@ def export(
         criteria["min_coverage"] = min_coverage
     chosen = hm.open(store, version=version).select(**criteria)
     chosen.export(output, **options)
+    for note in hm.analyses.confounds.version_notes(chosen):
+        warnings.warn(note, stacklevel=1)
     click.echo(f"Wrote {len(chosen.sessions)} of the store's sessions to {output}")
 
 

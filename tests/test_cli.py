@@ -6,6 +6,7 @@ import time
 
 import pandas as pd
 import pytest
+import xarray as xr
 from click.testing import CliRunner
 from known_motion import clip
 from stores import same, sessions
@@ -82,6 +83,16 @@ def test_a_selection_goes_to_a_collaborator_and_into_their_store(cli, store):
     assert "b, c" in cli("ingest", "part.zip", "theirs.hm", status=1)
     cli("export", "theirs.hm", "table.csv")
     assert set(pd.read_csv("table.csv").age) == {30, 35}
+
+
+def test_an_export_says_when_tracker_versions_are_mixed(cli, store):
+    facts = {
+        "source": ("session", ["mesh"] * 3),
+        "tracker_version": ("session", [float("nan"), 2, 2], hm.schema.TRACKER_VERSION.attrs),
+    }
+    store.write(xr.Dataset(facts, {"session": store.sessions}))
+    assert "versions are mixed" in cli("export", "study.hm", "all.csv")
+    assert "versions are mixed" not in cli("export", "study.hm", "new.csv", "--where=tracker_version=2")
 
 
 def test_removal_first_says_what_it_voids(cli, store):
