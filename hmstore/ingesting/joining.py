@@ -14,6 +14,8 @@ from hmstore.ingesting.parts import Part
 
 #: Seconds by which two files of one person may overlap.
 _OVERLAP = 1.0
+#: A face that is so many times larger or smaller in one file was filmed from elsewhere, or with other zoom.
+_ZOOMED = 1.1
 
 
 def join(parts: list[Part], fps: float) -> xr.Dataset:
@@ -64,7 +66,7 @@ def _weighted_median(values: ArrayLike, weights: list[int]) -> float:
 
 
 def _share_width(parts: list[Part], spouse: str) -> float:
-    """A person's median face width, in the pixels of their first file. Their `motion` is rescaled to it."""
+    """A person's median face width, in the pixels of their first file. Files of like zoom share it."""
     own = [(p, p.data.sel(spouse=spouse)) for p in parts if "face_width" in p.data and spouse in p.people]
     own = [(part, data) for part, data in own if data["face_width"] > 0 and "motion" in data]
     if not own:
@@ -72,7 +74,8 @@ def _share_width(parts: list[Part], spouse: str) -> float:
     widths = np.array([float(data["face_width"]) / part.height for part, data in own])
     median = _weighted_median(widths, [_weight(data) for _, data in own])
     for (part, _), width in zip(own, widths, strict=True):
-        part.data["motion"].values[part.people.index(spouse)] *= width / median
+        if 1 / _ZOOMED < width / median < _ZOOMED:
+            part.data["motion"].values[part.people.index(spouse)] *= width / median
     return median * own[0][0].height
 
 

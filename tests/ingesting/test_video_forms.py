@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from encoding import FAST_H264, encode
-from known_motion import HUNDRED_PIXELS, face_centre, gain, ingest_rendered, rms, scripted_head
+from known_motion import HUNDRED_PIXELS, face_centre, gain, ingest_rendered, rms, scripted_head, slope
 
 from hmstore.catalogs import demo_video
 
@@ -191,3 +191,13 @@ def test_a_file_per_person_with_offsets_equals_the_split_screen(pictures, truth,
     assert np.isnan(pose[1, :3]).all()
     check_slow_movement(pose, motion, truth)
     check_fast_movement(pose, motion, truth)
+
+
+def test_zooming_between_files_leaves_motion_in_face_widths(pictures, truth, tmp_path):
+    encode(tmp_path / "1.mp4", pictures[:90])
+    encode(tmp_path / "2.mp4", (cv2.resize(p[80:400, 60:294], (352, 480)) for p in pictures[90:]))
+    rows = ["s,solo,1.mp4,left", "s,solo,2.mp4,"]
+    (tmp_path / "recordings.csv").write_text("\n".join(["session,spouse,file,position", *rows]))
+    motion = ingest_rendered(tmp_path, tmp_path / "store.hm")["motion"].values[0, 0]
+    for part in slice(90), slice(90, None):
+        assert slope(motion[part].ravel(), truth[1][0, part].ravel()) == pytest.approx(1, abs=0.12)

@@ -5,6 +5,9 @@ from mesh_scenes import TIME, Actor, assert_follows, path_of, stage
 
 from hmstore.errors import InputError
 from hmstore.tracking import count_people
+from hmstore.tracking.identity import naming
+from hmstore.tracking.mesh.flow import Step
+from hmstore.tracking.mesh.trail import Trail
 
 NOWHERE = np.full(len(TIME), np.nan)
 
@@ -139,3 +142,14 @@ def test_flow_does_not_go_on_with_what_hides_a_head(staged, speed):
     clear = track_rendered(staged(actor), SOLO).sel(spouse="solo")
     # The board moves at 0.75 or 6 face widths per second.
     assert abs(person.motion - clear.motion).max() < 0.3
+
+
+@pytest.mark.parametrize(("sway", "count"), [(0, 0), (3, 1)])
+def test_what_the_mesh_never_knows_is_a_head_only_if_it_moves(sway, count):
+    trail = Trail(0, 0)
+    for n, time in enumerate(TIME[1:]):
+        if n % 5 == 0:
+            trail.add_sighting(np.array([200, 200]), 90, None)
+        shift = np.array([sway * np.sin(time), 0])
+        trail.add_step(time, Step(shift, np.zeros(3), 0, 1, 1, np.zeros((49, 2))), np.zeros(3))
+    assert len(naming.cast([trail])) == count

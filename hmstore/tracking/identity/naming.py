@@ -20,6 +20,8 @@ _STILL_SHARE = 0.25
 _LEAST_LIFE, _FULL_LIFE = 1e-4, 0.004
 #: A face must be in view for so many seconds if the mesh was sure of it, or else be seen so many times.
 _SHORTEST_VISIT, _SIGHTINGS_AS_PROOF = 0.25, 15
+#: A thing stays put if it keeps within so many face widths for so many seconds or more.
+_FIXED, _SETTLED = 0.02, 1.0
 #: Liveliness is measured in about so many seconds of a trail. The upper quantile of those is taken.
 _SAMPLED_SECONDS, _LIVELY = 200, 0.8
 #: A landmark's move counts for this share of the whole head's.
@@ -45,7 +47,8 @@ class _Life(NamedTuple):
 
 def cast(trails: list[Trail]) -> list[Individual]:
     """The individuals who may be taking part, the likeliest first: long in view, large and lively."""
-    faces = [individual for individual in link(trails) if _is_face(individual)]
+    heads = [trail for trail in trails if not _is_furniture(trail)]
+    faces = [individual for individual in link(heads) if _is_face(individual)]
     life = {face: _life(face) for face in faces}
     liveliest = max((max(levels) for levels in life.values()), default=0)
     living = [face for face in faces if max(life[face]) >= min(STILL, _STILL_SHARE * liveliest)]
@@ -57,6 +60,15 @@ def _prominence(face: Individual, life: _Life) -> float:
     # A picture before a shaky camera shifts, but it neither turns nor changes.
     liveliness = min(_LEAST_LIFE + life.change, _FULL_LIFE)
     return face.seconds * face.width * liveliness
+
+
+def _is_furniture(trail: Trail) -> bool:
+    """What the detectors take for a face, but the mesh never does, and which stays put."""
+    if len(trail.meshes) or np.ptp(trail.steps["time"]) < _SETTLED:
+        return False
+    return bool(
+        np.ptp(trail.steps["shift"].cumsum(axis=0), axis=0).max() < _FIXED * trail.sightings["width"][0]
+    )
 
 
 def _is_face(individual: Individual) -> bool:
