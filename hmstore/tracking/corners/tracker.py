@@ -16,8 +16,9 @@ from hmstore import schema
 from hmstore.schema import Array, Position
 from hmstore.tracking import video
 from hmstore.tracking.corners.cascade import SEARCH, SEARCH_EVERY, SMALLEST_SIDE, SQUARE, Cascade, Square
+from hmstore.tracking.recording.backdrop import Backdrop
 from hmstore.tracking.recording.cadence import Cadence, change_between
-from hmstore.tracking.recording.camera import Backdrop, Camera
+from hmstore.tracking.recording.camera import Camera
 from hmstore.tracking.video import Pyramid
 
 _OUTPUT = (schema.MOTION, schema.BOX, schema.FACE_WIDTH, schema.PERSON_FPS, schema.CAMERA_MOVED)

@@ -23,9 +23,10 @@ _MOBILE = slice(_FACE.stop, _FACE.stop + len(LANDMARKS))
 _SKULL = slice(_MOBILE.stop, _MOBILE.stop + 60)
 _COUNT = _SKULL.stop
 _VERTICES = np.concatenate([RIGID, LANDMARKS])
-_EVERY_THIRD, _NONE, _BOTH = 1.0 * (np.arange(_COUNT) % 3 == 0), np.zeros(_COUNT), np.ones(2)
-_LIPS = np.zeros(_COUNT)
+_NONE, _LIPS = np.zeros((2, _COUNT))
 _LIPS[_MOBILE][MOUTH] = 1
+# On the coarser pictures, one in so many patches will do.
+_SPARSE = 3
 
 # The skull as a ball, in face widths from the face's centre along its axes.
 _SKULL_CENTRE, _SKULL_RADIUS = np.array([0, -0.2, 0.55]), 0.58
@@ -117,12 +118,14 @@ class Patches:
     def __init__(self) -> None:
         self.centre, self.width = np.zeros(2), 0.0
         self._points, self._slip = np.zeros((_COUNT, 3)), np.zeros((_COUNT, 2))
-        self._weight, self._mobile, self._matched = np.zeros(_COUNT), np.zeros(_COUNT), np.zeros(_COUNT, bool)
+        self._weight, self._mobile, self._holding = np.zeros(_COUNT), np.zeros(_COUNT), np.zeros(_COUNT, bool)
         # How well each place has agreed with the rest of late: less so a busy brow or a bit of background.
         self._trust = np.ones(_COUNT)
         self._cover = Cover(_COUNT)
         self._velocity = np.zeros(2)
-        self._usual, self._support, self._pace = 0.0, 1.0, math.inf
+        self._usual, self._support = 0.0, 1.0
+        #: The size of the latest step, in face widths.
+        self.pace = math.inf
 
     @property
     def rigid(self) -> Array:
@@ -161,18 +164,18 @@ class Patches:
     @property
     def cover(self) -> float:
         """The share of the patches that something has come before."""
-        covered = self._cover.patches
-        if not covered.any():
+        covered = self._cover.count
+        if not covered:
             return 0.0
-        share = float(covered.sum() / (covered | (self._weight > 0)).sum())
+        share = covered / int(np.count_nonzero(np.logical_or(self._cover.patches, self._weight)))
         # A fast cover takes patches before they can be known for covered.
         return max(share, 1 - self._support) if share > _HINT else share
 
     def _clear(self, centre: Array, width: float) -> tuple[Array, Array]:
         """Gives the old patches' places, and which of them held."""
-        old = self._points.copy(), self._matched & (self._weight > 0)
+        old = self._points.copy(), self._holding.copy()
         self.centre, self.width = centre.copy(), width
-        self._weight[:] = self._slip[:] = self._mobile[:] = self._matched[:] = False
+        self._weight[:] = self._slip[:] = self._mobile[:] = self._holding[:] = False
         self._usual *= _CARRIED_OVER
         return old
 
@@ -180,38 +183,34 @@ class Patches:
         """Move on to the next frame, unless the head is lost."""
         interval = after.frame.time - before.frame.time
         guess = self._velocity * min(interval, _COASTING)
-        calm = interval < _CALM_INTERVAL and math.hypot(*guess) < _CALM_STEP * self.width
+        calm = interval < _CALM_INTERVAL and math.hypot(*guess.tolist()) < _CALM_STEP * self.width
         fit = self._fit(before, after, guess, calm=calm)
         if fit.held <= _SEARCH_BELOW * self._usual or not self._usual:
             fit = max(fit, self._fit(before, after, self._search(before, after)), key=lambda fit: fit.held)
         if fit.held < max(_FEWEST_PATCHES, _LOST_BELOW * self._usual):
-            if self._pace < _QUIET / 2:
+            if self.pace < _QUIET / 2:
                 self._cover.patches |= self._weight > 0
             return None
         self._accept(fit, interval)
-        scale = 2**self._level
-        change = change_between(
-            before[self._level], after[self._level], self.centre / scale, self.width / scale
-        )
-        own = np.where(fit.likeness[_MOBILE, None] > _FAIR_MATCH, fit.stray[_MOBILE] / self.width, np.nan)
+        level = self._level
+        change = change_between(before[level], after[level], self.centre / 2**level, self.width / 2**level)
+        own = _expression(self._points, fit.likeness, fit.stray, self.width)
         return Step(fit.motion[SHIFT], fit.motion[TURN], fit.doubt, self._support, change, own)
 
     def _accept(self, fit: _Fit, interval: float) -> None:
-        self._usual, self._velocity = max(fit.held, self._usual), fit.motion[SHIFT] / interval
-        self._support = fit.held / self._usual
-        self.centre, self.width = self.centre + fit.motion[SHIFT], self.width * math.exp(fit.motion[GROWTH])
-        self._points = fit.points
-        self._points[_MOBILE, :2] += fit.stray[_MOBILE]
+        shift, turn = fit.motion[SHIFT], fit.motion[TURN]
+        self._usual, self._velocity = max(fit.held, self._usual), shift / interval
+        self._support, self._points = fit.held / self._usual, fit.points
+        self.centre, self.width = self.centre + shift, self.width * math.exp(fit.motion[GROWTH])
+        self.pace = math.hypot(
+            math.hypot(*shift.tolist()) / self.width, math.hypot(*turn.tolist()) * WIDTHS_PER_RADIAN
+        )
         self._slip += fit.stray
-        slip = np.sqrt(_squares(self._slip)) / self.width
-        gone = (self._matched & (fit.likeness < 0)) | (slip > _SLIP)
-        self._pace = math.hypot(*fit.motion[SHIFT] / self.width, *fit.motion[TURN] * WIDTHS_PER_RADIAN)
-        if self._pace < _QUIET:
-            self._cover.patches |= gone & (self._weight > 0)
-        self._weight[gone], self._trust[gone] = 0, _DISTRUSTED
-        self._matched = fit.likeness > GOOD_MATCH
-        self._cover.lift(fit.motion[SHIFT] / self.width, slip, self._matched & (self._weight > 0))
-        self._trust += min(interval / _MEMORY, 0.5) * (fit.agreement - self._trust) * (fit.likeness > 0)
+        state = self._weight, self._trust, self._holding, self._slip
+        lost = _wear(*state, fit.likeness, fit.agreement, self.width, interval)
+        if self.pace < _QUIET:
+            self._cover.patches |= lost
+        self._cover.lift(shift, self.width, self._slip, self._holding)
 
     @property
     def _level(self) -> int:
@@ -219,23 +218,19 @@ class Patches:
 
     def _fit(self, before: Pyramid, after: Pyramid, shift: Array, *, calm: bool = False) -> _Fit:
         """Fit the motion from coarse to fine, from a guess at the shift. If calm, start less coarse."""
-        motion, stray = np.array([0, 0, 0, *shift, 0]), np.zeros((_COUNT, 2))
-        trust, finest = self._weight * np.where(self._cover.patches, _ON_TRIAL, self._trust), self._level
-        some = trust * _EVERY_THIRD
+        motion, stray, finest = np.zeros(6), np.zeros((_COUNT, 2)), self._level
+        motion[SHIFT] = shift
+        trust, some = _say(self._weight, self._trust, self._cover.patches)
         passes = [(2, some, _NONE), (1, some, self._mobile * _LIPS), (0, trust, self._mobile)]
         for up, rigid, mobile in passes[1:] if calm else passes:
-            level, moved = finest + up, math.hypot(*motion[SHIFT])
+            level, moved = finest + up, math.hypot(*motion[SHIFT].tolist())
             # Skin is not rigid, and the depth is not exact: the more the head moves, the more that shows.
             slack = (_SLACK * self.width + _SLACK_SHARE * moved) * 2**up
             pictures = before[level], after[level], 2.0**level
             points, likeness, agreement, variance = kernels.refine(
                 *pictures, self._points, self.centre, rigid, mobile, slack, motion, stray, kernels.HEAD_PRIOR
             )
-        close = _squares(stray) < (_HOLD * self.width + _HOLD_SHARE * moved) ** 2
-        holding = close & (likeness > GOOD_MATCH)
-        held = int(np.count_nonzero(holding & (trust > _TRUSTED)))
-        if held >= _FEWEST_PATCHES:
-            held += int(np.count_nonzero(holding & self._cover.patches & (trust > 0)))
+        held = _held(trust, self._cover.patches, likeness, stray, _HOLD * self.width + _HOLD_SHARE * moved)
         return _Fit(motion, points, (variance[0] + variance[1]) / 2, likeness, agreement, stray, held)
 
     def _search(self, before: Pyramid, after: Pyramid) -> Array:
@@ -248,5 +243,57 @@ class Patches:
         return np.array([(x - side) * 2.0**level, (y - side) * 2.0**level])
 
 
-def _squares(vectors: Array) -> Array:
-    return np.asarray(np.square(vectors) @ _BOTH)
+@kernels.compiled
+def _say(weight: Array, trust: Array, covered: Array) -> tuple[Array, Array]:
+    """How much each patch counts in a fit: on the finest picture, and on the coarser ones."""
+    fine, coarse = np.zeros(_COUNT), np.zeros(_COUNT)
+    for n in range(_COUNT):
+        fine[n] = weight[n] * (_ON_TRIAL if covered[n] else trust[n])
+        if n % _SPARSE == 0:
+            coarse[n] = fine[n]
+    return fine, coarse
+
+
+@kernels.compiled
+def _held(say: Array, covered: Array, likeness: Array, stray: Array, reach: float) -> int:
+    """How many patches match well within `reach` of their place. Covered ones count beside enough others."""
+    trusted = on_trial = 0
+    for n in range(_COUNT):
+        if likeness[n] > GOOD_MATCH and stray[n, 0] ** 2 + stray[n, 1] ** 2 < reach**2:
+            trusted += say[n] > _TRUSTED
+            on_trial += covered[n] and say[n] > 0
+    return trusted + on_trial if trusted >= _FEWEST_PATCHES else trusted
+
+
+@kernels.compiled
+def _wear(
+    weight: Array,
+    trust: Array,
+    holding: Array,
+    slip: Array,
+    likeness: Array,
+    agreement: Array,
+    width: float,
+    interval: float,
+) -> Array:
+    """Update `weight`, `trust` and `holding` after a step, and give the patches that were lost in it."""
+    lost = np.zeros(_COUNT, np.bool_)
+    for n in range(_COUNT):
+        if (holding[n] and likeness[n] < 0) or slip[n, 0] ** 2 + slip[n, 1] ** 2 > (_SLIP * width) ** 2:
+            lost[n], weight[n], trust[n] = weight[n] > 0, 0, _DISTRUSTED
+        holding[n] = likeness[n] > GOOD_MATCH and weight[n] > 0
+        if likeness[n] > 0:
+            trust[n] += min(interval / _MEMORY, 0.5) * (agreement[n] - trust[n])
+    return lost
+
+
+@kernels.compiled
+def _expression(points: Array, likeness: Array, stray: Array, width: float) -> Array:
+    """Move the landmarks' patches to their matches, and give those moves as a `Step` has them."""
+    moves = np.empty((len(LANDMARKS), 2))
+    for landmark in range(len(LANDMARKS)):
+        n = len(RIGID) + landmark
+        for axis in range(2):
+            points[n, axis] += stray[n, axis]
+            moves[landmark, axis] = stray[n, axis] / width if likeness[n] > _FAIR_MATCH else np.nan
+    return moves

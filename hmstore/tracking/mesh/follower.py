@@ -10,12 +10,12 @@ import numpy as np
 
 from hmstore.schema import Array
 from hmstore.tracking.mesh.eyelids import Eyelids
-from hmstore.tracking.mesh.face import PLAIN, SURE, WIDTHS_PER_RADIAN, Face
+from hmstore.tracking.mesh.face import PLAIN, SURE, Face
 from hmstore.tracking.mesh.flow import Patches, Step
 from hmstore.tracking.mesh.networks import Detection, Networks, Window
 from hmstore.tracking.mesh.sighting import Sighter
 from hmstore.tracking.mesh.trail import Trail
-from hmstore.tracking.recording.camera import Backdrop, Place
+from hmstore.tracking.recording.backdrop import Backdrop, Place
 from hmstore.tracking.video import Frame, Pyramid
 
 #: Seconds between the networks' looks at a head: as a rule, and at the least when flow is in doubt.
@@ -99,12 +99,12 @@ class Follower:
     @property
     def covered(self) -> bool:
         """Whether something hides much of a face that was just in plain view, and has not gone away."""
-        recent = self._time - self._plain < _RECENT
-        stayed = (
-            math.hypot(*self._since_plain[:2]) < _TURNED_AWAY
+        return (
+            self._time - self._plain < _RECENT
+            and self._patches.cover > _SOME_COVER
+            and math.hypot(*self._since_plain[:2]) < _TURNED_AWAY
             and math.dist(self.centre, self._plain_place) < _MOVED_AWAY * self.width
         )
-        return bool(recent and stayed and self._patches.cover > _SOME_COVER)
 
     @property
     def surroundings(self) -> Window:
@@ -113,7 +113,7 @@ class Follower:
 
     def distance(self, other: Follower | Detection | Face) -> float:
         """How far away another face is, in widths of the smaller."""
-        return math.dist(other.centre[:2], self.centre) / min(self.width, other.width)
+        return math.dist(other.centre.tolist()[:2], self.centre.tolist()) / min(self.width, other.width)
 
     def follow(self, before: Pyramid, after: Pyramid, everyone: Sequence[Place]) -> bool:
         """Move on to the next frame, and say whether the head is still held."""
@@ -121,9 +121,7 @@ class Follower:
         if step is None:
             return False
         self.trail.add_step(frame.time, step, self._backdrop.step(before, after, self, everyone))
-        self.moved = (
-            self.moved or math.hypot(*step.shift / self.width, *step.turn * WIDTHS_PER_RADIAN) > _MOVEMENT
-        )
+        self.moved = self.moved or self._patches.pace > _MOVEMENT
         self._time = frame.time
         self._turn += step.turn
         self._since_plain += step.turn
@@ -143,7 +141,7 @@ class Follower:
         if not self._face and self._looked - self._meshed < 2 * LOOK_EVERY:
             # The mesh has only just failed, and often holds again in a moment.
             return LOOK_EVERY / 2
-        doubtful = step.support < DOUBTFUL_SUPPORT or math.hypot(*self._turn) > DOUBTFUL_TURN
+        doubtful = step.support < DOUBTFUL_SUPPORT or math.hypot(*self._turn.tolist()) > DOUBTFUL_TURN
         return LOOK_IN_DOUBT if doubtful and self._seen == self._looked else LOOK_EVERY
 
     def _look(self, frame: Frame) -> bool:

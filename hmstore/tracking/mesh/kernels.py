@@ -13,7 +13,9 @@ import numpy as np
 
 from hmstore.schema import Array
 
-_compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+#: For the bookkeeping around these loops, in which NumPy would spend its time on calls, not on numbers.
+compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
+_vectorised = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 # As functions of their own, these would round differently when just compiled and when loaded from the cache.
 _inner = numba.njit(forceinline=True, fastmath=True, error_model="numpy")
 
@@ -121,24 +123,26 @@ def _match(before: Array, after: Array, scale: float, start: Array, wanted: Arra
 
 
 @_inner
-def _eliminate(system: Array) -> None:
-    """Gauss-Jordan on a positive definite matrix with its right-hand sides, in place."""
+def _eliminate(system: Array, columns: int) -> None:
+    """Gauss-Jordan on a positive definite matrix with its right-hand sides, in its first `columns`."""
     for i in range(len(system)):
-        for k in range(system.shape[1] - 1, i - 1, -1):
+        for k in range(columns - 1, i - 1, -1):
             system[i, k] /= system[i, i]
         for j in range(len(system)):
             factor = system[j, i] * (j != i)
-            for k in range(i, system.shape[1]):
+            for k in range(i, columns):
                 system[j, k] -= factor * system[i, k]
 
 
 @_inner
-def _equations(points: Array, x0: float, y0: float, matches: Array, slack: float, rows: Array) -> None:
-    """For each match, two linear equations in the motion, scaled so that their errors are independent.
+def _equations(
+    points: Array, x0: float, y0: float, matches: Array, used: Array, slack: float, rows: Array
+) -> None:
+    """For each match that is `used`, two linear equations in the motion, with independent errors.
 
     `slack` is an error, in any direction, that comes on top of the match's own.
     """
-    for n in range(len(points)):
+    for k, n in enumerate(used):
         xx, xy, yy = matches[n, XX], matches[n, XY], matches[n, YY]
         det = (xx * yy - xy * xy) * slack**2
         share = 1 / (1 + slack**2 * (xx + yy + det))
@@ -149,15 +153,15 @@ def _equations(points: Array, x0: float, y0: float, matches: Array, slack: float
         along_x = (0.0, z, -y, 1.0, 0.0, x, matches[n, X] - points[n, X])
         along_y = (-z, 0.0, x, 0.0, 1.0, y, matches[n, Y] - points[n, Y])
         for i in range(7):
-            rows[0, i, n], rows[1, i, n] = a * along_x[i] + b * along_y[i], c * along_y[i]
+            rows[0, i, k], rows[1, i, k] = a * along_x[i] + b * along_y[i], c * along_y[i]
 
 
 @_inner
-def _solve(rows: Array, weights: Array, prior: Array, motion: Array, agreement: Array) -> Array:
-    """Add the equations' robust solution to `motion`, and give the variance of each of its parts."""
+def _solve(rows: Array, weights: Array, prior: Array, motion: Array) -> tuple[Array, Array]:
+    """Add the equations' robust solution to `motion`. Gives its variance, and each match's agreement."""
     step, system, final = np.zeros(6), np.zeros((6, 13)), np.zeros(len(weights))
-    spread = 1e4
-    for _ in range(_ROUNDS):
+    agreement, spread = np.zeros(len(weights)), 1e4
+    for remaining in range(_ROUNDS - 1, -1, -1):
         total = mass = 1e-9
         for n in range(len(weights)):
             one, two = rows[0, 6, n], rows[1, 6, n]
@@ -176,13 +180,14 @@ def _solve(rows: Array, weights: Array, prior: Array, motion: Array, agreement: 
                 system[i, j] = system[j if j < 6 else i, i if j < 6 else j] = total
             for j in range(6):
                 system[i, 7 + j] = i == j
-        _eliminate(system)
+        # The inverse, which gives the variance, is needed only at the end.
+        _eliminate(system, 7 if remaining else 13)
         for i in range(6):
             step[i] = system[i, 6]
     for i in range(6):
         motion[i] += step[i]
         step[i] = spread * system[i, 7 + i]
-    return step
+    return step, agreement
 
 
 @_inner
@@ -203,15 +208,18 @@ def _move(start: Array, centre: Array, motion: Array, points: Array) -> None:
 def _stray(matches: Array, points: Array, strays: Array) -> None:
     """How far each match lies from its point, counting only the directions in which the patch can tell."""
     for n in range(len(points)):
+        if matches[n, LIKENESS] <= 0:
+            strays[n, X] = strays[n, Y] = 0
+            continue
         dx, dy = matches[n, X] - points[n, X], matches[n, Y] - points[n, Y]
         xx, xy, yy = matches[n, XX], matches[n, XY], matches[n, YY]
         vague = _VAGUE_SHARE * (xx + yy) + _VAGUE
         share = vague / ((xx + vague) * (yy + vague) - xy * xy)
-        strays[n, X] = (dx - share * ((yy + vague) * dx - xy * dy)) * (matches[n, LIKENESS] > 0)
-        strays[n, Y] = (dy - share * ((xx + vague) * dy - xy * dx)) * (matches[n, LIKENESS] > 0)
+        strays[n, X] = dx - share * ((yy + vague) * dx - xy * dy)
+        strays[n, Y] = dy - share * ((xx + vague) * dy - xy * dx)
 
 
-@_compiled
+@_vectorised
 def refine(
     before: Array,
     after: Array,
@@ -231,7 +239,7 @@ def refine(
     moved points, their matches' likeness, their agreement with the rest, and the variance of the motion.
     """
     count = len(start)
-    points, matches, rows = np.zeros((count, 3)), np.zeros((count, 6)), np.zeros((2, 7, count))
+    points, matches, used = np.empty((count, 3)), np.zeros((count, 6)), np.empty(count, np.uint64)
     weights, agreement = np.zeros(count), np.zeros(count)
     _move(start, centre, motion, points)
     for n in range(count):
@@ -239,10 +247,16 @@ def refine(
         matches[n, X] = points[n, X] + mobile[n] * strays[n, X]
         matches[n, Y] = points[n, Y] + mobile[n] * strays[n, Y]
     _match(before, after, scale, start, weights, matches)
+    found = 0
     for n in range(count):
-        weights[n] = trust[n] * max(matches[n, LIKENESS], 0.0)
-    _equations(points, centre[X] + motion[3], centre[Y] + motion[4], matches, slack, rows)
-    variance = _solve(rows, weights, prior, motion, agreement)
+        if trust[n] > 0 and matches[n, LIKENESS] > 0:
+            used[found], weights[found] = n, trust[n] * matches[n, LIKENESS]
+            found += 1
+    rows = np.empty((2, 7, found))
+    _equations(points, centre[X] + motion[3], centre[Y] + motion[4], matches, used[:found], slack, rows)
+    variance, agreed = _solve(rows, weights[:found], prior, motion)
+    for k in range(found):
+        agreement[used[k]] = agreed[k]
     _move(start, centre, motion, points)
     _stray(matches, points, strays)
     return points, matches[:, LIKENESS], agreement, variance

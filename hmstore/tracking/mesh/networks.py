@@ -176,6 +176,8 @@ class Detector(_Network):
         matrix = window.matrix(self.size)
         offsets, odds = self.run(frame, matrix)
         found = np.flatnonzero(odds > least_odds)
+        if not len(found):
+            return []
         scores = 1 / (1 + np.exp(-odds.ravel()[found]))
         pairs = offsets[0, found].reshape(-1, 8, 2)
         sides = pairs[:, 1].mean(axis=1) * window.side / self.size

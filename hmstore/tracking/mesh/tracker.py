@@ -44,7 +44,7 @@ def track(path: Path, people: Mapping[str, Position], fov: float | None) -> xr.D
         expected = max(expected, 2)  # A side is told by where the other person is.
     with closing(video.frames(path)) as frames:
         first = next(frames)
-        time, faces = _watch(first, frames, expected)
+        time, faces = _watch(first, video.read_ahead(frames), expected)
     chosen = naming.assign(faces, people, first.luma.shape[1], first.scale)
     if not chosen:
         raise _nobody(path, faces, first.scale)

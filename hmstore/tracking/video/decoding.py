@@ -37,6 +37,8 @@ _GAP_STEPS = 3.5
 _WHOLE, _EARLY = 0.96, 0.5
 #: It is damaged if over this share, and over so many, of its frames are lost.
 _LOST_SHARE, _LOST_FRAMES = 0.05, 15
+#: Pictures with so many pixels in all are decoded in a row.
+_PIXELS_AHEAD = 10_000_000
 _COPY_AGAIN = "Copy it again from the original."
 _shows_progress = ContextVar("shows_progress", default=False)
 
@@ -93,6 +95,18 @@ def frames(path: str | os.PathLike[str]) -> Generator[Frame]:
             yield Frame(picture, time, display)
     if display is None:
         raise InputError(f'"{path.name}" holds no picture that can be decoded. {_COPY_AGAIN}')
+
+
+def read_ahead(frames: Iterator[Frame]) -> Iterator[Frame]:
+    """The same frames, decoded several in a row.
+
+    A decoder and a tracker that take turns at every frame drive each other out of the processor's caches.
+    """
+    for first in frames:
+        yield from [
+            first,
+            *itertools.islice(frames, _PIXELS_AHEAD // (first.display.width * first.display.height)),
+        ]
 
 
 @contextlib.contextmanager

@@ -17,6 +17,8 @@ from hmstore.schema import Array
 MAX_SIDE = 1920
 
 _PLANAR = {f"yuv{kind}{layout}p" for kind in ("", "j") for layout in (410, 411, 420, 422, 440, 444)}
+# From the pixels of a crop's colour planes to those of its brightness.
+_FROM_HALF = np.array([[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]])
 
 
 @dataclass(frozen=True)
@@ -58,12 +60,13 @@ class Display:
         flip = {(-1, 1): 1, (1, -1): 0, (-1, -1): -1}.get(self.signs)
         return plane if flip is None else cv2.flip(plane, flip)
 
-    def to_plane(self, plane: Array) -> Array:
-        """The 2x3 affine from the coordinates of the reduced picture to those of a stored plane."""
-        shown = np.array(self.reduced)
-        stored = np.array(plane.shape[::-1])
-        linear = stored[:, None] * np.diag(self.signs / shown)[:: -1 if self.transposed else 1]
-        return np.column_stack([linear, (stored - 1) / 2 - linear @ (shown - 1) / 2])
+
+@functools.lru_cache
+def _to_plane(display: Display, shape: tuple[int, int]) -> Array:
+    """The 2x3 affine from the coordinates of the reduced picture to those of a stored plane of this shape."""
+    shown, stored = np.array(display.reduced), np.array(shape[::-1])
+    linear = stored[:, None] * np.diag(display.signs / shown)[:: -1 if display.transposed else 1]
+    return np.column_stack([linear, (stored - 1) / 2 - linear @ (shown - 1) / 2])
 
 
 class Frame:
@@ -105,8 +108,7 @@ class Frame:
         width, height = (size, size) if isinstance(size, int) else size
         half = ((width + 1) // 2, (height + 1) // 2)
         u, v = self.plane(1), self.plane(2)
-        from_half = np.vstack([matrix, [0, 0, 1]]) @ [[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]]
-        to_chroma = self.display.to_plane(u) @ from_half
+        to_chroma = _to_plane(self.display, u.shape) @ np.concatenate([matrix @ _FROM_HALF, _FROM_HALF[2:]])
         planes = [_warp(self.luma, matrix, (2 * half[0], 2 * half[1]), 0)]
         planes += [_warp(plane, to_chroma, half, 128) for plane in (u, v)]
         i420 = np.concatenate(planes, axis=None).reshape(-1, 2 * half[0])
@@ -122,7 +124,7 @@ class Pyramid:
     def __getitem__(self, level: int) -> Array:
         if level not in self._levels:
             larger = self[level - 1] if level > 1 else self.frame.luma
-            self._levels[level] = cv2.pyrDown(larger) if level else larger.copy()
+            self._levels[level] = cv2.pyrDown(larger) if level else np.ascontiguousarray(larger)
         return self._levels[level]
 
 
