@@ -15,6 +15,7 @@ from hmstore.schema import Array
 from hmstore.tracking.mesh import view
 from hmstore.tracking.mesh.face import BESIDE_EYES, UPPER_LIDS
 from hmstore.tracking.mesh.flow import Patches
+from hmstore.tracking.mesh.kernels import compiled
 from hmstore.tracking.mesh.networks import Networks, Window
 from hmstore.tracking.video import Pyramid
 
@@ -45,6 +46,13 @@ class Eyelids:
         self._gaps = np.full(UPPER_LIDS.shape, np.nan)
         # Each eye at its last reading. No eye is like a blank, so the first is always read.
         self._glimpses = np.zeros((2, _ROWS, _COLUMNS))
+        # The way from each eye's place by the latest mesh to where flow has carried that of its last reading.
+        self._offsets = [(0.0, 0.0), (0.0, 0.0)]
+
+    def keep_places(self, old: Array, new: Array) -> None:
+        """A new mesh moves the rigid points by its own jitter, which must not pass for a change in an eye."""
+        jumps = (old - new).take(BESIDE_EYES, axis=0)[..., :2].sum(axis=1) / 2
+        self._offsets = (self._offsets + jumps).tolist()
 
     def gaps(self, picture: Pyramid, patches: Patches, axes: Array) -> Array:
         """Each eye's outer and inner gap, in face widths as seen from the front; NaN if it is out of view."""
@@ -52,13 +60,20 @@ class Eyelids:
         height, roll = math.hypot(down_x, down_y), math.atan2(-down_x, down_y)
         azimuth, cell = math.degrees(math.atan2(-aside, ahead)), patches.width / _CELLS
         level, time = max(round(math.log2(cell)), 0), picture.frame.time
-        for eye, (outer, inner) in enumerate(patches.rigid[BESIDE_EYES].tolist()):
+        for eye, (outer, inner) in enumerate(patches.rigid.take(BESIDE_EYES, axis=0).tolist()):
             if (azimuth, -azimuth)[eye] > _LAST_READ or height < _LEAST_HEIGHT:
                 self._gaps[eye], self._glimpses[eye] = np.nan, 0
                 continue
             x, y = (outer[0] + inner[0]) / 2, (outer[1] + inner[1]) / 2
-            place = x / 2**level, y / 2**level, cell / 2**level, roll
-            if _renew(self._glimpses[eye], picture[level], *place, time - max(self._moved) < _JUST):
+            (dx, dy), moving = self._offsets[eye], time - max(self._moved) < _JUST
+            image, size = picture[level], (cell / 2**level, roll)
+            if _has_changed(
+                self._glimpses[eye], image, (x + dx) / 2**level, (y + dy) / 2**level, *size, moving
+            ):
+                self._glimpses[eye], self._offsets[eye] = (
+                    _glimpse(image, x / 2**level, y / 2**level, *size),
+                    (0, 0),
+                )
                 window = Window(x, y, _CROP * math.dist(outer, inner), roll)
                 gaps = self._networks.eye(picture.frame, window, mirrored=eye == 1) / (patches.width * height)
                 self._moved[eye] = time if abs((gaps - self._gaps[eye]).mean()) > _MOVING else -math.inf
@@ -66,7 +81,7 @@ class Eyelids:
         return self._gaps
 
 
-@numba.njit(forceinline=True)
+@compiled
 def _glimpse(image: Array, x: float, y: float, cell: float, roll: float) -> Array:
     """The picture around a point. Beyond its edge, the edge goes on."""
     glimpse = np.empty((_ROWS, _COLUMNS))
@@ -112,9 +127,11 @@ def _openness(glimpse: Array) -> float:
     return math.log(upright / math.sqrt(flat * (light / count + _FAINT)))
 
 
-@numba.njit(cache=True, nogil=True)
-def _renew(known: Array, image: Array, x: float, y: float, cell: float, roll: float, moving: bool) -> bool:
-    """Say whether the eye at a point has changed from its `known` glimpse, and if so keep the new one."""
+@compiled
+def _has_changed(
+    known: Array, image: Array, x: float, y: float, cell: float, roll: float, moving: bool
+) -> bool:
+    """Whether the eye at a point has changed from its `known` glimpse."""
     glimpse, least = _glimpse(image, x, y, cell, roll), _ANY_CHANGE
     if moving:
         least = _CHANGE_IF_MOVING
@@ -124,7 +141,4 @@ def _renew(known: Array, image: Array, x: float, y: float, cell: float, roll: fl
         for across in range(-1, 2):
             if _change(known, glimpse, down, across) < least:
                 return False
-    for row in range(_ROWS):
-        for column in range(_COLUMNS):
-            known[row, column] = glimpse[row, column]
     return True

@@ -73,6 +73,10 @@ PLAIN = 15.0
 WIDTHS_PER_RADIAN = 0.5
 
 _CHEEKS, _FOREHEAD, _NOSE_BASE = (234, 454), 10, 2
+# The weights of the rigid points in the line from the left side to the right, and in their mean.
+_ACROSS_AND_MEAN = np.array(
+    [np.repeat([-1, 1, 0], [len(_LEFT), len(_RIGHT), len(_MIDDLE)]), np.full(len(RIGID), 1 / len(RIGID))]
+)
 # In a face that looks at the camera, with the top of the forehead plumb over the chin, the line from the
 # forehead to the base of the nose leans forward by 9 degrees.
 _UPRIGHT = cv2.Rodrigues(np.radians([9.0, 0, 0]))[0]
@@ -94,13 +98,14 @@ class Face:
 
     @classmethod
     def of(cls, mesh: Array, odds: float) -> Face:
-        across = _unit((mesh[_RIGHT] - mesh[_LEFT]).sum(axis=0))
+        across, mean = _ACROSS_AND_MEAN @ mesh.take(RIGID, axis=0)
+        across = _unit(across)
         down = mesh[_NOSE_BASE] - mesh[_FOREHEAD]
         down = _unit(down - (down @ across) * across)
         (a, b, c), (d, e, f) = across.tolist(), down.tolist()
         axes = np.array([across, down, (b * f - c * e, c * d - a * f, a * e - b * d)]).T @ _UPRIGHT
-        width = math.dist(*mesh[_CHEEKS, :])
-        return cls(mesh, mesh[RIGID].mean(axis=0) + width * axes @ _TO_CENTRE, width, axes, odds)
+        width = math.dist(*mesh.take(_CHEEKS, axis=0).tolist())
+        return cls(mesh, mean + width * axes @ _TO_CENTRE, width, axes, odds)
 
     @functools.cached_property
     def window(self) -> Window:
@@ -132,4 +137,4 @@ def angles(rotations: Array) -> Array:
 
 
 def _unit(vector: Array) -> Array:
-    return vector / math.hypot(*vector)
+    return vector / math.hypot(*vector.tolist())

@@ -138,7 +138,7 @@ class Patches:
             self._cover.patches[:] = False
         old = self._clear(face.centre[:2], face.width)
         skull = face.axes @ _SKULL_CENTRE + _SKULL_RADIUS * _SKULL_DOME
-        self._points[: _SKULL.start] = face.mesh[_VERTICES] - face.centre
+        self._points[: _SKULL.start] = face.mesh.take(_VERTICES, axis=0) - face.centre
         self._points[_SKULL] = skull * face.width
         # A patch across the parting of the lips would follow neither.
         self._points[_MOBILE] += LIP_SIDE[:, None] * (_LIP_CLEARANCE * 2**self._level * face.axes[:, 1])
@@ -186,7 +186,7 @@ class Patches:
         calm = interval < _CALM_INTERVAL and math.hypot(*guess.tolist()) < _CALM_STEP * self.width
         fit = self._fit(before, after, guess, calm=calm)
         if fit.held <= _SEARCH_BELOW * self._usual or not self._usual:
-            fit = max(fit, self._fit(before, after, self._search(before, after)), key=lambda fit: fit.held)
+            fit = self._second_opinion(before, after, fit)
         if fit.held < max(_FEWEST_PATCHES, _LOST_BELOW * self._usual):
             if self.pace < _QUIET / 2:
                 self._cover.patches |= self._weight > 0
@@ -233,9 +233,16 @@ class Patches:
         held = _held(trust, self._cover.patches, likeness, stray, _HOLD * self.width + _HOLD_SHARE * moved)
         return _Fit(motion, points, (variance[0] + variance[1]) / 2, likeness, agreement, stray, held)
 
-    def _search(self, before: Pyramid, after: Pyramid) -> Array:
-        """The shift, of up to a face width, at which the whole face looks most alike."""
+    def _second_opinion(self, before: Pyramid, after: Pyramid, fit: _Fit) -> _Fit:
+        """If the whole face looks most alike somewhere else, the better of this fit and one from there."""
         level = self._level + 2
+        shift = self._search(before, after, level)
+        if math.dist(shift, fit.motion[SHIFT]) <= 2**level:
+            return fit
+        return max(fit, self._fit(before, after, shift), key=lambda fit: fit.held)
+
+    def _search(self, before: Pyramid, after: Pyramid, level: int) -> Array:
+        """The shift, of up to a face width, at which the whole face looks most alike."""
         side, centre = max(round(self.width / 2**level), 8), tuple(self.centre / 2**level)
         face = cv2.getRectSubPix(before[level], (side, side), centre)
         around = cv2.getRectSubPix(after[level], (3 * side, 3 * side), centre)

@@ -125,10 +125,12 @@ class Follower:
         self._time = frame.time
         self._turn += step.turn
         self._since_plain += step.turn
-        if self.covered:
+        if covered := self.covered:
             self.trail.mark_covered()
         held = frame.time - self._looked < self._wait(step) or self._look(frame)
-        self._watch_lids(after)
+        # A covered face has no landmarks.
+        if held and not covered:
+            self._watch_lids(after)
         return held
 
     def _watch_lids(self, picture: Pyramid) -> None:
@@ -187,8 +189,11 @@ class Follower:
     def _sight(self, frame: Frame, found: Face | Detection) -> None:
         self._seen, self._roll, self._turn = frame.time, found.window.roll, np.zeros(3)
         if isinstance(found, Face):
-            self._face, self._meshed, self._best_odds = found, frame.time, max(self._best_odds, found.odds)
+            carried = self._patches.rigid.copy()
             self._patches.lay_on_face(found, plain=found.odds > PLAIN)
+            if self._face:
+                self._lids.keep_places(carried, self._patches.rigid)
+            self._face, self._meshed, self._best_odds = found, frame.time, max(self._best_odds, found.odds)
             if found.odds > PLAIN:
                 self._plain, self._since_plain, self._plain_place = frame.time, np.zeros(3), self.centre
             # Where patches are failing, or the face was lost until now, something may be covering it.

@@ -48,20 +48,25 @@ _VAGUE_SHARE, _VAGUE = 0.02, 0.05
 
 
 @_inner
-def _sample(image: Array, x: float, y: float, tile: Array, patch: Array) -> bool:
-    """Fill `patch` with the picture around a point, unless that is outside. Both have a row to spare."""
+def _load(image: Array, x: float, y: float, tile: Array) -> bool:
+    """Fill `tile`, but for its spare rows, with the pixels around a point, unless that is outside."""
     if not (5 <= x < image.shape[1] - 6 and 5 <= y < image.shape[0] - 6):
         return False
     left, top = np.uint64(x - 5), np.uint64(y - 5)
     for row in range(_TILE):
         for column in range(_TILE):
             tile[row * _TILE + column] = image[top + np.uint64(row), left + np.uint64(column)]
-    a, b = np.float32(x - 5 - left), np.float32(y - 5 - top)
+    return True
+
+
+@_inner
+def _sample(tile: Array, x: float, y: float, patch: Array) -> None:
+    """Fill `patch`, but for a spare row at each end, with the picture around a point, from its tile."""
+    a, b = np.float32(x - int(x)), np.float32(y - int(y))
     for i in range(_AREA):
         upper = tile[i] + a * (tile[i + 1] - tile[i])
         lower = tile[i + _TILE] + a * (tile[i + _TILE + 1] - tile[i + _TILE])
         patch[i + _TILE] = upper + b * (lower - upper)
-    return True
 
 
 @_inner
@@ -96,21 +101,30 @@ def _compare(old: Array, new: Array, gx: Array, gy: Array) -> tuple[Any, Any, An
 @_inner
 def _match(before: Array, after: Array, scale: float, start: Array, wanted: Array, matches: Array) -> None:
     """Find the wanted points of one picture in the next, from where `matches` has them to begin with."""
-    work = np.zeros((5, _AREA + 2 * _TILE), np.float32)
-    tile, old, new, gx, gy = work[0], work[1], work[2], work[3], work[4]
+    work = np.zeros((6, _AREA + 2 * _TILE), np.float32)
+    old_tile, new_tile, old, new, gx, gy = work[0], work[1], work[2], work[3], work[4], work[5]
     for n in range(len(start)):
         matches[n, LIKENESS] = 0
-        if wanted[n] <= 0 or not _sample(before, start[n, X] / scale, start[n, Y] / scale, tile, old):
+        if wanted[n] <= 0:
             continue
+        x0, y0, x, y = start[n, X] / scale, start[n, Y] / scale, matches[n, X] / scale, matches[n, Y] / scale
+        if not _load(before, x0, y0, old_tile):
+            continue
+        # Loading is the slow part: it is done well before the tile is read, and again only for another pixel.
+        inside, pixel = _load(after, x, y, new_tile), (int(x), int(y))
+        _sample(old_tile, x0, y0, old)
         xx, xy, yy, contrast = _describe(old, gx, gy)
         # Along an edge the picture says nothing, and the damping leaves the point where it began.
         damping = _DAMPING_SHARE * (xx + yy) + _LEAST_DAMPING
         det = (xx + damping) * (yy + damping) - xy * xy
-        x, y, misfit = matches[n, X] / scale, matches[n, Y] / scale, contrast
+        misfit = contrast
         for _ in range(_MATCH_STEPS):
-            if not _sample(after, x, y, tile, new):
+            if (int(x), int(y)) != pixel:
+                inside, pixel = _load(after, x, y, new_tile), (int(x), int(y))
+            if not inside:
                 misfit = contrast
                 break
+            _sample(new_tile, x, y, new)
             bx, by, misfit = _compare(old, new, gx, gy)
             dx, dy = ((yy + damping) * bx - xy * by) / det, ((xx + damping) * by - xy * bx) / det
             x, y, misfit = x + dx, y + dy, max(misfit - (dx * bx + dy * by) / _MASS, 0.0)

@@ -72,13 +72,13 @@ class Detection:
 
     @property
     def between_ears(self) -> Array:
-        return np.asarray(self.points[4:].mean(axis=0))
+        return np.asarray((self.points[4] + self.points[5]) / 2)
 
     @property
     def in_profile(self) -> bool:
         return math.dist(self.centre, self.between_ears) > _PROFILE * self.width
 
-    @property
+    @functools.cached_property
     def window(self) -> Window:
         """Where the mesh network should look."""
         # The eyes coincide in profile, so the line from them to the mouth tells the roll too.
@@ -131,10 +131,14 @@ class Mesher(_Network):
         """A face's 468 points in pixels, z away from the camera, and the log odds that it is a face."""
         matrix = window.matrix(self.size)
         points, odds = self.run(frame, matrix)
-        spatial = np.diag([0, 0, window.side / self.size])
-        spatial[:2, :2] = matrix[:, :2]
+        (a, b, x), (c, d, y) = matrix.tolist()
         # The network counts from the corner of the first pixel, and the matrix from its centre.
-        return points.reshape(-1, 3) @ spatial.T + [*(matrix @ [-0.5, -0.5, 1]), 0], odds.item()
+        origin = x - (a + b) / 2, y - (c + d) / 2, 0
+        return points.reshape(-1, 3) @ [
+            [a, c, 0],
+            [b, d, 0],
+            [0, 0, window.side / self.size],
+        ] + origin, odds.item()
 
 
 class LidGauge(_Network):
@@ -180,15 +184,15 @@ class Detector(_Network):
             return []
         scores = 1 / (1 + np.exp(-odds.ravel()[found]))
         pairs = offsets[0, found].reshape(-1, 8, 2)
-        sides = pairs[:, 1].mean(axis=1) * window.side / self.size
-        points = (pairs + self._anchors[found, None]) @ matrix[:, :2].T + matrix[:, 2]
+        sides = (pairs[:, 1, 0] + pairs[:, 1, 1]) / 2
+        points = pairs + self._anchors[found, None]
         faces = []
         while scores.any():
             best = scores.argmax()
             same = np.hypot(*(points[:, 0] - points[best, 0]).T) <= _SAME_FACE * abs(sides[best])
             weights = scores * same / (scores @ same)
-            mean = np.einsum("i,ijk->jk", weights, points)
-            faces.append(Detection(mean[0], float(weights @ sides), mean[2:]))
+            mean = (weights @ points.reshape(len(found), -1)).reshape(-1, 2) @ matrix[:, :2].T + matrix[:, 2]
+            faces.append(Detection(mean[0], float(weights @ sides) * window.side / self.size, mean[2:]))
             scores[same] = 0
         return [face for face in faces if face.window.is_level_with(window.roll)]
 

@@ -11,8 +11,11 @@ from hmstore.tracking.mesh.face import PLAIN, SURE, Face
 from hmstore.tracking.mesh.networks import Detection, Networks, Window
 from hmstore.tracking.video import Frame
 
-# The least odds of a mesh that only frames the crop for a second one.
-_ROUGH_ODDS = -4.0
+# The least odds of a mesh that only frames the crop for a second one. Below them the second all but never
+# holds, and below even odds it is never sure enough to turn a face over.
+_ROUGH_ODDS, _ROUGH_ODDS_OVERTURNED = -2.0, 0.0
+# What it counts for, in odds, that there is no mesh.
+_NO_MESH = -4.0
 # The odds by which an upright face is likelier beforehand, and by which one way up is settled.
 _UPRIGHT_ODDS, _SETTLED = 10.0, 25.0
 # Seconds between trials of the other way up: at first, their growth, and at most.
@@ -37,14 +40,14 @@ class Sighter:
             self._roll = face.window.roll
         return face if face and self.expects(face) else None
 
-    def first_mesh(self, frame: Frame, rough: Window) -> Face | None:
+    def first_mesh(self, frame: Frame, rough: Window, *, least_odds: float = _ROUGH_ODDS) -> Face | None:
         """A rough crop biases the mesh, so that mesh only serves to make a better crop."""
         mesh, odds = self._networks.mesh(frame, rough)
-        return self.mesh(frame, Face.of(mesh, odds).window) if odds > _ROUGH_ODDS else None
+        return self.mesh(frame, Face.of(mesh, odds).window) if odds > least_odds else None
 
     def overturned(self, frame: Frame, found: Face | Detection) -> Face | None:
         """The face the other way up, if that has proved to be the right way."""
-        odds = found.odds if isinstance(found, Face) else _ROUGH_ODDS
+        odds = found.odds if isinstance(found, Face) else _NO_MESH
         lead = self._lead + _UPRIGHT_ODDS * math.cos(self._roll)
         if odds > PLAIN:
             self._lead = math.inf
@@ -52,8 +55,10 @@ class Sighter:
             return None
         self._due, self._wait = frame.time + self._wait, min(self._wait * _GROWTH, _LONGEST_WAIT)
         window = dataclasses.replace(found.window, roll=found.window.roll + math.pi)
-        other = Sighter(self._networks, window.roll).first_mesh(frame, window)
-        gain = odds - (other.odds if other else _ROUGH_ODDS)
+        other = Sighter(self._networks, window.roll).first_mesh(
+            frame, window, least_odds=_ROUGH_ODDS_OVERTURNED
+        )
+        gain = odds - (other.odds if other else _NO_MESH)
         self._lead += gain
         if other and other.odds > SURE and lead + gain < 0:
             self._roll, self._lead = other.window.roll, -self._lead

@@ -101,7 +101,7 @@ class Trail:
         self._sightings.add(len(self) - 1, centre, width, face is not None)
         if face is not None:
             own = (face.mesh - face.centre) @ (face.axes / face.width)
-            self._meshes.add(face.axes, own[RIGID], own[LANDMARKS], face.odds)
+            self._meshes.add(face.axes, own.take(RIGID, axis=0), own.take(LANDMARKS, axis=0), face.odds)
 
     def add_lids(self, gaps: Array) -> None:
         self.steps["lids"][-1] = gaps

@@ -47,8 +47,9 @@ _EVEN_OVER = 13
 def change_between(before: Array, after: Array, centre: Array, width: float) -> float:
     """The mean square difference of two pictures within a face, whose place and size are in pixels."""
     x, y = centre.tolist()
-    face = tuple(slice(max(int(middle - width / 2), 0), max(int(middle + width / 2), 0)) for middle in (y, x))
-    one, other = before[face], after[face]
+    left, right = max(int(x - width / 2), 0), max(int(x + width / 2), 0)
+    top, bottom = max(int(y - width / 2), 0), max(int(y + width / 2), 0)
+    one, other = before[top:bottom, left:right], after[top:bottom, left:right]
     return cv2.norm(one, other, cv2.NORM_L2SQR) / one.size if one.size else np.nan
 
 
