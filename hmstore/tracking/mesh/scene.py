@@ -30,12 +30,12 @@ _SLOWING = 10
 _REVISIT_FIRST, _REVISIT_LATER, _REVISIT_IDLY = 0.05, 0.4, 1
 #: Seconds after which such a place is given up, and after which a head that never moved is nobody.
 _FORGOTTEN, _LIFELESS = 30, 5
-#: In face widths: heads nearer than this have merged, and a new one must be further than that.
 #: Seconds after a head was covered until one that is less than plain may take its place.
 _WARY = 0.4
 #: Seconds between searches for someone who is not upright, and the rolls at which they are made.
 SEARCH_ASKEW = 1.0
 _ROLLS = (math.pi, math.pi / 2, -math.pi / 2)
+#: In face widths: heads nearer than this have merged, and a new one must be further than that.
 _MERGED, _APART = 0.5, 0.8
 
 
@@ -152,7 +152,7 @@ class Scene:
             windows = list(itertools.islice(self._windows, self._at_once))
             for window in dict.fromkeys(windows if self._wanting else [self._whole, *windows[1:]]):
                 self._search_in(frame, window)
-        if self._wanting and frame.time - self._searched_askew >= SEARCH_ASKEW:
+        if frame.time - self._searched_askew >= SEARCH_ASKEW and self._wanting:
             self._searched_askew = frame.time
             self._search_in(frame, next(self._askew))
 

@@ -57,6 +57,8 @@ class Camera:
 
     def aim(self, time: Array) -> Array:
         """How far the camera has carried the picture from its usual aim. It fades, or errors would add up."""
+        if not self.steps.any():
+            return self.steps
         fading = 1 - math.exp(-np.median(np.diff(time, prepend=-1)) / _SETTLING)
         return np.asarray(pd.DataFrame(self.steps).ewm(alpha=fading, adjust=False).mean() / fading)
 
