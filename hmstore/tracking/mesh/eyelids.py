@@ -60,20 +60,17 @@ class Eyelids:
         height, roll = math.hypot(down_x, down_y), math.atan2(-down_x, down_y)
         azimuth, cell = math.degrees(math.atan2(-aside, ahead)), patches.width / _CELLS
         level, time = max(round(math.log2(cell)), 0), picture.frame.time
+        image, scale = picture[level], 2**level
         for eye, (outer, inner) in enumerate(patches.rigid.take(BESIDE_EYES, axis=0).tolist()):
             if (azimuth, -azimuth)[eye] > _LAST_READ or height < _LEAST_HEIGHT:
                 self._gaps[eye], self._glimpses[eye] = np.nan, 0
                 continue
             x, y = (outer[0] + inner[0]) / 2, (outer[1] + inner[1]) / 2
             (dx, dy), moving = self._offsets[eye], time - max(self._moved) < _JUST
-            image, size = picture[level], (cell / 2**level, roll)
-            if _has_changed(
-                self._glimpses[eye], image, (x + dx) / 2**level, (y + dy) / 2**level, *size, moving
-            ):
-                self._glimpses[eye], self._offsets[eye] = (
-                    _glimpse(image, x / 2**level, y / 2**level, *size),
-                    (0, 0),
-                )
+            carried = (x + dx) / scale, (y + dy) / scale
+            if _has_changed(self._glimpses[eye], image, *carried, cell / scale, roll, moving):
+                self._glimpses[eye] = _glimpse(image, x / scale, y / scale, cell / scale, roll)
+                self._offsets[eye] = 0, 0
                 window = Window(x, y, _CROP * math.dist(outer, inner), roll)
                 gaps = self._networks.eye(picture.frame, window, mirrored=eye == 1) / (patches.width * height)
                 self._moved[eye] = time if abs((gaps - self._gaps[eye]).mean()) > _MOVING else -math.inf

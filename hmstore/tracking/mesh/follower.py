@@ -40,6 +40,8 @@ _LEEWAY, _FIRST_LEEWAY, _ASTRAY = 0.1, 0.04, 0.3
 _UNCOVERED = 0.8
 # The share of a face's patches that is covered when something hides it, and when too little of it is left.
 _SOME_COVER, _MOST_COVER = 0.3, 0.55
+# Where this share of the patches leaves with a cover in one step, they have pulled the steps until then.
+_SHED = 0.1
 # That a face was in plain view counts for so many seconds, radians of turn and face widths of travel.
 _RECENT, _TURNED_AWAY, _MOVED_AWAY = 1.2, 0.25, 0.5
 
@@ -117,10 +119,14 @@ class Follower:
 
     def follow(self, before: Pyramid, after: Pyramid, everyone: Sequence[Place]) -> bool:
         """Move on to the next frame, and say whether the head is still held."""
+        # Until its first look, a head that came from behind a cover may have many of its patches on that.
+        emerging, cover = self.suspect and len(self.trail.sightings) == 1, self._patches.cover
         frame, step = after.frame, self._patches.follow(before, after)
         if step is None:
             return False
         self.trail.add_step(frame.time, step, self._backdrop.step(before, after, self, everyone))
+        if emerging and self._patches.cover > cover + _SHED:
+            self.trail.disown()
         self.moved = self.moved or self._patches.pace > _MOVEMENT
         self._time = frame.time
         self._turn += step.turn

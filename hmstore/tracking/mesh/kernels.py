@@ -32,6 +32,8 @@ _TILE = 12
 _AREA = _TILE * _TILE
 _EDGE = np.array([0, 0.5, 1, 1, 1, 1, 1, 1, 1, 0.5, 0, 0], np.float32)
 _WINDOW = np.outer(_EDGE, _EDGE).ravel()
+# The window ends within so many places of a tile's start, a number that suits the vector unit.
+_WINDOWED = 128
 _MASS = np.float32(_WINDOW.sum())
 # The variance of a pixel's noise is at least this, and so many neighbours share one error.
 _NOISE, _SHARED = 0.5, 6.0
@@ -48,22 +50,22 @@ _VAGUE_SHARE, _VAGUE = 0.02, 0.05
 
 
 @_inner
-def _load(image: Array, x: float, y: float, tile: Array) -> bool:
-    """Fill `tile`, but for its spare rows, with the pixels around a point, unless that is outside."""
+def _load(image: Array, x: float, y: float, tile: Array, rim: int) -> bool:
+    """Fill `tile`, but for a `rim`, with the pixels around a point, unless that is outside."""
     if not (5 <= x < image.shape[1] - 6 and 5 <= y < image.shape[0] - 6):
         return False
     left, top = np.uint64(x - 5), np.uint64(y - 5)
-    for row in range(_TILE):
-        for column in range(_TILE):
+    for row in range(rim, _TILE - rim):
+        for column in range(rim, _TILE - rim):
             tile[row * _TILE + column] = image[top + np.uint64(row), left + np.uint64(column)]
     return True
 
 
 @_inner
-def _sample(tile: Array, x: float, y: float, patch: Array) -> None:
-    """Fill `patch`, but for a spare row at each end, with the picture around a point, from its tile."""
+def _sample(tile: Array, x: float, y: float, patch: Array, count: int) -> None:
+    """Fill so many places of `patch`, after a spare row, with the picture around a point in a tile."""
     a, b = np.float32(x - int(x)), np.float32(y - int(y))
-    for i in range(_AREA):
+    for i in range(count):
         upper = tile[i] + a * (tile[i + 1] - tile[i])
         lower = tile[i + _TILE] + a * (tile[i + _TILE + 1] - tile[i + _TILE])
         patch[i + _TILE] = upper + b * (lower - upper)
@@ -73,14 +75,14 @@ def _sample(tile: Array, x: float, y: float, patch: Array) -> None:
 def _describe(patch: Array, gx: Array, gy: Array) -> tuple[Any, Any, Any, Any]:
     """Fill in gradients that are blind to brightness; give their moments and the patch's variance."""
     sx = sy = xx = xy = yy = total = squares = np.float32(0)
-    for i in range(_AREA):
+    for i in range(_WINDOWED):
         dx = np.float32(0.5) * (patch[i + _TILE + 1] - patch[i + _TILE - 1])
         dy = np.float32(0.5) * (patch[i + 2 * _TILE] - patch[i])
         w, value = _WINDOW[i], patch[i + _TILE]
         gx[i], gy[i] = w * dx, w * dy
         sx, sy, total, squares = sx + w * dx, sy + w * dy, total + w * value, squares + w * value * value
         xx, xy, yy = xx + w * dx * dx, xy + w * dx * dy, yy + w * dy * dy
-    for i in range(_AREA):
+    for i in range(_WINDOWED):
         gx[i] -= _WINDOW[i] * (sx / _MASS)
         gy[i] -= _WINDOW[i] * (sy / _MASS)
     variance = squares / _MASS - (total / _MASS) ** 2
@@ -91,7 +93,7 @@ def _describe(patch: Array, gx: Array, gy: Array) -> tuple[Any, Any, Any, Any]:
 def _compare(old: Array, new: Array, gx: Array, gy: Array) -> tuple[Any, Any, Any]:
     """The difference of two patches along each gradient, and its variance."""
     bx = by = total = squares = np.float32(0)
-    for i in range(_AREA):
+    for i in range(_WINDOWED):
         d = old[i + _TILE] - new[i + _TILE]
         bx, by = bx + gx[i] * d, by + gy[i] * d
         total, squares = total + _WINDOW[i] * d, squares + _WINDOW[i] * d * d
@@ -108,11 +110,12 @@ def _match(before: Array, after: Array, scale: float, start: Array, wanted: Arra
         if wanted[n] <= 0:
             continue
         x0, y0, x, y = start[n, X] / scale, start[n, Y] / scale, matches[n, X] / scale, matches[n, Y] / scale
-        if not _load(before, x0, y0, old_tile):
+        if not _load(before, x0, y0, old_tile, 0):
             continue
         # Loading is the slow part: it is done well before the tile is read, and again only for another pixel.
-        inside, pixel = _load(after, x, y, new_tile), (int(x), int(y))
-        _sample(old_tile, x0, y0, old)
+        # Only the old patch needs its rim, for the gradients.
+        inside, pixel = _load(after, x, y, new_tile, 1), (int(x), int(y))
+        _sample(old_tile, x0, y0, old, _AREA)
         xx, xy, yy, contrast = _describe(old, gx, gy)
         # Along an edge the picture says nothing, and the damping leaves the point where it began.
         damping = _DAMPING_SHARE * (xx + yy) + _LEAST_DAMPING
@@ -120,11 +123,11 @@ def _match(before: Array, after: Array, scale: float, start: Array, wanted: Arra
         misfit = contrast
         for _ in range(_MATCH_STEPS):
             if (int(x), int(y)) != pixel:
-                inside, pixel = _load(after, x, y, new_tile), (int(x), int(y))
+                inside, pixel = _load(after, x, y, new_tile, 1), (int(x), int(y))
             if not inside:
                 misfit = contrast
                 break
-            _sample(new_tile, x, y, new)
+            _sample(new_tile, x, y, new, _WINDOWED)
             bx, by, misfit = _compare(old, new, gx, gy)
             dx, dy = ((yy + damping) * bx - xy * by) / det, ((xx + damping) * by - xy * bx) / det
             x, y, misfit = x + dx, y + dy, max(misfit - (dx * bx + dy * by) / _MASS, 0.0)

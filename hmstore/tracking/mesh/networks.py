@@ -134,11 +134,8 @@ class Mesher(_Network):
         (a, b, x), (c, d, y) = matrix.tolist()
         # The network counts from the corner of the first pixel, and the matrix from its centre.
         origin = x - (a + b) / 2, y - (c + d) / 2, 0
-        return points.reshape(-1, 3) @ [
-            [a, c, 0],
-            [b, d, 0],
-            [0, 0, window.side / self.size],
-        ] + origin, odds.item()
+        spatial = [[a, c, 0], [b, d, 0], [0, 0, window.side / self.size]]
+        return points.reshape(-1, 3) @ spatial + origin, odds.item()
 
 
 class LidGauge(_Network):

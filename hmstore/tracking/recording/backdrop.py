@@ -1,6 +1,8 @@
 """Follow the background around a head, which shows whether the camera shakes or pans."""
 
+import functools
 import math
+import statistics
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -154,32 +156,31 @@ class Backdrop:
             moved, likeness, _, variance = kernels.refine(
                 before[level], after[level], 2.0**level, *patches, _NOISE * 2**level, motion, strays, _PRIOR
             )
-        agreeing, miss = _consensus(self._points, moved, likeness, strays, _SLACK * 2**self._level)
-        if math.isnan(miss):
+        agreeing, misses = _consensus(self._points, moved, likeness, strays, _SLACK * 2**self._level)
+        if np.count_nonzero(agreeing) < max(_FEWEST, _CONSENSUS * len(misses)):
             return None
         if clear is not None and not _are_background(self._points, agreeing, clear, _bulk(head)):
             return None
         # A fit that strikes a mean between what moves and what does not is no surer than it is close.
-        return motion.take(_SHIFT_AND_ROLL), np.maximum(np.sqrt(variance[kernels.SHIFT]), miss / 2)
+        errors = np.maximum(np.sqrt(variance[kernels.SHIFT]), statistics.median(misses.tolist()) / 2)
+        return motion[_SHIFT_AND_ROLL], errors
 
 
 @kernels.compiled
 def _consensus(
     start: Array, moved: Array, likeness: Array, strays: Array, slack: float
-) -> tuple[Array, float]:
-    """The patches that agree with a fit, and the median miss of all that match; NaN if too few agree."""
+) -> tuple[Array, Array]:
+    """The patches that agree with a fit, and by how much each of those that match misses it."""
     count = len(start)
     for n in range(count):
         slack += _SLACK_SHARE * math.hypot(moved[n, 0] - start[n, 0], moved[n, 1] - start[n, 1]) / count
-    agreeing, misses, agreed, matched = np.zeros(count, np.bool_), np.zeros(count), 0, 0
+    agreeing, misses, matched = np.zeros(count, np.bool_), np.zeros(count), 0
     for n in range(count):
         if likeness[n] > kernels.GOOD_MATCH:
             misses[matched] = math.hypot(strays[n, 0], strays[n, 1])
             agreeing[n] = misses[matched] < slack
-            agreed, matched = agreed + agreeing[n], matched + 1
-    if agreed < max(_FEWEST, _CONSENSUS * matched):
-        return agreeing, math.nan
-    return agreeing, float(np.median(misses[:matched]))
+            matched += 1
+    return agreeing, misses[:matched]
 
 
 @kernels.compiled
@@ -213,10 +214,9 @@ def _edges(picture: Array, free: Array, direction: tuple[int, int]) -> Array:
     """The steepest place in each cell that has an edge across this direction."""
     if min(picture.shape) < _CELL:
         return np.zeros((0, 2))
-    slope = cv2.boxFilter(
-        abs(cv2.Sobel(picture, cv2.CV_16S, *direction)), -1, (_SUMMED,) * 2, normalize=False
-    )
-    return _peaks(slope * free, _EDGE * _SOBEL_GAIN * _SUMMED**2)
+    slope = abs(cv2.Sobel(picture, cv2.CV_16S, *direction))
+    summed = cv2.boxFilter(slope, -1, (_SUMMED, _SUMMED), normalize=False)
+    return _peaks(summed * free, _EDGE * _SOBEL_GAIN * _SUMMED**2)
 
 
 @kernels.compiled
@@ -241,4 +241,9 @@ def _own(places: Array, centre: Array, others: list[Array]) -> Array:
     for other in others:
         own &= np.hypot(*(places - centre).T) < _NEARER * np.hypot(*(places - other).T)
     chosen = places[own] if own.sum() >= _FEWEST else places
-    return np.random.default_rng(0).permutation(chosen)[:_PATCHES]
+    return np.asarray(chosen[_sample(len(chosen))])
+
+
+@functools.cache
+def _sample(count: int) -> Array:
+    return np.random.default_rng(0).permutation(count)[:_PATCHES]

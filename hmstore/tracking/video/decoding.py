@@ -103,10 +103,8 @@ def read_ahead(frames: Iterator[Frame]) -> Iterator[Frame]:
     A decoder and a tracker that take turns at every frame drive each other out of the processor's caches.
     """
     for first in frames:
-        yield from [
-            first,
-            *itertools.islice(frames, _PIXELS_AHEAD // (first.display.width * first.display.height)),
-        ]
+        more = _PIXELS_AHEAD // (first.display.width * first.display.height)
+        yield from [first, *itertools.islice(frames, more)]
 
 
 @contextlib.contextmanager
