@@ -10,12 +10,12 @@ import numpy as np
 
 from hmstore.schema import Array
 from hmstore.tracking.mesh.eyelids import Eyelids
-from hmstore.tracking.mesh.face import PLAIN, SURE, WIDTHS_PER_RADIAN, Face
+from hmstore.tracking.mesh.face import PLAIN, SURE, Face
 from hmstore.tracking.mesh.flow import Patches, Step
 from hmstore.tracking.mesh.networks import Detection, Networks, Window
 from hmstore.tracking.mesh.sighting import Sighter
 from hmstore.tracking.mesh.trail import Trail
-from hmstore.tracking.recording.camera import Backdrop, Place
+from hmstore.tracking.recording.backdrop import Backdrop, Place
 from hmstore.tracking.video import Frame, Pyramid
 
 #: Seconds between the networks' looks at a head: as a rule, and at the least when flow is in doubt.
@@ -40,6 +40,8 @@ _LEEWAY, _FIRST_LEEWAY, _ASTRAY = 0.1, 0.04, 0.3
 _UNCOVERED = 0.8
 # The share of a face's patches that is covered when something hides it, and when too little of it is left.
 _SOME_COVER, _MOST_COVER = 0.3, 0.55
+# Where this share of the patches leaves with a cover in one step, they have pulled the steps until then.
+_SHED = 0.1
 # That a face was in plain view counts for so many seconds, radians of turn and face widths of travel.
 _RECENT, _TURNED_AWAY, _MOVED_AWAY = 1.2, 0.25, 0.5
 
@@ -99,12 +101,12 @@ class Follower:
     @property
     def covered(self) -> bool:
         """Whether something hides much of a face that was just in plain view, and has not gone away."""
-        recent = self._time - self._plain < _RECENT
-        stayed = (
-            math.hypot(*self._since_plain[:2]) < _TURNED_AWAY
+        return (
+            self._time - self._plain < _RECENT
+            and self._patches.cover > _SOME_COVER
+            and math.hypot(*self._since_plain[:2]) < _TURNED_AWAY
             and math.dist(self.centre, self._plain_place) < _MOVED_AWAY * self.width
         )
-        return bool(recent and stayed and self._patches.cover > _SOME_COVER)
 
     @property
     def surroundings(self) -> Window:
@@ -113,24 +115,28 @@ class Follower:
 
     def distance(self, other: Follower | Detection | Face) -> float:
         """How far away another face is, in widths of the smaller."""
-        return math.dist(other.centre[:2], self.centre) / min(self.width, other.width)
+        return math.dist(other.centre.tolist()[:2], self.centre.tolist()) / min(self.width, other.width)
 
     def follow(self, before: Pyramid, after: Pyramid, everyone: Sequence[Place]) -> bool:
         """Move on to the next frame, and say whether the head is still held."""
+        # Until its first look, a head that came from behind a cover may have many of its patches on that.
+        emerging, cover = self.suspect and len(self.trail.sightings) == 1, self._patches.cover
         frame, step = after.frame, self._patches.follow(before, after)
         if step is None:
             return False
         self.trail.add_step(frame.time, step, self._backdrop.step(before, after, self, everyone))
-        self.moved = (
-            self.moved or math.hypot(*step.shift / self.width, *step.turn * WIDTHS_PER_RADIAN) > _MOVEMENT
-        )
+        if emerging and self._patches.cover > cover + _SHED:
+            self.trail.disown()
+        self.moved = self.moved or self._patches.pace > _MOVEMENT
         self._time = frame.time
         self._turn += step.turn
         self._since_plain += step.turn
-        if self.covered:
+        if covered := self.covered:
             self.trail.mark_covered()
         held = frame.time - self._looked < self._wait(step) or self._look(frame)
-        self._watch_lids(after)
+        # A covered face has no landmarks.
+        if held and not covered:
+            self._watch_lids(after)
         return held
 
     def _watch_lids(self, picture: Pyramid) -> None:
@@ -143,7 +149,7 @@ class Follower:
         if not self._face and self._looked - self._meshed < 2 * LOOK_EVERY:
             # The mesh has only just failed, and often holds again in a moment.
             return LOOK_EVERY / 2
-        doubtful = step.support < DOUBTFUL_SUPPORT or math.hypot(*self._turn) > DOUBTFUL_TURN
+        doubtful = step.support < DOUBTFUL_SUPPORT or math.hypot(*self._turn.tolist()) > DOUBTFUL_TURN
         return LOOK_IN_DOUBT if doubtful and self._seen == self._looked else LOOK_EVERY
 
     def _look(self, frame: Frame) -> bool:
@@ -189,8 +195,11 @@ class Follower:
     def _sight(self, frame: Frame, found: Face | Detection) -> None:
         self._seen, self._roll, self._turn = frame.time, found.window.roll, np.zeros(3)
         if isinstance(found, Face):
-            self._face, self._meshed, self._best_odds = found, frame.time, max(self._best_odds, found.odds)
+            carried = self._patches.rigid.copy()
             self._patches.lay_on_face(found, plain=found.odds > PLAIN)
+            if self._face:
+                self._lids.keep_places(carried, self._patches.rigid)
+            self._face, self._meshed, self._best_odds = found, frame.time, max(self._best_odds, found.odds)
             if found.odds > PLAIN:
                 self._plain, self._since_plain, self._plain_place = frame.time, np.zeros(3), self.centre
             # Where patches are failing, or the face was lost until now, something may be covering it.

@@ -13,7 +13,9 @@ import numpy as np
 
 from hmstore.schema import Array
 
-_compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+#: For the bookkeeping around these loops, in which NumPy would spend its time on calls, not on numbers.
+compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
+_vectorised = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 # As functions of their own, these would round differently when just compiled and when loaded from the cache.
 _inner = numba.njit(forceinline=True, fastmath=True, error_model="numpy")
 
@@ -30,6 +32,8 @@ _TILE = 12
 _AREA = _TILE * _TILE
 _EDGE = np.array([0, 0.5, 1, 1, 1, 1, 1, 1, 1, 0.5, 0, 0], np.float32)
 _WINDOW = np.outer(_EDGE, _EDGE).ravel()
+# The window ends within so many places of a tile's start, a number that suits the vector unit.
+_WINDOWED = 128
 _MASS = np.float32(_WINDOW.sum())
 # The variance of a pixel's noise is at least this, and so many neighbours share one error.
 _NOISE, _SHARED = 0.5, 6.0
@@ -46,34 +50,39 @@ _VAGUE_SHARE, _VAGUE = 0.02, 0.05
 
 
 @_inner
-def _sample(image: Array, x: float, y: float, tile: Array, patch: Array) -> bool:
-    """Fill `patch` with the picture around a point, unless that is outside. Both have a row to spare."""
+def _load(image: Array, x: float, y: float, tile: Array, rim: int) -> bool:
+    """Fill `tile`, but for a `rim`, with the pixels around a point, unless that is outside."""
     if not (5 <= x < image.shape[1] - 6 and 5 <= y < image.shape[0] - 6):
         return False
     left, top = np.uint64(x - 5), np.uint64(y - 5)
-    for row in range(_TILE):
-        for column in range(_TILE):
+    for row in range(rim, _TILE - rim):
+        for column in range(rim, _TILE - rim):
             tile[row * _TILE + column] = image[top + np.uint64(row), left + np.uint64(column)]
-    a, b = np.float32(x - 5 - left), np.float32(y - 5 - top)
-    for i in range(_AREA):
+    return True
+
+
+@_inner
+def _sample(tile: Array, x: float, y: float, patch: Array, count: int) -> None:
+    """Fill so many places of `patch`, after a spare row, with the picture around a point in a tile."""
+    a, b = np.float32(x - int(x)), np.float32(y - int(y))
+    for i in range(count):
         upper = tile[i] + a * (tile[i + 1] - tile[i])
         lower = tile[i + _TILE] + a * (tile[i + _TILE + 1] - tile[i + _TILE])
         patch[i + _TILE] = upper + b * (lower - upper)
-    return True
 
 
 @_inner
 def _describe(patch: Array, gx: Array, gy: Array) -> tuple[Any, Any, Any, Any]:
     """Fill in gradients that are blind to brightness; give their moments and the patch's variance."""
     sx = sy = xx = xy = yy = total = squares = np.float32(0)
-    for i in range(_AREA):
+    for i in range(_WINDOWED):
         dx = np.float32(0.5) * (patch[i + _TILE + 1] - patch[i + _TILE - 1])
         dy = np.float32(0.5) * (patch[i + 2 * _TILE] - patch[i])
         w, value = _WINDOW[i], patch[i + _TILE]
         gx[i], gy[i] = w * dx, w * dy
         sx, sy, total, squares = sx + w * dx, sy + w * dy, total + w * value, squares + w * value * value
         xx, xy, yy = xx + w * dx * dx, xy + w * dx * dy, yy + w * dy * dy
-    for i in range(_AREA):
+    for i in range(_WINDOWED):
         gx[i] -= _WINDOW[i] * (sx / _MASS)
         gy[i] -= _WINDOW[i] * (sy / _MASS)
     variance = squares / _MASS - (total / _MASS) ** 2
@@ -84,7 +93,7 @@ def _describe(patch: Array, gx: Array, gy: Array) -> tuple[Any, Any, Any, Any]:
 def _compare(old: Array, new: Array, gx: Array, gy: Array) -> tuple[Any, Any, Any]:
     """The difference of two patches along each gradient, and its variance."""
     bx = by = total = squares = np.float32(0)
-    for i in range(_AREA):
+    for i in range(_WINDOWED):
         d = old[i + _TILE] - new[i + _TILE]
         bx, by = bx + gx[i] * d, by + gy[i] * d
         total, squares = total + _WINDOW[i] * d, squares + _WINDOW[i] * d * d
@@ -94,21 +103,31 @@ def _compare(old: Array, new: Array, gx: Array, gy: Array) -> tuple[Any, Any, An
 @_inner
 def _match(before: Array, after: Array, scale: float, start: Array, wanted: Array, matches: Array) -> None:
     """Find the wanted points of one picture in the next, from where `matches` has them to begin with."""
-    work = np.zeros((5, _AREA + 2 * _TILE), np.float32)
-    tile, old, new, gx, gy = work[0], work[1], work[2], work[3], work[4]
+    work = np.zeros((6, _AREA + 2 * _TILE), np.float32)
+    old_tile, new_tile, old, new, gx, gy = work[0], work[1], work[2], work[3], work[4], work[5]
     for n in range(len(start)):
         matches[n, LIKENESS] = 0
-        if wanted[n] <= 0 or not _sample(before, start[n, X] / scale, start[n, Y] / scale, tile, old):
+        if wanted[n] <= 0:
             continue
+        x0, y0, x, y = start[n, X] / scale, start[n, Y] / scale, matches[n, X] / scale, matches[n, Y] / scale
+        if not _load(before, x0, y0, old_tile, 0):
+            continue
+        # Loading is the slow part: it is done well before the tile is read, and again only for another pixel.
+        # Only the old patch needs its rim, for the gradients.
+        inside, pixel = _load(after, x, y, new_tile, 1), (int(x), int(y))
+        _sample(old_tile, x0, y0, old, _AREA)
         xx, xy, yy, contrast = _describe(old, gx, gy)
         # Along an edge the picture says nothing, and the damping leaves the point where it began.
         damping = _DAMPING_SHARE * (xx + yy) + _LEAST_DAMPING
         det = (xx + damping) * (yy + damping) - xy * xy
-        x, y, misfit = matches[n, X] / scale, matches[n, Y] / scale, contrast
+        misfit = contrast
         for _ in range(_MATCH_STEPS):
-            if not _sample(after, x, y, tile, new):
+            if (int(x), int(y)) != pixel:
+                inside, pixel = _load(after, x, y, new_tile, 1), (int(x), int(y))
+            if not inside:
                 misfit = contrast
                 break
+            _sample(new_tile, x, y, new, _WINDOWED)
             bx, by, misfit = _compare(old, new, gx, gy)
             dx, dy = ((yy + damping) * bx - xy * by) / det, ((xx + damping) * by - xy * bx) / det
             x, y, misfit = x + dx, y + dy, max(misfit - (dx * bx + dy * by) / _MASS, 0.0)
@@ -121,24 +140,26 @@ def _match(before: Array, after: Array, scale: float, start: Array, wanted: Arra
 
 
 @_inner
-def _eliminate(system: Array) -> None:
-    """Gauss-Jordan on a positive definite matrix with its right-hand sides, in place."""
+def _eliminate(system: Array, columns: int) -> None:
+    """Gauss-Jordan on a positive definite matrix with its right-hand sides, in its first `columns`."""
     for i in range(len(system)):
-        for k in range(system.shape[1] - 1, i - 1, -1):
+        for k in range(columns - 1, i - 1, -1):
             system[i, k] /= system[i, i]
         for j in range(len(system)):
             factor = system[j, i] * (j != i)
-            for k in range(i, system.shape[1]):
+            for k in range(i, columns):
                 system[j, k] -= factor * system[i, k]
 
 
 @_inner
-def _equations(points: Array, x0: float, y0: float, matches: Array, slack: float, rows: Array) -> None:
-    """For each match, two linear equations in the motion, scaled so that their errors are independent.
+def _equations(
+    points: Array, x0: float, y0: float, matches: Array, used: Array, slack: float, rows: Array
+) -> None:
+    """For each match that is `used`, two linear equations in the motion, with independent errors.
 
     `slack` is an error, in any direction, that comes on top of the match's own.
     """
-    for n in range(len(points)):
+    for k, n in enumerate(used):
         xx, xy, yy = matches[n, XX], matches[n, XY], matches[n, YY]
         det = (xx * yy - xy * xy) * slack**2
         share = 1 / (1 + slack**2 * (xx + yy + det))
@@ -149,15 +170,15 @@ def _equations(points: Array, x0: float, y0: float, matches: Array, slack: float
         along_x = (0.0, z, -y, 1.0, 0.0, x, matches[n, X] - points[n, X])
         along_y = (-z, 0.0, x, 0.0, 1.0, y, matches[n, Y] - points[n, Y])
         for i in range(7):
-            rows[0, i, n], rows[1, i, n] = a * along_x[i] + b * along_y[i], c * along_y[i]
+            rows[0, i, k], rows[1, i, k] = a * along_x[i] + b * along_y[i], c * along_y[i]
 
 
 @_inner
-def _solve(rows: Array, weights: Array, prior: Array, motion: Array, agreement: Array) -> Array:
-    """Add the equations' robust solution to `motion`, and give the variance of each of its parts."""
+def _solve(rows: Array, weights: Array, prior: Array, motion: Array) -> tuple[Array, Array]:
+    """Add the equations' robust solution to `motion`. Gives its variance, and each match's agreement."""
     step, system, final = np.zeros(6), np.zeros((6, 13)), np.zeros(len(weights))
-    spread = 1e4
-    for _ in range(_ROUNDS):
+    agreement, spread = np.zeros(len(weights)), 1e4
+    for remaining in range(_ROUNDS - 1, -1, -1):
         total = mass = 1e-9
         for n in range(len(weights)):
             one, two = rows[0, 6, n], rows[1, 6, n]
@@ -176,13 +197,14 @@ def _solve(rows: Array, weights: Array, prior: Array, motion: Array, agreement: 
                 system[i, j] = system[j if j < 6 else i, i if j < 6 else j] = total
             for j in range(6):
                 system[i, 7 + j] = i == j
-        _eliminate(system)
+        # The inverse, which gives the variance, is needed only at the end.
+        _eliminate(system, 7 if remaining else 13)
         for i in range(6):
             step[i] = system[i, 6]
     for i in range(6):
         motion[i] += step[i]
         step[i] = spread * system[i, 7 + i]
-    return step
+    return step, agreement
 
 
 @_inner
@@ -203,15 +225,18 @@ def _move(start: Array, centre: Array, motion: Array, points: Array) -> None:
 def _stray(matches: Array, points: Array, strays: Array) -> None:
     """How far each match lies from its point, counting only the directions in which the patch can tell."""
     for n in range(len(points)):
+        if matches[n, LIKENESS] <= 0:
+            strays[n, X] = strays[n, Y] = 0
+            continue
         dx, dy = matches[n, X] - points[n, X], matches[n, Y] - points[n, Y]
         xx, xy, yy = matches[n, XX], matches[n, XY], matches[n, YY]
         vague = _VAGUE_SHARE * (xx + yy) + _VAGUE
         share = vague / ((xx + vague) * (yy + vague) - xy * xy)
-        strays[n, X] = (dx - share * ((yy + vague) * dx - xy * dy)) * (matches[n, LIKENESS] > 0)
-        strays[n, Y] = (dy - share * ((xx + vague) * dy - xy * dx)) * (matches[n, LIKENESS] > 0)
+        strays[n, X] = dx - share * ((yy + vague) * dx - xy * dy)
+        strays[n, Y] = dy - share * ((xx + vague) * dy - xy * dx)
 
 
-@_compiled
+@_vectorised
 def refine(
     before: Array,
     after: Array,
@@ -231,7 +256,7 @@ def refine(
     moved points, their matches' likeness, their agreement with the rest, and the variance of the motion.
     """
     count = len(start)
-    points, matches, rows = np.zeros((count, 3)), np.zeros((count, 6)), np.zeros((2, 7, count))
+    points, matches, used = np.empty((count, 3)), np.zeros((count, 6)), np.empty(count, np.uint64)
     weights, agreement = np.zeros(count), np.zeros(count)
     _move(start, centre, motion, points)
     for n in range(count):
@@ -239,10 +264,16 @@ def refine(
         matches[n, X] = points[n, X] + mobile[n] * strays[n, X]
         matches[n, Y] = points[n, Y] + mobile[n] * strays[n, Y]
     _match(before, after, scale, start, weights, matches)
+    found = 0
     for n in range(count):
-        weights[n] = trust[n] * max(matches[n, LIKENESS], 0.0)
-    _equations(points, centre[X] + motion[3], centre[Y] + motion[4], matches, slack, rows)
-    variance = _solve(rows, weights, prior, motion, agreement)
+        if trust[n] > 0 and matches[n, LIKENESS] > 0:
+            used[found], weights[found] = n, trust[n] * matches[n, LIKENESS]
+            found += 1
+    rows = np.empty((2, 7, found))
+    _equations(points, centre[X] + motion[3], centre[Y] + motion[4], matches, used[:found], slack, rows)
+    variance, agreed = _solve(rows, weights[:found], prior, motion)
+    for k in range(found):
+        agreement[used[k]] = agreed[k]
     _move(start, centre, motion, points)
     _stray(matches, points, strays)
     return points, matches[:, LIKENESS], agreement, variance
