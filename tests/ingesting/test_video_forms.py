@@ -164,6 +164,7 @@ def test_a_cut_is_no_movement(tracker, pictures, truth, tmp_path):
     store = ingest_rendered(path, tmp_path / "store.hm", people=["left", "right"], tracker=tracker)
     motion = store["motion"].values[0]
     assert np.isnan(motion[:, 100]).all() and np.isfinite(motion[:, 140:]).all()
+    assert store["camera_moved"].max() == 0
     assert np.nanmax(np.abs(motion - truth[1][:, :160])) < 0.3
 
 

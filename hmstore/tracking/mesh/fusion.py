@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-
 import numpy as np
 import xarray as xr
 
@@ -25,8 +23,6 @@ _LONE_JOLT, _ANY_JOLT = 20, 150
 _WRONG = 30.0
 # The seconds that a cover takes to come over a face, or to leave it.
 _COVERING = 0.4
-# For so many of them after the face is found again, the cover still drags at its patches.
-_UNCOVERING = 0.12
 # The variance of a box's sighting, with a mesh and without, in seconds of flow's drift.
 _BOX_MESHED, _BOX_DETECTED = 0.3, 3
 # A faster camera does not make a jolt of a smaller step than at this interval.
@@ -47,10 +43,6 @@ def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: Lens) -> N
     moves = np.hstack([shift / width, turn * face.WIDTHS_PER_RADIAN])
     cadence = Cadence.of(time, change, moves)
     all_series = [_Series(trail, moves, cadence.fresh) for trail in trails]
-    for earlier, series in itertools.pairwise(all_series):
-        if earlier.trail.ends_covered:
-            times = time[series.frames]
-            series.broken[1:] |= times[1:] < times[0] + _UNCOVERING
     for series in all_series:
         shift[series.frames][series.broken] = np.nan
         out["box"][series.frames] = series.box()

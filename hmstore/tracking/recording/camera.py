@@ -38,7 +38,8 @@ class Camera:
         intervals = np.diff(time, prepend=time[0] - 1)[:, None]
         per_second = 1 / np.median(intervals)
         behind, own = backdrop[:, :2] / intervals / width, head / intervals / width
-        squares = np.nan_to_num(behind**2).sum(axis=1)
+        # At a cut the background jumps too, and the head's step is missing.
+        squares = np.where(np.isnan(behind + own), 0, behind**2).sum(axis=1)
         speed = np.sqrt(ndimage.uniform_filter1d(squares, 1 + round(_AVERAGING * per_second)).clip(0))
         spells = ndimage.maximum_filter1d(speed > MOVING, 1 + round(LULL * per_second))
         moving = np.zeros(len(time), bool)
