@@ -33,6 +33,8 @@ _SUMMED, _SOBEL_GAIN = 5, 8
 _GLANCE, _RELAY_AT_REST, _RELAY_MOVING = 0.09, 3.0, 0.7
 # A head that has moved by so many widths may have come before the patches.
 _STRAYED = 0.5
+# A step of so many is a jump, as at a cut.
+_JUMP = 0.2
 #: The camera rests once it has not moved for so many seconds.
 LULL = 1.0
 # A measurement needs so many matches, this share of them in agreement, and those so many face widths apart.
@@ -105,9 +107,14 @@ class Backdrop:
         step, errors = fit
         self._guess = step[:2]
         self._points[:, :2] += self._guess
+        if math.hypot(*self._guess) > _JUMP * head.width:
+            # The patches were laid around where the head is now, but in the picture from before the jump.
+            self._laid = -math.inf
         least = MOVING * head.width * interval
         if any(abs(step[axis]) > max(least, _SIGNIFICANT * errors[axis]) for axis in (0, 1)):
-            self._moved = time
+            # Else a hat could keep the camera moving for good.
+            if self._clear(after, head).sum() >= _FEWEST_CLEAR:
+                self._moved = time
         elif not moving:
             return _STILL
         # Along a background of stripes, nothing can be told.
@@ -133,11 +140,14 @@ class Backdrop:
         places = np.vstack([_own(each, head.centre, others) for each in edges])
         self._points = np.column_stack([places, np.zeros(len(places))])
 
+    def _clear(self, picture: Pyramid, head: Place) -> Array:
+        return _clear(self._points, head.centre, head.width, _bulk(head), head.roll, picture[0].shape[1])
+
     def _measure(self, before: Pyramid, after: Pyramid, head: Place) -> tuple[Array, Array] | None:
         """Only what is surely background can show that a resting camera has begun to move."""
         if self._is_moving(after):
             return self._fit(before, after, head, _COARSE_TO_FINE, None)
-        clear = _clear(self._points, head.centre, head.width, _bulk(head), head.roll, after[0].shape[1])
+        clear = self._clear(after, head)
         if np.count_nonzero(clear) < _FEWEST_CLEAR:
             return None
         return self._fit(before, after, head, [0], clear) or self._fit(
