@@ -131,6 +131,14 @@ def test_the_new_pictures_of_any_slower_source_are_found(seed, rate):
     np.testing.assert_allclose(np.diff(cadence.taken)[8:-8], 1 / rate, rtol=0.1)
 
 
+def test_copies_are_found_on_both_sides_of_a_long_gap():
+    frame = np.arange(len(TIME))
+    moves = np.diff(0.01 * (frame - frame % 2), prepend=np.nan)[:, None]
+    cadence = Cadence.of(TIME + 60 * (frame >= 60), 1e6 * moves[:, 0] ** 2, moves)
+    np.testing.assert_array_equal(cadence.fresh[2:-2], frame[2:-2] % 2 == 0)
+    assert cadence.rate == pytest.approx(15, rel=0.04)
+
+
 @given(st.floats(0.5, 6), st.floats(0, 7))
 def test_the_turns_of_a_nod_are_not_taken_for_copies(hertz, phase):
     moves = np.diff(0.03 * np.sin(2 * np.pi * hertz * TIME + phase), prepend=np.nan)[:, None]
@@ -145,6 +153,15 @@ def test_one_tiles_camera_is_taken_out_and_flagged(tiles, tracked, base, tracker
     assert_same_dynamics(result, base[tracker], orders=[1])
     assert result.camera_moved[0] > 0.9 and result.camera_moved[1] == 0
     assert base[tracker].camera_moved.max() == 0
+
+
+@pytest.mark.parametrize("tracker", TRACKERS)
+@pytest.mark.parametrize("phase", [0, 1, 2])
+def test_a_slow_tiles_camera_is_found_whichever_frames_are_copies(tiles, tracked, base, tracker, phase):
+    shaking = shaken(tiles[0], tremor(0))
+    result = tracked([shaking[max(n - (n + phase) % 3, 0)] for n in range(len(TIME))], tiles[1], tracker)
+    assert result.camera_moved[0] > 0.9 and result.camera_moved[1] == 0
+    assert rms(result.motion[0]) == pytest.approx(rms(base[tracker].motion[0]), rel=0.15)
 
 
 def test_a_background_that_moves_by_itself_is_not_the_camera(tiles, tracked, base):

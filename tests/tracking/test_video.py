@@ -9,6 +9,7 @@ from encoding import FAST_H264, encode
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.tracking import video
+from hmstore.tracking.video.picture import Display
 
 TEXTURE = cv2.resize(np.random.default_rng(0).integers(0, 255, (12, 120, 3), np.uint8), (1200, 120))
 
@@ -187,3 +188,14 @@ def test_a_video_past_the_limit_is_refused_at_once(tmp_path):
     path = encode(tmp_path / "a.mkv", panning(range(14)), times=np.arange(14) * 3600)
     with pytest.raises(InputError, match="over 12 hours"):
         video.probe(path)
+
+
+def test_few_frames_are_read_ahead_when_a_small_picture_grows():
+    small, large = av.VideoFrame(160, 90, "yuv420p"), av.VideoFrame(1920, 1080, "yuv420p")
+    display = Display.of(small, 1)
+    source = (video.Frame(large if n else small, n, display) for n in range(50))
+    ahead = video.read_ahead(source)
+    assert next(ahead).time == 0
+    unread = next(source).time
+    assert unread < 10
+    assert [frame.time for frame in ahead] == [n for n in range(1, 50) if n != unread]

@@ -110,7 +110,7 @@ class _Tracks:
             self.around.append((math.nan,) * 4)
             return
         change = change_between(before[0], after[0], face.centre, face.width)
-        self.around.append((change, *self.backdrop.step(before, after, face, everyone)))
+        self.around.append((change, *self.backdrop.step(before, after, face, everyone, change)))
 
     def extend(self, before: Array, after: Array, face: Square) -> Array:
         """Follow the open tracks into the new frame. Returns their median step."""
@@ -200,10 +200,8 @@ class _Tracks:
         sums, squares = self.sums[: len(time)], self.squares[: len(time)]
         tracks = np.where(sums[:, 2:] > 0, sums[:, 2:], np.nan)
         steps = sums[:, :2] / tracks
-        camera, cadence = (
-            Camera.of(time, around[:, 1:], steps, width),
-            Cadence.of(time, around[:, 0], steps / width),
-        )
+        cadence = Cadence.of(time, around[:, 0], steps / width)
+        camera = Camera.of(time, around[:, 1:], steps, width, cadence.fresh)
         half = np.where(np.isnan(tracks), np.nan, squares[:, 2:] / SQUARE * schema.BOX_SIDE / 2)
         person["motion"][:] = camera.motion(time, steps) / width
         person["box"][:] = scale * np.hstack([squares[:, :2] - half, squares[:, :2] + half])

@@ -65,7 +65,7 @@ _FAIR_MATCH = 0.3
 _QUIET = 0.08
 # A face has kept its patches if this share holds, and this share of covered ones hints at a cover.
 _KEPT, _HINT = 0.85, 0.15
-# Its successors' weight: enough to be matched, and too little to count.
+# The weight of a patch laid where one was covered: enough to be matched, and too little to count.
 _ON_TRIAL = 1e-4
 
 
@@ -112,7 +112,7 @@ class Patches:
     """Points fixed to a head, in pixels, with the mesh's depth or that of a ball.
 
     They are laid only where a network has just seen the face, and one that is covered or slips is not
-    replaced. So they run out, and do not move on to a hand or a wall.
+    replaced until then. So they run out, and do not move on to a hand or a wall.
     """
 
     def __init__(self) -> None:

@@ -124,7 +124,7 @@ class Follower:
         frame, step = after.frame, self._patches.follow(before, after)
         if step is None:
             return False
-        self.trail.add_step(frame.time, step, self._backdrop.step(before, after, self, everyone))
+        self.trail.add_step(frame.time, step, self._backdrop.step(before, after, self, everyone, step.change))
         if emerging and self._patches.cover > cover + _SHED:
             self.trail.disown()
         self.moved = self.moved or self._patches.pace > _MOVEMENT
@@ -155,7 +155,9 @@ class Follower:
     def _look(self, frame: Frame) -> bool:
         """Check flow against the networks. If they put the face elsewhere, flow has slid off it."""
         self._looked = frame.time
-        refreshed = self._face and self._sighter.mesh(frame, self._face.carried(self.centre, self.width))
+        refreshed = None
+        if self._face:
+            refreshed = self._sighter.mesh(frame, self._face.carried(self.centre, self.width))
         found, covered = refreshed or self._detect(frame), self.covered
         if covered and not (isinstance(found, Face) and found.odds > PLAIN):
             # The networks also find faces in what hides one.

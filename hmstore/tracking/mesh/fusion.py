@@ -46,7 +46,7 @@ def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: Lens) -> N
     for series in all_series:
         shift[series.frames][series.broken] = np.nan
         out["box"][series.frames] = series.box()
-    camera = Camera.of(time, backdrop, shift, width)
+    camera = Camera.of(time, backdrop, shift, width, cadence.fresh)
     out["motion"][:] = camera.motion(time, shift) / width
     if meshed.any():
         places = (out["box"][:, :2] + out["box"][:, 2:]) / 2

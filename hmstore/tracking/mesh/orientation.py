@@ -16,6 +16,8 @@ _FRONTAL_ERROR, _PROFILE_ERROR = 1.5, 4.0
 _OUTLYING = 18
 # Flow's noise is taken out above so many hertz, by a filter that reaches so many seconds either way.
 _FAST, _REACH = 8.0, 0.23
+# Under this frame rate, too little lies above that frequency to filter.
+_LEAST_RATE = 2.4 * _FAST
 
 
 def rotations(steps: Array, broken: Array, at: Array, seen: Array, sure: Array) -> Array:
@@ -47,7 +49,7 @@ def fast_noise(turns: Array, variance: Array, intervals: Array, broken: Array) -
     rate. This is Wiener's estimate of it: a fast movement that stands out from the error is left whole.
     """
     rate = 1 / np.median(intervals)
-    if rate < 2.4 * _FAST:
+    if rate < _LEAST_RATE:
         return np.zeros_like(turns)
     lags = np.arange(-round(_REACH * rate), round(_REACH * rate) + 1)
     taps = np.sinc(2 * _FAST / rate * lags) * np.hamming(len(lags))

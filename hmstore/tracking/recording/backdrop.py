@@ -11,6 +11,7 @@ import numpy as np
 
 from hmstore.schema import Array
 from hmstore.tracking.mesh import kernels
+from hmstore.tracking.recording.cadence import LONGEST_HOLD
 from hmstore.tracking.video import Pyramid
 
 #: The camera moves if the background does by so many face widths a second.
@@ -31,6 +32,8 @@ _PROFILE_BULK = 0.75
 _SUMMED, _SOBEL_GAIN = 5, 8
 # Seconds between measurements and between layings while the camera rests, and between layings while it moves.
 _GLANCE, _RELAY_AT_REST, _RELAY_MOVING = 0.09, 3.0, 0.7
+# A frame may be a copy if the face changes by under this share of the most since the last measurement.
+_COPY = 0.05
 # A head that has moved by so many widths may have come before the patches.
 _STRAYED = 0.5
 #: The camera rests once it has not moved for so many seconds.
@@ -83,17 +86,26 @@ class Backdrop:
         self._points, self._level = np.zeros((0, 3)), 0
         self._laid = self._measured = self._moved = -math.inf
         self._guess, self._laid_around = np.zeros((2, 2))
+        self._most_change = 0.0
 
-    def step(self, before: Pyramid, after: Pyramid, head: Place, everyone: Sequence[Place]) -> Array:
-        """The background's shift at the head, in x and y, and its roll. NaN if it cannot be told."""
+    def step(
+        self, before: Pyramid, after: Pyramid, head: Place, everyone: Sequence[Place], change: float
+    ) -> Array:
+        """The background's shift at the head, in x and y, and its roll. NaN if it cannot be told.
+
+        `change` is the face's `change_between` the pictures.
+        """
         time, interval = after.frame.time, after.frame.time - before.frame.time
         moving = self._is_moving(after)
-        if not moving and time - self._measured < _GLANCE:
+        self._most_change = max(self._most_change, change)
+        # Even glances could fall on a copy every time, and a copy shows any camera at rest.
+        wait = LONGEST_HOLD if change < _COPY * self._most_change else _GLANCE
+        if not moving and time - self._measured < wait:
             return _STILL
         due = time - self._laid > (_RELAY_MOVING if moving else _RELAY_AT_REST)
         if due or math.dist(head.centre, self._laid_around) > _STRAYED * head.width:
             self._lay(before, head, everyone)
-        self._measured = time
+        self._measured, self._most_change = time, 0.0
         if len(self._points) < _FEWEST:
             return _UNKNOWN
         fit = self._measure(before, after, head)

@@ -105,7 +105,10 @@ def _runs(chosen: Array) -> list[tuple[int, int]]:
 
 
 def _frames_in(seconds: float, time: Array) -> int:
-    return max(1, round(seconds * (len(time) - 1) / max(time[-1] - time[0], seconds)))
+    """From 1 to all the video's steps. A gap in its clock does not make it slower."""
+    if len(time) < 2:
+        return 1
+    return max(1, min(round(seconds * ops.mean_rate(time)), len(time) - 1))
 
 
 def _copies(time: Array, change: Array, moves: Array) -> tuple[Array, Array]:

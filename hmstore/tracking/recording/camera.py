@@ -29,11 +29,11 @@ class Camera:
     share: float
 
     @classmethod
-    def of(cls, time: Array, backdrop: Array, head: Array, width: float) -> "Camera":
+    def of(cls, time: Array, backdrop: Array, head: Array, width: float, fresh: Array) -> "Camera":
         """From the steps of a `Backdrop` and those of the head, which are NaN where it was not followed.
 
         A background that moves is the camera's doing only if the head moves with it. Else it is a screen, a
-        crowd, or the next tile.
+        crowd, or the next tile. Only `fresh` pictures can tell: in a copy, both steps are noise.
         """
         intervals = np.diff(time, prepend=time[0] - 1)[:, None]
         per_second = 1 / np.median(intervals)
@@ -45,7 +45,8 @@ class Camera:
         moving = np.zeros(len(time), bool)
         for spell in ndimage.find_objects(ndimage.label(spells)[0]):
             lasting = np.count_nonzero(squares[spell] > MOVING**2) > _LASTING * per_second
-            moving[spell] = _carries(behind[spell], own[spell], lasting=bool(lasting))
+            new = fresh[spell]
+            moving[spell] = _carries(behind[spell][new], own[spell][new], lasting=bool(lasting))
         moving &= np.isfinite(own[:, 0])
         steps = np.where(moving[:, None], np.nan_to_num(backdrop), 0)
         share = moving.sum() / max(np.isfinite(own[:, 0]).sum(), 1)

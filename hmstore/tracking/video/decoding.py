@@ -102,9 +102,16 @@ def read_ahead(frames: Iterator[Frame]) -> Iterator[Frame]:
 
     A decoder and a tracker that take turns at every frame drive each other out of the processor's caches.
     """
-    for first in frames:
-        more = _PIXELS_AHEAD // (first.display.width * first.display.height)
-        yield from [first, *itertools.islice(frames, more)]
+    ahead: list[Frame] = []
+    pixels = 0
+    for frame in frames:
+        ahead.append(frame)
+        # The stored size counts, since a call may start small and grow.
+        pixels += frame.plane(0).size
+        if pixels > _PIXELS_AHEAD:
+            yield from ahead
+            ahead, pixels = [], 0
+    yield from ahead
 
 
 @contextlib.contextmanager
