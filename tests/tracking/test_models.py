@@ -55,6 +55,15 @@ def test_a_failed_download_says_what_to_do_and_keeps_nothing(index, tmp_path, co
     assert not list(tmp_path.rglob("*.tflite"))
 
 
+def test_a_folder_that_lacks_one_model_names_it_and_keeps_the_others(index, monkeypatch):
+    folder = fetch_models()
+    monkeypatch.setitem(models.SHA256, "eye.tflite", "0")
+    index.content = None
+    with pytest.raises(HmstoreError, match=r"lacks eye\.tflite, and pip.*HMSTORE_MODELS"):
+        fetch_models()
+    assert (folder / "net.tflite").read_bytes() == b"weights"
+
+
 def test_a_folder_that_cannot_be_made_is_named(index, tmp_path):
     (tmp_path / "models").touch()
     with pytest.raises(HmstoreError, match=r"models.*cannot be put there"):
