@@ -45,7 +45,12 @@ class _Commands(click.Group):
 
 
 def _options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
 
 
 def _names(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str] | None:

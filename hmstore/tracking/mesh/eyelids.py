@@ -52,17 +52,18 @@ class Eyelids:
     def keep_places(self, old: Array, new: Array) -> None:
         """A new mesh moves the rigid points by its own jitter, which must not pass for a change in an eye."""
         jumps = (old - new).take(BESIDE_EYES, axis=0)[..., :2].sum(axis=1) / 2
-        self._offsets = (self._offsets + jumps).tolist()
+        self._offsets = np.add(self._offsets, jumps).tolist()
 
     def gaps(self, picture: Pyramid, patches: Patches, axes: Array) -> Array:
-        """Each eye's outer and inner gap, in face widths as seen from the front; NaN if it is out of view."""
+        """Each eye's outer and inner gap, in face widths as seen from the front; NaN if it is turned away."""
         (_, down_x, _), (_, down_y, _), (aside, _, ahead) = axes.tolist()
         height, roll = math.hypot(down_x, down_y), math.atan2(-down_x, down_y)
         azimuth, cell = math.degrees(math.atan2(-aside, ahead)), patches.width / _CELLS
         level, time = max(round(math.log2(cell)), 0), picture.frame.time
         image, scale = picture[level], 2**level
         for eye, (outer, inner) in enumerate(patches.rigid.take(BESIDE_EYES, axis=0).tolist()):
-            if (azimuth, -azimuth)[eye] > _LAST_READ or height < _LEAST_HEIGHT:
+            turned_away = azimuth if eye == 0 else -azimuth
+            if turned_away > _LAST_READ or height < _LEAST_HEIGHT:
                 self._gaps[eye], self._glimpses[eye] = np.nan, 0
                 continue
             x, y = (outer[0] + inner[0]) / 2, (outer[1] + inner[1]) / 2
