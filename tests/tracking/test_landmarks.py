@@ -51,7 +51,7 @@ def blinking(path, *, eyes, roll=0, light=1.0):
     person = track_rendered(video, SOLO).sel(spouse="solo")
     y = person.landmarks.values[..., 1]
     gaps = (y[:, [[24, 23], [29, 30]]] - y[:, [[20, 21], [27, 26]]]).mean(axis=2)
-    return person, gaps / np.median(gaps, axis=0), np.isin(np.rint(person.time * 30), SHUT)
+    return person, gaps / np.nanmedian(gaps, axis=0), np.isin(np.rint(person.time * 30), SHUT)
 
 
 @pytest.mark.parametrize("options", [{}, {"roll": 30}, {"light": 0.4}])
@@ -67,6 +67,22 @@ def test_a_wink_closes_one_eye(tmp_path, eye):
     _, gaps, shut = blinking(tmp_path / "wink.mp4", eyes=[eye])
     assert gaps[shut, eye].max() < 0.7
     assert gaps[:, 1 - eye].min() > 0.85
+
+
+def test_a_blink_is_seen_after_a_first_mesh_that_missed_the_eyes(tmp_path, monkeypatch):
+    mesh = networks.Mesher.__call__
+
+    def too_low_at_first(self, frame, window):
+        points, odds = mesh(self, frame, window)
+        if frame.time == 0:
+            points[:, 1] += 28
+        return points, odds
+
+    monkeypatch.setattr(networks.Mesher, "__call__", too_low_at_first)
+    person, gaps, shut = blinking(tmp_path / "blink.mp4", eyes=[0, 1])
+    late = person.time.values > 1.5
+    assert gaps[late & shut].max() < 0.7
+    assert gaps[late & ~shut].min() > 0.85
 
 
 def test_the_eye_network_rests_while_the_eyes_do(tmp_path, monkeypatch):

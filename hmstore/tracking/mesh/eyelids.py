@@ -24,6 +24,8 @@ _CROP = 2.0
 # A glimpse has so many cells to a face width, and so many rows and columns: too few to take in the brow or
 # the rim of a pair of glasses. The eye's place is not exact, so it is compared at shifts of a cell.
 _CELLS, _ROWS, _COLUMNS = 70, 8, 14
+# A glimpse that is so many cells from where the mesh now has the eye does not show its blinks.
+_ASTRAY = _ROWS / 2
 # An eye is read once so much of its glimpse has changed: while lids are moving, to see where they stop; if
 # the log of its openness has changed by so much too; and in any case.
 _CHANGE_IF_MOVING, _CHANGE, _OPENING, _ANY_CHANGE = 0.02, 0.05, 0.25, 0.4
@@ -69,7 +71,8 @@ class Eyelids:
             x, y = (outer[0] + inner[0]) / 2, (outer[1] + inner[1]) / 2
             (dx, dy), moving = self._offsets[eye], time - max(self._moved) < _JUST
             carried = (x + dx) / scale, (y + dy) / scale
-            if _has_changed(self._glimpses[eye], image, *carried, cell / scale, roll, moving):
+            astray = math.hypot(dx, dy) > _ASTRAY * cell
+            if astray or _has_changed(self._glimpses[eye], image, *carried, cell / scale, roll, moving):
                 self._glimpses[eye] = _glimpse(image, x / scale, y / scale, cell / scale, roll)
                 self._offsets[eye] = 0, 0
                 window = Window(x, y, _CROP * math.dist(outer, inner), roll)
