@@ -158,3 +158,11 @@ def test_the_landmarks_tables_are_alike_on_both_sides():
     assert (
         np.sort(face.MIRROR[face.NEIGHBOURS], axis=0) == np.sort(face.NEIGHBOURS[:, face.MIRROR], 0)
     ).all()
+
+
+def test_landmarks_beyond_the_pictures_edge_are_missing(tmp_path):
+    # The mouth lies 30 pixels below the centre of the head, which rests 163 pixels down.
+    whole = pictures([free_head(0, TIME)], face_width=HUNDRED_PIXELS, panel=PANEL)
+    path = encode(tmp_path / "a.mp4", (picture[:176, :, ::-1] for picture in whole))
+    seen = track_rendered(path, SOLO).landmarks.sel(spouse="solo", space="y").notnull()
+    assert seen[:, :10].mean() > 0.8 and not seen[:, 40].any()

@@ -50,7 +50,7 @@ def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: Lens) -> N
     out["motion"][:] = camera.motion(time, shift) / width
     if meshed.any():
         places = (out["box"][:, :2] + out["box"][:, 2:]) / 2
-        _faces(out, all_series, _neutral_shape(trails), lens.sight(places, camera.aim(time)))
+        _faces(out, all_series, _neutral_shape(trails), lens.sight(places, camera.aim(time)), lens.size)
         out["landmarks"][_near_cover(trails, time)] = np.nan
     out["box"] *= scale
     for series in all_series:
@@ -79,19 +79,34 @@ def _over_time(trails: list[Trail], name: str, frames: int) -> Array:
     return values
 
 
-def _faces(out: dict[str, Array], all_series: list[_Series], shape: Array, sight: Array) -> None:
+def _faces(
+    out: dict[str, Array], all_series: list[_Series], shape: Array, sight: Array, size: tuple[int, int]
+) -> None:
     """Write the pose and the landmarks of the trails in which the mesh was ever sure."""
-    pose, runs = out["pose"], []
+    pose, runs, boxes = out["pose"], [], []
     for series in all_series:
         if series.trail.sure:
             frames = series.frames
             runs.append(series.face(shape, sight[frames], pose[frames], out["landmarks"][frames]))
+            boxes.append(out["box"][frames])
             # No derivative may join two trails.
             if frames.start and np.isfinite(pose[frames.start - 1, 0]):
                 pose[frames.start] = np.nan
     if runs:
         expression.fill(runs, shape)
+    for run, box in zip(runs, boxes, strict=True):
+        _crop(run, box, size)
     out["landmarks"][np.isnan(pose[:, 0])] = np.nan
+
+
+def _crop(run: expression.Run, box: Array, size: tuple[int, int]) -> None:
+    """Blank the landmarks that lie outside a picture of this size, which the mesh only guesses."""
+    for frame in np.flatnonzero((box[:, :2] < 0).any(axis=1) | (box[:, 2:] > size).any(axis=1)):
+        low, high = box[frame].reshape(2, 2)
+        places = (low + high) / 2 + (high - low) / schema.BOX_SIDE * (
+            run.out[frame] @ run.rotations[frame, :2].T
+        )
+        run.out[frame, ((places < 0) | (places > size)).any(axis=1)] = np.nan
 
 
 def _near_cover(trails: list[Trail], time: Array) -> Array:

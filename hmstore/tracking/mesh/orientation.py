@@ -10,6 +10,11 @@ from hmstore.tracking.mesh.least_squares import fuse
 # A turn errs by this share in a thirtieth of a second, since the depth is not exact: from the front, and
 # more in profile, where that error is larger and lasts from one frame to the next.
 _TURN_SHARE, _PROFILE_TURN_SHARE = 0.05, 0.65
+_THIRTIETH = 1 / 30
+# The variance of a turn that is not to be believed, and the least of any.
+_BROKEN_DRIFT, _LEAST_DRIFT = 1.0, 1e-9
+# The first guess all but joins the meshes: their variance, in seconds of drift.
+_FIRST_GUESS = 1e-3
 # The mesh's degrees of error: when frontal, and more in profile or when unsure.
 _FRONTAL_ERROR, _PROFILE_ERROR = 1.5, 4.0
 # A mesh counts half when it is off by this many times its variance, summed over a matrix.
@@ -28,13 +33,14 @@ def rotations(steps: Array, broken: Array, at: Array, seen: Array, sure: Array) 
     matrices = (cv2.Rodrigues(turn)[0] for turn in turns)
     changes = np.fromiter(matrices, np.dtype((np.float32, (3, 3)))) - np.eye(3, dtype="f4")
     # The network errs more the further the face is turned, and the less sure it is of a face.
-    unsure = 1 - seen[:, 2, 2] + ~sure
+    unsure = 1 - seen[:, 2, 2] + np.where(sure, 0, 1)
     error = np.radians(_FRONTAL_ERROR + _PROFILE_ERROR * unsure) ** 2
     values, weight = seen.reshape(-1, 9), np.ones(len(at))
     # A step changes the matrix by an amount that depends on the matrix, so close in on it.
-    fused = _nearest(fuse(np.zeros((len(turns), 9)), intervals, at, values, 1e-3))
+    fused = _nearest(fuse(np.zeros((len(turns), 9)), intervals, at, values, _FIRST_GUESS))
     share = _TURN_SHARE + _PROFILE_TURN_SHARE * np.hypot(fused[:, 0, 2], fused[:, 1, 2])
-    drift = steps["doubt"] + share**2 * (turns**2).sum(axis=1) / (30 * intervals) + broken + 1e-9
+    drift = steps["doubt"] + share**2 * (turns**2).sum(axis=1) / (intervals / _THIRTIETH)
+    drift += np.where(broken, _BROKEN_DRIFT, _LEAST_DRIFT)
     for _ in range(3):
         moves = (changes @ np.roll(fused, 1, axis=0)).reshape(-1, 9)
         fused = _nearest(fuse(moves, drift, at, values, error / weight))

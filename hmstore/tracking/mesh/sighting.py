@@ -18,6 +18,8 @@ _ROUGH_ODDS, _ROUGH_ODDS_OVERTURNED = -2.0, 0.0
 _NO_MESH = -4.0
 # The odds by which an upright face is likelier beforehand, and by which one way up is settled.
 _UPRIGHT_ODDS, _SETTLED = 10.0, 25.0
+# A mesh that is the wrong way up comes out too small, so the other way is tried in a crop this much larger.
+_WIDER = 1.3
 # Seconds between trials of the other way up: at first, their growth, and at most.
 _FIRST_WAIT, _GROWTH, _LONGEST_WAIT = 0.3, 3.0, 10.0
 
@@ -54,7 +56,9 @@ class Sighter:
         if odds > PLAIN or lead > _SETTLED or frame.time < self._due:
             return None
         self._due, self._wait = frame.time + self._wait, min(self._wait * _GROWTH, _LONGEST_WAIT)
-        window = dataclasses.replace(found.window, roll=found.window.roll + math.pi)
+        window = dataclasses.replace(
+            found.window, side=_WIDER * found.window.side, roll=found.window.roll + math.pi
+        )
         other = Sighter(self._networks, window.roll).first_mesh(
             frame, window, least_odds=_ROUGH_ODDS_OVERTURNED
         )
