@@ -66,5 +66,6 @@ class Sighter:
         self._lead += gain
         if other and other.odds > SURE and lead + gain < 0:
             self._roll, self._lead = other.window.roll, -self._lead
-            return other
+            # That crop was rough too.
+            return self.first_mesh(frame, other.window) or other
         return None
