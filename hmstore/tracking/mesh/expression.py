@@ -11,6 +11,7 @@ from hmstore.schema import Array
 from hmstore.tracking.mesh import mesh_bias, moves, view
 from hmstore.tracking.mesh.face import EYES, LOWER_LIDS, LOWER_LIP, MIRROR, UPPER_LIDS
 from hmstore.tracking.mesh.least_squares import fuse
+from hmstore.tracking.recording.cadence import intervals_of
 
 # By how many face widths the mesh is off. It sees only part of the lower lip's drop.
 _MESH_ERROR = np.where(LOWER_LIP, 0.06, 0.012)
@@ -78,7 +79,7 @@ def _measure(run: Run, units: Array, hidden: Array) -> Array:
     unit = units[latest.clip(0), None, None]
     gaps = run.steps["lids"] * unit
     blinking = abs(np.diff(gaps, axis=0, prepend=gaps[:1]).mean(axis=2)) > _BLINKING
-    intervals = np.diff(run.steps["time"], prepend=run.steps["time"][0] - 1).astype("f4")
+    intervals = intervals_of(run.steps["time"]).astype("f4")
     for part in _parts(len(run.steps), run.out.size):
         seen = run.steps["expression"][part] * unit[part]
         seen[:, EYES] = np.where(blinking[part, :, None, None], 0, seen[:, EYES])

@@ -10,7 +10,7 @@ from hmstore.schema import Array
 from hmstore.tracking.mesh import expression, face, orientation
 from hmstore.tracking.mesh.least_squares import fuse
 from hmstore.tracking.mesh.trail import Trail
-from hmstore.tracking.recording.cadence import Cadence, joined
+from hmstore.tracking.recording.cadence import Cadence, intervals_of, joined
 from hmstore.tracking.recording.camera import Camera
 from hmstore.tracking.recording.lens import Lens
 
@@ -154,7 +154,7 @@ class _Series:
     def __init__(self, trail: Trail, moves: Array, fresh: Array) -> None:
         """`moves` are the person's steps in face widths, and `fresh` their new pictures, in all frames."""
         self.trail, self._steps, self.frames = trail, trail.steps, slice(trail.start, trail.stop)
-        self._intervals = np.diff(self._steps["time"], prepend=self._steps["time"][0] - 1)
+        self._intervals = intervals_of(self._steps["time"])
         self.broken = self._steps["support"] < LEAST_SUPPORT
         at = np.flatnonzero(fresh[self.frames])
         if len(at) > 3:

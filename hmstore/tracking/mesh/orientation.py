@@ -6,6 +6,7 @@ from scipy import ndimage
 
 from hmstore.schema import Array
 from hmstore.tracking.mesh.least_squares import fuse
+from hmstore.tracking.recording.cadence import intervals_of
 
 # A turn errs by this share in a thirtieth of a second, since the depth is not exact: from the front, and
 # more in profile, where that error is larger and lasts from one frame to the next.
@@ -27,7 +28,7 @@ _LEAST_RATE = 2.4 * _FAST
 
 def rotations(steps: Array, broken: Array, at: Array, seen: Array, sure: Array) -> Array:
     """The matrices for a trail's `steps`, given those `seen` by the mesh `at` some frames, `sure` or not."""
-    intervals = np.diff(steps["time"], prepend=steps["time"][0] - 1)
+    intervals = intervals_of(steps["time"])
     turns = steps["turn"].astype(float)
     turns[:, :2] -= fast_noise(turns[:, :2], steps["doubt"], intervals, broken)
     matrices = (cv2.Rodrigues(turn)[0] for turn in turns)

@@ -100,7 +100,13 @@ def joined(steps: Array, fresh: Array) -> Array:
     return np.add.reduceat(steps[: at[-1] + 1], np.r_[0, at[:-1] + 1])
 
 
-def _runs(chosen: Array) -> list[tuple[int, int]]:
+def intervals_of(time: Array) -> Array:
+    """The seconds that lead into each frame. The first has no step, and gets 1 so that it can divide."""
+    return np.diff(time, prepend=time[0] - 1)
+
+
+def runs(chosen: Array) -> list[tuple[int, int]]:
+    """The start and stop of each run of chosen frames."""
     return [(run.start, run.stop) for (run,) in ndimage.find_objects(ndimage.label(chosen)[0])]
 
 
@@ -143,7 +149,7 @@ def _by_habit(sure: Array, likely: Array, span: int) -> Array:
     starts = sure & ~np.r_[False, sure[:-1]]
     holds, frames = (span * ndimage.uniform_filter1d(1.0 * x, span, mode="constant") for x in (starts, sure))
     copies = sure.copy()
-    for start, stop in _runs(likely & (np.rint(holds) >= _COMMON)):
+    for start, stop in runs(likely & (np.rint(holds) >= _COMMON)):
         if not sure[start:stop].all():
             # A new picture in which the head has hardly moved makes two holds look like one.
             pictures = max(1, round((stop - start + 1) / (1 + frames[start] / holds[start])))
@@ -199,15 +205,15 @@ def _freezes(time: Array, change: Array, sizes: Array) -> Array:
     silent = change < _SILENT
     settling = (sizes < _UNMOVED) & (change < _LEAST_JUMP)
     held = np.zeros(len(time), bool)
-    for start, stop in _runs(silent):
+    for start, stop in runs(silent):
         # An encoder takes a while to settle on a picture, and starts again at each key frame.
         if stop - start >= _LEAST_SILENCE:
             moved = np.flatnonzero(~settling[max(start - 2 * span, 0) : start][::-1])
             held[start - (moved[0] if len(moved) else 2 * span) : stop] = True
-    held = ndimage.binary_opening(held, np.ones(max(span, _LEAST_SILENCE)))
-    long = ndimage.binary_opening(silent, np.ones(max(span, _LEAST_SILENCE)))
+    shortest = np.ones(max(span, _LEAST_SILENCE))
+    held, long = ndimage.binary_opening(held, shortest), ndimage.binary_opening(silent, shortest)
     grain = _grain(change[ndimage.binary_opening(~long & (sizes < _AT_REST), np.ones(span // 2 + 1))], span)
-    for start, stop in _runs(held):
+    for start, stop in runs(held):
         # Where a face at rest shows grain, a silence that does not fade out again is no stillness.
         if grain and long[start:stop].any() and (stop == len(time) or change[stop] > grain):
             held[start:stop] = long[start:stop] | (change[start:stop] < grain)

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from hmstore.schema import Array
 from hmstore.tracking.recording.backdrop import LULL, MOVING
+from hmstore.tracking.recording.cadence import intervals_of, runs
 
 # The camera moves fast if the background does by so many face widths a second.
 _FAST = 0.1
@@ -35,7 +36,7 @@ class Camera:
         A background that moves is the camera's doing only if the head moves with it. Else it is a screen, a
         crowd, or the next tile. Only `fresh` pictures can tell: in a copy, both steps are noise.
         """
-        intervals = np.diff(time, prepend=time[0] - 1)[:, None]
+        intervals = intervals_of(time)[:, None]
         per_second = 1 / np.median(intervals)
         behind, own = backdrop[:, :2] / intervals / width, head / intervals / width
         # At a cut the background jumps too, and the head's step is missing.
@@ -43,7 +44,8 @@ class Camera:
         speed = np.sqrt(ndimage.uniform_filter1d(squares, 1 + round(_AVERAGING * per_second)).clip(0))
         spells = ndimage.maximum_filter1d(speed > MOVING, 1 + round(LULL * per_second))
         moving = np.zeros(len(time), bool)
-        for spell in ndimage.find_objects(ndimage.label(spells)[0]):
+        for start, stop in runs(spells):
+            spell = slice(start, stop)
             lasting = np.count_nonzero(squares[spell] > MOVING**2) > _LASTING * per_second
             new = fresh[spell]
             moving[spell] = _carries(behind[spell][new], own[spell][new], lasting=bool(lasting))
