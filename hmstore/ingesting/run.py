@@ -20,15 +20,13 @@ from hmstore.errors import HmstoreError, InputError
 from hmstore.ingesting import frame_rate, notices
 from hmstore.ingesting.job import Job, jobs_of
 from hmstore.ingesting.origin import Origin
-from hmstore.ingesting.tasks import PAIR, SOLO, Commit, Survey, catalog_part
+from hmstore.ingesting.surveying import survey_files
+from hmstore.ingesting.tasks import Commit, catalog_part
 from hmstore.ingesting.workers import check_workers, guarded, surviving
 from hmstore.store import Store, is_store
 from hmstore.tracking import check_fov, tracker_named, video
 
 Place = str | os.PathLike[str]
-
-#: Videos that are looked at to tell whether a corpus shows pairs. It does if one in so many shows a pair.
-_SAMPLE, _PAIRS_ONE_IN = 6, 3
 
 
 def ingest(
@@ -104,7 +102,7 @@ class _Ingest:
         due = [job for job in self.sound(self.jobs) if not done[job.name]]
         untracked = [job for job in due if not job.is_tracked]
         check_workers(due, untracked)
-        rate = self.store_rate(self.survey(untracked))
+        rate = self.store_rate(survey_files(untracked, self.sifted))
         if self.existing is None and not self.sound(due):
             raise self.nothing_stored()
         with _opened(self.place, rate) as store:
@@ -138,19 +136,6 @@ class _Ingest:
                         f"{job.quoted} would replace other data that the store has under this name. "
                         "Rename the session, or remove the stored one first."
                     )
-
-    def survey(self, jobs: list[Job]) -> list[float]:
-        """Probe the files, settle who is in them, and return their frame rates."""
-        unnamed = [job for job in jobs if job.videos and not job.session.recordings[0].people]
-        sample = {job.name for job in unnamed[:: max(1, len(unnamed) // _SAMPLE)][:_SAMPLE]}
-        found = self.sifted(surviving([Survey(job, job.name in sample) for job in jobs], "Checking files"))
-        counts = [count for _, count in found.values() if count]
-        # In a corpus of pairs, a video that shows one person is a pair of whom one is hard to see.
-        pairs = len([count for count in counts if count > 1]) >= max(len(counts), 1) / _PAIRS_ONE_IN
-        for job in self.sound(unnamed):
-            if pairs or job.name in sample:
-                job.name_people(PAIR if pairs or found[job.name][1] > 1 else SOLO)
-        return [rate for rates, _ in found.values() for rate in rates]
 
     def store_rate(self, rates: list[float]) -> float:
         asked = self.catalog.fps if self.fps is None else self.fps

@@ -1,4 +1,4 @@
-"""What a worker does for one session: a quick look at its files, and then its commit."""
+"""What a worker does for one session: track or read it, and commit it."""
 
 from dataclasses import dataclass, replace
 
@@ -6,43 +6,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore import readers, schema, tracking
+from hmstore import schema
 from hmstore.catalogs import Catalog
 from hmstore.errors import InputError
 from hmstore.ingesting import joining, losses, ratings
 from hmstore.ingesting.job import Job
 from hmstore.ingesting.origin import Origin
 from hmstore.ingesting.parts import read_parts
+from hmstore.ingesting.surveying import name_by_count
 from hmstore.store import Store
-from hmstore.tracking import video
-
-PAIR: dict[str, schema.Position] = {"left": "left", "right": "right"}
-SOLO: dict[str, schema.Position] = {"solo": None}
-
-
-@dataclass
-class Survey:
-    """A quick look at a session's files, which finds most faults before any tracking starts."""
-
-    job: Job
-    count: bool
-
-    def __call__(self) -> tuple[list[float], int]:
-        """Each file's frame rate and, if `count`, the number of people in the first."""
-        rates = [
-            readers.frame_rate(r.file, r.fps, default_fps=self.job.table_fps)
-            if readers.is_table(r.file)
-            else video.probe(r.file).fps
-            for r in self.job.session.recordings
-        ]
-        return rates, _count_people(self.job) if self.count else 0
-
-
-def _count_people(job: Job) -> int:
-    file = job.session.recordings[0].file
-    if readers.is_table(file):
-        return readers.count_people(file)
-    return tracking.count_people(file, tracker=job.tracker)
 
 
 @dataclass
@@ -86,8 +58,7 @@ class Commit:
 
     def _tracked(self) -> tuple[xr.Dataset, Origin]:
         job, fps = self.job, self.store.fps
-        if not job.session.recordings[0].people:
-            job.name_people(PAIR if _count_people(job) > 1 else SOLO)
+        name_by_count(job)
         # Hashed first, a file that is still being copied will not pass for done once it is whole.
         recipe = job.recipe
         parts = read_parts(job, fps)

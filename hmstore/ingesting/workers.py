@@ -5,14 +5,20 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from hmstore import parallel, tracking
 from hmstore.errors import HmstoreError, InputError
 from hmstore.ingesting.job import Job
-from hmstore.ingesting.tasks import Commit, Survey
 
-Task = TypeVar("Task", Survey, Commit)
+
+class _Task(Protocol):
+    job: Job
+
+    def __call__(self) -> Any: ...
+
+
+Task = TypeVar("Task", bound=_Task)
 
 
 def check_workers(jobs: list[Job], untracked: list[Job]) -> None:

@@ -1,7 +1,6 @@
 """Read and change a store. Every change is one atomic commit."""
 
 import copy
-import functools
 import html
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,8 +12,8 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import parallel
-from hmstore.errors import InputError, StoreError
-from hmstore.store.commits import committing, history, intervals, marks, removal, writing
+from hmstore.errors import InputError
+from hmstore.store.commits import committing, intervals, marks, removal, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.deriving import recipe, results
 from hmstore.store.queries import batches, selection, summary, tables
@@ -22,39 +21,22 @@ from hmstore.store.queries.view import View
 from hmstore.store.sharing import copying
 from hmstore.store.storage import layout, verifying
 from hmstore.store.storage import models as fitted
-from hmstore.store.storage.location import BRANCH, Location
+from hmstore.store.storage.location import Location
 from hmstore.store.storage.snapshot import Snapshot
+from hmstore.store.versioned import Versioned
 
 Place = str | os.PathLike[str]
 T = TypeVar("T")
 
 
-class Store:
+class Store(Versioned):
     """Labelled arrays with a history. It always shows the latest commit, unless it is a selection, an
     earlier version or an export, which are fixed and read-only."""
 
     def __init__(self, location: Location, fixed: View | None = None):
-        self._location, self._fixed = location, fixed
-        self._latest: View | None = None
+        super().__init__(location, fixed)
         #: The sessions that the `ingest` which returned this store could not add, each with the reason.
         self.failures: dict[str, str] = {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Store, (self._location, self._fixed)
-
-    @property
-    def location(self) -> str:
-        return self._location.address
-
-    @property
-    def writable(self) -> bool:
-        path = self._location.path
-        return self._fixed is None and (path is None or os.access(path, os.W_OK))
-
-    @property
-    def version(self) -> str | None:
-        """The id of the commit that is shown; None for an export."""
-        return self._view.snapshot.version
 
     @property
     def next_order(self) -> int:
@@ -192,12 +174,20 @@ class Store:
         """How each derived variable was made, whether that is superseded, and its sessions out of date."""
         return tables.provenance(self._view)
 
-    def export(self, path: Place, *, variables: Sequence[str] | None = None, landmarks: bool = False) -> Path:
+    def export(
+        self,
+        path: Place,
+        *,
+        variables: Sequence[str] | None = None,
+        columns: Sequence[str] | None = None,
+        landmarks: bool = False,
+    ) -> Path:
         """Write .zarr, .zip, .csv or .parquet, with exclusions applied and no file paths."""
         from hmstore.store.sharing.export import export
 
-        names = [variables] if isinstance(variables, str) else list(variables or [])
-        return export(self._view, Location.of(path), names, landmarks)
+        return export(
+            self._view, Location.of(path), variables=variables, columns=columns, landmarks=landmarks
+        )
 
     def verify(self) -> list[str]:
         """Read every chunk, and describe each that is damaged or missing."""
@@ -310,57 +300,3 @@ class Store:
         """Add the sessions of another store or export. If a name is in both, nothing is added."""
         view = other._view
         return self._commit(f"Merge {len(view.rows)} sessions", lambda draft: copying.merge(draft, view))
-
-    def history(self) -> pd.DataFrame:
-        """The commits, the latest first. `hm.open(path, version=...)` takes a version or a tag."""
-        version = self.version
-        commits = [] if version is None else history.commits(self._repository, version)
-        return pd.DataFrame(commits, columns=["version", "time", "message", "tags"])
-
-    def tag(self, name: str) -> Self:
-        """Name the present state, so that `hm.open(path, version=name)` can reopen it."""
-        history.tag(self._writable_repository(), name)
-        return self
-
-    def remove(self, *sessions: str, confirm: bool = False) -> removal.Removal:
-        """Say what removing sessions for good would void and, with `confirm`, remove them.
-
-        All the history so far goes with them, apart from tags that never held them.
-        """
-        repository, view = self._writable_repository(), self._view
-        for session in sessions:
-            if session not in view.sessions:
-                # If a removal was interrupted, it is gone from the latest commit only.
-                removal.purge(self._location, repository)
-                raise layout.unknown("session", session, self.sessions)
-        plan = removal.foresee(view.snapshot, repository, list(dict.fromkeys(sessions)))
-        if confirm and sessions:
-            removal.remove(self._location, repository, plan)
-        return plan
-
-    @property
-    def _view(self) -> View:
-        if self._fixed is not None:
-            return self._fixed
-        with self._location.explained("opened"):
-            version = self._repository.lookup_branch(BRANCH)
-        if self._latest is None or self._latest.snapshot.version != version:
-            snapshot = Snapshot.open(self._location, version, self._repository)
-            self._latest = View.of(snapshot, archived=not self.writable)
-        return self._latest
-
-    @functools.cached_property
-    def _repository(self) -> ic.Repository:
-        return self._location.repository()
-
-    def _writable_repository(self) -> ic.Repository:
-        if self._fixed is not None:
-            raise StoreError(
-                "A selection, an earlier version and an export are read-only. Use .compute() for a result in "
-                "memory, or change the whole store. `hmstore ingest EXPORT STORE` makes a store of an export."
-            )
-        return self._repository
-
-    def _commit(self, message: str, change: Callable[[Draft], object]) -> Self:
-        committing.commit(self._location, self._writable_repository(), message, change)
-        return self

@@ -10,7 +10,8 @@ from hmstore.errors import InputError
 from hmstore.store.commits import intervals
 from hmstore.store.commits.committing import commit
 from hmstore.store.commits.draft import Draft
-from hmstore.store.storage import chunks, layout, models
+from hmstore.store.commits.rows import remove_row
+from hmstore.store.storage import layout, models
 from hmstore.store.storage.location import BRANCH, Location
 from hmstore.store.storage.snapshot import Snapshot
 
@@ -69,7 +70,7 @@ def remove(location: Location, repository: ic.Repository, removal: Removal) -> N
             draft.drop(name)
         draft.layout.models = {n: d for n, d in draft.layout.models.items() if n not in removal.models}
         for session in removal.sessions:
-            _remove_row(draft, int(draft.names.get_loc(session)))
+            remove_row(draft, int(draft.names.get_loc(session)))
         intervals.relabel(draft)
 
     with location.explained("written"):
@@ -96,23 +97,3 @@ def purge(location: Location, repository: ic.Repository) -> None:
 def _trained_on(snapshot: Snapshot, sessions: list[str]) -> list[str]:
     trained = {name: models.read(snapshot, name).get("trained_on") for name in snapshot.layout.models}
     return [name for name, used in trained.items() if used is not None and np.isin(used, sessions).any()]
-
-
-def _remove_row(draft: Draft, row: int) -> None:
-    """The last row takes this one's place, so that the arrays keep no hole."""
-    last = draft.layout.sessions - 1
-    draft.set_people([row], [[]])
-    for name in [name for name, spec in draft.layout.variables.items() if not spec.column]:
-        grid = draft.layout.grid(name)
-        draft.clear(name, [row])
-        moved = grid.indices(draft.written(name, [last])[0])
-        for index in moved:
-            chunks.put(draft.zarr, {grid.key((row, *index[1:])): grid.encode(draft.load([(grid, index)])[0])})
-        chunks.delete(draft.zarr, map(grid.key, moved))
-    for path in draft.layout.block_paths():
-        cells = draft.cells(path, [last])
-        draft.set_cells(path, [row], cells)
-        draft.set_cells(path, [last], draft.layout.grid(path).blank(cells.shape))
-    draft.layout.sessions = last
-    draft.declare()
-    del draft.names

@@ -4,7 +4,7 @@ import hashlib
 import os
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,15 @@ from hmstore.store.storage.layout import CHECKSUMS, Layout
 from hmstore.store.storage.location import Location, staging
 
 
-def export(view: View, target: Location, variables: list[str], landmarks: bool) -> Path:
+def export(
+    view: View,
+    target: Location,
+    *,
+    variables: Sequence[str] | None,
+    columns: Sequence[str] | None,
+    landmarks: bool,
+) -> Path:
+    variables = [variables] if isinstance(variables, str) else list(variables or [])
     path = target.path
     if path is None or path.suffix.lower() not in (".zarr", ".zip", ".csv", ".parquet"):
         raise InputError(
