@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
@@ -17,8 +15,7 @@ from hmstore.tracking import video
 from hmstore.tracking.identity import naming
 from hmstore.tracking.identity.linking import Individual
 from hmstore.tracking.mesh import fusion
-from hmstore.tracking.mesh.networks import Networks
-from hmstore.tracking.mesh.scene import Scene
+from hmstore.tracking.mesh.watching import watch
 from hmstore.tracking.recording.lens import Lens
 
 _OUTPUT = (
@@ -35,8 +32,6 @@ _OUTPUT = (
 #: `count_people` watches for so many seconds at a time, and for the second person at most so long.
 _GLANCE, _PATIENCE = 6.0, 60.0
 
-_networks = functools.cache(Networks)
-
 
 def track(path: Path, people: Mapping[str, Position], fov: float | None) -> xr.Dataset:
     expected = len(people)
@@ -44,7 +39,8 @@ def track(path: Path, people: Mapping[str, Position], fov: float | None) -> xr.D
         expected = max(expected, 2)  # A side is told by where the other person is.
     with closing(video.frames(path)) as frames:
         first = next(frames)
-        time, faces = _watch(first, video.read_ahead(frames), expected)
+        time, trails = watch(first, video.read_ahead(frames), expected)
+    faces = naming.cast(trails)
     chosen = naming.assign(faces, people, first.luma.shape[1], first.scale)
     if not chosen:
         raise _nobody(path, faces, first.scale)
@@ -53,17 +49,6 @@ def track(path: Path, people: Mapping[str, Position], fov: float | None) -> xr.D
     for name, individual in chosen.items():
         fusion.fill(result.sel(spouse=name), individual.trails, first.scale, lens)
     return result
-
-
-def _watch(
-    first: video.Frame, rest: Iterator[video.Frame], expected: int, *, until: float = math.inf
-) -> tuple[list[float], list[Individual]]:
-    scene = Scene(_networks(), first, expected)
-    for frame in rest:
-        scene.add(frame)
-        if frame.time >= until:
-            break
-    return scene.time, naming.cast(scene.finish())
 
 
 def _nobody(path: Path, faces: list[Individual], scale: float) -> InputError:
@@ -81,7 +66,7 @@ def count_people(path: Path) -> int:
     count = 0
     with closing(video.frames(path)) as frames:
         for first in frames:
-            faces = _watch(first, frames, 2, until=first.time + _GLANCE)[1]
+            faces = naming.cast(watch(first, frames, 2, until=first.time + _GLANCE)[1])
             if len(naming.sides(faces, first.luma.shape[1])) == 2:
                 return 2
             if faces:
