@@ -51,7 +51,7 @@ _BARE_FACE_WEIGHT = 0.8
 # Each laying keeps this share of the usual number of patches.
 _CARRIED_OVER = 0.8
 # Under this share of the usual patches, the face is sought more widely; under that, it is lost.
-_SEARCH_BELOW, _LOST_BELOW = 0.7, 0.25
+_SEARCH_BELOW, _COARSER_BELOW, _LOST_BELOW = 0.7, 0.5, 0.25
 # The longest that a head is expected to keep its speed, in seconds.
 _COASTING = 0.15
 # A step is calm if it is expected to be under so many seconds and face widths.
@@ -187,6 +187,8 @@ class Patches:
         fit = self._fit(before, after, guess, calm=calm)
         if fit.held <= _SEARCH_BELOW * self._usual or not self._usual:
             fit = self._second_opinion(before, after, fit)
+        if fit.held < _COARSER_BELOW * self._usual:
+            fit = max(fit, self._coarser(before, after, fit), key=lambda fit: fit.held)
         if fit.held < max(_FEWEST_PATCHES, _LOST_BELOW * self._usual):
             if self.pace < _QUIET / 2:
                 self._cover.patches |= self._weight > 0
@@ -216,9 +218,9 @@ class Patches:
     def _level(self) -> int:
         return max(int(math.log2(self.width / _WORKING_WIDTH)), 0)
 
-    def _fit(self, before: Pyramid, after: Pyramid, shift: Array, *, calm: bool = False) -> _Fit:
+    def _fit(self, before: Pyramid, after: Pyramid, shift: Array, *, calm: bool = False, blur: int = 0) -> _Fit:
         """Fit the motion from coarse to fine, from a guess at the shift. If calm, start less coarse."""
-        motion, stray, finest = np.zeros(6), np.zeros((_COUNT, 2)), self._level
+        motion, stray, finest = np.zeros(6), np.zeros((_COUNT, 2)), self._level + blur
         motion[SHIFT] = shift
         trust, some = _say(self._weight, self._trust, self._cover.patches)
         passes = [(2, some, _NONE), (1, some, self._mobile * _LIPS), (0, trust, self._mobile)]
@@ -240,6 +242,11 @@ class Patches:
         if math.dist(shift, fit.motion[SHIFT]) <= 2**level:
             return fit
         return max(fit, self._fit(before, after, shift), key=lambda fit: fit.held)
+
+    def _coarser(self, before: Pyramid, after: Pyramid, fit: _Fit) -> _Fit:
+        """Blur and noise leave nothing to match on the finest picture."""
+        shifts = fit.motion[SHIFT], self._search(before, after, self._level + 2)
+        return max((self._fit(before, after, shift, blur=1) for shift in shifts), key=lambda fit: fit.held)
 
     def _search(self, before: Pyramid, after: Pyramid, level: int) -> Array:
         """The shift, of up to a face width, at which the whole face looks most alike."""

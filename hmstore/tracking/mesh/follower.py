@@ -36,6 +36,8 @@ _SMALLEST, _LARGEST = 0.6, 1.6
 _MOVEMENT = 0.003
 # By how many face widths flow may miss the mesh: as a rule, at first, and before the head counts as lost.
 _LEEWAY, _FIRST_LEEWAY, _ASTRAY = 0.1, 0.04, 0.3
+# And by so many more where the mesh is unsure, and by this share of the way that flow has gone.
+_UNSURE_LEEWAY, _TRAVEL_SHARE = 0.08, 0.3
 # With this share of its patches holding, nothing covers a face.
 _UNCOVERED = 0.8
 # The share of a face's patches that is covered when something hides it, and when too little of it is left.
@@ -48,19 +50,34 @@ _RECENT, _TURNED_AWAY, _MOVED_AWAY = 1.2, 0.25, 0.5
 
 class Follower:
     def __init__(
-        self, networks: Networks, frame: Frame, index: int, detection: Detection, roll: float
+        self, networks: Networks, sighter: Sighter, frame: Frame, index: int, found: Face | Detection
     ) -> None:
-        """`roll` is that of the window in which the head was detected."""
-        self._networks, self._sighter = networks, Sighter(networks, roll)
-        self._backdrop = Backdrop()
+        self._networks, self._sighter, self._backdrop = networks, sighter, Backdrop()
         #: Whether this may be no head but what covers one. It then takes more to prove it.
         self.suspect = False
-        found = self._sighter.first_mesh(frame, detection.window) or detection
-        self._begin(frame, index, self._sighter.overturned(frame, found) or found)
+        self._begin(frame, index, found)
         self._watch_lids(Pyramid(frame))
+
+    @classmethod
+    def of(cls, networks: Networks, frame: Frame, index: int, detection: Detection, roll: float) -> Follower:
+        """`roll` is that of the window in which the head was detected."""
+        sighter = Sighter(networks, roll)
+        found = sighter.first_mesh(frame, detection.window) or detection
+        return cls(networks, sighter, frame, index, sighter.overturned(frame, found) or found)
+
+    def turned_back(self) -> Follower:
+        """One for the same head, to be given the frames before it was found, `reversed`."""
+        frame, index, found = self._origin
+        sighter = Sighter(self._networks, found.window.roll, settled=True)
+        follower = Follower(self._networks, sighter, frame.reversed(), index, found)
+        follower._best_odds = math.inf
+        return follower
 
     def _begin(self, frame: Frame, index: int, found: Face | Detection) -> None:
         self.trail, self._patches, self._lids = Trail(index, frame.time), Patches(), Eyelids(self._networks)
+        self._origin, self._sightings = (frame, index, found), 0
+        #: Whether it has been followed backward from where it was found.
+        self.rewound = False
         #: Whether it has moved, as a picture on the wall would not.
         self.moved = False
         self.found = self._time = self._looked = self._seen = frame.time
@@ -95,8 +112,8 @@ class Follower:
     def proven(self) -> bool:
         """Whether this is surely a head."""
         if self.suspect:
-            return self._plain > self.found or len(self.trail.sightings) >= 2 * SIGHTINGS_AS_PROOF
-        return self._best_odds > SURE or len(self.trail.sightings) >= SIGHTINGS_AS_PROOF
+            return self._plain > self.found or self._sightings >= SIGHTINGS_AS_PROOF + 2
+        return self._best_odds > SURE or self._sightings >= SIGHTINGS_AS_PROOF
 
     @property
     def covered(self) -> bool:
@@ -120,7 +137,7 @@ class Follower:
     def follow(self, before: Pyramid, after: Pyramid, everyone: Sequence[Place]) -> bool:
         """Move on to the next frame, and say whether the head is still held."""
         # Until its first look, a head that came from behind a cover may have many of its patches on that.
-        emerging, cover = self.suspect and len(self.trail.sightings) == 1, self._patches.cover
+        emerging, cover = self.suspect and self._sightings == 1, self._patches.cover
         frame, step = after.frame, self._patches.follow(before, after)
         if step is None:
             return False
@@ -146,7 +163,7 @@ class Follower:
 
     def _wait(self, step: Step) -> float:
         """The seconds that may pass between two looks."""
-        if not self._face and self._looked - self._meshed < 2 * LOOK_EVERY:
+        if self.suspect or (not self._face and self._looked - self._meshed < 2 * LOOK_EVERY):
             # The mesh has only just failed, and often holds again in a moment.
             return LOOK_EVERY / 2
         doubtful = step.support < DOUBTFUL_SUPPORT or math.hypot(*self._turn.tolist()) > DOUBTFUL_TURN
@@ -177,15 +194,21 @@ class Follower:
             self._begin(frame, self.trail.stop - 1, overturned)
         else:
             self._sight(frame, found)
+        if self.suspect and self.proven:
+            # What it did until now may have been the cover's doing. It is followed backward instead.
+            self._begin(frame, self.trail.stop - 1, overturned or found)
+            self.suspect, self._best_odds = False, math.inf
         return True
 
     def _has_slid(self, found: Face | Detection, *, refreshed: bool, covered: bool) -> bool:
         if not (refreshed and self._face):
             # Only two meshes in a row agree closely, but what may be a cover gets no benefit of the doubt.
-            return self.suspect and not self.proven and self.distance(found) > 2 * _LEEWAY
+            return self.suspect and not self.proven and self.distance(found) > _ASTRAY
         # A head that has just been found may be half covered, and its patches have yet to earn their trust.
-        leeway = _FIRST_LEEWAY if covered or len(self.trail.sightings) == 1 else _LEEWAY
-        return self.distance(found) > leeway * (1 + self.distance(self._face))
+        leeway = _FIRST_LEEWAY if covered or self._sightings == 1 else _LEEWAY
+        if not covered and isinstance(found, Face) and min(found.odds, self._face.odds) < SURE:
+            leeway += _UNSURE_LEEWAY
+        return self.distance(found) > leeway + _TRAVEL_SHARE * self.distance(self._face)
 
     def _detect(self, frame: Frame) -> Face | Detection | None:
         for detection in self._networks.near(frame, self.surroundings, least_odds=_EXPECTED_ODDS):
@@ -205,9 +228,10 @@ class Follower:
             if found.odds > PLAIN:
                 self._plain, self._since_plain, self._plain_place = frame.time, np.zeros(3), self.centre
             # Where patches are failing, or the face was lost until now, something may be covering it.
-            if found.odds > SURE and len(self.trail) > 1 and self.trail.steps["support"][-1] > _UNCOVERED:
+            if found.odds > SURE and self._sightings > 0 and self.trail.steps["support"][-1] > _UNCOVERED:
                 self.trail.appearance.add(frame, found)
         else:
             self._face = None
             self._patches.lay_on_ball(found)
+        self._sightings += 1
         self.trail.add_sighting(self.centre, self.width, self._face)

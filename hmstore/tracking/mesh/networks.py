@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import contextlib
 import functools
 import math
@@ -16,7 +17,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from hmstore.schema import Array
-from hmstore.tracking.mesh import models
+from hmstore.tracking.mesh import exposure, models
 from hmstore.tracking.video import Frame
 
 #: The side of the crop that the mesh network was trained on, over the face's.
@@ -27,6 +28,8 @@ _SQUARE = 1.15
 _SAME_FACE = 0.5
 # A face is in profile if its centre is so many widths from between its ears.
 _PROFILE = 0.45
+# A face whose centre is so many widths outside the picture is a mirror image.
+_BEYOND_EDGE = 0.15
 _MOST_ROLL = math.radians(80)
 
 
@@ -74,6 +77,10 @@ class Detection:
     def between_ears(self) -> Array:
         return np.asarray((self.points[4] + self.points[5]) / 2)
 
+    def is_in(self, frame: Frame) -> bool:
+        (x, y), (height, width), margin = self.centre.tolist(), frame.luma.shape, _BEYOND_EDGE * self.width
+        return bool(-margin < x < width + margin and -margin < y < height + margin)
+
     @property
     def in_profile(self) -> bool:
         return math.dist(self.centre, self.between_ears) > _PROFILE * self.width
@@ -104,8 +111,8 @@ def _muted() -> Iterator[None]:
             os.close(original)
 
 
-class _Network:
-    def __init__(self, path: Path, darkest: float) -> None:
+class _Network(abc.ABC):
+    def __init__(self, path: Path) -> None:
         self._model = Interpreter(os.fspath(path), num_threads=1)
         with _muted():
             self._model.allocate_tensors()
@@ -113,20 +120,21 @@ class _Network:
         self.size = int(picture["shape"][1])
         self._input = self._model.tensor(picture["index"])
         self._outputs = [output["index"] for output in self._model.get_output_details()]
-        self._darkest = darkest
 
-    def _crop(self, frame: Frame, matrix: Array) -> Array:
-        return frame.rgb(matrix, self.size)
+    @abc.abstractmethod
+    def _show(self, frame: Frame, matrix: Array, picture: Array) -> None:
+        """Fill the network's input with a crop."""
 
     def run(self, frame: Frame, matrix: Array) -> list[Array]:
-        crop = self._crop(frame, matrix)
-        gain = (1 - self._darkest) / 255
-        cv2.addWeighted(crop, gain, crop, 0, self._darkest, dst=self._input()[0], dtype=cv2.CV_32F)
+        self._show(frame, matrix, self._input()[0])
         self._model.invoke()
         return [self._model.get_tensor(index) for index in self._outputs]
 
 
 class Mesher(_Network):
+    def _show(self, frame: Frame, matrix: Array, picture: Array) -> None:
+        exposure.as_skin(frame.grey(matrix, self.size), picture)
+
     def __call__(self, frame: Frame, window: Window) -> tuple[Array, float]:
         """A face's 468 points in pixels, z away from the camera, and the log odds that it is a face."""
         matrix = window.matrix(self.size)
@@ -142,11 +150,11 @@ class LidGauge(_Network):
     # In the network's outline of the eye, the outer and the inner landmark of each lid.
     _UPPER, _LOWER = (11, 13), (3, 5)
 
-    def _crop(self, frame: Frame, matrix: Array) -> Array:
+    def _show(self, frame: Frame, matrix: Array, picture: Array) -> None:
         """Grey, which is quicker, and at full contrast: a dim eye that is shut is taken for half open."""
         flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (self.size, self.size)
         crop = cv2.warpAffine(frame.luma, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        return cv2.cvtColor(cv2.normalize(crop, crop, 0, 255, cv2.NORM_MINMAX), cv2.COLOR_GRAY2RGB)
+        cv2.cvtColor(cv2.normalize(crop, None, 0, 1, cv2.NORM_MINMAX, cv2.CV_32F), cv2.COLOR_GRAY2RGB, picture)
 
     def __call__(self, frame: Frame, window: Window, *, mirrored: bool) -> Array:
         """The pixels between an eye's lids, down the window: toward the outer corner, and toward the inner.
@@ -163,7 +171,7 @@ class LidGauge(_Network):
 class Detector(_Network):
     def __init__(self, path: Path, grids: dict[int, int]) -> None:
         """`grids` gives, for each stride of the network's output, the number of anchors in a cell."""
-        super().__init__(path, darkest=-1)
+        super().__init__(path)
         cells = [
             ((np.indices((self.size // stride,) * 2)[::-1].reshape(2, -1).T + 0.5) * stride - 0.5).repeat(
                 n, 0
@@ -171,6 +179,13 @@ class Detector(_Network):
             for stride, n in grids.items()
         ]
         self._anchors = np.concatenate(cells)
+
+    def _show(self, frame: Frame, matrix: Array, picture: Array) -> None:
+        """Its mirror image makes whole a face that the picture's edge cuts."""
+        crop = frame.rgb(matrix, self.size, reflect=True)
+        if (gain := exposure.gain_for(crop)) > 1:
+            crop = cv2.convertScaleAbs(crop, alpha=gain)
+        cv2.addWeighted(crop, 2 / 255, crop, 0, -1, dst=picture, dtype=cv2.CV_32F)
 
     def __call__(self, frame: Frame, window: Window, *, least_odds: float = 0.0) -> list[Detection]:
         """The faces in a window that are upright in it and likely enough, the surest first."""
@@ -191,7 +206,7 @@ class Detector(_Network):
             mean = (weights @ points.reshape(len(found), -1)).reshape(-1, 2) @ matrix[:, :2].T + matrix[:, 2]
             faces.append(Detection(mean[0], float(weights @ sides) * window.side / self.size, mean[2:]))
             scores[same] = 0
-        return [face for face in faces if face.window.is_level_with(window.roll)]
+        return [face for face in faces if face.window.is_level_with(window.roll) and face.is_in(frame)]
 
 
 class Networks(threading.local):
@@ -199,7 +214,7 @@ class Networks(threading.local):
 
     def __init__(self) -> None:
         folder = models.fetch_models()
-        self.mesh = Mesher(folder / models.MESH, darkest=0)
-        self.eye = LidGauge(folder / models.EYE, darkest=0)
+        self.mesh = Mesher(folder / models.MESH)
+        self.eye = LidGauge(folder / models.EYE)
         self.far = Detector(folder / models.FAR_DETECTOR, {4: 1})
         self.near = Detector(folder / models.NEAR_DETECTOR, {8: 2, 16: 6})

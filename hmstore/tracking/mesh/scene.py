@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from hmstore.tracking.mesh.face import PLAIN, SURE
 from hmstore.tracking.mesh.follower import Follower
 from hmstore.tracking.mesh.networks import Detection, Networks, Window
+from hmstore.tracking.mesh.past import Past
 from hmstore.tracking.mesh.trail import Trail
 from hmstore.tracking.video import Frame, Pyramid
 
@@ -22,6 +23,8 @@ _WIDEST_WINDOW = 720
 _SMALLEST_FACE = 16
 #: Each size of window is this share of the one before, and they lie at most this share of their side apart.
 _SHRINK, _STRIDE = 0.6, 0.85
+#: The whole picture is shown with a margin, for faces at its edge.
+_OVERHANG = 1.18
 #: A search takes one more window for every so many that the picture has.
 _WINDOWS_PER_SEARCH = 4
 #: Searches slow down by a second for every so many that someone is wanting.
@@ -31,7 +34,7 @@ _REVISIT_FIRST, _REVISIT_LATER, _REVISIT_IDLY = 0.05, 0.4, 1
 #: Seconds after which such a place is given up, and after which a head that never moved is nobody.
 _FORGOTTEN, _LIFELESS = 30, 5
 #: Seconds after a head was covered until one that is less than plain may take its place.
-_WARY = 0.4
+_WARY, _WARY_OF_LESS = 0.4, 1.0
 #: Seconds between searches for someone who is not upright, and the rolls at which they are made.
 SEARCH_ASKEW = 1.0
 _ROLLS = (math.pi, math.pi / 2, -math.pi / 2)
@@ -42,7 +45,7 @@ _MERGED, _APART = 0.5, 0.8
 def tiles(width: int, height: int) -> list[Window]:
     """The whole picture, then ever smaller parts that overlap, down to those that show a small face."""
     side = float(max(width, height))
-    windows = [Window(width / 2, height / 2, side)]
+    windows = [Window(width / 2, height / 2, _OVERHANG * side)]
     while side > _WIDEST_WINDOW or len(windows) == 1:
         side *= _SHRINK
         windows += [Window(x, y, side) for y in _centres(height, side) for x in _centres(width, side)]
@@ -82,12 +85,13 @@ class Scene:
         pairs = [window for part in parts for window in (self._whole, part)]
         self._askew = itertools.cycle([replace(window, roll=roll) for window in pairs for roll in _ROLLS])
         self._at_once = 1 + len(parts) // _WINDOWS_PER_SEARCH
-        self._before = Pyramid(first)
+        self._before, self._past = Pyramid(first), Past()
         self._searched = self._searched_askew = self._complete = first.time
         self.time = [first.time]
         for window in self._whole, *parts, *itertools.islice(self._askew, len(_ROLLS)):
             if self._wanting:
                 self._search_in(first, window)
+        self._past.add(first, self._heads)
 
     def add(self, frame: Frame) -> None:
         self.time.append(frame.time)
@@ -98,6 +102,11 @@ class Scene:
         self._separate()
         self._revisit(frame)
         self._search(frame)
+        self._past.add(frame, self._heads)
+        for head in self._heads:
+            if head.proven and not head.rewound:
+                head.rewound = True
+                self._past.rewind(head, self._trails)
 
     def finish(self) -> list[Trail]:
         for head in self._heads.copy():
@@ -165,7 +174,7 @@ class Scene:
         known = len(self._heads)
         for detection in detections:
             if len(self._heads) < self._expected + MOST_BYSTANDERS and self._is_new(detection, sure=sure):
-                head = Follower(self._networks, frame, len(self.time) - 1, detection, roll)
+                head = Follower.of(self._networks, frame, len(self.time) - 1, detection, roll)
                 # From a rough detection, the mesh may have closed in on a face that is already followed.
                 if (
                     self._is_new(head, sure=sure)
@@ -181,7 +190,7 @@ class Scene:
         head.suspect = bool(covers)
         if not covers or head.odds > PLAIN:
             return True
-        return (head.odds > SURE or detection.in_profile) and head.found - max(covers) > _WARY
+        return head.found - max(covers) > (_WARY if head.odds > SURE or detection.in_profile else _WARY_OF_LESS)
 
     def _is_new(self, face: Detection | Follower, *, sure: bool) -> bool:
         """A face that must be `sure` may take the place of one that is not."""

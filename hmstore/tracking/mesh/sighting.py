@@ -25,12 +25,12 @@ _FIRST_WAIT, _GROWTH, _LONGEST_WAIT = 0.3, 3.0, 10.0
 
 
 class Sighter:
-    def __init__(self, networks: Networks, roll: float) -> None:
+    def __init__(self, networks: Networks, roll: float, *, settled: bool = False) -> None:
         self._networks = networks
         #: The roll at which the mesh was last sure of the face, or else at which it was sought.
         self._roll = roll
         #: By how much the odds have favoured this way up over the other.
-        self._lead, self._due, self._wait = 0.0, -math.inf, _FIRST_WAIT
+        self._lead, self._due, self._wait = math.inf if settled else 0.0, -math.inf, _FIRST_WAIT
 
     def expects(self, found: Face | Detection) -> bool:
         return found.window.is_level_with(self._roll)

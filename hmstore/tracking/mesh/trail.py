@@ -38,6 +38,10 @@ MESH = np.dtype(
     ]
 )
 
+# Of a row of STEP: what tells of the step and not of the frame, and what of that changes sign in reverse.
+_SIGNED = ["shift", "turn", "backdrop", "expression"]
+_OF_STEP = [*_SIGNED, "doubt", "support", "change"]
+
 _SOUND_SUPPORT, _WHOLE_SUPPORT = 0.6, 0.85
 
 
@@ -49,6 +53,9 @@ class _Log:
 
     def add(self, *fields: object) -> None:
         self._bytes += np.array(fields, self._dtype).tobytes()
+
+    def extend(self, rows: Array) -> None:
+        self._bytes += rows.tobytes()
 
     def keep(self, rows: int) -> None:
         del self._bytes[rows * self._dtype.itemsize :]
@@ -92,6 +99,14 @@ class Trail:
         """Whether the mesh network was ever sure of the face."""
         return bool((self.meshes["odds"] > SURE).any())
 
+    def holds(self, frame: int) -> bool:
+        return self.start <= frame < self.stop
+
+    def is_sound(self) -> bool:
+        """Whether most patches have held in every step since the last sighting, and in the latest."""
+        since = min(int(self.sightings["at"][-1]) + 1, len(self) - 1)
+        return bool((self.steps["support"][since:] >= _SOUND_SUPPORT).all())
+
     def add_step(self, time: float, step: Step, backdrop: Array) -> None:
         flow = step.shift, step.turn, step.doubt, step.support, step.change
         self._steps.add(time, *flow, backdrop, step.expression, self._meshed, False, np.nan)
@@ -113,10 +128,43 @@ class Trail:
         """Note whether the mesh holds the face, from the latest frame on."""
         self.steps["meshed"][-1] = self._meshed = meshed
 
+    def reversed(self) -> Trail:
+        """A trail that was followed backward from its `start`, on a backward clock, in the order of time."""
+        steps, sightings = self.steps[::-1].copy(), self.sightings[::-1].copy()
+        for name in _OF_STEP:
+            steps[name] = np.roll(steps[name], 1, axis=0) * (-1 if name in _SIGNED else 1)
+        steps["time"] *= -1
+        sightings["at"] = len(self) - 1 - sightings["at"]
+        trail = Trail(self.start - len(self) + 1, 0)
+        trail._steps.keep(0)
+        trail._steps.extend(steps)
+        trail._sightings.extend(sightings)
+        trail._meshes.extend(self.meshes[::-1])
+        trail.appearance = self.appearance
+        return trail
+
+    def extend(self, later: Trail) -> None:
+        """Go on with a trail whose first frame is this one's last."""
+        sightings = later.sightings.copy()
+        sightings["at"] += len(self) - 1
+        new = sightings["at"] > self.sightings["at"][-1]
+        self._meshes.extend(later.meshes[new[sightings["meshed"]]])
+        self._sightings.extend(sightings[new])
+        self._steps.extend(later.steps[1:])
+        self.appearance.merge(later.appearance)
+        self._meshed, self.ends_covered = later._meshed, later.ends_covered
+
     def disown(self) -> None:
         """Mark the steps since the last sighting before this frame as not to be believed."""
         at = self.sightings["at"][-2:]
         self.steps["support"][at[at < len(self) - 1].max(initial=0) + 1 :] = 0
+
+    def cut(self, frames: int) -> None:
+        """Forget all but the first so many frames."""
+        kept = self.sightings["at"] < frames
+        self._meshes.keep(int((kept & self.sightings["meshed"]).sum()))
+        self._sightings.keep(int(kept.sum()))
+        self._steps.keep(frames)
 
     def close(self, *, covered: bool) -> None:
         """Nothing vouches for the steps since the last sighting: keep them only while most patches held."""

@@ -106,8 +106,7 @@ def read_ahead(frames: Iterator[Frame]) -> Iterator[Frame]:
     pixels = 0
     for frame in frames:
         ahead.append(frame)
-        # The stored size counts, since a call may start small and grow.
-        pixels += frame.plane(0).size
+        pixels += frame.pixels
         if pixels > _PIXELS_AHEAD:
             yield from ahead
             ahead, pixels = [], 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import math
 from dataclasses import dataclass
@@ -77,6 +78,11 @@ class Frame:
         self._interlaced = picture.interlaced_frame
         self._picture = picture if picture.format.name in _PLANAR else picture.reformat(format="yuv420p")
 
+    @property
+    def pixels(self) -> int:
+        """The size as stored, which may change: a call may start small and grow."""
+        return self._picture.width * self._picture.height
+
     def plane(self, index: int) -> Array:
         """Y, U or V as stored. The decoder still reads this memory, so it must not be written to."""
         plane = self._picture.planes[index]
@@ -100,17 +106,27 @@ class Frame:
             plane = cv2.GaussianBlur(plane, (1, 3), 0)
         return self.display.show(plane, size)
 
-    def rgb(self, matrix: Array, size: int | tuple[int, int]) -> Array:
+    def grey(self, matrix: Array, side: int) -> Array:
+        """A square crop of the brightness, as for `rgb`."""
+        return _warp(self.luma, matrix, (side, side), 0)
+
+    def reversed(self) -> Frame:
+        """The same picture on a clock that runs backward."""
+        frame = copy.copy(self)
+        frame.time = -self.time
+        return frame
+
+    def rgb(self, matrix: Array, size: int | tuple[int, int], *, reflect: bool = False) -> Array:
         """A uint8 colour crop of a side or a (width, height), by a 2x3 affine from crop to luma coordinates.
 
-        Outside the picture it is black.
+        Outside the picture it is black, or with `reflect` the mirror image.
         """
         width, height = (size, size) if isinstance(size, int) else size
         half = ((width + 1) // 2, (height + 1) // 2)
         u, v = self.plane(1), self.plane(2)
         to_chroma = _to_plane(self.display, u.shape) @ np.concatenate([matrix @ _FROM_HALF, _FROM_HALF[2:]])
-        planes = [_warp(self.luma, matrix, (2 * half[0], 2 * half[1]), 0)]
-        planes += [_warp(plane, to_chroma, half, 128) for plane in (u, v)]
+        planes = [_warp(self.luma, matrix, (2 * half[0], 2 * half[1]), 0, reflect=reflect)]
+        planes += [_warp(plane, to_chroma, half, 128, reflect=reflect) for plane in (u, v)]
         i420 = np.concatenate(planes, axis=None).reshape(-1, 2 * half[0])
         return cv2.cvtColor(i420, cv2.COLOR_YUV2RGB_I420)[:height, :width]
 
@@ -128,6 +144,6 @@ class Pyramid:
         return self._levels[level]
 
 
-def _warp(plane: Array, matrix: Array, size: tuple[int, int], outside: int) -> Array:
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(plane, np.asarray(matrix, float), size, flags=flags, borderValue=(outside,))
+def _warp(plane: Array, matrix: Array, size: tuple[int, int], outside: int, *, reflect: bool = False) -> Array:
+    flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REFLECT if reflect else cv2.BORDER_CONSTANT
+    return cv2.warpAffine(plane, np.asarray(matrix, float), size, None, flags, border, (outside,))
