@@ -124,6 +124,11 @@ class Face:
         window, (dx, dy) = self.window, centre - self.centre[:2]
         return Window(window.x + dx, window.y + dy, window.side * width / self.width, window.roll)
 
+    def moved_onto(self, rigid: Array) -> Face:
+        """The face whose rigid points are these, which must be its own but for a turn, a shift and a size."""
+        whole = np.column_stack([self.mesh, np.ones(len(self.mesh))])
+        return Face.of(whole @ np.linalg.lstsq(whole[RIGID], rigid, rcond=None)[0], self.odds)
+
     def facing(self, points: Array) -> Array:
         """How squarely an egg-shaped head faces the camera, from 1 to -1, at points given from its centre."""
         outward = (points @ self.axes / self.width - _EGG_CENTRE) * _EGG_CURVE

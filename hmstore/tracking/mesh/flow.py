@@ -92,6 +92,8 @@ class Step:
     change: float
     #: Each landmark's own move in the picture, in face widths; NaN where its patch found no match.
     expression: Array
+    #: Whether the patches had the depths of a mesh, and not of a ball.
+    shaped: bool
 
 
 @dataclass
@@ -124,6 +126,7 @@ class Patches:
         self._cover = Cover(_COUNT)
         self._velocity = np.zeros(2)
         self._usual, self._support = 0.0, 1.0
+        self._face: Face | None = None
         #: The size of the latest step, in face widths.
         self.pace = math.inf
 
@@ -132,11 +135,15 @@ class Patches:
         """Where the rigid points of the latest mesh have been carried to."""
         return self._points[_FACE]
 
+    def carried(self) -> Face | None:
+        """The mesh on which the patches were laid, if any, as they have moved it since."""
+        return self._face and self._face.moved_onto(self.rigid)
+
     def lay_on_face(self, face: Face, *, plain: bool) -> None:
         """On a face that is in `plain` view and has kept its patches, any cover is too small to matter."""
         if plain and self._support > _KEPT:
             self._cover.patches[:] = False
-        old = self._clear(face.centre[:2], face.width)
+        old, self._face = self._clear(face.centre[:2], face.width), face
         skull = face.axes @ _SKULL_CENTRE + _SKULL_RADIUS * _SKULL_DOME
         self._points[: _SKULL.start] = face.mesh.take(_VERTICES, axis=0) - face.centre
         self._points[_SKULL] = skull * face.width
@@ -151,7 +158,7 @@ class Patches:
 
     def lay_on_ball(self, detection: Detection) -> None:
         """Cover a head that has no mesh, with one ball for the face and one between the ears."""
-        old = self._clear(detection.centre, detection.width)
+        old, self._face = self._clear(detection.centre, detection.width), None
         depth = math.sqrt(
             max((_TO_EARS * self.width) ** 2 - math.dist(self.centre, detection.between_ears) ** 2, 0)
         )
@@ -197,7 +204,7 @@ class Patches:
         level = self._level
         change = change_between(before[level], after[level], self.centre / 2**level, self.width / 2**level)
         own = _expression(self._points, fit.likeness, fit.stray, self.width)
-        return Step(fit.motion[SHIFT], fit.motion[TURN], fit.doubt, self._support, change, own)
+        return Step(fit.motion[SHIFT], fit.motion[TURN], fit.doubt, self._support, change, own, self._face is not None)
 
     def _accept(self, fit: _Fit, interval: float) -> None:
         shift, turn = fit.motion[SHIFT], fit.motion[TURN]

@@ -38,6 +38,8 @@ _MOVEMENT = 0.003
 _LEEWAY, _FIRST_LEEWAY, _ASTRAY = 0.1, 0.04, 0.3
 # And by so many more where the mesh is unsure, and by this share of the way that flow has gone.
 _UNSURE_LEEWAY, _TRAVEL_SHARE = 0.08, 0.3
+# A detector may put a face so many widths from where it is.
+_DRIFTED = 0.35
 # With this share of its patches holding, nothing covers a face.
 _UNCOVERED = 0.8
 # The share of a face's patches that is covered when something hides it, and when too little of it is left.
@@ -175,6 +177,8 @@ class Follower:
         refreshed = None
         if self._face:
             refreshed = self._sighter.mesh(frame, self._face.carried(self.centre, self.width))
+        elif carried := self._patches.carried():
+            refreshed = self._sighter.mesh(frame, carried.window)
         found, covered = refreshed or self._detect(frame), self.covered
         if covered and not (isinstance(found, Face) and found.odds > PLAIN):
             # The networks also find faces in what hides one.
@@ -232,6 +236,14 @@ class Follower:
                 self.trail.appearance.add(frame, found)
         else:
             self._face = None
-            self._patches.lay_on_ball(found)
+            self._lay_without_mesh(found)
         self._sightings += 1
         self.trail.add_sighting(self.centre, self.width, self._face)
+
+    def _lay_without_mesh(self, found: Detection) -> None:
+        """The last mesh, as flow has carried it, gives far truer depths than a ball, until it drifts off."""
+        carried = self._patches.carried()
+        if carried and self.distance(found) < _DRIFTED:
+            self._patches.lay_on_face(carried, plain=False)
+        else:
+            self._patches.lay_on_ball(found)

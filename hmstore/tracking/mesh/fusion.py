@@ -7,7 +7,7 @@ import xarray as xr
 
 from hmstore import schema
 from hmstore.schema import Array
-from hmstore.tracking.mesh import expression, face, orientation
+from hmstore.tracking.mesh import carrying, expression, face, orientation
 from hmstore.tracking.mesh.least_squares import fuse
 from hmstore.tracking.mesh.trail import Trail
 from hmstore.tracking.recording.cadence import Cadence, intervals_of, joined
@@ -19,8 +19,6 @@ LEAST_SUPPORT = 0.35
 #: In face widths/s², the most that a head's speed changes: for a single frame, and at all (2 g).
 _LONE_JOLT, _ANY_JOLT = 20, 150
 
-# A mesh that is so many degrees from the fused rotation is simply wrong.
-_WRONG = 30.0
 # The seconds that a cover takes to come over a face, or to leave it.
 _COVERING = 0.4
 # The variance of a box's sighting, with a mesh and without, in seconds of flow's drift.
@@ -96,6 +94,8 @@ def _faces(
         expression.fill(runs, shape)
     for run, box in zip(runs, boxes, strict=True):
         _crop(run, box, size)
+    for series in all_series:
+        out["landmarks"][series.frames][~series.trail.steps["meshed"]] = np.nan
     out["landmarks"][np.isnan(pose[:, 0])] = np.nan
 
 
@@ -183,8 +183,5 @@ class _Series:
             self._steps, self.broken, at, seen_rotations, self.trail.meshes["odds"] >= face.SURE
         )
         pose[:] = face.angles(sight @ rotations)
-        cosines = ((rotations[at] * seen_rotations).sum(axis=(1, 2)) - 1) / 2
-        latest = np.searchsorted(at, np.arange(len(pose)), side="right") - 1
-        missing = self.broken | ~self._steps["meshed"] | (cosines < np.cos(np.radians(_WRONG)))[latest]
-        pose[missing] = np.nan
+        pose[~carrying.known(self.trail, self.broken, seen_rotations, rotations)] = np.nan
         return expression.Run(self._steps, self.broken, rotations, at, self.trail.meshes, landmarks)

@@ -9,8 +9,8 @@ from hmstore.tracking.identity.appearance import Appearance
 from hmstore.tracking.mesh.face import LANDMARKS, RIGID, SURE, UPPER_LIDS, Face
 from hmstore.tracking.mesh.flow import Step
 
-#: Flow's step into a frame and the background's, whether the mesh held the face at the latest look,
-#: whether something covered it, and the lids' gaps.
+#: Flow's step into a frame and the background's, whether the patches had a mesh's depths, whether the mesh
+#: held the face at the latest look, whether something covered it, and the lids' gaps.
 STEP = np.dtype(
     [
         ("time", "f8"),
@@ -21,6 +21,7 @@ STEP = np.dtype(
         ("change", "f4"),
         ("backdrop", "f4", 3),
         ("expression", "f2", (len(LANDMARKS), 2)),
+        ("shaped", "?"),
         ("meshed", "?"),
         ("covered", "?"),
         ("lids", "f2", UPPER_LIDS.shape),
@@ -40,7 +41,7 @@ MESH = np.dtype(
 
 # Of a row of STEP: what tells of the step and not of the frame, and what of that changes sign in reverse.
 _SIGNED = ["shift", "turn", "backdrop", "expression"]
-_OF_STEP = [*_SIGNED, "doubt", "support", "change"]
+_OF_STEP = [*_SIGNED, "doubt", "support", "change", "shaped"]
 
 _SOUND_SUPPORT, _WHOLE_SUPPORT = 0.6, 0.85
 
@@ -71,7 +72,7 @@ class Trail:
     def __init__(self, start: int, time: float) -> None:
         self.start, self.appearance = start, Appearance()
         self._steps, self._sightings, self._meshes = _Log(STEP), _Log(SIGHTING), _Log(MESH)
-        self._steps.add(time, 0, 0, 0, 1, np.nan, 0, 0, False, False, np.nan)
+        self._steps.add(time, 0, 0, 0, 1, np.nan, 0, 0, False, False, False, np.nan)
         self._meshed = self.ends_covered = False
 
     def __len__(self) -> int:
@@ -109,7 +110,7 @@ class Trail:
 
     def add_step(self, time: float, step: Step, backdrop: Array) -> None:
         flow = step.shift, step.turn, step.doubt, step.support, step.change
-        self._steps.add(time, *flow, backdrop, step.expression, self._meshed, False, np.nan)
+        self._steps.add(time, *flow, backdrop, step.expression, step.shaped, self._meshed, False, np.nan)
 
     def add_sighting(self, centre: Array, width: float, face: Face | None) -> None:
         self.mark(meshed=face is not None)
@@ -132,7 +133,7 @@ class Trail:
         """A trail that was followed backward from its `start`, on a backward clock, in the order of time."""
         steps, sightings = self.steps[::-1].copy(), self.sightings[::-1].copy()
         for name in _OF_STEP:
-            steps[name] = np.roll(steps[name], 1, axis=0) * (-1 if name in _SIGNED else 1)
+            steps[name] = np.roll(-steps[name] if name in _SIGNED else steps[name], 1, axis=0)
         steps["time"] *= -1
         sightings["at"] = len(self) - 1 - sightings["at"]
         trail = Trail(self.start - len(self) + 1, 0)
