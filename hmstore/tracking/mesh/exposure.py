@@ -16,7 +16,7 @@ _BLACK, _BRIGHTEST, _MEAN = 0.6, 0.8, 0.47
 _POWERS = 0.7, 3.0
 # Red, green and blue of skin, over its brightness.
 _SKIN = np.array([1.2, 0.93, 0.8])
-# A crop is brightened until its middle has this mean, by at most so many times.
+# A crop is brightened until its strongest colour has this mean, by at most so many times.
 _DIM, _MOST_GAIN = 60, 6.0
 # One in so many rows and columns is counted.
 _SPARSE = 3
@@ -30,9 +30,10 @@ def as_skin(grey: Array, out: Array) -> None:
     _paint(grey, _curve(_levels(grey)), out)
 
 
-def gain_for(crop: Array) -> float:
-    """By how much to multiply a dim crop. The detectors keep colour, which tells a face from other things."""
-    return min(max(_DIM / (max(cv2.mean(crop[:: 2 * _SPARSE])) + 1), 1), _MOST_GAIN)
+def brightened(crop: Array) -> Array:
+    """A colour crop, made brighter if it is dim. Colour tells a face from other things."""
+    gain = _DIM / (max(cv2.mean(crop[:: 2 * _SPARSE])) + 1)
+    return cv2.convertScaleAbs(crop, alpha=min(gain, _MOST_GAIN)) if gain > 1 else crop
 
 
 @compiled

@@ -127,13 +127,17 @@ class Patches:
         self._velocity = np.zeros(2)
         self._usual, self._support = 0.0, 1.0
         self._face: Face | None = None
-        #: The size of the latest step, in face widths.
-        self.pace = math.inf
+        # The size of the latest step, in face widths.
+        self._pace = math.inf
 
     @property
     def rigid(self) -> Array:
         """Where the rigid points of the latest mesh have been carried to."""
         return self._points[_FACE]
+
+    @property
+    def shaped(self) -> bool:
+        return self._face is not None
 
     def carried(self) -> Face | None:
         """The mesh on which the patches were laid, if any, as they have moved it since."""
@@ -164,9 +168,20 @@ class Patches:
         )
         self._points[_SKULL] = _SKULL_RADIUS * self.width * _SKULL_DOME + (*detection.between_ears, depth)
         self._points[_FACE] = _FACE_RADIUS * self.width * _FACE_DOME + (*detection.middle, depth)
+        self._weigh_as_ball(old)
+
+    def _weigh_as_ball(self, old: tuple[Array, Array]) -> None:
         # What keeps the mesh off the face may be a hand, so the skull counts for more.
         self._weight[_SKULL], self._weight[_FACE][::2], self._trust[:] = 1, _BARE_FACE_WEIGHT, 1
         self._cover.hand_on(*old, self._points, self._weight > 0)
+
+    def lay_again(self) -> None:
+        """Renew the patches of a head that is still there, wherever flow has taken them."""
+        if carried := self.carried():
+            self.lay_on_face(carried, plain=False)
+        else:
+            old = self._clear(self.centre, self.width)
+            self._weigh_as_ball(old)
 
     @property
     def cover(self) -> float:
@@ -197,27 +212,27 @@ class Patches:
         if fit.held < _COARSER_BELOW * self._usual:
             fit = max(fit, self._coarser(before, after, fit), key=lambda fit: fit.held)
         if fit.held < max(_FEWEST_PATCHES, _LOST_BELOW * self._usual):
-            if self.pace < _QUIET / 2:
+            if self._pace < _QUIET / 2:
                 self._cover.patches |= self._weight > 0
             return None
         self._accept(fit, interval)
         level = self._level
         change = change_between(before[level], after[level], self.centre / 2**level, self.width / 2**level)
         own = _expression(self._points, fit.likeness, fit.stray, self.width)
-        return Step(fit.motion[SHIFT], fit.motion[TURN], fit.doubt, self._support, change, own, self._face is not None)
+        return Step(fit.motion[SHIFT], fit.motion[TURN], fit.doubt, self._support, change, own, self.shaped)
 
     def _accept(self, fit: _Fit, interval: float) -> None:
         shift, turn = fit.motion[SHIFT], fit.motion[TURN]
         self._usual, self._velocity = max(fit.held, self._usual), shift / interval
         self._support, self._points = fit.held / self._usual, fit.points
         self.centre, self.width = self.centre + shift, self.width * math.exp(fit.motion[GROWTH])
-        self.pace = math.hypot(
+        self._pace = math.hypot(
             math.hypot(*shift.tolist()) / self.width, math.hypot(*turn.tolist()) * WIDTHS_PER_RADIAN
         )
         self._slip += fit.stray
         state = self._weight, self._trust, self._holding, self._slip
         lost = _wear(*state, fit.likeness, fit.agreement, self.width, interval)
-        if self.pace < _QUIET:
+        if self._pace < _QUIET:
             self._cover.patches |= lost
         self._cover.lift(shift, self.width, self._slip, self._holding)
 
@@ -225,7 +240,9 @@ class Patches:
     def _level(self) -> int:
         return max(int(math.log2(self.width / _WORKING_WIDTH)), 0)
 
-    def _fit(self, before: Pyramid, after: Pyramid, shift: Array, *, calm: bool = False, blur: int = 0) -> _Fit:
+    def _fit(
+        self, before: Pyramid, after: Pyramid, shift: Array, *, calm: bool = False, blur: int = 0
+    ) -> _Fit:
         """Fit the motion from coarse to fine, from a guess at the shift. If calm, start less coarse."""
         motion, stray, finest = np.zeros(6), np.zeros((_COUNT, 2)), self._level + blur
         motion[SHIFT] = shift

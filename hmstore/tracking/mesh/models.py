@@ -19,6 +19,7 @@ MESH = "face_landmark.tflite"
 FAR_DETECTOR = "face_detection_full_range_sparse.tflite"
 NEAR_DETECTOR = "face_detection_short_range.tflite"
 EYE = "iris_landmark.tflite"
+BODY = "pose_landmark_full.tflite"
 
 WHEEL = "mediapipe==0.10.21"
 SHA256 = {
@@ -26,6 +27,7 @@ SHA256 = {
     FAR_DETECTOR: "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1",
     NEAR_DETECTOR: "bbff11cebd1eb27a1e004cae0b0e63ec8c551cbf34a4451148b4908b8db3eca8",
     EYE: "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f",
+    BODY: "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f",
 }
 
 # The platform is fixed because the wheel is never installed, and is not built for every machine.

@@ -1,4 +1,4 @@
-"""Run the face detectors, the mesh network and the eye network on square parts of a frame."""
+"""Run the face detectors, and the mesh, eye and body networks on square parts of a frame."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _SAME_FACE = 0.5
 # A face is in profile if its centre is so many widths from between its ears.
 _PROFILE = 0.45
 # A face whose centre is so many widths outside the picture is a mirror image.
-_BEYOND_EDGE = 0.15
+_BEYOND_EDGE = 0.1
 _MOST_ROLL = math.radians(80)
 
 
@@ -62,6 +62,7 @@ class Detection:
     middle: Array
     side: float
     points: Array
+    odds: float
 
     @functools.cached_property
     def centre(self) -> Array:
@@ -154,7 +155,9 @@ class LidGauge(_Network):
         """Grey, which is quicker, and at full contrast: a dim eye that is shut is taken for half open."""
         flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (self.size, self.size)
         crop = cv2.warpAffine(frame.luma, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        cv2.cvtColor(cv2.normalize(crop, None, 0, 1, cv2.NORM_MINMAX, cv2.CV_32F), cv2.COLOR_GRAY2RGB, picture)
+        cv2.cvtColor(
+            cv2.normalize(crop, None, 0, 1, cv2.NORM_MINMAX, cv2.CV_32F), cv2.COLOR_GRAY2RGB, picture
+        )
 
     def __call__(self, frame: Frame, window: Window, *, mirrored: bool) -> Array:
         """The pixels between an eye's lids, down the window: toward the outer corner, and toward the inner.
@@ -166,6 +169,27 @@ class LidGauge(_Network):
             matrix = matrix @ [[-1, 0, self.size - 1], [0, 1, 0], [0, 0, 1]]
         down = self.run(frame, matrix)[0].reshape(-1, 3)[:, 1]
         return np.asarray((down.take(self._LOWER) - down.take(self._UPPER)) * window.side / self.size)
+
+
+class HeadFinder(_Network):
+    """The body network, which knows a head by the shoulders under it, from any side."""
+
+    # In face widths: the side of its crop, and how far the middle of that lies below the head.
+    _SIDE, _DROP = 8.0, 2.3
+    # Its first so many points are on the head.
+    _HEAD = 11
+
+    def _show(self, frame: Frame, matrix: Array, picture: Array) -> None:
+        picture[:] = exposure.brightened(frame.rgb(matrix, self.size)) / np.float32(255)
+
+    def __call__(self, frame: Frame, centre: Array, width: float, roll: float) -> Array | None:
+        """The middle of the head of a person who is about here, with their body along `roll`, if one is."""
+        x, y = centre + self._DROP * width * np.array([-math.sin(roll), math.cos(roll)])
+        matrix = Window(x, y, self._SIDE * width, roll).matrix(self.size)
+        points, chance, *_ = self.run(frame, matrix)
+        if chance.item() < 0.5:
+            return None
+        return np.asarray(matrix @ [*points.reshape(-1, 5)[: self._HEAD, :2].mean(axis=0), 1])
 
 
 class Detector(_Network):
@@ -182,9 +206,7 @@ class Detector(_Network):
 
     def _show(self, frame: Frame, matrix: Array, picture: Array) -> None:
         """Its mirror image makes whole a face that the picture's edge cuts."""
-        crop = frame.rgb(matrix, self.size, reflect=True)
-        if (gain := exposure.gain_for(crop)) > 1:
-            crop = cv2.convertScaleAbs(crop, alpha=gain)
+        crop = exposure.brightened(frame.rgb(matrix, self.size, reflect=True))
         cv2.addWeighted(crop, 2 / 255, crop, 0, -1, dst=picture, dtype=cv2.CV_32F)
 
     def __call__(self, frame: Frame, window: Window, *, least_odds: float = 0.0) -> list[Detection]:
@@ -204,17 +226,25 @@ class Detector(_Network):
             same = np.hypot(*(points[:, 0] - points[best, 0]).T) <= _SAME_FACE * abs(sides[best])
             weights = scores * same / (scores @ same)
             mean = (weights @ points.reshape(len(found), -1)).reshape(-1, 2) @ matrix[:, :2].T + matrix[:, 2]
-            faces.append(Detection(mean[0], float(weights @ sides) * window.side / self.size, mean[2:]))
+            side = float(weights @ sides) * window.side / self.size
+            faces.append(Detection(mean[0], side, mean[2:], odds.item(found[best])))
             scores[same] = 0
         return [face for face in faces if face.window.is_level_with(window.roll) and face.is_in(frame)]
 
 
 class Networks(threading.local):
-    """The four networks. An interpreter serves one thread, so each thread loads its own."""
+    """The networks. An interpreter serves one thread, so each thread loads its own."""
 
     def __init__(self) -> None:
-        folder = models.fetch_models()
+        self._folder = folder = models.fetch_models()
         self.mesh = Mesher(folder / models.MESH)
         self.eye = LidGauge(folder / models.EYE)
         self.far = Detector(folder / models.FAR_DETECTOR, {4: 1})
         self.near = Detector(folder / models.NEAR_DETECTOR, {8: 2, 16: 6})
+        self._body: HeadFinder | None = None
+
+    @property
+    def body(self) -> HeadFinder:
+        """It is slow to load, and many videos never need it."""
+        self._body = self._body or HeadFinder(self._folder / models.BODY)
+        return self._body

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,8 +14,10 @@ from hmstore.tracking.video import Frame, Pyramid
 
 #: Frames are kept for so many seconds, and up to so many pixels in all.
 LONGEST_REWIND, _MOST_PIXELS = 8.0, 120_000_000
-# In face widths: so near to another trail a head is followed no further, and so near it is that trail's.
-_TAKEN, _SAME = 0.7, 0.3
+#: Two heads that are so many face widths apart have merged.
+MERGED = 0.5
+# Within so many, two places may be on one head, and within so many they are on one face.
+_OWN_HEAD, _SAME = 1.2, 0.3
 
 
 class _Held(NamedTuple):
@@ -33,54 +34,61 @@ class _Held(NamedTuple):
         return self.head.proven
 
 
+class _Moment(NamedTuple):
+    frame: Frame
+    everyone: list[_Held]
+
+
 class Past:
     """Give it every frame of a video, in order."""
 
     def __init__(self) -> None:
-        self._moments: deque[tuple[Frame, list[_Held]]] = deque()
+        self._moments: deque[_Moment] = deque()
         self._count = self._pixels = 0
 
     def add(self, frame: Frame, heads: Sequence[Follower]) -> None:
         held = [_Held(head, head.centre, head.width, head.roll, head.aside) for head in heads]
-        self._moments.append((frame, held))
+        self._moments.append(_Moment(frame, held))
         self._count, self._pixels = self._count + 1, self._pixels + frame.pixels
-        while self._pixels > _MOST_PIXELS or frame.time - self._moments[0][0].time > LONGEST_REWIND:
-            self._pixels -= self._moments.popleft()[0].pixels
+        while self._pixels > _MOST_PIXELS or frame.time - self._moments[0].frame.time > LONGEST_REWIND:
+            self._pixels -= self._moments.popleft().frame.pixels
 
     def rewind(self, head: Follower, ended: list[Trail]) -> None:
         """Lengthen a head's trail backward. If it meets the end of one that has `ended`, it takes that in."""
-        found = head.trail.start
-        moments = list(itertools.islice(reversed(self._moments), self._count - 1 - found, None))
+        moments = list(itertools.islice(reversed(self._moments), self._count - 1 - head.trail.start, None))
         if len(moments) < 2:
             return
-        back, met, walked = head.turned_back(), None, []
-        before = Pyramid(moments[0][0].reversed())
-        for index, (frame, everyone) in zip(itertools.count(found - 1, -1), moments[1:]):
-            after = Pyramid(frame.reversed())
-            others = [held for held in everyone if held.proven and held.head.trail.holds(index)]
-            if not back.follow(before, after, [back, *others]):
-                break
-            nearest = min(others, key=lambda held: _apart(back, held), default=None)
-            if nearest and _apart(back, nearest) < _TAKEN:
-                trail = nearest.head.trail
-                if _apart(back, nearest) < _SAME and trail.stop == index + 1 and trail in ended:
-                    met = trail
-                break
-            walked.append((everyone, _Held(head, back.centre, back.width, back.roll, back.aside)))
-            before = after
-        if met and back.trail.is_sound() and not met.ends_covered:
+        back = head.turned_back()
+        steps, met = self._walk(head, back, moments)
+        if (
+            met
+            and met in ended
+            and met.stop == head.trail.start - steps
+            and not met.ends_covered
+            and back.trail.is_sound()
+        ):
             ended.remove(met)
-            met.extend(back.trail.reversed())
             whole = met
+            whole.extend(back.trail.reversed())
         else:
-            back.trail.cut(1 + len(walked))
+            back.trail.cut(1 + steps)
             back.trail.close(covered=back.covered)
             whole = back.trail.reversed()
         whole.extend(head.trail)
         head.trail = whole
-        for everyone, held in walked:
-            everyone.append(held)
 
-
-def _apart(head: Follower, held: _Held) -> float:
-    return math.dist(head.centre.tolist(), held.centre.tolist()) / min(head.width, held.width)
+    def _walk(self, head: Follower, back: Follower, moments: list[_Moment]) -> tuple[int, Trail | None]:
+        """How many frames `back` holds the head for, and the trail that it then runs into, if any."""
+        found, before = head.trail.start, Pyramid(moments[0].frame.reversed())
+        for steps, (frame, everyone) in enumerate(moments[1:]):
+            after = Pyramid(frame.reversed())
+            others = [held for held in everyone if held.proven and held.head.trail.holds(found - steps - 1)]
+            if not back.follow(before, after, [back, *others]):
+                return steps, None
+            for held in sorted(others, key=back.distance):
+                # One that has ended since may be this very head, by an ear that was taken for its face.
+                if back.distance(held) < (MERGED if held.head.trail.holds(found) else _OWN_HEAD):
+                    return steps, held.head.trail if back.distance(held) < _SAME else None
+            everyone.append(_Held(head, back.centre, back.width, back.roll, back.aside))
+            before = after
+        return len(moments) - 1, None

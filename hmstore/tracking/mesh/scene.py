@@ -7,10 +7,12 @@ import math
 from collections import deque
 from dataclasses import dataclass, replace
 
-from hmstore.tracking.mesh.face import PLAIN, SURE
-from hmstore.tracking.mesh.follower import Follower
+from hmstore.tracking.mesh import evidence
+from hmstore.tracking.mesh.face import PLAIN, SURE, Face
+from hmstore.tracking.mesh.follower import Follower, surroundings
 from hmstore.tracking.mesh.networks import Detection, Networks, Window
-from hmstore.tracking.mesh.past import Past
+from hmstore.tracking.mesh.past import MERGED, Past
+from hmstore.tracking.mesh.sighting import Sighter
 from hmstore.tracking.mesh.trail import Trail
 from hmstore.tracking.video import Frame, Pyramid
 
@@ -25,6 +27,8 @@ _SMALLEST_FACE = 16
 _SHRINK, _STRIDE = 0.6, 0.85
 #: The whole picture is shown with a margin, for faces at its edge.
 _OVERHANG = 1.18
+#: The odds from which a hint of a face is worth a closer look.
+_FAINT = -1.0
 #: A search takes one more window for every so many that the picture has.
 _WINDOWS_PER_SEARCH = 4
 #: Searches slow down by a second for every so many that someone is wanting.
@@ -33,13 +37,16 @@ _SLOWING = 10
 _REVISIT_FIRST, _REVISIT_LATER, _REVISIT_IDLY = 0.05, 0.4, 1
 #: Seconds after which such a place is given up, and after which a head that never moved is nobody.
 _FORGOTTEN, _LIFELESS = 30, 5
-#: Seconds after a head was covered until one that is less than plain may take its place.
+#: For so many seconds, a head has only just been lost.
+_JUST = 0.3
+#: Seconds after a head was covered until one that is less than plain may take its place, and one that is
+#: neither sure nor in profile.
 _WARY, _WARY_OF_LESS = 0.4, 1.0
 #: Seconds between searches for someone who is not upright, and the rolls at which they are made.
 SEARCH_ASKEW = 1.0
 _ROLLS = (math.pi, math.pi / 2, -math.pi / 2)
-#: In face widths: heads nearer than this have merged, and a new one must be further than that.
-_MERGED, _APART = 0.5, 0.8
+#: A new head must be so many face widths from the others.
+_APART = 0.8
 
 
 def tiles(width: int, height: int) -> list[Window]:
@@ -67,8 +74,8 @@ class _Vacancy:
     #: Whether something came before the head, and may still be there.
     covered: bool
 
-    def holds(self, head: Follower) -> bool:
-        return math.dist((self.window.x, self.window.y), head.centre) < self.window.side / 2
+    def holds(self, head: Follower | Face | Detection) -> bool:
+        return math.dist((self.window.x, self.window.y), head.centre[:2]) < self.window.side / 2
 
 
 class Scene:
@@ -110,8 +117,6 @@ class Scene:
 
     def finish(self) -> list[Trail]:
         for head in self._heads.copy():
-            # One that has held to the end was no cover that came and went.
-            head.suspect = False
             self._drop(head)
         return self._trails
 
@@ -119,13 +124,16 @@ class Scene:
         self._heads.remove(head)
         if head.proven:
             head.trail.close(covered=head.covered)
-            self._trails.append(head.trail)
-            self._vacancies.append(_Vacancy(head.surroundings, self.time[-1], self.time[-1], head.covered))
+            if not head.trail.is_furniture():
+                self._trails.append(head.trail)
+            self._vacancies.append(
+                _Vacancy(surroundings(head, head.roll), self.time[-1], self.time[-1], head.covered)
+            )
 
     def _separate(self) -> None:
         """Two heads cannot be in one place, and if both are real, which one is in front cannot be told."""
         for pair in itertools.combinations(self._heads.copy(), 2):
-            if pair[0].distance(pair[1]) < _MERGED:
+            if pair[0].distance(pair[1]) < MERGED:
                 for head in [head for head in pair if not head.proven] or pair:
                     if head in self._heads:
                         head.trail.disown()
@@ -146,10 +154,8 @@ class Scene:
 
     @property
     def _wanting(self) -> bool:
-        present = sum(
-            head.proven and (head.moved or self.time[-1] - head.found < _LIFELESS) for head in self._heads
-        )
-        return present < self._expected
+        heads = [head.evidence for head in self._heads if head.proven]
+        return sum(head.moved or self.time[-1] - head.found < _LIFELESS for head in heads) < self._expected
 
     def _search(self, frame: Frame) -> None:
         if self._wanting:
@@ -167,32 +173,41 @@ class Scene:
 
     def _search_in(self, frame: Frame, window: Window) -> None:
         # In a picture on its side the detector finds faces everywhere, so there the mesh must be sure.
-        self._adopt(frame, self._networks.far(frame, window), window.roll, sure=window.roll != 0)
+        askew = window.roll != 0
+        least_odds = _FAINT if self._wanting and not askew else 0
+        for found in self._networks.far(frame, window, least_odds=least_odds):
+            if found.odds > 0:
+                self._adopt(frame, [found], window.roll, sure=askew)
+            elif self._is_new(found, sure=False):
+                self._adopt(frame, self._networks.near(frame, surroundings(found, window.roll)), window.roll)
 
     def _adopt(self, frame: Frame, detections: list[Detection], roll: float, *, sure: bool = False) -> bool:
         """Start to follow those faces that are new, and say whether any was."""
         known = len(self._heads)
         for detection in detections:
             if len(self._heads) < self._expected + MOST_BYSTANDERS and self._is_new(detection, sure=sure):
-                head = Follower.of(self._networks, frame, len(self.time) - 1, detection, roll)
+                sighter = Sighter(self._networks, roll)
+                found = sighter.first_sight(frame, detection)
+                odds = found.odds if isinstance(found, Face) else -math.inf
                 # From a rough detection, the mesh may have closed in on a face that is already followed.
-                if (
-                    self._is_new(head, sure=sure)
-                    and (head.odds > SURE or not sure)
-                    and self._admits(head, detection)
-                ):
-                    self._heads.append(head)
+                if not self._is_new(found, sure=sure) or (sure and odds <= SURE):
+                    continue
+                if needed := self._proof_needed(found, odds, in_profile=detection.in_profile):
+                    self._heads.append(Follower(sighter, frame, len(self.time) - 1, found, needed))
         return len(self._heads) > known
 
-    def _admits(self, head: Follower, detection: Detection) -> bool:
-        """The networks also find faces in what hides one. Only a profile may leave the mesh unsure."""
-        covers = [vacancy.since for vacancy in self._vacancies if vacancy.covered and vacancy.holds(head)]
-        head.suspect = bool(covers)
-        if not covers or head.odds > PLAIN:
-            return True
-        return head.found - max(covers) > (_WARY if head.odds > SURE or detection.in_profile else _WARY_OF_LESS)
+    def _proof_needed(self, found: Face | Detection, odds: float, *, in_profile: bool) -> int | None:
+        """None if it is not worth following: the networks also find faces in what hides one."""
+        here = [vacancy for vacancy in self._vacancies if vacancy.holds(found)]
+        covered = [self.time[-1] - vacancy.since for vacancy in here if vacancy.covered]
+        if not covered:
+            just_lost = any(self.time[-1] - vacancy.since < _JUST for vacancy in here)
+            return evidence.PROOF_WHERE_LOST if just_lost else evidence.PROOF
+        if odds > PLAIN or min(covered) > (_WARY if odds > SURE or in_profile else _WARY_OF_LESS):
+            return evidence.PROOF_WHERE_COVERED
+        return None
 
-    def _is_new(self, face: Detection | Follower, *, sure: bool) -> bool:
+    def _is_new(self, face: Detection | Face, *, sure: bool) -> bool:
         """A face that must be `sure` may take the place of one that is not."""
         rivals = [head for head in self._heads if head.proven or not sure]
         return face.width > _SMALLEST_FACE and all(head.distance(face) > _APART for head in rivals)

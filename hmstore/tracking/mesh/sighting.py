@@ -26,7 +26,7 @@ _FIRST_WAIT, _GROWTH, _LONGEST_WAIT = 0.3, 3.0, 10.0
 
 class Sighter:
     def __init__(self, networks: Networks, roll: float, *, settled: bool = False) -> None:
-        self._networks = networks
+        self.networks = networks
         #: The roll at which the mesh was last sure of the face, or else at which it was sought.
         self._roll = roll
         #: By how much the odds have favoured this way up over the other.
@@ -36,7 +36,7 @@ class Sighter:
         return found.window.is_level_with(self._roll)
 
     def mesh(self, frame: Frame, window: Window) -> Face | None:
-        mesh, odds = self._networks.mesh(frame, window)
+        mesh, odds = self.networks.mesh(frame, window)
         face = Face.of(mesh, odds) if odds > 0 else None
         if face and odds > SURE:
             self._roll = face.window.roll
@@ -44,8 +44,13 @@ class Sighter:
 
     def first_mesh(self, frame: Frame, rough: Window, *, least_odds: float = _ROUGH_ODDS) -> Face | None:
         """A rough crop biases the mesh, so that mesh only serves to make a better crop."""
-        mesh, odds = self._networks.mesh(frame, rough)
+        mesh, odds = self.networks.mesh(frame, rough)
         return self.mesh(frame, Face.of(mesh, odds).window) if odds > least_odds else None
+
+    def first_sight(self, frame: Frame, detection: Detection) -> Face | Detection:
+        """The most that can be made of a face that has just been detected."""
+        found = self.first_mesh(frame, detection.window) or detection
+        return self.overturned(frame, found) or found
 
     def overturned(self, frame: Frame, found: Face | Detection) -> Face | None:
         """The face the other way up, if that has proved to be the right way."""
@@ -59,7 +64,7 @@ class Sighter:
         window = dataclasses.replace(
             found.window, side=_WIDER * found.window.side, roll=found.window.roll + math.pi
         )
-        other = Sighter(self._networks, window.roll).first_mesh(
+        other = Sighter(self.networks, window.roll).first_mesh(
             frame, window, least_odds=_ROUGH_ODDS_OVERTURNED
         )
         gain = odds - (other.odds if other else _NO_MESH)

@@ -43,6 +43,8 @@ MESH = np.dtype(
 _SIGNED = ["shift", "turn", "backdrop", "expression"]
 _OF_STEP = [*_SIGNED, "doubt", "support", "change", "shaped"]
 
+# A thing stays put if it goes under so many face widths in so many seconds, in this share of its time.
+_FIXED, _MOMENT, _MOSTLY = 0.01, 0.5, 0.75
 _SOUND_SUPPORT, _WHOLE_SUPPORT = 0.6, 0.85
 
 
@@ -107,6 +109,15 @@ class Trail:
         """Whether most patches have held in every step since the last sighting, and in the latest."""
         since = min(int(self.sightings["at"][-1]) + 1, len(self) - 1)
         return bool((self.steps["support"][since:] >= _SOUND_SUPPORT).all())
+
+    def is_furniture(self) -> bool:
+        """What the detectors take for a face, but the mesh is never sure of, and which mostly stays put."""
+        time = self.steps["time"]
+        if self.sure or np.ptp(time) < 2 * _MOMENT:
+            return False
+        starts = np.searchsorted(time, np.arange(time[0], time[-1], _MOMENT))
+        travel = np.hypot(*np.add.reduceat(self.steps["shift"], starts).T)
+        return bool(np.quantile(travel, _MOSTLY) < _FIXED * np.median(self.sightings["width"]))
 
     def add_step(self, time: float, step: Step, backdrop: Array) -> None:
         flow = step.shift, step.turn, step.doubt, step.support, step.change

@@ -144,6 +144,11 @@ class Pyramid:
         return self._levels[level]
 
 
-def _warp(plane: Array, matrix: Array, size: tuple[int, int], outside: int, *, reflect: bool = False) -> Array:
-    flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REFLECT if reflect else cv2.BORDER_CONSTANT
+def _warp(
+    plane: Array, matrix: Array, size: tuple[int, int], outside: int, *, reflect: bool = False
+) -> Array:
+    flags, border = (
+        cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        cv2.BORDER_REFLECT if reflect else cv2.BORDER_CONSTANT,
+    )
     return cv2.warpAffine(plane, np.asarray(matrix, float), size, None, flags, border, (outside,))
