@@ -17,9 +17,9 @@ from hmstore.tracking.mesh.trail import Trail
 from hmstore.tracking.video import Frame, Pyramid
 
 #: Seconds between searches of the picture: when someone has just gone, is long gone, and when nobody is.
-SEARCH_EAGERLY, SEARCH_PATIENTLY, SEARCH_IDLY = 0.25, 0.7, 2.0
-#: Heads that are followed at once, beyond the number of people expected.
-MOST_BYSTANDERS = 6
+SEARCH_EAGERLY, SEARCH_PATIENTLY, SEARCH_IDLY = 0.4, 1.0, 1.5
+#: Heads that are followed at once: more than can be tracked, so that a crowd is known for one.
+MOST_HEADS = 14
 #: The detector finds a face of 40 pixels in a window of this many.
 _WIDEST_WINDOW = 720
 _SMALLEST_FACE = 16
@@ -43,7 +43,7 @@ _JUST = 0.3
 #: neither sure nor in profile.
 _WARY, _WARY_OF_LESS = 0.4, 1.0
 #: Seconds between searches for someone who is not upright, and the rolls at which they are made.
-SEARCH_ASKEW = 1.0
+SEARCH_ASKEW = 2.0
 _ROLLS = (math.pi, math.pi / 2, -math.pi / 2)
 #: A new head must be so many face widths from the others.
 _APART = 0.8
@@ -85,7 +85,7 @@ class Scene:
         self._networks, self._expected = networks, expected
         self._heads: list[Follower] = []
         self._trails: list[Trail] = []
-        self._vacancies: deque[_Vacancy] = deque(maxlen=expected + 1)
+        self._vacancies: deque[_Vacancy] = deque(maxlen=MOST_HEADS)
         self._whole, *parts = tiles(*first.luma.shape[::-1])
         # Searches take the whole picture and its parts in turn; more at once where there are many.
         self._windows = itertools.cycle([window for part in parts for window in (part, self._whole)])
@@ -95,7 +95,9 @@ class Scene:
         self._before, self._past = Pyramid(first), Past()
         self._searched = self._searched_askew = self._complete = first.time
         self.time = [first.time]
-        for window in self._whole, *parts, *itertools.islice(self._askew, len(_ROLLS)):
+        for window in self._whole, *parts:
+            self._search_in(first, window)
+        for window in itertools.islice(self._askew, len(_ROLLS)):
             if self._wanting:
                 self._search_in(first, window)
         self._past.add(first, self._heads)
@@ -164,8 +166,7 @@ class Scene:
             wait, self._complete = SEARCH_IDLY, frame.time
         if frame.time - self._searched >= wait:
             self._searched = frame.time
-            windows = list(itertools.islice(self._windows, self._at_once))
-            for window in dict.fromkeys(windows if self._wanting else [self._whole, *windows[1:]]):
+            for window in dict.fromkeys(itertools.islice(self._windows, self._at_once)):
                 self._search_in(frame, window)
         if frame.time - self._searched_askew >= SEARCH_ASKEW and self._wanting:
             self._searched_askew = frame.time
@@ -185,7 +186,7 @@ class Scene:
         """Start to follow those faces that are new, and say whether any was."""
         known = len(self._heads)
         for detection in detections:
-            if len(self._heads) < self._expected + MOST_BYSTANDERS and self._is_new(detection, sure=sure):
+            if len(self._heads) < MOST_HEADS and self._is_new(detection, sure=sure):
                 sighter = Sighter(self._networks, roll)
                 found = sighter.first_sight(frame, detection)
                 odds = found.odds if isinstance(found, Face) else -math.inf

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import os
 import uuid
 from collections.abc import Generator, Iterator
-from contextvars import ContextVar
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -97,20 +99,26 @@ def frames(path: str | os.PathLike[str]) -> Generator[Frame]:
         raise InputError(f'"{path.name}" holds no picture that can be decoded. {_COPY_AGAIN}')
 
 
-def read_ahead(frames: Iterator[Frame]) -> Iterator[Frame]:
-    """The same frames, decoded several in a row.
+def read_ahead(frames: Iterator[Frame]) -> Generator[Frame]:
+    """The same frames, decoded on a thread of their own. Close this before closing `frames`.
 
-    A decoder and a tracker that take turns at every frame drive each other out of the processor's caches.
+    They come several in a row, or a decoder and a tracker on one core would drive each other out of its caches.
     """
-    ahead: list[Frame] = []
+    with ThreadPoolExecutor(1) as decoder:
+        in_context = functools.partial(decoder.submit, copy_context().run)
+        coming = in_context(_several, frames)
+        while several := coming.result():
+            coming = in_context(_several, frames)
+            yield from several
+
+
+def _several(frames: Iterator[Frame]) -> list[Frame]:
+    several: list[Frame] = []
     pixels = 0
-    for frame in frames:
-        ahead.append(frame)
+    while pixels < _PIXELS_AHEAD and (frame := next(frames, None)):
+        several.append(frame)
         pixels += frame.pixels
-        if pixels > _PIXELS_AHEAD:
-            yield from ahead
-            ahead, pixels = [], 0
-    yield from ahead
+    return several
 
 
 @contextlib.contextmanager
