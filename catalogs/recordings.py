@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from hmstore import schema, tabular
+from hmstore import schema, seating, tabular
 from hmstore.catalogs.catalog import Rating, Recording, Session
 from hmstore.catalogs.paths import FileFinder
 from hmstore.catalogs.roster import Roster, role
@@ -25,17 +25,17 @@ _DEGREES = re.compile(r"(?<=[\d.,])\s*(?:[°º˚]|deg(?:s|rees?)?\.?)$", re.IGNO
 def from_files(paths: Sequence[Path], people: Sequence[str] | None) -> dict[str, Session]:
     """A session for each file, named by its stem."""
     names = [cells.clean(name) for name in people or []]
-    if isinstance(people, str) or len(names) > 2 or not all(names) or len(set(names)) < len(names):
+    if isinstance(people, str) or not all(names) or len(set(names)) < len(names):
         raise InputError(
-            "Name one person, or two from left to right, as in people=['wife', 'husband'] "
-            "(--people wife,husband). For more, give each a pixel box in recordings.csv."
+            "Name one person, or each of several once, in reading order (rows from the top, then left to "
+            "right), as in people=['wife', 'husband'] (--people wife,husband)."
         )
-    positions: list[Position] = ["left", "right"] if len(names) == 2 else [None]
+    seating.check_positions(seating.in_order(names))
     sessions: dict[str, Session] = {}
     for path in paths:
         name = cells.clean(path.stem)
         session = sessions.setdefault(name, Session(name, []))
-        session.recordings.append(Recording(path, dict(zip(names, positions, strict=False))))
+        session.recordings.append(Recording(path, seating.in_order(names)))
         if len(session.recordings) > 1:
             first = session.recordings[0].file.name
             session.problems.append(f'{first} and {path.name} would both be session "{name}". Rename one.')
@@ -109,14 +109,20 @@ def _fov(row: Row) -> float | None:
 
 def _position(row: Row) -> Position:
     text = row.optional("position").lower()
-    if text in ("", "left", "right"):
+    if text in ("", *seating.SIDES) or seating.number_of(text):
         return text or None
+    # A spreadsheet may save 2 as 2.0.
+    if number := re.fullmatch(r"0*([1-9]\d?)([.,]0+)?", text):
+        return int(number[1])
     edges = re.split(r"[\s,;]+", text.strip("()[] "))
     if len(edges) == 4 and all(re.fullmatch(r"-?\d+(\.\d+)?", edge) for edge in edges):
         left, top, right, bottom = map(float, edges)
         if left < right and top < bottom:
             return left, top, right, bottom
-    row.complain(f'position "{row["position"]}" is not left, right or a pixel box "left top right bottom".')
+    row.complain(
+        f'position "{row["position"]}" is not left, right, a number from 1 in reading order, or a pixel box '
+        '"left top right bottom".'
+    )
     return text
 
 
@@ -142,10 +148,13 @@ def _clash(known: Recording, new: Recording) -> str:
         return f'names this file twice for "{spouse}". Delete one row.'
     if column and cells.key(column) in map(cells.key, known.columns.values()):
         return f'has two people in column "{column}".'
-    if position and not column and position in known.people.values():
+    taken = [seating.number_of(other) or other for other in known.people.values()]
+    if position and not column and (seating.number_of(position) or position) in taken:
         return f'has two people at position "{position}".'
     if new.file.suffix.lower() in schema.VIDEO_SUFFIXES and None in (position, *known.people.values()):
-        return "has two people in one video. Give each a position: left, right or a pixel box."
+        return "has two people in one video. Give each a position: left, right, a number or a pixel box."
+    if len(known.people) == seating.MOST_PEOPLE:
+        return f"has over {seating.MOST_PEOPLE} people in one file, which is the most. Leave some out."
     for name in _OF_THE_FILE:
         if len({getattr(known, name), getattr(new, name)} - {None}) > 1:
             return f"gives this file another {name} than an earlier row does."

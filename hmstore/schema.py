@@ -17,8 +17,9 @@ Array = NDArray[Any]
 
 PERSON = ("session", "spouse")
 
-#: Where a person is: "left", "right", a pixel box (left, top, right, bottom), or None for the main one.
-Position = str | tuple[float, float, float, float] | None
+#: Where a person is: "left", "right", a number from 1 in reading order, that with the number of people as in
+#: "2 of 3", a pixel box (left, top, right, bottom), or None for the only one.
+Position = str | int | tuple[float, float, float, float] | None
 
 #: Dimensions whose labels never vary.
 LABELS: dict[str, list[Any]] = {

@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors", "phrases", "__version__"},
     {"schema", "parallel"},
-    {"ops", "tabular", "privacy"},
+    {"ops", "tabular", "privacy", "seating"},
     {"store", "tracking", "readers", "markup"},
     {"catalogs"},
     {"ingesting", "analyses", "derived", "backend"},

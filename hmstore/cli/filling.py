@@ -18,16 +18,19 @@ from hmstore.tracking import DEFAULT_TRACKER, TRACKERS
 SOME_FAILED = 3
 
 
+_tracker = click.option("--tracker", type=click.Choice(list(TRACKERS)), help=f"[default: {DEFAULT_TRACKER}]")
+
+
 _source = arguments.stack(
     click.argument("source"),
     arguments.store,
     click.option(
         "--people",
         callback=arguments.split_names,
-        metavar="A,B",
-        help="The people's roles, from left to right.",
+        metavar="A,B,C",
+        help="The people's roles in reading order: rows from the top, then left to right. See `faces`.",
     ),
-    click.option("--tracker", type=click.Choice(list(TRACKERS)), help=f"[default: {DEFAULT_TRACKER}]"),
+    _tracker,
     click.option("--fps", type=float, help="A new store's frame rate, and that of tables without a clock."),
     click.option(
         "--fov",
@@ -94,4 +97,19 @@ def ingest(source: str, store: str, **options: Any) -> None:
     _exit(opened)
 
 
-COMMANDS = [demo, init, run, ingest]
+@click.command()
+@click.argument("video", type=click.Path(path_type=Path))
+@arguments.stack(arguments.output(default="faces.png", show_default=True, help="The picture."), _tracker)
+def faces(video: Path, output: Path, tracker: str | None) -> None:
+    """Show who is in a video, numbered in reading order.
+
+    That is the order of --people, and the numbers serve as `position` in recordings.csv.
+    """
+    with hm.tracking.video.showing_progress():
+        seats = hm.tracking.draw_faces(video, output, tracker=tracker or DEFAULT_TRACKER)
+    for number, seat in enumerate(seats, start=1):
+        click.echo(f"{number}: {seat}")
+    click.echo(f"Open {output}. It shows faces: keep it as you keep the video.")
+
+
+COMMANDS = [demo, init, faces, run, ingest]

@@ -1,18 +1,18 @@
-"""A quick look at the files before any tracking: their frame rates, and who is in them."""
+"""A quick look at the files before any tracking: their frame rates, and whether they show pairs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from hmstore import readers, schema, tracking
+from hmstore import readers, seating, tracking
 from hmstore.ingesting.job import Job
 from hmstore.ingesting.workers import surviving
 from hmstore.tracking import video
 
 #: Videos that are looked at to tell whether a corpus shows pairs. It does if one in so many shows a pair.
 _SAMPLE, _PAIRS_ONE_IN = 6, 3
-PAIR: dict[str, schema.Position] = {"left": "left", "right": "right"}
-SOLO: dict[str, schema.Position] = {"solo": None}
+#: The seconds of each that are watched.
+_GLANCE = 10
 
 
 @dataclass
@@ -30,31 +30,20 @@ class Survey:
             else video.probe(r.file).fps
             for r in self.job.session.recordings
         ]
-        return rates, _count_people(self.job) if self.count else 0
-
-
-def _count_people(job: Job) -> int:
-    file = job.session.recordings[0].file
-    if readers.is_table(file):
-        return readers.count_people(file)
-    return tracking.count_people(file, tracker=job.tracker)
+        first = self.job.videos[0].file if self.count else None
+        return rates, tracking.count_people(first, tracker=self.job.tracker, seconds=_GLANCE) if first else 0
 
 
 def survey_files(jobs: list[Job], sifted: Callable[[Any], dict[str, Any]]) -> list[float]:
-    """Probe the files, settle who is in them, and return their frame rates. `sifted` takes out failures."""
+    """Probe the files, note if they show pairs, and return their frame rates. `sifted` takes out failures."""
     unnamed = [job for job in jobs if job.videos and not job.session.recordings[0].people]
-    sample = {job.name for job in unnamed[:: max(1, len(unnamed) // _SAMPLE)][:_SAMPLE]}
+    # A video can learn nothing from itself, and is counted as it is tracked.
+    sampled = unnamed[:: max(1, len(unnamed) // _SAMPLE)][:_SAMPLE] if len(unnamed) > 1 else []
+    sample = {job.name for job in sampled}
     found = sifted(surviving([Survey(job, job.name in sample) for job in jobs], "Checking files"))
     counts = [count for _, count in found.values() if count]
     # In a corpus of pairs, a video that shows one person is a pair of whom one is hard to see.
-    pairs = len([count for count in counts if count > 1]) >= max(len(counts), 1) / _PAIRS_ONE_IN
+    pairs = counts.count(len(seating.SIDES)) >= max(len(counts), 1) / _PAIRS_ONE_IN
     for job in unnamed:
-        if job.name in found and (pairs or job.name in sample):
-            job.name_people(PAIR if pairs or found[job.name][1] > 1 else SOLO)
+        job.among_pairs = pairs
     return [rate for rates, _ in found.values() for rate in rates]
-
-
-def name_by_count(job: Job) -> None:
-    """Name the people of a session that has none yet."""
-    if not job.session.recordings[0].people:
-        job.name_people(PAIR if _count_people(job) > 1 else SOLO)

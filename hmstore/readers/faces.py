@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import xarray as xr
 
-from hmstore import schema
+from hmstore import schema, seating
 from hmstore.errors import InputError
 from hmstore.readers import seats
 from hmstore.readers.clock import Clock, frame_stride
@@ -81,6 +81,15 @@ def recording(table: Table, faces: Faces, clock: Clock, request: Request) -> xr.
     return schema.recording(time, list(request.people), **values).assign_coords(labels)
 
 
+def count_people(faces: Faces) -> int:
+    """How many people stay. Where the table says where faces are, those that pass by do not count."""
+    frames = faces.frames[faces.found]
+    if faces.centre is None or faces.width is None or seats.count(frames) == 1:
+        return seats.count(frames)
+    slots = frames // frame_stride(np.unique(faces.frames))
+    return seats.Crowd.of(slots, faces.centre[faces.found], faces.width[faces.found]).count
+
+
 def _check_order(table: Table, faces: Faces) -> None:
     """Two videos in one file would otherwise pass for two faces in one video."""
     if faces.ids is None:
@@ -96,8 +105,9 @@ def _rows_of_people(table: Table, faces: Faces, slots: Array, request: Request) 
     found = np.flatnonzero(faces.found)
     positions = list(request.people.values())
     alone = len(np.unique(slots[found])) == len(found)
-    boxes = any(isinstance(position, tuple) for position in positions)
-    if not len(found) or (alone and len(positions) == 1 and not boxes):
+    boxes = any(seating.is_box(position) for position in positions)
+    is_first = all(seating.number_of(position) in (None, 1) for position in positions)
+    if not len(found) or (alone and len(positions) == 1 and is_first and not boxes):
         return [found] * len(positions)
     if faces.centre is None or faces.width is None or (boxes and not faces.in_pixels):
         raise InputError(
@@ -105,7 +115,7 @@ def _rows_of_people(table: Table, faces: Faces, slots: Array, request: Request) 
             "position. Export it with 2D landmarks, or give each person a file of their own."
         )
     try:
-        chosen = seats.assign(slots[found], faces.centre[found], faces.width[found], positions)
+        chosen = seats.Crowd.of(slots[found], faces.centre[found], faces.width[found]).assign(request.people)
     except InputError as error:
         raise InputError(f"{table.name} {error}") from None
     return [found[own] for own in chosen]

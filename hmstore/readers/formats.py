@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 import xarray as xr
 
-from hmstore import tabular
+from hmstore import seating, tabular
 from hmstore.errors import InputError
 from hmstore.readers import openface, plain, pyfeat
 from hmstore.readers.clock import Clock
@@ -46,14 +46,25 @@ def read(
 ) -> xr.Dataset:
     """OpenFace, py-feat, motion energy or a plain table, in our units and on the file's own clock.
 
-    `people` gives each one's position: "left", "right", a pixel box, or None for the only person.
-    `columns` picks each one's column. `fps` is the rate of the file's frames, whatever its timestamps say;
-    `default_fps` serves only if it has no usable clock. `version` is py-feat's.
+    `people` gives each one's position: "left", "right", a number from 1 in reading order, a pixel box, or
+    None for the only person. With `people` empty, all are read: as `solo`, as `left` and `right`, or as
+    `person1` and so on. `columns` picks each one's column. `fps` is the rate of the file's frames, whatever
+    its timestamps say; `default_fps` serves only if it has no usable clock. `version` is py-feat's.
     """
-    if not people or any(isinstance(p, str) and p not in ("left", "right") for p in people.values()):
-        raise InputError('Name the people with their positions, as in {"wife": "left", "husband": "right"}.')
+    seating.check_positions(people)
     table, reader = _opened(path)
+    people = people or _everyone(table, reader)
     return reader.read(table, Request(people, columns or {}, fps, default_fps, version))
+
+
+def _everyone(table: Table, reader: Format) -> dict[str, Position]:
+    count = reader.count_people(table)
+    if count > seating.MOST_PEOPLE:
+        raise InputError(
+            f"{table.name} seems to hold {count} people, and a file can give {seating.MOST_PEOPLE}. In "
+            "recordings.csv, give each person whom you want a `column`, or a number as `position`."
+        )
+    return seating.unnamed(count)
 
 
 def frame_rate(
@@ -68,7 +79,7 @@ def frame_rate(
 
 
 def count_people(path: str | os.PathLike[str]) -> int:
-    """Whether a table holds one person or two."""
+    """How many people a table holds."""
     table, reader = _opened(path)
     return reader.count_people(table)
 

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from hmstore.errors import InputError
-from hmstore.readers import faces, seats
+from hmstore.readers import faces
 from hmstore.readers.clock import Clock
 from hmstore.readers.faces import CENTRE, CHEEKS, STABLE, Faces
 from hmstore.readers.request import Request
@@ -32,19 +32,14 @@ def clock(table: Table) -> Clock:
 
 
 def count_people(table: Table) -> int:
-    frames, _, (success,) = clock(table).read(table, ["success"])
-    return seats.count(frames[success == 1])
+    groups = _groups(table)
+    return faces.count_people(_faces(table, {name: groups[name] for name in ("angles", "place", "pixels")}))
 
 
 def read(table: Table, request: Request) -> xr.Dataset:
     """Pose, motion, landmarks, action units and gaze, as far as the file has the columns for them."""
     groups = _groups(table)
-    frames, stamps, parts = faces.read_groups(table, clock(table), {"success": ["success"]}, groups)
-    rows = Faces(frames, stamps, parts["success"][0] == 1, ids=parts["ids"][0] if "ids" in parts else None)
-    # Failed rows hold zeros or worse; they are dropped when the rows are dealt out to people.
-    with np.errstate(all="ignore"):
-        rows.values = _variables(parts)
-        _locate(rows, parts)
+    rows = _faces(table, groups)
     rows.action_units = [name[:4].upper() + name[4:].lower() for name in groups["units"]]
     if not rows.values.keys() - {"confidence"} and rows.centre is None:
         raise InputError(f"{table.name} has no pose, landmarks, gaze or action units. Export it with them.")
@@ -52,6 +47,16 @@ def read(table: Table, request: Request) -> xr.Dataset:
     for shapes in result["landmarks"].values if "landmarks" in result else []:
         _steady(shapes)
     return result.assign_attrs(source="openface")
+
+
+def _faces(table: Table, groups: dict[str, list[str]]) -> Faces:
+    frames, stamps, parts = faces.read_groups(table, clock(table), {"success": ["success"]}, groups)
+    rows = Faces(frames, stamps, parts["success"][0] == 1, ids=parts["ids"][0] if "ids" in parts else None)
+    # Failed rows hold zeros or worse; they are dropped when the rows are dealt out to people.
+    with np.errstate(all="ignore"):
+        rows.values = _variables(parts)
+        _locate(rows, parts)
+    return rows
 
 
 def _groups(table: Table) -> dict[str, list[str]]:

@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from hmstore import schema
+from hmstore import schema, seating
 from hmstore.errors import InputError
 from hmstore.readers.clock import Clock
 from hmstore.readers.request import Request
@@ -37,7 +37,7 @@ def clock(table: Table) -> Clock:
 
 
 def count_people(table: Table) -> int:
-    return 1 if clock(table).columns else min(2, len(_signals(table)))
+    return 1 if clock(table).columns else len(_signals(table))
 
 
 def read(table: Table, request: Request) -> xr.Dataset:
@@ -103,11 +103,11 @@ def _columns_of_people(table: Table, request: Request) -> list[dict[str, str]]:
     if not any(named):
         if has_clock and len(positions) == 1:
             return [signals]
-        if not has_clock and len(signals) == len(positions) == 1:
+        if not has_clock and len(signals) == len(positions) == 1 and not seating.number_of(positions[0]):
             return [{"energy": name} for name in signals.values()]
-        if not has_clock and len(signals) == 2 and set(positions) <= {"left", "right"}:
-            left, right = signals.values()
-            return [{"energy": left if position == "left" else right} for position in positions]
+        places = [seating.place_among(len(signals), position) for position in positions]
+        if not has_clock and all(places):
+            return [{"energy": list(signals.values())[place - 1]} for place in places if place]
     raise InputError(
         f"{table.name} does not say whose columns are whose. Give each person's `column` in recordings.csv; "
         f"it has {', '.join(list(signals.values())[:12])}."

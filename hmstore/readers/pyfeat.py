@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from hmstore.errors import InputError
-from hmstore.readers import faces, seats
+from hmstore.readers import faces
 from hmstore.readers.clock import Clock
 from hmstore.readers.faces import Faces
 from hmstore.readers.request import Request
@@ -37,8 +37,7 @@ def clock(table: Table) -> Clock:
 
 
 def count_people(table: Table) -> int:
-    frames, _, (pitch,) = clock(table).read(table, ["Pitch"])
-    return seats.count(frames[np.isfinite(pitch)])
+    return faces.count_people(_faces(table))
 
 
 def read(table: Table, request: Request) -> xr.Dataset:

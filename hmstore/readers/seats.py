@@ -1,45 +1,155 @@
 """Tell people apart by where they sit, in tables with several faces to a frame."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+
 import numpy as np
 
+from hmstore import seating
 from hmstore.errors import InputError
 from hmstore.schema import Array, Position
+from hmstore.seating import SIDES, Seat
 
-#: A file shows two people if this share of its frames with a face have a second one.
-PAIR_SHARE = 0.1
-#: In face widths: the longest step of one face between frames, and how far outward of a seat its owner goes.
+#: A file shows two people if this share of its frames with a face have a second one. Each further
+#: person takes that share.
+PAIR_SHARE, STAY_SHARE = 0.1, 0.25
+#: In face widths: the longest step of one face between frames, and how far from a seat its owner goes.
 STEP, REACH = 0.5, 1.5
+#: A face is someone's if it is at most this share as far from their seat as from the next.
+_CLEARLY_NEARER = 0.82
+#: Seats start from one of about so many frames, and move to the median of their faces so many times.
+_SAMPLED_FRAMES, _REFINEMENTS = 40, 3
+#: The frame rate that tells a passer-by, for whom it need only be roughly right.
+_USUAL_FPS = 30
 # Further than any step, so that a search among faces finds those of one frame only.
 _FRAME_SPACING = 4.0
 
 
 def count(frames: Array) -> int:
-    """Whether faces in these frames show one person or two."""
+    """How many people stay, going by the number of faces in these frames."""
     faces = np.unique(frames, return_counts=True)[1]
-    return 2 if len(faces) and (faces > 1).mean() >= PAIR_SHARE else 1
+    if not len(faces) or (faces > 1).mean() < PAIR_SHARE:
+        return 1
+    return max(len(SIDES), int(np.quantile(faces, 1 - STAY_SHARE, method="higher")))
 
 
-def assign(frames: Array, centre: Array, width: Array, positions: list[Position]) -> list[Array]:
-    """For each position, which faces are that person's. Errors complete a sentence about the file.
+@dataclass
+class Crowd:
+    """A table's faces. Each is followed for as long as it moves smoothly, and that whole run has one home:
+    its median place. So someone who leans across the middle stays who they are."""
 
-    A face is followed for as long as it moves smoothly, and the whole run goes to the seat nearest its
-    median place. So someone who leans across the middle stays who they are.
-    """
-    usual = float(np.median(width))
-    home = _homes(frames, centre / usual) * usual
-    distances = np.stack([_distance(position, frames, home, usual, len(positions)) for position in positions])
-    distances[distances > distances.min(axis=0)] = np.inf
-    chosen = []
-    for distance in distances:
-        order = np.lexsort((distance, frames))
-        nearest = order[np.unique(frames[order], return_index=True)[1]]
-        chosen.append(nearest[np.isfinite(distance[nearest])])
-    return chosen
+    frames: Array
+    home: Array
+    #: Whether the face's run stays somewhere, and does not just cross the picture.
+    settled: Array
+    width: float
+
+    @classmethod
+    def of(cls, frames: Array, centre: Array, width: Array) -> "Crowd":
+        import pandas as pd
+
+        usual = float(np.median(width))
+        order = np.argsort(frames, kind="stable")
+        runs = _runs(frames, centre / usual)
+        ordered = pd.DataFrame(centre[order]).groupby(runs[order])
+        travel = np.hypot(*(ordered.last() - ordered.first()).to_numpy().T)
+        passing = []
+        for run in np.flatnonzero(travel > usual):
+            centres = ordered.get_group(run).to_numpy()
+            if seating.passes(centres, usual, len(centres) / _USUAL_FPS):
+                passing.append(run)
+        settled = ~np.isin(runs, passing)
+        return cls(frames, ordered.median().to_numpy()[runs], settled | ~settled.any(), usual)
+
+    @property
+    def count(self) -> int:
+        return count(self.frames[self.settled])
+
+    def assign(self, people: Mapping[str, Position]) -> list[Array]:
+        """For each person, which faces are theirs. Errors complete a sentence about the file."""
+        seated = [name for name, p in people.items() if p is not None and not seating.is_box(p)]
+        if None in people.values() and len(people) > 1:
+            raise InputError("shows several faces. Give each person's `position`: a number or a pixel box.")
+        if None in people.values() and self.count > 1:
+            raise InputError(f"shows several faces: it {self._question(self._seats(self.count), people)}")
+        from_seats = self._from_seats(people, seated) if seated else {}
+        distances = np.stack(
+            [from_seats[name] if name in seated else self._from_place(p) for name, p in people.items()]
+        )
+        distances[distances > distances.min(axis=0)] = np.inf
+        chosen = []
+        for distance in distances:
+            order = np.lexsort((distance, self.frames))
+            nearest = order[np.unique(self.frames[order], return_index=True)[1]]
+            chosen.append(nearest[np.isfinite(distance[nearest])])
+        return chosen
+
+    def _from_place(self, box: Position) -> Array:
+        """How far each face's home is from a box's middle, or else from the usual place."""
+        if box is None:
+            return np.asarray(np.linalg.norm(self.home - np.median(self.home, axis=0), axis=1))
+        low, high = np.reshape(np.array(box), (2, 2))
+        inside = ((self.home >= low) & (self.home <= high)).all(axis=1)
+        return np.where(inside, np.linalg.norm(self.home - (low + high) / 2, axis=1), np.inf)
+
+    def _from_seats(self, people: Mapping[str, Position], seated: list[str]) -> dict[str, Array]:
+        """How far each face's home is from each person's seat; infinite where it cannot be theirs."""
+        sided = any(position in SIDES for position in people.values())
+        most = np.unique(self.frames[self.settled], return_counts=True)[1].max()
+        if sided and most < len(SIDES):
+            raise InputError(
+                "never shows two faces at once. Name only the one person, or give each a pixel box as "
+                "`position`."
+            )
+        # A partner who is seldom found still has a seat.
+        seats = self._seats(max(self.count, min(seating.least_count(people), len(SIDES), most)))
+        numbers = {name: seating.place_among(len(seats), people[name]) or 0 for name in seated}
+        if not all(numbers.values()):
+            raise InputError(self._question(seats, people))
+        distances = self._distances(seats)
+        return {name: distances[number - 1] for name, number in numbers.items()}
+
+    def _seats(self, people: int) -> list[Seat]:
+        """In reading order: the median places in the frames that show just so many faces."""
+        frames, home = self.frames[self.settled], self.home[self.settled]
+        _, frame, faces = np.unique(frames, return_inverse=True, return_counts=True)
+        shown = faces[faces >= people].min()
+        full = faces[frame] == shown
+        home = home[full][np.argsort(frames[full], kind="stable")].reshape(-1, shown, 2)
+        # The start is the frame that is most like the others, so that no stray face founds a seat.
+        sample = home[:: len(home) // _SAMPLED_FRAMES + 1]
+        misfits = np.linalg.norm(sample[:, None, :, None] - sample[None, :, None], axis=-1).min(axis=-1)
+        places = sample[misfits.sum(axis=(1, 2)).argmin()]
+        for _ in range(_REFINEMENTS):
+            nearest = np.linalg.norm(home[:, :, None] - places, axis=-1).argmin(axis=1)
+            places = np.median(np.take_along_axis(home, nearest[..., None], axis=1), axis=0)
+        seats = [Seat(x, y, self.width, 0, 0) for x, y in places.tolist()]
+        return [seats[n] for n in seating.reading_order(seats)]
+
+    def _distances(self, seats: list[Seat]) -> Array:
+        """From each seat to each face; infinite if the face is far off, or as near to another seat."""
+        # In a single row, someone who stands up is still in their seat.
+        axes = [1, max(seating.rows_of(seats)) > 0]
+        places = np.array([(seat.x, seat.y) for seat in seats]) * axes
+        distances: Array = np.linalg.norm(places[:, None] - self.home * axes, axis=-1)
+        distances[:, ~self.settled] = np.inf
+        if len(seats) == 1:
+            return distances
+        gaps = np.sort(np.linalg.norm(places[:, None] - places, axis=-1), axis=1)[:, 1:2]
+        next_nearest = np.partition(distances, 1, axis=0)[1]
+        near = distances < np.minimum(
+            _CLEARLY_NEARER * next_nearest, np.maximum(REACH * self.width, gaps / 2)
+        )
+        return np.where(near, distances, np.inf)
+
+    def _question(self, seats: list[Seat], people: Mapping[str, Position]) -> str:
+        seen = [len(np.unique(self.frames[np.isfinite(row)])) for row in self._distances(seats)]
+        faces = [f"at x={s.x:.4g}, y={s.y:.4g}, in {n:,} frames" for s, n in zip(seats, seen, strict=True)]
+        return seating.question(faces, people) + seating.naming_all(len(seats), people)
 
 
-def _homes(frames: Array, centre: Array) -> Array:
-    """For each face, the median place of the unbroken run that it is part of."""
-    import pandas as pd
+def _runs(frames: Array, centre: Array) -> Array:
+    """For each face, the number of the unbroken run that it is part of."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
     from scipy.spatial import KDTree
@@ -51,38 +161,4 @@ def _homes(frames: Array, centre: Array) -> Array:
     sure = (before[:, 0] < faces) & (before[:, 1] == faces)
     sure &= np.bincount(before.ravel(), minlength=faces + 1)[before[:, 0]] == 1
     links = coo_array((np.ones(sure.sum()), (np.flatnonzero(sure), before[sure, 0])), shape=(faces, faces))
-    runs = connected_components(links, directed=False)[1]
-    return np.asarray(pd.DataFrame(centre).groupby(runs).transform("median"))
-
-
-def _distance(position: Position, frames: Array, home: Array, width: float, people: int) -> Array:
-    """How far each face's home is from a position; infinite where it cannot be that person's."""
-    if isinstance(position, tuple):
-        low, high = np.array(position[:2]), np.array(position[2:])
-        inside = ((home >= low) & (home <= high)).all(axis=1)
-        return np.where(inside, np.linalg.norm(home - (low + high) / 2, axis=1), np.inf)
-    if position is None:
-        if people > 1 or count(frames) > 1:
-            raise InputError(
-                "shows several faces. Give each person's `position`: left, right or a pixel box."
-            )
-        distance: Array = np.linalg.norm(home - np.median(home, axis=0), axis=1)
-        return distance
-    left, right = _seats(frames, home[:, 0])
-    inward = home[:, 0] - left if position == "left" else right - home[:, 0]
-    gap = right - left
-    near = (inward < 0.45 * gap) & (inward > -max(REACH * width, gap / 2))
-    return np.where(near, np.abs(inward), np.inf)
-
-
-def _seats(frames: Array, x: Array) -> tuple[float, float]:
-    order = np.lexsort((x, frames))
-    _, first, faces = np.unique(frames[order], return_index=True, return_counts=True)
-    if faces.max() < 2:
-        raise InputError(
-            "never shows two faces at once. Name only the one person, or give each a pixel box as `position`."
-        )
-    if (faces > 2).sum() >= (faces == 2).sum():
-        raise InputError("mostly shows three faces or more. Give each person a pixel box as `position`.")
-    pairs = first[faces == 2]
-    return float(np.median(x[order[pairs]])), float(np.median(x[order[pairs + 1]]))
+    return np.asarray(connected_components(links, directed=False)[1])

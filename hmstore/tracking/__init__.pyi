@@ -4,5 +4,6 @@ from .trackers import DEFAULT_TRACKER as DEFAULT_TRACKER
 from .trackers import TRACKERS as TRACKERS
 from .trackers import check_fov as check_fov
 from .trackers import count_people as count_people
+from .trackers import draw_faces as draw_faces
 from .trackers import track as track
 from .trackers import tracker_named as tracker_named

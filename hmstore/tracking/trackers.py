@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import importlib
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from hmstore.errors import InputError
 
@@ -16,14 +17,19 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from hmstore.schema import Position
+    from hmstore.seating import Seat
+    from hmstore.tracking.identity.company import Company
+    from hmstore.tracking.identity.naming import Chosen
 
 
 class _Module(Protocol):
     """What a tracker's module provides."""
 
-    def track(self, path: Path, people: Mapping[str, Position], fov: float | None) -> xr.Dataset: ...
+    def observe(self, path: Path, expected: int, until: float) -> Company[Any]:
+        """Follow every head until so many seconds. The search is eager for the number `expected`."""
 
-    def count_people(self, path: Path) -> int: ...
+    def series(self, company: Company[Any], chosen: Chosen[Any], fov: float | None) -> xr.Dataset:
+        """The variables of each person, who has only missing values if they have no runs."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,8 @@ TRACKERS = {
 DEFAULT_TRACKER = next(iter(TRACKERS))
 #: In degrees. Wider lenses bend straight lines.
 WIDEST_FOV = 150
+#: A video of over so many seconds is first watched for so many, to refuse a crowd without a long wait.
+_LONG, _GLANCE = 60, 2
 
 
 def tracker_named(name: str) -> Tracker:
@@ -76,21 +84,70 @@ def track(
     *,
     tracker: str = DEFAULT_TRACKER,
     fov: float | None = None,
+    among_pairs: bool = False,
 ) -> xr.Dataset:
     """Follow each person's head through a video. The result is on the video's own timestamps.
 
-    A position is "left", "right", a box (left, top, right, bottom) in pixels in which the face usually
-    is, or None for the main person. Someone who is never seen has only missing values. `fov` is the
-    picture's horizontal field of view in degrees, or 0 for a camera that is far away.
+    A position is "left", "right", a number from 1 in reading order, a box (left, top, right, bottom) in
+    pixels in which the face usually is, or None for the only person. Positions that do not settle who is
+    meant raise an InputError that lists the faces. Someone who is never seen has only missing values.
+
+    With `people` empty, everyone who stays is followed: as `solo`, as `left` and `right`, or as `person1`
+    and so on. `among_pairs` then takes someone who is alone for one of two. `fov` is the picture's
+    horizontal field of view in degrees, or 0 for a camera that is far away.
     """
-    _check(people)
+    from hmstore import seating
+    from hmstore.tracking.identity import naming
+
+    seating.check_positions(people)
+    if len({seating.number_of(position) or str(position) for position in people.values()}) < len(people):
+        raise InputError(
+            'Give each person a position of their own, as in {"wife": "left", "husband": "right"}.'
+        )
     check_fov(fov)
-    return tracker_named(tracker).load().track(Path(path), people, fov)
+    path, module = Path(path), tracker_named(tracker).load()
+    if naming.means_everyone(people):
+        _refuse_crowd(path, module, people)
+    company = module.observe(path, seating.least_count(people) or len(seating.SIDES), math.inf)
+    if not people and among_pairs and len(company.staying) == 1:
+        people = seating.unnamed(len(seating.SIDES))
+    return module.series(company, naming.assign(company, people), fov)
 
 
-def count_people(path: str | os.PathLike[str], *, tracker: str = DEFAULT_TRACKER) -> int:
-    """How many people a video shows. `mesh` tells 0, 1 or 2: one face after a minute, and two at once."""
-    return tracker_named(tracker).load().count_people(Path(path))
+def _refuse_crowd(path: Path, module: _Module, people: Mapping[str, Position]) -> None:
+    from hmstore.seating import MOST_PEOPLE
+    from hmstore.tracking import video
+
+    if video.probe(path).duration > _LONG:
+        company = module.observe(path, MOST_PEOPLE + 1, _GLANCE)
+        if len(company.staying) > MOST_PEOPLE:
+            raise company.question(people)
+
+
+def count_people(
+    path: str | os.PathLike[str], *, tracker: str = DEFAULT_TRACKER, seconds: float = math.inf
+) -> int:
+    """How many people stay in a video, or in its first so many `seconds`. Mirror images do not count."""
+    company = _everyone(Path(path), tracker, seconds)
+    return len(company.staying) - len(company.mirrors) // 2
+
+
+def draw_faces(
+    path: str | os.PathLike[str], picture: str | os.PathLike[str], *, tracker: str = DEFAULT_TRACKER
+) -> list[Seat]:
+    """Write a picture of who stays in a video, numbered in reading order, and give them in that order."""
+    from hmstore.tracking.identity import lineup
+
+    lineup.check_target(Path(picture))
+    company = _everyone(Path(path), tracker, math.inf)
+    lineup.draw(company, Path(picture))
+    return company.seats
+
+
+def _everyone(path: Path, tracker: str, until: float) -> Company[Any]:
+    from hmstore.seating import SIDES
+
+    return tracker_named(tracker).load().observe(path, len(SIDES), until)
 
 
 def check_fov(fov: float | None) -> None:
@@ -98,18 +155,4 @@ def check_fov(fov: float | None) -> None:
         raise InputError(
             f"`fov` is {fov!r}. Give the picture's horizontal field of view in degrees, up to {WIDEST_FOV}, "
             "or 0 for a camera that is far away."
-        )
-
-
-def _check(people: Mapping[str, Position]) -> None:
-    for name, position in people.items():
-        box = isinstance(position, tuple | list) and len(position) == 4
-        if not box and position not in ("left", "right", None):
-            raise InputError(
-                f'The position of "{name}" is {position!r}. Give "left", "right", None, or a box '
-                "(left, top, right, bottom) in pixels."
-            )
-    if not people or len(set(map(str, people.values()))) < len(people):
-        raise InputError(
-            'Give each person a position of their own, as in {"wife": "left", "husband": "right"}.'
         )

@@ -245,7 +245,7 @@ def test_a_folder_gives_a_session_for_each_recording(tmp_path):
     assert catalog.sessions[0].recordings[0].people == {"wife": "left", "husband": "right"}
     assert catalog.variables["group"].values.tolist() == ["1", "", ""]
     assert hm.catalogs.read(tmp_path / "b.csv").sessions[0].recordings[0].people == {}
-    with pytest.raises(InputError, match="one person, or two"):
+    with pytest.raises(InputError, match="each of several once"):
         hm.catalogs.read(tmp_path, people=["a", "b", "c"])
     with pytest.raises(InputError, match=r'does not exist. Did you mean "c\.mp4"'):
         hm.catalogs.read(tmp_path / "cc.mp4")

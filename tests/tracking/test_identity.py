@@ -5,8 +5,8 @@ from mesh_scenes import TIME, Actor, assert_follows, path_of, stage
 
 from hmstore.errors import InputError
 from hmstore.tracking import count_people
-from hmstore.tracking.identity import naming
 from hmstore.tracking.mesh.flow import Step
+from hmstore.tracking.mesh.tracker import runs_of
 from hmstore.tracking.mesh.trail import Trail
 
 NOWHERE = np.full(len(TIME), np.nan)
@@ -152,4 +152,4 @@ def test_what_the_mesh_never_knows_is_a_head_only_if_it_moves(sway, count):
             trail.add_sighting(np.array([200, 200]), 90, None)
         shift = np.array([sway * np.sin(time), 0])
         trail.add_step(time, Step(shift, np.zeros(3), 0, 1, 1, np.zeros((49, 2))), np.zeros(3))
-    assert len(naming.cast([trail])) == count
+    assert len(runs_of([trail])) == count

@@ -2,224 +2,139 @@
 
 from __future__ import annotations
 
-import functools
-import math
-from collections.abc import Mapping
+import itertools
+from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 import xarray as xr
 
 from hmstore import schema
-from hmstore.schema import Array, Position
+from hmstore.schema import Array
 from hmstore.tracking import video
-from hmstore.tracking.corners.cascade import SEARCH, SEARCH_EVERY, SMALLEST_SIDE, SQUARE, Cascade, Square
-from hmstore.tracking.recording.backdrop import Backdrop
-from hmstore.tracking.recording.cadence import Cadence, change_between
+from hmstore.tracking.corners.cascade import DETECTIONS_AS_PROOF, LOOK_EVERY, SQUARE, Cascade
+from hmstore.tracking.corners.corner_tracks import Tracks
+from hmstore.tracking.identity.appearance import Appearance
+from hmstore.tracking.identity.company import Company
+from hmstore.tracking.identity.cuts import Cuts
+from hmstore.tracking.identity.naming import Chosen
+from hmstore.tracking.identity.runs import Run, Setting, sampled_seconds, spread
+from hmstore.tracking.recording.cadence import Cadence
 from hmstore.tracking.recording.camera import Camera
 from hmstore.tracking.video import Pyramid
 
 _OUTPUT = (schema.MOTION, schema.BOX, schema.FACE_WIDTH, schema.PERSON_FPS, schema.CAMERA_MOVED)
-#: Tracks that are open at once, per person.
-SLOTS = 32
-OPEN_EVERY = 5
-INSIDE_SHARE = 0.9
-#: Tracks open in this middle part of the square. Its rim holds background, and lags behind a turning face.
-MIDDLE = 0.65
-#: A track that lasts this many seconds within this range and SD, in pixels, is background.
-STILL_SECONDS, STILL_RANGE, STILL_SD = 3.0, 2.0, 0.5
-
-#: No head changes its step by more than this many sides, or its speed by as many per second squared (2 g).
-_JOLT, _ACCELERATION = 0.08, 100
-_FLOW = {"winSize": (13, 13), "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 0.01)}
-#: A corner is at least this share as strong as the best, and a side holds so many, if this many pixels apart.
-_QUALITY, _ALONG_SIDE, _NEAREST = 0.05, 16, 5
-#: Flow looks this share of a side around its points, and so many pixels more. A level covers so many.
-_REACH, _BORDER, _PER_LEVEL = 0.2, 8, 9
-#: People are counted in so many pictures, and this quantile of the counts is taken.
-_COUNTS, _USUAL = 10, 0.7
+#: The cascade finds a real face in this share of its looks or more, and a pattern on a shirt in fewer.
+_FOUND_SHARE = 0.5
 
 
-def track(path: Path, people: Mapping[str, Position], fov: float | None) -> xr.Dataset:
-    """`motion` of each person on the video's own clock, with the `box` that the cascade gave.
+class Stretch(NamedTuple):
+    """Frames in which one square's tracks gave every step, and those of them in which it was detected."""
 
-    There is no pose, so the lens does not matter.
-    """
-    cascade = Cascade(list(people.values()))
+    tracks: Tracks
+    frames: slice
+    detections: list[int]
+
+    @property
+    def steps(self) -> Array:
+        """The kept tracks' mean step into each frame. None leads into the first."""
+        sums = self.tracks.sums[self.frames][1:]
+        return np.vstack([np.full(2, np.nan), sums[:, :2] / sums[:, 2:]])
+
+
+def observe(path: Path, expected: int, until: float) -> Company[Stretch]:
+    cascade, cuts = Cascade(expected), Cuts()
     time: list[float] = []
-    tracks = [_Tracks(time) for _ in people]
+    everyone: list[Tracks] = []
     before = None
-    for frame in video.frames(path):
-        time.append(frame.time)
-        after = Pyramid(frame)
-        for face, person in zip(cascade.faces, tracks, strict=True):
-            person.watch(before or after, after, face, cascade.faces)
-            face.centre += person.extend((before or after)[0], after[0], face)
-        for face, person, detected in zip(cascade.faces, tracks, cascade.look(frame), strict=True):
-            person.update(frame.luma, face, detected)
-        before = after
-    result = schema.blank_recording(time, list(people), _OUTPUT)
-    for name, face, person in zip(people, cascade.faces, tracks, strict=True):
-        person.finish(result.sel(spouse=name), face, frame.scale)
-    if result["motion"].isnull().all():
-        raise video.NoFaceError(f'No face was found in "{path.name}". Check the video and the positions.')
+    with closing(video.frames(path)) as decoded:
+        for frame in cuts.noting(itertools.takewhile(lambda frame: frame.time <= until, decoded)):
+            time.append(frame.time)
+            after = Pyramid(frame)
+            for face, tracks in zip(cascade.faces, everyone, strict=True):
+                tracks.watch(before or after, after, face, cascade.faces)
+                face.centre += tracks.extend((before or after)[0], after[0], face)
+            detected = cascade.look(frame)
+            everyone += [Tracks(time) for _ in cascade.faces[len(everyone) :]]
+            for face, tracks, is_detected in zip(cascade.faces, everyone, detected, strict=True):
+                tracks.update(frame, face, is_detected)
+            before = after
+    for face, tracks in zip(cascade.faces, everyone, strict=True):
+        tracks.leave(face, len(time))
+    runs = [_run(stretch) for tracks in everyone for stretch in _stretches(tracks, cuts)]
+    return Company(runs, Setting(path, frame, time, cuts, runs), expected)
+
+
+def _stretches(tracks: Tracks, cuts: Cuts) -> list[Stretch]:
+    """Divide a square's frames wherever a step is missing or the picture was cut."""
+    stepped = tracks.sums[: len(tracks.time), 2] > 0
+    for frames in _unbroken(stepped):
+        place = np.median(tracks.squares[frames], axis=0) / [1, 1, SQUARE]
+        stepped[cuts.among(frames.start, frames.stop, place)] = False
+    detected = np.array(list(tracks.sides), int)
+    stretches = (
+        Stretch(tracks, frames, detected[(frames.start <= detected) & (detected < frames.stop)].tolist())
+        for frames in _unbroken(stepped)
+    )
+    return [stretch for stretch in stretches if stretch.detections]
+
+
+def _unbroken(stepped: Array) -> list[slice]:
+    """The runs of frames that steps join, each with the frame from which its first step leads."""
+    edges = np.flatnonzero(np.diff(stepped, prepend=False, append=False)).reshape(-1, 2)
+    return [slice(start - 1, stop) for start, stop in edges.tolist()]
+
+
+def _run(stretch: Stretch) -> Run[Stretch]:
+    tracks, frames, detections = stretch
+    time, steps = np.array(tracks.time[frames]), stretch.steps
+    places = tracks.squares[detections] / [1, 1, SQUARE]
+    appearance = Appearance()
+    for frame in detections:
+        appearance.add_thumbnail(tracks.thumbnails[frame])
+    shifts = np.array([spread(steps[second]) for second in sampled_seconds(time)]) / np.median(places[:, 2])
+    is_sure = len(detections) >= max(DETECTIONS_AS_PROOF - 1, _FOUND_SHARE * np.ptp(time) / LOOK_EVERY)
+    return Run(
+        stretch,
+        frame=frames.start,
+        time=time,
+        sighted=np.array([tracks.time[frame] for frame in detections]),
+        places=places,
+        appearance=appearance,
+        sure=len(detections) if is_sure else 0,
+        evidence=len(detections) * DETECTIONS_AS_PROOF,
+        # Corners cannot tell a turn from a shift.
+        life=np.column_stack([shifts, shifts]),
+        sideways=steps[:, 0],
+        downward=steps[:, 1],
+        yaws=np.zeros(0),
+    )
+
+
+def series(company: Company[Stretch], chosen: Chosen[Stretch], fov: float | None) -> xr.Dataset:
+    """`motion`, with the `box` that the cascade gave. There is no pose, so the lens does not matter."""
+    result = schema.blank_recording(company.setting.time, list(chosen), _OUTPUT)
+    for name, stretches in chosen.items():
+        if stretches:
+            _fill(result.sel(spouse=name), stretches, company.setting.scale)
     return result
 
 
-def count_people(path: Path) -> int:
-    """How many faces a video usually shows, in its first ten seconds that show any."""
-    cascade, counts, due = Cascade([]), [], 0.0
-    for frame in video.frames(path):
-        if frame.time >= due:
-            due = frame.time + SEARCH_EVERY
-            if faces := cascade.detect(frame.luma, SMALLEST_SIDE, *SEARCH):
-                counts.append(sum(side > faces[0][1] / 2 for _, side in faces))
-            if len(counts) == _COUNTS:
-                break
-    return int(np.quantile(counts or [0], _USUAL, method="lower"))
-
-
-class _Tracks:
-    """One person's tracks. Each holds a slot from its first frame until it is closed and judged."""
-
-    def __init__(self, time: list[float]) -> None:
-        self.time = time
-        self.open = np.zeros(SLOTS, bool)
-        self.first, self.seen, self.inside = np.zeros((3, SLOTS), int)
-        #: The square's side by the frame of its detection.
-        self.sides: dict[int, float] = {}
-        self.velocity, self.travel = np.zeros((2, 2))
-        self.since = 0
-        self.backdrop = Backdrop()
-        #: Per frame: how much the face's pixels changed, and the background's step.
-        self.around: list[tuple[float, ...]] = []
-        # Per frame: each slot's point; the kept tracks' summed step and their number; the face's square.
-        self.points: Array = np.zeros((256, SLOTS, 2), np.float32)
-        self.sums: Array = np.zeros((256, 3))
-        self.squares: Array = np.zeros((256, 3))
-
-    @property
-    def now(self) -> int:
-        return len(self.time) - 1
-
-    def watch(self, before: Pyramid, after: Pyramid, face: Square, everyone: list[Square]) -> None:
-        """Note what tells of copied frames and of the camera."""
-        if not self.open.any():
-            self.around.append((math.nan,) * 4)
-            return
-        change = change_between(before[0], after[0], face.centre, face.width)
-        self.around.append((change, *self.backdrop.step(before, after, face, everyone, change)))
-
-    def extend(self, before: Array, after: Array, face: Square) -> Array:
-        """Follow the open tracks into the new frame. Returns their median step."""
-        if self.now == len(self.points):
-            self.points, self.sums, self.squares = (
-                np.concatenate([rows, np.zeros_like(rows)]) for rows in (self.points, self.sums, self.squares)
-            )
-        slots = np.flatnonzero(self.open)
-        if not len(slots):
-            return np.zeros(2)
-        old = self.points[self.now - 1, slots]
-        new, good = _flow(before, after, old, face.side)
-        steps = np.sort((new - old)[good], axis=0)
-        step = steps[len(steps) // 2] if len(steps) else np.zeros(2)
-        interval = self.time[-1] - self.time[-2]
-        surprise = math.hypot(*(step - self.velocity * interval)) / face.side
-        # At a cut, some points find a match by chance, or all find the same face in another place.
-        if good.mean() < 0.5 or surprise > max(_JOLT, _ACCELERATION * interval**2):
-            good[:], step = False, np.zeros(2)
-        self.points[self.now, slots], self.velocity = new, step / interval
-        self.close(slots[~good], self.now)
-        # Travel fades, or flow's noise would add up to a movement.
-        self.travel = self.travel * math.exp(-interval / STILL_SECONDS) + step
-        face.has_moved |= math.hypot(*self.travel) > STILL_RANGE
-        return step
-
-    def update(self, luma: Array, face: Square, detected: bool) -> None:
-        """Open new tracks, and count which lie inside a face that was detected in this frame."""
-        if face.found == self.time[-1]:
-            self.leave(face, self.now)
-        self.squares[self.now] = *face.centre, face.side
-        if face.side and (self.now % OPEN_EVERY == 0 or not self.open.any()):
-            self.add(luma, face)
-        if detected:
-            self.sides[self.now] = face.side
-            self.seen += 1
-            self.inside += (np.abs(self.points[self.now] - face.centre) <= face.side / 2).all(axis=1)
-            # These have left the face, and would keep a slot from a track that counts.
-            gone = (self.seen - self.inside > 1) & (self.inside <= INSIDE_SHARE * self.seen)
-            self.close(np.flatnonzero(self.open & gone), self.now + 1)
-
-    def add(self, luma: Array, face: Square) -> None:
-        free = np.flatnonzero(~self.open)
-        crop, corner = face.crop(luma, MIDDLE)
-        if not len(free) or min(crop.shape) < _BORDER:
-            return
-        spacing = max(_NEAREST, round(face.side / _ALONG_SIDE))
-        mask = np.full_like(crop, 255)
-        for x, y in (self.points[self.now, self.open] - corner).astype(int).tolist():
-            cv2.circle(mask, (x, y), spacing, (0,), -1)
-        found = cv2.goodFeaturesToTrack(crop, len(free), _QUALITY, spacing, mask=mask)
-        if found is not None:
-            slots = free[: len(found)]
-            self.points[self.now, slots] = found[:, 0] + corner
-            self.open[slots], self.first[slots], self.seen[slots], self.inside[slots] = True, self.now, 0, 0
-
-    def close(self, slots: Array, stop: int) -> None:
-        """End these tracks before frame `stop`, and add the steps of those that are kept."""
-        self.open[slots] = False
-        for slot in slots[self.inside[slots] > INSIDE_SHARE * self.seen[slots]]:
-            first = self.first[slot]
-            trail = self.points[first:stop, slot]
-            long = self.time[stop - 1] - self.time[first] > STILL_SECONDS
-            if not (
-                long and np.ptp(trail, axis=0).max() < STILL_RANGE and trail.std(axis=0).max() < STILL_SD
-            ):
-                self.sums[first + 1 : stop, :2] += trail[1:] - trail[:-1]
-                self.sums[first + 1 : stop, 2] += 1
-
-    def leave(self, face: Square, stop: int) -> None:
-        """Close all tracks. If their face never moved, it was background, whatever they did one by one."""
-        self.close(np.flatnonzero(self.open), stop)
-        is_brief = stop == len(self.time) and self.time[-1] - self.time[self.since] <= STILL_SECONDS
-        if not (face.has_moved or is_brief):
-            self.sums[self.since :] = 0
-            self.sides = {frame: side for frame, side in self.sides.items() if frame < self.since}
-        self.since, self.travel, face.has_moved = stop, np.zeros(2), False
-        self.backdrop = Backdrop()
-
-    def finish(self, person: xr.Dataset, face: Square, scale: float) -> None:
-        """Write one person's series into their arrays, which start as NaN."""
-        time, around = np.array(self.time), np.array(self.around)
-        self.leave(face, len(time))
-        if not self.sides:
-            return
-        width = float(np.median(list(self.sides.values()))) / SQUARE
-        sums, squares = self.sums[: len(time)], self.squares[: len(time)]
-        tracks = np.where(sums[:, 2:] > 0, sums[:, 2:], np.nan)
-        steps = sums[:, :2] / tracks
-        cadence = Cadence.of(time, around[:, 0], steps / width)
-        camera = Camera.of(time, around[:, 1:], steps, width, cadence.fresh)
-        half = np.where(np.isnan(tracks), np.nan, squares[:, 2:] / SQUARE * schema.BOX_SIDE / 2)
-        person["motion"][:] = camera.motion(time, steps) / width
-        person["box"][:] = scale * np.hstack([squares[:, :2] - half, squares[:, :2] + half])
-        person["face_width"][...], person["camera_moved"][...] = scale * width, camera.share
-        cadence.mend(person)
-
-
-def _flow(before: Array, after: Array, points: Array, side: float) -> tuple[Array, Array]:
-    """Where points went, and whether flow leads back to within a pixel of each."""
-    reach = _REACH * side + _BORDER
-    left, top = corner = (points.min(axis=0) - reach).clip(0).astype(int)
-    right, bottom = (points.max(axis=0) + reach).astype(int)
-    before, after = before[top:bottom, left:right], after[top:bottom, left:right]
-    start = points - corner.astype(np.float32)
-    flow: Any = functools.partial(
-        cv2.calcOpticalFlowPyrLK, maxLevel=round(math.log2(reach / _PER_LEVEL)), **_FLOW
-    )
-    forward, found, _ = flow(before, after, start, None)
-    backward, refound, _ = flow(after, before, forward, None)
-    good = (found & refound)[:, 0].astype(bool) & (np.hypot(*(backward - start).T) < 1)
-    return forward + corner, good
+def _fill(person: xr.Dataset, stretches: list[Stretch], scale: float) -> None:
+    """Write one person's series into their arrays, which start as NaN."""
+    time = person["time"].values
+    steps, squares, around = (np.full((len(time), columns), np.nan) for columns in (2, 3, 4))
+    for stretch in stretches:
+        stepped = slice(stretch.frames.start + 1, stretch.frames.stop)
+        steps[stepped] = stretch.steps[1:]
+        squares[stepped], around[stepped] = stretch.tracks.squares[stepped], stretch.tracks.around[stepped]
+    sides = [stretch.tracks.sides[frame] for stretch in stretches for frame in stretch.detections]
+    width = float(np.median(sides)) / SQUARE
+    cadence = Cadence.of(time, around[:, 0], steps / width)
+    camera = Camera.of(time, around[:, 1:], steps, width, cadence.fresh)
+    half = squares[:, 2:] / SQUARE * schema.BOX_SIDE / 2
+    person["motion"][:] = camera.motion(time, steps) / width
+    person["box"][:] = scale * np.hstack([squares[:, :2] - half, squares[:, :2] + half])
+    person["face_width"][...], person["camera_moved"][...] = scale * width, camera.share
+    cadence.mend(person)

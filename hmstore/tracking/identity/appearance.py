@@ -1,22 +1,27 @@
-"""What a face looks like, coarsely: enough to tell two or three people in one recording apart."""
+"""What a face looks like, coarsely: enough to tell the few people in one recording apart."""
 
 from __future__ import annotations
 
 import dataclasses
 import math
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from hmstore.schema import Array
-from hmstore.tracking.mesh.face import Face
 from hmstore.tracking.video import Frame
+
+if TYPE_CHECKING:
+    from hmstore.tracking.mesh.face import Face
 
 #: Two appearances differ by less than this if they are of one face, and by more than that if of two.
 SAME_FACE, OTHER_FACE = 0.5, 1.0
+#: One face seldom differs from itself by this much, even under a hat or from a slightly other side.
+STRANGER = 1.5
 
 # A thumbnail shows this share of the mesh's crop. It is cut at one size, and averaged down to the other.
-_SHOWN, _CUT, _SIDE = 0.8, 48, 16
+_SHOWN, CUT, _SIDE = 0.8, 48, 16
 # Views are told apart in so many steps from frontal to profile, and compared with those within so many.
 _VIEWS, _NEIGHBOURING = 4, 1.5
 # At so many steps from frontal, a difference counts half.
@@ -37,10 +42,22 @@ class Appearance:
         (height, width), reach = frame.luma.shape, _SHOWN / 2 * window.side
         if not (reach < window.x < width - reach and reach < window.y < height - reach):
             return
-        crop = cv2.resize(frame.rgb(window.matrix(_CUT), _CUT), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
-        colours = crop.reshape(-1, 3).astype("f4")
         x, y = (round(part) for part in _VIEWS * face.axes[:2, 2])
-        self._add((x, y), _unit((colours - colours.mean(axis=0)).ravel()), 1)
+        self.add_thumbnail(thumbnail(frame, window.matrix(CUT)), (x, y))
+
+    def add_thumbnail(self, picture: Array, view: tuple[int, int] = (0, 0)) -> None:
+        colours = picture.reshape(-1, 3).astype("f4")
+        self._add(view, _unit((colours - colours.mean(axis=0)).ravel()), 1)
+
+    @property
+    def thumbnails(self) -> int:
+        return sum(count for _, count in self._views.values())
+
+    def mirrored(self) -> Appearance:
+        image = Appearance()
+        for (x, y), (total, count) in self._views.items():
+            image._add((-x, y), total.reshape(_SIDE, _SIDE, 3)[:, ::-1].ravel(), count)
+        return image
 
     def merge(self, other: Appearance) -> None:
         for view, (total, count) in other._views.items():
@@ -66,13 +83,19 @@ class Appearance:
         )
         unit = min(_LEAST_UNIT + _PER_SPREAD * max(self._spread, other._spread), _MOST_UNIT)
         difference = float(distance) / unit
-        # Neighbouring views can show that two faces are one, but only the same view that they are two.
-        return difference if difference < OTHER_FACE or any(a == b for a, b in pairs) else None
+        # It takes more for neighbouring views than for the same view to show that two faces are two.
+        doubtful = OTHER_FACE < difference < STRANGER and not any(a == b for a, b in pairs)
+        return None if doubtful else difference
 
     @property
     def _spread(self) -> float:
         totals, counts = zip(*self._views.values(), strict=True)
         return float(1 - np.linalg.norm(totals, axis=1).sum() / sum(counts))
+
+
+def thumbnail(frame: Frame, matrix: Array) -> Array:
+    """A face in few pixels. `matrix` leads from a square of side `CUT` to the picture."""
+    return cv2.resize(frame.rgb(matrix, CUT), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
 
 
 def _unit(vector: Array) -> Array:

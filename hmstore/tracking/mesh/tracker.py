@@ -1,20 +1,24 @@
-"""From a video to each person's series: watch it, name the heads, and fuse their trails."""
+"""From a video to each person's series: watch it, say what each trail shows, and fuse a person's trails."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import xarray as xr
 
 from hmstore import schema
-from hmstore.errors import InputError
-from hmstore.schema import Position
+from hmstore.schema import Array
 from hmstore.tracking import video
-from hmstore.tracking.identity import naming
-from hmstore.tracking.identity.linking import Individual
+from hmstore.tracking.identity.company import Company
+from hmstore.tracking.identity.cuts import Cuts
+from hmstore.tracking.identity.naming import Chosen
+from hmstore.tracking.identity.runs import Run, Setting, sampled_seconds, spread
 from hmstore.tracking.mesh import fusion
+from hmstore.tracking.mesh.face import SURE, WIDTHS_PER_RADIAN
+from hmstore.tracking.mesh.trail import Trail
 from hmstore.tracking.mesh.watching import watch
 from hmstore.tracking.recording.lens import Lens
 
@@ -29,48 +33,67 @@ _OUTPUT = (
     schema.FOV,
     schema.CAMERA_MOVED,
 )
-#: `count_people` watches for so many seconds at a time, and for the second person at most so long.
-_GLANCE, _PATIENCE = 6.0, 60.0
+#: A thing stays put if it keeps within so many face widths for so many seconds or more.
+_FIXED, _SETTLED = 0.02, 1.0
+#: A face changes as this quantile of its landmarks does, whose move counts for this share of the head's.
+_LIVELY_LANDMARKS, _EXPRESSION_SHARE = 0.8, 0.2
 
 
-def track(path: Path, people: Mapping[str, Position], fov: float | None) -> xr.Dataset:
-    expected = len(people)
-    if any(isinstance(position, str) for position in people.values()):
-        expected = max(expected, 2)  # A side is told by where the other person is.
-    with closing(video.frames(path)) as frames:
+def observe(path: Path, expected: int, until: float) -> Company[Trail]:
+    cuts = Cuts()
+    with closing(video.frames(path)) as decoded:
+        frames = cuts.noting(video.read_ahead(itertools.takewhile(lambda f: f.time <= until, decoded)))
         first = next(frames)
-        time, trails = watch(first, video.read_ahead(frames), expected)
-    faces = naming.cast(trails)
-    chosen = naming.assign(faces, people, first.luma.shape[1], first.scale)
-    if not chosen:
-        raise _nobody(path, faces, first.scale)
-    lens = Lens.of(first.display.reduced, fov)
-    result = schema.blank_recording(time, list(people), _OUTPUT)
-    for name, individual in chosen.items():
-        fusion.fill(result.sel(spouse=name), individual.trails, first.scale, lens)
+        time, trails = watch(first, frames, expected)
+    runs = runs_of(trails)
+    return Company(runs, Setting(path, first, time, cuts, runs), expected)
+
+
+def series(company: Company[Trail], chosen: Chosen[Trail], fov: float | None) -> xr.Dataset:
+    setting = company.setting
+    lens = Lens.of(setting.size, fov)
+    result = schema.blank_recording(setting.time, list(chosen), _OUTPUT)
+    for name, trails in chosen.items():
+        if trails:
+            fusion.fill(result.sel(spouse=name), trails, setting.scale, lens)
     return result
 
 
-def _nobody(path: Path, faces: list[Individual], scale: float) -> InputError:
-    if not faces:
-        return video.NoFaceError(f'No face was found in "{path.name}". Check that it shows the people.')
-    x, y, _ = faces[0].seat * scale
-    return video.NoFaceError(
-        f'No face in "{path.name}" is clearly at a position given; the main one is at x={x:.0f}, y={y:.0f}. '
-        "Give a box around it, or no position if the video shows one person."
+def runs_of(trails: list[Trail]) -> list[Run[Trail]]:
+    """What tells whose each trail is, for those that may be someone's."""
+    return [_run(trail) for trail in trails if not _is_furniture(trail)]
+
+
+def _is_furniture(trail: Trail) -> bool:
+    """What the detectors take for a face, but the mesh never does, and which stays put."""
+    if len(trail.meshes) or np.ptp(trail.steps["time"]) < _SETTLED:
+        return False
+    return bool(
+        np.ptp(trail.steps["shift"].cumsum(axis=0), axis=0).max() < _FIXED * trail.sightings["width"][0]
     )
 
 
-def count_people(path: Path) -> int:
-    """Whether a video shows 0, 1 or 2 people. One face decides after a minute, and two at once."""
-    count = 0
-    with closing(video.frames(path)) as frames:
-        for first in frames:
-            faces = naming.cast(watch(first, frames, 2, until=first.time + _GLANCE)[1])
-            if len(naming.sides(faces, first.luma.shape[1])) == 2:
-                return 2
-            if faces:
-                count = 1
-            if count and first.time + _GLANCE >= _PATIENCE:
-                break
-    return count
+def _run(trail: Trail) -> Run[Trail]:
+    steps, sightings, meshes = trail.steps, trail.sightings, trail.meshes
+    width = float(np.median(sightings["width"]))
+    return Run(
+        trail,
+        frame=trail.start,
+        time=steps["time"],
+        sighted=steps["time"][sightings["at"]],
+        places=np.column_stack([sightings["centre"], sightings["width"]]).astype(float),
+        appearance=trail.appearance,
+        sure=int((meshes["odds"] > SURE).sum()),
+        evidence=len(sightings) + len(meshes),
+        life=np.array([_life(steps[second], width) for second in sampled_seconds(steps["time"])]),
+        # Any upright mirror reverses a turn to the side, but only some reverse a shift.
+        sideways=steps["turn"][:, 1],
+        downward=steps["shift"][:, 1],
+        yaws=meshes["axes"][:, 0, 2],
+    )
+
+
+def _life(steps: Array, width: float) -> tuple[float, float]:
+    turn = WIDTHS_PER_RADIAN * spread(steps["turn"][:, :2])
+    expression = _EXPRESSION_SHARE * np.quantile(spread(steps["expression"]), _LIVELY_LANDMARKS)
+    return float(spread(steps["shift"])) / width, float(max(turn, expression))

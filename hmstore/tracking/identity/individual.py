@@ -1,0 +1,145 @@
+"""Runs that are taken for one face, and how two such faces stand to each other."""
+
+from __future__ import annotations
+
+import bisect
+import math
+from typing import Any, Generic, NamedTuple
+
+import numpy as np
+
+from hmstore import seating
+from hmstore.schema import Array
+from hmstore.tracking.identity.appearance import OTHER_FACE, SAME_FACE, Appearance
+from hmstore.tracking.identity.cuts import changed_share
+from hmstore.tracking.identity.runs import Run, Setting, Source
+
+#: One run follows another promptly within so many seconds, and across a cut within so many.
+_PROMPT, _AFTER_CUT = 0.5, 1.5
+#: Under this share of the picture changes between two shots from one camera, and over that between rooms.
+_SAME_ROOM, _OTHER_ROOM = 0.35, 0.6
+
+
+def apart(one: Array, other: Array) -> float:
+    """The distance of two places in face widths. Twice the size counts as 1.4."""
+    return 2 * math.dist(one[:2], other[:2]) / float(one[2] + other[2]) + 2 * abs(math.log(one[2] / other[2]))
+
+
+class Joint(NamedTuple):
+    """Two runs that follow each other."""
+
+    earlier: Run[Any]
+    later: Run[Any]
+    setting: Setting
+
+    @property
+    def gap(self) -> float:
+        return self.later.start - self.earlier.end
+
+    @property
+    def is_prompt(self) -> bool:
+        return self.gap < _PROMPT
+
+    @property
+    def is_cut(self) -> bool:
+        return self._has_cut and self.gap < _AFTER_CUT
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether a seat says nothing here: a cut lies between, and the picture has one face at a time."""
+        return self._has_cut and {self.earlier, self.later} <= self.setting.alone.keys()
+
+    @property
+    def scenery_change(self) -> float:
+        """Across a blind joint, the share of the picture that differs. NaN if that cannot be told."""
+        one, other = (self.setting.alone.get(run) for run in (self.earlier, self.later))
+        return (
+            changed_share(one, other) if self.is_blind and one is not None and other is not None else math.nan
+        )
+
+    @property
+    def _has_cut(self) -> bool:
+        return self.earlier in self.setting.cut_out or self.later in self.setting.cut_in
+
+    @property
+    def is_for_everyone(self) -> bool:
+        """Whether another face's run breaks off too, as at a new shot."""
+        return self.earlier in self.setting.end_together
+
+    @property
+    def is_switch(self) -> bool:
+        """Whether this is a cut for one face only."""
+        return self.is_cut and not self.is_for_everyone
+
+
+class Individual(Generic[Source]):
+    """Runs that are taken for one face, in the order of time."""
+
+    def __init__(self, run: Run[Source], setting: Setting) -> None:
+        #: The usual x, y and width of the face.
+        self.seat, self.seconds = run.seat, run.seconds
+        self.appearance = Appearance()
+        self.appearance.merge(run.appearance)
+        self.runs, self._setting = [run], setting
+
+    @property
+    def width(self) -> float:
+        return float(self.seat[2])
+
+    @property
+    def sure(self) -> int:
+        return sum(run.sure for run in self.runs)
+
+    @property
+    def passing(self) -> bool:
+        """Whether the face only crosses the picture, and settles nowhere."""
+        centres = np.concatenate([run.places[:, :2] for run in self.runs])
+        return seating.passes(centres, self.width, self.seconds)
+
+    def absorb(self, other: Individual[Source]) -> None:
+        for run in other.runs:
+            bisect.insort(self.runs, run, key=lambda run: run.start)
+        self.seconds += other.seconds
+        self.seat = self.seat + (other.seat - self.seat) * other.seconds / self.seconds
+        self.appearance.merge(other.appearance)
+
+    def joints(self, other: Individual[Source]) -> list[Joint] | None:
+        """The runs of the two that follow each other, or None if they were ever in view together."""
+        joints = []
+        for run in other.runs:
+            n = bisect.bisect(self.runs, run.start, key=lambda run: run.start)
+            joints += [Joint(earlier, run, self._setting) for earlier in self.runs[max(n - 1, 0) : n]]
+            joints += [Joint(run, later, self._setting) for later in self.runs[n : n + 1]]
+        return None if any(joint.gap < 0 for joint in joints) else joints
+
+    def switches(self, other: Individual[Source]) -> list[Joint]:
+        return [joint for joint in self.joints(other) or [] if joint.is_switch]
+
+    def same_room(self, other: Individual[Source]) -> bool | None:
+        """Whether two faces that have the picture in turn have the same scenery; None if that is unclear."""
+        changes = [joint.scenery_change for joint in self.joints(other) or []]
+        least = min(filter(math.isfinite, changes), default=math.nan)
+        return least < _SAME_ROOM if least < _SAME_ROOM or least > _OTHER_ROOM else None
+
+    def takes_turns_with(self, other: Individual[Source]) -> bool:
+        """Whether the picture switches between the two, and their looks do not show them to be one."""
+        switches = self.switches(other)
+        if not switches:
+            return False
+        difference = self.appearance.difference(other.appearance)
+        if self.same_room(other) is False:
+            return difference is None or difference > SAME_FACE
+        if difference is None:
+            seen = self.appearance.thumbnails and other.appearance.thumbnails
+            return bool(seen) and all(joint.is_blind for joint in switches)
+        # One person may look a little different after a cut, but not back and forth.
+        return difference > (SAME_FACE if len(switches) > 1 else OTHER_FACE)
+
+    def shared_frames(self, other: Individual[Source]) -> list[tuple[Run[Source], Run[Source], range]]:
+        """Each pair of runs that overlap, with the frames in which they do."""
+        pairs = []
+        for run in other.runs:
+            first = bisect.bisect(self.runs, run.frame, key=lambda run: run.stop)
+            last = bisect.bisect_left(self.runs, run.stop, key=lambda run: run.frame)
+            pairs += [(own, run) for own in self.runs[first:last]]
+        return [(a, b, range(max(a.frame, b.frame), min(a.stop, b.stop))) for a, b in pairs]
