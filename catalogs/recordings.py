@@ -23,7 +23,7 @@ _DEGREES = re.compile(r"(?<=[\d.,])\s*(?:[°º˚]|deg(?:s|rees?)?\.?)$", re.IGNO
 
 
 def from_files(paths: Sequence[Path], people: Sequence[str] | None) -> dict[str, Session]:
-    """A session for each file, named by its stem."""
+    """A session for each file, named by its stem. `people` are in reading order."""
     names = [cells.clean(name) for name in people or []]
     if isinstance(people, str) or not all(names) or len(set(names)) < len(names):
         raise InputError(

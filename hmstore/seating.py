@@ -149,7 +149,8 @@ def question(faces: Sequence[str], people: Mapping[str, Position]) -> str:
     """
     count, names = len(faces), list(people)
     listed = "; ".join(f"face {number} {face}" for number, face in enumerate(faces, start=1))
-    shown = f"shows {_WORDS[count] if count < len(_WORDS) else count} {'face that stays' if count == 1 else 'faces that stay'}"
+    number = _WORDS[count] if count < len(_WORDS) else count
+    shown = "shows one face that stays" if count == 1 else f"shows {number} faces that stay"
     if count > MOST_PEOPLE:
         doubt = f"and at most {MOST_PEOPLE} people can be taken from one file"
     elif names:

@@ -20,6 +20,7 @@ from hmstore.store import Store
 WARNING = "This folder shows faces. Keep it as private as the videos."
 
 _NOTICE = "SHOWS-FACES.txt"
+_LISTED = 3
 _OURS = re.compile(r"[0-9a-f]{20}\.(js|mp4|part)")
 
 
@@ -130,10 +131,19 @@ def _write_session(session: _PlannedSession, folder: Path) -> dict[str, Any]:
         "name": session.name,
         "data": script,
         "views": views,
-        "coverage": " / ".join(f"{int(100 * person['coverage'] + 1e-6)}%" for person in people),
+        "coverage": _coverage(people),
         "flags": ", ".join(flags),
         "doubts": sum(len(person["doubts"]) for person in people),
     }
+
+
+def _coverage(people: list[dict[str, Any]]) -> str:
+    """Each person's share of tracked frames, or the range of those if a line would not hold them."""
+    shares = [int(100 * person["coverage"] + 1e-6) for person in people]
+    if len(shares) <= _LISTED:
+        return " / ".join(f"{share}%" for share in shares)
+    spread = f"{min(shares)} to {max(shares)}" if min(shares) < max(shares) else shares[0]
+    return f"{len(shares)} people, {spread}%"
 
 
 def _views(cameras: list[proxies.Camera], folder: Path, duration: float) -> tuple[list[dict[str, Any]], str]:

@@ -246,7 +246,9 @@ def test_a_folder_gives_a_session_for_each_recording(tmp_path):
     assert catalog.variables["group"].values.tolist() == ["1", "", ""]
     assert hm.catalogs.read(tmp_path / "b.csv").sessions[0].recordings[0].people == {}
     with pytest.raises(InputError, match="each of several once"):
-        hm.catalogs.read(tmp_path, people=["a", "b", "c"])
+        hm.catalogs.read(tmp_path, people=["a", "b", "a"])
+    with pytest.raises(InputError, match="9 people are named, and a file can give 8"):
+        hm.catalogs.read(tmp_path, people=list("abcdefghi"))
     with pytest.raises(InputError, match=r'does not exist. Did you mean "c\.mp4"'):
         hm.catalogs.read(tmp_path / "cc.mp4")
 

@@ -85,6 +85,42 @@ def test_a_passer_by_does_not_take_an_empty_seat(read):
     assert whose(read(together(*faces, tagged(STILL - 600, 3).iloc[15:30]), TWO)) == [{1}, {2}]
 
 
+def gallery(*places):
+    return together(*(openface(STILL + x, STILL + y, angles=[0, 0, n]) for n, (x, y) in enumerate(places, 1)))
+
+
+@pytest.mark.parametrize(
+    "places",
+    [
+        [(-400, 20), (0, -30), (400, 0)],
+        [(-200, -190), (200, -210), (0, 200)],
+        [(x, y) for y in (-200, 200) for x in (-480, -160, 160, 480)],
+    ],
+)
+def test_any_number_of_people_is_read_in_reading_order(read, tmp_path, places):
+    table = gallery(*places).sample(frac=1, random_state=0).sort_values("frame", kind="stable")
+    data = read(table, {})
+    assert list(data["spouse"].values) == [f"person{n + 1}" for n in range(len(places))]
+    assert whose(data) == [{n + 1} for n in range(len(places))]
+    assert whose(read(table, {"last": len(places), "first": 1})) == [{len(places)}, {1}]
+    with pytest.raises(InputError, match=r"does not settle who a is: face 1 at x=.*pixel box"):
+        read(table, {"a": "1 of 5"})
+
+
+def test_two_names_for_a_stacked_pair_go_from_the_top(read):
+    assert whose(read(gallery((20, -200), (-20, 200)), TWO)) == [{1}, {2}]
+
+
+def test_someone_who_walks_through_is_not_counted(read):
+    walker = openface(np.linspace(-600, 600, N), STILL - 250, angles=[0, 0, 3])
+    assert whose(read(together(tagged(STILL - 200, 1), tagged(STILL + 200, 2), walker), {})) == [{1}, {2}]
+
+
+def test_nine_people_are_refused(read):
+    with pytest.raises(InputError, match="9 people, and a file can give 8"):
+        read(gallery(*[(x, y) for y in (-250, 0, 250) for x in (-400, 0, 400)]), {})
+
+
 @pytest.mark.parametrize(
     ("faces", "people", "message"),
     [

@@ -1,9 +1,15 @@
 const $ = (id) => document.getElementById(id);
-const PERSON_COLOURS = ["#56B4E9", "#E69F00", "#F0E442", "#CC79A7", "#009E73"];
+const PERSON_COLOURS = ["#56B4E9", "#E69F00", "#F0E442", "#CC79A7", "#2BC79A", "#FF7F6B", "#C3B1FF", "#D9DDE3"];
 const CHANNEL_COLOURS = { pitch: "#A18BFF", y: "#A18BFF", yaw: "#9BE564", x: "#9BE564" };
 const INK = "#E8EAED";
 
-const personColour = (spouse) => PERSON_COLOURS[STUDY.spouses.indexOf(spouse) % PERSON_COLOURS.length];
+// A role has one colour throughout, unless the store has too many roles: then those of a session differ.
+function personColour(spouse) {
+  const few = STUDY.spouses.length <= PERSON_COLOURS.length;
+  const roles = few ? STUDY.spouses : player.session.people.map((person) => person.spouse);
+  return PERSON_COLOURS[roles.indexOf(spouse) % PERSON_COLOURS.length];
+}
+
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const percent = (share) => `${Math.floor(share * 100 + 1e-6)}%`;
 

@@ -27,8 +27,7 @@ function sessionLoaded(session) {
   say("");
   player.open(session);
   $("name").textContent = session.name;
-  $("traces").style.height = `${RULER + 44 * session.people.flatMap((person) => person.traces).length}px`;
-  $("strips").style.height = `${RULER + 20 * session.people.length}px`;
+  sizeTimeline(session);
   notes.seen = [...notes.seen.filter((name) => name !== session.name), session.name];
   notes.save();
   $("sessions").children[review.index].scrollIntoView({ block: "nearest" });

@@ -2,6 +2,13 @@
 const GUTTER = 160;
 const TRACE_SECONDS = 30;
 const RULER = 20;
+// Heights in pixels: a trace's lane, and one with a single line of text; a coverage strip, and a thin one.
+const LANE = 44;
+const THIN_LANE = 22;
+const STRIP = 20;
+const THIN_STRIP = 15;
+// More lanes than this would leave no room for the video.
+const MOST_LANES = 6;
 const SHADES = { gap: "#30353C", doubt: "#F0E442", marked: "#E0301E", excluded: "#8A8F98" };
 
 function traceSpan() {
@@ -29,34 +36,53 @@ function ruled(canvas, [from, to]) {
   return { pen, x, shade, width, height: height - RULER };
 }
 
+// Everyone's traces. If those are too many: the chosen person's, or else each person's first.
+function lanesShown() {
+  const { people } = player.session;
+  const all = people.flatMap((person) => person.traces.map((trace) => [person, trace]));
+  if (all.length <= MOST_LANES) return all;
+  const chosen = all.filter(([person]) => person.spouse === review.spouse);
+  return chosen.length ? chosen : people.map((person) => [person, person.traces[0]]);
+}
+
+// The heights hold for the whole session, so that choosing a person does not move the video.
+function sizeTimeline({ people }) {
+  const lanes = people.flatMap((person) => person.traces).length;
+  const crowded = lanes > MOST_LANES;
+  const height = crowded ? Math.max(4 * LANE, people.length * THIN_LANE) : lanes * LANE;
+  $("traces").style.height = `${RULER + height}px`;
+  $("strips").style.height = `${RULER + people.length * (crowded ? THIN_STRIP : STRIP)}px`;
+}
+
 function drawTraces(pending) {
   const span = traceSpan();
   const sheet = ruled($("traces"), span);
-  const lanes = player.session.people.flatMap((person) => person.traces.map((trace) => [person, trace]));
+  const lanes = lanesShown();
   const tall = sheet.height / lanes.length;
   for (const [n, [person, trace]] of lanes.entries()) {
     const top = n * tall;
     sheet.shade("#0E1013", ...span, top, tall - 3);
     for (const [start, end] of trace.gaps) sheet.shade(SHADES.gap, start, end, top, tall - 3);
     if (trace === person.traces[0]) drawDoubts(sheet, person, top);
-    drawLaneLabel(sheet.pen, person, trace, top + tall / 2);
+    drawLaneLabel(sheet.pen, person, trace, top + tall / 2, tall >= 0.75 * LANE);
     drawLines(sheet, trace, span, top, tall - 3);
     drawRejections(sheet, person, pending, top, tall - 3, "60");
   }
   drawPlayhead(sheet);
 }
 
-function drawLaneLabel(pen, person, trace, middle) {
+function drawLaneLabel(pen, person, trace, middle, roomy) {
+  const line = roomy ? middle - 9 : middle - 1;
   pen.fillStyle = personColour(person.spouse);
-  pen.fillText(person.spouse, 0, middle - 9, 58);
+  pen.fillText(person.spouse, 0, line, 58);
   let left = 64;
   for (const channel of trace.channels) {
     pen.fillStyle = CHANNEL_COLOURS[channel] ?? INK;
-    pen.fillText(channel, left, middle - 9, GUTTER - left - 4);
+    pen.fillText(channel, left, line, GUTTER - left - 4);
     left += pen.measureText(channel).width + 5;
   }
   pen.fillStyle = "#9AA0A6";
-  pen.fillText(trace.range, 0, middle + 6, GUTTER - 8);
+  if (roomy) pen.fillText(trace.range, 0, middle + 6, GUTTER - 8);
 }
 
 function drawLines({ pen, x }, trace, [from, to], top, tall) {

@@ -17,7 +17,7 @@ from hmstore.tracking.video import Frame
 #: Seconds between looks near a known face, between searches of the picture, and until a face is lost.
 LOOK_EVERY, SEARCH_EVERY, LOST_AFTER = 0.33, 1.0, 1.0
 #: Seconds between searches while as many faces are held as were expected.
-SEARCH_IDLY = 4.0
+SEARCH_IDLY = 2.0
 SMALLEST_SIDE = 44
 #: Faces that are followed at once. It takes more than there may be people to tell that there are too many.
 _MOST_FACES = MOST_PEOPLE + 4

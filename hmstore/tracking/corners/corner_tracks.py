@@ -32,8 +32,8 @@ _FLOW = {"winSize": (13, 13), "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CR
 _QUALITY, _ALONG_SIDE, _NEAREST = 0.05, 16, 5
 #: Flow looks this share of a side around its points, and so many pixels more. A level covers so many.
 _REACH, _BORDER, _PER_LEVEL = 0.2, 8, 9
-#: A thumbnail shows this share of the square.
-_THUMBNAIL = 0.95
+#: A thumbnail is so many sides wide. The square jitters too much to tell people by their features alone.
+_THUMBNAIL = 1.6
 #: The frames for which there is room at first.
 _ROWS = 256
 
@@ -55,9 +55,10 @@ class Tracks:
         rows = len(time) + _ROWS
         #: Per frame: how much the face's pixels changed, and the background's step.
         self.around: Array = np.full((rows, 4), np.nan)
-        # Per frame: each slot's point; the kept tracks' summed step and their number; the face's square.
+        # Per frame: each slot's point; the kept tracks' summed step and their number, and the number of
+        # all tracks that led into it; the face's square.
         self.points: Array = np.zeros((rows, SLOTS, 2), np.float32)
-        self.sums: Array = np.zeros((rows, 3))
+        self.sums: Array = np.zeros((rows, 4))
         self.squares: Array = np.zeros((rows, 3))
 
     @property
@@ -92,6 +93,7 @@ class Tracks:
         if good.mean() < 0.5 or surprise > max(_JOLT, _ACCELERATION * interval**2):
             good[:], step = False, np.zeros(2)
         self.points[self.now, slots], self.velocity = new, step / interval
+        self.sums[self.now, 3] = good.sum()
         self.close(slots[~good], self.now)
         # Travel fades, or flow's noise would add up to a movement.
         self.travel = self.travel * math.exp(-interval / STILL_SECONDS) + step
@@ -144,6 +146,7 @@ class Tracks:
     def leave(self, face: Square, stop: int) -> None:
         """Close all tracks. If their face never moved, it was background, whatever they did one by one."""
         self.close(np.flatnonzero(self.open), stop)
+        self.sums[stop:] = 0
         is_brief = stop == len(self.time) and self.time[-1] - self.time[self.since] <= STILL_SECONDS
         if not (face.has_moved or is_brief):
             self.sums[self.since :] = 0

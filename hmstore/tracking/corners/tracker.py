@@ -30,7 +30,7 @@ _FOUND_SHARE = 0.5
 
 
 class Stretch(NamedTuple):
-    """Frames in which one square's tracks gave every step, and those of them in which it was detected."""
+    """Frames that one square's tracks join, and those of them in which it was detected."""
 
     tracks: Tracks
     frames: slice
@@ -40,7 +40,7 @@ class Stretch(NamedTuple):
     def steps(self) -> Array:
         """The kept tracks' mean step into each frame. None leads into the first."""
         sums = self.tracks.sums[self.frames][1:]
-        return np.vstack([np.full(2, np.nan), sums[:, :2] / sums[:, 2:]])
+        return np.vstack([np.full(2, np.nan), sums[:, :2] / np.where(sums[:, 2:3] > 0, sums[:, 2:3], np.nan)])
 
 
 def observe(path: Path, expected: int, until: float) -> Company[Stretch]:
@@ -67,8 +67,8 @@ def observe(path: Path, expected: int, until: float) -> Company[Stretch]:
 
 
 def _stretches(tracks: Tracks, cuts: Cuts) -> list[Stretch]:
-    """Divide a square's frames wherever a step is missing or the picture was cut."""
-    stepped = tracks.sums[: len(tracks.time), 2] > 0
+    """Divide a square's frames wherever no track led on or the picture was cut."""
+    stepped = tracks.sums[: len(tracks.time), 3] > 0
     for frames in _unbroken(stepped):
         place = np.median(tracks.squares[frames], axis=0) / [1, 1, SQUARE]
         stepped[cuts.among(frames.start, frames.stop, place)] = False
@@ -133,7 +133,7 @@ def _fill(person: xr.Dataset, stretches: list[Stretch], scale: float) -> None:
     width = float(np.median(sides)) / SQUARE
     cadence = Cadence.of(time, around[:, 0], steps / width)
     camera = Camera.of(time, around[:, 1:], steps, width, cadence.fresh)
-    half = squares[:, 2:] / SQUARE * schema.BOX_SIDE / 2
+    half = np.where(np.isnan(steps[:, :1]), np.nan, squares[:, 2:]) / SQUARE * schema.BOX_SIDE / 2
     person["motion"][:] = camera.motion(time, steps) / width
     person["box"][:] = scale * np.hstack([squares[:, :2] - half, squares[:, :2] + half])
     person["face_width"][...], person["camera_moved"][...] = scale * width, camera.share

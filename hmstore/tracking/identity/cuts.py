@@ -20,6 +20,8 @@ _REACH, _FEWEST = 1.0, 2
 _LEAST_SHARE, _NEIGHBOURS = 0.25, 5
 #: It is so many times as large as in any of those, or larger by so much. Dropped frames do less.
 _SUDDEN, _LEAP = 6, 0.5
+#: So many times as large is a jolt: it may be a cut while someone moves, or only a quick movement.
+JOLT = 1.5
 #: The samples themselves are kept once in so many frames, and at most so many of those give a scenery.
 _KEPT_EVERY, _MOST_KEPT = 10, 15
 
@@ -44,7 +46,7 @@ class Cuts:
             before, self._size = samples, frame.display.reduced
             yield frame
 
-    def among(self, start: int, stop: int, place: Array) -> Array:
+    def among(self, start: int, stop: int, place: Array, *, ratio: float = _SUDDEN) -> Array:
         """Those of these frames that are the first after a cut around a place: x, y and a face's width."""
         around = self._around(place)
         bits = np.frombuffer(self._bits, np.uint8).reshape(-1, around.size // 8)
@@ -56,7 +58,7 @@ class Cuts:
         shares = np.pad(shares, (low - start + _NEIGHBOURS, stop + _NEIGHBOURS - high))
         windows = sliding_window_view(shares, 2 * _NEIGHBOURS + 1)
         own, others = windows[:, _NEIGHBOURS], np.delete(windows, _NEIGHBOURS, axis=1).max(axis=1)
-        sudden = (own > _SUDDEN * others) | (own > others + _LEAP)
+        sudden = (own > ratio * others) | (own > others + _LEAP)
         return start + np.flatnonzero((own > _LEAST_SHARE) & sudden)
 
     def scenery(self, start: int, stop: int) -> Array | None:

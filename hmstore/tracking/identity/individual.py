@@ -10,12 +10,16 @@ import numpy as np
 
 from hmstore import seating
 from hmstore.schema import Array
-from hmstore.tracking.identity.appearance import OTHER_FACE, SAME_FACE, Appearance
+from hmstore.tracking.identity.appearance import SAME_FACE, Appearance
 from hmstore.tracking.identity.cuts import changed_share
 from hmstore.tracking.identity.runs import Run, Setting, Source
 
 #: One run follows another promptly within so many seconds, and across a cut within so many.
 _PROMPT, _AFTER_CUT = 0.5, 1.5
+#: The most that one face differs from itself across a single cut.
+_AFTER_ONE_CUT = 0.75
+#: So many jolts between two faces, at this share of the changes from one to the other, are no accident.
+_JOLTS_AS_PROOF, _JOLTED_SHARE = 3, 0.75
 #: Under this share of the picture changes between two shots from one camera, and over that between rooms.
 _SAME_ROOM, _OTHER_ROOM = 0.35, 0.6
 
@@ -66,11 +70,6 @@ class Joint(NamedTuple):
         """Whether another face's run breaks off too, as at a new shot."""
         return self.earlier in self.setting.end_together
 
-    @property
-    def is_switch(self) -> bool:
-        """Whether this is a cut for one face only."""
-        return self.is_cut and not self.is_for_everyone
-
 
 class Individual(Generic[Source]):
     """Runs that are taken for one face, in the order of time."""
@@ -113,7 +112,13 @@ class Individual(Generic[Source]):
         return None if any(joint.gap < 0 for joint in joints) else joints
 
     def switches(self, other: Individual[Source]) -> list[Joint]:
-        return [joint for joint in self.joints(other) or [] if joint.is_switch]
+        """The cuts from either to the other. Jolts count too if they come at most changes between the two."""
+        joints = [joint for joint in self.joints(other) or [] if not joint.is_for_everyone]
+        prompt = [joint for joint in joints if joint.is_prompt]
+        jolts = sum(joint.earlier in self._setting.jolted for joint in prompt)
+        if jolts >= max(_JOLTS_AS_PROOF, _JOLTED_SHARE * len(prompt)):
+            return prompt
+        return [joint for joint in joints if joint.is_cut]
 
     def same_room(self, other: Individual[Source]) -> bool | None:
         """Whether two faces that have the picture in turn have the same scenery; None if that is unclear."""
@@ -133,7 +138,7 @@ class Individual(Generic[Source]):
             seen = self.appearance.thumbnails and other.appearance.thumbnails
             return bool(seen) and all(joint.is_blind for joint in switches)
         # One person may look a little different after a cut, but not back and forth.
-        return difference > (SAME_FACE if len(switches) > 1 else OTHER_FACE)
+        return difference > (SAME_FACE if len(switches) > 1 else _AFTER_ONE_CUT)
 
     def shared_frames(self, other: Individual[Source]) -> list[tuple[Run[Source], Run[Source], range]]:
         """Each pair of runs that overlap, with the frames in which they do."""

@@ -47,7 +47,12 @@ def _misfit(known: _Face, new: _Face, joints: list[Joint]) -> float:
     """How unlike two faces are. Where the picture is cut from one person to the next, the room tells too."""
     difference = known.appearance.difference(new.appearance)
     if not any(joint.is_blind for joint in joints):
-        return _UNKNOWN_MISFIT if difference is None else difference
+        if difference is None:
+            return _UNKNOWN_MISFIT
+        # A single thumbnail may show a hand or a toy.
+        is_glimpse = min(known.appearance.thumbnails, new.appearance.thumbnails) == 1
+        goes_on = any(joint.is_prompt and not joint.is_cut for joint in joints)
+        return min(difference, _UNKNOWN_MISFIT) if is_glimpse and goes_on and not new.passing else difference
     same_room = known.same_room(new)
     if same_room and not known.switches(new):
         return _UNKNOWN_MISFIT if difference is None else difference / _ROOM_ALLOWANCE

@@ -12,7 +12,7 @@ import numpy as np
 
 from hmstore.schema import Array
 from hmstore.tracking.identity.appearance import Appearance
-from hmstore.tracking.identity.cuts import Cuts
+from hmstore.tracking.identity.cuts import JOLT, Cuts
 from hmstore.tracking.video import Frame
 
 Source = TypeVar("Source")
@@ -98,8 +98,10 @@ class Setting:
         self.size, self.scale = frame.display.reduced, frame.scale
         starts, ends = np.array([(run.start, run.end) for run in runs]).reshape(-1, 2).T
         #: The runs that begin at a cut, and those that end at one.
-        self.cut_in = {run for run in runs if _is_cut(cuts, run.frame, run.first)}
-        self.cut_out = {run for run in runs if _is_cut(cuts, run.stop, run.last)}
+        self.cut_in = {run for run in runs if len(cuts.among(*_about(run.frame), run.first))}
+        self.cut_out = {run for run in runs if len(cuts.among(*_about(run.stop), run.last))}
+        #: Those that end at what may be one.
+        self.jolted = {run for run in runs if len(cuts.among(*_about(run.stop), run.last, ratio=JOLT))}
         #: Those that end when another does, and the scenery of those with nobody else in view.
         self.end_together: set[Run[Any]] = set()
         self.alone: dict[Run[Any], Array | None] = {}
@@ -110,8 +112,8 @@ class Setting:
                 self.alone[run] = cuts.scenery(run.frame, run.stop)
 
 
-def _is_cut(cuts: Cuts, frame: int, place: Array) -> bool:
-    return len(cuts.among(frame - _FRAMES_AT_ONCE, frame + _FRAMES_AT_ONCE + 1, place)) > 0
+def _about(frame: int) -> tuple[int, int]:
+    return frame - _FRAMES_AT_ONCE, frame + _FRAMES_AT_ONCE + 1
 
 
 def _only(runs: Array) -> bool:
