@@ -105,7 +105,7 @@ class Follower:
     def follow(self, before: Pyramid, after: Pyramid, everyone: Sequence[Place]) -> bool:
         """Move on to the next frame, and say whether the head is still held."""
         frame, step = after.frame, self._patches.follow(before, after)
-        if step is None:
+        if step is None or self.trail.is_cut_by(step):
             return False
         self.trail.add_step(frame.time, step, self._backdrop.step(before, after, self, everyone, step.change))
         self.evidence.add_step(frame.time, step)

@@ -46,6 +46,8 @@ _OF_STEP = [*_SIGNED, "doubt", "support", "change", "shaped"]
 # A thing stays put if it goes under so many face widths in so many seconds, in this share of its time.
 _FIXED, _MOMENT, _MOSTLY = 0.01, 0.5, 0.75
 _SOUND_SUPPORT, _WHOLE_SUPPORT = 0.6, 0.85
+#: At a cut the pixels change so many times as much as in any of so many steps before.
+_LEAP, _BEFORE_CUT = 4, 3
 
 
 class _Log:
@@ -118,6 +120,13 @@ class Trail:
         starts = np.searchsorted(time, np.arange(time[0], time[-1], _MOMENT))
         travel = np.hypot(*np.add.reduceat(self.steps["shift"], starts).T)
         return bool(np.quantile(travel, _MOSTLY) < _FIXED * np.median(self.sightings["width"]))
+
+    def is_cut_by(self, step: Step) -> bool:
+        """Whether a step is a cut to a like face: many patches fail at once, and the pixels leap."""
+        recent = self.steps[-_BEFORE_CUT:]
+        if step.support >= _SOUND_SUPPORT or recent["support"][-1] < _WHOLE_SUPPORT:
+            return False
+        return len(self) > 1 and bool(step.change > _LEAP * np.nanmax(recent["change"], initial=0))
 
     def add_step(self, time: float, step: Step, backdrop: Array) -> None:
         flow = step.shift, step.turn, step.doubt, step.support, step.change
