@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import warnings
 from typing import Any
@@ -15,6 +16,9 @@ from hmstore.errors import HmstoreError
 
 __all__ = ["SOME_FAILED", "main"]
 
+#: At Python's own 700, a fifth of a command's start goes on looking for garbage among imported modules.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
 
 class _Commands(click.Group):
     """Shows errors and warnings as plain lines."""
@@ -23,6 +27,7 @@ class _Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
             try:

@@ -30,7 +30,7 @@ _SHAPES = 500
 
 
 def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: Lens) -> None:
-    """Write one person's series into their arrays, which start as NaN."""
+    """Write one person's series into their arrays, which start as NaN. It uses the trails up."""
     out = {str(name): array.values for name, array in person.items()}
     sightings, time = np.concatenate([trail.sightings for trail in trails]), person["time"].values
     meshed = sightings["meshed"]
@@ -59,6 +59,8 @@ def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: Lens) -> N
         out["box"][series.frames][support == 0] = out["confidence"][series.frames][support == 0] = np.nan
     cadence.mend(person)
     out["face_width"][...] = width * scale
+    for trail in trails:
+        trail.forget()
     out["fov"][...], out["camera_moved"][...] = lens.fov, camera.share
 
 

@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from hmstore.schema import Array
 from hmstore.tracking.mesh.least_squares import fuse
@@ -62,11 +62,11 @@ def fast_noise(turns: Array, variance: Array, intervals: Array, broken: Array) -
     taps = np.sinc(2 * _FAST / rate * lags) * np.hamming(len(lags))
     speeds = turns / intervals[:, None]
     speeds[0] = speeds[1]
-    fast = (speeds - ndimage.convolve1d(speeds, taps / taps.sum(), axis=0)) * intervals[:, None]
+    fast = (speeds - scipy.ndimage.convolve1d(speeds, taps / taps.sum(), axis=0)) * intervals[:, None]
     noise, power = (
-        ndimage.uniform_filter1d(squares, len(lags)) for squares in (variance, (fast**2).mean(axis=1))
+        scipy.ndimage.uniform_filter1d(squares, len(lags)) for squares in (variance, (fast**2).mean(axis=1))
     )
-    clear = ~ndimage.maximum_filter1d(broken, len(lags))
+    clear = ~scipy.ndimage.maximum_filter1d(broken, len(lags))
     return np.asarray(fast * (clear * np.minimum(1, noise / np.maximum(power, 1e-15)))[:, None])
 
 

@@ -175,6 +175,10 @@ class Trail:
         self.appearance.merge(later.appearance)
         self._meshed, self.ends_covered = later._meshed, later.ends_covered
 
+    def forget(self) -> None:
+        """Free the memory of a trail that has been used."""
+        self._steps, self._sightings, self._meshes = _Log(STEP), _Log(SIGHTING), _Log(MESH)
+
     def disown(self) -> None:
         """Mark the steps since the last sighting before this frame as not to be believed."""
         at = self.sightings["at"][-2:]

@@ -6,7 +6,7 @@ Rotations take the face's axes to the camera's, so their last row is the line of
 from __future__ import annotations
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from hmstore.schema import Array
 from hmstore.tracking.mesh.face import MIRROR
@@ -37,9 +37,10 @@ _HYSTERESIS = 3.0
 
 def hidden(rotations: Array) -> Array:
     """(frame, landmark): whether the turn of the head hides a landmark."""
-    away = np.degrees(np.arctan2(rotations[:, 2, :1], rotations[:, 2, 2:])) * np.sign(_LIMIT)
+    yaw = np.degrees(np.arctan2(rotations[:, 2, :1], rotations[:, 2, 2:])).astype("f4")
+    away = yaw * np.sign(_LIMIT).astype("f4")
     surely, maybe = away > HIDDEN_BEYOND, away > HIDDEN_BEYOND - _HYSTERESIS
-    return np.asarray(ndimage.binary_propagation(surely, np.ones((3, 1), bool), maybe))
+    return np.asarray(scipy.ndimage.binary_propagation(surely, np.ones((3, 1), bool), maybe))
 
 
 def facing(rotations: Array) -> Array:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import scipy
 import xarray as xr
-from scipy import ndimage
 
 from hmstore import ops
 from hmstore.schema import Array
@@ -42,6 +42,8 @@ _JUMP, _LEAST_JUMP = 2.5, 10
 _AT_REST, _RARELY = 0.0015, 0.05
 # Pictures that came at an even rate get the mean time of so many.
 _EVEN_OVER = 13
+# So many values are interpolated at once.
+_AT_ONCE = 3_000_000
 
 
 def change_between(before: Array, after: Array, centre: Array, width: float) -> float:
@@ -84,7 +86,8 @@ class Cadence:
                 if name == "motion":
                     array.values[1:][self.frozen[:-1]] = np.nan
                 if not self.fresh.all() and len(self.taken) > 1:
-                    array.values[:] = ops.interpolate(self._own(array), time=time)
+                    for part in _parts(array):
+                        part.values[:] = ops.interpolate(self._own(part), time=time)
 
     def _own(self, array: xr.DataArray) -> xr.DataArray:
         own = array.isel(frame=self.fresh).assign_coords(time=("frame", self.taken))
@@ -92,6 +95,13 @@ class Cadence:
             return own
         steps = array.values * np.diff(array["time"], prepend=np.nan)[:, None]
         return own.copy(data=joined(steps, self.fresh) / np.diff(self.taken, prepend=np.nan)[:, None])
+
+
+def _parts(array: xr.DataArray) -> list[xr.DataArray]:
+    """The array, or a view of each of its points if it is too large to copy."""
+    if "point" not in array.dims or array.size < _AT_ONCE:
+        return [array]
+    return [array.isel(point=slice(n, n + 1)) for n in range(array.sizes["point"])]
 
 
 def joined(steps: Array, fresh: Array) -> Array:
@@ -107,7 +117,7 @@ def intervals_of(time: Array) -> Array:
 
 def runs(chosen: Array) -> list[tuple[int, int]]:
     """The start and stop of each run of chosen frames."""
-    return [(run.start, run.stop) for (run,) in ndimage.find_objects(ndimage.label(chosen)[0])]
+    return [(run.start, run.stop) for (run,) in scipy.ndimage.find_objects(scipy.ndimage.label(chosen)[0])]
 
 
 def _frames_in(seconds: float, time: Array) -> int:
@@ -147,7 +157,9 @@ def _stops_and_goes_on(moves: Array) -> bool:
 def _by_habit(sure: Array, likely: Array, span: int) -> Array:
     """The sure copies, and where those are common the likely ones, in holds of the usual length."""
     starts = sure & ~np.r_[False, sure[:-1]]
-    holds, frames = (span * ndimage.uniform_filter1d(1.0 * x, span, mode="constant") for x in (starts, sure))
+    holds, frames = (
+        span * scipy.ndimage.uniform_filter1d(1.0 * x, span, mode="constant") for x in (starts, sure)
+    )
     copies = sure.copy()
     for start, stop in runs(likely & (np.rint(holds) >= _COMMON)):
         if not sure[start:stop].all():
@@ -211,8 +223,10 @@ def _freezes(time: Array, change: Array, sizes: Array) -> Array:
             moved = np.flatnonzero(~settling[max(start - 2 * span, 0) : start][::-1])
             held[start - (moved[0] if len(moved) else 2 * span) : stop] = True
     shortest = np.ones(max(span, _LEAST_SILENCE))
-    held, long = ndimage.binary_opening(held, shortest), ndimage.binary_opening(silent, shortest)
-    grain = _grain(change[ndimage.binary_opening(~long & (sizes < _AT_REST), np.ones(span // 2 + 1))], span)
+    held, long = scipy.ndimage.binary_opening(held, shortest), scipy.ndimage.binary_opening(silent, shortest)
+    grain = _grain(
+        change[scipy.ndimage.binary_opening(~long & (sizes < _AT_REST), np.ones(span // 2 + 1))], span
+    )
     for start, stop in runs(held):
         # Where a face at rest shows grain, a silence that does not fade out again is no stillness.
         if grain and long[start:stop].any() and (stop == len(time) or change[stop] > grain):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import ndimage
+import scipy
 
 from hmstore.schema import Array
 from hmstore.tracking.recording.backdrop import LULL, MOVING
@@ -41,8 +41,8 @@ class Camera:
         behind, own = backdrop[:, :2] / intervals / width, head / intervals / width
         # At a cut the background jumps too, and the head's step is missing.
         squares = np.where(np.isnan(behind + own), 0, behind**2).sum(axis=1)
-        speed = np.sqrt(ndimage.uniform_filter1d(squares, 1 + round(_AVERAGING * per_second)).clip(0))
-        spells = ndimage.maximum_filter1d(speed > MOVING, 1 + round(LULL * per_second))
+        speed = np.sqrt(scipy.ndimage.uniform_filter1d(squares, 1 + round(_AVERAGING * per_second)).clip(0))
+        spells = scipy.ndimage.maximum_filter1d(speed > MOVING, 1 + round(LULL * per_second))
         moving = np.zeros(len(time), bool)
         for start, stop in runs(spells):
             spell = slice(start, stop)

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from hmstore.schema import Array
 
@@ -38,10 +38,14 @@ class Lens:
         places = places - aim[:, :2]
         usual = np.nanmedian(places, axis=0)
         turns = self._towards(usual).inv() * self._towards(np.where(np.isnan(places), usual, places))
-        return np.asarray((turns * Rotation.from_rotvec(aim * [0, 0, -1])).as_matrix())
+        return np.asarray(
+            (turns * scipy.spatial.transform.Rotation.from_rotvec(aim * [0, 0, -1])).as_matrix()
+        )
 
-    def _towards(self, places: Array) -> Rotation:
+    def _towards(self, places: Array) -> scipy.spatial.transform.Rotation:
         """The shortest turns from the optical axis to the lines of sight through these pixels."""
         per_pixel = math.tan(math.radians(self.fov / 2)) / (self.size[0] / 2)
         x, y = ((places - np.divide(self.size, 2)) * per_pixel).T
-        return Rotation.from_quat(np.stack([-y, x, 0 * x, 1 + np.sqrt(1 + x**2 + y**2)], axis=-1))
+        return scipy.spatial.transform.Rotation.from_quat(
+            np.stack([-y, x, 0 * x, 1 + np.sqrt(1 + x**2 + y**2)], axis=-1)
+        )

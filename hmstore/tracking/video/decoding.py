@@ -102,7 +102,7 @@ def frames(path: str | os.PathLike[str]) -> Generator[Frame]:
 def read_ahead(frames: Iterator[Frame]) -> Generator[Frame]:
     """The same frames, decoded on a thread of their own. Close this before closing `frames`.
 
-    They come several in a row, or a decoder and a tracker on one core would drive each other out of its caches.
+    They come in batches, or on one core a decoder and a tracker would drive each other out of the caches.
     """
     with ThreadPoolExecutor(1) as decoder:
         in_context = functools.partial(decoder.submit, copy_context().run)
