@@ -10,11 +10,13 @@ from hmstore.tracking.mesh.flow import Step
 
 #: The detectors take many things for a face once, but not so many times: where a head has just been lost,
 #: anywhere else, and where something has come before one.
-PROOF_WHERE_LOST, PROOF, PROOF_WHERE_COVERED = 2, 4, 6
+PROOF_WHERE_LOST, PROOF, PROOF_WHERE_COVERED = 2, 4, 14
+# There, a sighting of which the mesh is sure counts so many times.
+_SURE_COUNTS = 3
 # Going so many face widths between two sightings is movement, and not noise.
 _MOVEMENT = 0.01
 # The share of a face's patches that is covered when something hides it.
-_SOME_COVER = 0.3
+SOME_COVER = 0.3
 # That a face was in plain view counts for so many seconds, radians of turn and face widths of travel.
 _RECENT, _TURNED_AWAY, _MOVED_AWAY = 1.2, 0.25, 0.5
 
@@ -25,7 +27,7 @@ class Evidence:
         self.found, self.needed, self.sightings = time, needed, 0
         #: Whether it has moved, as a picture on the wall would not.
         self.moved = False
-        self._time, self._plain, self._best_odds = time, -math.inf, -math.inf
+        self._time, self._plain, self._sure = time, -math.inf, 0
         # Flow's turn and shift since the face was last in plain view, and its shift since the last sighting.
         self._since_plain, self._since_seen = np.zeros(5), np.zeros(2)
 
@@ -37,8 +39,8 @@ class Evidence:
     @property
     def proven(self) -> bool:
         """Whether this is surely a head."""
-        sure = self._plain > self.found if self.suspect else self._best_odds > SURE
-        return sure or self.sightings >= self.needed
+        sure = self._plain > self.found if self.suspect else self._sure > 0
+        return sure or self.sightings + (_SURE_COUNTS - 1) * self._sure >= self.needed
 
     def add_step(self, time: float, step: Step) -> None:
         self._time = time
@@ -48,7 +50,7 @@ class Evidence:
 
     def add_sighting(self, odds: float, width: float) -> None:
         """`odds` are the mesh's, or -inf without one."""
-        self.sightings, self._best_odds = self.sightings + 1, max(self._best_odds, odds)
+        self.sightings, self._sure = self.sightings + 1, self._sure + (odds > SURE)
         self.moved = self.moved or _length(self._since_seen) > _MOVEMENT * width
         self._since_seen[:] = 0
         if odds > PLAIN:
@@ -57,7 +59,7 @@ class Evidence:
     def is_covered(self, cover: float, width: float) -> bool:
         """Whether this share of covered patches hides a face that was just plain, and has not gone away."""
         return (
-            cover > _SOME_COVER
+            cover > SOME_COVER
             and self._time - self._plain < _RECENT
             and _length(self._since_plain[:2]) < _TURNED_AWAY
             and _length(self._since_plain[3:]) < _MOVED_AWAY * width

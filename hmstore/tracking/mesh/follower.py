@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from hmstore.schema import Array
-from hmstore.tracking.mesh.evidence import Evidence
+from hmstore.tracking.mesh.evidence import SOME_COVER, Evidence
 from hmstore.tracking.mesh.eyelids import Eyelids
 from hmstore.tracking.mesh.face import PLAIN, SURE, Face
 from hmstore.tracking.mesh.flow import Patches, Step
@@ -134,6 +134,9 @@ class Follower:
     def _look(self, frame: Frame) -> bool:
         """Check flow against the networks. If they put the face elsewhere, flow has slid off it."""
         self._looked = frame.time
+        if self.evidence.suspect and self._patches.cover > SOME_COVER:
+            # It is coming apart, so it was part cover and part head.
+            return False
         refreshed = self._refresh(frame)
         found, covered = refreshed or self._detect(frame), self.covered
         if covered and not (isinstance(found, Face) and found.odds > PLAIN):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import abc
 import contextlib
 import functools
 import math
@@ -112,7 +111,7 @@ def _muted() -> Iterator[None]:
             os.close(original)
 
 
-class _Network(abc.ABC):
+class _Network:
     def __init__(self, path: Path) -> None:
         self._model = Interpreter(os.fspath(path), num_threads=1)
         with _muted():
@@ -122,24 +121,32 @@ class _Network(abc.ABC):
         self._input = self._model.tensor(picture["index"])
         self._outputs = [output["index"] for output in self._model.get_output_details()]
 
-    @abc.abstractmethod
-    def _show(self, frame: Frame, matrix: Array, picture: Array) -> None:
-        """Fill the network's input with a crop."""
+    @property
+    def _picture(self) -> Array:
+        """The network's input, to be filled. No reference to it may be held when the network runs."""
+        return np.asarray(self._input()[0])
 
-    def run(self, frame: Frame, matrix: Array) -> list[Array]:
-        self._show(frame, matrix, self._input()[0])
+    def _run(self) -> list[Array]:
         self._model.invoke()
         return [self._model.get_tensor(index) for index in self._outputs]
 
 
-class Mesher(_Network):
-    def _show(self, frame: Frame, matrix: Array, picture: Array) -> None:
-        exposure.as_skin(frame.grey(matrix, self.size), picture)
+def _rescale(crop: Array, out: Array, *, darkest: float) -> None:
+    cv2.addWeighted(crop, (1 - darkest) / 255, crop, 0, darkest, dst=out, dtype=cv2.CV_32F)
 
-    def __call__(self, frame: Frame, window: Window) -> tuple[Array, float]:
-        """A face's 468 points in pixels, z away from the camera, and the log odds that it is a face."""
+
+class Mesher(_Network):
+    def __call__(self, frame: Frame, window: Window, *, retouch: bool) -> tuple[Array, float]:
+        """A face's 468 points in pixels, z away from the camera, and the log odds that it is a face.
+
+        It finds more faces if they are `retouch`ed, but places the points best in their own colours.
+        """
         matrix = window.matrix(self.size)
-        points, odds = self.run(frame, matrix)
+        if retouch:
+            exposure.as_skin(frame.grey(matrix, self.size), self._picture)
+        else:
+            _rescale(frame.rgb(matrix, self.size), self._picture, darkest=0)
+        points, odds = self._run()
         (a, b, x), (c, d, y) = matrix.tolist()
         # The network counts from the corner of the first pixel, and the matrix from its centre.
         origin = x - (a + b) / 2, y - (c + d) / 2, 0
@@ -151,12 +158,12 @@ class LidGauge(_Network):
     # In the network's outline of the eye, the outer and the inner landmark of each lid.
     _UPPER, _LOWER = (11, 13), (3, 5)
 
-    def _show(self, frame: Frame, matrix: Array, picture: Array) -> None:
+    def _show(self, frame: Frame, matrix: Array) -> None:
         """Grey, which is quicker, and at full contrast: a dim eye that is shut is taken for half open."""
         flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (self.size, self.size)
         crop = cv2.warpAffine(frame.luma, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
         cv2.cvtColor(
-            cv2.normalize(crop, None, 0, 1, cv2.NORM_MINMAX, cv2.CV_32F), cv2.COLOR_GRAY2RGB, picture
+            cv2.normalize(crop, None, 0, 1, cv2.NORM_MINMAX, cv2.CV_32F), cv2.COLOR_GRAY2RGB, self._picture
         )
 
     def __call__(self, frame: Frame, window: Window, *, mirrored: bool) -> Array:
@@ -167,7 +174,8 @@ class LidGauge(_Network):
         matrix = window.matrix(self.size)
         if mirrored:
             matrix = matrix @ [[-1, 0, self.size - 1], [0, 1, 0], [0, 0, 1]]
-        down = self.run(frame, matrix)[0].reshape(-1, 3)[:, 1]
+        self._show(frame, matrix)
+        down = self._run()[0].reshape(-1, 3)[:, 1]
         return np.asarray((down.take(self._LOWER) - down.take(self._UPPER)) * window.side / self.size)
 
 
@@ -179,14 +187,12 @@ class HeadFinder(_Network):
     # Its first so many points are on the head.
     _HEAD = 11
 
-    def _show(self, frame: Frame, matrix: Array, picture: Array) -> None:
-        picture[:] = exposure.brightened(frame.rgb(matrix, self.size)) / np.float32(255)
-
     def __call__(self, frame: Frame, centre: Array, width: float, roll: float) -> Array | None:
         """The middle of the head of a person who is about here, with their body along `roll`, if one is."""
         x, y = centre + self._DROP * width * np.array([-math.sin(roll), math.cos(roll)])
         matrix = Window(x, y, self._SIDE * width, roll).matrix(self.size)
-        points, chance, *_ = self.run(frame, matrix)
+        _rescale(exposure.brightened(frame.rgb(matrix, self.size)), self._picture, darkest=0)
+        points, chance, *_ = self._run()
         if chance.item() < 0.5:
             return None
         return np.asarray(matrix @ [*points.reshape(-1, 5)[: self._HEAD, :2].mean(axis=0), 1])
@@ -204,15 +210,12 @@ class Detector(_Network):
         ]
         self._anchors = np.concatenate(cells)
 
-    def _show(self, frame: Frame, matrix: Array, picture: Array) -> None:
-        """Its mirror image makes whole a face that the picture's edge cuts."""
-        crop = exposure.brightened(frame.rgb(matrix, self.size, reflect=True))
-        cv2.addWeighted(crop, 2 / 255, crop, 0, -1, dst=picture, dtype=cv2.CV_32F)
-
     def __call__(self, frame: Frame, window: Window, *, least_odds: float = 0.0) -> list[Detection]:
         """The faces in a window that are upright in it and likely enough, the surest first."""
         matrix = window.matrix(self.size)
-        offsets, odds = self.run(frame, matrix)
+        # Its mirror image makes whole a face that the picture's edge cuts.
+        _rescale(exposure.brightened(frame.rgb(matrix, self.size, reflect=True)), self._picture, darkest=-1)
+        offsets, odds = self._run()
         found = np.flatnonzero(odds > least_odds)
         if not len(found):
             return []

@@ -37,6 +37,8 @@ _SLOWING = 10
 _REVISIT_FIRST, _REVISIT_LATER, _REVISIT_IDLY = 0.05, 0.4, 1
 #: Seconds after which such a place is given up, and after which a head that never moved is nobody.
 _FORGOTTEN, _LIFELESS = 30, 5
+#: A head takes the place of one that was lost if it is within this share of its surroundings.
+_OWN_PLACE = 0.3
 #: For so many seconds, a head has only just been lost.
 _JUST = 0.3
 #: Seconds after a head was covered until one that is less than plain may take its place, and one that is
@@ -75,7 +77,7 @@ class _Vacancy:
     covered: bool
 
     def holds(self, head: Follower | Face | Detection) -> bool:
-        return math.dist((self.window.x, self.window.y), head.centre[:2]) < self.window.side / 2
+        return math.dist((self.window.x, self.window.y), head.centre[:2]) < _OWN_PLACE * self.window.side
 
 
 class Scene:
@@ -126,11 +128,11 @@ class Scene:
         self._heads.remove(head)
         if head.proven:
             head.trail.close(covered=head.covered)
-            if not head.trail.is_furniture():
+            # A head in profile may keep as still as furniture, but then it was a head before.
+            if head.evidence.needed < evidence.PROOF or not head.trail.is_furniture():
                 self._trails.append(head.trail)
-            self._vacancies.append(
-                _Vacancy(surroundings(head, head.roll), self.time[-1], self.time[-1], head.covered)
-            )
+                now = self.time[-1]
+                self._vacancies.append(_Vacancy(surroundings(head, head.roll), now, now, head.covered))
 
     def _separate(self) -> None:
         """Two heads cannot be in one place, and if both are real, which one is in front cannot be told."""

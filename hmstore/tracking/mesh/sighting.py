@@ -7,6 +7,7 @@ itself, but are less sure of it. So a change of roll needs more evidence than go
 import dataclasses
 import math
 
+from hmstore.schema import Array
 from hmstore.tracking.mesh.face import PLAIN, SURE, Face
 from hmstore.tracking.mesh.networks import Detection, Networks, Window
 from hmstore.tracking.video import Frame
@@ -14,6 +15,8 @@ from hmstore.tracking.video import Frame
 # The least odds of a mesh that only frames the crop for a second one. Below them the second all but never
 # holds, and below even odds it is never sure enough to turn a face over.
 _ROUGH_ODDS, _ROUGH_ODDS_OVERTURNED = -2.0, 0.0
+# A face that had these odds is shown in its own colours next time.
+_EASY = 10.0
 # What it counts for, in odds, that there is no mesh.
 _NO_MESH = -4.0
 # The odds by which an upright face is likelier beforehand, and by which one way up is settled.
@@ -31,12 +34,21 @@ class Sighter:
         self._roll = roll
         #: By how much the odds have favoured this way up over the other.
         self._lead, self._due, self._wait = math.inf if settled else 0.0, -math.inf, _FIRST_WAIT
+        # The odds of the latest mesh.
+        self._odds = math.inf
 
     def expects(self, found: Face | Detection) -> bool:
         return found.window.is_level_with(self._roll)
 
+    def _fit(self, frame: Frame, window: Window) -> tuple[Array, float]:
+        retouch = self._odds < _EASY
+        mesh, self._odds = self.networks.mesh(frame, window, retouch=retouch)
+        if not retouch and self._odds < SURE:
+            mesh, self._odds = self.networks.mesh(frame, window, retouch=True)
+        return mesh, self._odds
+
     def mesh(self, frame: Frame, window: Window) -> Face | None:
-        mesh, odds = self.networks.mesh(frame, window)
+        mesh, odds = self._fit(frame, window)
         face = Face.of(mesh, odds) if odds > 0 else None
         if face and odds > SURE:
             self._roll = face.window.roll
@@ -44,7 +56,7 @@ class Sighter:
 
     def first_mesh(self, frame: Frame, rough: Window, *, least_odds: float = _ROUGH_ODDS) -> Face | None:
         """A rough crop biases the mesh, so that mesh only serves to make a better crop."""
-        mesh, odds = self.networks.mesh(frame, rough)
+        mesh, odds = self._fit(frame, rough)
         return self.mesh(frame, Face.of(mesh, odds).window) if odds > least_odds else None
 
     def first_sight(self, frame: Frame, detection: Detection) -> Face | Detection:
@@ -64,9 +76,9 @@ class Sighter:
         window = dataclasses.replace(
             found.window, side=_WIDER * found.window.side, roll=found.window.roll + math.pi
         )
-        other = Sighter(self.networks, window.roll).first_mesh(
-            frame, window, least_odds=_ROUGH_ODDS_OVERTURNED
-        )
+        trial = Sighter(self.networks, window.roll)
+        trial._odds = self._odds
+        other = trial.first_mesh(frame, window, least_odds=_ROUGH_ODDS_OVERTURNED)
         gain = odds - (other.odds if other else _NO_MESH)
         self._lead += gain
         if other and other.odds > SURE and lead + gain < 0:
