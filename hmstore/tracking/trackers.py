@@ -108,10 +108,19 @@ def track(
     path, module = Path(path), tracker_named(tracker).load()
     if naming.means_everyone(people):
         _refuse_crowd(path, module, people)
-    company = module.observe(path, seating.least_count(people) or len(seating.SIDES), math.inf)
+    company = module.observe(path, _expected(people), math.inf)
     if not people and among_pairs and len(company.staying) == 1:
         people = seating.unnamed(len(seating.SIDES))
     return module.series(company, naming.assign(company, people), fov)
+
+
+def _expected(people: Mapping[str, Position]) -> int:
+    """Numbers must be those of `draw_faces`, which expects a pair."""
+    from hmstore import seating
+
+    if people and not any(map(seating.number_of, people.values())):
+        return seating.least_count(people)
+    return max(seating.least_count(people), len(seating.SIDES))
 
 
 def _refuse_crowd(path: Path, module: _Module, people: Mapping[str, Position]) -> None:
@@ -145,9 +154,7 @@ def draw_faces(
 
 
 def _everyone(path: Path, tracker: str, until: float) -> Company[Any]:
-    from hmstore.seating import SIDES
-
-    return tracker_named(tracker).load().observe(path, len(SIDES), until)
+    return tracker_named(tracker).load().observe(path, _expected({}), until)
 
 
 def check_fov(fov: float | None) -> None:

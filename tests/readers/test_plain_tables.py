@@ -20,6 +20,15 @@ def file(tmp_path):
     return write
 
 
+def test_columns_of_motion_energy_are_people_in_their_order(file):
+    path = file("1 2 3\n4 5 6\n")
+    everyone = readers.read(path, {}, fps=25)["energy"].to_pandas()
+    assert everyone[0].to_dict() == {"person1": 1, "person2": 2, "person3": 3}
+    assert readers.read(path, {"c": 3, "a": 1}, fps=25)["energy"].values.tolist() == [[3, 6], [1, 4]]
+    with pytest.raises(InputError, match="whose columns are whose"):
+        readers.read(path, TWO, fps=25)
+
+
 @pytest.mark.parametrize(
     ("text", "columns"),
     [

@@ -11,6 +11,7 @@ from hmstore import seating
 from hmstore.cli import main
 from hmstore.errors import InputError
 from hmstore.tracking import TRACKERS, count_people, trackers
+from hmstore.tracking.mesh import tracker as mesh
 
 both = pytest.mark.parametrize("tracker", TRACKERS)
 
@@ -20,7 +21,7 @@ def swaying(who, x, **options):
     return Actor(who, x + 6 * np.sin(TIME * (2 + len(who)) + x), **options)
 
 
-TRIO = [swaying("ada", 120), swaying("dev", 352), swaying("ben", 590)]
+TRIO = [swaying("ada", 120), swaying("ben", 352), swaying("ada", 590)]
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +79,7 @@ def test_a_stacked_pair_is_named_from_the_top(tmp_path, tracker):
 
 
 @both
-@pytest.mark.parametrize("names", [["ben", "ada"], ["dev", "ben", "ada"]])
+@pytest.mark.parametrize("names", [["ben", "ada"], ["eve", "ben", "ada"]])
 def test_speakers_who_alternate_in_one_place_are_never_one_person(tmp_path, tracker, names):
     actors = [swaying(name, 160) for name in names]
     for number, actor in enumerate(actors):
@@ -115,6 +116,24 @@ def test_a_passer_by_who_is_only_glimpsed_does_not_take_an_empty_seat(tmp_path):
     left, right = Actor("ada", 176), Actor("dev", 528, away=[(4, 10)])
     third = Actor("finn", path_of((5, 640), (6, 440)), away=[(0, 5), (6, 10)])
     check(track_rendered(stage(tmp_path / "a.mp4", left, right, third), PAIR), [left, right])
+
+
+@pytest.mark.parametrize(("odds", "count"), [(7, 2), (20, 3)])
+def test_a_third_face_of_which_the_mesh_is_never_quite_sure_and_which_does_not_turn_is_a_toy(
+    trio, monkeypatch, odds, count
+):
+    watch = mesh.watch
+
+    def doubting(*arguments):
+        time, trails = watch(*arguments)
+        for trail in trails:
+            if 300 < trail.sightings["centre"][0, 0] < 400:
+                trail.meshes["odds"] = odds
+                trail.steps["shift"] *= 10
+        return time, trails
+
+    monkeypatch.setattr(mesh, "watch", doubting)
+    assert count_people(trio) == count
 
 
 def test_a_crowd_is_refused_after_a_glance(tmp_path, monkeypatch):

@@ -103,6 +103,7 @@ def _run(stretch: Stretch) -> Run[Stretch]:
         places=places,
         appearance=appearance,
         sure=len(detections) if is_sure else 0,
+        human=len(detections) if is_sure else 0,
         evidence=len(detections) * DETECTIONS_AS_PROOF,
         # Corners cannot tell a turn from a shift.
         life=np.column_stack([shifts, shifts]),

@@ -35,6 +35,10 @@ _LEAST_LIFE, _FULL_LIFE = 1e-4, 0.004
 _LIVELY = 0.8
 #: A face must be in view for so many seconds if it was surely seen, or else be seen so many times.
 _SHORTEST_VISIT, _SIGHTINGS_AS_PROOF = 0.25, 15
+#: A person is seen as one at least once in so many seconds, or so many times as often as just a face.
+_HUMAN_EVERY, _SURE_PER_HUMAN = 20, 3
+#: A head turns or changes by over this share of how far it shifts, and a toy in a hand by less.
+_SUPPLE = 0.2
 #: Someone stays who is in view for this share of the longest that anyone is, or for so many seconds.
 _STAYING, _LONG_STAY = 0.35, 120
 #: The shares of the longest stay that will do for someone who is still there at the end, and for a speaker.
@@ -62,7 +66,7 @@ class Company(Generic[Source]):
     """The faces of a video."""
 
     def __init__(self, runs: list[Run[Source]], setting: Setting, expected: int) -> None:
-        """Up to the number `expected`, a head that stays counts even if it was never surely a face."""
+        """Up to the number `expected`, a head that stays counts even if it may be a toy."""
         self.setting = setting
         #: All who may be taking part, the likeliest first: long in view, large and lively.
         self.faces: list[Individual[Source]] = _cast(link(runs, setting))
@@ -155,11 +159,19 @@ def _staying(faces: list[_Face], end: float, expected: int) -> list[_Face]:
     staying: list[_Face] = []
     solid = [face for face in faces if not _is_flat(face)] or faces
     longest = max((face.seconds for face in solid), default=0)
-    for face in sorted(solid, key=lambda face: not face.sure):
-        is_person = face.sure or len(staying) < expected
+    for face in sorted(solid, key=lambda face: not _is_human(face)):
+        is_person = _is_human(face) or len(staying) < expected
         if is_person and _stays(face, staying, longest, end) and all(_are_two(face, o) for o in staying):
             staying.append(face)
     return staying
+
+
+def _is_human(face: _Face) -> bool:
+    """Whether a face was often enough seen as a person's, or else turns as one does who is in profile."""
+    needed, life = max(1, face.seconds / _HUMAN_EVERY), _life(face)
+    if sum(run.human for run in face.runs) >= needed:
+        return True
+    return face.sure >= _SURE_PER_HUMAN * needed and life.change > _SUPPLE * life.shift
 
 
 def _is_flat(face: _Face) -> bool:

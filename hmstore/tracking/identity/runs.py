@@ -23,6 +23,8 @@ _FRAME = 0.03
 _SAMPLED_SECONDS = 200
 #: Two things happen at once if within so many seconds, or within so many frames.
 _AT_ONCE, _FRAMES_AT_ONCE = 0.5, 3
+#: The share of a run for which something else lasts.
+_LASTING = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +39,10 @@ class Run(Generic[Source]):
     sighted: Array
     places: Array
     appearance: Appearance
-    #: How often it was seen as surely a face, and how much evidence there is of any kind.
+    #: How often it was seen as surely a face, and as a person's rather than a toy's, and how much evidence
+    #: there is of any kind.
     sure: int
+    human: int
     evidence: int
     #: For some of its seconds: how far it shifts, and how far it turns or changes, in face widths.
     life: Array
@@ -105,17 +109,17 @@ class Setting:
         #: Those that end when another does, and the scenery of those with nobody else in view.
         self.end_together: set[Run[Any]] = set()
         self.alone: dict[Run[Any], Array | None] = {}
-        for run in runs:
-            if not _only((abs(ends - run.end) < _AT_ONCE) & (starts < run.end) & (ends > run.start)):
+        sure = np.array([run.sure > 0 for run in runs], bool)
+        for number, run in enumerate(runs):
+            shared = np.minimum(ends, run.end) - np.maximum(starts, run.start)
+            shared[number] = 0
+            # What was never surely a face is company only if it lasts.
+            others = shared > np.where(sure, 0, _LASTING * run.seconds)
+            if (others & (abs(ends - run.end) < _AT_ONCE)).any():
                 self.end_together.add(run)
-            if _only((starts < run.end - _AT_ONCE) & (ends > run.start + _AT_ONCE)):
+            if not (others & (shared > _AT_ONCE)).any():
                 self.alone[run] = cuts.scenery(run.frame, run.stop)
 
 
 def _about(frame: int) -> tuple[int, int]:
     return frame - _FRAMES_AT_ONCE, frame + _FRAMES_AT_ONCE + 1
-
-
-def _only(runs: Array) -> bool:
-    """Whether no run but the one in question is among these."""
-    return bool(runs.sum() <= 1)

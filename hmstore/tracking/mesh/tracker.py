@@ -33,6 +33,8 @@ _OUTPUT = (
     schema.FOV,
     schema.CAMERA_MOVED,
 )
+#: The mesh takes a soft toy for a face now and then, but not with these log odds.
+_HUMAN = 2 * SURE
 #: A thing stays put if it keeps within so many face widths for so many seconds or more.
 _FIXED, _SETTLED = 0.02, 1.0
 #: A face changes as this quantile of its landmarks does, whose move counts for this share of the head's.
@@ -84,6 +86,7 @@ def _run(trail: Trail) -> Run[Trail]:
         places=np.column_stack([sightings["centre"], sightings["width"]]).astype(float),
         appearance=trail.appearance,
         sure=int((meshes["odds"] > SURE).sum()),
+        human=int((meshes["odds"] > _HUMAN).sum()),
         evidence=len(sightings) + len(meshes),
         life=np.array([_life(steps[second], width) for second in sampled_seconds(steps["time"])]),
         # Any upright mirror reverses a turn to the side, but only some reverse a shift.
