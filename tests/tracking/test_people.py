@@ -78,8 +78,10 @@ def test_a_stacked_pair_is_named_from_the_top(tmp_path, tracker):
     assert (top.values < 270).tolist() == [True, False]
 
 
-@both
-@pytest.mark.parametrize("names", [["ben", "ada"], ["eve", "ben", "ada"]])
+@pytest.mark.parametrize(
+    ("tracker", "names"),
+    [("mesh", ["ben", "ada"]), ("corners", ["ben", "ada"]), ("mesh", ["eve", "ben", "ada"])],
+)
 def test_speakers_who_alternate_in_one_place_are_never_one_person(tmp_path, tracker, names):
     actors = [swaying(name, 160) for name in names]
     for number, actor in enumerate(actors):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import math
+from collections.abc import Iterator
 from typing import Any, Generic, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from hmstore.tracking.identity.runs import Run, Setting, Source
 _PROMPT, _AFTER_CUT = 0.5, 1.5
 #: The most that one face differs from itself across a single cut.
 _AFTER_ONE_CUT = 0.75
-#: So many jolts between two faces, at this share of the changes from one to the other, are no accident.
+#: So many jolts, at the ends of this share of two faces' runs, are no accident.
 _JOLTS_AS_PROOF, _JOLTED_SHARE = 3, 0.75
 #: Under this share of the picture changes between two shots from one camera, and over that between rooms.
 _SAME_ROOM, _OTHER_ROOM = 0.35, 0.6
@@ -51,15 +52,20 @@ class Joint(NamedTuple):
     @property
     def is_blind(self) -> bool:
         """Whether a seat says nothing here: a cut lies between, and the picture has one face at a time."""
-        return self._has_cut and {self.earlier, self.later} <= self.setting.alone.keys()
+        both_alone = {self.earlier, self.later} <= self.setting.alone
+        return self._has_cut and (both_alone or self.scenery_change > _OTHER_ROOM)
 
     @property
     def scenery_change(self) -> float:
-        """Across a blind joint, the share of the picture that differs. NaN if that cannot be told."""
-        one, other = (self.setting.alone.get(run) for run in (self.earlier, self.later))
-        return (
-            changed_share(one, other) if self.is_blind and one is not None and other is not None else math.nan
-        )
+        """The share of the picture that differs across a cut to or from a lone face; otherwise NaN."""
+        one, other = self.setting.scenery[self.earlier], self.setting.scenery[self.later]
+        if (
+            one is None
+            or other is None
+            or not (self._has_cut and {self.earlier, self.later} & self.setting.alone)
+        ):
+            return math.nan
+        return changed_share(one, other)
 
     @property
     def _has_cut(self) -> bool:
@@ -104,20 +110,28 @@ class Individual(Generic[Source]):
 
     def joints(self, other: Individual[Source]) -> list[Joint] | None:
         """The runs of the two that follow each other, or None if they were ever in view together."""
-        joints = []
+        return None if self.meets(other) else list(self._joints(other))
+
+    def meets(self, other: Individual[Source]) -> bool:
+        """Whether the two were ever in view together. Those who mostly are show it in their first runs."""
+        more, fewer = (self, other) if len(self.runs) > len(other.runs) else (other, self)
+        return any(joint.gap < 0 for joint in more._joints(fewer))
+
+    def _joints(self, other: Individual[Source]) -> Iterator[Joint]:
         for run in other.runs:
             n = bisect.bisect(self.runs, run.start, key=lambda run: run.start)
-            joints += [Joint(earlier, run, self._setting) for earlier in self.runs[max(n - 1, 0) : n]]
-            joints += [Joint(run, later, self._setting) for later in self.runs[n : n + 1]]
-        return None if any(joint.gap < 0 for joint in joints) else joints
+            yield from (Joint(earlier, run, self._setting) for earlier in self.runs[max(n - 1, 0) : n])
+            yield from (Joint(run, later, self._setting) for later in self.runs[n : n + 1])
 
     def switches(self, other: Individual[Source]) -> list[Joint]:
-        """The cuts from either to the other. Jolts count too if they come at most changes between the two."""
+        """The cuts from either to the other. Jolts count too if most runs of the two end at one."""
         joints = [joint for joint in self.joints(other) or [] if not joint.is_for_everyone]
         prompt = [joint for joint in joints if joint.is_prompt]
-        jolts = sum(joint.earlier in self._setting.jolted for joint in prompt)
-        if jolts >= max(_JOLTS_AS_PROOF, _JOLTED_SHARE * len(prompt)):
-            return prompt
+        if len(prompt) > 1:
+            ended = [run for run in (*self.runs, *other.runs) if run.stop < len(self._setting.time)]
+            jolts = sum(run in self._setting.jolted for run in ended)
+            if jolts >= max(_JOLTS_AS_PROOF, _JOLTED_SHARE * len(ended)):
+                return prompt
         return [joint for joint in joints if joint.is_cut]
 
     def same_room(self, other: Individual[Source]) -> bool | None:

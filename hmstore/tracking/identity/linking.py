@@ -45,18 +45,17 @@ def _by_place(known: _Face, new: _Face, joints: list[Joint], *, reach: float, wi
 
 def _misfit(known: _Face, new: _Face, joints: list[Joint]) -> float:
     """How unlike two faces are. Where the picture is cut from one person to the next, the room tells too."""
-    difference = known.appearance.difference(new.appearance)
-    if not any(joint.is_blind for joint in joints):
-        if difference is None:
-            return _UNKNOWN_MISFIT
-        # A single thumbnail may show a hand or a toy.
-        is_glimpse = min(known.appearance.thumbnails, new.appearance.thumbnails) == 1
-        goes_on = any(joint.is_prompt and not joint.is_cut for joint in joints)
-        return min(difference, _UNKNOWN_MISFIT) if is_glimpse and goes_on and not new.passing else difference
-    same_room = known.same_room(new)
+    difference, same_room = known.appearance.difference(new.appearance), known.same_room(new)
     if same_room and not known.switches(new):
         return _UNKNOWN_MISFIT if difference is None else difference / _ROOM_ALLOWANCE
-    return math.inf if difference is None or same_room is False else difference
+    if any(joint.is_blind for joint in joints):
+        return math.inf if difference is None or same_room is False else difference
+    if difference is None:
+        return _UNKNOWN_MISFIT
+    # A single thumbnail may show a hand or a toy.
+    is_glimpse = min(known.appearance.thumbnails, new.appearance.thumbnails) == 1
+    goes_on = any(joint.is_prompt and not joint.is_cut for joint in joints)
+    return min(difference, _UNKNOWN_MISFIT) if is_glimpse and goes_on and not new.passing else difference
 
 
 def _by_appearance(known: _Face, new: _Face, _: object) -> float:
@@ -102,7 +101,8 @@ def _merge(individuals: list[_Face], rule: Rule) -> list[_Face]:
         cost, best = min(options, key=lambda option: option[0], default=(math.inf, new))
         # If someone else fits nearly as well, whose it is cannot be told.
         rivals = (known for other, known in options if other < cost + _RIVALRY and known is not best)
-        if cost < 1 and all(best.joints(rival) for rival in rivals) and not _likelier(ordered, best, new):
+        is_clear = (not (best.meets(rival) or best.takes_turns_with(rival)) for rival in rivals)
+        if cost < 1 and all(is_clear) and not _likelier(ordered, best, new):
             best.absorb(new)
         else:
             kept.append(new)
@@ -116,6 +116,10 @@ def _likelier(individuals: list[_Face], best: _Face, new: _Face) -> bool:
     at_cut = any(joint.is_cut for joint in best.joints(new) or [])
     if misfit < (_CLOSE_FIT_AT_CUT if at_cut else _CLOSE_FIT):
         return False
-    others = (one for one in individuals[:_MOST_CANDIDATES] if one.joints(new) and not one.joints(best))
-    differences = (other.appearance.difference(new.appearance) for other in others if other is not best)
+    others = (
+        one
+        for one in individuals[:_MOST_CANDIDATES]
+        if one not in (best, new) and not one.meets(new) and one.meets(best)
+    )
+    differences = (other.appearance.difference(new.appearance) for other in others)
     return any(other is not None and other < misfit / _FAR_LIKELIER for other in differences)

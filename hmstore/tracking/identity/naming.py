@@ -149,7 +149,7 @@ def _is_across(main: _Face, other: _Face, width: float) -> bool:
 
 def _is_bystander(main: _Face, other: _Face, width: float) -> bool:
     """Whether a face that stays is in the background: small, beside the main one, and not across from it."""
-    if main.joints(other) is not None or seating.stacked(seat_of(main), seat_of(other)):
+    if not main.meets(other) or seating.stacked(seat_of(main), seat_of(other)):
         return False
     return main.width > _SIZES_BESIDE * other.width and not _is_across(main, other, width)
 
@@ -157,7 +157,7 @@ def _is_bystander(main: _Face, other: _Face, width: float) -> bool:
 def _is_partner(main: _Face, other: _Face, width: float) -> bool:
     """Whether a face that is seen little is the other person, and not a visitor or the same one once more."""
     x, size, other_x, other_size = float(main.seat[0]), main.width, float(other.seat[0]), other.width
-    sizes, together = max(size / other_size, other_size / size), main.joints(other) is None
+    sizes, together = max(size / other_size, other_size / size), main.meets(other)
     nearest = _APART_TOGETHER * min(size, other_size) if together else APART_IN_TURN * max(size, other_size)
     if abs(other_x - x) < nearest:
         return False

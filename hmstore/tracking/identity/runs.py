@@ -106,9 +106,10 @@ class Setting:
         self.cut_out = {run for run in runs if len(cuts.among(*_about(run.stop), run.last))}
         #: Those that end at what may be one.
         self.jolted = {run for run in runs if len(cuts.among(*_about(run.stop), run.last, ratio=JOLT))}
-        #: Those that end when another does, and the scenery of those with nobody else in view.
+        #: Those that end when another does, and those with nobody else in view.
         self.end_together: set[Run[Any]] = set()
-        self.alone: dict[Run[Any], Array | None] = {}
+        self.alone: set[Run[Any]] = set()
+        self.scenery = {run: cuts.scenery(run.frame, run.stop) for run in runs}
         sure = np.array([run.sure > 0 for run in runs], bool)
         for number, run in enumerate(runs):
             shared = np.minimum(ends, run.end) - np.maximum(starts, run.start)
@@ -118,7 +119,7 @@ class Setting:
             if (others & (abs(ends - run.end) < _AT_ONCE)).any():
                 self.end_together.add(run)
             if not (others & (shared > _AT_ONCE)).any():
-                self.alone[run] = cuts.scenery(run.frame, run.stop)
+                self.alone.add(run)
 
 
 def _about(frame: int) -> tuple[int, int]:
