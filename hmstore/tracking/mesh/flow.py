@@ -94,6 +94,8 @@ class Step:
     expression: Array
     #: Whether the patches had the depths of a mesh, and not of a ball.
     shaped: bool
+    #: Whether they matched only on a coarser picture, which tells the shift but not the turn.
+    blurred: bool
 
 
 @dataclass
@@ -108,6 +110,7 @@ class _Fit:
     stray: Array
     #: The number of patches that match well and keep with the rest.
     held: int
+    blurred: bool
 
 
 class Patches:
@@ -219,7 +222,16 @@ class Patches:
         level = self._level
         change = change_between(before[level], after[level], self.centre / 2**level, self.width / 2**level)
         own = _expression(self._points, fit.likeness, fit.stray, self.width)
-        return Step(fit.motion[SHIFT], fit.motion[TURN], fit.doubt, self._support, change, own, self.shaped)
+        return Step(
+            fit.motion[SHIFT],
+            fit.motion[TURN],
+            fit.doubt,
+            self._support,
+            change,
+            own,
+            self.shaped,
+            fit.blurred,
+        )
 
     def _accept(self, fit: _Fit, interval: float) -> None:
         shift, turn = fit.motion[SHIFT], fit.motion[TURN]
@@ -257,7 +269,9 @@ class Patches:
                 *pictures, self._points, self.centre, rigid, mobile, slack, motion, stray, kernels.HEAD_PRIOR
             )
         held = _held(trust, self._cover.patches, likeness, stray, _HOLD * self.width + _HOLD_SHARE * moved)
-        return _Fit(motion, points, (variance[0] + variance[1]) / 2, likeness, agreement, stray, held)
+        return _Fit(
+            motion, points, (variance[0] + variance[1]) / 2, likeness, agreement, stray, held, blur > 0
+        )
 
     def _second_opinion(self, before: Pyramid, after: Pyramid, fit: _Fit) -> _Fit:
         """If the whole face looks most alike somewhere else, the better of this fit and one from there."""

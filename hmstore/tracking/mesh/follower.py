@@ -20,7 +20,7 @@ from hmstore.tracking.recording.backdrop import Backdrop, Place
 from hmstore.tracking.video import Frame, Pyramid
 
 #: Seconds between the networks' looks at a head: as a rule, and at the least when flow is in doubt.
-LOOK_EVERY, LOOK_IN_DOUBT = 0.38, 0.12
+LOOK_EVERY, LOOK_IN_DOUBT = 0.38, 0.09
 #: Seconds between the body network's looks at a head that shows no face, while its patches last.
 SEEK_BODY_EVERY = 1.2
 #: Flow is in doubt once fewer than this share of its patches hold, or the head has turned by so many radians.
@@ -125,6 +125,8 @@ class Follower:
 
     def _wait(self, step: Step) -> float:
         """The seconds that may pass between two looks."""
+        if step.blurred and self._face:
+            return 0
         if self.evidence.suspect or (not self._face and self._looked - self._meshed < 2 * LOOK_EVERY):
             # A cover often goes in a moment, and a mesh that has only just failed often holds again.
             return LOOK_EVERY / 2

@@ -181,9 +181,10 @@ class _Series:
         """Write the pose, given the person's neutral shape, and give what the landmarks are made from."""
         at = self.trail.sightings["at"][self.trail.sightings["meshed"]]
         seen_rotations = _align(self.trail.meshes, shape)
+        broken, meshes = self.broken | self._steps["blurred"], self.trail.meshes
         rotations = orientation.rotations(
-            self._steps, self.broken, at, seen_rotations, self.trail.meshes["odds"] >= face.SURE
+            self._steps, broken, at, seen_rotations, meshes["odds"] >= face.SURE
         )
         pose[:] = face.angles(sight @ rotations)
-        pose[~carrying.known(self.trail, self.broken, seen_rotations, rotations)] = np.nan
-        return expression.Run(self._steps, self.broken, rotations, at, self.trail.meshes, landmarks)
+        pose[~carrying.known(self.trail, broken, seen_rotations, rotations)] = np.nan
+        return expression.Run(self._steps, broken, rotations, at, meshes, landmarks)

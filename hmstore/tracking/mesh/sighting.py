@@ -15,8 +15,8 @@ from hmstore.tracking.video import Frame
 # The least odds of a mesh that only frames the crop for a second one. Below them the second all but never
 # holds, and below even odds it is never sure enough to turn a face over.
 _ROUGH_ODDS, _ROUGH_ODDS_OVERTURNED = -2.0, 0.0
-# A face that had these odds is shown in its own colours next time.
-_EASY = 10.0
+# A face is retouched from when its odds fall under these until they rise over those.
+_HARD, _EASY = 2.0, 12.0
 # What it counts for, in odds, that there is no mesh.
 _NO_MESH = -4.0
 # The odds by which an upright face is likelier beforehand, and by which one way up is settled.
@@ -34,18 +34,18 @@ class Sighter:
         self._roll = roll
         #: By how much the odds have favoured this way up over the other.
         self._lead, self._due, self._wait = math.inf if settled else 0.0, -math.inf, _FIRST_WAIT
-        # The odds of the latest mesh.
-        self._odds = math.inf
+        self._retouching = False
 
     def expects(self, found: Face | Detection) -> bool:
         return found.window.is_level_with(self._roll)
 
     def _fit(self, frame: Frame, window: Window) -> tuple[Array, float]:
-        retouch = self._odds < _EASY
-        mesh, self._odds = self.networks.mesh(frame, window, retouch=retouch)
-        if not retouch and self._odds < SURE:
-            mesh, self._odds = self.networks.mesh(frame, window, retouch=True)
-        return mesh, self._odds
+        mesh, odds = self.networks.mesh(frame, window, retouch=self._retouching)
+        if not self._retouching and odds < _HARD:
+            self._retouching = True
+            return self._fit(frame, window)
+        self._retouching &= odds < _EASY
+        return mesh, odds
 
     def mesh(self, frame: Frame, window: Window) -> Face | None:
         mesh, odds = self._fit(frame, window)
@@ -77,7 +77,7 @@ class Sighter:
             found.window, side=_WIDER * found.window.side, roll=found.window.roll + math.pi
         )
         trial = Sighter(self.networks, window.roll)
-        trial._odds = self._odds
+        trial._retouching = self._retouching
         other = trial.first_mesh(frame, window, least_odds=_ROUGH_ODDS_OVERTURNED)
         gain = odds - (other.odds if other else _NO_MESH)
         self._lead += gain

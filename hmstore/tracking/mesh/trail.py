@@ -22,6 +22,7 @@ STEP = np.dtype(
         ("backdrop", "f4", 3),
         ("expression", "f2", (len(LANDMARKS), 2)),
         ("shaped", "?"),
+        ("blurred", "?"),
         ("meshed", "?"),
         ("covered", "?"),
         ("lids", "f2", UPPER_LIDS.shape),
@@ -41,7 +42,7 @@ MESH = np.dtype(
 
 # Of a row of STEP: what tells of the step and not of the frame, and what of that changes sign in reverse.
 _SIGNED = ["shift", "turn", "backdrop", "expression"]
-_OF_STEP = [*_SIGNED, "doubt", "support", "change", "shaped"]
+_OF_STEP = [*_SIGNED, "doubt", "support", "change", "shaped", "blurred"]
 
 # A thing stays put if it goes under so many face widths in so many seconds, in this share of its time.
 _FIXED, _MOMENT, _MOSTLY = 0.01, 0.5, 0.75
@@ -76,7 +77,7 @@ class Trail:
     def __init__(self, start: int, time: float) -> None:
         self.start, self.appearance = start, Appearance()
         self._steps, self._sightings, self._meshes = _Log(STEP), _Log(SIGHTING), _Log(MESH)
-        self._steps.add(time, 0, 0, 0, 1, np.nan, 0, 0, False, False, False, np.nan)
+        self._steps.add(time, 0, 0, 0, 1, np.nan, 0, 0, False, False, False, False, np.nan)
         self._meshed = self.ends_covered = False
 
     def __len__(self) -> int:
@@ -130,7 +131,9 @@ class Trail:
 
     def add_step(self, time: float, step: Step, backdrop: Array) -> None:
         flow = step.shift, step.turn, step.doubt, step.support, step.change
-        self._steps.add(time, *flow, backdrop, step.expression, step.shaped, self._meshed, False, np.nan)
+        self._steps.add(
+            time, *flow, backdrop, step.expression, step.shaped, step.blurred, self._meshed, False, np.nan
+        )
 
     def add_sighting(self, centre: Array, width: float, face: Face | None) -> None:
         self.mark(meshed=face is not None)
