@@ -39,8 +39,9 @@ _SHORTEST_VISIT, _SIGHTINGS_AS_PROOF = 0.25, 15
 _HUMAN_EVERY, _SURE_PER_HUMAN = 20, 3
 #: A head turns or changes by over this share of how far it shifts, and a toy in a hand by less.
 _SUPPLE = 0.2
-#: Someone stays who is in view for this share of the longest that anyone is, or for so many seconds.
-_STAYING, _LONG_STAY = 0.35, 120
+#: Someone stays who is in view for this share of the longest that anyone is, or for so many seconds in
+#: runs of so many or more.
+_STAYING, _LONG_STAY, _STEADY = 0.35, 120, 10
 #: The shares of the longest stay that will do for someone who is still there at the end, and for a speaker.
 _JOINING, _SPEAKING = 0.2, 0.03
 #: Either is in view for so many seconds at the least. The end is the video's last so many.
@@ -180,7 +181,9 @@ def _is_flat(face: _Face) -> bool:
 
 
 def _stays(face: _Face, others: list[_Face], longest: float, end: float) -> bool:
-    if face.seconds >= min(_STAYING * longest, _LONG_STAY):
+    # In a long video, glimpses of a toy or of someone in a doorway add up to minutes.
+    steady = sum(run.seconds for run in face.runs if run.seconds >= _STEADY)
+    if face.seconds >= _STAYING * longest or steady >= _LONG_STAY:
         return True
     if face.seconds < _SHORTEST_STAY:
         return False
