@@ -31,6 +31,8 @@ class Job:
     #: What the store says of the last time that the session was ingested.
     previous: Origin
     files: dict[str, Stamp] = field(default_factory=dict)
+    #: Whether nobody is named and the videos around it show pairs, so that a lone person is one of two.
+    among_pairs: bool = False
 
     @property
     def name(self) -> str:

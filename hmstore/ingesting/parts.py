@@ -1,6 +1,7 @@
 """Track or read each of a session's files, and place it on the store's clock."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -67,8 +68,9 @@ def _read(recording: Recording, job: Job) -> tuple[xr.Dataset, str, float]:
         data = readers.read(file, people, columns=recording.columns, version=recording.version, **options)
         return data, data.attrs["source"], 1
     info = video.probe(file)
+    track = partial(tracking.track, among_pairs=True) if job.among_pairs else tracking.track
     try:
-        data = tracking.track(file, people, tracker=job.tracker, fov=job.fov_of(recording))
+        data = track(file, people, tracker=job.tracker, fov=job.fov_of(recording))
     except video.NoFaceError:
         if len(job.session.recordings) == 1:
             raise

@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore import schema
+from hmstore import schema, seating
 from hmstore.catalogs import Catalog
 from hmstore.errors import InputError
 from hmstore.ingesting import joining, losses, ratings
 from hmstore.ingesting.job import Job
 from hmstore.ingesting.origin import Origin
 from hmstore.ingesting.parts import read_parts
-from hmstore.ingesting.surveying import name_by_count
 from hmstore.store import Store
 
 
@@ -58,12 +57,12 @@ class Commit:
 
     def _tracked(self) -> tuple[xr.Dataset, Origin]:
         job, fps = self.job, self.store.fps
-        name_by_count(job)
         # Hashed first, a file that is still being copied will not pass for done once it is whole.
         recipe = job.recipe
         parts = read_parts(job, fps)
         if job.recipe != recipe:
             raise InputError(f"{job.quoted} changed while being read. Run again.")
+        job.name_people(seating.unnamed(len(parts[0].people)))
         if not any(part.data.data_vars for part in parts):
             raise InputError(f"No face was found in {job.quoted}. Check the videos.")
         data = joining.join(parts, fps)

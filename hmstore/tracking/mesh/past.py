@@ -65,6 +65,8 @@ class Past:
             and met in ended
             and met.stop == head.trail.start - steps
             and not met.ends_covered
+            # Patches that have just been laid hold across a cut to a like face.
+            and not met.is_leap(back.trail.steps["change"][-1])
             and back.trail.is_sound()
         ):
             ended.remove(met)

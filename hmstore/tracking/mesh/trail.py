@@ -49,6 +49,8 @@ _FIXED, _MOMENT, _MOSTLY = 0.01, 0.5, 0.75
 _SOUND_SUPPORT, _WHOLE_SUPPORT = 0.6, 0.85
 #: At a cut the pixels change so many times as much as in any of so many steps before.
 _LEAP, _BEFORE_CUT = 4, 3
+#: And by this much at the least, which a key frame does not.
+_LEAST_LEAP = 300
 
 
 class _Log:
@@ -124,10 +126,13 @@ class Trail:
 
     def is_cut_by(self, step: Step) -> bool:
         """Whether a step is a cut to a like face: many patches fail at once, and the pixels leap."""
-        recent = self.steps[-_BEFORE_CUT:]
-        if step.support >= _SOUND_SUPPORT or recent["support"][-1] < _WHOLE_SUPPORT:
-            return False
-        return len(self) > 1 and bool(step.change > _LEAP * np.nanmax(recent["change"], initial=0))
+        failing = step.support < _SOUND_SUPPORT and self.steps["support"][-1] >= _WHOLE_SUPPORT
+        return bool(failing) and self.is_leap(step.change)
+
+    def is_leap(self, change: float) -> bool:
+        """Whether the pixels change far more in a further step than they did in the last few."""
+        recent = np.nanmax(self.steps["change"][-_BEFORE_CUT:], initial=0)
+        return len(self) > 1 and bool(change > max(_LEAP * recent, _LEAST_LEAP))
 
     def add_step(self, time: float, step: Step, backdrop: Array) -> None:
         flow = step.shift, step.turn, step.doubt, step.support, step.change
