@@ -6,7 +6,6 @@ from mesh_scenes import TIME, Actor, assert_follows, path_of, stage
 from hmstore.errors import InputError
 from hmstore.tracking import count_people
 from hmstore.tracking.mesh.flow import Step
-from hmstore.tracking.mesh.tracker import runs_of
 from hmstore.tracking.mesh.trail import Trail
 
 NOWHERE = np.full(len(TIME), np.nan)
@@ -151,5 +150,5 @@ def test_what_the_mesh_never_knows_is_a_head_only_if_it_moves(sway, count):
         if n % 5 == 0:
             trail.add_sighting(np.array([200, 200]), 90, None)
         shift = np.array([sway * np.sin(time), 0])
-        trail.add_step(time, Step(shift, np.zeros(3), 0, 1, 1, np.zeros((49, 2))), np.zeros(3))
-    assert len(runs_of([trail])) == count
+        trail.add_step(time, Step(shift, np.zeros(3), 0, 1, 1, np.zeros((49, 2)), False, False), np.zeros(3))
+    assert trail.is_furniture() == (count == 0)

@@ -34,11 +34,11 @@ _LEAST_LIFE, _FULL_LIFE = 1e-4, 0.004
 #: Of a face's seconds, this quantile says how lively it is.
 _LIVELY = 0.8
 #: A face must be in view for so many seconds if it was surely seen, or else be seen so many times.
-_SHORTEST_VISIT, _SIGHTINGS_AS_PROOF = 0.25, 15
+_SHORTEST_VISIT, _SIGHTINGS_AS_PROOF = 0.25, 10
 #: A person is seen as one at least once in so many seconds, or so many times as often as just a face.
 _HUMAN_EVERY, _SURE_PER_HUMAN = 20, 3
 #: A head turns or changes by over this share of how far it shifts, and a toy in a hand by less.
-_SUPPLE = 0.2
+_SUPPLE = 0.25
 #: Someone stays who is in view for this share of the longest that anyone is, or for so many seconds in
 #: runs of so many or more.
 _STAYING, _LONG_STAY, _STEADY = 0.35, 120, 10

@@ -115,7 +115,7 @@ class Individual(Generic[Source]):
     def meets(self, other: Individual[Source]) -> bool:
         """Whether the two were ever in view together. Those who mostly are show it in their first runs."""
         more, fewer = (self, other) if len(self.runs) > len(other.runs) else (other, self)
-        return any(joint.gap < 0 for joint in more._joints(fewer))
+        return any(joint.earlier.stop > joint.later.frame for joint in more._joints(fewer))
 
     def _joints(self, other: Individual[Source]) -> Iterator[Joint]:
         for run in other.runs:

@@ -98,6 +98,11 @@ class Follower:
     def covered(self) -> bool:
         return self.evidence.is_covered(self._patches.cover, self.width)
 
+    @property
+    def regained(self) -> Face | None:
+        """The mesh, if it has been found in the latest frame, after a step that lacked a mesh's depths."""
+        return self._face if self._face and self.proven and not self.trail.steps["shaped"][-1] else None
+
     def distance(self, other: Place | Detection | Face) -> float:
         """How far away another face is, in widths of the smaller."""
         return math.dist(other.centre.tolist()[:2], self.centre.tolist()) / min(self.width, other.width)

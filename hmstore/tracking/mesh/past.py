@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from hmstore.schema import Array
-from hmstore.tracking.mesh.follower import Follower
+from hmstore.tracking.mesh.face import Face
+from hmstore.tracking.mesh.flow import Patches
+from hmstore.tracking.mesh.follower import DOUBTFUL_SUPPORT, LOOK_EVERY, Follower
 from hmstore.tracking.mesh.trail import Trail
 from hmstore.tracking.video import Frame, Pyramid
 
@@ -18,6 +21,8 @@ LONGEST_REWIND, _MOST_PIXELS = 8.0, 120_000_000
 MERGED = 0.5
 # Within so many, two places may be on one head, and within so many they are on one face.
 _OWN_HEAD, _SAME = 1.2, 0.3
+# Patches that are so many face widths from where the head was have drifted off it.
+_OFF_HEAD = 0.5
 
 
 class _Held(NamedTuple):
@@ -52,6 +57,24 @@ class Past:
         self._count, self._pixels = self._count + 1, self._pixels + frame.pixels
         while self._pixels > _MOST_PIXELS or frame.time - self._moments[0].frame.time > LONGEST_REWIND:
             self._pixels -= self._moments.popleft().frame.pixels
+
+    def reshape(self, head: Follower, face: Face) -> None:
+        """Measure again, backward from a mesh in the latest frame, the turns that were measured on a ball."""
+        patches, laid = Patches(), -self._moments[-1].frame.time
+        patches.lay_on_face(face, plain=False)
+        pictures = ((Pyramid(frame.reversed()), everyone) for frame, everyone in reversed(self._moments))
+        rows = head.trail.steps[:0:-1]
+        for row, ((later, _), (earlier, everyone)) in zip(rows, itertools.pairwise(pictures), strict=False):
+            step = None if row["shaped"] else patches.follow(later, earlier)
+            place = next((held.centre for held in everyone if held.head is head), None)
+            if step is None or step.blurred or step.support < DOUBTFUL_SUPPORT or place is None:
+                return
+            if math.dist(place, patches.centre) > _OFF_HEAD * patches.width:
+                return
+            row["turn"], row["doubt"], row["shaped"] = -step.turn, step.doubt, True
+            if earlier.frame.time - laid > LOOK_EVERY:
+                patches.lay_again()
+                laid = earlier.frame.time
 
     def rewind(self, head: Follower, ended: list[Trail]) -> None:
         """Lengthen a head's trail backward. If it meets the end of one that has `ended`, it takes that in."""

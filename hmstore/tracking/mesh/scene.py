@@ -40,7 +40,7 @@ _FORGOTTEN, _LIFELESS = 30, 5
 #: A head takes the place of one that was lost if it is within this share of its surroundings.
 _OWN_PLACE = 0.3
 #: For so many seconds, a head has only just been lost.
-_JUST = 0.3
+_JUST = 1.5
 #: Seconds after a head was covered until one that is less than plain may take its place, and one that is
 #: neither sure nor in profile.
 _WARY, _WARY_OF_LESS = 0.4, 1.0
@@ -118,6 +118,8 @@ class Scene:
             if head.proven and not head.rewound:
                 head.rewound = True
                 self._past.rewind(head, self._trails)
+            if face := head.regained:
+                self._past.reshape(head, face)
 
     def finish(self) -> list[Trail]:
         for head in self._heads.copy():

@@ -35,19 +35,18 @@ _OUTPUT = (
 )
 #: The mesh takes a soft toy for a face now and then, but not with these log odds.
 _HUMAN = 2 * SURE
-#: A thing stays put if it keeps within so many face widths for so many seconds or more.
-_FIXED, _SETTLED = 0.02, 1.0
 #: A face changes as this quantile of its landmarks does, whose move counts for this share of the head's.
 _LIVELY_LANDMARKS, _EXPRESSION_SHARE = 0.8, 0.2
 
 
 def observe(path: Path, expected: int, until: float) -> Company[Trail]:
     cuts = Cuts()
-    with closing(video.frames(path)) as decoded:
-        frames = cuts.noting(video.read_ahead(itertools.takewhile(lambda f: f.time <= until, decoded)))
+    decoded = video.frames(path)
+    wanted = cuts.noting(itertools.takewhile(lambda frame: frame.time <= until, decoded))
+    with closing(decoded), closing(video.read_ahead(wanted)) as frames:
         first = next(frames)
         time, trails = watch(first, frames, expected)
-    runs = runs_of(trails)
+    runs = [_run(trail) for trail in trails]
     return Company(runs, Setting(path, first, time, cuts, runs), expected)
 
 
@@ -59,20 +58,6 @@ def series(company: Company[Trail], chosen: Chosen[Trail], fov: float | None) ->
         if trails:
             fusion.fill(result.sel(spouse=name), trails, setting.scale, lens)
     return result
-
-
-def runs_of(trails: list[Trail]) -> list[Run[Trail]]:
-    """What tells whose each trail is, for those that may be someone's."""
-    return [_run(trail) for trail in trails if not _is_furniture(trail)]
-
-
-def _is_furniture(trail: Trail) -> bool:
-    """What the detectors take for a face, but the mesh never does, and which stays put."""
-    if len(trail.meshes) or np.ptp(trail.steps["time"]) < _SETTLED:
-        return False
-    return bool(
-        np.ptp(trail.steps["shift"].cumsum(axis=0), axis=0).max() < _FIXED * trail.sightings["width"][0]
-    )
 
 
 def _run(trail: Trail) -> Run[Trail]:
