@@ -42,6 +42,11 @@ class Joint(NamedTuple):
         return self.later.start - self.earlier.end
 
     @property
+    def overlaps(self) -> bool:
+        """One run may begin in another's last frame, but not in its first, even if that is its only one."""
+        return self.gap < 0 or self.earlier.start == self.later.start
+
+    @property
     def is_prompt(self) -> bool:
         return self.gap < _PROMPT
 
@@ -115,7 +120,7 @@ class Individual(Generic[Source]):
     def meets(self, other: Individual[Source]) -> bool:
         """Whether the two were ever in view together. Those who mostly are show it in their first runs."""
         more, fewer = (self, other) if len(self.runs) > len(other.runs) else (other, self)
-        return any(joint.gap < 0 for joint in more._joints(fewer))
+        return any(joint.overlaps for joint in more._joints(fewer))
 
     def _joints(self, other: Individual[Source]) -> Iterator[Joint]:
         for run in other.runs:
