@@ -12,7 +12,7 @@ from hmstore.tracking.recording.cadence import runs
 #: Flow carries the rotation from mesh to mesh over so many seconds, if it arrives within so many degrees.
 LONGEST_CARRY, MOST_MISCLOSURE = 10.0, 20.0
 #: With no mesh at the other end to check it, it does so for so many seconds.
-LONGEST_UNCHECKED = 1.0
+LONGEST_UNCHECKED = 2.0
 # A mesh that is so many degrees from the fused rotation is simply wrong.
 _WRONG = 30.0
 

@@ -51,7 +51,7 @@ _BARE_FACE_WEIGHT = 0.8
 # Each laying keeps this share of the usual number of patches.
 _CARRIED_OVER = 0.8
 # Under this share of the usual patches, the face is sought more widely; under that, it is lost.
-_SEARCH_BELOW, _COARSER_BELOW, _LOST_BELOW = 0.7, 0.5, 0.25
+_SEARCH_BELOW, _COARSER_BELOW, _LOST_BELOW = 0.7, 0.35, 0.25
 # The longest that a head is expected to keep its speed, in seconds.
 _COASTING = 0.15
 # A step is calm if it is expected to be under so many seconds and face widths.
