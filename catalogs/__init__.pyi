@@ -4,6 +4,8 @@ from .catalog import Recording as Recording
 from .catalog import Session as Session
 from .demo import render_demo as render_demo
 from .intervals import read_exclusions as read_exclusions
+from .reader import home_of as home_of
+from .reader import lists_recordings as lists_recordings
 from .reader import read as read
 from .simulated.couples import simulate_couples as simulate_couples
 from .simulated.infants import simulate_infants as simulate_infants

@@ -56,6 +56,10 @@ class Session:
     #: Why this session cannot be ingested, a line per file that is missing. The others still can.
     problems: list[str] = field(default_factory=list)
 
+    @property
+    def files(self) -> list[Path]:
+        return [recording.file for recording in self.recordings] + [rating.file for rating in self.ratings]
+
 
 @dataclass(frozen=True)
 class Catalog:
@@ -74,3 +78,7 @@ class Catalog:
     fov: float | None = None
     #: The parameters of each analysis, by its name; a list of them runs it several times.
     analyses: dict[str, Any] = field(default_factory=dict)
+    #: The folder or the one recording that was read. It owns what the catalog puts into a store.
+    home: Path = field(default_factory=Path)
+    #: Whether a table lists the recordings, so that leaving a session out is a statement.
+    is_listed: bool = False

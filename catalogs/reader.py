@@ -34,11 +34,25 @@ def read(source: str | os.PathLike[str], *, people: Sequence[str] | None = None)
     if not path.exists():
         near = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
         raise InputError(f"{os.fspath(source)} does not exist.{suggestion(path.name, near)}")
-    if path.is_dir():
-        return _read_folder(path, people)
-    if path.name.lower() == SETTINGS or _table_name(path) == "recordings":
-        return _read_folder(path.parent, people)
-    return Catalog(list(recordings.from_files([path], people).values()))
+    home = path if path.is_dir() else home_of(path)
+    if home.is_dir():
+        return _read_folder(home, people)
+    return Catalog(list(recordings.from_files([path], people).values()), home=path.resolve())
+
+
+def home_of(path: Path) -> Path:
+    """A catalog may be given by its settings or its table of recordings, which stand for their folder."""
+    return path.parent if path.name.lower() == SETTINGS or _table_name(path) == "recordings" else path
+
+
+def lists_recordings(folder: Path) -> bool:
+    """Whether a folder has a table of recordings."""
+    try:
+        return any(_table_name(path) == "recordings" for path in folder.iterdir())
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except OSError:  # A folder that cannot be looked into has not left.
+        return True
 
 
 def _read_folder(folder: Path, people: Sequence[str] | None) -> Catalog:
@@ -55,7 +69,14 @@ def _read_folder(folder: Path, people: Sequence[str] | None) -> Catalog:
     fields = settings.read(folder / SETTINGS, toml) if (folder / SETTINGS).exists() else {}
     raise_problems([*sheets.values(), toml])
     data = data if roster.spouses else data.drop_dims("spouse")
-    return Catalog(list(sessions.values()), data, events, **fields)
+    return Catalog(
+        list(sessions.values()),
+        data,
+        events,
+        home=folder.resolve(),
+        is_listed="recordings" in sheets,
+        **fields,
+    )
 
 
 def _sessions(

@@ -1,22 +1,30 @@
 """A session of the catalog, and whether the store has it already."""
 
-import hashlib
-import itertools
 import json
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import xxhash
-
 from hmstore import readers, schema
 from hmstore.catalogs import Catalog, Rating, Recording, Session
+from hmstore.ingesting import contents
 from hmstore.ingesting.origin import Entry, Origin, Placement, Recipe, Stamp
 from hmstore.tracking import TRACKERS
 
-#: In seconds. Two trackers may put the end of a file, and so the start of the next, a few frames apart.
-_SAME_OFFSET = 0.5
+
+@dataclass(frozen=True)
+class Options:
+    """What the call gave. It goes before the catalog's settings, and stays if it is left out next time."""
+
+    tracker: str | None = None
+    fps: float | None = None
+    fov: float | None = None
+
+
+def entry_of(row: Recording | Rating, digest: str | None) -> Entry:
+    return dict(json.loads(json.dumps(vars(row) | {"file": digest})))
 
 
 @dataclass
@@ -28,6 +36,9 @@ class Job:
     #: The field of view of videos that have none of their own.
     fov: float | None
     source: str
+    #: Whether a table of recordings lists it, and which of `tracker` and `fov` are its catalog's settings.
+    is_listed: bool
+    settings: list[str]
     #: What the store says of the last time that the session was ingested.
     previous: Origin
     files: dict[str, Stamp] = field(default_factory=dict)
@@ -50,19 +61,16 @@ class Job:
         self.session = replace(self.session, recordings=named)
 
     def fingerprint(self, file: Path) -> str:
-        """A hash of a file's content. A file is read again only if it has moved or been touched."""
-        path, status = str(file.resolve()), file.stat()
+        """A hash of a file's content; of one that is gone, the last that is known."""
+        path = str(file.resolve())
         known = self.files.get(path) or self.previous.files.get(path)
-        if known is None or (known.size, known.changed) != (status.st_size, status.st_mtime_ns):
-            with file.open("rb") as stream:
-                digest = hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()
-            known = Stamp(status.st_size, status.st_mtime_ns, digest)
+        if known is None or file.exists():
+            known = contents.stamp_of(file, known)
         self.files[path] = known
         return known.digest
 
     def described(self, entries: list[Recording] | list[Rating]) -> list[Entry]:
-        fields = [asdict(entry) | {"file": self.fingerprint(entry.file)} for entry in entries]
-        return list(json.loads(json.dumps(fields)))
+        return [entry_of(entry, self.fingerprint(entry.file)) for entry in entries]
 
     def fov_of(self, video: Recording) -> float | None:
         fov = self.fov if video.fov is None else video.fov
@@ -94,35 +102,17 @@ class Job:
 
     @property
     def is_rated(self) -> bool:
-        return self.previous.ratings == self.described(self.session.ratings)
+        return not self.has_say_on_ratings or self.previous.ratings == self.described(self.session.ratings)
+
+    @property
+    def has_say_on_ratings(self) -> bool:
+        """A source that lists no ratings withdraws only those that it supplied."""
+        return bool(self.session.ratings) or self.previous.rated_by == self.source
 
     @property
     def has_same_recordings(self) -> bool:
         """Whether the files, people and tracker are as before, whatever the tracker's version and lens."""
         return self.previous.recipe.without_tracker_settings() == self.recipe.without_tracker_settings()
-
-    @property
-    def differs_only_in_tracker_settings(self) -> bool:
-        return self.has_same_recordings and self.is_rated
-
-    def neighbours(self, origin: Origin) -> dict[str, list[str]]:
-        """For each person of the stored track, those who are in the same file at the same time now."""
-        before = zip(self.previous.recipe.recordings, self.previous.offsets, strict=True)
-        now = list(zip(self.recipe.recordings, origin.offsets, strict=True))
-        found: dict[str, list[str]] = {}
-        for (old, old_offset), (new, offset) in itertools.product(before, now):
-            if old["file"] == new["file"] and abs(old_offset - offset) < _SAME_OFFSET:
-                for spouse in old["people"]:
-                    found.setdefault(spouse, []).extend(new["people"])
-        return found
-
-    @property
-    def shares_a_file(self) -> bool:
-        """Whether the stored session came from any of these recordings, by content or by path."""
-        known = self.previous.files
-        hashes = {stamp.digest for stamp in known.values()}
-        files = [recording.file for recording in self.session.recordings if recording.file.is_file()]
-        return bool(known) and any(str(f.resolve()) in known or self.fingerprint(f) in hashes for f in files)
 
     def record(self, origin: Origin) -> dict[str, Any]:
         """An origin as the store keeps it, with the catalog's entries and paths as they are now."""
@@ -131,34 +121,52 @@ class Job:
             for r, offset in zip(self.session.recordings, origin.offsets, strict=True)
             for spouse in r.people
         ]
-        origin = replace(origin, recipe=self.recipe, ratings=self.described(self.session.ratings))
-        origin = replace(origin, fov=self.fov if self.videos else None)
-        return asdict(replace(origin, recordings=recordings, source=self.source, files=self.files))
+        origin = replace(origin, recipe=self.recipe, fov=self.fov if self.videos else None)
+        if self.has_say_on_ratings:
+            origin = replace(origin, ratings=self.described(self.session.ratings), rated_by=self.source)
+        origin = replace(origin, source=self.source, listed=self.is_listed, settings=self.settings)
+        return asdict(replace(origin, recordings=recordings, files=self.files))
 
 
 def jobs_of(
     catalog: Catalog,
-    source: str,
-    origins: dict[str, Origin],
-    *,
-    tracker: str | None,
-    fps: float | None,
-    fov: float | None,
+    origins: Mapping[str, Origin],
+    everything: Iterable[Origin],
+    options: Options,
+    stamps: Mapping[str, Stamp],
 ) -> list[Job]:
-    """A job per session. What the user leaves unsaid stays as it was, so that nothing is tracked again."""
-    used = Counter(origin.recipe.tracker for origin in origins.values())
+    """A job per session, given the `origins` of those that are stored and of `everything` in the store.
+
+    What an option once gave stays as it was, so that nothing is tracked again. What catalog.toml set goes
+    when the setting does.
+    """
+    used = Counter(origin.recipe.tracker for origin in everything if "tracker" not in origin.settings)
     usual = max(TRACKERS, key=used.__getitem__)
     # A lens says nothing of videos from elsewhere, so a new session takes only that of its catalog's others.
-    siblings = [origins[session.name] for session in catalog.sessions if session.name in origins]
-    lenses = Counter(origin.fov for origin in siblings if origin.has_lens)
+    lenses = Counter(each.fov for each in origins.values() if each.has_lens and "fov" not in each.settings)
     usual_fov = max(lenses, key=lenses.__getitem__, default=None)
+    fov, is_folder = catalog.fov if options.fov is None else options.fov, catalog.home.is_dir()
+    unsaid = [name for name in ("tracker", "fov") if getattr(options, name) is None]
+    settings = [name for name in unsaid if getattr(catalog, name) is not None]
     jobs = []
     for session in catalog.sessions:
         previous = origins.get(session.name, Origin())
-        chosen = tracker or previous.recipe.tracker or usual
-        kept_fov = previous.fov if previous.has_lens else usual_fov
-        lens = kept_fov if fov is None else fov
-        jobs.append(Job(session, chosen, fps or previous.recipe.fps, lens, source, previous))
+        lapsed = previous.settings if is_folder else []
+        kept_tracker = None if "tracker" in lapsed else previous.recipe.tracker
+        kept_fov = previous.fov if previous.has_lens and "fov" not in lapsed else usual_fov
+        paths = [str(file.resolve()) for file in session.files]
+        job = Job(
+            session,
+            tracker=options.tracker or catalog.tracker or kept_tracker or usual,
+            table_fps=options.fps or previous.recipe.fps,
+            fov=kept_fov if fov is None else fov,
+            source=str(catalog.home),
+            is_listed=catalog.is_listed,
+            settings=settings if is_folder else [name for name in previous.settings if name in unsaid],
+            previous=previous,
+            files={path: stamps[path] for path in paths if path in stamps},
+        )
         if previous.recipe.recordings:
-            jobs[-1].name_people(previous.people)
+            job.name_people(previous.people)
+        jobs.append(job)
     return jobs

@@ -1,9 +1,12 @@
-"""What ingest says about sessions that were tracked before."""
+"""What ingest says about the changes that it makes."""
+
+from collections.abc import Mapping
 
 from hmstore import phrases, schema
+from hmstore.ingesting.following import Following
 from hmstore.ingesting.job import Job
 from hmstore.ingesting.origin import Origin, Recipe
-from hmstore.store import Store
+from hmstore.store import Store, kept_apart
 from hmstore.tracking import TRACKERS
 
 _NAMED = 6
@@ -20,20 +23,90 @@ def tracking_again(jobs: list[Job]) -> list[str]:
     ]
 
 
-def changes(before: Store, after: Store, tracked: list[str]) -> list[str]:
-    """What a run has done to the user's marks and columns, and which old tracks it has left."""
+def of_sessions(following: Following) -> list[str]:
+    """What a catalog has withdrawn or renamed, and whatever else in following it may come as a surprise."""
+    matching, tallies = following.matching, following.tallies
+    recasts = [f"{name}: {_arrows(recast.faces)}" for name, recast in following.recasts.items()]
+    taken = [f"{name} is in {stored}" for name, stored in matching.taken.items()]
+    twins = [f"{name} as {stored}" for name, stored in matching.twins.items()]
+    said = {
+        "Withdrew {}, which the catalog no longer lists. The history keeps them with their exclusions, so "
+        "putting the rows back costs nothing.": matching.withdraw,
+        "Renamed {}, known by the recordings.": [f"{old} to {new}" for old, new in matching.rename.items()],
+        "Brought back {} from the history.": list(matching.restore),
+        "Gave the faces in {} other names, without tracking. Exclusions have followed their faces, so "
+        "correct any file of them that you keep.": recasts,
+        "The store keeps {}, which this catalog does not list and has not supplied. To withdraw them, list "
+        "them for one ingest; `hmstore remove` erases them.": matching.unlisted,
+        "Left {} alone: a catalog's session has the recording already. Make changes in that catalog.": taken,
+        "Another catalog has the same recordings as {}. Both are stored, each with its own marks.": twins,
+    }
+    messages = [text.format(_listed(names)) for text, names in said.items() if names]
+    if withdrawn := _amounts({name: tally.withdrawn for name, tally in tallies.items()}):
+        messages.append(f"Withdrew what the catalog no longer states: {withdrawn}. The history keeps it.")
+    if covered := _amounts({name: tally.covered for name, tally in tallies.items()}):
+        messages.append(f"The catalog now states what you had written otherwise, and holds: {covered}.")
+    stated = following.statement([job.name for job in following.due]).variables.get(schema.GROUP.name)
+    arriving = set() if stated is None else set(stated.values)
+    if apart := {group: name for group, name in following.groups.items() if name in arriving}:
+        messages.append(kept_apart(apart))
+    return messages
+
+
+def of_updates(following: Following, done: list[Job]) -> list[str]:
+    """What a run has added or brought up to date."""
+    stored = [job for job in done if job.name in following.matching.origins]
+    said = {
+        "Added {}.": [job.name for job in done if job.name not in following.matching.origins],
+        "Tracked or read {} again.": [job.name for job in stored if not job.is_tracked],
+        "Updated the ratings of {}.": [job.name for job in stored if not job.is_rated],
+    }
+    messages = [text.format(_listed(names)) for text, names in said.items() if names]
+    if updated := _amounts({name: tally.added + tally.changed for name, tally in following.tallies.items()}):
+        messages.append(f"Updated {updated}.")
+    if following.settings:
+        messages.append(f"Updated the study's settings: {', '.join(following.settings)}.")
+    return messages
+
+
+def merged(other: Store) -> str:
+    return f"Merged {_listed(other.sessions)}."
+
+
+def changes(before: Store, after: Store, tracked: list[Job]) -> list[str]:
+    """What tracking has done to the user's marks and columns, and which old tracks it has left."""
     return [*_moved_marks(before, after, tracked), *_renamed_columns(before, after), *_old_tracks(after)]
 
 
-def _moved_marks(before: Store, after: Store, tracked: list[str]) -> list[str]:
-    old, new = ({*store.exclusions.fillna("").itertuples(index=False)} for store in (before, after))
-    names = sorted({mark.session for mark in old ^ new} & set(tracked))
-    if not names:
+def _moved_marks(before: Store, after: Store, tracked: list[Job]) -> list[str]:
+    if not tracked:
         return []
-    return [
-        f"In {_listed(names)} the new track gives the names to other faces. Exclusions have followed their "
-        "faces, so correct any file of them that you keep. Check the names with `hmstore review`."
+    old, new = ({*store.exclusions.fillna("").itertuples(index=False)} for store in (before, after))
+    names = sorted({mark.session for mark in old ^ new} & {job.name for job in tracked})
+    records = after.origins() if names else {}
+    waiting = [name for name in names if Origin.of(records[name]).parked]
+    said = {
+        "In {} the new track gives the faces other names or times. Exclusions have followed their faces, so "
+        "correct any file of them that you keep. Check them with `hmstore review`.": names,
+        "Some exclusions in {} are on a face or a moment that is no longer tracked. They return if it "
+        "does.": waiting,
+    }
+    return [text.format(_listed(sessions)) for text, sessions in said.items() if sessions]
+
+
+def _arrows(names: Mapping[str, str]) -> str:
+    return " and ".join(f"{old} to {new}" for old, new in names.items())
+
+
+def _amounts(counts: Mapping[str, int]) -> str:
+    parts = [
+        phrases.counted(count, "event")
+        if name == "events"
+        else f"{phrases.counted(count, 'value')} of `{name}`"
+        for name, count in counts.items()
+        if count
     ]
+    return phrases.joined(parts) if parts else ""
 
 
 def _renamed_columns(before: Store, after: Store) -> list[str]:

@@ -1,9 +1,12 @@
 """The record that a store keeps of where a session came from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from typing import Any, NamedTuple, Self, TypedDict
 
-from hmstore import schema
+from hmstore import catalogs, schema
+from hmstore.store import Recast
 
 #: A row of the catalog as JSON, with its file's hash in place of the path.
 Entry = dict[str, Any]
@@ -13,6 +16,16 @@ class Stamp(NamedTuple):
     size: int
     changed: int
     digest: str
+
+
+class Parked(NamedTuple):
+    """An exclusion whose face or moment the track lacks at present. Its times are the file's own."""
+
+    file: str
+    seat: str
+    start: float | None
+    end: float | None
+    reason: str
 
 
 class Placement(TypedDict):
@@ -63,6 +76,15 @@ class Origin:
     rating_notes: list[str] = field(default_factory=list)
     #: Why ratings were left out.
     faults: list[str] = field(default_factory=list)
+    #: The schema's tracked variables that the files gave. Format 1 does not say.
+    tracked: list[str] | None = None
+    #: Whether a table of recordings lists the session. Format 1 does not say.
+    listed: bool | None = None
+    #: The source that supplied the ratings.
+    rated_by: str = ""
+    #: Those of `tracker` and `fov` that catalog.toml set, and so takes back if it stops doing so.
+    settings: list[str] = field(default_factory=list)
+    parked: list[Parked] = field(default_factory=list)
 
     @classmethod
     def of(cls, record: dict[str, Any]) -> Self:
@@ -73,7 +95,32 @@ class Origin:
         unnumbered = schema.FIRST_TRACKER_VERSION if record["recipe"].get("tracker") else None
         known["recipe"] = Recipe(**{"tracker_version": unnumbered} | record["recipe"])
         known["files"] = {path: Stamp(*stamp) for path, stamp in record["files"].items()}
+        known["parked"] = [Parked(*mark) for mark in record.get("parked", [])]
+        if "listed" not in record:
+            known["source"] = known["rated_by"] = str(catalogs.home_of(Path(record["source"])))
         return cls(**known)
+
+    @property
+    def supplied(self) -> list[str]:
+        """The variables of the stored track."""
+        return [*(sorted(schema.TRACKED) if self.tracked is None else self.tracked), *self.variables]
+
+    def with_people(self, names: Mapping[str, str]) -> Self:
+        """The origin once the faces have these names. A rating follows only a role that is renamed."""
+        entries = [
+            entry
+            | {key: {names[old]: value for old, value in entry[key].items()} for key in ("people", "columns")}
+            for entry in self.recipe.recordings
+        ]
+        roles = Recast(names, ()).roles
+        return replace(
+            self,
+            recipe=replace(self.recipe, recordings=entries),
+            recordings=[placed | {"spouse": names[placed["spouse"]]} for placed in self.recordings],
+            ratings=[
+                entry | {"spouse": roles.get(entry["spouse"], entry["spouse"])} for entry in self.ratings
+            ],
+        )
 
     @property
     def has_lens(self) -> bool:

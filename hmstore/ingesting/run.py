@@ -3,29 +3,28 @@
 import contextlib
 import os
 import shutil
+import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import xarray as xr
-
 import hmstore as hm
-from hmstore import parallel
+from hmstore import parallel, readers
 from hmstore.catalogs import Catalog
 from hmstore.errors import HmstoreError, InputError
 from hmstore.ingesting import frame_rate, notices
-from hmstore.ingesting.job import Job, jobs_of
-from hmstore.ingesting.origin import Origin
+from hmstore.ingesting.following import Following
+from hmstore.ingesting.job import Job, Options, jobs_of
+from hmstore.ingesting.origin import Origin, Stamp
 from hmstore.ingesting.surveying import survey_files
-from hmstore.ingesting.tasks import Commit, catalog_part
+from hmstore.ingesting.tasks import Commit
 from hmstore.ingesting.workers import check_workers, guarded, surviving
-from hmstore.store import Store, is_store
+from hmstore.store import Revision, Store, is_store
 from hmstore.tracking import check_fov, tracker_named, video
 
+_UPDATE = "Update from the catalog"
 Place = str | os.PathLike[str]
 
 
@@ -37,6 +36,7 @@ def ingest(
     tracker: str | None = None,
     fps: float | None = None,
     fov: float | None = None,
+    same_groups: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Store:
@@ -46,10 +46,12 @@ def ingest(
     tables that have none. `people` are named from left to right. `tracker` is one of `tracking.TRACKERS`.
     `fov` is the horizontal field of view in degrees of videos whose rows give none; 0 is far away.
     Sessions run in parallel, on so many `workers`, at a dask `scheduler`, or on the active Client.
+    `same_groups` says that a group is the same people as one of its name from another lab's store.
 
-    What is already stored is skipped, unless an earlier version of the tracker made it. A session that cannot
-    be stored gives a warning and an entry in the result's `failures`, and does not stop the others; if none
-    can, this raises.
+    The store follows the catalog: what that no longer states is withdrawn, and the result's `changes` says
+    what happened. What is already stored is skipped, unless an earlier version of the tracker made it. A
+    session that cannot be stored gives a warning and an entry in the result's `failures`, and does not stop
+    the others; if none can, this raises.
     """
     if tracker is not None:
         tracker_named(tracker)
@@ -58,13 +60,11 @@ def ingest(
         if isinstance(source, Store) or is_store(source):
             other = source if isinstance(source, Store) else hm.open(source)
             with _opened(store, fps or other.fps) as target:
-                return target.merge(other)
+                target.merge(other, same_groups=same_groups)
+                target.changes = _print([notices.merged(other)])
+                return target
         catalog = hm.catalogs.read(source, people=people)
-        home = str(Path(source).expanduser().resolve())
-        catalog = replace(
-            catalog, tracker=tracker or catalog.tracker, fov=catalog.fov if fov is None else fov
-        )
-        return _Ingest(catalog, home, store, fps).run()
+        return _Ingest(catalog, store, Options(tracker, fps, fov), same_groups=same_groups).run()
 
 
 @contextlib.contextmanager
@@ -83,8 +83,8 @@ def _opened(place: Place | Store, fps: float) -> Iterator[Store]:
 class _Ingest:
     """One run over a catalog."""
 
-    def __init__(self, catalog: Catalog, source: str, place: Place | Store, fps: float | None):
-        self.catalog, self.place, self.fps = catalog, place, fps
+    def __init__(self, catalog: Catalog, place: Place | Store, options: Options, *, same_groups: bool):
+        self.catalog, self.place, self.options, self.same_groups = catalog, place, options, same_groups
         if not isinstance(place, Store) and is_store(place):
             place = hm.open(place)
         self.existing = place if isinstance(place, Store) else None
@@ -92,27 +92,27 @@ class _Ingest:
             raise InputError(
                 f"{self.existing.location} is read-only. Ingest into a store that can be changed."
             )
-        origins = {} if self.existing is None else _origins(self.existing)
-        self.jobs = jobs_of(catalog, source, origins, tracker=catalog.tracker, fps=fps, fov=catalog.fov)
         self.failures = {s.name: " ".join(s.problems) for s in catalog.sessions if s.problems}
 
     def run(self) -> Store:
-        self.refuse_clashes()
-        done = self.ask(self.sound(self.jobs), lambda job: job.is_done)
-        due = [job for job in self.sound(self.jobs) if not done[job.name]]
-        untracked = [job for job in due if not job.is_tracked]
-        check_workers(due, untracked)
+        following = self.follow()
+        self.failures = following.failures
+        untracked = [job for job in following.due if not job.is_tracked]
+        check_workers(following.due, untracked)
         rate = self.store_rate(survey_files(untracked, self.sifted))
-        if self.existing is None and not self.sound(due):
+        if self.existing is None and not self.sound(following.due):
             raise self.nothing_stored()
         with _opened(self.place, rate) as store:
-            told = self.warn(set()) if self.sound(due) else set()
+            changes = _say(notices.of_sessions(following))
+            told = self.warn(set()) if self.sound(following.due) else set()
             before = store.select()
             _say(notices.tracking_again(self.sound(untracked)))
-            self.commit(store, self.sound(due))
-            self.update(store)
+            self.commit(store, following)
+            self.hear(store, following)
         self.warn(told)
-        _say(notices.changes(before, store, [job.name for job in self.sound(untracked)]))
+        done = self.sound(following.due)
+        _say(notices.changes(before, store, [job for job in untracked if job.name not in self.failures]))
+        store.changes = changes + _print(notices.of_updates(following, done))
         failed = [session.name for session in self.catalog.sessions if session.name in self.failures]
         store.failures = {name: self.failures[name] for name in failed}
         return store
@@ -120,77 +120,82 @@ class _Ingest:
     def sound(self, jobs: list[Job]) -> list[Job]:
         return [job for job in jobs if job.name not in self.failures]
 
-    def refuse_clashes(self) -> None:
-        """Drop the sessions whose names the store has given to data from elsewhere."""
-        stored = set() if self.existing is None else set(self.existing.sessions)
-        known = [job for job in self.jobs if job.name in stored]
-        found = parallel.run(lambda j: guarded(j, lambda: j.shares_a_file), known, progress="Comparing files")
-        same = self.sifted({job.name: shared for job, shared in zip(known, found, strict=True)})
-        # A folder that has moved is recognised by the files that are still the same.
-        homes = {job.previous.source for job in known if same.get(job.name)}
-        for job in known:
-            if not same.get(job.name) and job.previous.source not in {job.source, *homes}:
-                self.jobs.remove(job)
-                if job.name in same:
-                    self.failures[job.name] = (
-                        f"{job.quoted} would replace other data that the store has under this name. "
-                        "Rename the session, or remove the stored one first."
-                    )
+    def follow(self) -> Following:
+        """Make every change to the stored sessions that needs no recording to be read, in one commit."""
+        if self.existing is None:
+            return Following.of(self.catalog, None, self.options, {}, self.failures)
+        self.store_rate([])
+        stamps = self.stamps(self.existing)
+
+        def change(revision: Revision) -> Following:
+            following = Following.of(self.catalog, revision, self.options, stamps, self.failures)
+            if not (following.matching.origins or following.matching.taken or following.due):
+                self.failures = following.failures
+                raise self.nothing_stored()
+            following.apply(revision, same_groups=self.same_groups)
+            if not following.due:
+                following.finish(revision)
+            return following
+
+        return self.existing.revise(_UPDATE, change)
+
+    def stamps(self, store: Store) -> dict[str, Stamp]:
+        """The content of each file by its path. New files are hashed here, before the store is locked."""
+        records = store.origins().values()
+        known = {path: stamp for record in records for path, stamp in Origin.of(record).files.items()}
+        jobs = jobs_of(self.catalog, {}, [], self.options, known)
+
+        def fingerprint(job: Job) -> None:
+            for file in filter(Path.is_file, job.session.files):
+                job.fingerprint(file)
+
+        outcomes = parallel.run(
+            lambda job: guarded(job, partial(fingerprint, job)) or job.files, jobs, progress="Comparing files"
+        )
+        found = self.sifted({job.name: outcome for job, outcome in zip(jobs, outcomes, strict=True)})
+        return known | {path: stamp for files in found.values() for path, stamp in files.items()}
 
     def store_rate(self, rates: list[float]) -> float:
-        asked = self.catalog.fps if self.fps is None else self.fps
+        fps = self.options.fps
+        asked = self.catalog.fps if fps is None else fps
+        tables = [readers.is_table(r.file) for session in self.catalog.sessions for r in session.recordings]
         if self.existing is None:
-            even = not any(job.videos for job in self.jobs)
-            return frame_rate.most_common(rates, even=even) if asked is None else asked
-        tables = any(job.has_tables for job in self.jobs)
-        if asked is not None and abs(asked - self.existing.fps) > 0.005 and not (self.fps and tables):
+            return frame_rate.most_common(rates, even=all(tables)) if asked is None else asked
+        if asked is not None and abs(asked - self.existing.fps) > 0.005 and not (fps and any(tables)):
             raise InputError(
                 f"The store runs at {self.existing.fps:g} fps, which cannot change. Leave out fps, "
                 f"or ingest into a new store at {asked:g}."
             )
         return self.existing.fps
 
-    def commit(self, store: Store, jobs: list[Job]) -> None:
-        if not jobs:
-            return
-        store.check_workers()
-        _declare_people(store, jobs)
-        ranked = enumerate(jobs, start=store.next_order)
-        tasks = [Commit(job, store, rank, *catalog_part(self.catalog, [job.name])) for rank, job in ranked]
-        # The longest go first, so that no worker is left to finish one alone.
-        tasks.sort(key=lambda task: -sum(r.file.stat().st_size for r in task.job.session.recordings))
+    def commit(self, store: Store, following: Following) -> None:
+        """Track or read each session that is due, with a commit for each."""
+        if jobs := self.sound(following.due):
+            store.check_workers()
+            labels, ranked = following.labels(jobs), enumerate(jobs, start=store.next_order)
+            tasks = [
+                Commit(job, store, rank, following.statement([job.name]), labels) for rank, job in ranked
+            ]
+            # The longest go first, so that no worker is left to finish one alone.
+            tasks.sort(key=lambda task: -sum(r.file.stat().st_size for r in task.job.session.recordings))
+            with video.showing_progress():
+                self.sifted(surviving(tasks, "Ingesting", partial(_unfinished, store)))
+        if following.due and (following.matching.origins or self.sound(jobs) or following.matching.withdraw):
+            store.revise(_UPDATE, following.finish)
 
-        def unfinished(tasks: list[Commit]) -> list[Commit]:
-            origins = _origins(store)
-            return [task for task in tasks if origins.get(task.job.name, Origin()) == task.job.previous]
-
-        with video.showing_progress():
-            self.sifted(surviving(tasks, "Ingesting", unfinished))
-
-    def update(self, store: Store) -> None:
-        """Bring columns, scores, events and paths up to date in one commit, and say what was noticed."""
-        origins = _origins(store)
-        stored = [job for job in self.jobs if job.name in origins]
-        if not stored:
+    def hear(self, store: Store, following: Following) -> None:
+        """Say what was noticed in the sessions' files."""
+        records, due = store.origins(), {job.name for job in following.due}
+        stored = [job for job in following.jobs if job.name in records]
+        if not stored and not following.matching.taken:
             raise self.nothing_stored()
-        unchanged = [job for job in self.sound(stored) if origins[job.name] == job.previous]
-        kept = self.ask(unchanged, lambda job: job.record(job.previous))
-        variables, events = catalog_part(self.catalog, [job.name for job in stored])
-        store.write(variables, events=events, origins=kept, replace=True, message="Update from the catalog")
-        catalog = self.catalog
-        described = {"name": catalog.name, "simulated": catalog.simulated, "analyses": catalog.analyses}
-        store.set_attrs(**{key: value for key, value in described.items() if value})
         for job in self.sound(stored):
-            origin = origins[job.name]
+            origin = Origin.of(records[job.name])
             if origin.faults:
                 self.failures[job.name] = " ".join(origin.faults)
-            fresh = [] if job.name in kept else _news(job, origin)
+            fresh = _news(job, origin) if job.name in due else []
             for note in [*fresh, *origin.rating_notes]:
                 warnings.warn(f"{job.name}: {note}", stacklevel=4)
-
-    def ask(self, jobs: list[Job], question: Callable[[Job], Any]) -> dict[str, Any]:
-        """Answers for which a job may have to hash a file, which can fail."""
-        return self.sifted({job.name: guarded(job, partial(question, job)) for job in jobs})
 
     def sifted(self, outcomes: dict[str, Any]) -> dict[str, Any]:
         """The results of the sessions that succeed. The others are added to the failures."""
@@ -210,13 +215,22 @@ class _Ingest:
         return InputError(f"None of the {len(self.failures)} sessions could be stored:{lines}")
 
 
-def _origins(store: Store) -> dict[str, Origin]:
-    return {name: Origin.of(record) for name, record in store.origins().items()}
+def _unfinished(store: Store, tasks: list[Commit]) -> list[Commit]:
+    records = store.origins()
+    return [task for task in tasks if Origin.of(records.get(task.job.name, {})) == task.job.previous]
 
 
-def _say(messages: list[str]) -> None:
+def _say(messages: list[str]) -> list[str]:
     for message in messages:
         warnings.warn(message, stacklevel=4)
+    return messages
+
+
+def _print(messages: list[str]) -> list[str]:
+    """What is no cause for concern goes where the progress does."""
+    for message in messages:
+        print(message, file=sys.stderr)
+    return messages
 
 
 def _news(job: Job, origin: Origin) -> list[str]:
@@ -225,12 +239,3 @@ def _news(job: Job, origin: Origin) -> list[str]:
         return origin.notes
     changed = f"The recording has changed, so {job.quoted} replaced it. The history keeps the old data."
     return [changed, *origin.notes]
-
-
-def _declare_people(store: Store, jobs: list[Job]) -> None:
-    """Fix the order of people, which would otherwise be that of whichever session finishes first."""
-    casts = [[name for r in job.session.recordings for name in r.people] for job in jobs]
-    people = list(dict.fromkeys(name for cast in casts for name in cast))
-    if people and not set(people) <= set(store.spouses) and any(cast != casts[0] for cast in casts):
-        empty = xr.Dataset({"face_width": (("session", "spouse"), np.empty((0, len(people))))})
-        store.write(empty.assign_coords(session=[], spouse=people), message="Name the people")

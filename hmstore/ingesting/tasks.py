@@ -1,20 +1,19 @@
 """What a worker does for one session: track or read it, and commit it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
-import numpy as np
-import pandas as pd
 import xarray as xr
 
 from hmstore import schema
-from hmstore.catalogs import Catalog
 from hmstore.errors import InputError
-from hmstore.ingesting import joining, losses, ratings
+from hmstore.ingesting import casting, joining, losses, ratings
 from hmstore.ingesting.job import Job
 from hmstore.ingesting.origin import Origin
 from hmstore.ingesting.parts import read_parts
 from hmstore.ingesting.surveying import name_by_count
-from hmstore.store import Store
+from hmstore.store import Revision, Statement, Store
 
 
 @dataclass
@@ -24,37 +23,55 @@ class Commit:
     job: Job
     store: Store
     order: int
-    variables: xr.Dataset
-    events: pd.DataFrame | None
+    #: The session's columns, scores and events.
+    statement: Statement
+    #: The roles, codes and raters of all the sessions that are being added.
+    labels: Mapping[str, Sequence[str]]
 
     def __call__(self) -> None:
-        job, fps = self.job, self.store.fps
-        data, origin = self._stored() if job.is_tracked else self._tracked()
+        job, rated = self.job, None
+        track, origin = (None, job.previous) if job.is_tracked else self._tracked()
+        if job.has_say_on_ratings:
+            origin = replace(origin, faults=[], rating_notes=[])
         if job.session.ratings:
-            rated, faults, notes = ratings.rate(job.session.ratings, data.sizes["frame"], fps)
-            data, origin = _merged(data, rated), replace(origin, faults=faults, rating_notes=notes)
-        elif withdrawn := job.previous.ratings:
-            blank = np.full((data.sizes["spouse"], data.sizes["frame"], 1), np.nan)
-            data["ratings"] = schema.RATINGS.wrap(blank).assign_coords(rater=[withdrawn[0]["rater"]])
-            data["rating_bin"] = schema.RATING_BIN.wrap(blank[:, 0, 0])
-        known = self.variables
-        if "spouse" in known.dims:
-            known = known.reindex(spouse=data["spouse"])
-        self.store.write(
-            _merged(data.expand_dims(session=[job.name]), known),
-            events=self.events,
-            origins={job.name: job.record(origin)},
-            # The same tracker gives the same variables again, so whatever else is stored is the user's.
-            replace=not job.differs_only_in_tracker_settings,
-            order=self.order,
-            neighbours=None if job.is_tracked else job.neighbours(origin),
-            message=f"{'Rate' if job.is_tracked else 'Ingest'} {job.name}",
-        )
+            rated, faults, notes = ratings.rate(job.session.ratings, origin.frames, self.store.fps)
+            origin = replace(origin, faults=faults, rating_notes=notes)
+        message = f"{'Rate' if track is None else 'Ingest'} {job.name}"
+        self.store.revise(message, partial(self._write, track, rated, origin))
 
-    def _stored(self) -> tuple[xr.Dataset, Origin]:
-        origin = replace(self.job.previous, faults=[], rating_notes=[])
-        people = dict.fromkeys(placed["spouse"] for placed in origin.recordings)
-        return schema.recording(np.arange(origin.frames) / self.store.fps, list(people)), origin
+    def _write(
+        self, track: xr.Dataset | None, rated: xr.Dataset | None, origin: Origin, revision: Revision
+    ) -> None:
+        job, stored = self.job, revision.origins([self.job.name])
+        if self._is_overtaken(Origin.of(stored.get(job.name, {}))):
+            return
+        if not stored:
+            revision.add_session(job.name, rank=self.order, labels=self.labels)
+        if job.has_say_on_ratings:
+            revision.withdraw_ratings(job.name, {(r["spouse"], r["rater"]) for r in job.previous.ratings})
+        if track is not None:
+            moves = casting.moves(job, origin.offsets, self.store.fps)
+            strays = revision.write_track(job.name, track, replacing=job.previous.supplied, moves=list(moves))
+            returning, waiting = casting.unpark(job, origin.offsets)
+            revision.exclude(job.name, returning)
+            origin = replace(origin, parked=[*waiting, *casting.park(strays, moves)])
+        if rated is not None:
+            # Person by person, so that what the user has written for another pair of the two stays.
+            for spouse in rated.indexes["spouse"]:
+                raters = [rating.rater for rating in job.session.ratings if rating.spouse == spouse]
+                revision.write(job.name, rated.sel(spouse=[spouse], rater=raters))
+        if not stored:
+            revision.state(self.statement)
+        revision.set_origins({job.name: job.record(origin)})
+
+    def _is_overtaken(self, now: Origin) -> bool:
+        """Whether another run has stored this meanwhile. Marks must not be moved a second time."""
+        job = self.job
+        if (now.recipe, now.ratings) == (job.previous.recipe, job.previous.ratings):
+            return False
+        if not replace(job, previous=now).is_done:
+            raise InputError("Another ingest changed this session meanwhile. Run again.")
+        return True
 
     def _tracked(self) -> tuple[xr.Dataset, Origin]:
         job, fps = self.job, self.store.fps
@@ -70,31 +87,12 @@ class Commit:
         lost = losses.check_losses(job, self.store, data)
         if job.videos:
             data["tracker_version"] = schema.TRACKER_VERSION.wrap(recipe.tracker_version or 0)
-        # The store clears the tracked variables of the schema; the others of an earlier file must go too.
         own = {str(n): list(map(str, array.dims)) for n, array in data.items() if n not in schema.TRACKED}
-        for name, dims in job.previous.variables.items():
-            if name not in data:
-                blank = np.full([data.sizes[dim] for dim in dims], np.nan, np.float32)
-                is_fact = name in schema.TRACK_FACTS and "frame" not in dims
-                data[name] = schema.VARIABLES[name].wrap(blank) if is_fact else (dims, blank)
-        offsets = [part.offset for part in parts]
-        notes = [*joining.unseen(parts), *lost, *joining.shaken(data)]
-        return data, Origin(offsets=offsets, notes=notes, frames=data.sizes["frame"], variables=own)
-
-
-def _merged(first: xr.Dataset, second: xr.Dataset) -> xr.Dataset:
-    """Both, with people and raters in the order in which they come."""
-    labels = {
-        dim: first.indexes[dim].union(second.indexes[dim], sort=False)
-        for dim in ("spouse", "rater")
-        if dim in first.indexes and dim in second.indexes
-    }
-    return first.reindex(labels, copy=False).assign(second.reindex(labels, copy=False).data_vars)
-
-
-def catalog_part(catalog: Catalog, names: list[str]) -> tuple[xr.Dataset, pd.DataFrame | None]:
-    """The columns, scores and events of some sessions."""
-    variables, events = xr.Dataset(coords={"session": names}), catalog.events
-    if "session" in catalog.variables.dims:
-        variables = catalog.variables.sel(session=names)
-    return variables, None if events is None else events[events["session"].isin(names)]
+        return data, replace(
+            job.previous,
+            offsets=[part.offset for part in parts],
+            notes=[*joining.unseen(parts), *lost, *joining.shaken(data)],
+            frames=data.sizes["frame"],
+            variables=own,
+            tracked=sorted(schema.TRACKED.intersection(data)),
+        )

@@ -1,4 +1,14 @@
+from .commits.marks import Move as Move
+from .commits.marks import Stray as Stray
 from .opening import create as create
 from .opening import is_store as is_store
 from .opening import open as open
+from .owning.claims import Tally as Tally
+from .owning.claims import owner_named as owner_named
+from .owning.groups import kept_apart as kept_apart
+from .owning.naming import Recast as Recast
+from .owning.revision import Order as Order
+from .owning.revision import Revision as Revision
+from .owning.revision import Statement as Statement
+from .owning.withdrawal import Withdrawn as Withdrawn
 from .store import Store as Store

@@ -3,6 +3,7 @@
 import copy
 import html
 import os
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -13,12 +14,14 @@ import xarray as xr
 
 from hmstore import parallel
 from hmstore.errors import InputError
-from hmstore.store.commits import committing, intervals, marks, removal, writing
+from hmstore.store.commits import committing, intervals, removal, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.deriving import recipe, results
+from hmstore.store.owning import events as owned_events
+from hmstore.store.owning import groups, merging, settings
+from hmstore.store.owning.revision import Revision
 from hmstore.store.queries import batches, selection, summary, tables
 from hmstore.store.queries.view import View
-from hmstore.store.sharing import copying
 from hmstore.store.storage import layout, verifying
 from hmstore.store.storage import models as fitted
 from hmstore.store.storage.location import Location
@@ -37,6 +40,8 @@ class Store(Versioned):
         super().__init__(location, fixed)
         #: The sessions that the `ingest` which returned this store could not add, each with the reason.
         self.failures: dict[str, str] = {}
+        #: What that `ingest` changed, in sentences.
+        self.changes: list[str] = []
 
     @property
     def next_order(self) -> int:
@@ -205,29 +210,25 @@ class Store(Versioned):
         origins: Mapping[str, Mapping[str, Any]] | None = None,
         replace: bool = False,
         order: int | None = None,
-        neighbours: marks.Neighbours | None = None,
         message: str | None = None,
     ) -> Self:
         """Add sessions, or add or overwrite variables of sessions that are there.
 
         What the dataset leaves out is kept. With `replace`, its variables lose the people and raters that it
-        leaves out, and a new track takes the place of all the old tracker's variables. `events` replaces the
+        leaves out, and a new track takes the place of all the old tracker's variables. `events` replaces your
         events of these sessions. `order` is the first new session's rank, for writers that work in parallel.
-        For a new track of the same videos, `neighbours` lists for each person who may have their face now;
-        exclusions then follow the faces.
         """
         data = writing.checked(dataset)
         sessions = data["session"].values
 
         def change(draft: Draft) -> None:
-            marked = marks.marked_faces(draft, sessions.tolist()) if neighbours else []
             rows = writing.write(draft, data, replace=replace, order=order)
-            for faces in marked:
-                marks.follow(draft, faces, neighbours or {})
+            if data.attrs.get("simulated"):
+                settings.set_users(draft.layout, {"simulated": True})
             if events is not None:
-                intervals.set_events(draft, events, rows)
+                owned_events.set_users(draft, events, rows)
             if origins:
-                known = [draft.names.get_loc(session) for session in origins]
+                known = draft.rows_of(origins)
                 draft.set_records(layout.ORIGIN, known, layout.jsonable(list(origins.values())))
 
         written = sessions[0] if len(sessions) == 1 else f"{len(sessions)} sessions"
@@ -275,15 +276,37 @@ class Store(Versioned):
         whole session) and reason.
         """
         message = "Undo exclusions" if undo else "Exclude intervals"
-        return self._commit(message, lambda draft: intervals.exclude(draft, exclusions, undo=undo))
+
+        def change(draft: Draft) -> None:
+            intervals.exclude(draft, intervals.parse(draft, layout.EXCLUSIONS, exclusions), undo=undo)
+
+        return self._commit(message, change)
 
     def set_events(self, events: pd.DataFrame) -> Self:
-        """Replace the events of the sessions in a table of session, label, start, end and optional spouse."""
-        return self._commit("Set events", lambda draft: intervals.set_events(draft, events))
+        """Replace your events of the sessions in a table of session, label, start, end and optional spouse.
+
+        The events that a catalog supplied stay.
+        """
+        return self._commit("Set events", lambda draft: owned_events.set_users(draft, events))
 
     def set_attrs(self, **attrs: Any) -> Self:
         plain = layout.jsonable(attrs)
-        return self._commit("Describe the study", lambda draft: draft.layout.attrs.update(plain))
+        return self._commit("Describe the study", lambda draft: settings.set_users(draft.layout, plain))
+
+    def revise(self, message: str, change: Callable[[Revision], T]) -> T:
+        """Let an owner other than the user change its facts in one commit, as ingest does for a catalog.
+
+        `change` is called again if someone else commits first. Its last result is returned.
+        """
+        repository, outcomes = self._writable_repository(), []
+
+        def attempt(session: ic.Session) -> bool:
+            draft = Draft(self._location, session.store)
+            outcomes.append(change(Revision(draft, session.snapshot_id, repository)))
+            return draft.finish()
+
+        committing.replay(self._location, repository, message, attempt)
+        return outcomes[-1]
 
     def save_models(self, models: Mapping[str, xr.Dataset]) -> Self:
         """Store fitted models by name. One with a `trained_on` coordinate goes when such a session does."""
@@ -296,7 +319,18 @@ class Store(Versioned):
 
         return self._commit("Save models", change)
 
-    def merge(self, other: Self) -> Self:
-        """Add the sessions of another store or export. If a name is in both, nothing is added."""
-        view = other._view
-        return self._commit(f"Merge {len(view.rows)} sessions", lambda draft: copying.merge(draft, view))
+    def merge(self, other: Self, *, name: str | None = None, same_groups: bool = False) -> Self:
+        """Add the sessions of another store or export. If a session's name is in both, nothing is added.
+
+        The column `merged_from` gets `name`, by default the other's file name. A group that both have is
+        taken for two, and the other's gets that name added, unless `same_groups` says that they are one.
+        """
+        view, outcomes = other._view, []
+
+        def change(draft: Draft) -> None:
+            outcomes.append(merging.merge(draft, view, name=name, same_groups=same_groups))
+
+        self._commit(f"Merge {len(view.rows)} sessions from {other.location}", change)
+        if outcomes[-1]:
+            warnings.warn(groups.kept_apart(outcomes[-1]), stacklevel=2)
+        return self

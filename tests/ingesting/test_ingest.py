@@ -228,7 +228,7 @@ def test_ratings_are_held_over_their_bins_and_can_be_corrected_or_withdrawn(stud
     np.testing.assert_array_equal(ratings(), np.repeat([-5, 5], 60))
     (study / "ratings.csv").unlink()
     ingest(study)
-    assert np.isnan(ratings()).all() and len(reads) == 2 and store["scores"].count() == 3
+    assert "ratings" not in store and len(reads) == 2 and store["scores"].count() == 3
 
 
 @pytest.mark.parametrize(("seconds", "word"), [(2, "shorter"), (9, "longer")])

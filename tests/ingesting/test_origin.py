@@ -24,15 +24,17 @@ STORED = {
     "source": "/study",
     "variables": {"energy": ["spouse", "frame"]},
 }
+#: What format 1 does not say. Its ratings are those of its source.
+UNSAID = {"tracked": None, "listed": None, "rated_by": "/study", "settings": [], "parked": []}
 
 
 def test_a_stored_origin_is_written_back_as_it_was():
-    stored = STORED | {"fov": 65.0, "recipe": STORED["recipe"] | {"tracker_version": 2}}
+    stored = STORED | UNSAID | {"fov": 65.0, "recipe": STORED["recipe"] | {"tracker_version": 2}}
     assert json.loads(json.dumps(asdict(Origin.of(stored)))) == stored
 
 
 def test_a_track_that_states_no_version_is_of_the_first():
-    expected = STORED | {"fov": None, "recipe": STORED["recipe"] | {"tracker_version": 1}}
+    expected = STORED | UNSAID | {"fov": None, "recipe": STORED["recipe"] | {"tracker_version": 1}}
     assert json.loads(json.dumps(asdict(Origin.of(STORED)))) == expected
 
 

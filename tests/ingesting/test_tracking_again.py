@@ -141,9 +141,9 @@ def test_rates_and_a_moving_camera_reach_the_quality_table_and_the_report(ingest
 
 def test_facts_go_when_the_new_source_has_none(ingest):
     ingest()
-    assert ingest(tracker="corners").people()["fov"].isna().all()
+    assert "fov" not in ingest(tracker="corners")
     store = ingest("session,spouse,file\ns,wife,t.csv\n")
-    assert store.people()[sorted(schema.TRACK_FACTS)].isna().all(axis=None)
+    assert schema.TRACK_FACTS.isdisjoint(store)
     assert not [name for name in store if name.endswith("_column")]
 
 

@@ -143,10 +143,10 @@ def test_creating_never_overwrites(store):
 def test_a_newer_format_is_refused(store, data):
     repository = icechunk.Repository.open(icechunk.local_filesystem_storage(store.location))
     session = repository.writable_session("main")
-    zarr.open_group(session.store).attrs["hmstore_format"] = 2
+    zarr.open_group(session.store).attrs["hmstore_format"] = 3
     version = session.commit("From the future")
     for attempt in (lambda: hm.open(store.location), lambda: store.write(data)):
-        with pytest.raises(StoreError, match=r"format 2.*Upgrade"):
+        with pytest.raises(StoreError, match=r"format 3.*Upgrade"):
             attempt()
     assert repository.lookup_branch("main") == version
 

@@ -1,7 +1,7 @@
 """Changes to a store that nobody sees until they are committed together."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -44,11 +44,17 @@ class Draft(Snapshot):
             self.declare()
             self.set_cells(layout.SESSION, rows[new], np.array(names, dtype=object)[new])
             self.set_cells(layout.ORDER, rows[new], first + np.arange(len(new)))
-            del self.names
+            self.forget_names()
         return rows
+
+    def forget_names(self) -> None:
+        """Have `names` read again, after a session has come, gone or been renamed."""
+        vars(self).pop("names", None)
 
     def set_cells(self, path: str, rows: Rows, values: Array) -> None:
         rows = np.asarray(rows, dtype=int)
+        if path == layout.OWNERS and len(rows):
+            self._upgrade()
         for index, in_chunk, in_rows in self._blocks_of(self.layout.grid(path), rows):
             block, new = self._blocks[path, index], values[in_rows]
             if not np.array_equal(block[in_chunk], new, equal_nan=block.dtype.kind == "f"):
@@ -60,6 +66,14 @@ class Draft(Snapshot):
     def set_records(self, path: str, rows: Rows, records: list[Any]) -> None:
         texts = [json.dumps(record, sort_keys=True) if record else "" for record in records]
         self.set_cells(path, rows, np.array(texts, dtype=object))
+
+    def add_roles(self, roles: Iterable[str]) -> None:
+        """Make room for roles. They are shown once a session has them."""
+        everyone = self.layout.dims["spouse"].labels
+        new = [role for role in dict.fromkeys(roles) if role not in everyone]
+        everyone += new
+        self.layout.retired = sorted([*self.layout.retired, *new])
+        self.declare()
 
     def set_people(self, rows: Rows, people: list[list[str]]) -> None:
         """Record who takes part in some sessions, and retire the roles that are left with none."""
@@ -77,6 +91,15 @@ class Draft(Snapshot):
         self.clear(name, rows)
         put_rows(self.zarr, self.layout.grid(name), rows, values)
         self.record(name, rows, [value.shape for value in values], marks[changed])
+
+    def rearrange(self, name: str, row: int, values: Array, *, renew: bool = True) -> None:
+        """Store a row's values in other places. With `renew`, what is derived from them is outdated."""
+        (mark,) = fingerprints.stored(self, name, [row])
+        if renew:
+            # The values' own hash will not do: a merged row has that of the places in its first store.
+            mark = fingerprints.of_text(f"{mark} {fingerprints.of_values(values)}")
+        self.clear(name, [row])
+        self.set_rows(name, [row], [values], np.array([mark], "uint64"))
 
     def record(self, name: str, rows: Rows, shapes: list[tuple[int, ...]], marks: Array) -> None:
         states = [[mark, *shape] for mark, shape in zip(marks.tolist(), shapes, strict=True)]
@@ -121,7 +144,8 @@ class Draft(Snapshot):
         grids = [grid for path, grid in new.items() if grid != old.get(path)]
         coordinates = {}
         for path, (grid, array) in labels.items():
-            if path not in old_labels or old_labels[path][0] != grid:
+            old_grid, old_array = old_labels.get(path, (None, array))
+            if old_grid != grid or not np.array_equal(old_array, array):
                 grids.append(grid)
                 if len(array):
                     coordinates[grid.key((0,))] = grid.encode(array)
@@ -136,11 +160,18 @@ class Draft(Snapshot):
             if spec.recipe:  # Tools that read the Zarr arrays directly must not find outdated numbers there.
                 self.clear(name, fingerprints.outdated(self, name, rows))
         self.layout.frames = int(self.cells(layout.N_FRAMES).max(initial=0))
+        if self._dirty or self.layout.root() != self._root:
+            self._upgrade()
         self.declare()
         dirty = [(self.layout.grid(path), index) for path, index in self._dirty]
         chunks.put(self.zarr, {grid.key(i): grid.encode(self._blocks[grid.path, i]) for grid, i in dirty})
         self._describe({"": self.layout.root()})
         return bool(dirty) or self.layout.root() != self._root
+
+    def _upgrade(self) -> None:
+        if self.layout.format < layout.FORMAT:
+            self.layout.format = layout.FORMAT
+            self.declare()
 
     def _resize_blocks(self, old: Grid | None, new: Grid) -> None:
         """Every block exists, even if empty, so that a lost one cannot pass for missing data."""

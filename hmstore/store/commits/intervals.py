@@ -1,32 +1,62 @@
 """Check and store events and exclusions: tables of intervals in seconds."""
 
 import math
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 
 from hmstore.errors import InputError
+from hmstore.store.commits import relabelling
 from hmstore.store.commits.draft import Draft
 from hmstore.store.storage import layout
-from hmstore.store.storage.snapshot import Rows
 
 
-def set_events(draft: Draft, events: pd.DataFrame, rows: Rows = ()) -> None:
-    """Replace the events of the sessions in the table, and of those in `rows`."""
-    by_row = dict.fromkeys(map(int, rows)) | _parse(draft, layout.EVENTS, events)
+def put_events(draft: Draft, by_row: Mapping[int, list[layout.Interval]]) -> None:
+    """Replace all the events of some sessions, whoever owns them."""
+    before = _labels(draft.records(layout.EVENTS, list(by_row)))
+    now = _labels(by_row.values())
     draft.set_records(layout.EVENTS, list(by_row), list(by_row.values()))
-    relabel(draft)
+    if before <= now:
+        _set_labels(draft, now.union(draft.layout.event_labels))
+    else:
+        relabel(draft)
 
 
 def relabel(draft: Draft) -> None:
-    labels = sorted({event[3] for events in draft.records(layout.EVENTS) for event in events or []})
-    if labels != draft.layout.event_labels:
-        draft.layout.event_labels = labels
-        draft.touched.update(range(draft.layout.sessions))
+    _set_labels(draft, _labels(draft.records(layout.EVENTS)))
 
 
-def exclude(draft: Draft, exclusions: pd.DataFrame, *, undo: bool) -> None:
-    by_row = _parse(draft, layout.EXCLUSIONS, exclusions)
+def is_per_event(plan: layout.Layout, name: str) -> bool:
+    """Whether a variable is derived, and has a value for each of the store's event labels."""
+    spec = plan.variables[name]
+    dims = [plan.dims[dim] for dim in spec.dims if plan.public_name(dim) == "event"]
+    return bool(dims) and dims[0].labels == plan.event_labels and "events" in plan.ancestors([name])
+
+
+def _labels(sessions: Iterable[list[layout.Interval] | None]) -> set[str]:
+    return {event[3] for events in sessions for event in events or []}
+
+
+def _set_labels(draft: Draft, labels: set[str]) -> None:
+    """hmstore's operators give missing for an event that a session lacks, so their results carry over."""
+    plan = draft.layout
+    if labels == set(plan.event_labels):
+        return
+    following = [name for name in plan.variables if is_per_event(plan, name)]
+    for name in following:
+        spec = plan.variables[name]
+        if spec.recipe and not spec.recipe["built_in"] and not labels <= set(plan.event_labels):
+            # Only the user's function knows what it gives for the new label.
+            draft.clear(name, range(plan.sessions))
+            spec.recipe = spec.recipe | {"method": ""}
+    for dim in {dim for name in following for dim in plan.variables[name].dims}:
+        if plan.public_name(dim) == "event":
+            relabelling.set_labels(draft, relabelling.set_apart(draft, dim, following), sorted(labels))
+    plan.event_labels = sorted(labels)
+
+
+def exclude(draft: Draft, by_row: Mapping[int, list[layout.Interval]], *, undo: bool = False) -> None:
     updated = []
     for given, old in zip(by_row.values(), draft.records(layout.EXCLUSIONS, list(by_row)), strict=True):
         spans = {tuple(interval[:3]): interval for interval in [*(old or []), *given]}
@@ -37,7 +67,8 @@ def exclude(draft: Draft, exclusions: pd.DataFrame, *, undo: bool) -> None:
     draft.set_records(layout.EXCLUSIONS, list(by_row), updated)
 
 
-def _parse(draft: Draft, path: str, given: pd.DataFrame) -> dict[int, list[layout.Interval]]:
+def parse(draft: Draft, path: str, given: pd.DataFrame) -> dict[int, list[layout.Interval]]:
+    """A user's table of events or exclusions, checked, by the sessions' rows."""
     known = layout.INTERVAL_COLUMNS[path]
     frame = pd.DataFrame(given)
     needed = ["session", "label", "start", "end"] if path == layout.EVENTS else ["session"]

@@ -1,81 +1,138 @@
-"""Keep exclusions on the faces that they were made on, when a new track names the faces otherwise."""
+"""Keep exclusions on the faces and the moments that they were made on, when a session is tracked again."""
 
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from hmstore import schema
 from hmstore.schema import Array
+from hmstore.store.commits import intervals
 from hmstore.store.commits.draft import Draft
 from hmstore.store.storage import layout
-
-#: For each person of the old track, the people of the new one who are in the same video.
-Neighbours = Mapping[str, Sequence[str]]
 
 #: Two boxes are on one face if their centres are within this share of a side: three quarters of a face.
 _SAME_FACE = 0.5
 #: A mark goes to everyone who has its face in this share of the frames, since a track may change faces.
 _SHARE = 0.25
+#: Times are rounded to so many decimals, so that a shift and its reverse cancel.
+DECIMALS = 9
 
 
 @dataclass(frozen=True)
-class Faces:
-    """Each person's `box` in one session, with nothing masked."""
+class Move:
+    """What has become of one person's file: the stretch of the old track from `start` to `end`."""
 
-    row: int
-    boxes: dict[str, Array]
-
-    @classmethod
-    def of(cls, draft: Draft, row: int) -> "Faces":
-        if schema.BOX.name not in draft.layout.variables:
-            return cls(row, {})
-        _, *written = draft.written(schema.BOX.name, [row])[0]
-        values = draft.read(schema.BOX.name, [row], written)[0]
-        return cls(row, dict(zip(draft.layout.dims["spouse"].labels, values, strict=False)))
-
-
-def marked_faces(draft: Draft, sessions: Sequence[str]) -> list[Faces]:
-    """The faces of those sessions that have exclusions."""
-    rows = [int(draft.names.get_loc(session)) for session in sessions if session in draft.names]
-    marked = zip(rows, draft.records(layout.EXCLUSIONS, rows), strict=True)
-    return [Faces.of(draft, row) for row, marks in marked if marks]
+    spouse: str
+    start: float
+    end: float
+    #: Seconds by which the file now lies later; None if it has left the session.
+    shift: float | None = None
+    #: Who has this person's seat in it now, if anyone.
+    heir: str | None = None
+    #: Everyone who is in the same file now.
+    neighbours: tuple[str, ...] = ()
 
 
-def follow(draft: Draft, before: Faces, neighbours: Neighbours) -> None:
-    """Give each exclusion to whoever has its face now. One whose face is not found keeps its name."""
-    after, fps = Faces.of(draft, before.row), draft.layout.fps
-    holders = {
-        spouse: _holders(old, {name: after.boxes[name] for name in neighbours[spouse] if name in after.boxes})
-        for spouse, old in before.boxes.items()
-        if spouse in neighbours
-    }
-    moved = {}
-    for spouse, start, end, reason in draft.records(layout.EXCLUSIONS, [before.row])[0]:
-        held = holders.get(spouse, np.array([], dtype=object))
-        during = held[max(0, math.floor(start * fps)) : None if end is None else math.ceil(end * fps)]
-        # A mark over a gap in either track goes by the whole session.
-        for name in _usual(during) or _usual(held) or [spouse]:
-            moved[name, start, end] = [name, start, end, reason]
-    marks = sorted(moved.values(), key=lambda interval: interval[:2])
-    draft.set_records(layout.EXCLUSIONS, [before.row], [marks])
+class Stray(NamedTuple):
+    """A mark, in the old track's time, whose face or moment the new track does not have."""
+
+    move: Move
+    start: float
+    end: float | None
+    reason: str
 
 
-def _holders(old: Array, new: Mapping[str, Array]) -> Array:
+def boxes_of(draft: Draft, row: int) -> dict[str, Array]:
+    """Each person's `box` in a session that has exclusions, with nothing masked."""
+    if schema.BOX.name not in draft.layout.variables or not draft.cells(layout.EXCLUSIONS, [row])[0]:
+        return {}
+    values = draft.read_row(schema.BOX.name, row)
+    return {} if values is None else dict(zip(draft.layout.dims["spouse"].labels, values, strict=False))
+
+
+def follow(draft: Draft, row: int, before: Mapping[str, Array], moves: Sequence[Move]) -> list[Stray]:
+    """Move a session's exclusions from the track that had the boxes `before` to the one in the draft."""
+    marks, after, fps = draft.records(layout.EXCLUSIONS, [row])[0], boxes_of(draft, row), draft.layout.fps
+    if not marks:
+        return []
+    placing = _Placing(fps, {move: _holders(move, before, after, fps) for move in moves})
+    for mark in marks:
+        placing.place(*mark)
+    draft.set_records(layout.EXCLUSIONS, [row], [[]])
+    intervals.exclude(draft, {row: placing.placed})
+    return placing.strays
+
+
+@dataclass
+class _Placing:
+    fps: float
+    #: For each frame of the old track, who has the move's face in the new one.
+    holders: dict[Move, Array]
+    placed: list[layout.Interval] = field(default_factory=list)
+    strays: list[Stray] = field(default_factory=list)
+
+    def place(self, spouse: str, start: float, end: float | None, reason: str) -> None:
+        stop = math.inf if end is None else end
+        moves = [m for m in self.holders if spouse in ("", m.spouse) and m.start <= stop and start < m.end]
+        moves = [move for move in moves if move.start < stop] or moves
+        names = {move: self._names(move, start, stop) for move in moves}
+        found = {each for each in names.values() if each}
+        is_whole, shifts = start <= 0 and end is None, {move.shift for move in moves}
+        if not moves or (is_whole and not spouse):
+            self.placed.append([spouse, start, end, reason])
+        elif is_whole and len(found) == 1:
+            self.placed += [[name, start, end, reason] for name in found.pop()]
+        elif is_whole and not found:
+            self.strays += [Stray(move, start, end, reason) for move in moves]
+        elif len(shifts) == 1 and None not in shifts and not spouse:
+            self._shift(moves, ("",), start, end, reason)
+        elif len(shifts) == len(set(names.values())) == 1:
+            self._shift(moves, names[moves[0]], start, end, reason)
+        else:
+            for move in moves:
+                self._shift([move], names[move], max(start, move.start), min(stop, move.end), reason)
+
+    def _names(self, move: Move, start: float, stop: float) -> tuple[str, ...]:
+        """Who has the face during a mark. Over a gap that goes by the whole file, and then by the seat."""
+        for first, last in [(max(start, move.start), min(stop, move.end)), (move.start, move.end)]:
+            held = self.holders[move][max(0, math.floor(first * self.fps)) : math.ceil(last * self.fps)]
+            if names := _usual(held):
+                return names
+        return () if move.heir is None else (move.heir,)
+
+    def _shift(
+        self, moves: list[Move], names: tuple[str, ...], start: float, end: float | None, reason: str
+    ) -> None:
+        shift = moves[0].shift
+        if shift is None or not names or (shift < 0 and end is not None and end <= -shift):
+            self.strays += [Stray(move, start, end, reason) for move in moves]
+            return
+        if shift < 0 and start < -shift:
+            self.strays += [Stray(move, start, -shift, reason) for move in moves]
+            start = -shift
+        if shift:
+            start, end = round(start + shift, DECIMALS), None if end is None else round(end + shift, DECIMALS)
+        self.placed += [[name, start, end, reason] for name in names]
+
+
+def _holders(move: Move, before: Mapping[str, Array], after: Mapping[str, Array], fps: float) -> Array:
     """Per frame, whose new box lies nearest on the old one's face; "" if nobody's does."""
+    old, lag = before.get(move.spouse, np.empty((0, 4))), round((move.shift or 0) * fps)
     holders = np.full(len(old), "", dtype=object)
     nearest = _SAME_FACE * (old[:, 2] - old[:, 0])
-    for name, boxes in new.items():
-        frames = min(len(old), len(boxes))
-        shift = boxes[:frames] - old[:frames]
-        distance = np.hypot(shift[:, 0] + shift[:, 2], shift[:, 1] + shift[:, 3]) / 2
-        closer = np.flatnonzero(distance < nearest[:frames])
-        holders[closer], nearest[closer] = name, distance[closer]
+    for name in [name for name in move.neighbours if name in after]:
+        frames = np.arange(max(0, -lag), min(len(old), len(after[name]) - lag))
+        apart = after[name][frames + lag] - old[frames]
+        distance = np.hypot(apart[:, 0] + apart[:, 2], apart[:, 1] + apart[:, 3]) / 2
+        closer = distance < nearest[frames]
+        holders[frames[closer]], nearest[frames[closer]] = name, distance[closer]
     return holders
 
 
-def _usual(holders: Array) -> list[str]:
+def _usual(holders: Array) -> tuple[str, ...]:
     counts = Counter(holders[holders != ""].tolist())
-    return [name for name, count in counts.items() if count >= _SHARE * counts.total()]
+    return tuple(sorted(name for name, count in counts.items() if count >= _SHARE * counts.total()))

@@ -21,4 +21,4 @@ def remove_row(draft: Draft, row: int) -> None:
         draft.set_cells(path, [last], draft.layout.grid(path).blank(cells.shape))
     draft.layout.sessions = last
     draft.declare()
-    del draft.names
+    draft.forget_names()

@@ -45,8 +45,6 @@ def _expanded(dataset: xr.Dataset, dim: str) -> xr.Dataset:
 def write(draft: Draft, dataset: xr.Dataset, *, replace: bool, order: int | None) -> Array:
     """Write every variable, and return the sessions' rows."""
     rows = draft.add_sessions(dimensions.labels_of(dataset, "session"), order)
-    if dataset.attrs.get("simulated"):
-        draft.layout.attrs["simulated"] = True
     draft.preload(draft.layout.block_paths(), rows)
     arrays = {str(name): array for name, array in dataset.data_vars.items() if name != layout.N_FRAMES}
     columns = {n: arrays.pop(n) for n in list(arrays) if set(arrays[n].dims) <= set(schema.PERSON)}
@@ -72,7 +70,7 @@ def write(draft: Draft, dataset: xr.Dataset, *, replace: bool, order: int | None
             part = slice(start, start + step)
             slab = signals.isel(session=part).compute()
             _write_signals(draft, slab, rows[part], replace=replace, padded=len(rows) > 1)
-    _update_lengths(draft, rows)
+    update_lengths(draft, rows)
     if "spouse" in dataset.dims:
         _update_people(draft, rows, dataset, anew=retracked)
     return rows
@@ -129,7 +127,7 @@ def _lengths(draft: Draft, slab: xr.Dataset, signals: dict[str, Array], padded: 
         return [size] * count
     used = np.zeros((count, size), dtype=bool)
     for name, data in signals.items():
-        present = np.moveaxis(_present(data), draft.layout.variables[name].dims.index("frame") + 1, 1)
+        present = np.moveaxis(present_in(data), draft.layout.variables[name].dims.index("frame") + 1, 1)
         used |= present.any(axis=tuple(range(2, data.ndim)))
     return [size - int(frames[::-1].argmax()) if size else 0 for frames in used]
 
@@ -140,18 +138,18 @@ def _with_rest(draft: Draft, name: str, row: int, new: Array, given: Array) -> A
     shape = [max(len(span), size) for span, size in zip(box, new.shape, strict=True)]
     both: Array = draft.read(name, [row], list(map(range, shape)))[0]
     both[np.broadcast_to(given, both.shape)] = schema.missing(both.dtype)
-    if not (held and _present(both).any()):
+    if not (held and present_in(both).any()):
         return new
     np.copyto(both[tuple(map(slice, new.shape))], new, where=given)
     return both
 
 
-def _present(data: Array) -> Array:
+def present_in(data: Array) -> Array:
     present: Array = ~np.isnan(data) if data.dtype.kind == "f" else data != schema.missing(data.dtype)
     return present
 
 
-def _update_lengths(draft: Draft, rows: Array) -> None:
+def update_lengths(draft: Draft, rows: Array) -> None:
     lengths = [
         draft.cells(layout.state(name), rows)[:, 1 + spec.dims.index("frame")].astype("int64")
         for name, spec in draft.layout.variables.items()
@@ -169,7 +167,7 @@ def write_column(draft: Draft, name: str, rows: Array, array: xr.DataArray, *, r
     old, kept = plan.variables.get(name), None
     whole = len(rows) == plan.sessions and (replace or "spouse" not in array.dims)
     if old and old.column and (old.column == "object") == numeric and (whole or not numeric):
-        kept = None if whole else _as_text(draft.cells(name))
+        kept = None if whole else as_text(draft.cells(name))
         draft.drop(name)
     dimensions.declare(plan, name, array, "float64" if numeric else "object")
     spec = plan.variables[name]
@@ -178,12 +176,12 @@ def write_column(draft: Draft, name: str, rows: Array, array: xr.DataArray, *, r
     if kept is not None:
         draft.set_cells(name, range(plan.sessions), kept)
     if spec.dtype == "object":
-        array = array.copy(data=_as_text(array.to_numpy()))
+        array = array.copy(data=as_text(array.to_numpy()))
     data, given = dimensions.values(plan, name, array)
     draft.set_cells(name, rows, data if replace else np.where(given, data, draft.cells(name, rows)))
 
 
-def _as_text(values: Array) -> Array:
+def as_text(values: Array) -> Array:
     if values.dtype.kind == "M":
         values = np.where(np.isnat(values), "", np.datetime_as_string(values, unit="auto"))
     cells = ["" if pd.isna(value) else value for value in values.ravel().tolist()]

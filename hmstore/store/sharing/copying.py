@@ -1,61 +1,119 @@
-"""Copy a view's sessions into a draft: the common part of exporting and merging."""
+"""Copy a view's sessions into a draft, with their variables, events and models."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
+import numpy as np
+import xarray as xr
+
+from hmstore import schema
 from hmstore.errors import InputError
-from hmstore.phrases import first_of
 from hmstore.schema import Array
 from hmstore.store.commits import dimensions, intervals, writing
 from hmstore.store.commits.draft import Draft
-from hmstore.store.queries import batches, tables
+from hmstore.store.queries import batches
 from hmstore.store.queries.view import View
 from hmstore.store.storage import fingerprints, layout, models
+from hmstore.store.storage.snapshot import Rows, Snapshot
 
 
-def merge(draft: Draft, view: View) -> None:
-    """Add another store's sessions. A result comes along unless this store derives it differently."""
-    theirs, ours = view.snapshot.layout, draft.layout
-    clashes = list(view.sessions.intersection(draft.names))
-    if clashes:
-        raise InputError(
-            f"Nothing was merged, because both stores have these sessions: {first_of(clashes, 20)}. "
-            "Export a selection without them, or remove them here first."
-        )
-    if theirs.fps != ours.fps:
-        raise InputError(
-            f"The other store runs at {theirs.fps:g} fps and this one at {ours.fps:g}. Ingest its recordings "
-            f"with --fps {ours.fps:g}, or write them here after hm.ops.resample."
-        )
-    # Superseded results come with their recipes, by which they are made again here.
-    view = replace(view, archived=True)
-    names = [name for name in view.readable() if _agree(view.spec(name), ours.variables.get(name))]
-    if not ours.sessions:
-        ours.attrs = theirs.attrs | ours.attrs
-    if theirs.attrs.get("simulated"):
-        ours.attrs["simulated"] = True
-    copy(draft, view, names)
+class _Unmasked(Snapshot):
+    """A snapshot that reads as if nothing were excluded."""
+
+    def cells(self, path: str, rows: Rows | None = None) -> Array:
+        values = super().cells(path, rows)
+        return np.full_like(values, "") if path == layout.EXCLUSIONS else values
+
+
+def carry(draft: Draft, view: View, sessions: Sequence[str], names: list[str]) -> Array:
+    """Add a view's sessions under these names, with their exclusions still to be lifted. Return their rows.
+
+    A session of which the view leaves out people or time is no longer what its catalog made, so it comes
+    without its origin and its owners.
+    """
+    source, rows = view.snapshot, draft.add_sessions(list(sessions))
+    draft.set_records(layout.EXCLUSIONS, rows, _shown(view, layout.EXCLUSIONS))
+    whole = np.flatnonzero([not view.events and not absent for absent in _left_out(view)])
+    for path in (layout.ORIGIN, layout.OWNERS):
+        draft.set_cells(path, rows[whole], source.cells(path, view.rows[whole]))
+    unmasked = _Unmasked(source.location, source.version, source.zarr, source.layout)
+    _copy_into(draft, replace(view, snapshot=unmasked), rows, names)
+    return rows
 
 
 def copy(draft: Draft, view: View, names: list[str]) -> None:
     """Copy variables as the view reads them, so with exclusions applied, and the events and models."""
-    source, rows = view.snapshot, draft.add_sessions(list(view.sessions))
-    draft.set_cells(layout.N_FRAMES, rows, view.n_frames)
-    draft.set_people(rows, [sorted(compress(view.spouses, present)) for present in view.present])
-    draft.layout.frames = int(draft.cells(layout.N_FRAMES).max(initial=0))
-    for name in names:
-        spec, array = view.spec(name), view.array(name)
-        if spec.column:
-            writing.write_column(draft, name, rows, array, replace=True)
-        else:
-            dimensions.declare(draft.layout, name, array, spec.dtype, spec.recipe)
-            draft.declare()
-            _copy_variable(draft, view, name, rows)
-    events = tables.intervals(view, layout.EVENTS)
-    intervals.set_events(draft, events[events.spouse.isin(["", *view.spouses])])
+    _copy_into(draft, view, draft.add_sessions(list(view.sessions)), names)
+    copy_models(draft, view.snapshot, names)
+
+
+def copy_models(draft: Draft, source: Snapshot, names: list[str]) -> None:
     for name in source.layout.models:
         if name not in draft.layout.models and (name in names or name not in source.layout.variables):
             draft.set_model(name, models.read_text(source, name))
+
+
+def compatible(view: View, draft: Draft) -> list[str]:
+    """The view's variables that may join the draft's: all but results that it derives in another way."""
+    return [name for name in view.readable() if _agree(view.spec(name), draft.layout.variables.get(name))]
+
+
+def _left_out(view: View) -> list[set[str]]:
+    """For each session, those of its people whom the view does not show."""
+    casts = zip(view.snapshot.records(layout.PEOPLE, view.rows), view.present, strict=True)
+    return [set(cast or []) - set(compress(view.spouses, present)) for cast, present in casts]
+
+
+def _shown(view: View, path: str) -> list[list[layout.Interval]]:
+    """Each session's events or exclusions, less those of people who are left out."""
+    listed = zip(view.snapshot.records(path, view.rows), _left_out(view), strict=True)
+    roles = {"", *view.spouses}
+    return [[each for each in held or [] if each[0] in roles - absent] for held, absent in listed]
+
+
+def _copy_into(draft: Draft, view: View, rows: Array, names: list[str]) -> None:
+    plan = draft.layout
+    draft.set_cells(layout.N_FRAMES, rows, view.n_frames)
+    draft.add_roles(view.spouses)
+    draft.set_people(rows, [sorted(compress(view.spouses, present)) for present in view.present])
+    plan.frames = int(draft.cells(layout.N_FRAMES).max(initial=0))
+    intervals.put_events(draft, dict(zip(rows.tolist(), _shown(view, layout.EVENTS), strict=True)))
+    names = [name for name in names if _suits_events(view, name, plan)]
+    for name in names:
+        spec, array = view.spec(name), _array(view, name, plan, lazy=True)
+        if spec.column:
+            writing.write_column(draft, name, rows, array, replace=True)
+        else:
+            dimensions.declare(plan, name, array, spec.dtype, spec.recipe)
+            draft.declare()
+            _copy_variable(draft, view, name, rows)
+    for name in names:
+        if view.spec(name).recipe and plan.ancestors([name]) <= {*names, "events", layout.N_FRAMES}:
+            _keep_current(draft, name, rows)
+
+
+def _suits_events(view: View, name: str, plan: layout.Layout) -> bool:
+    """Only a user's function knows what it gives for an event label that it has not met."""
+    theirs, recipe = view.snapshot.layout, view.spec(name).recipe
+    if recipe is None or not intervals.is_per_event(theirs, name):
+        return True
+    has_met_all = set(plan.event_labels) <= set(theirs.event_labels)
+    return bool(plan.event_labels) and (recipe["built_in"] or has_met_all)
+
+
+def _array(view: View, name: str, plan: layout.Layout, *, lazy: bool) -> xr.DataArray:
+    array = view.array(name, lazy=lazy)
+    if intervals.is_per_event(view.snapshot.layout, name):
+        return array.reindex(event=plan.event_labels, fill_value=schema.missing(array.dtype))
+    return array
+
+
+def _keep_current(draft: Draft, name: str, rows: Array) -> None:
+    """A result that came with its inputs follows from them here too, whatever their fingerprints now are."""
+    states = draft.cells(layout.state(name), rows)
+    states[:, 0] = np.where(states[:, 0] == 0, 0, fingerprints.current(draft, name, rows))
+    draft.set_cells(layout.state(name), rows, states)
 
 
 def _agree(theirs: layout.Stored, ours: layout.Stored | None) -> bool:
@@ -73,10 +131,10 @@ def _copy_variable(draft: Draft, view: View, name: str, rows: Array) -> None:
     dims = view.spec(name).dims
     for batch in batches.plan(view, [name]):
         part = view.take(batch)
-        values = list(dimensions.values(draft.layout, name, part.array(name, lazy=False))[0])
+        values = list(dimensions.values(draft.layout, name, _array(part, name, draft.layout, lazy=False))[0])
         if along := view.snapshot.layout.time_dim(dims):
             axis = dims.index(along)
             lengths = [len(box[axis + 1]) for box in part.snapshot.written(name, part.rows)]
             values = dimensions.trimmed(values, axis, lengths)
-        # With the masks in the fingerprint, what was derived from the masked values stays current.
-        draft.set_rows(name, rows[batch], values, fingerprints.current(part.snapshot, name, part.rows))
+        marks = fingerprints.current(part.snapshot, name, part.rows)
+        draft.set_rows(name, rows[batch], values, marks)

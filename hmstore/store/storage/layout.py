@@ -15,11 +15,11 @@ from hmstore.phrases import closest, first_of
 from hmstore.schema import Array
 from hmstore.store.storage.chunks import Grid
 
-FORMAT = 1
+FORMAT = 2
 
 SESSION, N_FRAMES, ORDER = "session", "n_frames", "_index/order"
 EVENTS, EXCLUSIONS, ORIGIN = "_index/events", "_index/exclusions", "_index/origin"
-PEOPLE = "_index/people"
+PEOPLE, OWNERS = "_index/people", "_index/owners"
 GROUPS = ("_index", "_state", "_models")
 CHECKSUMS = "SHA256SUMS"
 
@@ -35,6 +35,8 @@ OPEN_DIMS = ("spouse", "code", "rater", "action_unit")
 
 # Opening reads every session's name, rank and length, so those lie in few chunks. The rest is read by row.
 _INDEX_BLOCK, _BLOCK = 8192, 256
+# A record of owners repeats every score, and each new session writes its block again.
+_OWNERS_BLOCK = 32
 # Ten minutes at 30 fps fit in one chunk, unless that would make it large.
 _TIME_CHUNK, _CHUNK_BYTES = {"frame": 20480, "window": 640}, 2**21
 _NAME = re.compile(r"[^\W_](?:[\w .,()%+-]{0,98}[\w)%])?")
@@ -79,6 +81,16 @@ class Layout:
     #: Each model's name, and the digest under which it is stored.
     models: dict[str, str] = field(default_factory=dict)
     attrs: dict[str, Any] = field(default_factory=dict)
+    #: The format that it is stored in. The first change raises it to `FORMAT`.
+    format: int = FORMAT
+    #: The order in which roles are shown, so that a new order moves no data. Any others come last.
+    role_order: list[str] = field(default_factory=list)
+    #: Format 1 hashed all event labels into each session's events. These stay, so that its results do.
+    hashed_labels: str = ""
+    #: For each of `attrs`, the value that each owner has given it, the latest last.
+    attr_owners: dict[str, dict[str, Any]] = field(default_factory=dict)
+    #: Commits, each with its rows that the next one withdrew. It names nobody.
+    withdrawn: dict[str, list[int]] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, root: bytes | None, location: str) -> Self:
@@ -92,6 +104,8 @@ class Layout:
             fields = json.loads(attrs["hmstore_layout"])
             fields["dims"] = {name: Dimension(**dim) for name, dim in fields["dims"].items()}
             fields["variables"] = {name: Stored(**spec) for name, spec in fields["variables"].items()}
+            if attrs["hmstore_format"] == 1:
+                fields |= {"format": 1, "hashed_labels": repr(fields["event_labels"])}
             return cls(**fields)
         except (KeyError, TypeError, ValueError) as error:
             raise StoreError(
@@ -101,12 +115,18 @@ class Layout:
 
     def root(self) -> dict[str, Any]:
         text = json.dumps(self, default=vars, separators=(",", ":"))
-        return group({"hmstore_format": FORMAT, "fps": self.fps, "hmstore_layout": text})
+        return group({"hmstore_format": self.format, "fps": self.fps, "hmstore_layout": text})
 
     def copy(self) -> Self:
         dims = {name: replace(dim, labels=list(dim.labels)) for name, dim in self.dims.items()}
         variables = {name: replace(spec) for name, spec in self.variables.items()}
         return replace(self, dims=dims, variables=variables, models=dict(self.models))
+
+    @property
+    def roles(self) -> list[str]:
+        """The roles that are shown, in their order."""
+        everyone = dict.fromkeys([*self.role_order, *self.dims["spouse"].labels])
+        return [role for role in everyone if role not in self.retired]
 
     def size(self, dim: str) -> int:
         if dim == "frame":
@@ -125,6 +145,10 @@ class Layout:
         found = set(names)
         recipes = [self.variables[name].recipe for name in found if name in self.variables]
         return found.union(*(self.ancestors(recipe["inputs"]) for recipe in recipes if recipe))
+
+    def dependents(self, name: str) -> list[str]:
+        """The variables that are derived directly from this one."""
+        return [n for n, spec in self.variables.items() if spec.recipe and name in spec.recipe["inputs"]]
 
     def holds(self, names: Iterable[str]) -> bool:
         return {"events", N_FRAMES, *self.variables} >= set(names)
@@ -161,12 +185,14 @@ class Layout:
             return Grid(path, (SESSION, f"{name}_state"), (*rows, width), (_BLOCK, width), "uint64", fill=0)
         if path in (N_FRAMES, ORDER):
             return Grid(path, (SESSION,), rows, (_INDEX_BLOCK,), "int64", fill=0)
-        return Grid(path, (SESSION,), rows, (_INDEX_BLOCK if path == SESSION else _BLOCK,), "object")
+        block = {SESSION: _INDEX_BLOCK, OWNERS: _OWNERS_BLOCK}.get(path, _BLOCK)
+        return Grid(path, (SESSION,), rows, (block,), "object")
 
     def block_paths(self) -> list[str]:
         """The arrays whose chunks hold many sessions."""
         others = [name if spec.column else state(name) for name, spec in self.variables.items()]
-        return [SESSION, N_FRAMES, ORDER, EVENTS, EXCLUSIONS, ORIGIN, PEOPLE, *others]
+        owners = [OWNERS] if self.format > 1 else []
+        return [SESSION, N_FRAMES, ORDER, EVENTS, EXCLUSIONS, ORIGIN, PEOPLE, *owners, *others]
 
     def grids(self) -> dict[str, Grid]:
         return {path: self.grid(path) for path in [*self.block_paths(), *self.variables]}

@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import icechunk as ic
@@ -55,6 +55,8 @@ class Snapshot:
         """Rows of an array whose chunks hold many sessions; all of them by default."""
         grid = self.layout.grid(path)
         rows = np.arange(grid.shape[0]) if rows is None else np.asarray(rows, dtype=int)
+        if path == layout.OWNERS and self.layout.format == 1:
+            return grid.blank([len(rows)])
         values = np.empty((len(rows), *grid.shape[1:]), grid.dtype)
         for index, in_chunk, in_rows in self._blocks_of(grid, rows):
             values[in_rows] = self._blocks[path, index][in_chunk]
@@ -81,6 +83,14 @@ class Snapshot:
             for (n, _, in_chunk, in_box), chunk in zip(batch, loaded, strict=True):
                 values[n : n + 1][in_box] = chunk[in_chunk]
         return values
+
+    def read_row(self, name: str, row: int) -> Array | None:
+        """All that one session has of a variable, if anything."""
+        held, *box = self.written(name, [row])[0]
+        return self.read(name, [row], box)[0] if held else None
+
+    def rows_of(self, sessions: Iterable[str]) -> list[int]:
+        return [int(self.names.get_loc(session)) for session in sessions]
 
     def written(self, name: str, rows: Rows) -> list[list[range]]:
         """The box that each row of a variable fills, which is empty where the session has no such data."""

@@ -1,0 +1,79 @@
+"""State the facts that are events. Each is known by its person, times and label, and has a count."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+import pandas as pd
+
+from hmstore.store.commits import intervals
+from hmstore.store.commits.draft import Draft
+from hmstore.store.owning import arranging, claims
+from hmstore.store.owning.claims import Facts, Ledger, Tally
+from hmstore.store.storage import layout
+from hmstore.store.storage.layout import Interval
+
+NAME = "events"
+
+
+def state(draft: Draft, ledgers: Mapping[int, Ledger], owner: str, table: pd.DataFrame | None) -> Tally:
+    """Make a table all the events that an owner gives to the sessions of the ledgers."""
+    given = {} if table is None else intervals.parse(draft, layout.EVENTS, table)
+    tally, changed = Tally(), {}
+    for (row, ledger), record in zip(
+        ledgers.items(), draft.records(layout.EVENTS, list(ledgers)), strict=True
+    ):
+        old, new = record or [], given.get(row, [])
+        kept = old if ledger.complete else _less_corrected(old, new, ledger)
+        result = ledger.restate(owner, NAME, _counted(new), _counted(kept), tally)
+        listed = _listed(result, [*old, *new], order=_keys(new))
+        if listed != old:
+            changed[row] = listed
+    intervals.put_events(draft, changed)
+    return tally
+
+
+def set_users(draft: Draft, table: pd.DataFrame, rows: Iterable[int] = ()) -> None:
+    """Replace the user's events in the sessions of a table and in `rows`. Those of other owners stay."""
+    given: dict[int, list[Interval]] = {int(row): [] for row in rows}
+    given |= intervals.parse(draft, layout.EVENTS, table)
+    ledgers = dict(zip(given, claims.read(draft, list(given)), strict=True))
+    for (row, ledger), old in zip(ledgers.items(), draft.records(layout.EVENTS, list(given)), strict=True):
+        claimed, own = ledger.claimed(NAME), _counted(given[row])
+        ledger.cover(NAME, {key: own[key] for key in ledger.covered.get(NAME, {}) if key in own})
+        theirs = [event for event in old or [] if _key(event) in claimed]
+        taken = _counted(theirs)
+        given[row] = theirs + [event for event in given[row] if _key(event) not in taken]
+    intervals.put_events(draft, given)
+    claims.write(draft, {row: ledger for row, ledger in ledgers.items() if ledger.claims})
+
+
+def _less_corrected(old: list[Interval], new: list[Interval], ledger: Ledger) -> list[Interval]:
+    """Format 1 has no owners, so there an event is stated anew by one of its label that overlaps it."""
+    claimed, stated = ledger.claimed(NAME), _counted(new)
+    fresh = [event for event in new if _key(event) not in claimed]
+
+    def is_corrected(event: Interval) -> bool:
+        spouse, start, end, label = event
+        if end is None or _key(event) in stated or _key(event) in claimed:
+            return False
+        return any((spouse, label) == (e[0], e[3]) and e[1] < end and start < e[2] for e in fresh)
+
+    return [event for event in old if not is_corrected(event)]
+
+
+def _key(event: Interval) -> str:
+    return claims.key_of(event)
+
+
+def _keys(events: list[Interval]) -> list[str]:
+    return [_key(event) for event in events]
+
+
+def _counted(events: list[Interval]) -> Facts:
+    return dict(Counter(_keys(events)))
+
+
+def _listed(counts: Facts, known: list[Interval], order: list[str]) -> list[Interval]:
+    events = {_key(event): event for event in known}
+    keys = arranging.in_order([key for key in events if key in counts], order)
+    return [events[key] for key in keys for _ in range(counts[key])]

@@ -1,0 +1,83 @@
+"""Add another store's sessions. Their facts keep their owners, and their groups stay their lab's."""
+
+from dataclasses import replace
+from pathlib import PurePath
+
+import numpy as np
+import xarray as xr
+
+from hmstore import schema
+from hmstore.errors import InputError
+from hmstore.phrases import first_of
+from hmstore.schema import Array
+from hmstore.store.commits import writing
+from hmstore.store.commits.draft import Draft
+from hmstore.store.owning import claims, groups, settings
+from hmstore.store.queries.view import View
+from hmstore.store.sharing import copying
+
+#: The column that says which store a session came from.
+SOURCE = "merged_from"
+
+
+def merge(draft: Draft, view: View, *, name: str | None, same_groups: bool) -> dict[str, str]:
+    """Return the new names of the groups that were kept apart."""
+    theirs, ours = view.snapshot.layout, draft.layout
+    _check(draft, view)
+    is_first, taken = not ours.sessions, _texts(draft, SOURCE, np.arange(ours.sessions)).tolist()
+    name = name or groups.unused_name(PurePath(view.snapshot.location.address).stem, taken)
+    if is_first:
+        ours.attr_owners = {
+            k: v for k, v in theirs.attr_owners.items() if k not in ours.attrs
+        } | ours.attr_owners
+        ours.attrs = theirs.attrs | ours.attrs
+    if theirs.attrs.get("simulated") and not (is_first and ours.attrs["simulated"]):
+        settings.set_users(ours, {"simulated": True})
+    # Superseded results come with their recipes, by which they are made again here.
+    view = replace(view, archived=True)
+    names = copying.compatible(view, draft)
+    rows = copying.carry(draft, view, list(view.sessions), names)
+    copying.copy_models(draft, view.snapshot, names)
+    earlier = _texts(draft, SOURCE, rows)
+    sources = xr.DataArray(np.where(earlier == "", name, earlier), dims="session")
+    writing.write_column(draft, SOURCE, rows, sources, replace=True)
+    return {} if is_first or same_groups else _keep_apart(draft, rows, name)
+
+
+def _check(draft: Draft, view: View) -> None:
+    theirs, ours = view.snapshot.layout.fps, draft.layout.fps
+    if clashes := list(view.sessions.intersection(draft.names)):
+        raise InputError(
+            f"Nothing was merged, because both stores have these sessions: {first_of(clashes, 20)}. "
+            "Export a selection without them, or rename them in their catalog and ingest that again."
+        )
+    if theirs != ours:
+        raise InputError(
+            f"The other store runs at {theirs:g} fps and this one at {ours:g}. Ingest its recordings "
+            f"with --fps {ours:g}, or write them here after hm.ops.resample."
+        )
+
+
+def _keep_apart(draft: Draft, rows: Array, lab: str) -> dict[str, str]:
+    group = schema.GROUP.name
+    ledgers = dict(zip(rows.tolist(), claims.read(draft, rows), strict=True))
+    stated = _texts(draft, group, rows)
+    ours = set(_texts(draft, group, np.setdiff1d(np.arange(draft.layout.sessions), rows))) - {""}
+    renamed, stored = {}, stated.copy()
+    for n, ledger in enumerate(ledgers.values()):
+        ledger.lab = ledger.lab or lab
+        if stated[n] in ours:
+            renamed[stated[n]] = stored[n] = groups.apart(stated[n], ledger.lab)
+            for claim in ledger.claims.values():
+                if claim.get(group) == {"": stated[n]}:
+                    claim[group] = {"": stored[n]}
+    claims.write(draft, ledgers)
+    if renamed:
+        draft.set_cells(group, rows, stored)
+    return renamed
+
+
+def _texts(draft: Draft, name: str, rows: Array) -> Array:
+    if name not in draft.layout.variables:
+        return np.full(len(rows), "", dtype=object)
+    return writing.as_text(draft.cells(name, rows))
