@@ -1,5 +1,6 @@
 """A study's description, checked and ready to ingest."""
 
+import functools
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -56,9 +57,11 @@ class Session:
     #: Why this session cannot be ingested, a line per file that is missing. The others still can.
     problems: list[str] = field(default_factory=list)
 
-    @property
-    def files(self) -> list[Path]:
-        return [recording.file for recording in self.recordings] + [rating.file for rating in self.ratings]
+    @functools.cached_property
+    def paths(self) -> dict[Path, str]:
+        """Each of its files with the path by which a store knows it."""
+        files = [recording.file for recording in self.recordings] + [rating.file for rating in self.ratings]
+        return {file: str(file.resolve()) for file in files}
 
 
 @dataclass(frozen=True)

@@ -23,15 +23,12 @@ def stamp_of(file: Path, known: Stamp | None) -> Stamp:
     return Stamp(status.st_size, status.st_mtime_ns, digest)
 
 
-def last_digest(file: Path, stamps: Mapping[str, Stamp]) -> str | None:
+def last_digest(path: str, stamps: Mapping[str, Stamp]) -> str | None:
     """The content that a file had when it was last seen: at its path, or else under its name."""
-    if stamp := stamps.get(str(file.resolve())):
+    if stamp := stamps.get(path):
         return stamp.digest
-    digests = {
-        stamp.digest
-        for path, stamp in stamps.items()
-        if path.endswith(file.name) and Path(path).name == file.name
-    }
+    name = Path(path).name
+    digests = {stamps[other].digest for other in stamps if other.endswith(name) and Path(other).name == name}
     return digests.pop() if len(digests) == 1 else None
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -34,6 +33,10 @@ class Following:
     recasts: dict[str, Recast] = field(default_factory=dict)
     tallies: dict[str, Tally] = field(default_factory=dict)
     settings: list[str] = field(default_factory=list)
+    #: The sessions that were taken over with facts that only their earlier catalog states.
+    mixed: list[str] = field(default_factory=list)
+    #: The results that have gone with the last event.
+    dropped: list[str] = field(default_factory=list)
     #: The merged store whose groups the catalog's belong to, and the names that keep them apart.
     lab: str = ""
     groups: dict[str, str] = field(default_factory=dict)
@@ -97,6 +100,10 @@ class Following:
     def predecessors(self) -> list[str]:
         return [_owner(source) for source in self.matching.moved_from]
 
+    @property
+    def kin(self) -> list[str]:
+        return [_owner(source) for source in self.matching.shared_with]
+
     def apply(self, revision: Revision, *, same_groups: bool) -> None:
         """Withdraw, rename and bring back sessions, rename their people, and state their facts."""
         matching = self.matching
@@ -106,15 +113,12 @@ class Following:
         )
         revision.recast(self.recasts)
         stored = [job for job in self.jobs if job.name in matching.origins]
-        unsettled = {*self.failures, *(job.name for job in self.due)}
-        revision.set_origins(
-            {job.name: self._record(job, is_done=job.name not in unsettled) for job in stored}
-        )
+        self._update_origins(revision, stored)
         ledgers = revision.ledgers()
         if not same_groups:
             self.lab = next((ledgers[job.name].lab for job in stored), "")
-            stated = self.catalog.variables.get(schema.GROUP.name, xr.DataArray([""]))
-            self.groups = revision.group_names(self.lab, set(stated.values.tolist()))
+            stated = self.catalog.variables.get(schema.GROUP.name)
+            self.groups = revision.group_names(self.lab, [] if stated is None else stated.values.tolist())
         # Whoever withdrew a session has given up all that they said of it.
         former = [_owner(matching.origins[name].source) for name in matching.restore]
         returned = replace(self.statement(list(matching.restore)), predecessors=[*self.predecessors, *former])
@@ -127,10 +131,19 @@ class Following:
             if name not in listed and not owners.isdisjoint(ledger.claims):
                 nothing = xr.Dataset(coords={"session": [name]})
                 self._state(revision, Statement(self.owner, nothing, None, self.predecessors, ledger.lab))
+        if self.kin and self.catalog.is_listed:
+            ledgers, kin = revision.ledgers(), set(self.kin)
+            self.mixed = [job.name for job in stored if not kin.isdisjoint(ledgers[job.name].claims)]
 
-    def _record(self, job: Job, *, is_done: bool) -> dict[str, Any]:
-        job.previous = replace(job.previous, source=job.source, listed=job.is_listed)
-        return job.record(job.previous) if is_done else asdict(job.previous)
+    def _update_origins(self, revision: Revision, stored: list[Job]) -> None:
+        """Note whose the sessions are now and, unless they have yet to be read, where their files are."""
+        unsettled, changed = {*self.failures, *(job.name for job in self.due)}, {}
+        for job in stored:
+            job.previous = replace(job.previous, source=job.source, listed=job.is_listed)
+            origin = job.previous if job.name in unsettled else job.updated(job.previous)
+            if origin != self.matching.origins[job.name]:
+                changed[job.name] = asdict(origin)
+        revision.set_origins(changed)
 
     def _state(self, revision: Revision, statement: Statement) -> None:
         if not statement.variables.sizes["session"]:
@@ -173,11 +186,14 @@ class Following:
         stored = [job for job in self.jobs if job.name in held]
         described = {"name": catalog.name, "simulated": catalog.simulated, "analyses": catalog.analyses}
         stated = {key: value for key, value in described.items() if value}
-        self.settings = revision.state_settings(self.owner, stated, self.predecessors)
+        self.settings = revision.state_settings(
+            self.owner, stated, predecessors=self.predecessors, kin=self.kin
+        )
         labels, names = self.labels(stored), [str(name) for name in catalog.variables]
         if self.due or self.tallies or self.matching.withdraw or self.matching.restore:
             columns = {*_MEASURED, *self.emptied, *self.tallies, *names}
             columns.update(name for job in self.due for name in job.previous.variables)
+            self.dropped = revision.drop_results_of_no_events()
             revision.drop_unused(columns, {dim: labels[dim] for dim in ("code", "rater")})
             revision.restore_numbers(name for name in names if catalog.variables[name].dtype.kind == "f")
         revision.arrange(Order([job.name for job in stored], names, labels))

@@ -3,9 +3,8 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from hmstore import readers, schema
 from hmstore.catalogs import Catalog, Rating, Recording, Session
@@ -62,7 +61,7 @@ class Job:
 
     def fingerprint(self, file: Path) -> str:
         """A hash of a file's content; of one that is gone, the last that is known."""
-        path = str(file.resolve())
+        path = self.session.paths[file]
         known = self.files.get(path) or self.previous.files.get(path)
         if known is None or file.exists():
             known = contents.stamp_of(file, known)
@@ -114,10 +113,10 @@ class Job:
         """Whether the files, people and tracker are as before, whatever the tracker's version and lens."""
         return self.previous.recipe.without_tracker_settings() == self.recipe.without_tracker_settings()
 
-    def record(self, origin: Origin) -> dict[str, Any]:
-        """An origin as the store keeps it, with the catalog's entries and paths as they are now."""
+    def updated(self, origin: Origin) -> Origin:
+        """An origin with the catalog's entries and paths as they are now."""
         recordings = [
-            Placement(spouse=spouse, file=str(r.file.resolve()), offset=offset, video=r in self.videos)
+            Placement(spouse=spouse, file=self.session.paths[r.file], offset=offset, video=r in self.videos)
             for r, offset in zip(self.session.recordings, origin.offsets, strict=True)
             for spouse in r.people
         ]
@@ -125,7 +124,7 @@ class Job:
         if self.has_say_on_ratings:
             origin = replace(origin, ratings=self.described(self.session.ratings), rated_by=self.source)
         origin = replace(origin, source=self.source, listed=self.is_listed, settings=self.settings)
-        return asdict(replace(origin, recordings=recordings, files=self.files))
+        return replace(origin, recordings=recordings, files=self.files)
 
 
 def jobs_of(
@@ -154,7 +153,6 @@ def jobs_of(
         lapsed = previous.settings if is_folder else []
         kept_tracker = None if "tracker" in lapsed else previous.recipe.tracker
         kept_fov = previous.fov if previous.has_lens and "fov" not in lapsed else usual_fov
-        paths = [str(file.resolve()) for file in session.files]
         job = Job(
             session,
             tracker=options.tracker or catalog.tracker or kept_tracker or usual,
@@ -164,9 +162,9 @@ def jobs_of(
             is_listed=catalog.is_listed,
             settings=settings if is_folder else [name for name in previous.settings if name in unsaid],
             previous=previous,
-            files={path: stamps[path] for path in paths if path in stamps},
+            files={path: stamps[path] for path in session.paths.values() if path in stamps},
         )
-        if previous.recipe.recordings:
+        if previous.recipe.recordings and not session.recordings[0].people:
             job.name_people(previous.people)
         jobs.append(job)
     return jobs

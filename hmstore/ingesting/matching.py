@@ -73,8 +73,10 @@ class Matching:
     taken: dict[str, str] = field(default_factory=dict)
     #: New sessions whose recordings another catalog still lists, each with its name there.
     twins: dict[str, str] = field(default_factory=dict)
-    #: The places that this catalog has moved from.
+    #: The places that this catalog has moved or been copied from.
     moved_from: set[str] = field(default_factory=set)
+    #: The other sources whose sessions it takes over.
+    shared_with: set[str] = field(default_factory=set)
 
 
 class Matcher:
@@ -102,6 +104,7 @@ class Matcher:
             self._pair_with_history(withdrawn())
         self._settle_names(homes)
         self._settle_unlisted(homes)
+        self.result.shared_with = homes - {self.home, *self.result.moved_from}
         for name, old in self.pairs.items():
             self.result.origins[name] = old.origin
             if old.withdrawn:
@@ -114,8 +117,9 @@ class Matcher:
         return self.result
 
     def _listed(self, session: Session) -> _Candidate:
-        entries = [entry_of(r, contents.last_digest(r.file, self.stamps)) for r in session.recordings]
-        return _Candidate(session.name, entries, {str(r.file.resolve()) for r in session.recordings})
+        paths = [session.paths[recording.file] for recording in session.recordings]
+        digests = [contents.last_digest(path, self.stamps) for path in paths]
+        return _Candidate(session.name, list(map(entry_of, session.recordings, digests)), set(paths))
 
     def _leave_listed_files(self) -> None:
         """A loose file says less than a catalog's rows do, so it changes no session that a catalog lists."""
@@ -219,7 +223,7 @@ class Matcher:
         sources = {old.origin.source: old.origin.listed for old in self.pairs.values()}
         for source, was_listed in sources.items() if self.catalog.home.is_dir() else []:
             is_gone = not (catalogs.lists_recordings(Path(source)) if was_listed else Path(source).exists())
-            if is_gone and source != self.home and was_listed in (is_listed, None):
+            if source != self.home and was_listed in (is_listed, None) and (is_gone or self._copies(source)):
                 self.result.moved_from.add(source)
         for name, old in self.free.items() if is_listed else []:
             is_own = old.origin.source in (self.home, *self.result.moved_from)
@@ -227,6 +231,15 @@ class Matcher:
                 self.result.withdraw.append(name)
             elif is_own or (old.origin.listed and old.origin.source in homes):
                 self.result.unlisted.append(name)
+
+    def _copies(self, source: str) -> bool:
+        """Whether the catalog's folder is a copy of another, with all the recordings that it supplied."""
+        stored = [old for old in [*self.pairs.values(), *self.free.values()] if old.origin.source == source]
+        return not self.catalog.home.is_relative_to(source) and all(
+            path.is_relative_to(source) and (self.catalog.home / path.relative_to(source)).is_file()
+            for old in stored
+            for path in map(Path, old.paths)
+        )
 
 
 def _names_at(source: str) -> set[str] | None:

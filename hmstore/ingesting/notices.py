@@ -39,6 +39,8 @@ def of_sessions(following: Following) -> list[str]:
         "The store keeps {}, which this catalog does not list and has not supplied. To withdraw them, list "
         "them for one ingest; `hmstore remove` erases them.": matching.unlisted,
         "Left {} alone: a catalog's session has the recording already. Make changes in that catalog.": taken,
+        "Kept values or events of {} that only another catalog states. To withdraw them, delete them "
+        "there and ingest that, then this.": following.mixed,
         "Another catalog has the same recordings as {}. Both are stored, each with its own marks.": twins,
     }
     messages = [text.format(_listed(names)) for text, names in said.items() if names]
@@ -64,6 +66,8 @@ def of_updates(following: Following, done: list[Job]) -> list[str]:
     messages = [text.format(_listed(names)) for text, names in said.items() if names]
     if updated := _amounts({name: tally.added + tally.changed for name, tally in following.tallies.items()}):
         messages.append(f"Updated {updated}.")
+    if following.dropped:
+        messages.append(f"Dropped {', '.join(following.dropped)}: no session has events any more.")
     if following.settings:
         messages.append(f"Updated the study's settings: {', '.join(following.settings)}.")
     return messages

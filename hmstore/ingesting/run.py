@@ -146,7 +146,7 @@ class _Ingest:
         jobs = jobs_of(self.catalog, {}, [], self.options, known)
 
         def fingerprint(job: Job) -> None:
-            for file in filter(Path.is_file, job.session.files):
+            for file in filter(Path.is_file, job.session.paths):
                 job.fingerprint(file)
 
         outcomes = parallel.run(

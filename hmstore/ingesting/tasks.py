@@ -1,7 +1,7 @@
 """What a worker does for one session: track or read it, and commit it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 import xarray as xr
@@ -62,7 +62,7 @@ class Commit:
                 revision.write(job.name, rated.sel(spouse=[spouse], rater=raters))
         if not stored:
             revision.state(self.statement)
-        revision.set_origins({job.name: job.record(origin)})
+        revision.set_origins({job.name: asdict(job.updated(origin))})
 
     def _is_overtaken(self, now: Origin) -> bool:
         """Whether another run has stored this meanwhile. Marks must not be moved a second time."""

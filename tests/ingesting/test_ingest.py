@@ -82,7 +82,7 @@ def test_settings_left_unsaid_stay_and_new_ones_replace_the_old(tmp_path, ingest
     ingest(video, tracker="corners")
     ingest(video, people=["wife", "husband"])
     store = ingest(video)
-    assert (len(reads), store.spouses, store.table().source.item()) == (2, ["wife", "husband"], "corners")
+    assert (len(reads), store.spouses, store.table().source.item()) == (1, ["wife", "husband"], "corners")
     assert ingest(video, tracker="mesh").table().source.item() == "mesh"
 
 

@@ -250,10 +250,24 @@ def test_a_mark_does_not_pass_to_the_same_place_in_another_video(ingest, tracker
     assert marked(ingest(rows, fov=65)) == [["wife", 0, -1]]
 
 
+def test_a_swap_or_a_new_role_tracks_nothing_and_marks_keep_their_face(ingest, tracker):
+    ingest().exclude(pd.DataFrame({"session": ["s"], "spouse": "wife", "start": 0.5, "end": 1}))
+    store = ingest("session,spouse,file,position\ns,wife,a.mp4,right\ns,partner,a.mp4,left\n")
+    assert len(tracker.calls) == 1 and marked(store) == [["partner", 0.5, 1]]
+    assert store["box"].sel(edge="left").max(["session", "frame"]).values.tolist() == [250, 50]
+
+
+def test_a_setting_that_is_removed_lapses(folder, ingest, tracker):
+    (folder / "catalog.toml").write_text('[tracking]\ntracker = "corners"\nfov = 40')
+    ingest()
+    (folder / "catalog.toml").unlink()
+    assert ingest().table()["source"].item() == "mesh" and tracker.calls[-1] == ("a.mp4", None)
+
+
 def test_a_users_column_makes_way_for_the_trackers(folder, ingest):
     store = ingest("session,spouse,file\nt,wife,t.csv\n")
     store.write(xr.Dataset({"camera_moved": ("session", ["no"])}, {"session": ["t"]}))
     (folder / "sessions.csv").write_text("session,camera_moved\ns,yes\n")
-    store = ingest()
+    store = ingest(PAIR + "t,wife,t.csv,\n")
     assert "Your column `camera_moved` is now `camera_moved_column`" in store.said
-    assert store.table()["camera_moved_column"].to_dict() == {"t": "no", "s": "yes"}
+    assert store.table()["camera_moved_column"].to_dict() == {"s": "yes", "t": "no"}

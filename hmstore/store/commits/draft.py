@@ -54,7 +54,7 @@ class Draft(Snapshot):
     def set_cells(self, path: str, rows: Rows, values: Array) -> None:
         rows = np.asarray(rows, dtype=int)
         if path == layout.OWNERS and len(rows):
-            self._upgrade()
+            self.upgrade()
         for index, in_chunk, in_rows in self._blocks_of(self.layout.grid(path), rows):
             block, new = self._blocks[path, index], values[in_rows]
             if not np.array_equal(block[in_chunk], new, equal_nan=block.dtype.kind == "f"):
@@ -160,18 +160,35 @@ class Draft(Snapshot):
             if spec.recipe:  # Tools that read the Zarr arrays directly must not find outdated numbers there.
                 self.clear(name, fingerprints.outdated(self, name, rows))
         self.layout.frames = int(self.cells(layout.N_FRAMES).max(initial=0))
+        everyone = self.layout.dims["spouse"].labels
+        self.layout.role_order = [role for role in self.layout.role_order if role in everyone]
         if self._dirty or self.layout.root() != self._root:
-            self._upgrade()
+            self.upgrade()
         self.declare()
         dirty = [(self.layout.grid(path), index) for path, index in self._dirty]
         chunks.put(self.zarr, {grid.key(i): grid.encode(self._blocks[grid.path, i]) for grid, i in dirty})
         self._describe({"": self.layout.root()})
         return bool(dirty) or self.layout.root() != self._root
 
-    def _upgrade(self) -> None:
-        if self.layout.format < layout.FORMAT:
-            self.layout.format = layout.FORMAT
-            self.declare()
+    def upgrade(self) -> None:
+        """Raise the format. Results that follow from the events stay current under its fingerprints."""
+        plan = self.layout
+        if plan.format == layout.FORMAT:
+            return
+        self.declare()
+        rows = np.arange(plan.sessions)
+        names = [name for name in plan.variables if "events" in plan.ancestors([name])]
+        current = {name: np.setdiff1d(rows, fingerprints.outdated(self, name, rows)) for name in names}
+        plan.format = layout.FORMAT
+        self.declare()
+        for name, kept in current.items():
+            self.keep_current(name, kept)
+
+    def keep_current(self, name: str, rows: Rows) -> None:
+        """Vouch that what these rows have of a derived variable follows from its inputs as they are now."""
+        states = self.cells(layout.state(name), rows)
+        states[:, 0] = np.where(states[:, 0] == 0, 0, fingerprints.current(self, name, rows))
+        self.set_cells(layout.state(name), rows, states)
 
     def _resize_blocks(self, old: Grid | None, new: Grid) -> None:
         """Every block exists, even if empty, so that a lost one cannot pass for missing data."""

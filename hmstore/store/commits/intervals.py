@@ -43,6 +43,7 @@ def _set_labels(draft: Draft, labels: set[str]) -> None:
     plan = draft.layout
     if labels == set(plan.event_labels):
         return
+    draft.upgrade()
     following = [name for name in plan.variables if is_per_event(plan, name)]
     for name in following:
         spec = plan.variables[name]

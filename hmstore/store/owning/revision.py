@@ -156,9 +156,9 @@ class Revision:
         return {name: tally for name, tally in tallies.items() if tally != claims.Tally()}
 
     def state_settings(
-        self, owner: str, attrs: Mapping[str, Any], predecessors: Collection[str]
+        self, owner: str, attrs: Mapping[str, Any], *, predecessors: Collection[str], kin: Collection[str]
     ) -> list[str]:
-        return settings.state(self._draft.layout, owner, attrs, predecessors=predecessors)
+        return settings.state(self._draft.layout, owner, attrs, predecessors=predecessors, kin=kin)
 
     def ledgers(self) -> dict[str, claims.Ledger]:
         return dict(zip(self._draft.names, claims.read(self._draft), strict=True))
@@ -182,6 +182,14 @@ class Revision:
         arranging.drop_empty(draft, [name for name, spec in variables if name in columns or not spec.column])
         for dim, used in labels.items():
             arranging.drop_unused_labels(draft, dim, used)
+
+    def drop_results_of_no_events(self) -> list[str]:
+        """Nothing can be derived from events once there are none. Return the names of what was."""
+        plan = self._draft.layout
+        names = [n for n in plan.variables if not plan.event_labels and events.NAME in plan.ancestors([n])]
+        for name in names:
+            self._draft.drop(name)
+        return names
 
     def restore_numbers(self, columns: Iterable[str]) -> None:
         for name in columns:

@@ -8,16 +8,23 @@ from hmstore.store.storage.layout import Layout, jsonable
 
 
 def state(
-    plan: Layout, owner: str, stated: Mapping[str, Any], *, predecessors: Collection[str] = ()
+    plan: Layout,
+    owner: str,
+    stated: Mapping[str, Any],
+    *,
+    predecessors: Collection[str],
+    kin: Collection[str],
 ) -> list[str]:
     """Make these all the attributes that an owner gives, and return the names of those that changed.
 
-    One that it no longer gives falls back to what the user or another owner gave.
+    One that it no longer gives falls back to what the user or another owner gave. All that its
+    `predecessors` gave counts as its own, and so does what its `kin` gave of the attributes that it states.
     """
     before, stated = dict(plan.attrs), jsonable(stated)
     for name in dict.fromkeys([*stated, *plan.attr_owners]):
         given = plan.attr_owners.get(name, {})
-        others = {other: value for other, value in given.items() if other not in (owner, *predecessors)}
+        own = {owner, *predecessors, *(kin if name in stated else [])}
+        others = {other: value for other, value in given.items() if other not in own}
         if name not in stated:
             if others != given:
                 _settle(plan, name, others)

@@ -32,7 +32,7 @@ class Withdrawn:
 def withdraw(draft: Draft, version: str, sessions: Sequence[str]) -> None:
     """`version` is the commit that the draft began from. No row may have moved since."""
     rows = draft.rows_of(sessions)
-    draft.layout.withdrawn[version] = sorted(rows)
+    draft.layout.departures[version] = sorted(rows)
     draft.set_people(rows, [[] for _ in rows])
     for row in sorted(rows, reverse=True):
         remove_row(draft, row)
@@ -42,13 +42,13 @@ def withdraw(draft: Draft, version: str, sessions: Sequence[str]) -> None:
 def withdrawn(draft: Draft, repository: ic.Repository) -> list[Withdrawn]:
     """The sessions that can come back, the latest first. Those whose commit has gone are forgotten."""
     found = []
-    for version, rows in reversed(list(draft.layout.withdrawn.items())):
+    for version, rows in reversed(list(draft.layout.departures.items())):
         try:
             snapshot = Snapshot.open(draft.location, version, repository)
         except StoreError:
             if any(commit.id == version for commit in repository.ancestry(branch=BRANCH)):
                 raise
-            del draft.layout.withdrawn[version]
+            del draft.layout.departures[version]
             continue
         held = zip(snapshot.names[rows], snapshot.records(layout.ORIGIN, rows), rows, strict=True)
         found += [Withdrawn(name, origin or {}, snapshot, row) for name, origin, row in held]
@@ -69,7 +69,7 @@ def restore(draft: Draft, sessions: Mapping[str, Withdrawn]) -> None:
             and (name in draft.layout.variables or not view.spec(name).recipe)
         ]
         copying.carry(draft, view, list(own), names)
-        left = [row for row in draft.layout.withdrawn.pop(str(snapshot.version)) if row not in rows]
+        left = [row for row in draft.layout.departures.pop(str(snapshot.version)) if row not in rows]
         if left:
-            draft.layout.withdrawn[str(snapshot.version)] = left
+            draft.layout.departures[str(snapshot.version)] = left
     naming.rename_in_models(draft, {s.name: name for name, s in sessions.items() if s.name != name})

@@ -79,7 +79,7 @@ def _copy_into(draft: Draft, view: View, rows: Array, names: list[str]) -> None:
     draft.set_people(rows, [sorted(compress(view.spouses, present)) for present in view.present])
     plan.frames = int(draft.cells(layout.N_FRAMES).max(initial=0))
     intervals.put_events(draft, dict(zip(rows.tolist(), _shown(view, layout.EVENTS), strict=True)))
-    names = [name for name in names if _suits_events(view, name, plan)]
+    names = [name for name in names if _suits_events(view, name, plan) and _suits_roles(view, name, plan)]
     for name in names:
         spec, array = view.spec(name), _array(view, name, plan, lazy=True)
         if spec.column:
@@ -90,7 +90,7 @@ def _copy_into(draft: Draft, view: View, rows: Array, names: list[str]) -> None:
             _copy_variable(draft, view, name, rows)
     for name in names:
         if view.spec(name).recipe and plan.ancestors([name]) <= {*names, "events", layout.N_FRAMES}:
-            _keep_current(draft, name, rows)
+            draft.keep_current(name, rows)
 
 
 def _suits_events(view: View, name: str, plan: layout.Layout) -> bool:
@@ -102,18 +102,18 @@ def _suits_events(view: View, name: str, plan: layout.Layout) -> bool:
     return bool(plan.event_labels) and (recipe["built_in"] or has_met_all)
 
 
+def _suits_roles(view: View, name: str, plan: layout.Layout) -> bool:
+    """A result about the people together, such as who leads, goes by who is first."""
+    spec, shared = view.spec(name), set(view.spouses) & set(plan.roles)
+    ours, theirs = ([role for role in roles if role in shared] for roles in (plan.roles, view.spouses))
+    return spec.recipe is None or "spouse" in spec.dims or ours == theirs
+
+
 def _array(view: View, name: str, plan: layout.Layout, *, lazy: bool) -> xr.DataArray:
     array = view.array(name, lazy=lazy)
     if intervals.is_per_event(view.snapshot.layout, name):
         return array.reindex(event=plan.event_labels, fill_value=schema.missing(array.dtype))
     return array
-
-
-def _keep_current(draft: Draft, name: str, rows: Array) -> None:
-    """A result that came with its inputs follows from them here too, whatever their fingerprints now are."""
-    states = draft.cells(layout.state(name), rows)
-    states[:, 0] = np.where(states[:, 0] == 0, 0, fingerprints.current(draft, name, rows))
-    draft.set_cells(layout.state(name), rows, states)
 
 
 def _agree(theirs: layout.Stored, ours: layout.Stored | None) -> bool:

@@ -30,7 +30,8 @@ def current(snapshot: Snapshot, name: str, rows: Rows) -> Array:
     """The fingerprint of what reading a variable should give in each row."""
     spec = snapshot.layout.variables.get(name)
     if name == "events":
-        labels = snapshot.layout.hashed_labels
+        # Format 1 hashed all the store's labels into every session.
+        labels = repr(snapshot.layout.event_labels) if snapshot.layout.format == 1 else ""
         return np.array([of_text(labels + text) for text in snapshot.cells(layout.EVENTS, rows)], "uint64")
     if spec is None or spec.column:
         cells = snapshot.cells(name, rows).tolist()

@@ -85,12 +85,10 @@ class Layout:
     format: int = FORMAT
     #: The order in which roles are shown, so that a new order moves no data. Any others come last.
     role_order: list[str] = field(default_factory=list)
-    #: Format 1 hashed all event labels into each session's events. These stay, so that its results do.
-    hashed_labels: str = ""
     #: For each of `attrs`, the value that each owner has given it, the latest last.
     attr_owners: dict[str, dict[str, Any]] = field(default_factory=dict)
     #: Commits, each with its rows that the next one withdrew. It names nobody.
-    withdrawn: dict[str, list[int]] = field(default_factory=dict)
+    departures: dict[str, list[int]] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, root: bytes | None, location: str) -> Self:
@@ -104,9 +102,7 @@ class Layout:
             fields = json.loads(attrs["hmstore_layout"])
             fields["dims"] = {name: Dimension(**dim) for name, dim in fields["dims"].items()}
             fields["variables"] = {name: Stored(**spec) for name, spec in fields["variables"].items()}
-            if attrs["hmstore_format"] == 1:
-                fields |= {"format": 1, "hashed_labels": repr(fields["event_labels"])}
-            return cls(**fields)
+            return cls(**fields | {"format": attrs["hmstore_format"]})
         except (KeyError, TypeError, ValueError) as error:
             raise StoreError(
                 f"{location} is not an hmstore store, or its description is damaged. If it is plain Zarr, "
@@ -125,8 +121,8 @@ class Layout:
     @property
     def roles(self) -> list[str]:
         """The roles that are shown, in their order."""
-        everyone = dict.fromkeys([*self.role_order, *self.dims["spouse"].labels])
-        return [role for role in everyone if role not in self.retired]
+        shown = [role for role in self.dims["spouse"].labels if role not in self.retired]
+        return [role for role in dict.fromkeys([*self.role_order, *shown]) if role in shown]
 
     def size(self, dim: str) -> int:
         if dim == "frame":

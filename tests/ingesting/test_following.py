@@ -1,0 +1,192 @@
+"""What a catalog may withdraw and rename, and what it must leave alone."""
+
+import shutil
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from stores import events, intervals, same
+
+import hmstore as hm
+from hmstore.errors import InputError, StaleError
+from hmstore.ingesting import tasks
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+HEADER = "session,spouse,file,position,fps,offset"
+A, B = "a,wife,a.txt,left,10, a,husband,a.txt,right,10,", "b,wife,b.txt,left,10, b,husband,b.txt,right,10,"
+
+
+def lab(folder, *rows, **tables):
+    """Two files of motion energy, with a column for each face."""
+    folder.mkdir(exist_ok=True)
+    for name in {"a", "b"} - {file.stem for file in folder.parent.glob("*/*.txt")}:
+        np.savetxt(folder / f"{name}.txt", np.random.default_rng(ord(name)).random((40, 2)), "%.3f")
+    if rows:
+        tables["recordings"] = " ".join([HEADER, *rows])
+    for name, text in tables.items():
+        (folder / f"{name}.csv").write_text(text.replace(" ", "\n"))
+    return folder
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return lab(tmp_path / "c", A, B, sessions="session,group,age a,g1,30 b,g2,40")
+
+
+@pytest.fixture
+def store(folder):
+    store = hm.ingest(folder, folder.parent / "s.hm", workers=1)
+    return store.exclude(intervals(("a", "wife", 1, 2)))
+
+
+@pytest.fixture
+def ingest(store):
+    return lambda source, **options: hm.ingest(source, store, workers=1, **options)
+
+
+@pytest.fixture
+def no_reading(store, monkeypatch):
+    monkeypatch.setattr(tasks, "read_parts", lambda job, fps: pytest.fail(f"{job.name} was read again"))
+
+
+def marks(store):
+    return store.exclusions[["session", "spouse", "start", "end"]].values.tolist()
+
+
+def test_renaming_moving_swapping_and_putting_back_read_nothing(folder, store, ingest, no_reading):
+    before = store["energy"].sel(session="a").values
+    store.apply(abs, "energy", name="size")
+    (folder / "sessions.csv").unlink()
+    assert "Withdrew 1 session (a)" in ingest(lab(folder, B)).changes[0]
+    assert store.sessions == ["b"] and marks(store) == [] and "age" not in store
+    ingest(lab(folder, A, B))
+    same(store["size"].sel(session="a"), before)
+    moved = folder.rename(folder.with_name("moved"))
+    with pytest.warns(UserWarning, match=r"Renamed 1 session \(a to z\)"):
+        ingest(lab(moved, "z,mother,a.txt,right,10, z,husband,a.txt,left,10,", B))
+    assert store.sessions == ["z", "b"] and marks(store) == [["z", "husband", 1, 2]]
+    same(store["energy"].sel(session="z", spouse=["husband", "mother"]), before)
+    with pytest.raises(StaleError):
+        store["size"]
+
+
+def test_it_is_no_rename_if_the_old_name_stays_or_two_new_ones_have_the_file(folder, store, ingest):
+    (folder / "sessions.csv").unlink()
+    ingest(lab(folder, A, B.replace("b,", "y,"), B.replace("b,", "z,"), A.replace("a,", "x,")))
+    assert store.sessions == ["a", "y", "z", "x"] and marks(store) == [["a", "wife", 1, 2]]
+    assert list(store.history()["message"]).count("Ingest y") == 1
+
+
+def test_loose_files_and_failing_rows_withdraw_nothing(folder, store, ingest):
+    before = store.dataset().load()
+    (folder / "part").mkdir()
+    shutil.copy(folder / "a.txt", folder / "part/other.txt")
+    for source in (folder / "a.txt", folder / "part"):
+        assert "Left 1 session" in ingest(source, fps=10).changes[0]
+    (folder / "b.txt").unlink()
+    assert list(ingest(folder).failures) == ["b"]
+    with pytest.raises(InputError, match=r"sessions\.csv"):
+        ingest(lab(folder, A))
+    xr.testing.assert_identical(store.dataset(), before)
+
+
+def test_a_file_that_is_gone_from_a_plain_folder_stays_and_a_renamed_one_is_known(tmp_path):
+    folder = lab(tmp_path / "plain")
+    store = hm.ingest(folder, tmp_path / "s.hm", fps=10, workers=1).exclude(intervals(("a", "left", 1, 2)))
+    (folder / "a.txt").rename(folder / "z.txt"), (folder / "b.txt").unlink()
+    hm.ingest(folder, store, workers=1)
+    assert store.sessions == ["z", "b"] and marks(store) == [["z", "left", 1, 2]]
+
+
+def test_a_mark_waits_while_its_face_is_not_tracked(folder, store, ingest):
+    ingest(lab(folder, "a,wife,a.txt,right,10,", B))
+    assert marks(store) == [] and store["energy"].sel(session="a").count() == 40
+    ingest(lab(folder, "a,wife,a.txt,left,10,3", B))
+    assert marks(store) == [["a", "wife", 4, 5]]
+
+
+def test_a_mark_stays_on_its_part_of_a_split_recording(folder, store, ingest):
+    (folder / "sessions.csv").unlink()
+    first, second = "a,wife,a.txt,left,10,", "a,wife,b.txt,left,10,"
+    ingest(lab(folder, first, second))
+    store.exclude(intervals(("a", "", 3, 5)))
+    ingest(lab(folder, second, first))
+    assert marks(store) == [["a", "wife", 0, 1], ["a", "wife", 5, 6], ["a", "wife", 7, 8]]
+
+
+def test_the_users_value_holds_until_the_catalog_changes_its_own_and_then_returns(folder, store, ingest):
+    def age(cell):
+        return ingest(lab(folder, sessions=f"session,age a,{cell} b,40"))["age"].sel(session="a")
+
+    store.write(xr.Dataset({"age": ("session", [31])}, {"session": ["a"]}))
+    assert [age(30), age(32), age("")] == [31, 32, 31]
+
+
+def test_events_of_the_user_and_of_the_catalog_leave_each_other_alone(folder, store, ingest):
+    ingest(lab(folder, events="session,label,start,end a,play,0,1"))
+    store.set_events(events(("a", "mine", 1, 2)))
+    assert not ingest(folder).changes and list(store.events["label"]) == ["play", "mine"]
+    (folder / "events.csv").unlink()
+    assert "1 event" in ingest(folder).changes[0] and list(store.events["label"]) == ["mine"]
+
+
+def test_what_was_derived_from_events_goes_with_the_last_of_them(folder, store, ingest):
+    ingest(lab(folder, events="session,label,start,end a,play,0,1")).apply(hm.ops.rms, "energy", "events")
+    (folder / "events.csv").unlink()
+    assert "Dropped rms" in ingest(folder).changes[-1] and hm.refresh(store) == []
+
+
+def test_a_whole_copy_of_a_catalog_is_that_catalog(folder, store, ingest, no_reading):
+    copy = shutil.copytree(folder, folder.with_name("copy"))
+    ingest(lab(copy, A, sessions="session,group a,g1"))
+    assert store.sessions == ["a"] and "age" not in store
+
+
+def test_another_catalog_takes_over_only_what_it_states(folder, store, ingest, no_reading):
+    (folder / "catalog.toml").write_text('name = "Ours"')
+    ingest(folder)
+    copy = shutil.copytree(folder, folder.with_name("copy"), ignore=shutil.ignore_patterns("b.txt"))
+    said = " ".join(ingest(lab(copy, A, sessions="session,group a,g1")).changes)
+    assert "keeps 1 session (b)" in said and "only another catalog states" in said
+    (copy / "sessions.csv").unlink(), (copy / "catalog.toml").unlink()
+    assert ingest(copy).table()[["group", "age"]].values.tolist() == [["", 30], ["g2", 40]]
+    assert store.attrs == {}
+
+
+def test_a_new_event_label_outdates_only_its_session(store):
+    store.set_events(events(("a", "play", 0, 3), ("b", "rest", 0, 3)))
+    store.apply(hm.ops.rms, "energy", "events")
+    store.apply(lambda mask: mask.sum("frame"), "events", name="count")
+    store.set_events(events(("b", "first", 0, 1), ("b", "rest", 0, 3)))
+    assert store.provenance()["outdated"].tolist() == [1, 2]
+    hm.refresh(store)
+    xr.testing.assert_allclose(store["rms"], store.compute(hm.ops.rms, "energy", "events"))
+    assert store.apply(lambda mask: mask.sum("frame"), "events", name="count").sum() == 2 * 70
+
+
+def test_a_setting_goes_back_to_what_the_user_gave(folder, store, ingest):
+    store.set_attrs(name="Mine")
+    (folder / "catalog.toml").write_text('name = "Theirs"\n[analyses.dyads]\nwindow = 20')
+    assert ingest(folder).attrs == {"name": "Theirs", "analyses": {"dyads": {"window": 20}}}
+    (folder / "catalog.toml").unlink()
+    assert ingest(folder).attrs == {"name": "Mine"}
+
+
+def test_a_merged_store_keeps_its_exclusions_its_catalog_and_its_own_groups(folder, store, tmp_path):
+    own = store.select(session="b").dataset().assign_coords(session=["o"]).assign(group=("session", ["g1"]))
+    ours, same_people = (hm.create(tmp_path / name, fps=10).write(own) for name in ("1.hm", "2.hm"))
+    assert same_people.merge(store, same_groups=True).table()["group"].tolist() == ["g1", "g1", "g2"]
+    with pytest.warns(UserWarning, match=r"g1 as g1 \(s\)"):
+        ours.merge(store)
+    with warnings.catch_warnings(action="error"):
+        assert not hm.ingest(folder, ours, workers=1).changes
+    assert ours.table()["merged_from"].tolist() == ["", "s", "s"]
+    assert ours.table()["group"].tolist() == ["g1", "g1 (s)", "g2"]
+    assert ours["energy"].sel(session="a").count() == 70
+    assert ours.exclude(ours.exclusions, undo=True)["energy"].sel(session="a").count() == 80
+    hm.ingest(lab(folder, sessions="session,group a,g2 b,g1"), ours, workers=1)
+    assert ours.table()["group"].tolist() == ["g1", "g2", "g1 (s)"]
+    assert pd.isna(ours.table()["age"][["a", "b"]]).all()
