@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from hmstore import readers, tabular
-from hmstore.ingesting.contents import ANY_SEAT, seat_of
+from hmstore.ingesting.contents import seat_of
 from hmstore.ingesting.job import Job
 from hmstore.ingesting.origin import Entry, Origin, Parked
 from hmstore.store import Move, Stray
@@ -104,11 +104,26 @@ def _heir(job: Job, part: _Part, files: list[_Part]) -> _Part | None:
         return namesake
     if len(seated) == 1 and not _goes_by_name(job, seated[0], part.person):
         return seated[0]
-    if namesake and (
-        ANY_SEAT in (namesake.face[1], part.face[1]) or _goes_by_name(job, namesake, part.person)
-    ):
-        return namesake
-    return None
+    if namesake:
+        is_elsewhere = _is_told_apart(part, namesake) and not _goes_by_name(job, namesake, part.person)
+        return None if is_elsewhere else namesake
+    # One role has left the file and one has come, and nothing shows that they are two people.
+    arrived = [other for other in files if other.person not in part.entry["people"]]
+    left = part.entry["people"].keys() - {other.person for other in files}
+    if not len(arrived) == len(left) == 1 or _is_told_apart(part, arrived[0]):
+        return None
+    is_same_file = arrived[0].face[0] == part.face[0]
+    return None if is_same_file and _goes_by_name(job, arrived[0], part.person) else arrived[0]
+
+
+def _is_told_apart(old: _Part, new: _Part) -> bool:
+    """Whether two seats are surely different: a column's number and its name may well mean the same."""
+    columns = [part.entry["columns"].get(part.person) for part in (old, new)]
+    if any(columns):
+        is_one_kind = all(columns) and columns[0].isdecimal() == columns[1].isdecimal()
+        return is_one_kind and tabular.cells.key(columns[0]) != tabular.cells.key(columns[1])
+    positions = [part.entry["people"][part.person] for part in (old, new)]
+    return None not in positions and positions[0] != positions[1]
 
 
 def _goes_by_name(job: Job, part: _Part, former: str) -> bool:

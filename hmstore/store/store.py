@@ -14,6 +14,7 @@ import xarray as xr
 
 from hmstore import parallel
 from hmstore.errors import InputError
+from hmstore.phrases import counted
 from hmstore.store.commits import committing, intervals, removal, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.deriving import recipe, results
@@ -330,7 +331,7 @@ class Store(Versioned):
         def change(draft: Draft) -> None:
             outcomes.append(merging.merge(draft, view, name=name, same_groups=same_groups))
 
-        self._commit(f"Merge {len(view.rows)} sessions from {other.location}", change)
+        self._commit(f"Merge {counted(len(view.rows), 'session')} from {other.location}", change)
         if outcomes[-1]:
             warnings.warn(groups.kept_apart(outcomes[-1]), stacklevel=2)
         return self

@@ -108,6 +108,19 @@ def test_a_mark_waits_while_its_face_is_not_tracked(folder, store, ingest):
     assert marks(store) == [["a", "wife", 4, 5]]
 
 
+@pytest.mark.parametrize("role", ["wife", "mother"])
+def test_a_mark_stays_if_its_seat_is_only_spelled_otherwise(folder, store, ingest, role):
+    rows = f"session,spouse,file,column,fps a,{role},a.txt,1,10 a,husband,a.txt,2,10 b,wife,b.txt,1,10"
+    assert marks(ingest(lab(folder, recordings=rows))) == [["a", role, 1, 2]]
+
+
+def test_a_role_that_names_another_column_is_read_and_not_renamed(folder, store, ingest):
+    (folder / "t.txt").write_text("wife child\n" + "1 2\n" * 20)
+    for role, value in [("wife", 1), ("child", 2)]:
+        ingest(lab(folder, A, B, f"t,{role},t.txt,,10,"))
+        assert store["energy"].sel(session="t", spouse=role).mean() == value
+
+
 def test_a_mark_stays_on_its_part_of_a_split_recording(folder, store, ingest):
     (folder / "sessions.csv").unlink()
     first, second = "a,wife,a.txt,left,10,", "a,wife,b.txt,left,10,"
