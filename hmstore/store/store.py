@@ -303,7 +303,7 @@ class Store(Versioned):
 
         def attempt(session: ic.Session) -> bool:
             draft = Draft(self._location, session.store)
-            outcomes.append(change(Revision(draft, session.snapshot_id, repository)))
+            outcomes.append(change(Revision(draft, session.snapshot_id)))
             return draft.finish()
 
         committing.replay(self._location, repository, message, attempt)

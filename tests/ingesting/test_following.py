@@ -73,6 +73,12 @@ def test_renaming_moving_swapping_and_putting_back_read_nothing(folder, store, i
         store["size"]
 
 
+def test_a_session_whose_history_has_gone_is_read_again(folder, store, ingest):
+    (folder / "sessions.csv").unlink()
+    ingest(lab(folder, B)).remove("b", confirm=True)
+    assert ingest(lab(folder, A)).changes == ["Added 1 session (a)."]
+
+
 def test_it_is_no_rename_if_the_old_name_stays_or_two_new_ones_have_the_file(folder, store, ingest):
     (folder / "sessions.csv").unlink()
     ingest(lab(folder, A, B.replace("b,", "y,"), B.replace("b,", "z,"), A.replace("a,", "x,")))

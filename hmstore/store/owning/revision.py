@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import icechunk as ic
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -44,8 +43,8 @@ class Order:
 class Revision:
     """What `Store.revise` hands to its function. Nobody sees a change before that has returned."""
 
-    def __init__(self, draft: Draft, version: str, repository: ic.Repository):
-        self._draft, self._version, self._repository = draft, version, repository
+    def __init__(self, draft: Draft, version: str):
+        self._draft, self._version = draft, version
 
     @property
     def sessions(self) -> list[str]:
@@ -62,7 +61,7 @@ class Revision:
         self._draft.set_records(layout.ORIGIN, self._draft.rows_of(origins), list(origins.values()))
 
     def withdrawn(self) -> list[withdrawal.Withdrawn]:
-        return withdrawal.withdrawn(self._draft, self._repository)
+        return withdrawal.withdrawn(self._draft)
 
     def replace_sessions(
         self,

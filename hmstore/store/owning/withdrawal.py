@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import icechunk as ic
 import numpy as np
 
 from hmstore.errors import StoreError
@@ -39,9 +38,13 @@ def withdraw(draft: Draft, version: str, sessions: Sequence[str]) -> None:
     intervals.relabel(draft)
 
 
-def withdrawn(draft: Draft, repository: ic.Repository) -> list[Withdrawn]:
+def withdrawn(draft: Draft) -> list[Withdrawn]:
     """The sessions that can come back, the latest first. Those whose commit has gone are forgotten."""
-    found = []
+    found: list[Withdrawn] = []
+    if not draft.layout.departures:
+        return found
+    # A repository that has been open for a while remembers commits that have been deleted since.
+    repository = draft.location.repository()
     for version, rows in reversed(list(draft.layout.departures.items())):
         try:
             snapshot = Snapshot.open(draft.location, version, repository)
