@@ -1,5 +1,6 @@
 """A study's description, checked and ready to ingest."""
 
+import functools
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -56,6 +57,12 @@ class Session:
     #: Why this session cannot be ingested, a line per file that is missing. The others still can.
     problems: list[str] = field(default_factory=list)
 
+    @functools.cached_property
+    def paths(self) -> dict[Path, str]:
+        """Each of its files with the path by which a store knows it."""
+        files = [recording.file for recording in self.recordings] + [rating.file for rating in self.ratings]
+        return {file: str(file.resolve()) for file in files}
+
 
 @dataclass(frozen=True)
 class Catalog:
@@ -74,3 +81,7 @@ class Catalog:
     fov: float | None = None
     #: The parameters of each analysis, by its name; a list of them runs it several times.
     analyses: dict[str, Any] = field(default_factory=dict)
+    #: The folder or the one recording that was read. It owns what the catalog puts into a store.
+    home: Path = field(default_factory=Path)
+    #: Whether a table lists the recordings, so that leaving a session out is a statement.
+    is_listed: bool = False
