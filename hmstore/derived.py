@@ -4,8 +4,11 @@ import warnings
 from typing import Any
 
 from hmstore import ops, schema
-from hmstore.errors import NotEnoughDataError, StoreError
-from hmstore.store import Store
+from hmstore.errors import NotEnoughDataError
+from hmstore.store import Store, recorded_operator, renew
+
+#: The share of the sessions below which it is worth saying that the codebook has not seen them all.
+_ENOUGH_SESSIONS = 0.5
 
 
 def refresh(store: Store) -> list[str]:
@@ -15,21 +18,9 @@ def refresh(store: Store) -> list[str]:
     fitted again, and your own label nothing. A store holds no code, so the results of your own functions are
     only named in a warning: apply those again.
     """
-    done: list[str] = []
-    tried: set[str] = set()
-    while True:
-        stale = store.provenance().query("outdated > 0")
-        waiting = set(stale["variable"])
-        known = stale[stale["built_in"].astype(bool) & ~stale["variable"].isin(tried)]
-        ready = [recipe for recipe in known.itertuples() if waiting.isdisjoint(recipe.inputs)]
-        if not ready:
-            break
-        for recipe in ready:
-            tried.add(recipe.variable)
-            if operator := _renewed_operator(store, recipe):
-                store.apply(operator, *recipe.inputs, name=recipe.variable, **recipe.parameters)
-                done.append(recipe.variable)
-    if waiting:
+    done = renew(store, superseded=_renewed_operator)
+    stale = store.provenance().query("outdated > 0")
+    if waiting := set(stale["variable"]):
         message = f"Still out of date: {', '.join(sorted(waiting))}. Apply their functions again."
         if unfit := [recipe.variable for recipe in stale.itertuples() if recipe.model and recipe.superseded]:
             message += (
@@ -39,11 +30,11 @@ def refresh(store: Store) -> list[str]:
     return done
 
 
-def derive(store: Store) -> list[str]:
+def derive(store: Store, *, refit: bool = False) -> list[str]:
     """Refresh a store and give it `spectrum`, `rms` and `cluster`. Returns what could not be made, and why.
 
-    The codebook is fitted to the data as they are now, so that the labels do not depend on the order in which
-    sessions arrived. Variables of these names that you have made yourself are kept as they are.
+    The codebook is fitted once and then labels later sessions too, so that a type keeps its number. `refit`
+    fits it to the data as they are now. Variables of these names that you have made yourself always stay.
     """
     refresh(store)
     signals = [name for name in schema.MOVEMENT if name in store]
@@ -53,13 +44,25 @@ def derive(store: Store) -> list[str]:
         store.apply(ops.spectrum, signals[0])
     if "rms" not in store:
         store.apply(ops.rms, "pose" if "pose" in signals else signals[0])
-    if _is_automatic(store, "cluster") or "cluster" not in store:
+    if "cluster" not in store or (refit and _is_automatic(store, "cluster")):
         try:
             codebook = _automatic_codebook(store, "spectrum")
         except NotEnoughDataError as error:
             return [f"No motion types. {error}"]
         store.apply(codebook.label, "spectrum", name="cluster")
-    return []
+    return _fitted_to_few(store)
+
+
+def _fitted_to_few(store: Store) -> list[str]:
+    if not _is_automatic(store, "cluster"):
+        return []
+    fitted, held = store.model("cluster").sizes.get("trained_on", 0), len(store.sessions)
+    if fitted >= _ENOUGH_SESSIONS * held:
+        return []
+    return [
+        f"The motion types were fitted to {fitted} of the {held} sessions, and are kept. "
+        "`hmstore refresh STORE --refit` fits them again, which changes the labels."
+    ]
 
 
 def _is_automatic(store: Store, name: str) -> bool:
@@ -71,25 +74,12 @@ def _automatic_codebook(store: Store, features: str) -> ops.Codebook:
 
 
 def _renewed_operator(store: Store, recipe: Any) -> Any:
-    """What brings a variable up to date, or None if that takes a codebook which only the user can fit."""
-    if not (recipe.model and recipe.superseded):
-        return _operator(store, recipe)
+    """What makes a superseded variable anew, or None if that takes a codebook which only the user can fit."""
+    if not recipe.model:
+        return recorded_operator(store, recipe)
     if not (recipe.variable == "cluster" and _is_automatic(store, "cluster")):
         return None
     try:
         return _automatic_codebook(store, recipe.inputs[0]).label
     except NotEnoughDataError:
         return None
-
-
-def _operator(store: Store, recipe: Any) -> Any:
-    """The operator that a recipe names. Only public names of `hmstore.ops` can be reached."""
-    first, *method = recipe.operator.removeprefix("hmstore.ops.").split(".")
-    found = getattr(ops, first, None)
-    if isinstance(found, type) and recipe.model and len(method) == 1 and not method[0].startswith("_"):
-        found = getattr(found(store.model(recipe.variable)), method[0], None)
-    if not getattr(found, "batched", False):
-        raise StoreError(
-            f"`{recipe.variable}` was made by {recipe.operator}, which this hmstore lacks. Upgrade it."
-        )
-    return found

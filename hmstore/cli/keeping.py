@@ -7,6 +7,14 @@ import click
 import hmstore as hm
 from hmstore.cli import arguments
 
+_yes = click.option("--yes", is_flag=True, help="Do not ask first.")
+
+
+def _ask(plan: object, yes: bool) -> None:
+    click.echo(repr(plan))
+    if not yes:
+        click.confirm("This cannot be undone. Go on?", abort=True)
+
 
 def refresh_aloud(store: hm.Store) -> None:
     click.echo(f"Computed again: {', '.join(hm.refresh(store)) or 'nothing'}.")
@@ -16,14 +24,19 @@ def refresh_aloud(store: hm.Store) -> None:
 @arguments.stack(arguments.store, arguments.version)
 def info(store: str, version: str | None) -> None:
     """Show what a store holds."""
-    click.echo(hm.open(store, version=version))
+    opened = hm.open(store, version=version)
+    click.echo("\n".join([repr(opened), opened.amendment]).rstrip())
 
 
 @click.command()
 @arguments.stack(arguments.store, arguments.workers)
-def refresh(store: str) -> None:
+@click.option("--refit", is_flag=True, help="Also fit the automatic motion types again; the labels change.")
+def refresh(store: str, refit: bool) -> None:
     """Compute the derived variables that are out of date."""
-    refresh_aloud(hm.open(store))
+    opened = hm.open(store)
+    refresh_aloud(opened)
+    if refit:
+        click.echo("\n".join(hm.derive(opened, refit=True)) or "The motion types are up to date.")
 
 
 @click.command()
@@ -36,26 +49,40 @@ def history(store: str) -> None:
 
 
 @click.command()
-@arguments.stack(arguments.store, click.argument("name"))
+@arguments.stack(arguments.store, click.argument("name"), arguments.workers)
 def tag(store: str, name: str) -> None:
-    """Name a store's present state, to go with a paper."""
+    """Name a store's present state, to go with a paper.
+
+    Results that are out of date are computed again first.
+    """
     hm.open(store).tag(name)
     click.echo(f"Reopen this state with --version {name}")
 
 
 @click.command()
 @arguments.stack(arguments.store, click.argument("sessions", metavar="SESSION...", nargs=-1, required=True))
-@click.option("--yes", is_flag=True, help="Do not ask first.")
+@_yes
 def remove(store: str, sessions: list[str], yes: bool) -> None:
-    """Remove sessions for good, history included."""
+    """Remove sessions for good, from the tags and the history too."""
     opened = hm.open(store)
-    click.echo(opened.remove(*sessions))
-    if not yes:
-        click.confirm("This cannot be undone. Go on?", abort=True)
+    _ask(opened.remove(*sessions), yes)
     opened.remove(*sessions, confirm=True)
     click.echo(
         "Removed. Also take them out of the catalog, and delete earlier exports, reports and review folders."
     )
 
 
-COMMANDS = [info, refresh, history, tag, remove]
+@click.command()
+@arguments.stack(arguments.store, _yes)
+def compact(store: str, yes: bool) -> None:
+    """Free the space of earlier versions. Tags stay."""
+    opened = hm.open(store)
+    plan = opened.compact()
+    if not plan:
+        click.echo(repr(plan))
+        return
+    _ask(plan, yes)
+    click.echo(f"Freed {opened.compact(confirm=True).freed}.")
+
+
+COMMANDS = [info, refresh, history, tag, remove, compact]

@@ -1,13 +1,20 @@
 """Create and open a store."""
 
 import math
+import warnings
 
 from hmstore.errors import InputError, StoreError
 from hmstore.store.commits import committing, history
 from hmstore.store.queries.view import View
+from hmstore.store.storage import references
 from hmstore.store.storage.location import Location
 from hmstore.store.storage.snapshot import Snapshot
 from hmstore.store.store import Place, Store
+
+_UNFINISHED = (
+    "A removal has not finished, so the session's data may still be in tags and on disk. "
+    "If it was interrupted, run the same `hmstore remove` again."
+)
 
 
 def create(path: Place, *, fps: float = 30, exist_ok: bool = False) -> Store:
@@ -37,10 +44,15 @@ def open(path: Place, *, version: str | None = None) -> Store:
         return Store(location, View.of(Snapshot.open(location, None), archived=True))
     store = Store(location)
     _ = store.version  # A store that cannot be read says so now.
+    with location.explained("opened"):
+        if references.has_branch(store._repository, references.UNFINISHED):
+            warnings.warn(_UNFINISHED, stacklevel=2)
     if version is None:
         return store
-    repository = location.repository()
-    snapshot = Snapshot.open(location, history.find(repository, version), repository)
+    commit = history.find(location, version)
+    if commit.amendment:
+        warnings.warn(commit.amendment, stacklevel=2)
+    snapshot = Snapshot.open(location, commit.id)
     return Store(location, View.of(snapshot, archived=True))
 
 

@@ -1,20 +1,25 @@
 """The part of a store that knows its commits: which one is shown, and the history."""
 
 import functools
-import os
+import warnings
 from collections.abc import Callable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import icechunk as ic
 import pandas as pd
 
-from hmstore.errors import StoreError
-from hmstore.store.commits import committing, history, removal
+from hmstore.errors import InputError, StoreError
+from hmstore.store.commits import committing, history
 from hmstore.store.commits.draft import Draft
+from hmstore.store.deriving import renewing
 from hmstore.store.queries.view import View
-from hmstore.store.storage import layout
+from hmstore.store.retention import compacting, removing
+from hmstore.store.storage import references
 from hmstore.store.storage.location import BRANCH, Location
 from hmstore.store.storage.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from hmstore.store.store import Store
 
 
 class Versioned:
@@ -33,40 +38,60 @@ class Versioned:
 
     @property
     def writable(self) -> bool:
-        path = self._location.path
-        return self._fixed is None and (path is None or os.access(path, os.W_OK))
+        return self._fixed is None and self._location.writable
 
     @property
     def version(self) -> str | None:
         """The id of the commit that is shown; None for an export."""
         return self._view.snapshot.version
 
+    @property
+    def amendment(self) -> str:
+        """If sessions were removed from this version after it was tagged, a sentence that says so."""
+        version = self.version
+        if version is None:
+            return ""
+        with self._location.explained("opened"):
+            return history.Commit.of(self._repository.lookup_snapshot(version)).amendment
+
     def history(self) -> pd.DataFrame:
         """The commits, the latest first. `hm.open(path, version=...)` takes a version or a tag."""
         version = self.version
-        commits = [] if version is None else history.commits(self._repository, version)
-        return pd.DataFrame(commits, columns=["version", "time", "message", "tags"])
+        commits = [] if version is None else history.commits(self._location, self._fixed and version)
+        rows = [(c.id, c.time, c.amendment or c.message, ", ".join(c.tags)) for c in commits]
+        return pd.DataFrame(rows, columns=["version", "time", "message", "tags"])
 
     def tag(self, name: str) -> Self:
-        """Name the present state, so that `hm.open(path, version=name)` can reopen it."""
-        history.tag(self._writable_repository(), name)
+        """Name the present state, so that `hm.open(path, version=name)` can reopen it.
+
+        Outdated results are computed again first, since nothing can be computed in a tag.
+        """
+        repository = self._writable_repository()
+        with self._location.explained("opened"):
+            references.check_tag(repository, name)
+        renewing.renew(cast("Store", self))
+        version = history.tag(self._location, repository, name)
+        _warn_of_outdated(View.of(Snapshot.open(self._location, version, repository), archived=True), name)
         return self
 
-    def remove(self, *sessions: str, confirm: bool = False) -> removal.Removal:
+    def remove(self, *sessions: str, confirm: bool = False) -> removing.Removal:
         """Say what removing sessions for good would void and, with `confirm`, remove them.
 
-        All the history so far goes with them, apart from tags that never held them.
+        Tags that held them still open, without them. Every earlier version that has no tag is deleted.
         """
-        repository, view = self._writable_repository(), self._view
-        for session in sessions:
-            if session not in view.sessions:
-                # If a removal was interrupted, it is gone from the latest commit only.
-                removal.purge(self._location, repository)
-                raise layout.unknown("session", session, view.sessions)
-        plan = removal.foresee(view.snapshot, repository, list(dict.fromkeys(sessions)))
-        if confirm and sessions:
-            removal.remove(self._location, repository, plan)
-        return plan
+        repository, names = self._writable_repository(), list(dict.fromkeys(sessions))
+        if not names:
+            raise InputError("Name the sessions to remove.")
+        if confirm:
+            return removing.remove(self._location, names)
+        return removing.foresee(self._location, repository, names)
+
+    def compact(self, *, confirm: bool = False) -> compacting.Compaction:
+        """Say what deleting the earlier versions that have no tag would free and, with `confirm`, do so."""
+        repository = self._writable_repository()
+        if confirm:
+            return compacting.compact(self._location)
+        return compacting.foresee(self._location, repository)
 
     @property
     def _view(self) -> View:
@@ -89,8 +114,23 @@ class Versioned:
                 "A selection, an earlier version and an export are read-only. Use .compute() for a result in "
                 "memory, or change the whole store. `hmstore ingest EXPORT STORE` makes a store of an export."
             )
+        if not self._location.writable:
+            raise StoreError(
+                f"{self.location} is read-only: you have no permission to write there, or its drive takes no "
+                "writes. Ask its owner, or work on a copy."
+            )
         return self._repository
 
     def _commit(self, message: str, change: Callable[[Draft], object]) -> Self:
         committing.commit(self._location, self._writable_repository(), message, change)
         return self
+
+
+def _warn_of_outdated(view: View, tag: str) -> None:
+    derived = [name for name, spec in view.snapshot.layout.variables.items() if spec.recipe]
+    if stale := [name for name in derived if len(view.outdated(name))]:
+        warnings.warn(
+            f"The tag {tag!r} cannot show {', '.join(stale)}: out of date, and only you can renew that. "
+            "Its report does without. To have it in a tag, apply your function again and make another.",
+            stacklevel=3,
+        )

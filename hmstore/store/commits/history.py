@@ -1,36 +1,83 @@
 """The commits that a store has had, and their tags."""
 
 import datetime
+from dataclasses import dataclass, replace
+from typing import Any
 
 import icechunk as ic
 
-from hmstore.errors import InputError
+from hmstore import phrases
+from hmstore.store.storage import references
 from hmstore.store.storage.layout import unknown
-from hmstore.store.storage.location import BRANCH
+from hmstore.store.storage.location import BRANCH, Location
+
+#: The key of hmstore's part of a commit's metadata.
+NOTES = "hmstore"
 
 
-def commits(repository: ic.Repository, version: str) -> list[tuple[str, datetime.datetime, str, str]]:
-    """The id, time, message and tags of a commit and of those before it, less Icechunk's own first one."""
-    tags = {tag: repository.lookup_tag(tag) for tag in sorted(repository.list_tags())}
-    return [
-        (entry.id, entry.written_at, entry.message, ", ".join(tag for tag in tags if tags[tag] == entry.id))
-        for entry in repository.ancestry(snapshot_id=version)
-        if entry.parent_id is not None
-    ]
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    #: Of a tag that a removal has rewritten, the time of the commit that was tagged.
+    time: datetime.datetime
+    message: str
+    notes: dict[str, Any]
+    tags: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, entry: ic.SnapshotInfo) -> "Commit":
+        notes = entry.metadata.get(NOTES, {})
+        time = datetime.datetime.fromisoformat(notes["time"]) if "time" in notes else entry.written_at
+        return cls(entry.id, time, entry.message, notes)
+
+    @property
+    def amendment(self) -> str:
+        """What removals have taken out of this commit since it was tagged, as a sentence."""
+        removed, voided = self.notes.get("removed", 0), self.notes.get("voided", [])
+        lost = [phrases.counted(int(removed), "session")] if removed else []
+        lost += [f"`{name}`" for name in voided]
+        if not lost:
+            return ""
+        why = ", with what was trained on them" if voided else ""
+        return (
+            f"This version is less {phrases.joined(lost)}: withdrawn data were removed for good after it was "
+            f"tagged{why}. Its results may differ from those that were reported."
+        )
 
 
-def tag(repository: ic.Repository, name: str) -> None:
-    try:
-        repository.create_tag(name, repository.lookup_branch(BRANCH))
-    except ic.IcechunkError as error:
-        raise InputError(f"The tag {name!r} is or was in use, or holds a slash. Choose another.") from error
+def commits(location: Location, version: str | None = None) -> list[Commit]:
+    """A commit, by default the latest, and those before it. Tags stay when the history around them goes."""
+    # An open repository remembers parents that another process may have cut off since.
+    repository = location.repository()
+    with location.explained("opened"):
+        tags = references.tags(location, repository)
+        ancestry = list(repository.ancestry(snapshot_id=version or repository.lookup_branch(BRANCH)))
+        line = [Commit.of(entry) for entry in ancestry if entry.parent_id is not None]
+        apart = set(tags.values()) - {entry.id for entry in ancestry}
+        others = [Commit.of(repository.lookup_snapshot(other)) for other in sorted(apart)]
+    if version is not None:
+        others = [other for other in others if other.time <= line[0].time]
+    line += sorted(others, key=lambda other: other.time, reverse=True)
+    return [replace(each, tags=tuple(name for name in tags if tags[name] == each.id)) for each in line]
 
 
-def find(repository: ic.Repository, version: str) -> str:
-    """The id of the commit that a tag or a version names."""
-    tags = sorted(repository.list_tags())
-    if version in tags:
-        return repository.lookup_tag(version)
-    if version not in [commit_id for commit_id, *_ in commits(repository, repository.lookup_branch(BRANCH))]:
-        raise unknown("tag or version", version, tags)
+def tag(location: Location, repository: ic.Repository, name: str) -> str:
+    """Tag the latest commit, and return its id."""
+    with location.explained("written"), location.lock():
+        references.wait_for_turn(location, repository)
+        version = repository.lookup_branch(BRANCH)
+        references.add_tag(repository, name, version)
     return version
+
+
+def find(location: Location, version: str) -> Commit:
+    """The commit that a tag or an id names. A rewritten tag answers to the ids that it had, too."""
+    repository = location.repository()
+    with location.explained("opened"):
+        tags = references.tags(location, repository)
+        if version in tags:
+            return Commit.of(repository.lookup_snapshot(tags[version]))
+    for commit in commits(location):
+        if version in (commit.id, *commit.notes.get("was", [])):
+            return commit
+    raise unknown("tag or version", version, list(tags))

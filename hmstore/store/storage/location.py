@@ -19,12 +19,13 @@ from fsspec.implementations.asyn_wrapper import AsyncFileSystemWrapper
 from zarr.abc.store import Store as ZarrStore
 
 from hmstore.errors import StoreError
-from hmstore.store.storage import chunks
+from hmstore.store.storage import chunks, folders
 
 BRANCH = "main"
 ICECHUNK_1 = ic.__version__.startswith("1.")
 STORAGE_ERRORS = (ic.IcechunkError, OSError, zipfile.BadZipFile)
 _S3_SETTINGS = "the address, AWS_ENDPOINT_URL and your AWS credentials"
+_READ_AND_WRITE = 0o666
 
 # Icechunk warns on every opening that folders are unsafe for concurrent commits, which `lock` sees to.
 ic.set_logs_filter("error")
@@ -55,6 +56,10 @@ class Location:
             return self.address.startswith("http")
         return (self.path / "zarr.json").is_file() or (self.path.suffix == ".zip" and self.path.is_file())
 
+    @property
+    def writable(self) -> bool:
+        return self.path is None or os.access(self.path, os.W_OK)
+
     def exists(self) -> bool:
         if self.is_export:
             return True
@@ -70,7 +75,7 @@ class Location:
                 f"{self.address} {problem}. Check the path, or make a store with `hmstore ingest`."
             )
         with self.explained("opened"):
-            return ic.Repository.open(self._storage(), _config())
+            return ic.Repository.open(self._storage(), _config(locked=self.path is not None))
 
     def export(self) -> ZarrStore:
         with self.explained("opened"):
@@ -90,16 +95,21 @@ class Location:
             with self.explained("created"):
                 first_commit(self._create())
             return
-        if self.path.exists() and (self.path.is_file() or any(self.path.iterdir())):
+        if self.path.exists() and not folders.is_empty(self.path):
             raise StoreError(
                 f"{self.address} holds something that is not an hmstore store. Choose a new path."
             )
-        with self.explained("created"), staging(self.path) as folder:
-            first_commit(Location(str(folder))._create())
+        # Icechunk makes a repository with a hard link, which the store's own drive may lack.
+        with self.explained("created"), tempfile.TemporaryDirectory() as made:
+            first_commit(Location(made)._create())
+            folders.install(Path(made), self.path, last="refs")
 
     def lock(self) -> contextlib.AbstractContextManager[Any]:
         """Icechunk loses concurrent commits to a folder, so they take turns. S3 refuses the later one."""
-        return contextlib.nullcontext() if self.path is None else filelock.FileLock(self.path / "commit.lock")
+        if self.path is None:
+            return contextlib.nullcontext()
+        # Whoever may write in the folder may take the lock.
+        return filelock.FileLock(self.path / "commit.lock", mode=self.path.stat().st_mode & _READ_AND_WRITE)
 
     @contextlib.contextmanager
     def explained(self, verb: str) -> Iterator[None]:
@@ -117,7 +127,7 @@ class Location:
     def _create(self) -> ic.Repository:
         # Icechunk 1, which is all that Python 3.11 gets, reads only format 1.
         version: dict[str, Any] = {} if ICECHUNK_1 else {"spec_version": 1}
-        return ic.Repository.create(self._storage(), _config(), **version)
+        return ic.Repository.create(self._storage(), _config(locked=False), **version)
 
     def _storage(self) -> ic.Storage:
         if self.path is not None:
@@ -136,24 +146,25 @@ class Location:
 
 
 @functools.cache
-def _config() -> ic.RepositoryConfig:
+def _config(*, locked: bool) -> ic.RepositoryConfig:
     # Split manifests keep a commit's cost independent of the number of sessions.
     split = {ic.ManifestSplitCondition.AnyArray(): {ic.ManifestSplitDimCondition.Axis(0): 64}}
     manifest = ic.ManifestConfig(
         preload=ic.ManifestPreloadConfig(max_total_refs=0),
         splitting=ic.ManifestSplittingConfig.from_dict(split),  # type: ignore[arg-type, unused-ignore]
     )
-    return ic.RepositoryConfig(manifest=manifest)
+    # In a folder, Icechunk makes a file "only if it is new" with a hard link. The lock gives the same safety.
+    storage = ic.StorageSettings(unsafe_use_conditional_create=False) if locked else None
+    return ic.RepositoryConfig(manifest=manifest, storage=storage)
 
 
 @contextlib.contextmanager
 def staging(target: Path) -> Iterator[Path]:
     """A path to write to, which becomes `target` only if the block succeeds."""
     target.parent.mkdir(parents=True, exist_ok=True)
+    # The private folder hands its parent's group down, and what is made inside it follows the umask.
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as folder:
         yield Path(folder, target.name)
-        if target.is_dir():
-            target.rmdir()
         Path(folder, target.name).replace(target)
 
 

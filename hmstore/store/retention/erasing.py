@@ -1,0 +1,100 @@
+"""Take every trace of some sessions out of one version, and leave the others' values as they are."""
+
+from typing import Any
+
+import pandas as pd
+
+from hmstore.store.commits import intervals
+from hmstore.store.commits.draft import Draft
+from hmstore.store.commits.rows import remove_row
+from hmstore.store.retention import labels
+from hmstore.store.retention.subject import Subject
+from hmstore.store.storage import fingerprints, layout
+from hmstore.store.storage.snapshot import Snapshot
+
+_BLANKED = "[named a session that was removed]"
+
+
+def erase(draft: Draft, subject: Subject, sessions: list[str]) -> None:
+    """`sessions` are the subject's names in this version, which may hold only what they left behind."""
+    trained, voided = subject.voided(draft)
+    for name in voided:
+        draft.drop(name)
+    draft.layout.models = {n: digest for n, digest in draft.layout.models.items() if n not in trained}
+    current = _current_results(draft)
+    for session in sessions:
+        remove_row(draft, int(draft.names.get_loc(session)))
+    intervals.relabel(draft)
+    _drop_unused(draft, subject)
+    _keep_current(draft, current)
+    draft.layout.attrs = _unselected(draft.layout.attrs, subject.names)
+    for spec in draft.layout.variables.values():
+        # A user's function may have been given an array of all sessions, which is recorded as text.
+        if spec.recipe and not spec.recipe["built_in"]:
+            given = spec.recipe["parameters"]
+            named = [key for key, value in given.items() if _is_named(subject, value)]
+            spec.recipe = spec.recipe | {"parameters": given | dict.fromkeys(named, _BLANKED)}
+
+
+def mentions(snapshot: Snapshot, subject: Subject, sessions: list[str]) -> list[str]:
+    """The texts that name the sessions and are not theirs, and so stay."""
+    plan, others = snapshot.layout, [row for row, name in enumerate(snapshot.names) if name not in sessions]
+    texts = {"the study's settings": _unselected(plan.attrs, subject.names)}
+    for name, spec in plan.variables.items():
+        if spec.column == "object":
+            texts[f"other sessions' `{name}`"] = snapshot.cells(name, others).tolist()
+        own = {key: value for key, value in spec.attrs.items() if key not in ("long_name", "units")}
+        texts[f"the attributes of `{name}`"] = own
+    for kind, path in {"events": layout.EVENTS, "exclusions": layout.EXCLUSIONS}.items():
+        texts[f"other sessions' {kind}"] = snapshot.records(path, others)
+    return [place for place, value in texts.items() if _is_named(subject, value)]
+
+
+def _drop_unused(draft: Draft, subject: Subject) -> None:
+    plan, rows = draft.layout, range(draft.layout.sessions)
+    unused = {
+        name for name in subject.variables & plan.variables.keys() if not labels.holds(draft, name, rows)
+    }
+    for name in unused - plan.ancestors(plan.variables.keys() - unused):
+        draft.drop(name)
+    for label in subject.labels:
+        if not labels.is_used(draft, label, rows):
+            labels.remove(draft, label)
+
+
+def _current_results(draft: Draft) -> dict[str, pd.Index]:
+    """For each derived variable, the sessions in which it is up to date."""
+    rows = range(draft.layout.sessions)
+    derived = [name for name, spec in draft.layout.variables.items() if spec.recipe]
+    return {name: draft.names.delete(fingerprints.outdated(draft, name, rows).tolist()) for name in derived}
+
+
+def _keep_current(draft: Draft, current: dict[str, pd.Index]) -> None:
+    """Losing a label that it never used changes a session's fingerprints, and none of its results."""
+    for name in current.keys() & draft.layout.variables.keys():
+        rows = draft.names.get_indexer(current[name].intersection(draft.names))
+        states = draft.cells(layout.state(name), rows)
+        states[:, 0] = fingerprints.current(draft, name, rows)
+        draft.set_cells(layout.state(name), rows, states)
+
+
+def _unselected(settings: Any, names: set[str]) -> Any:
+    """The study's settings, in which no analysis selects the sessions."""
+    if isinstance(settings, list):
+        return [_unselected(item, names) for item in settings]
+    if not isinstance(settings, dict):
+        return settings
+    kept = {key: _unselected(value, names) for key, value in settings.items()}
+    chosen = kept.get("session", [])
+    chosen = chosen if isinstance(chosen, list) else [chosen]
+    if any(str(name) in names for name in chosen):
+        kept["session"] = [name for name in chosen if str(name) not in names]
+    return kept
+
+
+def _is_named(subject: Subject, value: Any) -> bool:
+    if isinstance(value, dict):
+        return _is_named(subject, [*value, *value.values()])
+    if isinstance(value, list):
+        return any(_is_named(subject, item) for item in value)
+    return isinstance(value, str) and subject.is_named_in(value)

@@ -1,0 +1,101 @@
+"""The roles, raters, codes, event labels and variables that sessions use, and taking the unused ones out."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hmstore import schema
+from hmstore.schema import Array
+from hmstore.store.commits.draft import Draft, put_rows
+from hmstore.store.storage import chunks, fingerprints, layout
+from hmstore.store.storage.snapshot import Rows, Snapshot
+
+#: A dimension's public name and one of its labels.
+Label = tuple[str, Any]
+
+_EVENT = "event"
+
+
+def used_by(snapshot: Snapshot, row: int) -> set[Label]:
+    plan = snapshot.layout
+    known = [(_EVENT, label) for label in plan.event_labels]
+    known += [(dim, label) for dim in layout.OPEN_DIMS if dim in plan.dims for label in plan.dims[dim].labels]
+    return {label for label in known if is_used(snapshot, label, [row])}
+
+
+def is_used(snapshot: Snapshot, label: Label, rows: Rows) -> bool:
+    dim, value = label
+    if dim == _EVENT:
+        return any(event[3] == value for event in _listed(snapshot, layout.EVENTS, rows))
+    if dim == "spouse":
+        marks = [*_listed(snapshot, layout.EVENTS, rows), *_listed(snapshot, layout.EXCLUSIONS, rows)]
+        if value in [*_listed(snapshot, layout.PEOPLE, rows), *(mark[0] for mark in marks)]:
+            return True
+    measured = [n for n, spec in snapshot.layout.variables.items() if dim in spec.dims and not spec.recipe]
+    return any(_has_values(part) for name in measured for part in _slices(snapshot, name, label, rows))
+
+
+def holds(snapshot: Snapshot, name: str, rows: Rows) -> bool:
+    """Whether any of the rows has a variable."""
+    if snapshot.layout.variables[name].column:
+        return _has_values(snapshot.cells(name, rows))
+    return bool(fingerprints.stored(snapshot, name, rows).any())
+
+
+def remove(draft: Draft, label: Label) -> None:
+    """Take a label off its dimension, and close the gap in every variable along it."""
+    plan, (public, value) = draft.layout, label
+    for stored in [name for name, dim in plan.dims.items() if dim.name == public and value in dim.labels]:
+        place = plan.dims[stored].labels.index(value)
+        for name, spec in plan.variables.items():
+            if stored in spec.dims:
+                (_close_column if spec.column else _close_rows)(draft, name, spec.dims.index(stored), place)
+        chunks.delete(draft.zarr, [plan.coordinates()[stored][0].key((0,))])
+        del plan.dims[stored].labels[place]
+        draft.declare()
+    if public == "spouse":
+        plan.retired = [role for role in plan.retired if role != value]
+
+
+def _close_column(draft: Draft, name: str, axis: int, place: int) -> None:
+    cells = draft.cells(name)
+    blank = draft.layout.grid(name).blank(cells.take([place], axis + 1).shape)
+    closed = np.concatenate([np.delete(cells, place, axis + 1), blank], axis + 1)
+    draft.set_cells(name, range(len(cells)), closed)
+
+
+def _close_rows(draft: Draft, name: str, axis: int, place: int) -> None:
+    for row, (held, *box) in enumerate(draft.written(name, range(draft.layout.sessions))):
+        if held and place in box[axis]:
+            values = np.delete(draft.read(name, [row], box)[0], place, axis)
+            mark = fingerprints.stored(draft, name, [row])
+            if not draft.layout.variables[name].recipe:
+                mark[0] = fingerprints.of_values(values)
+            draft.clear(name, [row])
+            put_rows(draft.zarr, draft.layout.grid(name), [row], [values])
+            draft.record(name, [row], [values.shape], mark)
+
+
+def _slices(snapshot: Snapshot, name: str, label: Label, rows: Rows) -> Iterator[Array]:
+    """A variable at one label, a session at a time."""
+    plan, (dim, value) = snapshot.layout, label
+    if value not in plan.dims[dim].labels:
+        return
+    axis, place = plan.variables[name].dims.index(dim), plan.dims[dim].labels.index(value)
+    if plan.variables[name].column:
+        yield snapshot.cells(name, rows).take(place, axis + 1)
+        return
+    for row, (held, *box) in zip(rows, snapshot.written(name, rows), strict=True):
+        if held and place in box[axis]:
+            box[axis] = range(place, place + 1)
+            yield snapshot.read(name, [row], box)
+
+
+def _listed(snapshot: Snapshot, path: str, rows: Rows) -> list[Any]:
+    return [item for record in snapshot.records(path, rows) for item in record or []]
+
+
+def _has_values(values: Array) -> bool:
+    return bool((pd.notna(values) & (values != schema.missing(values.dtype))).any())

@@ -1,0 +1,61 @@
+"""Delete the files that neither the latest commit nor a tag needs."""
+
+import contextlib
+import datetime
+from collections.abc import Iterator
+
+import icechunk as ic
+
+from hmstore.errors import StoreError
+from hmstore.store.storage import chunks, folders, references
+from hmstore.store.storage.location import Location
+
+# Icechunk spares what is newer than a given time. Clocks disagree, so writers are kept out instead.
+_END_OF_TIME = datetime.datetime(9999, 1, 1, tzinfo=datetime.UTC)
+
+
+@contextlib.contextmanager
+def exclusive(location: Location) -> Iterator[ic.Repository]:
+    """The repository, while no other writer can start."""
+    if location.path and (locked := folders.locked_parts(location.path)):
+        raise StoreError(f"Nothing was deleted, since you may not write in {locked[0]}. Ask its owner.")
+    repository = location.repository()
+    with location.explained("written"), references.alone(location, repository):
+        _tidy(location)
+        references.drop_branch(repository, references.SCRATCH)
+        yield repository
+
+
+def touch(session: ic.Session) -> None:
+    """Write the root as it is, since Icechunk commits no session that has changed nothing."""
+    (root,) = chunks.fetch(session.store, ["zarr.json"])
+    assert root is not None
+    chunks.put(session.store, {"zarr.json": root.tobytes()})
+
+
+def cut_history(location: Location) -> None:
+    """Leave the latest commit and each tag without a parent. No file is deleted yet."""
+    _tidy(location)
+    location.repository().expire_snapshots(_END_OF_TIME)
+
+
+def collect(location: Location) -> int:
+    """Delete what nothing refers to, and return its bytes. Commit first, so that earlier writers conflict."""
+    _tidy(location)
+    unlisted = folders.half_written(location.path) if location.path else {}
+    for file in unlisted:
+        file.unlink(missing_ok=True)
+    return location.repository().garbage_collect(_END_OF_TIME).bytes_deleted + sum(unlisted.values())
+
+
+def garbage(location: Location) -> int:
+    """The bytes in files that nothing refers to."""
+    _tidy(location)
+    unlisted = folders.half_written(location.path) if location.path else {}
+    listed = location.repository().garbage_collect(_END_OF_TIME, dry_run=True).bytes_deleted
+    return listed + sum(unlisted.values())
+
+
+def _tidy(location: Location) -> None:
+    if location.path:
+        folders.clear_litter(location.path)
