@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -84,3 +85,28 @@ for n in range(int(sys.argv[2]), 100, 4):
     motion = store["motion"].load()
     for n in range(100):
         same(motion.sel(session=f"s{n}")[:, : 10 + n], sessions([f"s{n}"], [10 + n], seed=n).motion[0])
+
+
+def check_compacting_beside_writers(path):
+    code = """
+import sys
+import hmstore as hm
+from hmstore import parallel
+from stores import sessions
+store = hm.open(sys.argv[1])
+for n in range(12):
+    store.write(sessions([f"{sys.argv[2]}{n % 3}"], [3000], seed=n))
+    with parallel.using(workers=1):
+        store.apply(abs, "pose", name="size")
+"""
+    store = hm.create(path).write(sessions()).tag("paper")
+    writers = [python(code, path, name) for name in "xy"]
+    compactions = 0
+    while any(writer.poll() is None for writer in writers):
+        compactions += bool(store.compact(confirm=True))
+        time.sleep(0.2)
+    assert [writer.returncode for writer in writers] == [0, 0] and compactions > 1
+    assert store.verify() == hm.open(path, version="paper").verify() == []
+    same(store["size"], abs(store["pose"]))
+    for n in range(9, 12):
+        same(store["pose"].sel(session=f"y{n % 3}"), sessions(["y"], [3000], seed=n).pose[0])

@@ -99,10 +99,22 @@ def test_removal_first_says_what_it_voids(cli, store):
     cli("tag", "study.hm", "paper")
     assert "[paper]" in cli("history", "study.hm")
     assert "3 sessions" in cli("info", "study.hm", "--version=paper")
-    assert "Tags voided: paper" in cli("remove", "study.hm", "a", answer="n", status=1)
+    assert "still open: paper" in cli("remove", "study.hm", "a", answer="n", status=1)
     assert "a" in store.sessions
     cli("remove", "study.hm", "a", answer="y")
     assert store.sessions == ["b", "c"]
+    assert "less 1 session" in cli("history", "study.hm")
+    assert "less 1 session" in cli("info", "study.hm", "--version=paper").splitlines()[-1]
+
+
+def test_compacting_first_lists_what_would_go(cli, store):
+    cli("tag", "study.hm", "paper")
+    store.drop("pose")
+    assert "Create the store" in cli("compact", "study.hm", answer="n", status=1)
+    assert len(store.history()) == 3 and "Create the store" in cli("history", "study.hm")
+    assert "Freed" in cli("compact", "study.hm", "--yes")
+    assert "Create the store" not in cli("history", "study.hm")
+    assert "Nothing to free" in cli("compact", "study.hm")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGINT to send")

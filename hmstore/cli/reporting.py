@@ -8,17 +8,38 @@ import click
 
 import hmstore as hm
 from hmstore.cli import arguments
+from hmstore.errors import StoreError
 
 
 def write_report(store: hm.Store, output: Path, group: str) -> None:
-    notes = hm.derive(store) if store.writable else []
-    results, skipped = hm.analyses.run_all(store, group=group)
-    hm.report.write_report(store, output, results=results, skipped=skipped, group=group)
+    notes = _derive(store)
+    pinned = store.select()
+    results, skipped = hm.analyses.run_all(pinned, group=group)
+    hm.report.write_report(pinned, output, results=results, skipped=skipped, group=group)
+    notes += _keep_codebooks(store, results)
     for result in results:
         click.echo("\n  ".join([click.style(result.title, bold=True), *result.findings()]))
     for line in [*notes, *(f"Skipped: {name}. {reason}" for name, reason in skipped.items())]:
         click.echo(line)
     click.echo(f"Wrote {output}")
+
+
+def _derive(store: hm.Store) -> list[str]:
+    try:
+        return hm.derive(store) if store.writable else []
+    except StoreError as error:  # Only an attempt shows whether S3 credentials may write.
+        return [f"The store was reported as it is, with nothing added. {error}"]
+
+
+def _keep_codebooks(store: hm.Store, results: list[hm.analyses.Result]) -> list[str]:
+    """An analysis stores the codebooks that it has fitted, but cannot in a pinned version."""
+    fitted = {name: book.dataset for each in results for name, book in getattr(each, "codebooks", {}).items()}
+    try:
+        if fitted and store.writable:
+            store.save_models(fitted)
+    except StoreError as error:
+        return [f"The analyses' codebooks were not stored. {error}"]
+    return []
 
 
 @click.command()
@@ -28,7 +49,8 @@ def write_report(store: hm.Store, output: Path, group: str) -> None:
 def report(store: str, output: Path, group: str, version: str | None) -> None:
     """Analyse a store and write its report.
 
-    It first adds any of `spectrum`, `cluster` and `rms` that the store lacks.
+    It first adds any of `spectrum`, `cluster` and `rms` that the store lacks, if it can be written to.
+    Motion types that the store has keep their numbers.
     """
     write_report(hm.open(store, version=version), output, group)
 

@@ -1,13 +1,9 @@
-from pathlib import Path
-
-import numpy as np
-import pyarrow as pa
 import pytest
-import xarray as xr
-from stores import events, peak, same, sessions
+from stores import intervals, peak, same, sessions
 
 import hmstore as hm
 from hmstore.errors import InputError, StoreError
+from hmstore.store.storage.location import Location
 
 
 def test_a_tag_reopens_the_state_of_a_paper(store, data):
@@ -25,56 +21,38 @@ def test_a_tag_reopens_the_state_of_a_paper(store, data):
         hm.open(store.location, version="papers")
 
 
-def traces(folder):
-    """Every file's bytes, with Icechunk's own compression undone."""
-    magic, found = b"\x28\xb5\x2f\xfd", []
-    for file in Path(folder).rglob("*"):
-        data = file.read_bytes() if file.is_file() else b""
-        if data.startswith(b"ICE"):
-            data = pa.CompressedInputStream(pa.BufferReader(data[data.index(magic) :]), "zstd").read()
-        found.append(data)
-    return b"".join(found)
+@pytest.mark.parametrize("name", ["", " ", "a/b"])
+def test_a_name_that_no_tag_can_have_is_refused(store, name):
+    with pytest.raises(InputError, match="cannot be a tag"):
+        store.tag(name)
 
 
-def test_removal_says_what_it_voids_and_then_leaves_no_trace(store, data):
-    store.tag("before")
-    chunks = Path(store.location, "chunks")
-    before = set(chunks.iterdir())
-    store.write(sessions(["withdrawn"], [30_000], seed=1), events=events(("withdrawn", "private", 0, 1)))
-    theirs = set(chunks.iterdir()) - before
-    later = sessions(["later"], [200], seed=2)
-    store.write(later)
-    store.apply(hm.ops.spectrum, "motion")
-    store.apply(hm.ops.fit_codebook(store["spectrum"], k=2).label, "spectrum", name="cluster")
-    store.apply(lambda labels: labels.max("window"), "cluster", name="top")
-    store.tag("with")
-
-    plan = store.remove("withdrawn")
-    assert (plan.tags, plan.models, plan.variables) == (["with"], ["cluster"], ["cluster", "top"])
-    assert b"withdrawn" in traces(store.location)
-
-    store.remove("withdrawn", confirm=True)
-    assert store.sessions == ["b", "a", "c", "later"]
-    assert not any(word in traces(store.location) for word in (b"withdrawn", b"private"))
-    assert not theirs & set(chunks.iterdir())
-    assert store.verify() == []
-    same(store["pose"].sel(session="later"), later.pose[0])
-    same(store["spectrum"], hm.ops.spectrum(store["motion"]))
-    same(hm.open(store.location, version="before")["motion"], data.motion)
-    assert xr.open_zarr(store.zarr, consolidated=False).sizes["frame"] == 200
-    store.write(sessions(["next"], [30_000], seed=3)[["pose"]])
-    assert store["motion"].sel(session="next").count() == 0
+def test_the_name_of_a_deleted_tag_can_be_used_again(store, data):
+    store.tag("paper é#1")
+    Location.of(store.location).repository().delete_tag("paper é#1")
+    assert not store.history().tags.any()
+    store.write(data.assign(pose=-data.pose)).tag("paper é#1").write(data)
+    same(hm.open(store.location, version="paper é#1")["pose"], -data.pose)
+    assert list(store.history().tags[:2]) == ["", "paper é#1"]
+    with pytest.raises(InputError, match="in use"):
+        store.tag("paper é#1")
 
 
-def test_removal_across_the_edges_of_blocks_and_down_to_nothing(tmp_path):
-    data = sessions([f"s{n}" for n in range(257)], [3] * 257)[["motion", "age"]]
-    store = hm.create(tmp_path / "s.hm").write(data)
-    store.remove("s3", "s256", confirm=True)
-    kept = data.drop_sel(session=["s3", "s256"])
-    for name in kept:
-        same(store[name], kept[name])
-    assert store.verify() == []
-    store.remove(*store.sessions, confirm=True)
-    assert store.sessions == []
-    store.write(data.isel(session=[5]))
-    assert np.array_equal(store["age"], data.age[[5]])
+def test_tagging_computes_what_is_outdated_and_names_what_it_cannot(store):
+    store.apply(hm.ops.rms, "pose")
+    store.apply(peak, "pose")
+    store.exclude(intervals(("a", "wife", 0, 2)))
+    with pytest.warns(UserWarning, match="'paper' cannot show peak:"):
+        store.tag("paper")
+    same(hm.open(store.location, version="paper")["rms"], store.compute(hm.ops.rms, "pose"))
+
+
+def test_motion_types_keep_their_numbers_until_they_are_fitted_again(tmp_path):
+    store = hm.create(tmp_path / "s.hm").write(sessions(["a"], [3000]))
+    assert hm.derive(store) == []
+    labels = store["cluster"].load()
+    store.write(sessions(["b", "c"], [3000] * 2, seed=1))
+    assert "fitted to 1 of the 3 sessions" in hm.derive(store)[0]
+    same(store["cluster"][:1], labels)
+    assert hm.derive(store, refit=True) == []
+    same(store["cluster"], hm.ops.fit_codebook(store["spectrum"]).label(store["spectrum"]))

@@ -4,7 +4,7 @@ import os
 import uuid
 
 import pytest
-from stores import check_four_writers, peak, same
+from stores import check_compacting_beside_writers, check_four_writers, peak, same
 
 import hmstore as hm
 from hmstore.errors import StoreError
@@ -29,7 +29,15 @@ def test_a_store_lives_its_whole_life_on_s3(address, data, tmp_path):
     same(hm.open(store.export(tmp_path / "out.zip"))["peak"], peak(data.pose))
     assert store.remove("a", confirm=True).tags == ["paper"]
     same(hm.open(address)["peak"], peak(data.pose)[[0, 2]])
+    with pytest.warns(UserWarning, match="less 1 session"):
+        same(hm.open(address, version="paper")["peak"], peak(data.pose)[[0, 2]])
+    store.drop("peak").drop("pose")
+    assert store.compact().size > 0 and store.compact(confirm=True).size > 0 and not store.compact()
     assert store.verify() == []
+
+
+def test_compacting_harms_no_writer(address):
+    check_compacting_beside_writers(address)
 
 
 def test_four_processes_lose_none_of_a_hundred_commits(address):

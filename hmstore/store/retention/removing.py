@@ -199,8 +199,12 @@ def _check(location: Location, replacements: dict[str, str]) -> None:
     tags = references.tags(location, repository)
     if stuck := [tag for tag, version in replacements.items() if tags.get(tag) != version]:
         raise StoreError(f"the tag {stuck[0]!r} was not replaced")
-    for version in [repository.lookup_branch(BRANCH), *tags.values()]:
-        if any(entry.parent_id for entry in repository.ancestry(snapshot_id=version) if entry.id != version):
-            raise StoreError("earlier versions are still there")
+    named = {*map(repository.lookup_tag, repository.list_tags())}
+    named |= {*map(repository.lookup_branch, repository.list_branches())}
+    reached = {
+        entry.id for each in named for entry in repository.ancestry(snapshot_id=each) if entry.parent_id
+    }
+    if reached - {repository.lookup_branch(BRANCH), *tags.values()}:
+        raise StoreError("earlier versions are still there")
     if left := sweeping.garbage(location):
         raise StoreError(f"{left:,} bytes could not be deleted, or another process is still writing")

@@ -22,15 +22,16 @@ def exclusive(location: Location) -> Iterator[ic.Repository]:
     repository = location.repository()
     with location.explained("written"), references.alone(location, repository):
         _tidy(location)
-        references.drop_branch(repository, references.SCRATCH)
+        references.clear_remains(repository)
         yield repository
 
 
 def touch(session: ic.Session) -> None:
-    """Write the root as it is, since Icechunk commits no session that has changed nothing."""
-    (root,) = chunks.fetch(session.store, ["zarr.json"])
-    assert root is not None
-    chunks.put(session.store, {"zarr.json": root.tobytes()})
+    """Add or remove a line end after the root's JSON, since Icechunk commits only what has changed."""
+    (stored,) = chunks.fetch(session.store, ["zarr.json"])
+    assert stored is not None
+    root = stored.tobytes()
+    chunks.put(session.store, {"zarr.json": root.rstrip() if root.endswith(b"\n") else root + b"\n"})
 
 
 def cut_history(location: Location) -> None:

@@ -77,6 +77,20 @@ class Location:
         with self.explained("opened"):
             return ic.Repository.open(self._storage(), _config(locked=self.path is not None))
 
+    def check_version(self, version: str | None) -> None:
+        """Tell a version that was deleted while it was being read from a store that is damaged."""
+        if version is None:
+            return
+        repository = self.repository()
+        try:
+            repository.lookup_snapshot(version)
+        except ic.IcechunkError as error:
+            if "not found" in str(error) and repository.lookup_branch(BRANCH) != version:
+                raise StoreError(
+                    f"The version of {self.address} that was being read has since been deleted by `compact` "
+                    "or `remove`. Open the store again, and repeat the step."
+                ) from error
+
     def export(self) -> ZarrStore:
         with self.explained("opened"):
             if urlsplit(self.address).path.endswith(".zip"):
@@ -122,6 +136,8 @@ class Location:
             check = "its permissions, the free disk space, and that it was copied whole"
             if self.path is None:
                 check = "the address" if self.is_export else _S3_SETTINGS
+            if self.path is None and "invalid ref type" in str(error):
+                check = "that refs/ holds no stray file, such as a .DS_Store that was uploaded with the store"
             raise StoreError(f"{self.address} could not be {verb}: {cause(error)}. Check {check}.") from error
 
     def _create(self) -> ic.Repository:

@@ -58,6 +58,14 @@ def move_tag(repository: ic.Repository, name: str, version: str) -> None:
         repository.delete_tag(name)
 
 
+def clear_remains(repository: ic.Repository) -> None:
+    """Delete the names that a killed removal has left, which would keep old commits alive."""
+    drop_branch(repository, SCRATCH)
+    for name in repository.list_tags():
+        if has_branch(repository, _TAG + name):
+            repository.delete_tag(name)
+
+
 def set_branch(repository: ic.Repository, name: str, version: str = _ROOT) -> None:
     if has_branch(repository, name):
         repository.reset_branch(name, version)
