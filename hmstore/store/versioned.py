@@ -56,8 +56,10 @@ class Versioned:
 
     def history(self) -> pd.DataFrame:
         """The commits, the latest first. `hm.open(path, version=...)` takes a version or a tag."""
-        version = self.version
-        commits = [] if version is None else history.commits(self._location, self._fixed and version)
+        if self._fixed is None:
+            commits = history.commits(self._location)
+        else:
+            commits = history.commits(self._location, self.version) if self.version else []
         rows = [(c.id, c.time, c.amendment or c.message, ", ".join(c.tags)) for c in commits]
         return pd.DataFrame(rows, columns=["version", "time", "message", "tags"])
 
@@ -69,9 +71,21 @@ class Versioned:
         repository = self._writable_repository()
         with self._location.explained("opened"):
             references.check_tag(repository, name)
-        renewing.renew(cast("Store", self))
+        outdated = _outdated(self._view.snapshot)
+
+        def operator(store: "Store", recipe: Any) -> Any:
+            """Superseded results can be tagged as they are, as long as they are whole."""
+            is_due = recipe.variable in outdated and not recipe.model
+            return renewing.recorded_operator(store, recipe) if is_due else None
+
+        renewing.renew(cast("Store", self), superseded=operator)
         version = history.tag(self._location, repository, name)
-        _warn_of_outdated(View.of(Snapshot.open(self._location, version, repository), archived=True), name)
+        if left := _outdated(Snapshot.open(self._location, version, repository)):
+            warnings.warn(
+                f"The tag {name!r} cannot show {', '.join(left)}: out of date, and not renewed by tagging. "
+                "Its report does without. Refresh, apply your own functions again, and make another tag.",
+                stacklevel=2,
+            )
         return self
 
     def remove(self, *sessions: str, confirm: bool = False) -> removing.Removal:
@@ -126,11 +140,9 @@ class Versioned:
         return self
 
 
-def _warn_of_outdated(view: View, tag: str) -> None:
-    derived = [name for name, spec in view.snapshot.layout.variables.items() if spec.recipe]
-    if stale := [name for name in derived if len(view.outdated(name))]:
-        warnings.warn(
-            f"The tag {tag!r} cannot show {', '.join(stale)}: out of date, and only you can renew that. "
-            "Its report does without. To have it in a tag, apply your function again and make another.",
-            stacklevel=3,
-        )
+def _outdated(snapshot: Snapshot) -> list[str]:
+    """The variables that a tag of this commit could not show."""
+    view = View.of(snapshot, archived=True)
+    return [
+        name for name, spec in snapshot.layout.variables.items() if spec.recipe and len(view.outdated(name))
+    ]

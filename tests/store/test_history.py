@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import pytest
 from stores import intervals, peak, same, sessions
 
@@ -56,3 +59,12 @@ def test_motion_types_keep_their_numbers_until_they_are_fitted_again(tmp_path):
     same(store["cluster"][:1], labels)
     assert hm.derive(store, refit=True) == []
     same(store["cluster"], hm.ops.fit_codebook(store["spectrum"]).label(store["spectrum"]))
+
+
+def test_superseded_results_are_tagged_as_they_are_unless_they_are_outdated_too(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("release_0_1_0.zip"), tmp_path / "old.hm")
+    store = hm.open(tmp_path / "old.hm")
+    assert store.version == store.tag("as it was").version
+    with pytest.warns(UserWarning, match="cannot show size, cluster, own_types"):
+        store.exclude(intervals(("a", "", 0, 2))).tag("masked")
+    same(hm.open(store.location, version="masked")["rms"], store.compute(hm.ops.rms, "pose"))

@@ -84,7 +84,7 @@ def test_a_tag_says_what_it_has_lost_and_answers_to_its_old_id(store, data):
     store.write(sessions(seed=1)).remove("a", confirm=True)
     store.remove("b", confirm=True)
     for version in ("paper", "poster", cited.version):
-        with pytest.warns(UserWarning, match="less 2 sessions and `cluster`"):
+        with pytest.warns(UserWarning, match=r"less 2 sessions, .* less `cluster`"):
             paper = tagged(store, version)
         same(paper["pose"], data.pose[2:, :, :120])
     assert store.amendment == "" and paper.select(spouse="wife").amendment == paper.amendment
@@ -113,7 +113,9 @@ def record(store, name, file, position="left"):
 def test_a_session_that_only_the_history_holds_is_erased(store):
     add_withdrawn(store)
     withdraw(store.tag("with"), "withdrawn")
+    withdraw(store.write(sessions(["paused"], [5])), "paused")
     store.tag("after")
+    assert store.remove("withdrawn").withdrawn == store.compact().sessions == ["paused"]
     assert store.remove("withdrawn", confirm=True).tags == ["with"]
     assert found(store) == []
     assert tagged(store, "after").amendment == "" and tagged(store, "with").sessions == ["b", "a", "c"]
@@ -184,7 +186,7 @@ def test_a_killed_removal_is_finished_by_running_it_again(store, data, step):
     assert found(store) == []
     for name in ("one", "two"):
         same(tagged(store, name)["pose"], data.pose)
-        assert "less 1 session:" in tagged(store, name).amendment
+        assert "less 1 session," in tagged(store, name).amendment
     with pytest.raises(UnknownNameError):
         store.remove("withdrawn", confirm=True)
 

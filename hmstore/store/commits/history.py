@@ -34,15 +34,14 @@ class Commit:
     def amendment(self) -> str:
         """What removals have taken out of this commit since it was tagged, as a sentence."""
         removed, voided = self.notes.get("removed", 0), self.notes.get("voided", [])
-        lost = [phrases.counted(int(removed), "session")] if removed else []
-        lost += [f"`{name}`" for name in voided]
+        lost = []
+        if removed:
+            lost.append(f"{phrases.counted(int(removed), 'session')}, removed for good after it was tagged")
+        if voided:
+            lost.append(f"{phrases.joined(f'`{name}`' for name in voided)}, which rested on removed data")
         if not lost:
             return ""
-        why = ", with what was trained on them" if voided else ""
-        return (
-            f"This version is less {phrases.joined(lost)}: withdrawn data were removed for good after it was "
-            f"tagged{why}. Its results may differ from those that were reported."
-        )
+        return f"This version is less {', and less '.join(lost)}. Its results may differ from those reported."
 
 
 def commits(location: Location, version: str | None = None) -> list[Commit]:

@@ -47,7 +47,7 @@ class Compaction:
         if len(self.versions) > _VERSIONS_SHOWN:
             lines.append(f"... and {len(self.versions) - _VERSIONS_SHOWN:,} more, which `history` lists")
         if self.sessions:
-            lines.append(f"Sessions that only they hold: {phrases.first_of(self.sessions, 30)}")
+            lines.append(f"Withdrawn sessions that go with them: {phrases.first_of(self.sessions, 30)}")
         return "\n  ".join(
             [*lines, f"Kept: the present state, and the tags: {', '.join(self.tags) or 'none'}"]
         )
@@ -70,7 +70,7 @@ def compact(location: Location) -> Compaction:
             with contextlib.suppress(ic.ConflictError):
                 # Cut before the commit, the present version stays for those who are reading it.
                 sweeping.cut_history(location)
-                session.commit(_MESSAGE, {history.NOTES: {"links": lineage.links()}})
+                session.commit(_MESSAGE, metadata={history.NOTES: {"links": lineage.links()}})
                 return replace(compaction, size=sweeping.collect(location))
     raise StoreError(f"{location.address} is so busy that nothing was freed. Try again when it is quiet.")
 
@@ -84,5 +84,5 @@ def _describe(lineage: Lineage) -> Compaction:
         going,
         sweeping.garbage(lineage.location) + sizes.only_in(lineage, [commit.id for commit in going], kept),
         [tag for commit in lineage.tagged for tag in commit.tags],
-        [life.latest.name for life in lineage.lives if kept.isdisjoint(life.names)],
+        [life.latest.name for life in lineage.lost_without(kept)],
     )

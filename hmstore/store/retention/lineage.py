@@ -3,7 +3,7 @@
 import functools
 import json
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -58,8 +58,17 @@ class Lineage:
     def tagged(self) -> list[Commit]:
         return [commit for commit in self.commits if commit.tags]
 
+    @property
+    def named(self) -> list[Commit]:
+        """The commits that outlast the history: the latest, and then the tagged ones."""
+        return [self.tip, *(commit for commit in self.commits[1:] if commit.tags)]
+
     def snapshot(self, version: str) -> Snapshot:
         return Snapshot.open(self.location, version, self.repository)
+
+    def lost_without(self, kept: Collection[str]) -> list[Life]:
+        """The sessions that none of these commits holds."""
+        return [life for life in self.lives if life.names.keys().isdisjoint(kept)]
 
     def links(self, without: Sequence[Life] = ()) -> Links:
         """What only the commits between a tag and today show, to be noted before those are deleted."""

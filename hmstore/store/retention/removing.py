@@ -34,6 +34,8 @@ class Removal:
     aliases: list[str] = field(default_factory=list)
     #: The sessions that stay although they come from one of the same files.
     sharing: list[str] = field(default_factory=list)
+    #: Other sessions that only the untagged earlier versions hold, and that go with those.
+    withdrawn: list[str] = field(default_factory=list)
     #: Other texts that name the sessions, and stay.
     mentions: list[str] = field(default_factory=list)
 
@@ -48,6 +50,7 @@ class Removal:
         if_any = {
             "Also erased under the names": self.aliases,
             "These sessions share a recording with it, and stay": self.sharing,
+            "Withdrawn sessions that go with the earlier versions": self.withdrawn,
             "Its name stays in": self.mentions,
         }
         shown = always | {kind: names for kind, names in if_any.items() if names}
@@ -107,7 +110,7 @@ def _commit(lineage: Lineage, subject: Subject, session: ic.Session) -> bool:
     resumed = references.has_branch(repository, references.UNFINISHED)
     references.set_branch(repository, references.UNFINISHED)
     try:
-        session.commit(_MESSAGE, {history.NOTES: {"links": lineage.links(without=subject.lives)}})
+        session.commit(_MESSAGE, metadata={history.NOTES: {"links": lineage.links(without=subject.lives)}})
     except STORAGE_ERRORS as error:
         if not resumed:
             references.drop_branch(repository, references.UNFINISHED)
@@ -121,7 +124,7 @@ def _subject(lineage: Lineage, sessions: list[str]) -> Subject:
     """A name may be left only in a model, or nowhere if its removal was interrupted."""
     unseen = [name for name in sessions if bearer(lineage, name) is None]
     if unseen:
-        kept = [lineage.snapshot(commit.id) for commit in [lineage.tip, *lineage.tagged]]
+        kept = [lineage.snapshot(commit.id) for commit in lineage.named]
         trained = {name for each in kept for model in each.layout.models for name in trained_on(each, model)}
         unseen = [name for name in unseen if name not in trained]
         finishing = unseen == sessions and references.has_branch(lineage.repository, references.UNFINISHED)
@@ -133,7 +136,7 @@ def _subject(lineage: Lineage, sessions: list[str]) -> Subject:
 def _describe(lineage: Lineage, subject: Subject, sessions: list[str]) -> Removal:
     tags: list[str] = []
     mentions: list[str] = []
-    for commit in [lineage.tip, *lineage.tagged]:
+    for commit in lineage.named:
         snapshot, held = lineage.snapshot(commit.id), subject.names_in(commit.id)
         if held or subject.voided(snapshot)[0]:
             tags += commit.tags
@@ -141,19 +144,22 @@ def _describe(lineage: Lineage, subject: Subject, sessions: list[str]) -> Remova
         mentions += [f"the name of the tag {tag}" for tag in commit.tags if subject.is_named_in(tag)]
     files = {file for life in subject.lives for file in life.latest.files}
     others = [life.latest for life in lineage.lives if life not in subject.lives]
+    lost = lineage.lost_without([commit.id for commit in lineage.named])
     return Removal(
         [name for name in sessions if name in subject.names],
         sorted(set(tags)),
         *subject.voided(lineage.snapshot(lineage.tip.id)),
         aliases=sorted(subject.names - set(sessions)),
         sharing=sorted({other.name for other in others if other.files & files}),
+        withdrawn=[life.latest.name for life in lost if life not in subject.lives],
         mentions=list(dict.fromkeys(mentions)),
     )
 
 
 def _rewrite_tags(lineage: Lineage, subject: Subject) -> dict[str, str]:
     """Each tag's new version, to which nothing refers yet. One that has no trace of the sessions stays."""
-    repository, replacements = lineage.repository, {}
+    repository = lineage.repository
+    replacements: dict[str, str] = {}
     try:
         for commit in lineage.tagged:
             references.set_branch(repository, references.SCRATCH, commit.id)
@@ -161,7 +167,7 @@ def _rewrite_tags(lineage: Lineage, subject: Subject) -> dict[str, str]:
             is_named = subject.is_named_in(commit.message)
             if (_erase(lineage, subject, session) and _may_hold(lineage, subject, commit)) or is_named:
                 notes = _notes(lineage, subject, commit)
-                version = session.flush(_TAGGED, {history.NOTES: notes})
+                version = session.flush(_TAGGED, metadata={history.NOTES: notes})
                 replacements |= dict.fromkeys(commit.tags, version)
     finally:
         references.drop_branch(repository, references.SCRATCH)

@@ -18,10 +18,10 @@ def only_in(lineage: Lineage, going: Collection[str], kept: Collection[str]) -> 
     if not going:
         return 0
     repository, folder = lineage.repository, lineage.location.path
-    needed: dict[Hashable, int] = {}
+    seen: set[Hashable] = set()
     for version in kept:
-        needed |= _chunks(lineage.snapshot(version))
-    size = max(0, repository.chunk_storage_stats().native_bytes - sum(needed.values()))
+        _unseen_bytes(lineage.snapshot(version), seen)
+    size = sum(_unseen_bytes(lineage.snapshot(version), seen) for version in going)
     shared = _manifests(repository, kept)
     size += sum(each for name, each in _manifests(repository, going).items() if name not in shared)
     if folder:
@@ -38,25 +38,31 @@ def text(size: float) -> str:
     return f"{size:,.0f} GB"
 
 
-def _chunks(snapshot: Snapshot) -> dict[Hashable, int]:
-    """Icechunk does not tell which file holds a chunk, so one is known by its place, content and size."""
-    plan, rows = snapshot.layout, range(snapshot.layout.sessions)
-    marks: dict[str, int] = {}
-    for grid in map(plan.grid, plan.block_paths()):
-        marks |= {grid.key(index): 0 for index in grid.indices(list(map(range, grid.shape)))}
-    marks |= {grid.key((0,)): 0 for grid, labels in plan.coordinates().values() if len(labels)}
+def _unseen_bytes(snapshot: Snapshot, seen: set[Hashable]) -> int:
+    """The size of the chunks that are not among those `seen`, to which they are added.
+
+    Icechunk does not tell which file holds a chunk. A session's are known by their row and fingerprint, and
+    the others by their key and size.
+    """
+    plan, keys = snapshot.layout, []
     for name in [name for name, spec in plan.variables.items() if not spec.column]:
-        grid, stored = plan.grid(name), fingerprints.stored(snapshot, name, rows).tolist()
-        for mark, box in zip(stored, snapshot.written(name, rows), strict=True):
-            marks |= {grid.key(index): mark for index in grid.indices(box)}
-    sizes = chunks.gather([snapshot.zarr.getsize(key) for key in marks])
-    return {
-        (*item, size): size for item, size in zip(marks.items(), sizes, strict=True) if size > _INLINE_BYTES
-    }
+        grid, marks = plan.grid(name), fingerprints.stored(snapshot, name, range(plan.sessions)).tolist()
+        rows = [row for row, mark in enumerate(marks) if (name, row, mark) not in seen]
+        seen.update((name, row, marks[row]) for row in rows)
+        keys += [grid.key(index) for box in snapshot.written(name, rows) for index in grid.indices(box)]
+    grids = [*map(plan.grid, plan.block_paths()), *(grid for grid, _ in plan.coordinates().values())]
+    shared = [grid.key(index) for grid in grids for index in grid.indices(list(map(range, grid.shape)))]
+    new = set(_sizes(snapshot, shared)) - seen
+    seen.update(new)
+    return sum(size for _, size in [*_sizes(snapshot, keys), *new] if size > _INLINE_BYTES)
+
+
+def _sizes(snapshot: Snapshot, keys: list[str]) -> list[tuple[str, int]]:
+    return list(zip(keys, chunks.gather([snapshot.zarr.getsize(key) for key in keys]), strict=True))
 
 
 def _manifests(repository: ic.Repository, versions: Collection[str]) -> dict[str, int]:
-    sizes = {}
+    sizes: dict[str, int] = {}
     for version in versions:
         if ICECHUNK_1:
             files = repository.lookup_snapshot(version).manifests  # type: ignore[attr-defined, unused-ignore]
