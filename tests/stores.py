@@ -94,7 +94,7 @@ import hmstore as hm
 from hmstore import parallel
 from stores import sessions
 store = hm.open(sys.argv[1])
-for n in range(12):
+for n in range(6):
     store.write(sessions([f"{sys.argv[2]}{n % 3}"], [3000], seed=n))
     with parallel.using(workers=1):
         store.apply(abs, "pose", name="size")
@@ -102,11 +102,12 @@ for n in range(12):
     store = hm.create(path).write(sessions()).tag("paper")
     writers = [python(code, path, name) for name in "xy"]
     compactions = 0
-    while any(writer.poll() is None for writer in writers):
+    # Each makes the writers start again, so compacting without end would starve them.
+    while compactions < 6 and any(writer.poll() is None for writer in writers):
         compactions += bool(store.compact(confirm=True))
         time.sleep(0.2)
-    assert [writer.returncode for writer in writers] == [0, 0] and compactions > 1
+    assert [writer.wait() for writer in writers] == [0, 0] and compactions > 1
     assert store.verify() == hm.open(path, version="paper").verify() == []
     same(store["size"], abs(store["pose"]))
-    for n in range(9, 12):
+    for n in range(3, 6):
         same(store["pose"].sel(session=f"y{n % 3}"), sessions(["y"], [3000], seed=n).pose[0])

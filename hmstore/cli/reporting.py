@@ -13,8 +13,14 @@ from hmstore.errors import StoreError
 
 def write_report(store: hm.Store, output: Path, group: str) -> None:
     notes = _derive(store)
-    pinned = store.select()
+    whole = store.select()
+    # Where nobody can renew them, outdated results must not keep an analysis from running.
+    pinned = whole if store.writable else whole.without_outdated()
     results, skipped = hm.analyses.run_all(pinned, group=group)
+    if unused := [name for name in whole.variables if name not in pinned]:
+        skipped[f"The stored {', '.join(unused)}"] = (
+            "Out of date in this version. The analyses computed what they need from the measured data."
+        )
     hm.report.write_report(pinned, output, results=results, skipped=skipped, group=group)
     notes += _keep_codebooks(store, results)
     for result in results:

@@ -3,6 +3,7 @@
 import functools
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import icechunk as ic
@@ -87,6 +88,17 @@ class Versioned:
                 stacklevel=2,
             )
         return self
+
+    def without_outdated(self) -> Self:
+        """This version as if its outdated results were not stored, so that analyses compute their own."""
+        view = self._view
+        snapshot, plan = view.snapshot, view.snapshot.layout.copy()
+        outdated = _outdated(snapshot)
+        for name in [name for name in plan.variables if not plan.ancestors([name]).isdisjoint(outdated)]:
+            del plan.variables[name]
+            plan.models.pop(name, None)
+        narrowed = Snapshot(self._location, snapshot.version, snapshot.zarr, plan)
+        return type(self)(self._location, replace(view, snapshot=narrowed))
 
     def remove(self, *sessions: str, confirm: bool = False) -> removing.Removal:
         """Say what removing sessions for good would void and, with `confirm`, remove them.

@@ -32,7 +32,8 @@ def report(store, *options):
 def test_a_tag_that_froze_outdated_results_gives_a_report_which_names_a_removal(store):
     store.exclude(intervals(("a", "wife", 0, 2)))
     Location.of(store.location).repository().create_tag("paper", store.version)
-    assert "tagged paper" in report(store, "--version=paper")
+    page = report(store, "--version=paper")
+    assert "tagged paper" in page and "Out of date in this version" in page and "out of date for" not in page
     store.remove("b", confirm=True)
     assert "less 1 session" in report(store, "--version=paper")
 
