@@ -5,16 +5,20 @@ from __future__ import annotations
 import contextlib
 import functools
 import operator
+import os
 import signal
 import sys
+import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from hmstore.errors import InputError
 
 if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
     import xarray as xr
 
 T = TypeVar("T")
@@ -112,10 +116,20 @@ def worker_problem(check: Callable[..., str], *arguments: Any) -> str:
     return next((f"The dask worker at {worker} {problem}" for worker, problem in answers if problem), "")
 
 
-def in_session_chunks(array: xr.DataArray) -> xr.DataArray:
-    """A dask array whose chunks hold whole sessions."""
+def in_session_chunks(array: xr.DataArray, *, whole: bool = True) -> xr.DataArray:
+    """A dask array whose chunks hold whole sessions, or unless `whole`, parts of very large ones."""
     sessions = max(1, _CHUNK_BYTES * array.sizes["session"] // array.nbytes)
-    return array.chunk({dim: sessions if dim == "session" else -1 for dim in array.dims})
+    sizes = {dim: sessions if dim == "session" else -1 for dim in array.dims}
+    return array.chunk(sizes if whole else {**sizes, **time_chunks(array)})
+
+
+def time_chunks(array: xr.DataArray) -> dict[Hashable, int]:
+    """The length of a chunk along time, if one session alone is too large to reduce in memory."""
+    size = array.nbytes // max(array.sizes["session"], 1)
+    if size <= 2 * _CHUNK_BYTES:
+        return {}
+    timed = [dim for dim in ("frame", "window") if dim in array.dims]
+    return {dim: max(1, _CHUNK_BYTES // 2 * array.sizes[dim] // size) for dim in timed}
 
 
 def progress_bar(label: str | None, iterable: Any = None, **options: Any) -> Any:
@@ -143,13 +157,33 @@ def _on_cluster(client: Any, calls: Sequence[Callable[[], R]], shown: Callable[.
 def _in_processes(workers: int, calls: Sequence[Callable[[], R]], shown: Callable[..., Any]) -> list[R]:
     import loky
 
-    deaf = (signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to this process.
-    pool = loky.get_reusable_executor(workers, env=_ONE_THREAD, initializer=signal.signal, initargs=deaf)
+    lifeline, _ = _lifeline(os.getpid())
+    pool = loky.get_reusable_executor(
+        workers, env=_ONE_THREAD, initializer=_start_worker, initargs=(lifeline,)
+    )
     try:
         return _gather(pool, calls, shown)
     except BaseException:
         pool.shutdown(kill_workers=True)
         raise
+
+
+@functools.cache
+def _lifeline(_process: int) -> tuple[Connection, Connection]:
+    """A pipe to which nothing is written. The system closes this process's end however the process dies."""
+    from multiprocessing import Pipe
+
+    return Pipe(duplex=False)
+
+
+def _start_worker(lifeline: Connection) -> None:
+    def end_with_parent() -> None:
+        with contextlib.suppress(EOFError, OSError):
+            lifeline.recv_bytes()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to the parent.
+    threading.Thread(target=end_with_parent, name="hmstore-lifeline", daemon=True).start()
 
 
 def _gather(pool: Executor, calls: Sequence[Callable[[], R]], shown: Callable[..., Any]) -> list[R]:

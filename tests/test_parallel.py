@@ -1,7 +1,9 @@
+import contextlib
 import os
 import threading
 import time
 
+import psutil
 import pytest
 from stores import python
 
@@ -67,3 +69,29 @@ with parallel.using(workers=2):
 def test_workers_and_a_scheduler_exclude_each_other():
     with pytest.raises(InputError, match="either"), parallel.using(workers=2, scheduler="tcp://127.0.0.1:1"):
         pass
+
+
+@pytest.mark.parametrize("ending", ["kill", "terminate"])
+@pytest.mark.parametrize("seconds", [0, 600], ids=["idle", "busy"])
+def test_workers_end_with_their_parent(ending, seconds):
+    code = f"""
+import os, time
+from hmstore import parallel
+def work(_):
+    os.write(1, b"started\\n")
+    time.sleep({seconds})
+with parallel.using(workers=2):
+    parallel.run(work, range(2), processes=True)
+time.sleep(600)
+"""
+    with python(code, stdout=-1) as parent:
+        assert [parent.stdout.readline() for _ in range(2)] == ["started\n"] * 2
+        children = psutil.Process(parent.pid).children(recursive=True)
+        getattr(parent, ending)()
+        try:
+            assert len(children) >= 2
+            parent.communicate(timeout=20)  # The output stays open for as long as any of them lives.
+        finally:
+            for child in children:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    child.kill()
