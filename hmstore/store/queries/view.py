@@ -10,15 +10,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import xarray as xr
-from xarray.backends import BackendArray
-from xarray.core import indexing  # The part of xarray's documented API for lazy backends.
 from xarray.indexes import PandasIndex
 
 from hmstore import schema
 from hmstore.errors import InputError, StaleError
 from hmstore.schema import Array
+from hmstore.store.queries import deferred
+from hmstore.store.queries.large import LARGE_BYTES, LargeArray
 from hmstore.store.storage import editions, fingerprints, layout
 from hmstore.store.storage.snapshot import Snapshot
+
+#: From so many cells on, padding is read as one value that stands for them all.
+_WIDE_PADDING = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +124,7 @@ class View:
         spec, plan = self.spec(name), self.snapshot.layout
         coords = {dim: self.labels(name, dim) for dim in spec.dims}
         lazy = lazy and not spec.column
-        data: Any = indexing.LazilyIndexedArray(_LazyVariable(self, name)) if lazy else self.values(name)
+        data: Any = _LazyVariable(self, name).lazily() if lazy else self.values(name)
         dims = ["session", *(dim if stored_dims else plan.public_name(dim) for dim in spec.dims)]
         labels = [self.sessions, *coords.values()]
         # Given ready indexes, xarray makes the array in three quarters of the time.
@@ -133,12 +136,16 @@ class View:
             variables["time"] = schema.time_coordinate(np.arange(len(coords["frame"])) / plan.fps)
         note = editions.note(plan, name)
         attrs = spec.attrs | {editions.ATTRIBUTE: note} if note else spec.attrs
-        return xr.DataArray(data, xr.Coordinates(variables, indexes), dims, name, attrs)
+        array = xr.DataArray(data, xr.Coordinates(variables, indexes), dims, name, attrs)
+        if not lazy or array.nbytes <= LARGE_BYTES:
+            return array
+        ends = self.n_frames if "frame" in coords else self.n_frames / plan.fps
+        return LargeArray.of(array, pd.Series(ends, self.sessions))
 
     def values(self, name: str) -> Array:
         """A variable with no labels. A column has the type that it was given in, unless some is missing."""
         spec, source = self.spec(name), _LazyVariable(self, name)
-        values = source.read((slice(None),) * source.ndim)
+        values = np.require(source.read((slice(None),) * source.ndim), requirements="W")
         exact = spec.column in ("int64", "bool") and not np.isnan(values).any()
         return values.astype(spec.column) if exact else values
 
@@ -166,6 +173,20 @@ class View:
         if spec.dims or not spec.column:
             self._mask(name, values, box)
         return values
+
+    def is_padding(self, name: str, box: Sequence[range]) -> bool:
+        """Whether a box of a variable starts after the end of every session."""
+        dims = self.spec(name).dims
+        along = self.snapshot.layout.time_dim(dims)
+        if along is None:
+            return False
+        axis = dims.index(along)
+        ends = (
+            self.n_frames
+            if along == "frame"
+            else self.snapshot.cells(layout.state(name), self.rows)[:, 1 + axis]
+        )
+        return bool(box[axis].start >= ends.max(initial=0))
 
     def _is_superseded(self, name: str) -> bool:
         return not self.archived and editions.is_due(self.snapshot.layout, name)
@@ -266,19 +287,12 @@ class View:
         return held
 
 
-class _LazyVariable(BackendArray):
+class _LazyVariable(deferred.LazyValues):
     """Reads only the chunks that an index needs, with no graph over the whole store."""
 
     def __init__(self, view: View, name: str):
         self.view, self.name, self.dtype = view, name, np.dtype(view.spec(name).dtype)
         self.shape = (len(view.rows), *(len(view.labels(name, dim)) for dim in view.spec(name).dims))
-
-    def __getitem__(self, key: indexing.ExplicitIndexer) -> Array:
-        outer = indexing.IndexingSupport.OUTER
-        return np.asarray(indexing.explicit_indexing_adapter(key, self.shape, outer, self.read))
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
 
     def read(self, key: tuple[Any, ...]) -> Array:
         view, dims = self.view, self.view.spec(self.name).dims
@@ -287,11 +301,15 @@ class _LazyVariable(BackendArray):
             wanted[1] = view.places[wanted[1]]
         box = [range(at.min(), at.max() + 1) if len(at) else range(0) for at in wanted[1:]]
         part = view if np.array_equal(wanted[0], np.arange(len(view.rows))) else view.take(wanted[0])
+        shape = [len(at) for at in wanted]
+        if math.prod(shape) >= _WIDE_PADDING and part.is_padding(self.name, box):
+            blank = np.array(schema.missing(self.dtype), self.dtype)
+            return deferred.squeezed(np.broadcast_to(blank, shape), key)
         values = part.read(self.name, box)
         for axis, (at, span) in enumerate(zip(wanted[1:], box, strict=True), start=1):
             if len(at) != len(span) or (at[1:] <= at[:-1]).any():
                 values = values.take(at - span.start, axis)
-        return values[*(0 if isinstance(part, int | np.integer) else slice(None) for part in key), ...]
+        return deferred.squeezed(values, key)
 
 
 def _first_frame_at(seconds: float, fps: float) -> int:
