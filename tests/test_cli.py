@@ -85,6 +85,15 @@ def test_a_selection_goes_to_a_collaborator_and_into_their_store(cli, store):
     assert set(pd.read_csv("table.csv").age) == {30, 35}
 
 
+def test_an_export_names_the_columns_that_it_leaves_out_and_takes_a_choice(cli, store):
+    store.write(xr.Dataset({"clip": ("session", ["a/b.wav"] * 3)}, {"session": store.sessions}))
+    assert "file paths: `clip`" in cli("export", "study.hm", "usual.csv")
+    cli("export", "study.hm", "chosen.csv", "--columns=clip,age")
+    cli("export", "study.hm", "bare.csv", "--columns=")
+    usual, chosen, bare = (set(pd.read_csv(f"{name}.csv")) for name in ("usual", "chosen", "bare"))
+    assert (usual - bare, chosen - bare) == ({"condition", "age"}, {"clip", "age"})
+
+
 def test_an_export_says_when_tracker_versions_are_mixed(cli, store):
     facts = {
         "source": ("session", ["mesh"] * 3),

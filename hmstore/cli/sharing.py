@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import sys
-import warnings
 from typing import Any
 
 import click
 
 import hmstore as hm
 from hmstore.cli import arguments
+
+
+def _split_columns(context: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
+    """An empty list asks for no columns, which is not the same as giving none."""
+    return [] if text == "" else arguments.split_names(context, option, text)
 
 
 @click.command()
@@ -24,6 +28,12 @@ from hmstore.cli import arguments
     "--min-coverage", type=click.FloatRange(0, 1), help="Only people tracked in this share of frames."
 )
 @click.option("--variables", callback=arguments.split_names, metavar="A,B", help="Only these variables.")
+@click.option(
+    "--columns",
+    callback=_split_columns,
+    metavar="A,B",
+    help="Only these columns, whatever they hold. [default: all without paths or free text]",
+)
 @click.option("--landmarks", is_flag=True, help="Include the face's shape, which may identify a person.")
 @arguments.version
 def export(
@@ -43,9 +53,9 @@ def export(
         criteria["min_coverage"] = min_coverage
     chosen = hm.open(store, version=version).select(**criteria)
     chosen.export(output, **options)
-    for note in hm.analyses.confounds.version_notes(chosen):
-        warnings.warn(note, stacklevel=1)
-    click.echo(f"Wrote {len(chosen.sessions)} of the store's sessions to {output}")
+    # A selection by role keeps the sessions that lack the role, and an export does not.
+    what = "the selected roles" if "spouse" in criteria else f"{len(chosen.sessions)} of the store's sessions"
+    click.echo(f"Wrote {what} to {output}")
 
 
 @click.command()

@@ -149,7 +149,8 @@ def test_one_long_session_among_short_ones_costs_little_memory(tmp_path):
 
 
 def test_dask_gets_a_very_large_session_in_parts(ragged, monkeypatch):
-    monkeypatch.setattr(hm.parallel, "_CHUNK_BYTES", 4000)
+    monkeypatch.setattr(hm.parallel, "_REDUCED_BYTES", 4000)
+    monkeypatch.setattr(hm.parallel, "_LARGE_SESSION_BYTES", 8000)
     for dataset in (ragged.dataset(), xr.open_dataset(ragged.location, engine="hmstore", chunks={})):
         assert np.prod(dataset.motion.data.chunksize) * 4 <= 4000
         xr.testing.assert_equal(dataset.motion.compute(), ragged["motion"].compute())

@@ -16,6 +16,8 @@ from stores import events, intervals, peak, same, sessions
 import hmstore as hm
 from hmstore.errors import InputError, StaleError, StoreError
 
+pytestmark = pytest.mark.filterwarnings("ignore:Left out of the export")
+
 
 @pytest.fixture
 def full(store, data):
@@ -54,7 +56,7 @@ def test_an_export_holds_no_paths_and_landmarks_only_when_asked(full, tmp_path):
     exported = hm.open(path)
     same(exported["landmarks"], full["landmarks"])
     assert exported.origins() == {}
-    assert list(exported.table().video) == ["[path]", "[path]", "yes/no"]
+    assert "video" not in exported
     assert not any(b"/home/lab" in file.read_bytes() for file in path.rglob("*") if file.is_file())
     for line in (path / "SHA256SUMS").read_text().splitlines():
         assert hashlib.sha256((path / line[66:]).read_bytes()).hexdigest() == line[:64]
@@ -80,7 +82,7 @@ def test_tables_are_tidy_and_masked(full, tmp_path, name, read):
     assert len(table) == 2 * 360
     wife = table[(table.session == "a") & (table.spouse == "wife")]
     np.testing.assert_allclose(wife.pose_roll, full["pose"][1, 0, :, 2], rtol=1e-6)
-    assert set(table.video) == {"[path]", "yes/no"}
+    assert "video" not in table
     labels = read(full.export(tmp_path / f"labels_{name}", variables=["cluster"]))
     assert set(labels.cluster_x.dropna()) == {0, 1}
 

@@ -70,7 +70,7 @@ class LargeArray(xr.DataArray):
 
     def reduce(self, func: Callable[..., Any], dim: Any = None, **options: Any) -> Any:
         """Every reduction comes here, also that of each group of a `groupby`."""
-        plain = functools.partial(xr.DataArray.reduce, func=func, dim=dim, **options)
+        plain = functools.partial(_reduced_plainly, func, dim, options)
         given = {key: value for key, value in options.items() if value is not None and key != "keep_attrs"}
         if not given.get("keepdims"):
             given.pop("keepdims", None)
@@ -122,7 +122,8 @@ class _Groups(DataArrayGroupBy):
         return groups
 
     def reduce(self, *arguments: Any, **options: Any) -> xr.DataArray:
-        return super().reduce(*arguments, **options | {"shortcut": False})
+        options["shortcut"] = False
+        return super().reduce(*arguments, **options)
 
     def map(
         self,
@@ -138,11 +139,17 @@ class _Groups(DataArrayGroupBy):
         return super().map(of_group, shortcut=shortcut)
 
 
+def _reduced_plainly(
+    func: Callable[..., Any], dim: Any, options: dict[str, Any], array: xr.DataArray
+) -> xr.DataArray:
+    return xr.DataArray.reduce(array, func, dim, **options)
+
+
 def _cell_by_cell(
     function: Callable[..., xr.DataArray], arguments: tuple[Any, ...], options: dict[str, Any]
 ) -> xr.DataArray | None:
     """A function's result, unread, or None if its arguments have to be aligned or are not plain values."""
-    given: dict[int | str, Any] = {**dict(enumerate(arguments)), **options}
+    given: dict[int | str, Any] = dict([*enumerate(arguments), *options.items()])
     arrays = {key: value for key, value in given.items() if isinstance(value, xr.DataArray)}
     others = [value for key, value in given.items() if key not in arrays]
     keys = sorted(arrays, key=lambda key: -arrays[key].nbytes)

@@ -74,7 +74,9 @@ def signals(view: View) -> list[str]:
 
 
 def _columns(view: View, dims: list[str]) -> list[str]:
-    return [n for n, spec in view.snapshot.layout.variables.items() if spec.column and spec.dims == dims]
+    return [
+        n for n in view.names if n != layout.N_FRAMES and view.spec(n).column and view.spec(n).dims == dims
+    ]
 
 
 def _row_dims(view: View, name: str) -> list[str]:

@@ -139,7 +139,7 @@ class View:
         array = xr.DataArray(data, xr.Coordinates(variables, indexes), dims, name, attrs)
         if not lazy or array.nbytes <= LARGE_BYTES:
             return array
-        ends = self.n_frames if "frame" in coords else self.n_frames / plan.fps
+        ends = np.maximum(self.n_frames, 1) / (1 if "frame" in coords else plan.fps)
         return LargeArray.of(array, pd.Series(ends, self.sessions))
 
     def values(self, name: str) -> Array:
@@ -175,7 +175,10 @@ class View:
         return values
 
     def is_padding(self, name: str, box: Sequence[range]) -> bool:
-        """Whether a box of a variable starts after the end of every session."""
+        """Whether a box of a variable starts after the end of every session.
+
+        None that starts at the first moment does, so that a whole session always reads as a writable array.
+        """
         dims = self.spec(name).dims
         along = self.snapshot.layout.time_dim(dims)
         if along is None:
@@ -186,7 +189,7 @@ class View:
             if along == "frame"
             else self.snapshot.cells(layout.state(name), self.rows)[:, 1 + axis]
         )
-        return bool(box[axis].start >= ends.max(initial=0))
+        return bool(box[axis].start >= ends.max(initial=1))
 
     def _is_superseded(self, name: str) -> bool:
         return not self.archived and editions.is_due(self.snapshot.layout, name)
