@@ -25,6 +25,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _CHUNK_BYTES = 2**25
+# A reduction makes several copies of a chunk in each thread. A session is cut only if it is very large.
+_REDUCED_BYTES, _LARGE_SESSION_BYTES = 2**23, 2**26
 _THREAD_COUNTS = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"]
 _ONE_THREAD = dict.fromkeys(_THREAD_COUNTS, "1")
 
@@ -117,8 +119,8 @@ def worker_problem(check: Callable[..., str], *arguments: Any) -> str:
 
 
 def in_session_chunks(array: xr.DataArray, *, whole: bool = True) -> xr.DataArray:
-    """A dask array whose chunks hold whole sessions, or unless `whole`, parts of very large ones."""
-    sessions = max(1, _CHUNK_BYTES * array.sizes["session"] // array.nbytes)
+    """A dask array whose chunks hold whole sessions, or unless `whole`, smaller ones that suit reductions."""
+    sessions = max(1, (_CHUNK_BYTES if whole else _REDUCED_BYTES) * array.sizes["session"] // array.nbytes)
     sizes = {dim: sessions if dim == "session" else -1 for dim in array.dims}
     return array.chunk(sizes if whole else {**sizes, **time_chunks(array)})
 
@@ -126,10 +128,10 @@ def in_session_chunks(array: xr.DataArray, *, whole: bool = True) -> xr.DataArra
 def time_chunks(array: xr.DataArray) -> dict[Hashable, int]:
     """The length of a chunk along time, if one session alone is too large to reduce in memory."""
     size = array.nbytes // max(array.sizes["session"], 1)
-    if size <= 2 * _CHUNK_BYTES:
+    if size <= _LARGE_SESSION_BYTES:
         return {}
     timed = [dim for dim in ("frame", "window") if dim in array.dims]
-    return {dim: max(1, _CHUNK_BYTES // 2 * array.sizes[dim] // size) for dim in timed}
+    return {dim: max(1, _REDUCED_BYTES * array.sizes[dim] // size) for dim in timed}
 
 
 def progress_bar(label: str | None, iterable: Any = None, **options: Any) -> Any:
