@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import psutil
 import scipy.signal
 import xarray as xr
 from harness import Row, timed
@@ -23,6 +24,19 @@ import hmstore as hm
 wall = partial(timed, clock=time.perf_counter)
 PEER = "xarray, dask, Zarr"
 PIECE = 41
+REDUCTIONS = [
+    "store[name].mean()",
+    "store[name].std('frame')",
+    "abs(store[name]).max()",
+    "store[name].groupby('spouse').mean(...)",
+    "store.dataset()[name].mean().compute()",
+]
+REDUCING = """
+import time, hmstore
+store, name, start = hmstore.open({path!r}), {name!r}, time.perf_counter()
+{expression}
+print(time.perf_counter() - start)
+"""
 
 
 def corpus(folder: Path, sessions: int) -> tuple[hm.Store, Path]:
@@ -79,6 +93,8 @@ def rows(scale: float) -> Iterator[Row]:
         folder = Path(name)
         store, plain = corpus(folder, count)
         yield from reading(store, plain)
+        yield from reducing(store, f"{count} sessions", "motion")
+        yield from reducing(ragged(folder), "3 h among 200 short sessions", "landmarks")
         for operator, signal, peer in [
             (hm.ops.spectrum, "motion", plain_spectrum),
             (hm.ops.rms, "pose", plain_rms),
@@ -101,6 +117,29 @@ def reading(store: hm.Store, plain: Path) -> Iterator[Row]:
     ours = wall(lambda: hm.open(store.location)["motion"].sel(session=session).load(), repeat=30)
     theirs = wall(lambda: xr.open_zarr(plain).motion.sel(session=session).load(), repeat=10)
     yield Row("open, and read one session", ours, PEER, theirs, 2)
+
+
+def ragged(folder: Path) -> hm.Store:
+    store = hm.create(folder / "ragged.hm")
+    for names, frames in [([f"short{n}" for n in range(200)], 300), (["long"], 3 * 3600 * 30)]:
+        points = np.broadcast_to(np.float32(0.5), (len(names), 2, frames, 49, 3))
+        coords = {"session": names, "spouse": ["wife", "husband"]}
+        store.write(xr.Dataset({"landmarks": (hm.schema.LANDMARKS.dims, points)}, coords))
+    return store
+
+
+def reducing(store: hm.Store, size: str, name: str) -> Iterator[Row]:
+    """Each expression in a process of its own, whose peak memory must stay under 1 GB."""
+    for expression in REDUCTIONS:
+        code = REDUCING.format(path=store.location, name=name, expression=expression)
+        with psutil.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as process:
+            peak = 0
+            while process.poll() is None:
+                peak = max(peak, process.memory_info().rss)
+                time.sleep(0.01)
+            seconds = float(process.stdout.read())
+        note = f"alone it peaks at {peak / 1e6:,.0f} MB: 1 GB {'met' if peak < 1e9 else 'MISSED'}"
+        yield Row(f"`{expression}` of {name}, {size}", seconds, note=note)
 
 
 def adding(store: hm.Store, plain: Path) -> Iterator[Row]:
