@@ -38,6 +38,9 @@ _source = arguments.stack(
         metavar="DEGREES",
         help="The videos' horizontal field of view, where the catalog's rows give none; 0 is far away.",
     ),
+    click.option(
+        "--same-groups", is_flag=True, help="Another lab's groups are the same people as ours of their names."
+    ),
 )
 
 

@@ -15,10 +15,11 @@ import hmstore
 from hmstore import markup, phrases
 from hmstore.analyses import Result
 from hmstore.errors import InputError
-from hmstore.privacy import pathless
+from hmstore.privacy import holds_path, shown_name
 from hmstore.report import exhibits
 from hmstore.report.movement import MovementSection
 from hmstore.report.quality import QualitySection
+from hmstore.report.saving import save
 from hmstore.store import Store
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "scikit-learn", "statsmodels")
@@ -38,13 +39,13 @@ def write_report(
 
     `skipped` gives the reason for each analysis that did not run. The file shows no face and no file path.
     """
-    path = Path(path)
+    path, store = Path(path), store.select()
     quality = QualitySection.of(store, group)
     described = [quality, MovementSection.of(store, quality.people), *results]
     sections = [_section(number, result) for number, result in enumerate(described, start=1)]
     page = markup.render(
         "hmstore.report",
-        title=store.attrs.get("name") or "Head movement",
+        title=shown_name(store.attrs) or "Head movement",
         simulated=store.attrs.get("simulated", False),
         facts=_facts(store),
         sections=sections,
@@ -54,8 +55,7 @@ def write_report(
         derived=_derived(store),
     )
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(page, encoding="utf-8")
+        save(page, path)
     except OSError as error:
         raise InputError(
             f'The report cannot be written to "{path}": {error.strerror}. Choose another file.'
@@ -99,6 +99,8 @@ def _provenance(store: Store) -> dict[str, str]:
         last = history.iloc[0]
         tagged = f", tagged {last['tags']}" if last["tags"] else ""
         state = f"{last['version']}, of {last['time']:%Y-%m-%d %H:%M} UTC{tagged}"
+        if store.amendment:
+            state += f". {store.amendment}"
     at_source = f"; {' to '.join(rates)} fps at the source" if rates else ""
     return {
         "Report made": f"{datetime.datetime.now(datetime.UTC):%Y-%m-%d %H:%M} UTC",
@@ -114,7 +116,7 @@ def _derived(store: Store) -> exhibits.ShownTable:
     made = store.provenance()
     table = {
         "variable": made["variable"],
-        "operator": made["operator"].map(pathless),
+        "operator": made["operator"],
         "inputs": made["inputs"].map(", ".join),
         "parameters": made["parameters"].map(_parameters),
         "hmstore": made["version"],
@@ -126,6 +128,8 @@ def _derived(store: Store) -> exhibits.ShownTable:
 
 
 def _parameters(given: Mapping[str, Any]) -> str:
-    return pathless(
-        ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in given.items())
+    texts = {name: json.dumps(value, ensure_ascii=False) for name, value in given.items()}
+    return ", ".join(
+        f"{name} (left out: a file path)" if holds_path(str(given[name])) else f"{name}={text}"
+        for name, text in texts.items()
     )

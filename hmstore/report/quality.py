@@ -11,7 +11,7 @@ from hmstore import phrases, schema
 from hmstore.analyses import Figure, Result, format_p, screening
 from hmstore.analyses.confounds import recording_facts
 from hmstore.analyses.coverage import MIN_COVERAGE
-from hmstore.privacy import pathless
+from hmstore.privacy import holds_path
 from hmstore.report import plots
 from hmstore.store import Store
 from hmstore.tracking import TRACKERS
@@ -76,10 +76,14 @@ class QualitySection(Result):
             noise = f"noise ({self.noise_units})" if self.noise_units != "1" else "noise"
             people = people.drop(columns="signal").rename(columns={"noise": noise})
         people = people.rename(columns=_UNITS)
+        caption, exclusions = "Exclusions, in seconds", self.exclusions
+        if any(map(holds_path, exclusions["reason"])):
+            caption += ". The column reason is left out, because it holds file paths"
+            exclusions = exclusions.drop(columns="reason")
         return {
             "Each person and session, worst first. Coverage is a share of frames": people,
             "Missing frames against conditions and outcomes, in percentage points": self.people.tests,
-            "Exclusions, in seconds": self.exclusions.assign(reason=self.exclusions["reason"].map(pathless)),
+            caption: exclusions,
         }
 
     def figures(self) -> list[Figure]:

@@ -12,7 +12,7 @@ from typing import Any
 from hmstore import markup, parallel
 from hmstore.analyses import screening
 from hmstore.errors import InputError
-from hmstore.privacy import pathless
+from hmstore.privacy import pathless, shown_name
 from hmstore.review import packing, proxies
 from hmstore.review.gallery import gallery
 from hmstore.store import Store
@@ -64,7 +64,7 @@ def _page(store: Store, entries: list[dict[str, Any]]) -> str:
     study = {"id": proxies.digest(store.location), "fps": store.fps, "spouses": store.spouses}
     return markup.render(
         "hmstore.review",
-        title=store.attrs.get("name") or Path(store.location).stem,
+        title=shown_name(store.attrs) or Path(store.location).stem,
         simulated=store.attrs.get("simulated", False),
         warning=WARNING,
         study=study | {"sessions": entries},

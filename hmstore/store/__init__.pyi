@@ -1,5 +1,7 @@
 from .commits.marks import Move as Move
 from .commits.marks import Stray as Stray
+from .deriving.renewing import recorded_operator as recorded_operator
+from .deriving.renewing import renew as renew
 from .opening import create as create
 from .opening import is_store as is_store
 from .opening import open as open
@@ -11,10 +13,5 @@ from .owning.revision import Order as Order
 from .owning.revision import Revision as Revision
 from .owning.revision import Statement as Statement
 from .owning.withdrawal import Withdrawn as Withdrawn
-from .deriving.renewing import recorded_operator as recorded_operator
-from .deriving.renewing import renew as renew
-from .opening import create as create
-from .opening import is_store as is_store
-from .opening import open as open
 from .storage.location import staging as staging
 from .store import Store as Store

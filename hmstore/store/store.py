@@ -127,7 +127,7 @@ class Store(Versioned):
         arrays = {name: view.array(name, stored_dims=True) for name in names}
         for name, array in arrays.items():
             if dask and not view.spec(name).column and array.size:
-                arrays[name] = parallel.in_session_chunks(array)
+                arrays[name] = parallel.in_session_chunks(array, whole=False)
         return xr.Dataset(arrays, attrs={"fps": self.fps})
 
     def table(self) -> pd.DataFrame:
@@ -188,7 +188,10 @@ class Store(Versioned):
         columns: Sequence[str] | None = None,
         landmarks: bool = False,
     ) -> Path:
-        """Write .zarr, .zip, .csv or .parquet, with exclusions applied and no file paths."""
+        """Write .zarr, .zip, .csv or .parquet, with exclusions applied and nothing of anyone left out.
+
+        Without `columns`, those that hold file paths or free text are left out, with a warning.
+        """
         from hmstore.store.sharing.export import export
 
         return export(

@@ -214,6 +214,15 @@ def test_a_tag_of_the_first_release_keeps_its_results(tmp_path):
     assert tagged(store, "submitted").verify() == []
 
 
+def test_an_event_label_goes_from_a_tag_of_format_1(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format1.zip"), tmp_path / "old.hm")
+    store = hm.open(tmp_path / "old.hm").set_attrs(name="Now in format 2")
+    assert b"play" in traces(store.location)
+    store.remove("a", confirm=True)
+    assert b"play" not in traces(store.location)
+    assert tagged(store, "first").sessions == ["b"]
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_whatever_is_removed_the_others_read_as_before_in_every_tag(tmp_path, seed):
     rng, store, states = np.random.default_rng(seed), hm.create(tmp_path / "s.hm"), {}

@@ -41,9 +41,7 @@ class View:
     def of(cls, snapshot: Snapshot, *, archived: bool = False) -> Self:
         snapshot.preload([layout.SESSION, layout.ORDER, layout.N_FRAMES])
         rows = np.argsort(snapshot.cells(layout.ORDER), kind="stable")
-        everyone, retired = snapshot.layout.dims["spouse"].labels, snapshot.layout.retired
-        spouses = [spouse for spouse in everyone if spouse not in retired]
-        return cls(snapshot, rows, spouses, archived=archived)
+        return cls(snapshot, rows, snapshot.layout.roles, archived=archived)
 
     def take(self, positions: Sequence[int] | Array) -> Self:
         hidden = None if self.hidden is None else self.hidden[positions]
@@ -203,6 +201,11 @@ class View:
             raise StaleError(
                 f"`{name}` is out of date: it was {editions.NOTE}. {fix} "
                 "The old values still read in tags and earlier versions: hm.open(path, version=...)."
+            )
+        if len(stale) and self.archived:
+            raise StaleError(
+                f"`{name}` is out of date for {len(stale)} of {len(self.rows)} sessions, and this version "
+                "cannot be changed. Compute it in memory, as in store.compute(hm.ops.rms, 'pose')."
             )
         if len(stale):
             raise StaleError(

@@ -28,7 +28,9 @@ def erase(draft: Draft, subject: Subject, sessions: list[str]) -> None:
     _drop_unused(draft, subject)
     _keep_current(draft, current)
     # Another session may have taken over one of the names.
-    draft.layout.attrs = _unselected(draft.layout.attrs, subject.names - set(draft.names))
+    names = subject.names - set(draft.names)
+    draft.layout.attrs = _unselected(draft.layout.attrs, names)
+    draft.layout.attr_owners = _unselected(draft.layout.attr_owners, names)
     for spec in draft.layout.variables.values():
         # A user's function may have been given an array of all sessions, which is recorded as text.
         if spec.recipe and not spec.recipe["built_in"]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hmstore import schema
 from hmstore.schema import Array
-from hmstore.store.commits.draft import Draft, put_rows
+from hmstore.store.commits.draft import Draft
 from hmstore.store.storage import chunks, fingerprints, layout
 from hmstore.store.storage.snapshot import Rows, Snapshot
 
@@ -57,6 +57,9 @@ def remove(draft: Draft, label: Label) -> None:
         draft.declare()
     if public == "spouse":
         plan.retired = [role for role in plan.retired if role != value]
+        plan.role_order = [role for role in plan.role_order if role != value]
+    if public == _EVENT and repr(value) in plan.hashed_labels:
+        plan.hashed_labels = ""
 
 
 def _close_column(draft: Draft, name: str, axis: int, place: int) -> None:
@@ -67,15 +70,11 @@ def _close_column(draft: Draft, name: str, axis: int, place: int) -> None:
 
 
 def _close_rows(draft: Draft, name: str, axis: int, place: int) -> None:
+    is_measured = draft.layout.variables[name].recipe is None
     for row, (held, *box) in enumerate(draft.written(name, range(draft.layout.sessions))):
         if held and place in box[axis]:
             values = np.delete(draft.read(name, [row], box)[0], place, axis)
-            mark = fingerprints.stored(draft, name, [row])
-            if not draft.layout.variables[name].recipe:
-                mark[0] = fingerprints.of_values(values)
-            draft.clear(name, [row])
-            put_rows(draft.zarr, draft.layout.grid(name), [row], [values])
-            draft.record(name, [row], [values.shape], mark)
+            draft.rearrange(name, row, values, renew=is_measured)
 
 
 def _slices(snapshot: Snapshot, name: str, label: Label, rows: Rows) -> Iterator[Array]:

@@ -2,11 +2,12 @@
 
 import contextlib
 import datetime
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import icechunk as ic
 
 from hmstore.errors import StoreError
+from hmstore.store.commits.draft import Draft
 from hmstore.store.storage import chunks, folders, references
 from hmstore.store.storage.location import Location
 
@@ -32,6 +33,15 @@ def touch(session: ic.Session) -> None:
     assert stored is not None
     root = stored.tobytes()
     chunks.put(session.store, {"zarr.json": root.rstrip() if root.endswith(b"\n") else root + b"\n"})
+
+
+def forget_withdrawn(location: Location, session: ic.Session, kept: Collection[str]) -> None:
+    """Stop offering to restore sessions from commits that go, which an open repository may still remember."""
+    draft = Draft(location, session.store)
+    restorable = {version: rows for version, rows in draft.layout.restorable.items() if version in kept}
+    if restorable != draft.layout.restorable:
+        draft.layout.restorable = restorable
+        draft.finish()
 
 
 def cut_history(location: Location) -> None:

@@ -104,6 +104,7 @@ class Snapshot:
             return [grid.decode(data) for (grid, _), data in zip(wanted, found, strict=True)]
         # Icechunk reports a failure among several keys as a TypeError.
         except (ValueError, TypeError, *STORAGE_ERRORS) as error:
+            self.location.check_version(self.version)
             if len(wanted) > 1:
                 return [self.load([one])[0] for one in wanted]
             ((grid, index),) = wanted
