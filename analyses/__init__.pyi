@@ -1,7 +1,11 @@
 from . import confounds as confounds
 from . import coverage as coverage
 from . import screening as screening
+from . import sources as sources
 from . import style as style
+from . import wording as wording
+from .cohort import MIN_COVERAGE as MIN_COVERAGE
+from .cohort import Cohort as Cohort
 from .conditions.plots import plot_rms_by_value as plot_rms_by_value
 from .conditions.study import compare as compare
 from .couples.plots import plot_accuracy as plot_accuracy
@@ -28,10 +32,10 @@ from .result import Result as Result
 from .screening.ranking import quality as quality
 from .stats.agreement import icc as icc
 from .stats.clustered import association as association
-from .stats.means import format_p as format_p
 from .stats.means import holm as holm
 from .stats.means import mixed_anova as mixed_anova
 from .stats.means import one_sample as one_sample
 from .stats.means import paired as paired
 from .stats.models import mixed_model as mixed_model
 from .stats.models import wilks as wilks
+from .wording import format_p as format_p

@@ -1,74 +1,20 @@
 """Whether the way in which sessions were recorded goes with an outcome."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
-from hmstore import phrases, schema
+from hmstore.analyses.sources import recording_facts as recording_facts
+from hmstore.analyses.sources import session_sources as session_sources
+from hmstore.analyses.sources import superseded_notes as superseded_notes
+from hmstore.analyses.sources import version_notes as version_notes
 from hmstore.schema import Array
 from hmstore.store import Store
-from hmstore.tracking import TRACKERS
 
 #: An association this strong is reported however few the sessions, since it is a fact of the sample.
 _STRONG = 0.3
 #: Frame rates within this ratio, such as 29.97 and 30, measure the same velocities.
 _SAME_RATE = 1.1
-
-
-def recording_facts(store: Store) -> pd.DataFrame:
-    """Each person's `source`, `source_fps`, `tracker`, `tracker_version`, `fov` and `camera_moved`."""
-    people = store.people()
-    recorded = [name for name in people if schema.is_track_fact(name, store[name].attrs)]
-    facts = people.reindex(columns=["source", "source_fps", *recorded])
-    facts = facts.reindex(columns=["source", "source_fps", "tracker_version", "fov", "camera_moved"])
-    facts["tracker"] = facts["source"].astype(object).map(_tracker)
-    version = facts["tracker_version"].fillna(schema.FIRST_TRACKER_VERSION)
-    return facts.assign(tracker_version=version.where(facts["tracker"].notna()))
-
-
-def _tracker(source: object) -> str | None:
-    return next((name for name in str(source).split("+") if name in TRACKERS), None)
-
-
-def session_sources(store: Store) -> pd.Series:
-    """What measured each session, in words and with the version of a tracker. Unknown ones are left out."""
-    facts = recording_facts(store).groupby("session").first()
-    facts = facts[facts["source"].notna() & (facts["source"] != "")]
-    names = [
-        f"`{row.source}`" if pd.isna(row.tracker) else _versioned(row.tracker, row.tracker_version)
-        for row in facts.itertuples()
-    ]
-    return pd.Series(names, facts.index, object)
-
-
-def _versioned(tracker: str, version: float) -> str:
-    return f"`{tracker}` version {version:g}"
-
-
-def version_notes(store: Store) -> list[str]:
-    """A note if the sessions' trackers differ in version."""
-    sessions = recording_facts(store).dropna(subset="tracker_version").groupby("session").first()
-    if sessions["tracker_version"].nunique() < 2:
-        return []
-    listed = phrases.joined(
-        f"{_versioned(*tracker)} in {phrases.counted(count, 'session')}"
-        for tracker, count in sessions.groupby(["tracker", "tracker_version"]).size().items()
-    )
-    return [
-        f"Tracker versions are mixed: {listed}. They measure the same movement differently. Ingest the "
-        "videos again, or select the sessions of one `tracker_version`."
-    ]
-
-
-def superseded_notes(store: Store, variables: Sequence[str]) -> list[str]:
-    """A note for each of these stored variables that would be made differently today."""
-    made = store.provenance()
-    used = made[made["variable"].isin(variables) & (made["superseded"] != "")]
-    return [
-        f"The stored `{row.variable}` is superseded: it was {row.superseded}." for row in used.itertuples()
-    ]
 
 
 def source_confounds(store: Store, outcome: pd.Series) -> list[str]:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from hmstore import schema
 from hmstore.errors import NotEnoughDataError
 from hmstore.schema import Array
-from hmstore.store import Store
+from hmstore.store import Store, in_intervals
 
 
 def signals(store: Store) -> list[str]:
@@ -32,12 +33,20 @@ def exclusions(store: Store) -> dict[str, list[tuple[str, float, float]]]:
     return listed
 
 
-def excluded_frames(intervals: list[tuple[str, float, float]], spouse: str, frames: int, fps: float) -> Array:
-    time, mask = (np.arange(frames) + 1e-6) / fps, np.zeros(frames, bool)
-    for who, start, end in intervals:
-        if who in ("", spouse):
-            mask[slice(*np.searchsorted(time, [start, end]))] = True
-    return mask
+def frame_counts(store: Store) -> pd.DataFrame:
+    """Each person's `frames` within any selected events, and how many of them are `kept`: not excluded."""
+    frames, rejected = store.people()["n_frames"], exclusions(store)
+    events = dict(list(store.events.fillna({"end": np.inf}).groupby("session"))) if store.during else {}
+    counts, fps, during = np.column_stack([frames, frames]), store.fps, store.during
+    for n, ((session, spouse), length) in enumerate(frames.items()):
+        if during or session in rejected:
+            scope = np.ones(length, bool)
+            for labels in during:
+                chosen = events[session][events[session]["label"].isin(labels)]
+                scope &= in_intervals(chosen[["spouse", "start", "end"]].to_numpy(), spouse, length, fps)
+            excluded = in_intervals(rejected.get(session, []), spouse, length, fps)
+            counts[n] = scope.sum(), (scope & ~excluded).sum()
+    return pd.DataFrame(counts, frames.index, ["frames", "kept"])
 
 
 def present(values: Array) -> Array:

@@ -7,11 +7,11 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import schema
-from hmstore.analyses.confounds import recording_facts, version_notes
 from hmstore.analyses.screening import inspection
-from hmstore.analyses.screening.frames import by_person, excluded_frames, exclusions, runs, signals
+from hmstore.analyses.screening.frames import by_person, exclusions, runs, signals
+from hmstore.analyses.sources import recording_facts, version_notes
 from hmstore.schema import Array
-from hmstore.store import Store
+from hmstore.store import Store, in_intervals
 
 #: Slower sources damp quick movement. The half spares a nominal 20 fps that drops a few frames.
 LOW_FRAME_RATE = 19.5
@@ -112,7 +112,7 @@ def _session(
         scope = np.ones(frames, bool)
         for labels in during:
             scope &= np.any([inside[label] for label in labels], axis=0)
-        excluded = excluded_frames(exclusions.get(session, []), spouse, frames, fps)
+        excluded = in_intervals(exclusions.get(session, []), spouse, frames, fps)
         spans = {label: span for label, mask in inside.items() if (span := mask & scope).any()}
         by_event = {label: found.present[span].mean() for label, span in spans.items()}
         measures = _measures(found, scope, excluded, fps)

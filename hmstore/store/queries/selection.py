@@ -1,8 +1,10 @@
 """Narrow a view by session, person, catalog column, coverage or event."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,9 @@ from hmstore.schema import Array
 from hmstore.store.queries import batches
 from hmstore.store.queries.view import View
 from hmstore.store.storage import fingerprints, layout
+
+#: Each view's coverage by signal. A view never changes, and every analysis of a report asks for it.
+_known: WeakKeyDictionary[View, dict[tuple[str, ...], Array]] = WeakKeyDictionary()
 
 
 def select(view: View, criteria: dict[str, Any]) -> View:
@@ -35,7 +40,10 @@ def select(view: View, criteria: dict[str, Any]) -> View:
 
 
 def coverage(view: View, name: str | None) -> xr.DataArray:
-    """(session, spouse): the share of frames in which a signal is present, within any selected events."""
+    """(session, spouse): the share of frames in which a signal is present, within any selected events.
+
+    Excluded frames do not count either way. Someone with no other frame has 0.
+    """
     signals = [n for n in view.names if view.spec(n).dims[:2] == ["spouse", "frame"] and n != "events"]
     if name is None:
         raw = [n for n in signals if not view.spec(n).recipe and n not in ("ratings", "box", "confidence")]
@@ -46,7 +54,15 @@ def coverage(view: View, name: str | None) -> xr.DataArray:
         view, ranked = view.check(name), [name]
     else:
         raise layout.unknown("per-frame signal", name, signals)
-    # Each session goes by the first of the ranked signals that it has.
+    known = _known.setdefault(view, {})
+    if tuple(ranked) not in known:
+        known[tuple(ranked)] = _first_held(view, ranked)
+    coords = {"session": view.sessions, "spouse": layout.labels(view.spouses)}
+    return xr.DataArray(known[tuple(ranked)].copy(), coords, schema.PERSON, name="coverage")
+
+
+def _first_held(view: View, ranked: list[str]) -> Array:
+    """Each session goes by the first of the ranked signals that it has."""
     shares = np.zeros((len(view.rows), len(view.spouses)))
     left = np.ones(len(view.rows), dtype=bool)
     for signal in ranked:
@@ -55,8 +71,7 @@ def coverage(view: View, name: str | None) -> xr.DataArray:
         if len(chosen):
             shares[chosen] = batches.by_batch(partial(_shares, name=signal), view.take(chosen), [signal])
         left &= ~held
-    coords = {"session": view.sessions, "spouse": layout.labels(view.spouses)}
-    return xr.DataArray(shares, coords, schema.PERSON, name="coverage")
+    return shares
 
 
 def _shares(view: View, name: str) -> Array:
@@ -65,9 +80,26 @@ def _shares(view: View, name: str) -> Array:
     present = flat != -1 if flat.dtype.kind == "i" else flat == flat  # Only NaN differs from itself.
     # A step per component is many times faster than any() over a short last axis.
     count = np.count_nonzero(reduce(np.logical_or, np.moveaxis(present, -1, 0)), axis=2)
-    total = view.during().sum(axis=2) if view.events else view.n_frames[:, None]
-    shares: Array = count / np.maximum(total, 1)
+    shares: Array = np.minimum(count / np.maximum(_kept(view).sum(axis=2), 1), 1)
     return shares
+
+
+def _kept(view: View) -> Array:
+    """(row, spouse, frame): the frames in the selected events that are not excluded."""
+    kept, fps = view.during(), view.snapshot.layout.fps
+    for n, exclusions in enumerate(view.snapshot.records(layout.EXCLUSIONS, view.rows)):
+        for place, spouse in enumerate(view.spouses if exclusions else []):
+            kept[n, place] &= ~in_intervals(exclusions, spouse, kept.shape[2], fps)
+    return kept
+
+
+def in_intervals(intervals: Iterable[Sequence[Any]], spouse: str, frames: int, fps: float) -> Array:
+    """Which of a person's frames lie in some (spouse, start, end). A blank spouse is everyone."""
+    time, inside = (np.arange(frames) + 1e-6) / fps, np.zeros(frames, bool)
+    for who, start, end, *_ in intervals:
+        if who in ("", spouse):
+            inside[slice(*np.searchsorted(time, [start, np.inf if end is None else end]))] = True
+    return inside
 
 
 def _matches(name: str, values: Array, wanted: Any) -> Array:

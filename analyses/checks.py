@@ -1,0 +1,159 @@
+"""Whether the way in which people were recorded goes with an outcome, and so could pass for behaviour."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hmstore import phrases
+from hmstore.analyses import wording
+from hmstore.analyses.cohort import Cohort
+from hmstore.analyses.sources import recording_facts
+from hmstore.analyses.stats.clustered import association
+from hmstore.analyses.stats.means import holm
+
+#: These change what is measured and cannot be behaviour, so a finding is adjusted for them.
+ADJUSTED = {"frame_rate": "frame rate", "face_width": "face size", "noise_at_rest": "noise at rest"}
+#: These can be behaviour themselves, as when someone turns away or leaves early, so they are only stated.
+BEHAVIOURAL = {
+    "duration": "duration",
+    "view_angle": "view angle",
+    "usable_windows": "the share of usable windows",
+}
+_SOURCES = {"tracker": "the tracker", "tracker_version": "the tracker's version"}
+_NAMES = ADJUSTED | BEHAVIOURAL | _SOURCES
+
+#: Values within this ratio, such as 29.97 and 30 fps, measure the same movement.
+_SAME = 1.1
+#: Beyond this ratio, it matters whether a measure acts in proportion or by its logarithm.
+_WIDE = 2
+#: Where the groups are too few for a test, a correlation this strong is stated as a fact of the sample.
+_STRONG = 0.5
+#: From this correlation on, nothing of the outcome is left once the measure is taken out.
+_INSEPARABLE = 0.99
+#: With fewer groups, a cluster-robust test says nothing.
+_MIN_GROUPS = 4
+_COLUMNS = ["outcome", "measure", "n", "r", "p", "p_holm", "action"]
+
+
+@dataclass(frozen=True, eq=False)
+class RecordingChecks:
+    """If `covariates` has columns, the finding is the one adjusted for them, with the raw one beside it."""
+
+    #: outcome, measure, n, r, p, p_holm and action ("adjusted", "stated" or blank), for each that varies.
+    table: pd.DataFrame
+    #: Standardised columns with no missing value, on the outcome's index. A measure may have two.
+    covariates: pd.DataFrame
+    #: A sentence for each measure that goes with the outcome. They belong in `notes` and in `cautions`.
+    notes: list[str]
+
+    @property
+    def adjusted_for(self) -> str:
+        """As in "frame rate and noise at rest"; empty if there is nothing to adjust for."""
+        names = [_NAMES[name] for name in self.table["measure"][self.table["action"] == "adjusted"]]
+        return phrases.joined(names) if names else ""
+
+    @property
+    def inseparable(self) -> bool:
+        """Whether a covariate is the outcome over again, so that no adjusted finding can be given."""
+        return bool((self.table["r"][self.table["action"] == "adjusted"].abs() >= _INSEPARABLE).any())
+
+
+def check_recording(cohort: Cohort, outcome: pd.Series) -> RecordingChecks:
+    """Test each measure of the recording against `outcome`, with Holm's correction across the measures.
+
+    `outcome` holds numbers or labels on (session, spouse) or on session, and its name is what the notes call
+    it. Only those who are in the cohort count. A session has the mean of its people's measures.
+    """
+    measures = _measures(cohort)
+    if outcome.index.nlevels == 1:
+        measures = measures.groupby("session").mean()
+    known = outcome[outcome.notna() & ~outcome.isin([""]) & outcome.index.isin(measures.index)]
+    name = str(outcome.name or "the outcome")
+    table = _tests(measures.loc[known.index], known, cohort.known_groups()).assign(outcome=name)
+    found = (table["p_holm"] < wording.LEVEL) | (table["p"].isna() & (table["r"].abs() >= _STRONG))
+    adjust = table["measure"].isin(list(ADJUSTED)) & table["p"].notna()
+    table["action"] = np.select([found & adjust, found], ["adjusted", "stated"], "")
+    chosen = measures.loc[known.index, table["measure"][found & adjust]]
+    notes = [_note(row) for _, row in table[found].iterrows()]
+    return RecordingChecks(table[_COLUMNS], _covariates(chosen).reindex(outcome.index, fill_value=0), notes)
+
+
+def methods(checks: list[RecordingChecks]) -> str:
+    """What these checks tested, for a methods paragraph; empty if nothing was."""
+    tested = {name for one in checks for name in one.table["measure"][one.table["p"].notna()]}
+    if not tested:
+        return ""
+    names = phrases.joined(text for name, text in _NAMES.items() if name in tested)
+    return (
+        f"Each outcome was tested against the recording ({names}) by cluster-robust regression, with Holm's "
+        "correction across these checks."
+    )
+
+
+def _measures(cohort: Cohort) -> pd.DataFrame:
+    """The measures of those who are in, as numbers. Those that act in proportion are logarithms."""
+    measures = cohort.recording().loc[cohort.people].astype(float)
+    for name in ADJUSTED:
+        values = measures[name]
+        # A signal that is exactly still at rest has no logarithm.
+        measures[name] = np.log(values.clip(lower=values[values > 0].min()).where(values.max() > 0 * values))
+    facts = recording_facts(cohort.store).loc[cohort.people]
+    for name, values in {"tracker": facts["source"], "tracker_version": facts["tracker_version"]}.items():
+        known = values[values.notna() & ~values.isin([""])]
+        measures[name] = (known == known.mode().min()).astype(float) if len(known) else np.nan
+    return measures
+
+
+def _tests(measures: pd.DataFrame, outcome: pd.Series, groups: pd.Series | None) -> pd.DataFrame:
+    sessions = outcome.index.get_level_values("session")
+    related = sessions if groups is None else groups[sessions]
+    rows = []
+    for name, values in measures.items():
+        sample = pd.DataFrame({"value": values, "outcome": outcome, "group": related.to_numpy()}).dropna()
+        spread = sample["value"].max() - sample["value"].min()
+        if sample["outcome"].nunique() > 1 and spread > (np.log(_SAME) if name in ADJUSTED else 1e-9):
+            rows.append([name, len(sample), *_test(sample)])
+    table = pd.DataFrame(rows, columns=["measure", "n", "r", "p"]).astype({"r": float, "p": float})
+    return table.assign(p_holm=holm(table["p"]))
+
+
+def _test(sample: pd.DataFrame) -> tuple[float, float]:
+    """Pearson's r, or for labels the correlation ratio, and its p."""
+    values, outcome = sample["value"], sample["outcome"]
+    if pd.api.types.is_numeric_dtype(outcome):
+        r = values.corr(outcome.astype(float))
+    else:
+        r = values.groupby(outcome, observed=True).transform("mean").std() / values.std()
+    if sample["group"].nunique() < _MIN_GROUPS:
+        return r, np.nan
+    p = association(sample.reset_index(drop=True), "value", variable="outcome")["p"].item()
+    # A perfect fit leaves no error to test it by.
+    return r, 0.0 if np.isnan(p) and abs(r) >= _INSEPARABLE else p
+
+
+def _covariates(logarithms: pd.DataFrame) -> pd.DataFrame:
+    columns = {}
+    for name, values in logarithms.items():
+        columns[f"log_{name}"] = values
+        if values.max() - values.min() > np.log(_WIDE) and values.round(1).nunique() > 2:
+            columns[name] = np.exp(values)
+    table = pd.DataFrame(columns, logarithms.index)
+    return ((table - table.mean()) / table.std()).fillna(0)
+
+
+def _note(row: pd.Series) -> str:
+    test = (
+        "too few groups for a test" if pd.isna(row["p"]) else f"corrected {wording.format_p(row['p_holm'])}"
+    )
+    if row["measure"] in BEHAVIOURAL:
+        reading = "That can itself be behaviour, so nothing is adjusted for it."
+    elif row["action"] != "adjusted":
+        reading = "It changes what is measured, so it could explain a difference in movement."
+    elif abs(row["r"]) >= _INSEPARABLE:
+        reading = "It changes what is measured, and the two cannot be told apart."
+    else:
+        reading = "It changes what is measured, so the finding is adjusted for it."
+    link = "goes with" if row["measure"] in BEHAVIOURAL else "is confounded with"
+    subject = wording.capitalised(_NAMES[row["measure"]])
+    return f"{subject} {link} {row['outcome']} (r = {wording.number(row['r'], 2)}; {test}). {reading}"

@@ -1,0 +1,117 @@
+"""The measures of how well each person was recorded, which say nothing of what they did."""
+
+import threading
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from hmstore import ops, schema
+from hmstore.analyses.screening.frames import frame_counts, present
+from hmstore.analyses.sources import recording_facts
+from hmstore.schema import Array
+from hmstore.store import Store
+
+#: Noise is taken in this share of a person's seconds, the stillest.
+_REST = 0.25
+#: A second of a slow source is stretched to so many pictures, to hold some fourth differences.
+_FEWEST_PICTURES = 8
+#: The variance of the fourth difference of white noise, over that of the noise.
+_FOURTH_DIFFERENCE_GAIN = 70
+#: The length of the windows whose share is counted, in seconds.
+_WINDOW = 2.0
+#: The measures of so many selections are kept, so that the analyses of one report read the signal once.
+_KEPT = 8
+
+_measured: dict[tuple[Any, ...], pd.DataFrame] = {}
+_lock = threading.Lock()
+
+
+def recording_quality(store: Store, signal: str) -> pd.DataFrame:
+    """A row for each (session, spouse); what the source does not give is missing.
+
+    `noise_at_rest` is in the signal's units, `face_width` in pixels, `frame_rate` the source's, `duration`
+    the seconds that are not excluded, `view_angle` the degrees between the camera and where the face usually
+    points, and `usable_windows` the share of that duration that lies in 2 s windows with no gap.
+    """
+    store = store.select()
+    if store.version is None:
+        return _measure(store, signal)
+    key = (store.location, store.version, signal, store.during, tuple(store.people().index))
+    with _lock:
+        if key not in _measured:
+            _measured[key] = _measure(store, signal)
+        if len(_measured) > _KEPT:
+            del _measured[next(iter(_measured))]
+        return _measured[key].copy()
+
+
+def noise_at_rest(values: Array, fps: float) -> float:
+    """The SD of white noise on a (frame, channel) signal, from fourth differences in its stillest seconds."""
+    size = max(round(fps), _FEWEST_PICTURES)
+    seconds = np.ascontiguousarray(values[: len(values) // size * size].T).reshape(values.shape[1], -1, size)
+    spread = seconds.var(axis=2)
+    seen = np.isfinite(spread).any(axis=1)
+    movement = spread[seen].sum(axis=0)
+    whole = np.flatnonzero(np.isfinite(movement))
+    if not (seen.any() and whole.size):
+        return np.nan
+    stillest = whole[np.argsort(movement[whole])[: int(np.ceil(_REST * whole.size))]]
+    bends = np.diff(seconds[:, stillest][seen], 4, axis=2)
+    return float(np.sqrt(np.median(np.mean(bends**2, axis=(0, 2))) / _FOURTH_DIFFERENCE_GAIN))
+
+
+def _measure(store: Store, signal: str) -> pd.DataFrame:
+    people = store.people()
+    rates = recording_facts(store)["source_fps"].astype(float)
+    names = [signal, "pose"] if "pose" in store and signal != "pose" else [signal]
+    found = store.map(_session, *names, fps=store.fps, rates=rates[rates > 0].to_dict())
+    rows = pd.DataFrame([row for session in found for row in session]).set_index(list(schema.PERSON))
+    rows = rows.reindex(people.index)
+    duration = frame_counts(store)["kept"] / store.fps
+    columns = {
+        "noise_at_rest": rows["noise_at_rest"],
+        "face_width": people.get("face_width", np.nan),
+        "frame_rate": rates,
+        "duration": duration,
+        "view_angle": rows["view_angle"],
+        "usable_windows": (rows["windows"] / (duration // _WINDOW).where(duration >= _WINDOW)).clip(upper=1),
+    }
+    return pd.DataFrame(columns, people.index)
+
+
+def _session(
+    signal: xr.DataArray, pose: xr.DataArray | None = None, *, fps: float, rates: dict[Any, float]
+) -> list[dict[str, Any]]:
+    session, rows = signal.indexes["session"][0], []
+    rotation = schema.kind_of(signal) is schema.Kind.ROTATION and signal.shape[3:] == (3,)
+    pose = signal if pose is None and rotation else pose
+    for n, spouse in enumerate(signal.indexes["spouse"]):
+        values = signal.values[0, n].reshape(signal.sizes["frame"], int(np.prod(signal.shape[3:])))
+        # Frames that were interpolated between a slower source's own would hide its noise.
+        every = max(1, round(fps / rates.get((session, spouse), fps)))
+        series = ops.rotation_offsets(values[::every]) if rotation else values[::every]
+        rows.append(
+            {
+                "session": session,
+                "spouse": spouse,
+                "noise_at_rest": noise_at_rest(series, fps / every),
+                "view_angle": np.nan if pose is None else _view_angle(pose.values[0, n, :: round(fps) or 1]),
+                "windows": _whole_windows(present(values), max(round(_WINDOW * fps), 1)),
+            }
+        )
+    return rows
+
+
+def _view_angle(pose: Array) -> float:
+    seen = pose[np.isfinite(pose).all(axis=1)]
+    if not len(seen):
+        return np.nan
+    pitch, yaw = np.radians(np.median(seen[:, :2], axis=0).astype(float))
+    return float(np.degrees(np.arccos(np.cos(pitch) * np.cos(yaw))))
+
+
+def _whole_windows(seen: Array, size: int) -> int:
+    # A window's first frame is spared, since that of a session has no step.
+    return int(seen[: len(seen) // size * size].reshape(-1, size)[:, 1:].all(axis=1).sum())

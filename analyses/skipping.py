@@ -1,0 +1,35 @@
+"""How an analysis says that it cannot run, and what would let it."""
+
+from hmstore.errors import NotEnoughDataError
+
+
+class CannotRunError(NotEnoughDataError):
+    """A `reason` in plain words, and the exact `lines` that the catalog's `file` needs.
+
+    Use the store's own names in the lines, and leave them out where only more data would help. `options`
+    are those of `hmstore report` that would run it instead, such as "--group session". The report and the
+    command line show the lines as a block, followed by the command.
+
+        raise CannotRunError(
+            "The longest session lasts 21 s, and a window with its lags needs 35 s.",
+            lines="[analyses.dyads]\\nwindow = 10\\nstep = 5\\nmax_lag = 2",
+        )
+    """
+
+    def __init__(self, reason: str, lines: str = "", file: str = "catalog.toml", options: str = "") -> None:
+        super().__init__(reason, lines, file, options)
+        self.reason, self.lines, self.file, self.options = reason, lines, file, options
+
+    def __str__(self) -> str:
+        text = self.reason
+        if self.lines:
+            text += f"\nPut this in {self.file}:\n{_block(self.lines)}"
+            text += f"\nThen run:\n{_block('hmstore run CATALOG STORE')}"
+        if self.options:
+            text += f"\n{'Or else run' if self.lines else 'Run'}:"
+            text += f"\n{_block(f'hmstore report STORE {self.options}')}"
+        return text
+
+
+def _block(lines: str) -> str:
+    return "\n".join(f"    {line}" for line in lines.splitlines())
