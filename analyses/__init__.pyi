@@ -8,6 +8,7 @@ from .cohort import MIN_COVERAGE as MIN_COVERAGE
 from .cohort import Cohort as Cohort
 from .conditions.plots import plot_rms_by_value as plot_rms_by_value
 from .conditions.study import compare as compare
+from .conditions.study import compare_columns as compare_columns
 from .couples.plots import plot_accuracy as plot_accuracy
 from .couples.plots import plot_regression as plot_regression
 from .couples.scorer import Scorer as Scorer

@@ -1,1 +1,1 @@
-"""Whether movement differs between two conditions."""
+"""Whether movement differs between conditions."""

@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 
 from hmstore.analyses import style
+from hmstore.analyses.conditions.movement import MEAN
 from hmstore.analyses.style import Axes
+
+_COLOURS = (style.BLUE, style.RED, style.GREEN, style.ORANGE, style.PINK, style.SKY)
 
 
 def plot_rms_by_value(
@@ -13,16 +16,21 @@ def plot_rms_by_value(
     """Rows of `compare`'s `values`: a dot per person and session, and the mean, for each `measure`."""
     ax = style.axes(ax)
     place, names = pd.factorize(values["measure"])
-    jitter = np.random.default_rng(0).uniform(-0.09, 0.09, len(values))
-    for side, value in enumerate(sorted(values["value"].unique())):
+    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(values))
+    levels = sorted(values["value"].unique())
+    room = 0.72 / len(levels)
+    for side, value in enumerate(levels):
         own = (values["value"] == value).to_numpy()
-        y, rms = place[own] + 0.36 * (side - 0.5), values["rms"][own]
-        dots = ax.scatter(rms, y + jitter[own], s=12, alpha=0.5, linewidths=0, label=style.plain(value))
-        dots.set(color=(style.BLUE, style.RED)[side], rasterized=len(y) > 500)
+        y, rms = place[own] + room * (side - (len(levels) - 1) / 2), values["rms"][own]
+        dots = ax.scatter(
+            rms, y + room * jitter[own], s=12, alpha=0.5, linewidths=0, label=style.plain(value)
+        )
+        dots.set(color=_COLOURS[side], rasterized=len(y) > 500)
         means = rms.groupby(y).mean()
-        ax.vlines(means, means.index - 0.15, means.index + 0.15, color="black", linewidth=1.5)
+        ax.vlines(means, means.index - 0.4 * room, means.index + 0.4 * room, color="black", linewidth=1.5)
     ax.set_yticks(range(len(names)), map(style.plain, names))
     ax.set(xlim=(0, None), ylim=(len(names) - 0.5, -0.5), title=style.plain(title))
-    ax.set_xlabel(style.plain(f"RMS ({units})" if units else "RMS"))
+    quantity = "Mean" if (values["derivative"] == MEAN).all() else "RMS"
+    ax.set_xlabel(style.plain(f"{quantity} ({units})" if units else quantity))
     style.legend_below(ax)
     return ax

@@ -1,57 +1,105 @@
 """What `compare` returns."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import ClassVar, Self
 
 import pandas as pd
 
+from hmstore import phrases
+from hmstore.analyses import wording
 from hmstore.analyses.conditions import plots
-from hmstore.analyses.prediction import validation
-from hmstore.analyses.prediction.clusters import NO_DIFFERENCE
-from hmstore.analyses.prediction.plots import centroid_panels
-from hmstore.analyses.result import Figure, Result, uncertainty
+from hmstore.analyses.conditions.movement import MEAN
+from hmstore.analyses.prediction import phrasing
+from hmstore.analyses.prediction.nuisance import adjustment
+from hmstore.analyses.prediction.plots import centroid_panels, plot_estimates
+from hmstore.analyses.result import Figure, Result
+from hmstore.analyses.style import Axes
 from hmstore.ops import Codebook
 
 
 @dataclass(kw_only=True, repr=False)
 class Comparison(Result):
+    terms: ClassVar[Mapping[str, str]] = phrasing.SHARED
+    unvalidated: ClassVar[str] = phrasing.UNVALIDATED
     variable: str
-    #: Its two values.
-    names: tuple[object, object]
-    #: One row, or none where the groups are missing or too few.
+    #: Its values.
+    names: tuple[object, ...]
+    #: A row for each pair of values, or none where the groups are missing or too few.
     accuracy: pd.DataFrame
-    #: Each measure's mean at either value and, given enough groups, the test of their difference.
+    #: Each measure's mean and n at each value and, given enough groups, the test of each difference.
     rms: pd.DataFrame
     clusters: pd.DataFrame
     #: Each person's RMS in each session.
     values: pd.DataFrame
     codebook: Codebook | None
+    #: What the answer is about, and what the RMS is of.
+    signal: str
+    rms_signal: str
+    head_count: str
+    #: False where the design is too small for any accuracy to be significant.
+    can_pass: bool
+    #: The number of columns that were tried unasked, which every `p_holm` is corrected across; else 0.
+    explored: int = 0
 
     @property
     def title(self) -> str:  # type: ignore[override]
-        return f"Movement by {self.variable}"
+        return f"Movement by {self.variable}" + (" (exploratory)" if self.explored else "")
+
+    def explored_among(self, columns: int) -> Self:
+        said = " This comparison was exploratory"
+        if columns > 1 and "p" in self.rms:
+            said += f", and Holm's correction ran over all {columns} columns that were tried"
+        return replace(self, explored=columns, methods=f"{self.methods}{said}.")
 
     def findings(self) -> list[str]:
-        if self.accuracy.empty:
-            found = [f"No accuracy can be given. {self.notes[0]}"]
-        else:
-            row = self.accuracy.iloc[0]
-            found = [
-                f"In {row['groups']} groups that the model had not seen, head movement predicted whether "
-                f"`{self.variable}` was {self.names[0]} or {self.names[1]} with a balanced accuracy of "
-                f"{row['accuracy']:.2f} {uncertainty(row)}, where chance is 0.50."
-            ]
+        found = [self._classified() if len(self.accuracy) else self._unclassified()]
+        if self.explored > 1:
+            found[0] += f" This is exploratory, and corrected across {self.explored} columns."
+        elif self.explored:
+            found[0] += " This is exploratory: the column was not named beforehand."
         return found + ([self._clearest()] if "p" in self.rms and self.rms["p"].notna().any() else [])
 
-    def _clearest(self) -> str:
-        best, count = self.rms.loc[self.rms["p"].idxmin()], (self.rms["p_holm"] < validation.LEVEL).sum()
-        sign, higher = (1, self.names[1]) if best["estimate"] > 0 else (-1, self.names[0])
-        best["ci_low"], best["ci_high"] = sorted(sign * best[["ci_low", "ci_high"]])
+    def _unclassified(self) -> str:
+        return f"For {self.head_count}, no accuracy can be given. {self.notes[0]}"
+
+    def _classified(self) -> str:
+        row = self.accuracy.sort_values(["p", "accuracy"], ascending=[True, False]).iloc[0]
+        low, high = self._contrasts()[row["contrast"]] if "contrast" in row else self.names
+        opening = f"In {self.head_count}, {wording.signal_name(self.signal)}"
+        question = f"whether `{self.variable}` was {low} or {high}"
+        raw = adjustment(row, "accuracy", "the accuracy")
+        if pd.isna(row["accuracy"]):
+            return f"In {self.head_count}, {question} cannot be told apart from {row['adjusted_for']}.{raw}"
+        tested = pd.notna(row["p"]) and self.can_pass
+        verb = phrasing.predicted(row.get("p_holm", row["p"])) if tested else "was used to predict"
+        clearest = f" That is the clearest of {len(self.accuracy)} pairs." if len(self.accuracy) > 1 else ""
+        small = f" {phrasing.TOO_SMALL}" if pd.notna(row["p"]) and not self.can_pass else ""
         return (
-            f"After Holm's correction, {count} of {self.rms['p'].count()} measures of RMS movement differed. "
-            f"The clearest difference was in {best['derivative']} ({best['measure']}), which was "
-            f"{abs(best['estimate']):.4g} {best['units']} higher where `{self.variable}` was {higher} "
-            f"{uncertainty(best, '.4g')}."
+            f"{opening} {verb} {question}, with a balanced accuracy of "
+            f"{wording.effect(row, 'accuracy', digits=2)}, where chance is 0.50.{raw}{clearest}{small}"
+        )
+
+    def _contrasts(self) -> dict[str, tuple[object, object]]:
+        return {f"{high} - {low}": (low, high) for low in self.names for high in self.names}
+
+    def _clearest(self) -> str:
+        best, tests = self.rms.loc[self.rms["p"].idxmin()].copy(), self.rms["p"].count()
+        low, high = self._contrasts()[best["contrast"]]
+        if best["estimate"] < 0:
+            low, high = high, low
+            for end in ("", "_raw") if best.get("adjusted_for") else ("",):
+                names = [f"{name}{end}" for name in ("estimate", "ci_low", "ci_high")]
+                best[names] = -best[[names[0], names[2], names[1]]].to_numpy()
+        count = int((self.rms["p_holm"] < wording.LEVEL).sum())
+        quantity = "its mean" if best["derivative"] == MEAN else f"RMS {best['derivative']}"
+        return (
+            f"Of {phrases.counted(tests, 'test')} of the amount of {wording.signal_name(self.rms_signal)}, "
+            f"{count or 'none'} {'were' if count > 1 else 'was'} significant after correction. The clearest "
+            f"was of {quantity} ({best['measure']}), which was higher where `{self.variable}` was {high} "
+            f"than {low} by {wording.effect(best, unit=best['units'])}."
+            f"{adjustment(best, 'estimate', 'the difference', digits=None)}"
         )
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -62,16 +110,33 @@ class Comparison(Result):
         }
         return {caption: table for caption, table in tables.items() if len(table)}
 
+    def key_figure(self) -> Figure | None:
+        if self.accuracy.empty:
+            return Figure(self._caption(), self._panels()[:1])
+        pairs = self.accuracy.get("contrast", [f"{self.names[1]} - {self.names[0]}"])
+        labels = ["{} or\n{}".format(*self._contrasts()[pair]) for pair in pairs]
+        title = "Balanced accuracy (0 to 1)"
+        panel = partial(plot_estimates, self.accuracy, "accuracy", labels=labels, chance=0.5, title=title)
+        return Figure(f"Accuracy in groups that the model had not seen. {phrasing.ESTIMATES}", [panel])
+
     def figures(self) -> list[Figure]:
-        panels = [
+        figures = [Figure(self._caption(), self._panels())]
+        if self.codebook is None or self.clusters.empty:
+            return figures
+        whose = {"spouse": "everyone", "contrast": self.variable}
+        parts = self.clusters.assign(**{key: text for key, text in whose.items() if key not in self.clusters})
+        for (who, contrast), rows in parts.groupby(list(whose)):
+            if (rows["direction"] != wording.NOT_SIGNIFICANT).any():
+                caption = f"Motion types of {who} ({contrast}). A wider curve has a smaller p."
+                figures.append(Figure(caption, centroid_panels(self.codebook, self.clusters.loc[rows.index])))
+        return figures
+
+    def _caption(self) -> str:
+        name = wording.capitalised(wording.signal_name(self.rms_signal))
+        return f"{name} by {self.variable}: a dot per person and session, and the unadjusted means."
+
+    def _panels(self) -> list[Callable[..., Axes]]:
+        return [
             partial(plots.plot_rms_by_value, rows, units=units, title=derivative)
             for (derivative, units), rows in self.values.groupby(["derivative", "units"], sort=False)
         ]
-        figures = [Figure(f"RMS by {self.variable}: a dot per person and session, and the means.", panels)]
-        if self.codebook is not None and len(self.clusters):
-            clusters = self.clusters
-            for who, rows in clusters.groupby("spouse") if "spouse" in clusters else [("everyone", clusters)]:
-                if (rows["direction"] != NO_DIFFERENCE).any():
-                    caption = f"Motion types of {who} by {self.variable}. A wider curve has a smaller p."
-                    figures.append(Figure(caption, centroid_panels(self.codebook, rows)))
-        return figures

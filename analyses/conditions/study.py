@@ -1,29 +1,33 @@
-"""Whether movement differs between the two values of a variable."""
+"""Whether movement differs between the values of a column."""
 
-import contextlib
+import itertools
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from hmstore import ops, schema
-from hmstore.analyses import grouping
+from hmstore import schema
+from hmstore.analyses import checks, cohort, wording
+from hmstore.analyses.checks import RecordingChecks, check_recording
+from hmstore.analyses.cohort import MIN_COVERAGE, Cohort
+from hmstore.analyses.conditions.movement import MEASURE, Movement
+from hmstore.analyses.conditions.pair import Classified, Pair, Testing
 from hmstore.analyses.conditions.result import Comparison
-from hmstore.analyses.confounds import source_confounds, superseded_notes, version_notes
-from hmstore.analyses.coverage import MIN_COVERAGE, usable
-from hmstore.analyses.prediction import features, validation
-from hmstore.analyses.prediction.clusters import cluster_tests
-from hmstore.analyses.prediction.outcome import Outcome, of_people
-from hmstore.analyses.stats.clustered import association
+from hmstore.analyses.prediction import classifiers, clusters, evidence, features, validation
+from hmstore.analyses.prediction.nuisance import stacked, unadjusted_notes
+from hmstore.analyses.skipping import CannotRunError
+from hmstore.analyses.sources import superseded_notes
 from hmstore.analyses.stats.means import holm
 from hmstore.analyses.stats.tidy import levels_of, listed
-from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
-from hmstore.ops import Codebook
+from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.store import Store
 
+#: With more values than this, the pairs are too many to read.
+MAX_VALUES = 6
+
 _ACCURACY = ["variable", "n", "groups", "accuracy", "ci_low", "ci_high", "permutations", "p"]
-_MEASURE = ["derivative", "measure", "units"]
 
 
 def compare(
@@ -38,202 +42,242 @@ def compare(
     seed: int = 0,
     min_coverage: float = MIN_COVERAGE,
 ) -> Comparison:
-    """Classify a two-valued column from motion types, and compare RMS between its values.
+    """Classify a column from motion types, and compare RMS between its values: each pair, of up to six.
 
-    Folds and tests respect `group`; with none or too few, there are only means. The stored `cluster` and
-    `rms` are used if there are any, unless a `signal` is named to compute both from. `extra` names stored
-    variables that join the histograms. `classifier` is any of scikit-learn's; the default is ridge.
+    Folds and tests respect `group`; with none or too few, there are only means. The stored `rms` and a
+    `cluster` that you applied are used, unless a `signal` is named to compute both from. `extra` names stored
+    variables that join the motion types. `classifier` is any of scikit-learn's; the default is ridge.
     """
     validation.check_permutations(permutations)
-    study = _ComparisonSteps(store, variable, signal, min_coverage, seed)
-    values, groups = study.rms(), None
-    try:
-        groups = study.groups(group)
-        study.classify(groups, listed(extra), classifier, permutations)
-    except NotEnoughDataError as error:
-        study.notes.insert(0, str(error))
-    return Comparison(
-        variable=variable,
-        names=study.names,
-        accuracy=study.accuracy,
-        rms=study.differences(values, groups),
-        clusters=study.clusters,
-        values=values,
-        codebook=study.codebook,
-        methods=" ".join(study.methods),
-        notes=list(dict.fromkeys(study.notes)),
-    )
+    movement = Movement(store.select(), signal, group, min_coverage, seed)
+    testing = Testing(classifier=classifier, permutations=permutations, seed=seed, tests=1)
+    return _ComparisonSteps(movement, variable, listed(extra), testing).run()
+
+
+def compare_columns(
+    store: Store,
+    variables: Sequence[str],
+    *,
+    group: str = "group",
+    signal: str | None = None,
+    extra: Sequence[str] = (),
+    classifier: Any = None,
+    permutations: int = 1000,
+    seed: int = 0,
+    min_coverage: float = MIN_COVERAGE,
+) -> tuple[list[Comparison], dict[str, NotEnoughDataError]]:
+    """`compare` for columns that nobody chose beforehand, and the reason for each that cannot be compared.
+
+    The movement is measured once. Every `p_holm` is corrected across the columns, and the findings are
+    called exploratory.
+    """
+    validation.check_permutations(permutations)
+    movement = Movement(store.select(), signal, group, min_coverage, seed)
+    testing = Testing(classifier=classifier, permutations=permutations, seed=seed, tests=len(variables))
+    results, skipped = [], {}
+    for variable in variables:
+        try:
+            results.append(_ComparisonSteps(movement, variable, listed(extra), testing).run())
+        except NotEnoughDataError as error:
+            skipped[variable] = error
+    for name in ("accuracy", "rms", "clusters"):
+        _correct_together([getattr(result, name) for result in results])
+    return [result.explored_among(len(results)) for result in results], skipped
 
 
 def two_valued_columns(store: Store, group: str) -> list[str]:
     """The catalog's columns that can be compared."""
-    own = store.people().drop(columns=[*schema.VARIABLES, group], errors="ignore")
-    return [str(name) for name, column in own.items() if column[column != ""].nunique() == 2]
+    return [str(name) for name, column in cohort.columns(store, group).items() if column.nunique() == 2]
+
+
+def _correct_together(tables: list[pd.DataFrame]) -> None:
+    """Give these tables, in place, a `p_holm` that is corrected over them all."""
+    tested = [table for table in tables if "p" in table and len(table)]
+    corrected = iter(holm([p for table in tested for p in table["p"]]))
+    for table in tested:
+        table["p_holm"] = list(itertools.islice(corrected, len(table)))
+        if "direction" in table:
+            table["direction"] = table["direction"].where(
+                table["p_holm"] < wording.LEVEL, wording.NOT_SIGNIFICANT
+            )
 
 
 class _ComparisonSteps:
-    """The steps of a comparison. Each adds its sentences to `methods`, and whom it left out to `notes`."""
+    """The steps of a comparison. Each records in `methods` what it did, and in `notes` what it could not."""
 
-    def __init__(
-        self, store: Store, variable: str, signal: str | None, min_coverage: float, seed: int
-    ) -> None:
-        self.store, self.variable, self.signal = store, variable, signal
-        self.min_coverage, self.seed = min_coverage, seed
-        self.labels, self.names, self.notes = _labels(store, variable)
+    def __init__(self, movement: Movement, variable: str, extra: list[str], testing: Testing) -> None:
+        self.movement, self.variable, self.extra = movement, variable, extra
+        self.labels, self.names = _labels(movement.store, variable)
         self.of_sessions = bool((self.labels.groupby("session").nunique() == 1).all())
-        outcome = self.labels.groupby("session").first() if self.of_sessions else self.labels
-        self.notes += source_confounds(store, outcome) + version_notes(store)
-        self.notes += superseded_notes(store, [signal] if signal else [])
-        self.methods = [f"People with data in under {min_coverage:.0%} of their frames were left out."]
-        self.accuracy, self.clusters = pd.DataFrame(columns=_ACCURACY), pd.DataFrame()
-        self.codebook: Codebook | None = None
+        self.testing = replace(testing, tests=testing.tests * math.comb(len(self.names), 2))
+        self.cohorts = {"RMS": self._labelled(movement.amplitudes.cohort)}
+        self.methods = [movement.amplitudes.methods]
+        self.notes, self.obstacles = list(movement.amplitudes.notes), list[str]()
+        self.checks: list[RecordingChecks] = []
+        self.cautions: list[str] = []
 
-    def groups(self, group: str) -> pd.Series:
-        groups = grouping.groups(self.store, group)
-        self._outcome(self._people(self.labels.index, groups))
-        return groups
+    def run(self) -> Comparison:
+        values, pairs = self._values(), self._pairs()
+        rms, classified = self._rms(values, pairs), self._classify(pairs)
+        accuracy, described = pd.DataFrame(columns=_ACCURACY), pd.DataFrame()
+        if classified:
+            accuracy, described = (self._joined(classified, name) for name in ("accuracy", "clusters"))
+            _correct_together([described])
+        if len(self.names) > 2:
+            _correct_together([accuracy])
+        main = self.cohorts["motion types" if classified else "RMS"]
+        people = {person for part in classified.values() for person in part.people} or set(main.people)
+        coverage = dict.fromkeys(one.methods() for one in self.cohorts.values())
+        cautions = list(dict.fromkeys([*self.cautions, *main.cautions()]))
+        left_out = [note for one in self.cohorts.values() for note in one.notes()]
+        return Comparison(
+            variable=self.variable,
+            names=tuple(self.names),
+            accuracy=accuracy,
+            rms=rms,
+            clusters=described,
+            values=values,
+            codebook=self.movement.types.codebook if classified else None,
+            signal=main.signal,
+            rms_signal=self.cohorts["RMS"].signal,
+            head_count=main.head_count(people),
+            can_pass=any(part.can_pass for part in classified.values()),
+            methods=" ".join(filter(None, [*coverage, *self.methods, self._checks_methods(accuracy, rms)])),
+            notes=list(dict.fromkeys([*self.obstacles, *cautions, *left_out, *self.notes])),
+            cautions=cautions,
+            left_out=cohort.left_out_of(self.cohorts),
+        )
 
-    def rms(self) -> pd.DataFrame:
+    def _labelled(self, everyone: Cohort) -> Cohort:
+        return everyone.without(
+            everyone.everyone.index.difference(self.labels.index), f"no `{self.variable}`"
+        )
+
+    def _values(self) -> pd.DataFrame:
         """Each usable person's RMS, in long form. `measure` names the angle and, for sessions, the role."""
-        rms, source = None, self._source("rms", "pose", "motion", "energy")
-        if self.signal is None and "rms" in self.store:
-            # The stored values are of whole sessions, which a selection of events refuses to give.
-            with contextlib.suppress(InputError):
-                rms = self.store["rms"]
-                self.notes += superseded_notes(self.store, ["rms"])
-        rms = self.store.compute(ops.rms, source) if rms is None else rms
-        covered, notes = usable(self.store, source, min_coverage=self.min_coverage)
-        self.notes += notes
-        axes = ""
-        if ops.axes_of(rms):
-            axes = ", about the head's own axes"
-        elif schema.kind_of(self.store[source]) is schema.Kind.ROTATION:
-            axes = ", as Euler angles, which depend on where the camera stood"
-        self.methods.append(
-            f"Each person's RMS displacement, velocity and acceleration came from `{source}`{axes}."
-        )
-        values = rms.where(covered).transpose("derivative", "spouse", ...).to_series()
-        rows = values.dropna().reset_index(name="rms")
-        rows = rows.join(self.labels.rename("value"), on=list(schema.PERSON), how="inner")
+        amplitudes = self.movement.amplitudes
+        rows = amplitudes.values.join(self.labels.rename("value"), on=list(schema.PERSON), how="inner")
         if rows.empty:
-            raise NotEnoughDataError(
-                f"Nobody with a value of `{self.variable}` has enough `{source}` to compare."
+            raise CannotRunError(
+                f"Nobody with a value of `{self.variable}` has enough `{amplitudes.cohort.signal}`. "
+                f"{features.why_few(self.cohorts['RMS'])}"
             )
-        apart = [dim for dim in rms.dims if dim not in (*schema.PERSON, "derivative")]
         if self.of_sessions:
-            apart.insert(0, "spouse")
-        rows["measure"] = [", ".join(labels) or source for labels in rows[apart].to_numpy(str)]
-        units = dict(zip(schema.LABELS["derivative"], rms.attrs.get("units", "").split(", "), strict=False))
-        rows["units"] = rows["derivative"].map(lambda derivative: units.get(derivative, ""))
-        return rows[[*schema.PERSON, "value", *_MEASURE, "rms"]].reset_index(drop=True)
+            rows["measure"] = (rows["spouse"] + ", " + rows["measure"]).str.removesuffix(", ")
+        rows["measure"] = rows["measure"].replace("", amplitudes.cohort.signal)
+        return rows[[*schema.PERSON, "value", *MEASURE, "rms"]].reset_index(drop=True)
 
-    def differences(self, values: pd.DataFrame, groups: pd.Series | None) -> pd.DataFrame:
-        means = values.pivot_table("rms", _MEASURE, "value", sort=False).reindex(columns=self.names)
-        table = means.add_prefix("mean_").rename_axis(columns=None).reset_index()
-        if groups is None:
-            return table
-        self.methods.append(
-            "RMS was compared by least squares with a random intercept per group, a cluster-robust test "
-            "(CR2) and Holm's correction."
-        )
-        tests = association(
-            values.assign(group=values["session"].map(groups)), "rms", variable="value", by=_MEASURE
-        )
-        tests = tests[
-            [*_MEASURE, "contrast", "n", "groups", "estimate", "ci_low", "ci_high", "effect_size", "p"]
-        ]
-        return table.merge(tests.assign(p_holm=holm(tests["p"])), on=_MEASURE)
-
-    def classify(self, groups: pd.Series, extra: list[str], classifier: Any, permutations: int) -> None:
-        shares = self._shares()
-        people = self._people(shares.index, groups)
-        outcome, units = self._outcome(people)
-        further = features.extras(self.store, extra).loc[people.index]
-        self.notes += superseded_notes(self.store, extra)
-        if self.of_sessions:
-            shares, further = (part.unstack("spouse") for part in (shares.loc[people.index], further))
-        shares, folds = shares.loc[units], len(outcome.edges) - 1
-        validation.check_classifier(classifier, 1, folds, permutations)
-        vectors = np.hstack([shares, further.reindex(units)]).astype(float)
-        found = validation.validate(
-            [vectors], outcome, permutations=permutations, seed=self.seed, classifier=classifier
-        )
-        estimate = [found.score, found.low, found.high, found.permutations, found.p]
-        self.accuracy = pd.DataFrame([[self.variable, len(units), folds, *estimate]], columns=_ACCURACY)
-        self.clusters = cluster_tests(shares, outcome, self.names, seed=self.seed).drop(
-            columns=["F", "p_paper"]
-        )
-        joined = "".join(f", and `{name}`" for name in extra)
-        test = ""
-        if permutations:
-            test = f", and its p from {found.permutations:,} permutations that respected groups"
-        self.methods.append(
-            f"Each {'session' if self.of_sessions else 'person'}'s `{self.variable}` was predicted by "
-            f"{validation.describe(classifier)} from the standardised proportions of "
-            f"{shares.columns.unique('cluster').size} motion types, found by k-means without labels{joined}. "
-            f"Balanced accuracy came from leaving out each of {folds} groups in turn{test}."
-        )
-
-    def _shares(self) -> pd.DataFrame:
-        """The histogram of each person who is tracked well enough."""
-        store, source = self.store, self._source("cluster", "motion", "pose", "energy")
-        if self.signal is None and "cluster" in store:
-            self.codebook = Codebook(store.model("cluster")) if "cluster" in store.models else None
-            size = store["cluster"].attrs.get("clusters") or int(store["cluster"].max()) + 1
-            counts = store.compute(ops.histogram, "cluster", clusters=size)
-            self.notes += superseded_notes(store, ["cluster"])
-        else:
-            windowed = features.Windowed(source)
-            self.codebook = ops.fit_codebook(windowed.sample(store), seed=self.seed)
-            counts = windowed.counts(store, {"own": self.codebook}).isel(codebook=0, drop=True)
-        people, notes = features.tracked(store, source, features.windows_in(counts), self.min_coverage)
-        self.notes += notes
-        return features.table(features.shares(counts), schema.PERSON).loc[people]
-
-    def _source(self, derived: str, *usual: str) -> str:
-        """The signal that was asked for, or that a stored variable came from, or else the first usual one."""
-        inputs, name = self.store.provenance().set_index("variable")["inputs"], derived
-        while name in inputs:
-            name = inputs[name][0]
-        found = [each for each in (name, *usual) if each in self.store and "frame" in self.store[each].dims]
-        if not (self.signal or found):
-            raise NotEnoughDataError(
-                f"The store has none of {', '.join(usual)}. Name a variable with signal=."
-            )
-        return self.signal or found[0]
-
-    def _people(self, index: pd.Index, groups: pd.Series) -> pd.DataFrame:
-        labels = self.labels[self.labels.index.isin(index)]
-        sides = np.where(labels == self.names[1], 1.0, -1.0)
-        return pd.DataFrame(
-            {"side": sides, "group": groups[labels.index.get_level_values("session")].values}, labels.index
-        )
-
-    def _outcome(self, people: pd.DataFrame) -> tuple[Outcome, pd.Index]:
-        outcome, units = of_people(people, by_session=self.of_sessions)
+    def _pairs(self) -> list[Pair]:
+        """The pairs of values that occur in enough groups for a test."""
         try:
-            outcome.check(self.names)
+            groups = self.cohorts["RMS"].groups()
+        except CannotRunError as error:
+            self.obstacles.append(error.reason)
+            return []
+        pairs = []
+        for names in itertools.combinations(self.names, 2):
+            pair = Pair(names, self.labels[self.labels.isin(names)], groups, self.of_sessions)
+            try:
+                pair.outcome(pair.labels.index)
+                pairs.append(pair)
+            except NotEnoughDataError as error:
+                self.obstacles.append(str(error))
+        return pairs
+
+    def _checked(self, part: str, pair: Pair) -> RecordingChecks:
+        labels = pair.labels
+        if len(self.names) > 2:
+            labels = labels.rename(f"{self.variable} ({pair.names[0]} or {pair.names[1]})")
+        self.checks.append(check_recording(self.cohorts[part], labels))
+        self.cautions += self.checks[-1].notes
+        return self.checks[-1]
+
+    def _rms(self, values: pd.DataFrame, pairs: list[Pair]) -> pd.DataFrame:
+        by_value = {name: values["rms"].where(values["value"] == name) for name in self.names}
+        measures = pd.DataFrame(by_value).groupby([values[key] for key in MEASURE], sort=False)
+        table = measures.mean().add_prefix("mean_").join(measures.count().add_prefix("n_")).reset_index()
+        tests = [
+            pair.differences(values, self._checked("RMS", pair))
+            for pair in pairs
+            if values["value"].isin(pair.names).any()
+        ]
+        if not tests:
+            self.checks.append(check_recording(self.cohorts["RMS"], self.labels))
+            self.cautions += unadjusted_notes(self.checks[-1])
+            return table
+        table = table.merge(stacked(tests), on=MEASURE)
+        table.insert(list(table).index("p") + 1, "p_holm", holm(table["p"]))
+        if table["p"].notna().any():
+            self.methods.append(
+                "These were compared by least squares with a random intercept per group, a cluster-robust "
+                "test (CR2) and Holm's correction."
+            )
+        return table
+
+    def _classify(self, pairs: list[Pair]) -> dict[str, Classified]:
+        """By the name of each contrast that could be classified."""
+        if not pairs:
+            return {}
+        try:
+            types = self.movement.types
         except NotEnoughDataError as error:
-            raise NotEnoughDataError(f"Too few groups to test `{self.variable}`: {error}.") from None
-        return outcome, units
+            self.obstacles.append(str(error))
+            return {}
+        own = self.cohorts["motion types"] = self._labelled(types.cohort)
+        extras, found = features.extras(self.movement.store, self.extra), {}
+        for pair in pairs:
+            try:
+                if not pair.labels.index.isin(own.people).any():
+                    raise NotEnoughDataError("Nobody has enough movement to find motion types in.")
+                pair.outcome(own.people)
+            except NotEnoughDataError as error:
+                self.obstacles.append(f"{error} {features.why_few(own)}")
+                continue
+            classified = pair.classify(types, extras, self._checked("motion types", pair), self.testing)
+            found[f"{pair.names[1]} - {pair.names[0]}"] = classified
+        if found:
+            used = [person for part in found.values() for person in part.people]
+            tested = self.labels.index[self.labels.isin([name for pair in pairs for name in pair.names])]
+            self.cohorts["motion types"] = own.without(tested.difference(used), "no partner to compare with")
+            self.notes += types.notes + superseded_notes(self.movement.store, self.extra)
+            self.methods += [types.methods, self._classifier_methods()]
+        return found
+
+    def _joined(self, classified: dict[str, Classified], name: str) -> pd.DataFrame:
+        table = stacked(getattr(part, name).assign(contrast=key) for key, part in classified.items())
+        contrast = table.pop("contrast")
+        if len(self.names) > 2:
+            table.insert(0, "contrast", contrast)
+        return table
+
+    def _classifier_methods(self) -> str:
+        joined = "".join(f" and `{name}`" for name in self.extra)
+        pairs = ", one pair of values at a time," if len(self.names) > 2 else ""
+        sentences = [
+            f"Each {'session' if self.of_sessions else 'person'}'s `{self.variable}` was predicted{pairs} by "
+            f"{classifiers.describe(self.testing.classifier, evidence.ALPHA)} from the standardised "
+            f"shares{joined}. Balanced accuracy came from leaving out each group in turn."
+        ]
+        if self.testing.permutations:
+            sentences.append(evidence.methods(self.testing.permutations))
+            sentences += ["Holm's correction ran over the pairs."] if pairs else []
+        return " ".join([*sentences, clusters.METHODS])
+
+    def _checks_methods(self, *tables: pd.DataFrame) -> str:
+        named = {name: None for table in tables for name in table.get("adjusted_for", []) if name}
+        adjusted = f" Where they went with it, the tests held fixed {'; '.join(named)}." if named else ""
+        return checks.methods(self.checks) + adjusted
 
 
-def _labels(store: Store, variable: str) -> tuple[pd.Series, tuple[Any, Any], list[str]]:
-    """Each person's value, the two values, and a note on who has none."""
-    people = store.people().sort_index().assign(spouse=lambda rows: rows.index.get_level_values("spouse"))
-    if variable not in people:
-        raise UnknownNameError(f"There is no column `{variable}`. Choose from {', '.join(people.columns)}.")
-    labels = people[variable][people[variable].notna() & ~people[variable].isin([""])]
+def _labels(store: Store, variable: str) -> tuple[pd.Series, list[Any]]:
+    """The value of each person who has one, and the values in order."""
+    labels = cohort.outcome(store, variable).dropna().sort_index().rename(variable)
     names = levels_of(labels)
     if len(names) < 2:
-        raise NotEnoughDataError(
-            f"`{variable}` has fewer than two values here, so there is nothing to compare."
-        )
-    if len(names) > 2:
+        raise CannotRunError(f"`{variable}` has fewer than two values here, so there is nothing to compare.")
+    if len(names) > MAX_VALUES:
         raise InputError(
-            f"`{variable}` has {len(names)} values. Choose two, as in store.select({variable}={names[:2]})."
+            f"`{variable}` has {len(names)} values. Choose two, or up to {MAX_VALUES}, as in "
+            f"store.select({variable}={names[:2]}). For a scale, use hm.analyses.association."
         )
-    notes = []
-    if lacking := len(people) - len(labels):
-        notes.append(f"Left out {lacking} of {len(people)} people, who have no `{variable}`.")
-    return labels, (names[0], names[1]), notes
+    return labels, names

@@ -9,14 +9,15 @@ import pandas as pd
 import xarray as xr
 from scipy import special
 
-from hmstore.analyses.couples.design import Design
-from hmstore.analyses.couples.scorer import Scorer, vectors
-from hmstore.analyses.couples.splits import SIDES, Split
+from hmstore.analyses.couples.question import Question
+from hmstore.analyses.couples.scorer import Scorer, named
+from hmstore.analyses.couples.splits import SIDES
 from hmstore.analyses.prediction import features, validation
-from hmstore.analyses.prediction.clusters import cluster_tests
+from hmstore.analyses.prediction.clusters import cluster_tests, described_k
 from hmstore.analyses.prediction.features import Windowed
 from hmstore.analyses.prediction.outcome import Outcome
 from hmstore.analyses.prediction.validation import Validation
+from hmstore.analyses.prediction.vectors import Vectors, unpadded
 from hmstore.ops import Codebook
 from hmstore.schema import Array
 
@@ -32,93 +33,121 @@ class Findings:
     scorers: dict[str, Scorer]
     #: Its accuracy in each permutation.
     null: Array
+    #: Its part of the answer's features. The paper's protocol has none.
+    shares: Vectors | None
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """The classification or the regression: its validation, its table's row, its K and its model."""
+
+    found: Validation
+    row: pd.DataFrame
+    k: int
+    scorer: Scorer
 
 
 @dataclass(frozen=True)
 class Cell:
-    design: Design
+    question: Question
     windowed: Windowed
-    split: Split
     codebook: Codebook
-    #: This spouse's histograms for every K, and further features, for the split's sessions in its order.
-    counts: xr.DataArray
-    extra: pd.DataFrame
+    #: This spouse's "counts" and "shares" along `kind`, for every K and the split's sessions in its order.
+    histograms: xr.DataArray
     #: The number of cells that Holm's correction runs over.
     tests: int
-    #: The trackers and file formats of the split's sessions.
-    sources: list[str]
 
     def examine(self) -> Findings:
-        split, design, extreme = self.split, self.design, self.split.sessions["side"].to_numpy() != 0
-        classes, scores = split.classes(), split.scores()
-        paper = self._by_the_paper(extreme)
-        found = paper if design.paper else self._validate(classes, extreme)
-        regressed = self._validate(scores, slice(None))
-        shares = features.table(features.shares(self._at(design.ks[found.choice])))[extreme]
+        split, design, paper = self.question.split, self.question.design, self._by_the_paper()
+        paper_row = self.question.row(paper, None, "accuracy", k=design.ks[paper.choice])
+        if design.paper:
+            shares, classes = None, self._one_k(paper, classify=True)
+            scores = self._one_k(self._nested_regression(), classify=False)
+        else:
+            table = unpadded(features.table(self.histograms.sel(kind="shares")))
+            shares, columns = Vectors.of_shares(table), named(table, self.question.extra)
+            classes, scores = (self._every_k(shares, columns, classify=kind) for kind in (True, False))
         held_out = {
-            "evidence": pd.Series(found.predictions, split.extremes.index),
-            "predicted": regressed.predictions,
+            "evidence": pd.Series(classes.found.predictions, split.extremes.index),
+            "predicted": scores.found.predictions,
         }
-        square = float(np.mean((regressed.predictions - scores.values) ** 2))
         tables = {
-            "accuracy": self._row(found, "accuracy"),
-            "paper": self._row(paper, "accuracy"),
-            "regression": self._row(regressed, "r").assign(
-                rmse=square**0.5, r2=1 - square / scores.values.var()
-            ),
-            "clusters": cluster_tests(shares, classes, SIDES, seed=design.seed, paper=design.paper),
+            "accuracy": classes.row,
+            "paper": paper_row,
+            "regression": scores.row,
+            "clusters": self._clusters(classes.k),
             "predictions": split.sessions.assign(**held_out).reset_index(),
         }
-        scorers = {
-            "class": self._scorer(found, classes, extreme),
-            "score": self._scorer(regressed, scores, slice(None)),
-        }
-        key = [self.codebook.model, self.windowed.feature, split.spouse, split.code]
-        return Findings(dict(zip(KEYS, key, strict=True)), tables, scorers, found.null)
-
-    def _at(self, k: int) -> xr.DataArray:
-        return self.counts.sel(k=k, drop=True).isel(cluster=slice(k))
-
-    def _candidates(self, rows: Array | slice, *, raw: bool) -> list[Array]:
-        """What `vectors` gives for each K, without its labels."""
-        histograms = self.counts if raw else features.shares(self.counts)
-        values = histograms.transpose("k", "session", ..., "cluster").values[:, rows]
-        extra = self.extra.to_numpy(float)[rows]
-        return [
-            np.hstack([at[..., :k].reshape(len(at), -1), extra])
-            for at, k in zip(values, self.design.ks, strict=True)
-        ]
-
-    def _validate(self, outcome: Outcome, rows: Array | slice) -> Validation:
-        design = self.design
-        return validation.validate(
-            self._candidates(rows, raw=design.paper),
-            outcome,
-            permutations=design.permutations,
-            tests=self.tests,
-            seed=design.seed,
-            classifier=design.classifier if outcome.classify else None,
+        key = dict(
+            zip(KEYS, [self.codebook.model, self.windowed.feature, split.spouse, split.code], strict=True)
+        )
+        return Findings(
+            key, tables, {"class": classes.scorer, "score": scores.scorer}, classes.found.null, shares
         )
 
-    def _by_the_paper(self, rows: Array) -> Validation:
-        """Session folds, raw counts and a binomial test."""
-        n = len(self.split.extremes)
-        outcome = Outcome(self.split.classes().values, np.arange(n))
-        candidates = self._candidates(rows, raw=True)
-        found = validation.validate(candidates, outcome, permutations=0, classifier=self.design.classifier)
+    def _every_k(self, shares: Vectors, columns: pd.DataFrame, *, classify: bool) -> _Fit:
+        question, k = self.question, described_k(self.question.design.ks)
+        found, raw = question.weigh(shares, self.tests, classify=classify)
+        scorer = self._scorer(columns, question.with_extra(shares), self.codebook, classify=classify)
+        return _Fit(found, question.row(found, raw, "accuracy" if classify else "r", k=k), k, scorer)
+
+    def _one_k(self, found: Validation, *, classify: bool) -> _Fit:
+        k = self.question.design.ks[found.choice]
+        columns = named(features.table(self._counts(k)), self.question.extra)
+        scorer = self._scorer(
+            columns, Vectors.plain(columns.to_numpy()), self.codebook.at(k), classify=classify
+        )
+        return _Fit(found, self.question.row(found, None, "accuracy" if classify else "r", k=k), k, scorer)
+
+    def _counts(self, k: int) -> xr.DataArray:
+        return features.at_k(self.histograms.sel(kind="counts", drop=True), k)
+
+    def _clusters(self, k: int) -> pd.DataFrame:
+        question, counts = self.question, self._counts(k)[self.question.split.extreme]
+        return cluster_tests(
+            features.table(features.proportions(counts)),
+            question.split.classes(),
+            SIDES,
+            seed=question.design.seed,
+            covariates=question.covariates(classify=True),
+            counts=features.table(counts) if question.design.paper else None,
+        )
+
+    def _candidates(self, rows: Array) -> list[Array]:
+        """The counts at each K, beside any further features."""
+        values = self.histograms.sel(kind="counts").transpose("k", "session", ..., "cluster").values[:, rows]
+        extra = self.question.extra.to_numpy(float)[rows]
+        return [
+            np.hstack([at[..., :k].reshape(len(at), -1), extra])
+            for at, k in zip(values, self.question.design.ks, strict=True)
+        ]
+
+    def _by_the_paper(self) -> Validation:
+        """Session folds, raw counts, a nested choice of K and a binomial test."""
+        split, classifier = self.question.split, self.question.design.classifier
+        n = len(split.extremes)
+        outcome = Outcome(split.classes().values, np.arange(n))
+        found = validation.validate(
+            self._candidates(split.extreme), outcome, permutations=0, classifier=classifier
+        )
         low, high = validation.wilson(found.score, n)
         p = float(special.bdtrc(round(found.score * n) - 1, n, 0.5))
         return dataclasses.replace(found, low=low, high=high, p=p)
 
-    def _row(self, found: Validation, score: str) -> pd.DataFrame:
-        row = {"n": len(found.predictions), score: found.score, "ci_low": found.low, "ci_high": found.high}
-        row |= {"k": self.design.ks[found.choice], "permutations": found.permutations, "p": found.p}
-        return pd.DataFrame([row])
+    def _nested_regression(self) -> Validation:
+        design, candidates = self.question.design, self._candidates(self.question.rows(classify=False))
+        scores = self.question.split.scores()
+        return validation.validate(
+            candidates, scores, permutations=design.permutations, tests=self.tests, seed=design.seed
+        )
 
-    def _scorer(self, found: Validation, outcome: Outcome, rows: Array | slice) -> Scorer:
-        design, k = self.design, self.design.ks[found.choice]
-        about = {"spouse": self.split.spouse, "code": self.split.code, "protocol": design.protocol}
+    def _scorer(
+        self, columns: pd.DataFrame, vectors: Vectors, codebook: Codebook, *, classify: bool
+    ) -> Scorer:
+        question, split, design = self.question, self.question.split, self.question.design
+        about = {"spouse": split.spouse, "code": split.code, "protocol": design.protocol}
         about |= dataclasses.asdict(self.windowed) | {"extra": json.dumps(design.extra)}
-        about |= {"own_axes": json.dumps(design.own_axes), "sources": json.dumps(self.sources)}
-        training = vectors(self._at(k), self.extra, raw=design.paper)[rows]
-        return Scorer.fit(training, outcome, self.codebook.at(k), **about)
+        about |= {"own_axes": json.dumps(design.own_axes), "sources": json.dumps(question.sources)}
+        about["confounded_with"] = question.checks.adjusted_for
+        rows, outcome = question.rows(classify=classify), split.classes() if classify else split.scores()
+        return Scorer.fit(columns[rows], vectors.take(rows), outcome, codebook, **about)

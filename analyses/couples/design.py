@@ -6,20 +6,15 @@ from typing import Any
 
 import hmstore
 from hmstore import phrases
-from hmstore.analyses.prediction import clusters, validation
-from hmstore.analyses.prediction.features import MIN_WINDOWS, Windowed
+from hmstore.analyses.prediction import classifiers, clusters, evidence, ridge
+from hmstore.analyses.prediction.features import SHARES, Windowed, listed_ks
 from hmstore.analyses.stats.tidy import listed
 from hmstore.errors import InputError, UnknownNameError
-from hmstore.ops.codebook import MAX_WINDOWS
 
-_FEATURES = {
-    "spectrum": "the log power at multiples of 30/128 Hz up to 3.5 Hz",
-    "lsf": "the line spectral frequencies of a 10th-order linear predictor at 30 Hz",
-}
-_MODELS = {
-    "M1": "M1 (one codebook for all axes joined)",
-    "M2": "M2 (a codebook per axis)",
-    "M3": "M3 (a codebook per axis and spouse)",
+MODELS = {
+    "M1": "one codebook for all axes joined",
+    "M2": "a codebook per axis",
+    "M3": "a codebook per axis and spouse",
 }
 
 
@@ -36,86 +31,105 @@ class Design:
     protocol: str
     classifier: Any
     permutations: int
-    min_coverage: float
     seed: int
 
     @property
     def paper(self) -> bool:
         return self.protocol == "paper"
 
-    def methods(self, sessions: int, groups: int, *, thinned: bool, rotation: bool) -> str:
-        """The methods paragraph, for so many sessions in so many groups."""
-        sample = f"{sessions} sessions" + ("" if groups == sessions else f" of {groups} groups")
-        opening = (
-            f"We analysed {sample} with hmstore {hmstore.__version__}, following Xiao, Georgiou, Baucom and "
-            "Narayanan's power-spectral analysis of head motion."
-        )
-        tests = self._paper_tests() if self.paper else self._tests()
-        return " ".join(
-            [opening, self._features(rotation), self._codebooks(thinned), self._classifier(), tests]
-        )
+    def methods(self, ran: "Record") -> str:
+        """The methods paragraph, from the record of what ran."""
+        sentences = [
+            f"We analysed {ran.head_count} with hmstore {hmstore.__version__}, following Xiao, Georgiou, "
+            "Baucom and Narayanan's power-spectral analysis of head motion.",
+            ran.coverage,
+            self.windowed[0].methods([each.feature for each in self.windowed], rotation=ran.rotation),
+            self._codebooks(ran),
+            self._classifier(),
+            self._paper_tests(ran) if self.paper else self._tests(ran),
+            ran.checks,
+        ]
+        if ran.adjusted:
+            sentences.append(f"These were held fixed in each fold and test: {'; '.join(ran.adjusted)}.")
+        return " ".join(filter(None, sentences))
 
-    def _features(self, rotation: bool) -> str:
-        first = self.windowed[0]
-        filled = f", after gaps of up to {first.max_gap:g} s were bridged linearly" if first.max_gap else ""
-        described = " and by ".join(_FEATURES[each.feature] for each in self.windowed)
-        axes = ", taken about the head's own axes," if rotation else ""
+    def _codebooks(self, ran: "Record") -> str:
+        runs = "best of five runs" if self.paper else "one run each"
         return (
-            f"Each axis of `{first.signal}`{axes} was cut into windows of {first.window:g} s every "
-            f"{first.step:g} s, described by {described}. Windows with a missing frame were "
-            f"dropped{filled}, as were people with data in under {self.min_coverage:.0%} of their frames "
-            f"or with fewer than {MIN_WINDOWS} windows."
-        )
-
-    def _codebooks(self, thinned: bool) -> str:
-        ks = self.ks
-        sweep = (
-            f"{ks[0]} to {ks[-1]}" if len(ks) > 2 and ks[-1] - ks[0] < len(ks) else ", ".join(map(str, ks))
-        )
-        subset = f", thinned evenly from a corpus of over {MAX_WINDOWS:,}" if thinned else ""
-        return (
-            f"For each spouse and code ({', '.join(self.codes)}), sessions were split by the raters' mean "
+            f"For each spouse and code ({', '.join(ran.codes)}), sessions were split by the raters' mean "
             "score into the bottom quarter, the middle and the top quarter, keeping equal scores together. "
-            f"Codebooks were fitted by k-means (K = {sweep}; best of five runs; seed {self.seed}) to the "
-            f"standardised windows of the middle sessions{subset}, as "
-            f"{phrases.joined(_MODELS[name] for name in self.models)}."
+            f"Codebooks were fitted by k-means (K = {listed_ks(self.ks)}; {runs}; seed {self.seed}) to "
+            f"{'an even sample of ' if ran.thinned else ''}the standardised windows of the middle sessions"
+            f"{' (or of all, where ties left no middle)' if ran.no_middle else ''}, as "
+            f"{phrases.joined(f'{name} ({MODELS[name]})' for name in self.models)}."
         )
 
     def _classifier(self) -> str:
         joined = f", joined by {' and '.join(f'`{name}`' for name in self.extra)}" if self.extra else ""
         unit = "session" if self.paper or self.group == "session" else self.group
-        inner = ", with an inner level of the same kind that chose K" if len(self.ks) > 1 else ""
-        return (
-            f"Top was told from bottom by {validation.describe(self.classifier)} on the standardised "
-            f"{'counts' if self.paper else 'proportions'} of each person's cluster labels{joined}. Balanced "
-            f"accuracy was estimated by leaving out one {unit} at a time{inner}. The score itself was "
+        chosen = ", with an inner level of the same kind that chose K" if self.paper and self.ks[1:] else ""
+        model = classifiers.describe(self.classifier, ridge.ALPHA if self.paper else evidence.ALPHA)
+        features = "counts of each person's cluster labels" if self.paper else "shares"
+        validated = (
+            f"Top was told from bottom by {model} on the standardised {features}{joined}. Balanced "
+            f"accuracy was estimated by leaving out one {unit} at a time{chosen}. The score itself was "
             "predicted in all sessions by ridge regression with the same folds."
         )
+        if self.paper:
+            return validated
+        several = len(self.models) * len(self.windowed) > 1
+        pooled = " The answer for a spouse and code was that regression on all models and features together."
+        return f"{SHARES} {validated}{pooled if several else ''}"
 
-    def _tests(self) -> str:
-        if not self.permutations:
-            significance = "Accuracies were not tested."
-        else:
-            significance = (
-                f"P-values came from {self.permutations:,} permutations of the labels through the whole "
-                "validation, exchanging them among groups of equal size and shuffling them within each. "
-                "Holm's correction ran over each table"
+    def _tests(self, ran: "Record") -> str:
+        sentences = ["Accuracies and regressions were not tested."]
+        if self.permutations:
+            sentences = [evidence.methods(self.permutations), self._correction(ran)]
+        sentences.append(
+            f"Clusters were described at K = {clusters.described_k(self.ks)}. {clusters.METHODS}"
+        )
+        if ran.compared:
+            sentences.append(
+                f"Mean accuracies were compared between {phrases.joined(ran.compared)} by t-tests with a "
+                "variance that was clustered by group and scaled up for the folds' overlap."
             )
-            refined = ", with more permutations where a cell could survive it."
-            significance += refined if self.classifier is None else "."
+        return " ".join(filter(None, sentences))
+
+    def _correction(self, ran: "Record") -> str:
+        families = [f"the {ran.answers} answers"] if ran.answers > 1 else []
+        families += [f"the {ran.cells} {name}" for name in ("accuracies", "regressions") if ran.cells > 1]
+        return f"Holm's correction ran separately over {phrases.joined(families)}." if families else ""
+
+    def _paper_tests(self, ran: "Record") -> str:
+        tests = ["accuracies were tested by a binomial test", "clusters' counts by a one-way ANOVA"]
+        if ran.compared:
+            tests.append(f"differences between {phrases.joined(ran.compared)} by paired t-tests over cells")
+        permuted = f" Regressions were tested by at least {self.permutations:,} permutations of the scores."
         return (
-            f"{significance} Each cluster's share was compared between top and bottom by a one-way ANOVA, "
-            f"with p from {clusters.PERMUTATIONS:,} permutations that respected groups. Models, features and "
-            "spouses were compared by t-tests with a variance that was clustered by group and scaled up for "
-            "the folds' overlap."
+            f"As in the paper, {phrases.joined(tests)}, with no correction. These treat a couple's sessions "
+            f"as independent, and overstate both accuracy and significance."
+            f"{permuted if self.permutations else ''}"
         )
 
-    def _paper_tests(self) -> str:
-        return (
-            "As in the paper, accuracies were tested by a binomial test, clusters by a one-way ANOVA, and "
-            "models, features and spouses by paired t-tests over cells. These treat a couple's sessions as "
-            "independent, and overstate both accuracy and significance."
-        )
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """What a study did, where that depends on the data."""
+
+    head_count: str
+    #: The sentences on coverage and on the checks of the recording.
+    coverage: str
+    checks: str
+    #: As in "frame rate, for the wife's Blame".
+    adjusted: list[str]
+    codes: list[str]
+    answers: int
+    cells: int
+    #: Which of "models", "features" and "spouses" were tested against each other.
+    compared: list[str]
+    rotation: bool
+    thinned: bool
+    no_middle: bool
 
 
 def chosen(kind: str, wanted: Sequence[str] | None, known: Sequence[str]) -> list[str]:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from hmstore.analyses import style
-from hmstore.analyses.prediction.validation import LEVEL
 from hmstore.analyses.style import Axes
+from hmstore.analyses.wording import LEVEL
 
 
 def plot_accuracy(

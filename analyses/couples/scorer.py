@@ -10,11 +10,12 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import phrases, schema
-from hmstore.analyses.confounds import recording_facts, session_sources, superseded_notes, version_notes
-from hmstore.analyses.coverage import MIN_COVERAGE
-from hmstore.analyses.prediction import features, ridge
+from hmstore.analyses.cohort import MIN_COVERAGE, Cohort
+from hmstore.analyses.prediction import evidence, features, ridge
 from hmstore.analyses.prediction.features import Windowed
 from hmstore.analyses.prediction.outcome import Outcome
+from hmstore.analyses.prediction.vectors import Vectors
+from hmstore.analyses.sources import recording_facts, session_sources, superseded_notes, version_notes
 from hmstore.errors import InputError
 from hmstore.ops import Codebook, axes_of
 from hmstore.store import Store
@@ -29,16 +30,20 @@ class Scorer:
         self.dataset = dataset.compute()
 
     @classmethod
-    def fit(cls, vectors: pd.DataFrame, outcome: Outcome, codebook: Codebook, **about: Any) -> Self:
-        """From the feature vectors of some sessions. `about` says how they were made, and of whom."""
-        scores, centre, scale = ridge.standardise(vectors.to_numpy())
-        weights, offset = ridge.fit(scores, outcome.values, classify=outcome.classify)
-        dataset = codebook.dataset.drop_vars("trained_on").assign(
-            weights=("column", weights / scale), means=("column", centre), offset=offset
-        )
-        sessions = sorted({*codebook.dataset["trained_on"].values.tolist(), *vectors.index})
-        dataset = dataset.assign_coords(column=list(vectors.columns), trained_on=sessions)
-        return cls(dataset.assign_attrs(about, target="class" if outcome.classify else "score"))
+    def fit(
+        cls, training: pd.DataFrame, vectors: Vectors, outcome: Outcome, codebook: Codebook, **about: Any
+    ) -> Self:
+        """From some sessions' named features, and the same as `vectors`. `about` says how they were made."""
+        scores, centre, scale = vectors.standardised()
+        alpha = evidence.ALPHA if _every_k(codebook) else ridge.ALPHA
+        weights, offset = ridge.fit(scores, outcome.values, classify=outcome.classify, alpha=alpha)
+        book = codebook.dataset
+        fitted = {"weights": ("column", weights / scale), "means": ("column", centre), "offset": offset}
+        sessions = sorted({*book["trained_on"].values.tolist(), *training.index})
+        coords = {name: book[name].variable for name in book.coords}
+        coords |= {"column": list(training.columns), "trained_on": sessions}
+        attrs = book.attrs | about | {"target": "class" if outcome.classify else "score"}
+        return cls(xr.Dataset({name: book[name].variable for name in book} | fitted, coords, attrs))
 
     def __repr__(self) -> str:
         return "Scorer({target} on {code} of {spouse}, {model}, {feature})".format(**self.dataset.attrs)
@@ -57,26 +62,40 @@ class Scorer:
         self._check_extra(store)
         person = store.select(spouse=spouse)
         superseded = superseded_notes(store, [about["signal"], *json.loads(about["extra"])])
-        for note in [*version_notes(person), *self._other_sources(person), *superseded]:
+        for note in [*version_notes(person), *self._other_sources(person), *superseded, *self._confounds()]:
             warnings.warn(note, stacklevel=2)
-        settings = {field.name: about[field.name] for field in dataclasses.fields(Windowed)}
-        # The codebook, and not the study's protocol, tells which angles the model has learnt.
-        settings["protocol"] = "default" if axes_of(self.dataset) else "paper"
-        windowed = Windowed(**settings)
-        codebook = Codebook(self.dataset)
-        if "spouse" in codebook.dataset.dims:
-            codebook = Codebook(codebook.dataset.sel(spouse=about["spouse"], drop=True))
-        counts = windowed.counts(person, {"own": codebook}).isel(codebook=0, drop=True)
-        counts = counts.reindex(session=store.sessions, spouse=store.spouses, fill_value=0)
-        people = features.tracked(store, windowed.signal, features.windows_in(counts), min_coverage)[0]
         extra = features.extras(store, json.loads(about["extra"])).xs(spouse, level="spouse")
-        values = self._weigh(vectors(counts.sel(spouse=spouse), extra, raw=about["protocol"] == "paper"))
-        values = values.where([(session, spouse) in people for session in values.index])
+        values = self._weigh(named(self._histograms(person, min_coverage), extra)).reindex(store.sessions)
+        values = values.rename_axis("session")
         rows = pd.DataFrame({"spouse": spouse, "code": about["code"], "score": values})
         if about["target"] == "class":
             rows["class"] = (values > ridge.ZERO).map({True: "top", False: "bottom"}).where(values.notna())
             rows = rows.rename(columns={"score": "evidence"})
         return rows.assign(trained_on=rows.index.isin(self.dataset["trained_on"].values)).reset_index()
+
+    def _histograms(self, person: Store, min_coverage: float) -> pd.DataFrame:
+        """What the model was fitted on, for the sessions in which one role is tracked well enough."""
+        about, codebook = self.dataset.attrs, Codebook(self.dataset)
+        settings = {field.name: about[field.name] for field in dataclasses.fields(Windowed)}
+        # The codebook, and not the study's protocol, tells which angles the model has learnt.
+        settings["protocol"] = "default" if axes_of(self.dataset) else "paper"
+        windowed = Windowed(**settings)
+        if "spouse" in codebook.dataset.dims:
+            codebook = Codebook(codebook.dataset.sel(spouse=about["spouse"], drop=True))
+        kind = "shares" if _every_k(codebook) else "counts"
+        found = windowed.histograms(person, {"own": codebook}, [kind]).isel(codebook=0, kind=0, spouse=0)
+        if kind == "counts" and about["protocol"] != "paper":
+            found = features.proportions(found)
+        cohort = Cohort.of(person, windowed.signal, min_coverage=min_coverage)
+        return features.table(found).loc[features.with_windows(cohort, windowed.whole(person)).sessions]
+
+    def _confounds(self) -> list[str]:
+        if not (measures := self.dataset.attrs.get("confounded_with")):
+            return []
+        return [
+            f"Where the model was fitted, the score went with {measures}. The model is not adjusted for "
+            "that, so its predictions may follow the recording and not the behaviour."
+        ]
 
     def _other_sources(self, store: Store) -> list[str]:
         """A note if some sessions come from a tracker, or a version of one, that the model has not seen."""
@@ -122,8 +141,13 @@ class Scorer:
         return centred @ self.dataset["weights"].values + float(self.dataset["offset"])
 
 
-def vectors(counts: xr.DataArray, extra: pd.DataFrame, *, raw: bool) -> pd.DataFrame:
-    """One spouse's feature vectors by session, from histograms of proportions or of `raw` counts."""
-    histograms = features.table(counts if raw else features.shares(counts))
-    histograms.columns = [" ".join(["cluster", *map(str, labels)]) for labels in histograms.columns]
-    return histograms.join(extra)
+def named(histograms: pd.DataFrame, extra: pd.DataFrame) -> pd.DataFrame:
+    """One spouse's features by session, under the names that a scorer knows them by."""
+    names = [" ".join(["cluster", *map(str, labels)]) for labels in histograms.columns]
+    values = np.hstack([histograms, extra.reindex(histograms.index)]).astype(float)
+    return pd.DataFrame(values, histograms.index, [*names, *extra.columns.get_level_values("label")])
+
+
+def _every_k(codebook: Codebook) -> bool:
+    """Whether a model takes the shares at every K, and not the labels at one."""
+    return "k" in codebook.dataset.dims

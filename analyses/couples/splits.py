@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
+from hmstore import phrases
+from hmstore.analyses.cohort import Cohort
 from hmstore.analyses.prediction.outcome import Outcome
 from hmstore.errors import NotEnoughDataError
 from hmstore.schema import Array
@@ -28,8 +29,17 @@ class Split:
     sessions: pd.DataFrame
 
     @property
+    def extreme(self) -> Array:
+        """Which sessions are at the bottom or the top."""
+        return np.asarray(self.sessions["side"] != 0)
+
+    @property
     def extremes(self) -> pd.DataFrame:
-        return self.sessions[self.sessions["side"] != 0]
+        return self.sessions[self.extreme]
+
+    @property
+    def people(self) -> pd.MultiIndex:
+        return pd.MultiIndex.from_product([self.sessions.index, [self.spouse]], names=["session", "spouse"])
 
     @property
     def training(self) -> pd.Index:
@@ -60,23 +70,21 @@ def sides(scores: Array) -> Array:
     return np.select([level <= bottom, level >= len(counts) - 1 - top], [-1, 1])
 
 
-def split_all(
-    scores: xr.DataArray, people: pd.MultiIndex, groups: pd.Series
-) -> tuple[list[Split], list[str]]:
-    """The splits of these people that can be classified, and notes on what was left out."""
+def split_all(cohort: Cohort, codes: list[str], groups: pd.Series) -> tuple[list[Split], list[str]]:
+    """The splits that can be classified, and notes on what was left out."""
     # Rounding makes means of the same ratings equal, in whatever order they were added.
-    means = scores.where(np.isfinite(scores)).mean("rater").round(9)
+    means = cohort.scores().loc[cohort.people].round(9)
     splits, notes = [], []
-    for code in scores["code"].values.tolist():
-        for spouse in scores["spouse"].values.tolist():
-            sessions = people.get_level_values("session")[people.get_level_values("spouse") == spouse]
-            own = means.sel(code=code, spouse=spouse).to_series()[sessions]
+    for code in codes:
+        for spouse in cohort.store.spouses:
+            own = means.loc[means.index.get_level_values("spouse") == spouse, code].droplevel("spouse")
+            known = np.isfinite(own)
             try:
-                splits.append(_split(spouse, code, own.dropna(), groups))
+                splits.append(_split(spouse, code, own[known], groups))
             except NotEnoughDataError as error:
                 notes.append(f"Skipped {code} of {spouse}: {error}.")
             else:
-                notes += _remarks(splits[-1], own.index[own.isna()])
+                notes += _remarks(splits[-1], own.index[~known])
     return splits, notes
 
 
@@ -98,7 +106,7 @@ def _split(spouse: str, code: str, scores: pd.Series, groups: pd.Series) -> Spli
 def _remarks(split: Split, unscored: pd.Index) -> list[str]:
     notes, subject = [], f"{split.code} of {split.spouse}"
     if len(unscored):
-        named = ", ".join(unscored[:10]) + (", ..." if len(unscored) > 10 else "")
+        named = phrases.first_of(list(unscored), 10)
         notes.append(f"Left out the sessions with no score for {subject} ({len(unscored)}): {named}.")
     if len(split.training) == len(split.sessions):
         notes.append(

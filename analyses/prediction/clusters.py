@@ -1,5 +1,7 @@
 """What single motion types say: how their shares differ between classes, and their most typical windows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -7,41 +9,70 @@ from scipy import special
 
 from hmstore import ops, schema
 from hmstore.analyses.prediction import ridge
+from hmstore.analyses.prediction.nuisance import Nuisance
 from hmstore.analyses.prediction.outcome import Outcome
-from hmstore.analyses.prediction.validation import LEVEL
 from hmstore.analyses.stats.means import holm
+from hmstore.analyses.wording import LEVEL, NOT_SIGNIFICANT
 from hmstore.errors import InputError
 from hmstore.ops import Codebook
+from hmstore.schema import Array
 from hmstore.store import Store
 
 #: Enough for the smallest p to survive Holm's correction over 200 clusters.
 PERMUTATIONS = 5000
-NO_DIFFERENCE = "no difference"
+METHODS = (
+    "Each cluster's proportion of the labels was compared by a one-way ANOVA, with p from "
+    f"{PERMUTATIONS:,} permutations that respected groups, and Holm's correction over the clusters."
+)
+#: Enough clusters to tell kinds of movement apart, and few enough to draw.
+USUAL_K = 12
 
 
 def cluster_tests(
-    shares: pd.DataFrame, outcome: Outcome, names: tuple[object, object], *, seed: int, paper: bool = False
+    shares: pd.DataFrame,
+    outcome: Outcome,
+    names: tuple[object, object],
+    *,
+    seed: int,
+    covariates: Array | None = None,
+    counts: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
-    """A one-way ANOVA of each column. `p` is from permutations, and `p_paper` from the F distribution.
+    """A one-way ANOVA of each column, net of any `covariates`, with `p` from permutations.
 
-    `names` are those of the classes -1 and +1. `direction` rests on `p_holm`, or with `paper` on `p_paper`.
+    `names` are those of the classes -1 and +1, and `direction` rests on `p_holm`. `p_paper` is from the F
+    distribution. Given `counts`, the test is the paper's: of those, with `p_paper` for `p` and `direction`.
     """
     y, rng = outcome.values, np.random.default_rng(seed)
-    scores = ridge.standardise(shares.to_numpy())[0].T / len(y)
-    r = scores @ ridge.standardise(y[:, None])[0]
-    null = (scores @ ridge.standardise(outcome.permuted(500, rng))[0] for _ in range(PERMUTATIONS // 500))
-    exceeding = sum((abs(part) >= abs(r) - ridge.ZERO).sum(axis=1) for part in null)
-    eta2 = r[:, 0] ** 2
-    f = (len(y) - 2) * eta2 / np.maximum(1 - eta2, 1e-12)
+    nuisance = Nuisance.of(len(y), covariates)
+
+    def unit(values: Array) -> Array:
+        return ridge.standardise(nuisance.removed(values))[0]
+
+    scores = unit(ridge.standardise((shares if counts is None else counts).to_numpy())[0]).T / len(y)
+    r = scores @ unit(y[:, None])
+    eta2, df = r[:, 0] ** 2, len(y) - 1 - nuisance.basis.shape[1]
+    f = df * eta2 / np.maximum(1 - eta2, 1e-12)
     tests = pd.DataFrame(
         {f"share_{name}": shares[y == sign].mean() for name, sign in zip(names, (-1, 1), strict=True)}
     )
-    tests = tests.assign(F=f, eta2=eta2, p_paper=special.fdtrc(1, len(y) - 2, f))
-    tests["p"] = tests["p_paper"] if paper else (exceeding + 1) / (PERMUTATIONS + 1)
+    tests = tests.assign(F=f, eta2=eta2, p_paper=special.fdtrc(1, df, f))
+    if nuisance.explains(y):
+        tests[["F", "eta2", "p_paper", "p"]] = np.nan
+    elif counts is None:
+        null = (scores @ unit(outcome.permuted(500, rng)) for _ in range(PERMUTATIONS // 500))
+        exceeding = sum((abs(part) >= abs(r) - ridge.ZERO).sum(axis=1) for part in null)
+        tests["p"] = (exceeding + 1) / (PERMUTATIONS + 1)
+    else:
+        tests["p"] = tests["p_paper"]
     tests["p_holm"] = holm(tests["p"])
     more = np.where(r[:, 0] > 0, f"more in {names[1]}", f"more in {names[0]}")
-    tests["direction"] = np.where(tests["p" if paper else "p_holm"] < LEVEL, more, NO_DIFFERENCE)
+    tests["direction"] = np.where(tests["p_holm" if counts is None else "p"] < LEVEL, more, NOT_SIGNIFICANT)
     return tests.reset_index()
+
+
+def described_k(ks: Sequence[int]) -> int:
+    """The K at which clusters are described: fixed beforehand, so that no label has a say in it."""
+    return min(ks, key=lambda k: abs(k - USUAL_K))
 
 
 def stored_codebook(store: Store) -> Codebook | None:

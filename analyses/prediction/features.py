@@ -1,5 +1,6 @@
 """A person's feature vector: the histogram of their motion types, joined by other stored variables."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,14 +8,26 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import ops, schema
-from hmstore.analyses.coverage import usable
+from hmstore.analyses.cohort import Cohort
 from hmstore.errors import InputError
 from hmstore.ops.codebook import Codebook, thinning
 from hmstore.store import Store
 
-FEATURES = ("spectrum", "lsf")
+FEATURES = {
+    "spectrum": "the log power at multiples of 30/128 Hz up to 3.5 Hz",
+    "lsf": "the line spectral frequencies of a 10th-order linear predictor at 30 Hz",
+}
+#: The numbers of clusters, as in the paper.
+KS = range(4, 26)
+#: Codebooks that are used together are trained on at most about so many windows.
+ENOUGH_WINDOWS = 20_000
+SHARES = (
+    "Each window was divided among the centroids in proportion to exp(-d²), where d is their RMS distance in "
+    "standard scores, and a person's mean shares at every K were used together, each K with equal weight."
+)
 #: A histogram needs at least so many whole windows.
 MIN_WINDOWS = 3
+TOO_SHORT = f"fewer than {MIN_WINDOWS} whole windows"
 
 
 @dataclass(frozen=True)
@@ -25,7 +38,7 @@ class Windowed:
     feature: str = "spectrum"
     window: float = 2.0
     step: float = 1.0
-    max_gap: float = 0.0
+    max_gap: float = ops.SHORT_GAP
     protocol: str = "default"
 
     def __call__(self, signal: xr.DataArray) -> xr.DataArray:
@@ -37,9 +50,23 @@ class Windowed:
         windows = len(store.sessions) * len(store.spouses) * store.table()["n_frames"].max() / store.fps
         return store.compute(_thinned, self.signal, windowed=self, every=thinning(int(windows / self.step)))
 
-    def counts(self, store: Store, codebooks: dict[str, Codebook]) -> xr.DataArray:
-        """Everyone's histogram under each of several codebooks of one model, along `codebook`."""
-        return store.compute(_counts, self.signal, windowed=self, codebooks=codebooks)
+    def histograms(self, store: Store, codebooks: dict[str, Codebook], kinds: Sequence[str]) -> xr.DataArray:
+        """Everyone's "counts" or "shares", along `kind`, under codebooks of one model, along `codebook`."""
+        return store.compute(_histograms, self.signal, windowed=self, codebooks=codebooks, kinds=list(kinds))
+
+    def whole(self, store: Store) -> xr.DataArray:
+        """(session, spouse): the number of windows in which nothing is missing."""
+        return store.compute(_whole_windows, self.signal, windowed=self)
+
+    def methods(self, features: Sequence[str], *, rotation: bool) -> str:
+        """How the signal became windows of these features, for a methods paragraph."""
+        bridged = f"Gaps of up to {self.max_gap:g} s were bridged linearly. " if self.max_gap else ""
+        axes = ", taken about the head's own axes," if rotation else ""
+        return (
+            f"`{self.signal}`{axes} was cut into windows of {self.window:g} s every {self.step:g} s, "
+            f"described by {' and by '.join(FEATURES[name] for name in features)}. {bridged}Windows with a "
+            f"missing frame were dropped, as were people with fewer than {MIN_WINDOWS} windows."
+        )
 
 
 @ops.operator
@@ -48,20 +75,21 @@ def _thinned(signal: xr.DataArray, *, windowed: Windowed, every: int) -> xr.Data
 
 
 @ops.operator
-def whole_windows(signal: xr.DataArray, *, windowed: Windowed) -> xr.DataArray:
-    """(session, spouse): the number of windows in which nothing is missing."""
+def _whole_windows(signal: xr.DataArray, *, windowed: Windowed) -> xr.DataArray:
     features = windowed(signal)
     return features.notnull().all(features.dims[3:]).sum("window")
 
 
 @ops.operator
-def _counts(signal: xr.DataArray, *, windowed: Windowed, codebooks: dict[str, Codebook]) -> xr.DataArray:
-    features = windowed(signal)
-    counts = [
-        ops.histogram(book.label(features.sel(spouse=_known(book, signal)))) for book in codebooks.values()
-    ]
-    joined = xr.concat(counts, pd.Index(list(codebooks), name="codebook"), join="outer", fill_value=0)
-    return joined.reindex(spouse=signal["spouse"], fill_value=0)
+def _histograms(
+    signal: xr.DataArray, *, windowed: Windowed, codebooks: dict[str, Codebook], kinds: list[str]
+) -> xr.DataArray:
+    features, found = windowed(signal), []
+    for book in codebooks.values():
+        own = features.sel(spouse=_known(book, signal))
+        parts = [book.shares(own) if kind == "shares" else ops.histogram(book.label(own)) for kind in kinds]
+        found.append(xr.concat(parts, pd.Index(kinds, name="kind")).reindex(spouse=signal["spouse"]))
+    return xr.concat(found, pd.Index(list(codebooks), name="codebook")).transpose("session", ...)
 
 
 def _known(codebook: Codebook, signal: xr.DataArray) -> list[str]:
@@ -69,23 +97,37 @@ def _known(codebook: Codebook, signal: xr.DataArray) -> list[str]:
     return [one for one in spouses if one in codebook.dataset.indexes.get("spouse", spouses)]
 
 
-def windows_in(counts: xr.DataArray) -> xr.DataArray:
-    """(session, spouse): the number of windows in the smallest of a person's histograms."""
-    return counts.sum("cluster").min([dim for dim in counts.dims if dim not in (*schema.PERSON, "cluster")])
+def fit_every_k(windows: xr.DataArray, ks: Sequence[int], *, model: str, seed: int) -> Codebook:
+    """Codebooks whose shares are used together. Their errors average out, so one run of each will do."""
+    every = thinning(math.prod(windows.sizes[dim] for dim in (*schema.PERSON, "window")), ENOUGH_WINDOWS)
+    return ops.fit_codebook(
+        windows.isel(window=slice(None, None, every)), k=ks, model=model, seed=seed, restarts=1
+    )
 
 
-def tracked(
-    store: Store, signal: str, windows: xr.DataArray, min_coverage: float
-) -> tuple[pd.MultiIndex, list[str]]:
-    """The people who pass the coverage rule and have enough `windows`, and notes on the others."""
-    covered, notes = usable(store, signal, min_coverage=min_coverage)
-    counts = windows.transpose(*schema.PERSON).to_series()[covered.to_series()].sort_index()
-    if len(short := counts.index[counts < MIN_WINDOWS]):
-        notes.append(
-            f"Left out those with fewer than {MIN_WINDOWS} whole windows of {signal}, which "
-            f"max_gap can remedy if their gaps are short: {', '.join(' '.join(person) for person in short)}."
-        )
-    return counts.index[counts >= MIN_WINDOWS], notes
+def listed_ks(ks: Sequence[int]) -> str:
+    unbroken = len(ks) > 2 and ks[-1] - ks[0] < len(ks)
+    return f"{ks[0]} to {ks[-1]}" if unbroken else ", ".join(map(str, ks))
+
+
+def at_k(histograms: xr.DataArray, k: int) -> xr.DataArray:
+    return histograms.sel(k=k, drop=True).isel(cluster=slice(k))
+
+
+def with_windows(cohort: Cohort, windows: xr.DataArray) -> Cohort:
+    """Those of a cohort who have enough whole `windows`, which are counted on (session, spouse)."""
+    counts = windows.transpose(*schema.PERSON).to_series()
+    return cohort.without(counts.index[counts < MIN_WINDOWS], TOO_SHORT)
+
+
+def why_few(cohort: Cohort) -> str:
+    """Sentences on how many were left out for each reason, to follow the news that too few remain."""
+    reasons = cohort.left_out["reason"].value_counts(sort=False)
+    total = len(cohort.everyone)
+    said = [f"Left out {count} of {total} person-sessions ({reason})." for reason, count in reasons.items()]
+    if TOO_SHORT in reasons:
+        said.append("Those recordings are too short, or too broken by gaps.")
+    return " ".join(said)
 
 
 def table(array: xr.DataArray, rows: Sequence[str] = ("session",)) -> pd.DataFrame:
@@ -98,23 +140,24 @@ def table(array: xr.DataArray, rows: Sequence[str] = ("session",)) -> pd.DataFra
     return pd.DataFrame(values, index if len(rows) > 1 else index.get_level_values(0), columns)
 
 
-def shares(counts: xr.DataArray) -> xr.DataArray:
+def proportions(counts: xr.DataArray) -> xr.DataArray:
     """Histograms as proportions, since counts also tell duration and coverage."""
     total = counts.sum("cluster")
     return counts / total.where(total > 0)
 
 
 def extras(store: Store, names: Sequence[str]) -> pd.DataFrame:
-    """Stored variables as columns on (session, spouse). Those that run along time are averaged over it."""
+    """Stored variables on (session, spouse), averaged over any time, with columns of (variable, label)."""
     people = xr.DataArray(coords={"session": store.sessions, "spouse": store.spouses}, dims=schema.PERSON)
-    parts = [pd.DataFrame(index=people.to_series().index)]
+    parts = {}
     for name in names:
         if store[name].dtype.kind not in "fib" or name in (schema.SCORES.name, schema.CLUSTER.name):
             raise InputError(f"`{name}` cannot be a feature. Name measures, such as `rms` or `synchrony`.")
         summary = store.compute(_summary, name).broadcast_like(people).expand_dims(variable=[name])
         part = table(summary, schema.PERSON)
-        parts.append(part.set_axis([" ".join(map(str, labels)) for labels in part.columns], axis=1))
-    return pd.concat(parts, axis=1)
+        parts[name] = part.set_axis([" ".join(map(str, labels)) for labels in part.columns], axis=1)
+    nothing = pd.DataFrame(index=people.to_series().index)
+    return pd.concat(parts or {"": nothing}, axis=1, names=["variable", "label"])
 
 
 def about_own_axes(store: Store, names: Sequence[str]) -> list[str]:

@@ -1,10 +1,15 @@
 """What is to be predicted, in groups, and its permutations."""
 
+import math
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from hmstore import phrases
+from hmstore.analyses.prediction import ridge
 from hmstore.errors import NotEnoughDataError
 from hmstore.schema import Array
 
@@ -37,7 +42,8 @@ class Outcome:
         """Refuse too few groups to leave any out."""
         if (count := len(self.edges) - 1) < MIN_GROUPS:
             raise NotEnoughDataError(
-                f"there are only {count} groups, and folds that leave out whole groups need {MIN_GROUPS}"
+                f"there {'is' if count == 1 else 'are'} only {phrases.counted(count, 'group')}, and folds "
+                f"that leave out whole groups need {MIN_GROUPS}"
             )
         for name, sign in zip(names, (-1, 1), strict=True):
             if self.classify and (count := len(set(self.groups[self.values == sign]))) < MIN_GROUPS // 2:
@@ -47,18 +53,54 @@ class Outcome:
 
     def permuted(self, count: int, rng: np.random.Generator) -> Array:
         """(row, count): values exchanged among blocks of equal size, and shuffled within each."""
-        rows = np.arange(len(self.values))
-        carriers = rows if self.carriers is None else pd.factorize(self.carriers)[0]
-        slots = np.zeros_like(rows) if self.slots is None else pd.factorize(self.slots)[0]
-        table = np.empty((carriers.max() + 1, slots.max() + 1))
-        table[carriers, slots] = self.values
-        edges = _edges((self.groups if self.blocks is None else self.blocks)[np.unique(carriers, True)[1]])
+        table, carriers, slots, edges = self._carried()
         sizes, source = np.diff(edges), np.empty((count, len(table)), np.intp)
         for size in np.unique(sizes):
             starts = edges[:-1][sizes == size]
             exchanged = rng.permuted(np.tile(starts, (count, 1)), axis=1)[..., None] + np.arange(size)
             source[:, starts[:, None] + np.arange(size)] = rng.permuted(exchanged, axis=2)
         return np.asarray(table[source.T[carriers], slots[:, None]])
+
+    def smallest_p(self) -> float:
+        """The share of all permutations that change nothing, below which no test can go.
+
+        Swapping the two classes changes nothing either, since the predictions swap with them.
+        """
+        table, _, _, edges = self._carried()
+        blocks, swapped = (
+            Counter(tuple(sorted(map(tuple, block))) for block in np.split(values, edges[1:-1]))
+            for values in (table, -table)
+        )
+        by_size: dict[int, list[int]] = {}
+        for block, count in blocks.items():
+            by_size.setdefault(len(block), []).append(count)
+        exchanges = math.prod(_arrangements(counts) for counts in by_size.values())
+        shuffles = math.prod(_arrangements(Counter(block).values()) for block in blocks.elements())
+        return (2 if self.classify and swapped == blocks else 1) / (exchanges * shuffles)
+
+    def _carried(self) -> tuple[Array, Array, Array, Array]:
+        """The values on (carrier, slot), each row's carrier and slot, and the blocks' edges in carriers."""
+        rows = np.arange(len(self.values))
+        carriers = rows if self.carriers is None else pd.factorize(self.carriers)[0]
+        slots = np.zeros_like(rows) if self.slots is None else pd.factorize(self.slots)[0]
+        table = np.zeros((carriers.max() + 1, slots.max() + 1))
+        table[carriers, slots] = self.values
+        edges = _edges((self.groups if self.blocks is None else self.blocks)[np.unique(carriers, True)[1]])
+        return table, carriers, slots, edges
+
+
+def hits(predictions: Array, y: Array) -> Array:
+    return np.asarray((predictions > ridge.ZERO) == (y > 0))
+
+
+def class_weights(y: Array) -> Array:
+    """Weights that sum to 1 down each column, half of it in either class."""
+    return np.asarray(1 / (len(y) + y * y.sum(axis=0)))
+
+
+def _arrangements(counts: Collection[int]) -> int:
+    """The number of distinct orders of things that occur so many times each."""
+    return math.factorial(sum(counts)) // math.prod(map(math.factorial, counts))
 
 
 def of_people(people: pd.DataFrame, *, by_session: bool) -> tuple[Outcome, pd.Index]:

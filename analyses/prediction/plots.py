@@ -1,8 +1,8 @@
-"""Motion types as curves: the centroids of a codebook."""
+"""Motion types as curves, and how well they predict."""
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,8 +11,8 @@ import xarray as xr
 
 from hmstore import ops
 from hmstore.analyses import style
-from hmstore.analyses.prediction.clusters import NO_DIFFERENCE
 from hmstore.analyses.style import Axes
+from hmstore.analyses.wording import LEVEL, NOT_SIGNIFICANT
 from hmstore.errors import InputError
 from hmstore.ops import REFERENCE_FPS, Codebook
 from hmstore.schema import Array
@@ -76,15 +76,40 @@ def _numbered(ax: Axes, hertz: Array, curves: Array) -> None:
 
 
 def _directed(ax: Axes, hertz: Array, curves: Array, clusters: pd.DataFrame) -> None:
-    low, high = (name.replace("share_", "more in ", 1) for name in clusters if name.startswith("share_"))
-    colours = {high: style.RED, low: style.BLUE, NO_DIFFERENCE: style.GREY}
-    for row in clusters.sort_values("p", ascending=False).itertuples():
+    known = clusters.dropna(axis=1, how="all")
+    low, high = (name.replace("share_", "more in ", 1) for name in known if name.startswith("share_"))
+    colours = {high: style.RED, low: style.BLUE, NOT_SIGNIFICANT: style.GREY}
+    for row in clusters.fillna({"p": 1}).sort_values("p", ascending=False).itertuples():
         curve, colour = curves[row.cluster], colours[row.direction]
         ax.plot(hertz, curve, color=colour, linewidth=0.6 + 0.6 * min(4, -np.log10(max(row.p, 1e-9))))
-        if row.direction != NO_DIFFERENCE:
+        if row.direction != NOT_SIGNIFICANT:
             at = (curve - np.median(curves, axis=0)).argmax()
             box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": colour, "linewidth": 0.5}
             ax.text(hertz[at], curve[at], row.cluster, size="x-small", ha="center", va="center", bbox=box)
     for direction, colour in colours.items():
         ax.plot([], [], color=colour, label=style.plain(direction))
     style.legend_below(ax)
+
+
+def plot_estimates(
+    rows: pd.DataFrame,
+    score: str,
+    *,
+    labels: Sequence[str],
+    chance: float,
+    title: str,
+    ax: Axes | None = None,
+) -> Axes:
+    """A dot and an interval for each row, filled if it is significant. Crosses are unadjusted values."""
+    ax = style.axes(ax)
+    y = np.arange(len(rows))
+    faces = np.where(rows.get("p_holm", rows["p"]) < LEVEL, style.BLUE, "white")
+    ax.hlines(y, rows["ci_low"], rows["ci_high"], color=style.BLUE)
+    ax.scatter(rows[score], y, facecolors=faces, edgecolors=style.BLUE, zorder=3)
+    if f"{score}_raw" in rows:
+        ax.plot(rows[f"{score}_raw"], y, "x", color=style.RED, label="unadjusted")
+        style.legend_below(ax)
+    ax.axvline(chance, color=style.GREY, linewidth=0.8, zorder=0)
+    ax.set_yticks(y, map(style.plain, labels))
+    ax.set(xlabel=title, xlim=(2 * chance - 1.02, 1.02), ylim=(len(rows) - 0.5, -0.5))
+    return ax

@@ -10,10 +10,10 @@ when features are many: that row is minus the sum of the others, and so is its l
 
 import numpy as np
 from numba import njit
-from scipy import linalg
 
 from hmstore.schema import Array
 
+#: The penalty where one K is chosen, as under the paper's protocol.
 ALPHA = 1.0
 #: A prediction has to exceed this to count as positive, so that rounding never decides a class.
 ZERO = 1e-9
@@ -30,9 +30,9 @@ def standardise(features: Array) -> tuple[Array, Array, Array]:
     return centred / scale, centre, scale
 
 
-def fit(scores: Array, y: Array, *, classify: bool) -> tuple[Array, float]:
+def fit(scores: Array, y: Array, *, classify: bool, alpha: float = ALPHA) -> tuple[Array, float]:
     """The weights and the offset for standard scores. Labels are +1 and -1."""
-    weights = _smoother(scores) @ y
+    weights = _smoother(scores, alpha) @ y
     explained = y @ scores @ weights / (len(y) * y.var())
     # Weighting the classes alike puts the boundary midway between their mean predictions.
     return weights, float(y.mean() * (explained if classify else 1))
@@ -43,15 +43,17 @@ def held_out(scores: Array, y: Array, edges: Array, *, classify: bool, inner: bo
 
     Fold g is the rows from edges[g] to edges[g + 1]. The merit is balanced hits, or minus the squared error.
     """
-    complement = scores @ -_smoother(scores)
+    complement = scores @ -_smoother(scores, ALPHA)
     complement -= 1 / len(y)
     complement[np.diag_indices(len(y))] += 1
     return _nested(complement, complement @ y, np.ascontiguousarray(y), edges, classify, inner)
 
 
-def _smoother(scores: Array) -> Array:
-    gram = scores.T @ scores + ALPHA * np.eye(scores.shape[1])
-    return np.asarray(linalg.cho_solve(linalg.cho_factor(gram), scores.T))
+def _smoother(scores: Array, alpha: float) -> Array:
+    """What takes labels to weights, by way of the smaller of the two Gram matrices."""
+    if scores.shape[1] > len(scores):
+        return np.asarray(np.linalg.solve(scores @ scores.T + alpha * np.eye(len(scores)), scores).T)
+    return np.asarray(np.linalg.solve(scores.T @ scores + alpha * np.eye(scores.shape[1]), scores.T))
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})

@@ -1,26 +1,23 @@
-"""Two-level validation that leaves out whole groups, with its permutation test and interval."""
+"""Validation that leaves out whole groups: its score, permutation test and interval, and a choice of K."""
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from hmstore.analyses.prediction import ridge
-from hmstore.analyses.prediction.outcome import Outcome
+from hmstore.analyses.prediction import classifiers, ridge
+from hmstore.analyses.prediction.outcome import Outcome, class_weights, hits
+from hmstore.analyses.wording import LEVEL
 from hmstore.errors import InputError
 from hmstore.schema import Array
 
-LEVEL = 0.05
 #: A p-value that rests on fewer exceeding permutations than this is refined, if that could matter.
 ENOUGH_EXCEEDING = 10
 #: Fewer permutations than this say too little about a score's spread.
 MIN_SPREAD = 19
 MAX_PERMUTATIONS = 1_000_000
-#: The most fits of a scikit-learn classifier in one validation: about half an hour's work.
-MAX_FITS = 2_000_000
 
 _AT_ONCE = 512
 
@@ -34,11 +31,16 @@ class Validation:
     high: float
     p: float
     permutations: int
-    #: The index of the candidate that most folds chose.
-    choice: int
     predictions: Array
     #: The scores of the permutations that were asked for. One outcome and seed always give the same ones.
     null: Array
+    #: The index of the candidate that most folds chose, where they had a choice.
+    choice: int = 0
+
+    def row(self, score: str, **between: Any) -> dict[str, Any]:
+        """As a table's row, in which the score has this name."""
+        estimate = {score: self.score, "ci_low": self.low, "ci_high": self.high}
+        return estimate | between | {"permutations": self.permutations, "p": self.p}
 
 
 def check_permutations(permutations: int) -> None:
@@ -46,27 +48,6 @@ def check_permutations(permutations: int) -> None:
         raise InputError(
             f"permutations is {permutations}. Give a whole number from 0 to {MAX_PERMUTATIONS:,}."
         )
-
-
-def check_classifier(classifier: Any, candidates: int, folds: int, permutations: int) -> None:
-    """Refuse, before any work, what is not a classifier or would be refitted for hours."""
-    if classifier is None:
-        return
-    if isinstance(classifier, type) or not all(hasattr(classifier, name) for name in ("fit", "predict")):
-        raise InputError("Give a scikit-learn classifier, such as SVC(), or None for ridge.")
-    fits = (permutations + 1) * (candidates * folds * (folds + 1) // 2 if candidates > 1 else folds)
-    if fits > MAX_FITS:
-        raise InputError(
-            f"This classifier would be fitted up to {fits:,} times for one accuracy, and the limit is "
-            f"{MAX_FITS:,}. Give fewer permutations or values of K, or use ridge, which needs no refits."
-        )
-
-
-def describe(classifier: Any) -> str:
-    """A classifier as a methods paragraph names it."""
-    if classifier is None:
-        return f"a ridge classifier (alpha {ridge.ALPHA:g}, centred in each fold, classes weighted alike)"
-    return f"scikit-learn's {' '.join(repr(classifier).split())}"
 
 
 def validate(
@@ -80,35 +61,53 @@ def validate(
 ) -> Validation:
     """The outer level scores; the inner one picks among the candidates, which are (row, feature) arrays.
 
-    Permutations run through both levels. A p-value that could survive Holm's correction over so many
-    `tests` gets more of them, until its floor no longer decides.
+    Permutations run through both levels, and p is that of the score.
     """
     scores = [ridge.standardise(features)[0] for features in candidates]
     predictions, choices = _nested(scores, outcome.values[:, None].astype(float), outcome, classifier)
-    observed = float(_score(predictions, outcome.values[:, None], outcome.classify)[0])
-    rng, null, exceeding = np.random.default_rng(seed), np.empty(0), 0
-    goal = permutations
+    observed = float(score_of(predictions, outcome.values[:, None], outcome.classify)[0])
+
+    def measure(y: Array) -> tuple[Array, Array]:
+        score = score_of(_nested(scores, y, outcome, classifier)[0], y, outcome.classify)
+        return score, score
+
+    p, null = permutation_test(
+        measure, observed, outcome, permutations, tests if classifier is None else 0, seed
+    )
+    low, high = interval(observed, null, outcome)
+    choice = int(np.bincount(choices[:, 0]).argmax())
+    return Validation(observed, low, high, p, len(null), predictions[:, 0], null[:permutations], choice)
+
+
+def permutation_test(
+    measure: Callable[[Array], tuple[Array, Array]],
+    observed: float,
+    outcome: Outcome,
+    permutations: int,
+    tests: int,
+    seed: int,
+) -> tuple[float, Array]:
+    """The p of an `observed` statistic, and each permutation's score. `measure` gives scores and statistics.
+
+    A p that could survive Holm's correction over so many `tests` gets more permutations, until its floor no
+    longer decides.
+    """
+    rng, null, exceeding, goal = np.random.default_rng(seed), np.empty(0), 0, permutations
     while len(null) < goal:
-        y = outcome.permuted(min(_AT_ONCE, goal - len(null)), rng)
-        null = np.r_[null, _score(_nested(scores, y, outcome, classifier)[0], y, outcome.classify)]
-        exceeding = int(np.count_nonzero(null >= observed - ridge.ZERO))
+        scores, statistics = measure(outcome.permuted(min(_AT_ONCE, goal - len(null)), rng))
+        null = np.r_[null, scores]
+        exceeding += int(np.count_nonzero(statistics >= observed - ridge.ZERO))
         goal = permutations
-        if exceeding < ENOUGH_EXCEEDING and classifier is None:
+        if exceeding < ENOUGH_EXCEEDING:
             # Three more than were seen is about the most that chance would hide.
             goal = max(permutations, round((exceeding + 3) * tests / LEVEL))
-    p = (exceeding + 1) / (len(null) + 1) if len(null) else np.nan
-    low, high = _interval(observed, null, outcome)
-    choice = int(np.bincount(choices[:, 0]).argmax())
-    return Validation(observed, low, high, p, len(null), choice, predictions[:, 0], null[:permutations])
+    return (exceeding + 1) / (len(null) + 1) if len(null) else np.nan, null
 
 
-def hits(predictions: Array, y: Array) -> Array:
-    return np.asarray((predictions > ridge.ZERO) == (y > 0))
-
-
-def class_weights(y: Array) -> Array:
-    """Weights that sum to 1 down each column, half of it in either class."""
-    return np.asarray(1 / (len(y) + y * y.sum(axis=0)))
+def can_pass(outcome: Outcome, tests: int, permutations: int, classifier: Any = None) -> bool:
+    """Whether any result could survive Holm's correction. Ridge gets as many permutations as that takes."""
+    floor = 0 if classifier is None else 1 / (permutations + 1)
+    return max(outcome.smallest_p(), floor) * tests < LEVEL
 
 
 def wilson(share: float, n: float) -> tuple[float, float]:
@@ -127,50 +126,28 @@ def _nested(scores: list[Array], y: Array, outcome: Outcome, classifier: Any) ->
         if classifier is None:
             predicted, merit = ridge.held_out(features, y, edges, classify=outcome.classify, inner=inner)
         else:
-            predicted, merit = _refitted(classifier, features, y, edges, inner)
+            predicted, merit = classifiers.nested(classifier, features, y, edges, inner)
         better = merit > best
         best[better], choices[better] = merit[better], index
         np.copyto(predictions, predicted, where=np.repeat(better, np.diff(edges), axis=0))
     return predictions, choices
 
 
-def _refitted(classifier: Any, features: Array, y: Array, edges: Array, inner: bool) -> tuple[Array, Array]:
-    """What `ridge.held_out` gives, by fitting a scikit-learn classifier in each fold."""
-    folds = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
-    predictions, merits = np.empty(y.shape), np.zeros((len(edges) - 1, y.shape[1]))
-    for column, labels in enumerate(y.T):
-        credit = len(labels) - labels * labels.sum()
-        for g, h in itertools.combinations_with_replacement(range(len(merits)), 2):
-            out = (folds == g) | (folds == h)
-            if g == h:
-                predictions[out, column] = _fit_and_predict(classifier, features, labels, out)
-            elif inner:
-                right = hits(_fit_and_predict(classifier, features, labels, out), labels[out])
-                np.add.at(merits[:, column], g + h - folds[out], right * credit[out])
-    return predictions, merits
-
-
-def _fit_and_predict(classifier: Any, features: Array, labels: Array, out: Array) -> Array:
-    from sklearn.base import clone
-    from sklearn.utils.validation import has_fit_parameter
-
-    train = labels[~out]
-    if np.ptp(train) == 0:
-        return np.full(out.sum(), train[0])
-    weighted = has_fit_parameter(classifier, "sample_weight") and not getattr(
-        classifier, "class_weight", None
-    )
-    weights = {"sample_weight": len(train) * class_weights(train)} if weighted else {}
-    return np.asarray(clone(classifier).fit(features[~out], train, **weights).predict(features[out]))
-
-
-def _score(predictions: Array, y: Array, classify: bool) -> Array:
+def score_of(predictions: Array, y: Array, classify: bool) -> Array:
     if classify:
         return np.asarray((hits(predictions, y) * class_weights(y)).sum(axis=0))
-    return np.asarray((ridge.standardise(predictions)[0] * ridge.standardise(y)[0]).mean(axis=0))
+    return correlation(predictions, y)
 
 
-def _interval(score: float, null: Array, outcome: Outcome) -> tuple[float, float]:
+def correlation(a: Array, b: Array) -> Array:
+    """Pearson's r down each column, and 0 where one does not vary."""
+    a, b = a - a.mean(axis=0), b - b.mean(axis=0)
+    ab, aa, bb = (np.einsum("ij,ij->j", *pair) for pair in ((a, b), (a, a), (b, b)))
+    varied = (bb > 0) & (aa > ridge.ZERO**2 * bb)
+    return np.asarray(ab / np.where(varied, np.sqrt(aa * bb), np.inf))
+
+
+def interval(score: float, null: Array, outcome: Outcome) -> tuple[float, float]:
     """Folds share their training rows and a group's rows are alike, so the rows are not so many trials.
 
     The spread of the permutations shows how many they are worth. Without it, half a trial per group is safe.

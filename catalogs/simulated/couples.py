@@ -2,7 +2,7 @@
 
 import numpy as np
 import xarray as xr
-from scipy.signal import lfilter
+from scipy.signal import butter, lfilter, sosfiltfilt
 
 from hmstore import schema
 from hmstore.errors import InputError
@@ -24,6 +24,8 @@ _BOUTS = np.array(
 _USUAL_ODDS = np.array([1.0, 0.0, -0.3, 0.3])
 # A face lies about 0.7 of its width in front of the neck.
 _WIDTHS_PER_DEGREE = 0.7 * np.pi / 180
+# Passes what is slower than a sixth of the frame rate.
+_BELOW_JITTER = butter(4, 1 / 3, output="sos")
 
 
 def simulate_couples(
@@ -64,8 +66,8 @@ def simulate_couples(
             rated = 5 + 1.5 * behaviour[:, None] + rng.normal(0, 0.8, scores.shape[2:])
             scores[row, spouse] = rated.round().clip(1, 9)
             odds = _USUAL_ODDS + traits.normal(0, 0.5, len(_BOUTS)) + effect * np.r_[0, behaviour[:2], 0]
-            size, tempo = np.exp(traits.normal(0, [0.2, 0.08]) + np.r_[0.4 * effect * (visits[row] % 2), 0])
-            angles = _angles(rng, n, fps, odds, size, tempo)
+            size, tempo = np.exp(traits.normal(0, [0.2, 0.08]))
+            angles = _angles(rng, n, fps, odds, size, tempo, gain=np.exp(0.4 * effect * (visits[row] % 2)))
             motion[row, spouse, :n], pose[row, spouse, :n] = _measured(rng, angles, fps, gaps)
     values: dict[str, Array] = {"motion": motion, "pose": pose, "scores": scores, "n_frames": lengths}
     return _dataset(values, indices, couples, visits, fps)
@@ -79,8 +81,13 @@ def _couples(indices: Array, seed: int) -> tuple[Array, Array]:
     return couples, indices - starts[couples]
 
 
-def _angles(rng: np.random.Generator, n: int, fps: float, odds: Array, size: float, tempo: float) -> Array:
-    """(angle, frame): bouts of 2 to 6 s, each of which swells and fades, over a slow drift."""
+def _angles(
+    rng: np.random.Generator, n: int, fps: float, odds: Array, size: float, tempo: float, *, gain: float
+) -> Array:
+    """(angle, frame): bouts of 2 to 6 s, each of which swells and fades, over a slow drift.
+
+    `gain` enlarges the movement but not the drift's jitter from frame to frame, which is the tracker's noise.
+    """
     count = int(n / fps / 2) + 2
     lengths = np.ceil(rng.uniform(2, 6, count) * fps).astype(int)
     bouts = _BOUTS[rng.choice(len(_BOUTS), count, p=np.exp(odds) / np.exp(odds).sum())]
@@ -91,10 +98,12 @@ def _angles(rng: np.random.Generator, n: int, fps: float, odds: Array, size: flo
     elapsed = np.arange(n, dtype=np.float32) - per_frame(np.cumsum(lengths) - lengths)
     pace = 2 * np.pi * bouts[:, 0] * tempo * rng.lognormal(0, 0.1, count) / fps
     wave = np.sin(elapsed * per_frame(pace)) * np.sin(elapsed * per_frame(np.pi / lengths))
-    amplitude = bouts[:, 1:].T * size * rng.lognormal(0, 0.3, count) * rng.choice([-1, 1], (3, count))
+    amplitude = bouts[:, 1:].T * size * gain * rng.lognormal(0, 0.3, count) * rng.choice([-1, 1], (3, count))
     keep = np.float32(np.exp(-1 / (3 * fps)))
     kicks = rng.standard_normal((3, n), np.float32) * np.float32(0.7 * size / fps**0.5)
     drift = lfilter(np.ones(1, np.float32), np.array([1, -keep], np.float32), kicks)
+    if gain != 1:
+        drift += (gain - 1) * sosfiltfilt(_BELOW_JITTER, drift, padlen=0)
     return np.asarray(per_frame(amplitude) * wave + drift)
 
 

@@ -35,3 +35,4 @@ from .smoothing import smooth as smooth
 from .spectra import REFERENCE_FPS as REFERENCE_FPS
 from .spectra import spectrum as spectrum
 from .symmetry import mirror_images as mirror_images
+from .windows import SHORT_GAP as SHORT_GAP

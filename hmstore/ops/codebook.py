@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +21,9 @@ MODELS = ("M1", "M2", "M3")
 #: A corpus with more windows than this is trained on every second one, or every third, and so on.
 MAX_WINDOWS = 1_000_000
 MAX_K = 250
+
+# Few enough for their weights to stay in the processor's cache.
+_WINDOWS_AT_ONCE = 8192
 
 
 class Codebook:
@@ -66,27 +69,47 @@ class Codebook:
         distances.attrs = {"long_name": "distance from the nearest centroid", "units": "1"}
         return distances
 
+    @operator
+    def shares(self, features: xr.DataArray) -> xr.DataArray:
+        """Each cluster's share of the whole windows, where a window is divided among the centroids.
+
+        A centroid's part is in proportion to exp(-distance^2). Unlike the counts of labels, these shares
+        hardly change when a centroid moves a little.
+        """
+        clusters = {"cluster": self.dataset["cluster"].values}
+        found = self._apply(_divide, features, ["window"], clusters, np.float32).rename("shares")
+        found.attrs = {"long_name": "share of each motion type", "units": "1"}
+        return found
+
     def _nearest(self, features: xr.DataArray, *, distances: bool) -> xr.DataArray:
+        kernel = functools.partial(_assign, distances=distances)
+        return self._apply(kernel, features, [], {}, np.float32 if distances else np.int16)
+
+    def _apply(
+        self,
+        kernel: Callable[..., Array],
+        features: xr.DataArray,
+        along: list[str],
+        gives: dict[str, Array],
+        dtype: Any,
+    ) -> xr.DataArray:
+        """Run a kernel of the features and the standardised centroids, which also reduces `along`."""
         book = self._matching(features)
-        dims = list(book["centre"].dims)
+        centre, scale, dims = book["centre"].values, book["scale"].values, list(book["centre"].dims)
         separate, sweep = _separate(dims, self.model), ["k"] if "k" in book.dims else []
-        centres = ((book["centroids"] - book["centre"]) / book["scale"]).transpose(*sweep, "cluster", *dims)
+        centres = (book["centroids"].transpose(*sweep, "cluster", *dims).values - centre) / scale
         kernel = functools.partial(
-            _assign,
-            centre=book["centre"].values,
-            scale=book["scale"].values,
-            centres=centres.values,
-            separate=len(separate),
-            distances=distances,
+            kernel, centre=centre, scale=scale, centres=centres, separate=len(separate)
         )
-        gives = {dim: features.sizes[dim] for dim in separate} | {k: book[k].values for k in sweep}
-        found = apply(kernel, [features], [dims], gives, np.float32 if distances else np.int16)
+        books = {dim: features.sizes[dim] for dim in separate} | {k: book[k].values for k in sweep}
+        found = apply(kernel, [features], [[*along, *dims]], books | gives, dtype)
         return found.transpose(*(dim for dim in features.dims if dim in found.dims), ...)
 
     def _matching(self, features: xr.DataArray) -> xr.Dataset:
         """The part of the dataset for these features, which must have been made as its own were."""
         fix = "Make the features with the codebook's settings, or fit a new codebook."
-        for name in SETTINGS:
+        # Bridging decides which windows there are, and leaves the whole ones as they were.
+        for name in (name for name in SETTINGS if name != "max_gap"):
             ours, theirs = self.dataset.attrs.get(name), features.attrs.get(name)
             if None not in (ours, theirs) and ours != theirs:
                 raise InputError(f"The codebook has {name}={ours!r}, but the features {theirs!r}. {fix}")
@@ -115,27 +138,60 @@ def _assign(
     lead, books = values.shape[: -centre.ndim], centre.shape[:separate]
     sweep = centres.shape[: -centre.ndim - 1]
     result = np.empty((*books, *sweep, math.prod(lead)), np.float32 if distances else np.int16)
-    for book in np.ndindex(books):
-        own = (..., *book, *[slice(None)] * (centre.ndim - separate))
-        points = (
-            ((values[own] - centre[book]) / scale[book]).astype(np.float32).reshape(-1, centre[book].size)
-        )
-        for k in np.ndindex(sweep):
-            rows = centres[k][own].reshape(-1, points.shape[1])
-            labels, squares = kmeans.nearest(points, rows[~np.isnan(rows[:, 0])])
+    for book, points, fits in _each_book(values, centre, scale, centres, separate):
+        for k, rows in fits.items():
+            labels, squares = kmeans.nearest(points, rows)
             result[*book, *k] = np.sqrt(squares / points.shape[1]) if distances else labels
     return np.moveaxis(result, -1, 0).reshape(*lead, *books, *sweep)
 
 
+def _divide(values: Array, centre: Array, scale: Array, centres: Array, separate: int) -> Array:
+    (*lead, windows), books = values.shape[: -centre.ndim], centre.shape[:separate]
+    result = np.full((math.prod(lead), *books, *centres.shape[: -centre.ndim]), np.nan, np.float32)
+    people = max(1, _WINDOWS_AT_ONCE // max(windows, 1))
+    for book, points, fits in _each_book(values, centre, scale, centres, separate):
+        by_person = points.reshape(len(result), windows, points.shape[1])
+        for first in range(0, len(result), people):
+            part = by_person[first : first + people]
+            whole = np.isfinite(part).all(axis=2)
+            columns, counts = np.ascontiguousarray(part[whole].T), whole.sum(axis=1)
+            seen = np.flatnonzero(counts)
+            starts = (np.cumsum(counts) - counts)[seen]
+            for k, rows in fits.items():
+                totals = np.add.reduceat(kmeans.memberships(columns, rows), starts, axis=1)
+                result[first + seen, *book, *k, : len(rows)] = (totals / counts[seen]).T
+    return result.reshape(*lead, *result.shape[1:])
+
+
+def _each_book(
+    values: Array, centre: Array, scale: Array, centres: Array, separate: int
+) -> Iterator[tuple[tuple[int, ...], Array, dict[tuple[int, ...], Array]]]:
+    """For each separate set of centroids: its index, the standardised windows, and its centres by K."""
+    for book in np.ndindex(centre.shape[:separate]):
+        own, width = (..., *book, *[slice(None)] * (centre.ndim - separate)), centre[book].size
+        points = ((values[own] - centre[book]) / scale[book]).astype(np.float32).reshape(-1, width)
+        padded = {
+            k: centres[k][own].reshape(-1, width) for k in np.ndindex(centres.shape[: -centre.ndim - 1])
+        }
+        yield book, points, {k: rows[~np.isnan(rows[:, 0])] for k, rows in padded.items()}
+
+
 def fit_codebook(
-    features: xr.DataArray, *, k: int | Sequence[int] = 12, model: str = "M2", seed: int = 0
+    features: xr.DataArray,
+    *,
+    k: int | Sequence[int] = 12,
+    model: str = "M2",
+    seed: int = 0,
+    restarts: int = kmeans.RESTARTS,
 ) -> Codebook:
     """Cluster the standardised windows of `spectrum` or `lsf` into `k` motion types, or each of several K.
 
-    Missing windows are skipped, so `features.where(...)` chooses whom to train on. The result depends on
-    the seed and not on the order of the sessions.
+    Missing windows are skipped, so `features.where(...)` chooses whom to train on. The best of `restarts`
+    runs is kept. The result depends on the seed and not on the order of the sessions.
     """
     ks = sizes(k)
+    if not (isinstance(restarts, int) and restarts >= 1):
+        raise InputError(f"restarts is {restarts}. Give a whole number from 1.")
     if model not in MODELS:
         raise InputError(f"There is no model {model!r}. Choose from {', '.join(MODELS)}.")
     sample, pooled = _sample(features, model)
@@ -146,7 +202,7 @@ def fit_codebook(
     ]
     points, centres, scales = zip(*(_standardised(book, len(pooled), ks[-1]) for book in books), strict=True)
     centre, scale = (first.copy(data=np.reshape(part, first.shape)) for part in (centres, scales))
-    standard = _fit_all(points, ks, seed).reshape(len(ks), ks[-1], *first.shape)
+    standard = _fit_all(points, ks, seed, restarts).reshape(len(ks), ks[-1], *first.shape)
     centroids = xr.DataArray(standard, dims=["k", "cluster", *first.dims]) * scale + centre
     variables = {"centroids": centroids.assign_attrs(first.attrs), "centre": centre, "scale": scale}
     coords = {"k": ks, "cluster": np.arange(ks[-1]), "trained_on": _trained_on(sample)}
@@ -164,9 +220,9 @@ def sizes(k: int | Sequence[int]) -> list[int]:
     return ks
 
 
-def thinning(windows: int) -> int:
+def thinning(windows: int, most: int = MAX_WINDOWS) -> int:
     """Train on every how-manieth of so many windows."""
-    return max(1, math.ceil(windows / MAX_WINDOWS))
+    return max(1, math.ceil(windows / most))
 
 
 def _sample(features: xr.DataArray, model: str) -> tuple[xr.DataArray, list[str]]:
@@ -207,10 +263,10 @@ def _standardised(book: xr.DataArray, pooled: int, k: int) -> tuple[Array, Array
     return points, centre, scale
 
 
-def _fit_all(points: Sequence[Array], ks: list[int], seed: int) -> Array:
+def _fit_all(points: Sequence[Array], ks: list[int], seed: int, restarts: int) -> Array:
     """(k, cluster, codebook, feature), NaN beyond each K. A task takes several K, to share its points."""
     parts = min(4, len(ks))
-    tasks = [(book, ks[part::parts], seed) for book in points for part in range(parts)]
+    tasks = [(book, ks[part::parts], seed, restarts) for book in points for part in range(parts)]
     centres = np.full((len(ks), ks[-1], len(points), points[0].shape[1]), np.nan)
     for task, fits in enumerate(parallel.run(_fit_some, tasks)):
         for fit in fits:
@@ -218,9 +274,9 @@ def _fit_all(points: Sequence[Array], ks: list[int], seed: int) -> Array:
     return centres
 
 
-def _fit_some(task: tuple[Array, list[int], int]) -> list[Array]:
-    points, ks, seed = task
-    return [kmeans.fit(points, k, np.random.default_rng([seed, k]))[0] for k in ks]
+def _fit_some(task: tuple[Array, list[int], int, int]) -> list[Array]:
+    points, ks, seed, restarts = task
+    return [kmeans.fit(points, k, np.random.default_rng([seed, k]), restarts)[0] for k in ks]
 
 
 def _trained_on(sample: xr.DataArray) -> list[Any]:

@@ -18,10 +18,10 @@ _BLOCK, _TERMS = 128, 5
 _FAR = np.float32(3e38)
 
 
-def fit(points: Array, k: int, rng: np.random.Generator) -> tuple[Array, float]:
-    """Centres and inertia of the best of five runs, each started from a run on a random tenth."""
+def fit(points: Array, k: int, rng: np.random.Generator, restarts: int = RESTARTS) -> tuple[Array, float]:
+    """Centres and inertia of the best of several runs, each started from a run on a random tenth."""
     runs = []
-    for _ in range(RESTARTS):
+    for _ in range(restarts):
         # A tenth of a small study would leave too few points to place the centres.
         size = max(len(points) // 10, min(len(points), 20 * k))
         tenth = points[np.sort(rng.choice(len(points), size, replace=False))]
@@ -38,6 +38,21 @@ def nearest(points: Array, centres: Array) -> tuple[Array, Array]:
     labels, first, _ = _two_nearest(points, np.arange(len(points), dtype=np.uint32), centres)
     first[labels < 0] = np.nan
     return labels, first
+
+
+def memberships(columns: Array, centres: Array) -> Array:
+    """(centre, point) from (dimension, point): weights that sum to 1 for each point.
+
+    They are in proportion to exp(-d^2), where d is the RMS difference between the point and the centre.
+    """
+    # A point's own length is the same for every centre, and cancels.
+    scaled = centres.astype(np.float32) / len(columns)
+    weights = 2 * scaled @ columns
+    weights -= np.sum(scaled * centres, axis=1, keepdims=True, dtype=np.float32)
+    weights -= weights.max(axis=0)
+    np.exp(weights, out=weights)
+    weights /= weights.sum(axis=0)
+    return np.asarray(weights)
 
 
 def _spread_out(points: Array, draws: Array) -> Array:

@@ -16,6 +16,8 @@ from hmstore.schema import Array
 
 #: The attributes that say how windowed features were made, so that a codebook can refuse others.
 SETTINGS = ("signal_units", "window", "step", "max_gap", AXES)
+#: The `max_gap` of the analyses. Trackers lose the fastest frames, and with them whole vigorous windows.
+SHORT_GAP = 0.5
 
 
 @dataclass(frozen=True)

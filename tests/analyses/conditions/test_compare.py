@@ -2,6 +2,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import xarray as xr
+from scipy.signal import butter, sosfiltfilt
 
 import hmstore as hm
 from hmstore.errors import InputError, NotEnoughDataError
@@ -14,7 +15,10 @@ def store(tmp_path_factory):
     corpus["site"] = couple % 2 == 0
     corpus["older"] = xr.where((couple + xr.DataArray([0, 1], dims="spouse")) % 2 == 0, "yes", "no")
     for signal in "motion", "pose":
-        corpus[signal] = corpus[signal] * xr.where(corpus["older"] == "yes", 4, 1)
+        # Only the slow part is enlarged, since a larger jitter would be the recording's.
+        whole = corpus[signal].interpolate_na("frame", use_coordinate=False).fillna(0)
+        slow = whole.copy(data=sosfiltfilt(butter(6, 3, fs=30, output="sos"), whole, axis=2))
+        corpus[signal] += 3 * slow * (corpus["older"] == "yes")
     return hm.create(tmp_path_factory.mktemp("compare") / "study.hm", fps=30).write(corpus)
 
 
@@ -59,7 +63,7 @@ def test_sessions_can_be_declared_independent(store):
     assert hm.analyses.compare(store, "site", group="session", permutations=0).accuracy.at[0, "groups"] == 60
 
 
-def test_a_variable_needs_exactly_two_values(store):
+def test_a_variable_needs_two_to_six_values(store):
     with pytest.raises(InputError, match="Choose two"):
         hm.analyses.compare(store, "group")
     with pytest.raises(NotEnoughDataError, match="fewer than two"):

@@ -66,7 +66,7 @@ def test_codebooks_are_stored_and_saw_only_the_middles(result, store):
 def test_typical_windows_are_the_nearest_to_their_centroid(result, store):
     codebook, features = (
         result.codebook(**CELL),
-        store.apply(hm.ops.spectrum, "motion").sel(spouse="wife").load(),
+        store.apply(hm.ops.spectrum, "motion", max_gap=0.5).sel(spouse="wife").load(),
     )
     labels, distances = codebook.label(features), codebook.distance(features)
     listed = hm.analyses.typical_windows(store.select(spouse="wife"), codebook)
@@ -88,8 +88,9 @@ def test_the_papers_protocol_needs_no_groups_and_stands_beside_the_default(resul
     with pytest.raises(NotEnoughDataError, match='group="session"'):
         hm.analyses.xiao(ungrouped, **ONE)
     paper = hm.analyses.xiao(ungrouped, **ONE, protocol="paper")
-    beside = next(iter(result.tables().values())).merge(paper.accuracy[list(CELL)])
-    np.testing.assert_allclose(beside[["accuracy_paper", "p_paper"]], paper.accuracy[["accuracy", "p"]])
+    beside = result.tables()["Top against bottom sessions, beside the paper's protocol"]
+    np.testing.assert_allclose(beside[["accuracy_paper", "p_paper"]], result.paper[["accuracy", "p"]])
+    pd.testing.assert_frame_equal(paper.paper, paper.accuracy)
     row = paper.accuracy.iloc[0]
     assert row["p"] == pytest.approx(
         stats.binomtest(round(row["accuracy"] * row["n"]), row["n"], alternative="greater").pvalue
@@ -130,7 +131,7 @@ def test_what_is_left_out_is_named(small, tmp_path):
     small["scores"].loc[{"code": "Positive", "spouse": "husband"}] = np.nan
     small["scores"][3, 0, 0] = np.nan
     small["motion"][5, 0, 100:] = np.nan
-    small["motion"][6, 0, ::40] = np.nan
+    small["motion"][6, 0, np.arange(1800) % 60 < 20] = np.nan
     found = hm.analyses.xiao(stored(tmp_path, small), **ONE | {"codes": None})
     notes = " ".join(found.notes)
     for expected in (

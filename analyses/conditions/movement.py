@@ -1,0 +1,151 @@
+"""Everyone's amplitudes and motion types, measured once for any number of comparisons."""
+
+import contextlib
+import functools
+from dataclasses import dataclass
+
+import pandas as pd
+import xarray as xr
+
+from hmstore import ops, schema
+from hmstore.analyses import wording
+from hmstore.analyses.cohort import ANGLES_FIRST, Cohort, source_signal
+from hmstore.analyses.prediction import features
+from hmstore.analyses.prediction.clusters import described_k
+from hmstore.analyses.prediction.vectors import unpadded
+from hmstore.analyses.sources import superseded_notes
+from hmstore.errors import InputError
+from hmstore.ops import Codebook
+from hmstore.store import Store
+
+#: Among the derivatives, the name of a level's plain mean.
+MEAN = "mean"
+MEASURE = ["derivative", "measure", "units"]
+
+
+@dataclass(frozen=True)
+class Amplitudes:
+    cohort: Cohort
+    #: session, spouse, derivative, measure (such as the angle), units and rms.
+    values: pd.DataFrame
+    methods: str
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class MotionTypes:
+    cohort: Cohort
+    #: On (session, spouse): what a model predicts from, and the proportions of the labels of `codebook`.
+    shares: pd.DataFrame
+    described: pd.DataFrame
+    codebook: Codebook | None
+    methods: str
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Movement:
+    """The stored `rms` and the user's `cluster` are used if there are any, unless a `signal` is named."""
+
+    store: Store
+    signal: str | None
+    group: str
+    min_coverage: float
+    seed: int
+
+    @functools.cached_property
+    def amplitudes(self) -> Amplitudes:
+        rms, notes = None, []
+        if self.signal is None and "rms" in self.store:
+            # The stored values are of whole sessions, which a selection of events refuses to give.
+            with contextlib.suppress(InputError):
+                rms, notes = self.store["rms"], superseded_notes(self.store, ["rms"])
+        cohort = self._cohort("rms", ANGLES_FIRST)
+        rms = self.store.compute(ops.rms, cohort.signal) if rms is None else rms
+        kind, units = (
+            schema.kind_of(self.store[cohort.signal]),
+            wording.derivative_units(rms.attrs.get("units")),
+        )
+        methods = f"Each person's RMS displacement, velocity and acceleration came from `{cohort.signal}`"
+        if ops.axes_of(rms):
+            methods += ", about the head's own axes"
+        elif kind is schema.Kind.ROTATION:
+            methods += ", as Euler angles, which depend on where the camera stood"
+        parts = [rms]
+        if kind is schema.Kind.LEVEL:
+            parts.insert(0, self.store.compute(_mean, cohort.signal).expand_dims(derivative=[MEAN]))
+            units[MEAN] = wording.unit(self.store[cohort.signal].attrs.get("units"))
+            methods += ", as did its mean"
+        rows = pd.concat([_long(part, cohort) for part in parts], ignore_index=True)
+        return Amplitudes(
+            cohort, rows.assign(units=rows["derivative"].map(units).fillna("")), f"{methods}.", notes
+        )
+
+    @functools.cached_property
+    def types(self) -> MotionTypes:
+        cohort, store = self._cohort("cluster", schema.MOVEMENT), self.store
+        if self.signal is not None or "cluster" not in store:
+            return self._every_k(cohort)
+        model = store.model("cluster") if "cluster" in store.models else None
+        if model is not None and model.attrs.get("automatic"):
+            return self._every_k(cohort, stored=Codebook(model))
+        size = store["cluster"].attrs.get("clusters") or int(store["cluster"].max()) + 1
+        counts = store.compute(ops.histogram, "cluster", clusters=size)
+        windows = counts.sum("cluster")
+        cohort = features.with_windows(
+            cohort, windows.min([d for d in windows.dims if d not in schema.PERSON])
+        )
+        codebook = None if model is None else Codebook(model)
+        shares = unpadded(_by_person(features.proportions(counts), cohort))
+        if "k" in counts.dims:
+            k = described_k(counts["k"].values.tolist())
+            counts, codebook = features.at_k(counts, k), None if codebook is None else codebook.at(k)
+        described = _by_person(features.proportions(counts), cohort)
+        methods = "Motion types were the proportions of the labels in the stored `cluster`."
+        return MotionTypes(cohort, shares, described, codebook, methods, superseded_notes(store, ["cluster"]))
+
+    def _every_k(self, cohort: Cohort, stored: Codebook | None = None) -> MotionTypes:
+        """Shares of new codebooks. A `stored` one is still what is described, so that its numbers hold."""
+        windowed = features.Windowed(cohort.signal)
+        cohort = features.with_windows(cohort, windowed.whole(self.store))
+        if cohort.people.empty:
+            return MotionTypes(cohort, pd.DataFrame(), pd.DataFrame(), None, "", [])
+        sample = windowed.sample(self.store).where(cohort.mask)
+        whole = int(sample.notnull().all(sample.dims[3:]).sum())
+        ks = [k for k in features.KS if 2 * k <= whole] or [2]
+        codebook = features.fit_every_k(sample, ks, model="M2", seed=self.seed)
+        found = windowed.histograms(self.store, {"own": codebook}, ["shares", "counts"]).squeeze("codebook")
+        shares, k = unpadded(_by_person(found.sel(kind="shares"), cohort)), described_k(ks)
+        counts = features.at_k(found.sel(kind="counts"), k)
+        if stored is not None:
+            counts = self.store.compute(ops.histogram, "cluster", clusters=stored.dataset.sizes["cluster"])
+        described = _by_person(features.proportions(counts), cohort)
+        methods = (
+            f"{windowed.methods(['spectrum'], rotation=bool(ops.axes_of(sample)))} Motion types were found "
+            f"without labels by k-means, for each axis (K = {features.listed_ks(ks)}; one run each; seed "
+            f"{self.seed}). {features.SHARES}"
+        )
+        notes = [] if stored is None else superseded_notes(self.store, ["cluster"])
+        return MotionTypes(cohort, shares, described, stored or codebook.at(k), methods, notes)
+
+    def _cohort(self, derived: str, prefer: tuple[str, ...]) -> Cohort:
+        signal = self.signal or source_signal(self.store, derived)
+        return Cohort.of(self.store, signal, prefer=prefer, group=self.group, min_coverage=self.min_coverage)
+
+
+@ops.operator
+def _mean(signal: xr.DataArray) -> xr.DataArray:
+    count = signal.count("frame")
+    return signal.astype(float).sum("frame") / count.where(count > 0)
+
+
+def _long(amplitudes: xr.DataArray, cohort: Cohort) -> pd.DataFrame:
+    values = amplitudes.where(cohort.mask).transpose("derivative", "spouse", ...)
+    rows = values.to_series().dropna().reset_index(name="rms")
+    apart = [dim for dim in values.dims if dim not in (*schema.PERSON, "derivative")]
+    rows["measure"] = [", ".join(labels) for labels in rows[apart].to_numpy(str)]
+    return rows.drop(columns=apart)
+
+
+def _by_person(histograms: xr.DataArray, cohort: Cohort) -> pd.DataFrame:
+    return features.table(histograms, schema.PERSON).loc[cohort.people].sort_index()
