@@ -25,6 +25,8 @@ _NAMES = ADJUSTED | BEHAVIOURAL | _SOURCES
 
 #: Values within this ratio, such as 29.97 and 30 fps, measure the same movement.
 _SAME = 1.1
+#: Heads that face within so many degrees of one direction are seen alike.
+_SAME_VIEW = 5
 #: Beyond this ratio, it matters whether a measure acts in proportion or by its logarithm.
 _WIDE = 2
 #: Where the groups are too few for a test, a correlation this strong is stated as a fact of the sample.
@@ -96,8 +98,8 @@ def _measures(cohort: Cohort) -> pd.DataFrame:
     measures = cohort.recording().loc[cohort.people].astype(float)
     for name in ADJUSTED:
         values = measures[name]
-        # A signal that is exactly still at rest has no logarithm.
-        measures[name] = np.log(values.clip(lower=values[values > 0].min()).where(values.max() > 0 * values))
+        # A signal that is exactly still at rest has no logarithm, so it counts as the stillest of the others.
+        measures[name] = np.log(np.maximum(values, values[values > 0].min()))
     facts = recording_facts(cohort.store).loc[cohort.people]
     for name, values in {"tracker": facts["source"], "tracker_version": facts["tracker_version"]}.items():
         known = values[values.notna() & ~values.isin([""])]
@@ -112,10 +114,17 @@ def _tests(measures: pd.DataFrame, outcome: pd.Series, groups: pd.Series | None)
     for name, values in measures.items():
         sample = pd.DataFrame({"value": values, "outcome": outcome, "group": related.to_numpy()}).dropna()
         spread = sample["value"].max() - sample["value"].min()
-        if sample["outcome"].nunique() > 1 and spread > (np.log(_SAME) if name in ADJUSTED else 1e-9):
+        if sample["outcome"].nunique() > 1 and spread > _negligible(str(name)):
             rows.append([name, len(sample), *_test(sample)])
     table = pd.DataFrame(rows, columns=["measure", "n", "r", "p"]).astype({"r": float, "p": float})
     return table.assign(p_holm=holm(table["p"]))
+
+
+def _negligible(name: str) -> float:
+    """The range within which a measure counts as the same for everyone."""
+    if name in ADJUSTED:
+        return float(np.log(_SAME))
+    return _SAME_VIEW if name == "view_angle" else 1e-9
 
 
 def _test(sample: pd.DataFrame) -> tuple[float, float]:

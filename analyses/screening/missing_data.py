@@ -4,62 +4,75 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore import schema
-from hmstore.analyses.grouping import groups
+from hmstore import phrases, schema
+from hmstore.analyses import cohort
+from hmstore.analyses.skipping import CannotRunError
 from hmstore.analyses.stats.clustered import association
 from hmstore.analyses.stats.means import holm
-from hmstore.errors import NotEnoughDataError
 from hmstore.store import Store
 
 #: A column of text with more values than this is taken for names or remarks.
 MAX_CATEGORIES = 12
 #: A smaller share of missing frames tells only of a session's length, since its first frame has no motion.
 NEGLIGIBLE = 0.01
+#: `pose` is tested too if someone has it in this much smaller a share of their frames.
+POSE_LOST = 0.05
 
-_COLUMNS = ["variable", "spouse", "contrast", "n", "groups", "estimate", "ci_low", "ci_high", "effect_size"]
-_COLUMNS += ["F", "df1", "df2", "p"]
+_COLUMNS = ["variable", "spouse", "signal", "contrast", "n", "groups", "left_out", "estimate", "ci_low"]
+_COLUMNS += ["ci_high", "effect_size", "F", "df1", "df2", "p"]
+_LEVELS = ["variable", "level", "signal", "n", "groups", "missing"]
 
 
 def missing_data_tests(
     store: Store, people: pd.DataFrame, by_event: pd.DataFrame, group: str
-) -> tuple[pd.DataFrame, list[str]]:
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
     """Test the percentage of missing frames, for each role, against each condition, score and event label.
 
-    Gives the tests, the smallest p first, and notes on what could not be tested.
+    Gives the tests, the smallest p first, the mean at each level, and notes on what could not be tested.
     """
-    variables = _variables(store, group)
-    coverage = people.set_index(list(schema.PERSON))["coverage"]
-    samples = [(name, pd.DataFrame({"coverage": coverage, "x": x}).reset_index()) for name, x in variables]
-    samples.append(("event", by_event.rename(columns={"event": "x"})))
-    samples = [(name, sample) for name, sample in samples if _varies(sample["x"])]
+    samples = _samples(store, people, by_event, group)
     nothing = pd.DataFrame(columns=[*_COLUMNS, "p_holm"])
-    if coverage.min() > 1 - NEGLIGIBLE:
-        return nothing, [f"Missing data were not tested: nobody misses {NEGLIGIBLE:.0%} of their frames."]
-    if not samples:
-        return nothing, ["Missing data were not tested: no condition, score or event varies in the store."]
+    if not any(sample["missing"].max() >= 100 * NEGLIGIBLE for sample in samples):
+        reason = f"nobody misses {NEGLIGIBLE:.0%} of their frames"
+        if not samples and people["coverage"].min() <= 1 - NEGLIGIBLE:
+            reason = "no condition, score or event varies in the store"
+        return nothing, _by_level(samples), [f"Missing data were not tested: {reason}."]
     try:
-        related = groups(store, group)
-    except NotEnoughDataError as error:
-        return nothing, [f"Missing data were not tested against conditions and outcomes. {error}"]
-    tests = pd.concat([_test(name, sample, related) for name, sample in samples], ignore_index=True)
+        related = cohort.groups(store, group)
+    except CannotRunError as error:
+        note = f"Missing data were not tested against conditions and outcomes. {error.reason}"
+        return nothing, _by_level(samples), [note]
+    samples = [sample.assign(group=sample["session"].map(related)) for sample in samples]
+    tests = pd.concat([_test(sample) for sample in samples], ignore_index=True)
     tests["p_holm"] = holm(tests["p"])
-    made = tests.dropna(subset="p").sort_values("p", kind="stable", ignore_index=True)
-    untested = ", ".join(f"`{name}`" for name in sorted(set(tests["variable"]) - set(made["variable"])))
-    reason = "the groups are too few, or everyone misses the same share"
-    return made, [f"Missing data could not be tested against {untested}: {reason}."] if untested else []
+    made, levels = tests.dropna(subset="p").sort_values("p", kind="stable"), _by_level(samples)
+    return made.reset_index(drop=True), levels, _untested(tests, levels)
+
+
+def _samples(store: Store, people: pd.DataFrame, by_event: pd.DataFrame, group: str) -> list[pd.DataFrame]:
+    """For each variable that varies: variable, signal, session, spouse, x and the percentage `missing`."""
+    people = people.set_index(list(schema.PERSON))
+    main = " or ".join(people["signal"].unique())
+    coverages = {main: people["coverage"]}
+    if "pose" in store and (people["coverage"] - people["pose_coverage"]).max() >= POSE_LOST:
+        coverages["pose"] = people["pose_coverage"].where(people["signal"] != "energy")
+    samples = [
+        pd.DataFrame({"coverage": coverage, "x": x, "variable": name, "signal": signal}).reset_index()
+        for name, x in _variables(store, group)
+        for signal, coverage in coverages.items()
+    ]
+    samples.append(by_event.rename(columns={"event": "x"}).assign(variable="event", signal=main))
+    known = [sample.dropna(subset=["coverage", "x"]) for sample in samples]
+    return [one.assign(missing=100 * (1 - one["coverage"])) for one in known if _varies(one["x"])]
 
 
 def _variables(store: Store, group: str) -> list[tuple[str, pd.Series]]:
     """The catalog's columns, the mean scores and the mean rating, each by (session, spouse)."""
-    people = store.people()
-    found = [(name, people[name]) for name in people if name not in {*schema.VARIABLES, group}]
-    if "scores" in store:
-        scores = store["scores"].compute().to_series().groupby([*schema.PERSON, "code"]).mean()
-        found += list(scores.unstack("code").reindex(people.index).items())
+    found = [*cohort.columns(store, group).items(), *cohort.scores(store).items()]
     if "ratings" in store:
         means = np.concatenate(store.map(_mean_rating, "ratings"))
         everyone = pd.MultiIndex.from_product([store.sessions, store.spouses], names=schema.PERSON)
-        found.append(("mean rating", pd.Series(means, everyone).reindex(people.index)))
+        found.append(("mean rating", pd.Series(means, everyone).reindex(store.people().index)))
     return found
 
 
@@ -70,11 +83,41 @@ def _mean_rating(ratings: xr.DataArray) -> schema.Array:
 
 
 def _varies(values: pd.Series) -> bool:
-    count = values[~values.isin([""])].nunique()
+    count = values.nunique()
     return bool(count > 1 and (pd.api.types.is_numeric_dtype(values) or count <= MAX_CATEGORIES))
 
 
-def _test(name: str, sample: pd.DataFrame, related: pd.Series) -> pd.DataFrame:
-    sample = sample.assign(missing=100 * (1 - sample["coverage"]), group=sample["session"].map(related))
-    tests = association(sample.sort_values(list(schema.PERSON)), "missing", variable="x", by="spouse")
-    return tests.assign(variable=name)[_COLUMNS]
+def _test(sample: pd.DataFrame) -> pd.DataFrame:
+    ordered = sample.sort_values(list(schema.PERSON))[["spouse", "group", "x", "missing"]]
+    tests = association(ordered, "missing", variable="x", by="spouse")
+    return tests.assign(variable=sample["variable"].iloc[0], signal=sample["signal"].iloc[0])[_COLUMNS]
+
+
+def _by_level(samples: list[pd.DataFrame]) -> pd.DataFrame:
+    rows = []
+    for sample in samples:
+        if sample["x"].nunique() == 2 or not pd.api.types.is_numeric_dtype(sample["x"]):
+            for (variable, level, signal), own in sample.groupby(["variable", "x", "signal"]):
+                groups = own["group"].nunique() if "group" in own else np.nan
+                rows.append([variable, level, signal, len(own), groups, own["missing"].mean()])
+    return pd.DataFrame(rows, columns=_LEVELS)
+
+
+def _untested(tests: pd.DataFrame, levels: pd.DataFrame) -> list[str]:
+    """A test across groups cannot take a level that one group alone has, however badly that was tracked."""
+    made = set(tests["variable"][tests["p"].notna()])
+    notes = []
+    if untested := ", ".join(f"`{name}`" for name in sorted(set(tests["variable"]) - made)):
+        reason = "the groups are too few, or everyone misses the same share"
+        notes.append(f"Missing data could not be tested against {untested}: {reason}.")
+    for variable, own in levels.groupby("variable", sort=False):
+        own = own[own["signal"] == own.loc[own["missing"].idxmax(), "signal"]]
+        alone, others = own[own["groups"] == 1], own[own["groups"] > 1]
+        if len(alone) and len(others):
+            named = phrases.joined(f'"{row.level}" ({row.missing:.0f}%)' for row in alone.itertuples())
+            notes.append(
+                f"The test of missing data against `{variable}` leaves out the values that one group alone "
+                f"has. Their frames without `{own['signal'].iloc[0]}`: {named}, against "
+                f"{np.average(others['missing'], weights=others['n']):.0f}% at the other values."
+            )
+    return notes

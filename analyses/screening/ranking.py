@@ -26,7 +26,7 @@ _PARTS = 200
 class QualityTable(pd.DataFrame):  # type: ignore[misc]
     """A row for each person and session, worst first, with further results as attributes."""
 
-    _metadata: ClassVar[list[str]] = ["doubts", "timeline", "by_event", "tests", "notes"]
+    _metadata: ClassVar[list[str]] = ["doubts", "timeline", "by_event", "tests", "by_level", "notes"]
 
     #: The stretches that deserve a look, in the columns that `store.exclude` takes.
     doubts: pd.DataFrame
@@ -36,6 +36,8 @@ class QualityTable(pd.DataFrame):  # type: ignore[misc]
     by_event: pd.DataFrame
     #: Whether missing data go with a condition or an outcome.
     tests: pd.DataFrame
+    #: The mean percentage of missing frames at each value of each condition, with its n.
+    by_level: pd.DataFrame
     #: Whether tracker versions are mixed, and why a test was not made.
     notes: list[str]
 
@@ -48,14 +50,16 @@ def quality(store: Store, *, group: str = "group") -> QualityTable:
     """
     from hmstore.analyses.screening.missing_data import missing_data_tests
 
+    store = store.select()
     table = screen(store)
-    table.tests, untested = missing_data_tests(store, table, table.by_event, group)
+    table.loc[table["excluded"] == 1, ["coverage", "pose_coverage"]] = np.nan
+    table.tests, table.by_level, untested = missing_data_tests(store, table, table.by_event, group)
     table.notes = version_notes(store) + untested
     return table
 
 
 def screen(store: Store) -> QualityTable:
-    """`quality` without its tests."""
+    """`quality` without its tests. Someone who is wholly excluded has a coverage of 0 here."""
     names = [*signals(store), *(name for name in ("box", "events") if name in store)]
     people = store.people()
     rates: dict[str, dict[str, float]] = {}
@@ -90,7 +94,8 @@ def _ranked(rows: pd.DataFrame) -> pd.DataFrame:
         }
     )
     rows["flags"] = [", ".join(flags.columns[raised]) for raised in flags.to_numpy()]
-    rows["concern"] = 1 - rows["coverage"] + FLAG_WEIGHT * flags.sum(axis=1)
+    concern = 1 - rows["coverage"] + FLAG_WEIGHT * flags.sum(axis=1)
+    rows["concern"] = concern.where(rows["excluded"] < 1)
     return rows.sort_values(["concern", "jumps", "noise"], ascending=False).reset_index()
 
 
@@ -113,7 +118,7 @@ def _session(
         for labels in during:
             scope &= np.any([inside[label] for label in labels], axis=0)
         excluded = in_intervals(exclusions.get(session, []), spouse, frames, fps)
-        spans = {label: span for label, mask in inside.items() if (span := mask & scope).any()}
+        spans = {label: span for label, mask in inside.items() if (span := mask & scope & ~excluded).any()}
         by_event = {label: found.present[span].mean() for label, span in spans.items()}
         measures = _measures(found, scope, excluded, fps)
         rows.append({"session": session, "spouse": spouse, **measures, "by_event": by_event})
@@ -121,9 +126,10 @@ def _session(
 
 
 def _measures(found: inspection.Inspection, scope: Array, excluded: Array, fps: float) -> dict[str, Any]:
-    total, expected = max(int(scope.sum()), 1), scope & ~excluded
+    expected = scope & ~excluded
+    total = max(int(expected.sum()), 1)
     edges = np.arange(_PARTS) * len(scope) // _PARTS
-    present, frames = (np.add.reduceat(mask, edges, dtype=np.int32) for mask in (found.present, scope))
+    present, frames = (np.add.reduceat(mask, edges, dtype=np.int32) for mask in (found.present, expected))
     return {
         "coverage": np.count_nonzero(found.present) / total,
         "pose_coverage": found.pose_frames / total,
@@ -131,7 +137,7 @@ def _measures(found: inspection.Inspection, scope: Array, excluded: Array, fps: 
         "noise": found.noise,
         "jumps": len(found.jumps),
         "swaps": len(found.swaps),
-        "excluded": np.count_nonzero(scope & excluded) / total,
+        "excluded": np.count_nonzero(scope & excluded) / max(int(scope.sum()), 1),
         "signal": found.signal,
         "doubts": found.doubts(expected, fps),
         "timeline": (present / np.where(frames, frames, np.nan)).astype(np.float32),

@@ -60,16 +60,6 @@ def test_selecting_by_column_person_and_test(store, data):
         part.write(data)
 
 
-def test_selecting_by_coverage_counts_exclusions_but_not_padding(store):
-    store.exclude(intervals(("b", "wife", 0, 1), ("c", "", 0, 3)))
-    np.testing.assert_allclose(store.coverage("pose"), [[2 / 3, 2 / 2], [1, 1], [1 / 4, 1 / 4]])
-    assert list(store.select(min_coverage=0.8).people().index) == [
-        ("b", "husband"),
-        ("a", "wife"),
-        ("a", "husband"),
-    ]
-
-
 def test_selecting_by_event_keeps_only_its_frames(store, data):
     store.set_events(events(("a", "still_face", 1, 2), ("a", "play", 0, 1), ("c", "play", 0.5, 9)))
     still = store.select(event="still_face")

@@ -1,7 +1,7 @@
 """Narrow a view by session, person, catalog column, coverage or event."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import partial, reduce
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -21,6 +21,20 @@ from hmstore.store.storage import fingerprints, layout
 _known: WeakKeyDictionary[View, dict[tuple[str, ...], Array]] = WeakKeyDictionary()
 
 
+@dataclass(frozen=True, eq=False)
+class _CoveredView(View):
+    """Someone who has too little of a signal lacks it, and all that was derived from it."""
+
+    #: By signal, on (every row of the snapshot, every spouse).
+    lacking: Mapping[str, Array] = field(default_factory=dict)
+
+    def read(self, name: str, box: Sequence[range]) -> Array:
+        short = [self.lacking[signal][self.rows] for signal in _sources(self, name) if signal in self.lacking]
+        if self.hidden is not None:
+            short.append(self.hidden)
+        return View.read(replace(self, hidden=np.any(short, axis=0)) if short else self, name, box)
+
+
 def select(view: View, criteria: dict[str, Any]) -> View:
     for name, wanted in criteria.items():
         if name == "session":
@@ -31,9 +45,7 @@ def select(view: View, criteria: dict[str, Any]) -> View:
         elif name == "event":
             view = _by_event(view, wanted)
         elif name == "min_coverage":
-            if not 0 <= wanted <= 1:
-                raise InputError(f"min_coverage is a share from 0 to 1, such as 0.8, not {wanted}.")
-            view = _by_person(view, coverage(view, None).values >= wanted)
+            view = _by_coverage(view, wanted)
         else:
             view = _by_column(view, name, wanted)
     return view
@@ -130,6 +142,36 @@ def _by_column(view: View, name: str, wanted: Any) -> View:
         raise layout.unknown("column", name, columns)
     chosen = _matches(name, view.check(name).values(name), wanted)
     return _by_person(view, chosen) if chosen.ndim == 2 else view.take(np.flatnonzero(chosen))
+
+
+def _by_coverage(view: View, wanted: float | Mapping[str, float]) -> View:
+    """Keep the people who have this share of the default signal, or of the signals behind these variables."""
+    for share in wanted.values() if isinstance(wanted, Mapping) else [wanted]:
+        if not 0 <= share <= 1:
+            raise InputError(f"min_coverage is a share from 0 to 1, such as 0.8, not {share}.")
+    if isinstance(wanted, Mapping):
+        for name, share in wanted.items():
+            for signal in _sources(view, name) or [None]:
+                view = _by_person(view, coverage(view, signal).values >= share)
+        return view
+    view = _by_person(view, coverage(view, None).values >= wanted)
+    # Each signal is read for this, so the wide ones, such as landmarks, count only where they were summed up.
+    names = [name for name in view.names if name in schema.MOVEMENT or view.spec(name).recipe]
+    lacking = {}
+    for signal in {signal for name in names for signal in _sources(view, name)}:
+        short = (coverage(view, signal).values < wanted) & view.present
+        lacking[signal] = np.zeros((len(view.snapshot.names), len(view.everyone)), bool)
+        lacking[signal][np.ix_(view.rows, view.places)] = short
+    return _CoveredView(**{part.name: getattr(view, part.name) for part in fields(View)}, lacking=lacking)
+
+
+def _sources(view: View, name: str) -> list[str]:
+    """The measured per-frame signals that a variable is, or was derived from."""
+    spec = view.spec(name)
+    if spec.recipe:
+        held = [given for given in spec.recipe["inputs"] if given in view.names and given != name]
+        return [signal for given in held for signal in _sources(view, given)]
+    return [name] if spec.dims[:2] == ["spouse", "frame"] and name != "events" else []
 
 
 def _by_person(view: View, chosen: Array) -> View:

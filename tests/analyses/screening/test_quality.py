@@ -63,7 +63,7 @@ def test_time_outside_a_selected_event_is_no_gap(store):
     assert table["longest_gap"].tolist() == pytest.approx([5 / FPS, 0])
 
 
-def test_what_is_excluded_lowers_coverage_and_is_no_longer_in_doubt(tmp_path):
+def test_what_is_excluded_is_neither_bad_tracking_nor_in_doubt(tmp_path):
     values = tracks()
     values["pose"][0, 150:] += 25
     store = store_of(tmp_path / "s.hm", session("a", values))
@@ -71,7 +71,17 @@ def test_what_is_excluded_lowers_coverage_and_is_no_longer_in_doubt(tmp_path):
     store.exclude(pd.DataFrame({"session": ["a"], "spouse": "husband", "start": 7.0}))
     table = hm.analyses.quality(store)
     assert table.doubts.empty
-    assert table[["coverage", "excluded", "longest_gap"]].iloc[0].tolist() == pytest.approx([0.7, 0.3, 0])
+    husband = table.set_index("spouse").loc["husband"]
+    assert husband[["coverage", "excluded", "longest_gap"]].tolist() == pytest.approx([1, 0.3, 0])
+
+
+def test_someone_wholly_excluded_has_no_coverage_and_comes_last(tmp_path):
+    values = tracks()
+    values["motion"][1, :100] = np.nan
+    store = store_of(tmp_path / "s.hm", session("a", values))
+    table = hm.analyses.quality(store.exclude(pd.DataFrame({"session": ["a"], "spouse": "wife"})))
+    assert table["spouse"].tolist() == ["husband", "wife"]
+    assert table["coverage"].tolist() == pytest.approx([2 / 3, np.nan], nan_ok=True)
 
 
 def test_each_session_is_judged_by_the_signal_that_it_has(tmp_path):
@@ -166,6 +176,35 @@ def test_without_groups_nothing_is_tested_unless_sessions_are_declared_independe
     missing = 100 * (1 - store.coverage().sel(spouse="wife"))
     line = stats.linregress(lossy["scores"].sel(spouse="wife", code="Blame").mean("rater"), missing)
     assert tests["estimate"]["Blame", "wife"] == pytest.approx(line.slope)
+
+
+def test_a_level_that_one_group_alone_has_is_named_with_its_loss(tmp_path):
+    data = hm.catalogs.simulate_couples(30, seconds=10, gaps=0.02)
+    alone = data["group"].values == data["group"].values[0]
+    data["site"] = ("session", np.where(alone, "home", data["condition"].values).astype(object))
+    data["motion"].values[alone, :, :200] = np.nan
+    store = store_of(tmp_path / "s.hm", data)
+    table = hm.analyses.quality(store)
+    lost = 100 * (1 - float(store.coverage("motion")[alone].mean()))
+    assert any(f'"home" ({lost:.0f}%)' in note for note in table.notes)
+    home = table.by_level.set_index(["variable", "level"]).loc["site", "home"]
+    assert (home["n"], home["missing"]) == (2 * alone.sum(), pytest.approx(lost))
+    assert (table.tests.query("variable == 'site'")["left_out"] == alone.sum()).all()
+
+
+def test_lost_pose_is_tested_where_motion_is_whole(tmp_path):
+    data = hm.catalogs.simulate_couples(30, seconds=10, gaps=0.02)
+    data["pose"].values[data["condition"].values == "conflict", 0, :100] = np.nan
+    tests = hm.analyses.quality(store_of(tmp_path / "s.hm", data)).tests
+    (found,) = tests[tests["p_holm"] < 0.001].itertuples()
+    assert (found.variable, found.spouse, found.signal) == ("condition", "wife", "pose")
+
+
+def test_excluded_time_is_not_missing_data(tmp_path):
+    data = hm.catalogs.simulate_couples(30, seconds=10, gaps=0.05)
+    store = store_of(tmp_path / "s.hm", data)
+    store.exclude(pd.DataFrame({"session": store.select(condition="conflict").sessions, "start": 3.0}))
+    assert hm.analyses.quality(store).tests["p_holm"].min() > 0.05
 
 
 def test_events_are_conditions_too(lossy, tmp_path):
