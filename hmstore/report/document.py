@@ -2,9 +2,12 @@
 
 import datetime
 import importlib.metadata
+import itertools
 import json
 import os
 import platform
+import textwrap
+import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,17 +16,23 @@ import pandas as pd
 
 import hmstore
 from hmstore import markup, phrases
-from hmstore.analyses import Result
+from hmstore.analyses import Cohort, Result, wording
+from hmstore.analyses.cohort import ANGLES_FIRST
 from hmstore.errors import InputError
 from hmstore.privacy import pathless
-from hmstore.report import exhibits
+from hmstore.report import downloads, omissions
+from hmstore.report.drawing import ShownFigure
 from hmstore.report.movement import MovementSection
 from hmstore.report.quality import QualitySection
+from hmstore.report.tables import ShownTable
 from hmstore.store import Store
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "scikit-learn", "statsmodels")
-#: Notes with these words are repeated among the findings.
-_CAUTIONS = (" is confounded with ", " versions are mixed", " is superseded")
+_TRACKING_UNVALIDATED = (
+    "Tracking has not been checked against a sensor on these recordings, and hmstore's own tracker never on "
+    "infants."
+)
+_TESTS_UNVALIDATED = "The tests' error rates were checked on simulated data only."
 
 
 def write_report(
@@ -37,25 +46,46 @@ def write_report(
     """Write a report of the store's quality and movement, and of the `results` of analyses.
 
     `skipped` gives the reason for each analysis that did not run. The file shows no face and no file path.
+    If anything fails, a report that was there stays as it was.
     """
-    path = Path(path)
-    quality = QualitySection.of(store, group)
-    described = [quality, MovementSection.of(store, quality.people), *results]
-    sections = [_section(number, result) for number, result in enumerate(described, start=1)]
+    failed, store = list(store.failures), store.select()
+    cohorts = {
+        "spectra": Cohort.of(store, group=group),
+        "RMS": Cohort.of(store, prefer=ANGLES_FIRST, group=group),
+    }
+    quality = QualitySection.of(cohorts.values())
+    described = [quality, MovementSection.of(cohorts, quality.people), *results]
+    unvalidated = [_TRACKING_UNVALIDATED, _TESTS_UNVALIDATED if results else ""]
     page = markup.render(
         "hmstore.report",
-        title=store.attrs.get("name") or "Head movement",
+        title=store.attrs.get("name") or wording.capitalised(wording.signal_name(cohorts["spectra"].signal)),
         simulated=store.attrs.get("simulated", False),
-        facts=_facts(store),
-        sections=sections,
-        analyses=sections[2:],
-        skipped=skipped or {},
+        facts=_facts(cohorts["spectra"]),
+        group=_group_in_words(cohorts["spectra"]),
+        failed=failed,
+        sections=[_section(number, result) for number, result in enumerate(described, start=1)],
+        skipped={name: _paragraphs(reason) for name, reason in (skipped or {}).items()},
+        unvalidated=[
+            text for text in dict.fromkeys(unvalidated + [r.unvalidated for r in described]) if text
+        ],
+        left_out=ShownTable.of("Who was left out of what, and why", omissions.table(described, failed)),
         provenance=_provenance(store),
         derived=_derived(store),
+        file_name=downloads.Names(),
     )
+    return _written(page, Path(path))
+
+
+def _written(page: str, path: Path) -> Path:
+    target = path.resolve()
+    draft = target.parent / f".{uuid.uuid4().hex}.html"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(page, encoding="utf-8")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_text(page, encoding="utf-8")
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(
             f'The report cannot be written to "{path}": {error.strerror}. Choose another file.'
@@ -64,27 +94,50 @@ def write_report(
 
 
 def _section(number: int, result: Result) -> dict[str, Any]:
-    tables = result.tables().items()
+    answer, key_figure = result.answer(), result.key_figure()
     return {
         "id": f"section-{number}",
         "title": result.title,
-        "findings": result.findings(),
+        "answer": answer,
+        "key_figure": key_figure and ShownFigure.of(key_figure, small=True),
+        "cautions": result.cautions,
+        "left_out": len(result.left_out),
+        "findings": [finding for finding in result.findings() if finding != answer],
+        "terms": result.terms,
         "notes": result.notes,
-        "cautions": [note for note in result.notes if any(words in note for words in _CAUTIONS)],
         "methods": result.methods,
-        "figures": [(figure.caption, exhibits.svg(figure)) for figure in result.figures() if figure.panels],
-        "tables": [exhibits.ShownTable.of(caption, frame) for caption, frame in tables if len(frame)],
+        "figures": [ShownFigure.of(figure) for figure in result.figures() if figure.panels],
+        "tables": [ShownTable.of(caption, frame) for caption, frame in result.tables().items() if len(frame)],
     }
 
 
-def _facts(store: Store) -> list[tuple[str, str]]:
+def _paragraphs(reason: str) -> list[tuple[bool, str]]:
+    """A reason in parts, and whether each is a block of indented lines to copy."""
+    parts = itertools.groupby(reason.splitlines(), lambda line: line.startswith(" "))
+    return [(block, pathless(textwrap.dedent("\n".join(lines)))) for block, lines in parts]
+
+
+def _facts(cohort: Cohort) -> list[tuple[str, str]]:
     """The study's size, as numbers with their labels."""
-    table = store.table()
-    groups = table["group"][table["group"] != ""].nunique() if "group" in table else 0
-    counts = {"session": len(table), "group": groups}
-    facts = [(f"{count:,}", phrases.plural(count, noun)) for noun, count in counts.items() if count]
+    store, groups = cohort.store, cohort.known_groups()
+    table, facts = store.table(), []
+    if groups is not None:
+        people = len({(groups[session], spouse) for session, spouse in cohort.everyone.index})
+        facts.append((f"{people:,}", "person" if people == 1 else "people"))
+    counts = {"group": 0 if groups is None or cohort.group == "session" else groups.nunique()}
+    counts["session"] = len(table)
+    facts += [(f"{count:,}", phrases.plural(count, noun)) for noun, count in counts.items() if count]
     facts.append((phrases.duration(table["n_frames"].sum() / store.fps), "recorded"))
     return [*facts, (", ".join(store.spouses), phrases.plural(len(store.spouses), "role"))]
+
+
+def _group_in_words(cohort: Cohort) -> str:
+    if cohort.group == "session":
+        return "Each session is a group of its own here: it was declared that no two share a person."
+    meaning = "A group is a couple or family, with all of its sessions"
+    if cohort.known_groups() is None:
+        return f"{meaning}. Not every session has a `{cohort.group}` here, and tests need that."
+    return f"{meaning} (the column `{cohort.group}`). Tests treat only different groups as independent."
 
 
 def _provenance(store: Store) -> dict[str, str]:
@@ -110,7 +163,7 @@ def _provenance(store: Store) -> dict[str, str]:
     }
 
 
-def _derived(store: Store) -> exhibits.ShownTable:
+def _derived(store: Store) -> ShownTable:
     made = store.provenance()
     table = {
         "variable": made["variable"],
@@ -122,7 +175,7 @@ def _derived(store: Store) -> exhibits.ShownTable:
     }
     if made["superseded"].any():
         table["superseded"] = made["superseded"]
-    return exhibits.ShownTable.of("Derived variables in the store", pd.DataFrame(table))
+    return ShownTable.of("Derived variables in the store", pd.DataFrame(table))
 
 
 def _parameters(given: Mapping[str, Any]) -> str:

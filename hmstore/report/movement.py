@@ -1,6 +1,6 @@
 """The report's section that describes the movement itself: traces, spectra, motion types and RMS."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import ClassVar, Self
@@ -10,8 +10,8 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import analyses, ops, schema
-from hmstore.analyses import Figure, Result, screening
-from hmstore.analyses.coverage import judge
+from hmstore.analyses import Cohort, Figure, Result, screening, wording
+from hmstore.analyses.cohort import left_out_of
 from hmstore.errors import InputError
 from hmstore.ops import operator
 from hmstore.report import plots
@@ -19,9 +19,9 @@ from hmstore.store import Store
 
 _TRACE_SECONDS = 20
 _METHODS = (
-    "Power spectra of {} were taken in windows of 2 s every 1 s, leaving out windows with a missing frame, "
-    "and their logarithms were averaged for each person. The RMS of {} is pooled over each person's tracked "
-    "frames. Derivatives are differences of neighbouring frames, unsmoothed and never across a gap."
+    "Power spectra of `{}` were taken in windows of 2 s every 1 s, leaving out those with a missing frame, "
+    "and their logarithms were averaged for each person. The RMS of `{}` is pooled over each person's "
+    "tracked frames. Derivatives are differences of neighbouring frames, unsmoothed and never across a gap."
 )
 _OWN_AXES = (
     " Pose is taken about the head's own axes: as the rotation from its mean orientation, and from each "
@@ -32,32 +32,37 @@ _OWN_AXES = (
 @dataclass(kw_only=True, repr=False)
 class MovementSection(Result):
     title: ClassVar[str] = "Movement"
+    terms: ClassVar[Mapping[str, str]] = {
+        "RMS": "Root mean square: the typical size of a quantity that swings around zero.",
+        "Spectrum": "How much of the movement lies at each speed of repetition, in cycles a second (Hz).",
+    }
     drawn: list[Figure] = field(default_factory=list)
     listed: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, store: Store, quality: pd.DataFrame) -> Self:
-        """Describe the store, given its `quality` table.
+    def of(cls, cohorts: Mapping[str, Cohort], quality: pd.DataFrame) -> Self:
+        """Describe the store, given the cohorts of its "spectra" and its "RMS", and its `quality` table.
 
         Spectra and RMS are computed afresh, since stored ones may be out of date or have other settings.
         """
-        names = screening.signals(store)
-        ranked, people = quality["session"].unique(), quality.set_index(list(schema.PERSON))
-        main = people["coverage"].where(people["signal"] == names[0], 0).rename(names[0])
-        angles = people["pose_coverage"].rename("pose") if "pose" in names else main
+        main, angles = cohorts["spectra"], cohorts["RMS"]
+        store, ranked = main.store, quality.dropna(subset="coverage")["session"].unique()
         movement = cls(
-            methods=_METHODS.format(main.name, angles.name) + (_OWN_AXES if "pose" in names else ""),
-            drawn=_traces(store, ranked[len(ranked) // 2], names),
+            methods=_METHODS.format(main.signal, angles.signal)
+            + (_OWN_AXES if angles.signal == "pose" else ""),
+            drawn=_traces(store, ranked[len(ranked) // 2]) if len(ranked) else [],
         )
-        if (spectra := movement._summary(store, _mean_spectrum, main, "Spectra")) is not None:
-            movement.drawn.append(_spectra(spectra, names[0]))
+        if (spectra := movement._summary(main, _mean_spectrum, "spectra")) is not None:
+            movement.drawn.append(_spectra(spectra, main))
         if (codebook := analyses.stored_codebook(store)) is not None:
-            caption = "Motion types: the centroids of the stored codebook."
+            caption = "Motion types: the typical spectra into which the stored codebook sorts short windows."
             movement.drawn.append(Figure(caption, analyses.centroid_panels(codebook)))
-        if (rms := movement._summary(store, ops.rms, angles, "RMS")) is not None:
-            movement.drawn.append(_boxes(rms, angles.name))
+        if (rms := movement._summary(angles, ops.rms, "RMS")) is not None:
+            movement.drawn.append(_boxes(rms, angles))
             table = rms.to_series().unstack(list(rms.dims[2:])).dropna(how="all")
-            movement.listed[f"Each person's RMS of {angles.name}, in {rms.attrs['units']}"] = table
+            table["coverage"] = angles.everyone["coverage"]
+            units = ", ".join(wording.derivative_units(rms.attrs["units"]).values())
+            movement.listed[f"Each person's RMS of {wording.signal_name(angles.signal)}, in {units}"] = table
         return movement
 
     def findings(self) -> list[str]:
@@ -70,30 +75,34 @@ class MovementSection(Result):
         return self.drawn
 
     def _summary(
-        self, store: Store, summarise: Callable[..., xr.DataArray], coverage: pd.Series, subject: str
+        self, cohort: Cohort, summarise: Callable[..., xr.DataArray], subject: str
     ) -> xr.DataArray | None:
-        """A summary of those whom the coverage rule lets in, or None. `coverage` is named for the signal."""
-        enough, notes = judge(coverage, coverage.name)
+        """A summary of those who are in the cohort, or None. The others are added to `left_out`."""
         try:
-            summary = store.compute(summarise, coverage.name)
+            summary = cohort.store.compute(summarise, cohort.signal).where(cohort.mask)
         except InputError as error:
-            self.notes.append(f"{subject}: not computed. {error}")
+            self.notes.append(f"{wording.capitalised(subject)}: not computed. {error}")
             return None
-        self.notes += [f"{subject}: {note[0].lower()}{note[1:]}" for note in notes]
-        kept = enough.unstack(fill_value=False).reindex(
-            store.sessions, columns=store.spouses, fill_value=False
-        )
-        summary = summary.where(xr.DataArray(kept.to_numpy(bool), dims=schema.PERSON))
-        return summary if summary.notnull().any() else None
+        held = _held(summary).to_series()
+        cohort = cohort.without(held.index[~held], "no stretch that is long enough")
+        self.left_out = pd.concat([self.left_out, left_out_of({subject: cohort})], ignore_index=True)
+        return summary if held.any() else None
 
 
-def _traces(store: Store, session: str, names: list[str]) -> list[Figure]:
+def _held(summary: xr.DataArray) -> xr.DataArray:
+    """(session, spouse): who has some value."""
+    return summary.notnull().any([dim for dim in summary.dims if dim not in schema.PERSON])
+
+
+def _traces(store: Store, session: str) -> list[Figure]:
     one, figures = store.select(session=session), []
-    for name in names:
+    for name in screening.signals(store):
         signal = one[name].isel(session=0, frame=slice(round(_TRACE_SECONDS * store.fps))).compute()
         people = [signal.sel(spouse=spouse) for spouse in store.spouses]
-        subject = "head's rotation from its mean orientation" if name == "pose" else name
-        caption = f"The {subject} at the start of session {session}, of middling quality. Breaks are gaps."
+        subject = wording.capitalised(wording.signal_name(name))
+        if name == "pose":
+            subject += " from the mean orientation"
+        caption = f"{subject} at the start of session {session}, of middling quality. Breaks are gaps."
         figures.append(Figure(caption, [partial(plots.plot_trace, own) for own in people if own.count()]))
     return figures
 
@@ -105,14 +114,21 @@ def _mean_spectrum(signal: xr.DataArray) -> xr.DataArray:
     return spectrum.sum("window") / count.where(count > 0)
 
 
-def _spectra(spectra: xr.DataArray, name: str) -> Figure:
+def _spectra(spectra: xr.DataArray, cohort: Cohort) -> Figure:
     others = [dim for dim in spectra.dims if dim not in (*schema.PERSON, "frequency")]
     places = list(np.ndindex(tuple(spectra.sizes[dim] for dim in others)))[:3]
     parts = [spectra.isel(dict(zip(others, at, strict=True))) for at in places]
-    caption = f"Spectra of {name}: the median over sessions (line) and their middle half (band)."
+    caption = f"Spectra of {_whose(spectra, cohort)}: the median (line) and the middle half (band)."
     return Figure(caption, [partial(plots.plot_spectra, part) for part in parts])
 
 
-def _boxes(rms: xr.DataArray, name: str) -> Figure:
+def _boxes(rms: xr.DataArray, cohort: Cohort) -> Figure:
     panels = [partial(plots.plot_rms, rms.sel(derivative=order)) for order in rms["derivative"].values]
-    return Figure(f"RMS of {name} over sessions: median, quartiles, and whiskers to 1.5 IQR.", panels)
+    return Figure(f"RMS of {_whose(rms, cohort)}. A box holds the middle half, around the median.", panels)
+
+
+def _whose(summary: xr.DataArray, cohort: Cohort) -> str:
+    """The signal, and the number of sessions that each role's summary rests on."""
+    counts = _held(summary).sum("session")
+    roles = ", ".join(f"{spouse} {count}" for spouse, count in counts.to_series().items() if count)
+    return f"{wording.signal_name(cohort.signal)} (sessions: {roles})"

@@ -9,8 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 from hmstore import ops, schema
-from hmstore.analyses import style
-from hmstore.analyses.coverage import MIN_COVERAGE
+from hmstore.analyses import MIN_COVERAGE, style, wording
 
 #: Up to this many sessions are named on an axis.
 MAX_NAMED = 40
@@ -39,7 +38,7 @@ def plot_timeline(timeline: xr.DataArray, *, names: bool = True, ax: Axes | None
 def plot_coverage(quality: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """How many of each role's sessions reach a given coverage, from the table that `quality` gives."""
     ax = style.axes(ax)
-    for n, (spouse, own) in enumerate(quality.groupby("spouse", observed=True)):
+    for n, (spouse, own) in enumerate(quality.dropna(subset="coverage").groupby("spouse", observed=True)):
         shares = np.r_[0, np.sort(100 * own["coverage"]), 100]
         counts = np.r_[len(own), np.arange(len(own), -1, -1)]
         ax.step(shares, counts, color=_colour(n), label=style.plain(spouse))
@@ -60,8 +59,8 @@ def plot_trace(signal: xr.DataArray, *, ax: Axes | None = None) -> Axes:
     channels = _channels(signal, "frame")
     for n, (label, values) in enumerate(channels):
         ax.plot(signal["time"], values, color=_colour(n), linewidth=0.8, label=label)
-    units = str(signal.attrs.get("units", "1"))
-    quantity = f"{str(signal.name).capitalize()} ({'arbitrary units' if units == '1' else units})"
+    name = wording.signal_name("energy") if signal.name == "energy" else str(signal.name)
+    quantity = f"{wording.capitalised(name)} ({wording.unit(signal.attrs.get('units'))})"
     ax.set(xlabel="Time (s)", ylabel=style.plain(quantity), title=style.selected(signal))
     ax.set_xlim(0, float(signal["time"].max()) or 1)
     if len(channels) > 1:
@@ -81,7 +80,7 @@ def plot_spectra(spectra: xr.DataArray, *, ax: Axes | None = None) -> Axes:
             ax.plot(spectra["frequency"], middle, color=_colour(n), label=label)
     ax.set(xlabel="Frequency (Hz)", ylabel="Power (natural log)", title=style.selected(spectra))
     if ax.lines:
-        ax.legend(frameon=False)
+        style.legend_below(ax)
     return ax
 
 
@@ -105,13 +104,12 @@ def plot_rms(rms: xr.DataArray, *, ax: Axes | None = None) -> Axes:
         )
     ax.set_xticks(range(len(channels)), [label for label, _ in channels])
     derivative = rms["derivative"].item()
-    units = rms.attrs["units"].split(", ")[schema.LABELS["derivative"].index(derivative)]
+    units = wording.derivative_units(rms.attrs["units"])[derivative]
     ax.set(ylabel=style.plain(f"RMS ({units})"), title=derivative, xlim=(-0.5, len(channels) - 0.5))
     # A few wild tracks would flatten all the boxes.
     ax.set_yscale("log" if rms.max() > 10 * rms.median() and rms.min() > 0 else "linear")
-    ax.margins(y=0.15)
     ax.set_ylim(bottom=0 if ax.get_yscale() == "linear" else None)
-    ax.legend(frameon=False, ncols=3, loc="upper center", borderaxespad=0, handlelength=1, columnspacing=1)
+    style.legend_below(ax)
     return ax
 
 
@@ -129,4 +127,4 @@ def _colour(number: int) -> str:
 
 
 def _shortened(name: str) -> str:
-    return name if len(name) <= 28 else f"{name[:13]}…{name[-14:]}"
+    return name if len(name) <= 20 else f"{name[:9]}…{name[-10:]}"

@@ -1,61 +1,71 @@
 """The report's section on how good the tracking is."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from hmstore import phrases, schema
-from hmstore.analyses import Figure, Result, format_p, screening
-from hmstore.analyses.confounds import recording_facts
-from hmstore.analyses.coverage import MIN_COVERAGE
+from hmstore.analyses import MIN_COVERAGE, Cohort, Figure, Result, screening, wording
+from hmstore.analyses.cohort import EXCLUDED
+from hmstore.analyses.sources import recording_facts, version_notes
 from hmstore.privacy import pathless
 from hmstore.report import plots
-from hmstore.store import Store
 from hmstore.tracking import TRACKERS
 
 _UNITS = {"longest_gap": "longest_gap (s)", "face_width": "face_width (px)"}
+#: So many links of missing data with an outcome are put in words. The table has them all.
+_MOST_NAMED = 3
 _SHOWN_IF_ANY = ("pose_coverage", "excluded", "camera_moved")
 
 
 @dataclass(kw_only=True, repr=False)
 class QualitySection(Result):
     title: ClassVar[str] = "Tracking quality"
+    terms: ClassVar[Mapping[str, str]] = {
+        "Person-session": "One person in one session.",
+        "Coverage": "The share of a person's frames that were tracked. Excluded time does not count.",
+    }
+    unvalidated: ClassVar[str] = "The flags on tracking have not been checked against people's judgements."
     people: screening.QualityTable
+    #: One for each signal that analyses take by default.
+    cohorts: list[Cohort]
     exclusions: pd.DataFrame
     noise_units: str
 
     @classmethod
-    def of(cls, store: Store, group: str) -> Self:
+    def of(cls, cohorts: Iterable[Cohort]) -> Self:
+        cohorts = list({cohort.signal: cohort for cohort in cohorts}.values())
+        store, group = cohorts[0].store, cohorts[0].group
         people = screening.quality(store, group=group)
-        signals = " or else ".join(name for name in screening.signals(store) if name in set(people["signal"]))
         methods = "".join(_tracking(name, own) for name, own in recording_facts(store).groupby("tracker"))
         methods += (
-            f"Coverage is the share of a session's frames with {signals}; "
-            "excluded frames count as missing. Unless an analysis states otherwise, it takes the people "
-            f"whose coverage is {MIN_COVERAGE:.0%} or more."
+            "Coverage is the share of a person's frames in which a signal is present, among those that were "
+            "not excluded. Unless an analysis states otherwise, it takes the people with a coverage of "
+            f"{MIN_COVERAGE:.0%} or more in the signal that it uses."
         )
         if len(people.tests):
             methods += (
                 " The percentage of missing frames was tested against each condition and outcome, for each "
                 f"role, by cluster-robust regression (clusters: {group}) with Holm's correction."
             )
-        units = store[people["signal"].iloc[0]].attrs.get("units", "1")
         return cls(
-            people=people, noise_units=units, exclusions=store.exclusions, methods=methods, notes=people.notes
+            people=people,
+            cohorts=cohorts,
+            noise_units=wording.unit(store[people["signal"].iloc[0]].attrs.get("units")),
+            exclusions=store.exclusions,
+            methods=methods,
+            notes=people.notes,
+            cautions=version_notes(store) + _missing_data_found(people.tests),
         )
 
     def findings(self) -> list[str]:
-        coverage, flags = self.people["coverage"], self.people["flags"]
-        low = int((coverage < MIN_COVERAGE).sum())
-        found = [
-            f"The typical person is tracked in {coverage.median():.1%} of frames (the median of "
-            f"{len(coverage):,} person-sessions; the lowest is {coverage.min():.1%}). "
-            f"{low or 'None'} of them {'is' if low < 2 else 'are'} under the "
-            f"{MIN_COVERAGE:.0%} that analyses need."
-        ]
+        flags, found = self.people["flags"], [self._coverage()]
+        if len(self.exclusions):
+            found.append(self._excluded())
         counts = flags[flags != ""].str.split(", ").explode().value_counts()
         if len(counts):
             listed = ", ".join(f"{flag} ({count})" for flag, count in counts.items())
@@ -65,7 +75,28 @@ class QualitySection(Result):
                 f"The camera moved in {phrases.counted(moved, 'person-session')}. Its movement was taken "
                 "out of `motion`, which is less exact there."
             )
-        return found + _read_tests(self.people.tests)
+        return found + _missing_data_not_found(self.people.tests)
+
+    def _coverage(self) -> str:
+        coverage = self.people["coverage"].dropna()
+        if coverage.empty:
+            return "Every frame of everyone is excluded."
+        short = [
+            f"{count} for {wording.signal_name(cohort.signal)}"
+            for cohort in self.cohorts
+            if (count := (~cohort.everyone["reason"].isin(["", EXCLUDED])).sum())
+        ]
+        needed = f"the {MIN_COVERAGE:.0%} that analyses need"
+        verdict = f"some fall short of {needed}: {phrases.joined(short)}" if short else f"all reach {needed}"
+        return (
+            f"The typical person is tracked in {coverage.median():.1%} of frames. Of "
+            f"{phrases.counted(len(coverage), 'recording')} of a person, {verdict}."
+        )
+
+    def _excluded(self) -> str:
+        shares = self.people["excluded"]
+        whole, partly = int((shares == 1).sum()), int(shares.between(0, 1, "neither").sum())
+        return f"Person-sessions excluded in review: {whole or 'none'} wholly, {partly or 'none'} in part."
 
     def tables(self) -> dict[str, pd.DataFrame]:
         people = pd.DataFrame(self.people).drop(columns="low_frame_rate").dropna(axis=1, how="all")
@@ -73,22 +104,23 @@ class QualitySection(Result):
             columns=[name for name in _SHOWN_IF_ANY if name in people and not people[name].any()]
         )
         if people["signal"].nunique() == 1:
-            noise = f"noise ({self.noise_units})" if self.noise_units != "1" else "noise"
-            people = people.drop(columns="signal").rename(columns={"noise": noise})
+            people = people.drop(columns="signal").rename(columns={"noise": f"noise ({self.noise_units})"})
         people = people.rename(columns=_UNITS)
         return {
             "Each person and session, worst first. Coverage is a share of frames": people,
             "Missing frames against conditions and outcomes, in percentage points": self.people.tests,
+            "Missing frames at each value of each condition, in percent": self.people.by_level,
             "Exclusions, in seconds": self.exclusions.assign(reason=self.exclusions["reason"].map(pathless)),
         }
 
     def figures(self) -> list[Figure]:
         timeline = self.people.timeline
-        strips = [
-            partial(plots.plot_timeline, timeline.sel(spouse=spouse), names=n % 3 == 0)
-            for n, spouse in enumerate(timeline["spouse"].values)
-        ]
-        caption = "Where frames are missing (red) and tracked (pale blue). A row is a session, worst first."
+        roles = [timeline.sel(spouse=spouse).dropna("session", how="all") for spouse in timeline["spouse"]]
+        strips = [partial(plots.plot_timeline, own) for own in roles if own.size]
+        caption = (
+            "Where frames are missing (red), tracked (pale blue) and excluded (white). A row is a session, "
+            "worst first."
+        )
         figures = [Figure(caption, strips)]
         if timeline.sizes["session"] > plots.MAX_NAMED:
             # In the store's order, the roles keep their colours from figure to figure.
@@ -113,26 +145,26 @@ def _tracking(name: str, facts: pd.DataFrame) -> str:
     return text
 
 
-def _read_tests(tests: pd.DataFrame) -> list[str]:
-    if tests.empty:
+def _missing_data_not_found(tests: pd.DataFrame) -> list[str]:
+    if tests.empty or (tests["p_holm"] < wording.LEVEL).any():
         return []
-    found = tests[tests["p_holm"] < 0.05]
-    if found.empty:
-        names = phrases.joined((f"`{name}`" for name in sorted(set(tests["variable"]))), "or")
-        return [
-            f"There is no clear sign that missing data go with {names} "
-            f"({phrases.counted(len(tests), 'test')} on up to {tests['groups'].max()} groups; "
-            f"smallest corrected {format_p(tests['p_holm'].min())}). That does not rule it out."
-        ]
-    return [_read_test(test) for test in found.head(3).itertuples()]
+    names = phrases.joined((f"`{name}`" for name in sorted(set(tests["variable"]))), "or")
+    return [
+        f"There is no clear sign that missing data go with {names} "
+        f"({phrases.counted(len(tests), 'test')} on up to {tests['groups'].max()} groups; "
+        f"smallest corrected {wording.format_p(tests['p_holm'].min())}). That does not rule it out."
+    ]
 
 
-def _read_test(test: Any) -> str:
-    contrast = "per unit" if test.contrast == "slope" else test.contrast
-    interval, size = f"95% CI {test.ci_low:.2g} to {test.ci_high:.2g}", ""
-    if np.isfinite(test.estimate):
-        size = f"{test.estimate:+.2g} percentage points, {contrast}; {interval}; "
-    return (
-        f"Missing data go with `{test.variable}` for {test.spouse} ({size}"
-        f"corrected {format_p(test.p_holm)}). A difference in movement could come from what was not tracked."
-    )
+def _missing_data_found(tests: pd.DataFrame) -> list[str]:
+    found = []
+    for _, test in tests[tests["p_holm"] < wording.LEVEL].head(_MOST_NAMED).iterrows():
+        size = wording.uncertainty(test)
+        if np.isfinite(test["estimate"]):
+            contrast = "for each unit of it" if test["contrast"] == "slope" else f"for {test['contrast']}"
+            size = f"by {wording.effect(test, unit=f'percentage points {contrast}')}"
+        found.append(
+            f"Missing data go with `{test['variable']}` for {test['spouse']} {size}. A difference in "
+            "movement could come from what was not tracked."
+        )
+    return found

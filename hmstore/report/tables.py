@@ -1,69 +1,18 @@
-"""Figures and tables, as the report shows them and offers them for download."""
+"""Tables, as the report shows them and offers them for download."""
 
-import base64
 import io
-import math
 import re
-import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
-import matplotlib.style
 import numpy as np
 import pandas as pd
-from markupsafe import Markup
-from matplotlib.figure import Figure as Canvas
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from hmstore import tabular
-from hmstore.analyses import Figure
+from hmstore.report import downloads
 
 #: A page shows this many of a table's rows; its download has them all.
 MAX_ROWS = 1200
-#: A figure that is larger than this, in characters, has its data drawn as pixels. Its text stays text.
-MAX_VECTOR = 250_000
-
-_LOOK: Any = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "hmstore",
-    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
-    "font.size": 9,
-    "axes.titlesize": 10,
-    "axes.edgecolor": "#555555",
-    "axes.linewidth": 0.6,
-    "legend.fontsize": 8.5,
-}
-# The page's width and a row of panels' height, in inches.
-_WIDTH, _ROW = 9.75, 3.0
-
-
-def svg(figure: Figure) -> Markup:
-    """A figure as an <svg> element, with up to four panels in a row."""
-    count = len(figure.panels)
-    columns = count if count <= 4 else 3
-    rows = math.ceil(count / columns)
-    with matplotlib.style.context(["default", _LOOK]), warnings.catch_warnings():
-        # The browser draws the text, with fonts of its own.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        canvas = Canvas((_WIDTH if columns > 1 else 0.7 * _WIDTH, _ROW * rows), layout="constrained")
-        axes = [panel(ax=canvas.add_subplot(rows, columns, n + 1)) for n, panel in enumerate(figure.panels)]
-        named_rows = max(len(ax.get_yticks()) for ax in axes)
-        canvas.set_figheight(max(canvas.get_figheight(), rows * (0.8 + 0.16 * named_rows)))
-        # Laid out here, once, since saving would draw everything an extra time to do it.
-        ConstrainedLayoutEngine(w_pad=0.1).execute(canvas)
-        canvas.set_layout_engine(None)
-        text = _saved(canvas)
-        if len(text) > MAX_VECTOR:
-            for artist in (a for ax in axes for a in (*ax.lines, *ax.collections, *ax.patches)):
-                artist.set_rasterized(True)
-            text = min(text, _saved(canvas), key=len)
-    return Markup(text[text.index("<svg") :])
-
-
-def _saved(canvas: Canvas) -> str:
-    text = io.StringIO()
-    canvas.savefig(text, format="svg", dpi=150, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    return text.getvalue()
 
 
 @dataclass(frozen=True)
@@ -75,6 +24,7 @@ class ShownTable:
     columns: list[tuple[str, str]]
     rows: list[tuple[str, ...]]
     total: int
+    #: The CSV, as an address that holds it.
     csv: str
 
     @classmethod
@@ -91,7 +41,7 @@ class ShownTable:
         columns = [
             (name, _look(column, cells)) for (name, column), cells in zip(frame.items(), shown, strict=True)
         ]
-        csv = base64.b64encode(content.getvalue()).decode()
+        csv = downloads.address(content.getvalue(), "text/csv")
         return cls(caption, columns, list(zip(*shown, strict=True)), len(frame), csv)
 
 

@@ -1,0 +1,33 @@
+"""The report's one table of who was left out of what, and why."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from hmstore import schema
+from hmstore.analyses import Result
+from hmstore.privacy import pathless
+
+_OF = "left out of"
+_COLUMNS = [*schema.PERSON, "reason", "coverage", _OF]
+#: The message itself names the recording's file.
+_FAILED = "could not be read or tracked; hmstore ingest says why"
+
+
+def table(results: Sequence[Result], failed: Sequence[str]) -> pd.DataFrame:
+    """A row for each person and reason, after one for each session that `failed` to enter the store."""
+    parts: dict[tuple[str, str, str], dict[str, list[str]]] = {}
+    coverage = {}
+    for result in results:
+        for row in result.left_out.itertuples():
+            key = (row.session, row.spouse, pathless(row.reason).replace("`", ""))
+            parts.setdefault(key, {}).setdefault(result.title, []).append(row.part)
+            coverage.setdefault(key, row.coverage)
+    rows = [[session, "everyone", _FAILED, None, "everything"] for session in failed]
+    for key in sorted(parts):
+        rows.append([*key, coverage[key], "; ".join(_named(*each) for each in parts[key].items())])
+    return pd.DataFrame(rows, columns=_COLUMNS).astype({"coverage": float})
+
+
+def _named(title: str, parts: list[str]) -> str:
+    return f"{title} ({', '.join(dict.fromkeys(parts))})" if all(parts) else title
