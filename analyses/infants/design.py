@@ -10,6 +10,7 @@ from hmstore.analyses.confounds import source_confounds, version_notes
 from hmstore.analyses.coverage import usable
 from hmstore.analyses.grouping import groups
 from hmstore.errors import NotEnoughDataError, UnknownNameError
+from hmstore.phrases import joined
 from hmstore.schema import Array
 from hmstore.store import Store
 
@@ -48,8 +49,13 @@ def find_design(
     min_coverage: float,
 ) -> TaskDesign:
     person = store.select(spouse=spouse or _infant(store))
+    person = person.select(session=list(person.people().index.unique("session")))
     tasks = _tasks(person, levels)
     head, coverage, notes = _head(tasks)
+    if others := [role for role in store.spouses if role not in person.spouses]:
+        notes.append(
+            f"The infant is `{person.spouses[0]}`. The movement of {joined(others)} was not analysed."
+        )
     parts = []
     for level, view in tasks.items():
         enough, left_out = usable(view, head, min_coverage=min_coverage)

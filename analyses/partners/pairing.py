@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,6 +44,10 @@ class SynchronySettings:
     smooth: float
 
     @property
+    def pair(self) -> str:
+        return pair_name(self.spouses)
+
+    @property
     def options(self) -> dict[str, Any]:
         return {"window": self.window, "step": self.step, "max_lag": self.max_lag, "min_overlap": MIN_OVERLAP}
 
@@ -67,6 +72,11 @@ class SynchronySettings:
             own: [pairs[other][1] for other in groups if groups[other] != groups[own]] for own in pairs
         }
         return [_measure(plan, session, pair, strangers[session]) for session, pair in pairs.items()]
+
+
+def pair_name(spouses: Sequence[str]) -> str:
+    """What the tables' column `pair` calls two roles."""
+    return " and ".join(spouses)
 
 
 def sets(groups: pd.Series, strata: pd.Series, partners: int) -> list[dict[str, str]]:

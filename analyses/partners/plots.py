@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from hmstore.analyses import style
+from hmstore.analyses.partners.pairing import pair_name
 from hmstore.analyses.style import Axes
 from hmstore.errors import InputError
 
@@ -44,7 +45,11 @@ def plot_synchrony(r: xr.DataArray, ax: Axes | None = None, *, limit: float | No
 
 
 def plot_lags(lags: pd.DataFrame, spouses: Sequence[str], ax: Axes | None = None) -> Axes:
-    """Mean synchrony at each lag, from `Dyads.lags`."""
+    """Mean synchrony at each lag, from `Dyads.lags`. Of several pairs, that of `spouses` is drawn."""
+    if "pair" in lags and lags["pair"].nunique() > 1:
+        if pair_name(spouses) not in lags["pair"].values:
+            raise InputError(f"Name the two roles of one of these pairs: {', '.join(lags['pair'].unique())}.")
+        lags = lags[lags["pair"] == pair_name(spouses)]
     ax = style.axes(ax)
     ax.axvline(0, color="0.85", linewidth=1)
     ax.plot(lags["lag"], lags["real"], color=style.BLUE, label="real dyads")

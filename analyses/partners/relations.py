@@ -21,17 +21,17 @@ def relate(store: Store, sessions: pd.DataFrame, group: str) -> tuple[pd.DataFra
         outcome = outcome.where(outcome != "").rename(name)
         if outcome.nunique() < 2:
             continue
-        long = measures.assign(outcome=outcome).melt(["group", "outcome"], MEASURES, "measure")
-        table = association(long, "value", variable="outcome", by="measure").dropna(subset="p")
+        long = measures.assign(outcome=outcome).melt(["pair", "group", "outcome"], MEASURES, "measure")
+        table = association(long, "value", variable="outcome", by=["measure", "pair"]).dropna(subset="p")
         if len(table):
             tables.append(table.assign(variable=name))
-            notes += source_confounds(store, outcome)
+            notes += source_confounds(store, outcome[~outcome.index.duplicated()])
         else:
             untested.append(name)
     if untested:
         notes.append(f"Too few groups share the values of {', '.join(untested)} to relate them to synchrony.")
     if not tables:
-        return pd.DataFrame(columns=["measure", "variable", "p", "p_holm"]), notes
+        return pd.DataFrame(columns=["measure", "variable", "pair", "p", "p_holm"]), notes
     table = pd.concat(tables, ignore_index=True)
     table.insert(1, "variable", table.pop("variable"))
     table["p_holm"] = table.groupby("measure")["p"].transform(holm)

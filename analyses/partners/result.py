@@ -1,13 +1,14 @@
 """The results on dyads, in tables, words and figures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import pandas as pd
 import xarray as xr
 
 from hmstore.analyses.partners import plots
-from hmstore.analyses.partners.pairing import MIN_OVERLAP, SynchronySettings
+from hmstore.analyses.partners.pairing import MIN_OVERLAP, SynchronySettings, pair_name
 from hmstore.analyses.result import Figure, Result
 from hmstore.analyses.stats.means import format_p
 
@@ -18,7 +19,10 @@ class Dyads(Result):
 
     title = "Synchrony between partners"
 
-    #: Per session: `synchrony`, `lag_zero`, `peak`, `peak_lag` (s), `leader`, `lead`, `pseudo` and `excess`.
+    #: The first and the second role of each value of the tables' column `pair`.
+    pairs: dict[str, list[str]]
+    #: Per session and pair: `synchrony`, `lag_zero`, `peak`, `peak_lag` (s), `leader`, `lead`, `pseudo`
+    #: and `excess`.
     sessions: pd.DataFrame
     #: t-tests over groups: of `excess`, which is the test against pseudo-dyads; of the plain `difference`
     #: from them, which is usual but too kind where partners share a style; and of `lead`.
@@ -27,11 +31,18 @@ class Dyads(Result):
     relations: pd.DataFrame
     #: The mean at each lag, in real dyads and in pseudo-dyads.
     lags: pd.DataFrame
-    #: r on (session, window, lag), for the sessions with the highest, the median and the lowest synchrony.
+    #: r on (session, window, lag), for the sessions with the highest, the median and the lowest synchrony,
+    #: of the pair that has the most sessions.
     maps: xr.DataArray
 
     def findings(self) -> list[str]:
-        first, second = self.maps.attrs["spouses"]
+        return [sentence for pair in self.pairs for sentence in self._of(pair)._findings(*self.pairs[pair])]
+
+    def _of(self, pair: str) -> Self:
+        own = {name: getattr(self, name) for name in ("sessions", "tests", "relations")}
+        return replace(self, **{name: table[table["pair"] == pair] for name, table in own.items()})
+
+    def _findings(self, first: str, second: str) -> list[str]:
         values = self.sessions["synchrony"]
         spread = f"over {len(values)} sessions, from {values.min():.3f} to {values.max():.3f}"
         level = f"Synchrony of {first} and {second} averaged {values.mean():.3f} (mean |Fisher z|)"
@@ -44,7 +55,7 @@ class Dyads(Result):
             return "That was not tested against chance, which alone gives values above zero."
         excess, plain = tests.loc["excess"], tests.loc["difference"]
         than = f"pseudo-dyads: the excess was {_estimate(excess)}."
-        if excess["p"] < 0.05:
+        if excess["p_holm"] < 0.05:
             return f"Partners moved together {'more' if excess['mean'] > 0 else 'less'} than {than}"
         caveat = (
             f" Their uncorrected difference is clear ({format_p(plain['p'])}), but a shared style of "
@@ -58,7 +69,7 @@ class Dyads(Result):
         if "lead" not in tests.index:
             return peaks
         test = tests.loc["lead"]
-        who = (first if test["mean"] > 0 else second) if test["p"] < 0.05 else "neither clearly"
+        who = (first if test["mean"] > 0 else second) if test["p_holm"] < 0.05 else "neither clearly"
         return f"{peaks} Over all lags {who} led: {first}'s lead was {_estimate(test)}."
 
     def _relations(self) -> list[str]:
@@ -82,7 +93,7 @@ class Dyads(Result):
         return {caption: table for caption, table in tables.items() if len(table)}
 
     def figures(self) -> list[Figure]:
-        panels = [partial(plots.plot_lags, self.lags, self.maps.attrs["spouses"])]
+        panels = [partial(plots.plot_lags, self.lags, spouses) for spouses in self.pairs.values()]
         caption = "Synchrony at each lag, averaged over sessions."
         if self.sessions["pseudo"].notna().any():
             panels.append(partial(plots.plot_pseudo_dyads, self.sessions))
@@ -92,25 +103,36 @@ class Dyads(Result):
         maps = [partial(plots.plot_synchrony, r, limit=float(abs(self.maps).max())) for r in self.maps]
         return [
             Figure(caption, list(panels)),
-            Figure(f"Correlation by time and lag{which}. Grey is missing.", list(maps)),
+            Figure(
+                f"Correlation of {pair_name(self.maps.attrs['spouses'])} by time and lag{which}. "
+                "Grey is missing.",
+                list(maps),
+            ),
         ]
 
 
 def _estimate(test: pd.Series) -> str:
     return (
         f"{test['mean']:.4f} (95% CI {test['ci_low']:.4f} to {test['ci_high']:.4f}; "
-        f"t({test['df']:.0f}) = {test['t']:.2f}, {format_p(test['p'])})"
+        f"t({test['df']:.0f}) = {test['t']:.2f}, {format_p(test['p_holm'])})"
     )
 
 
 def methods(
-    plan: SynchronySettings, partners: int, tests: pd.DataFrame, related: pd.DataFrame, *, matched: bool
+    plans: list[SynchronySettings],
+    partners: int,
+    tests: pd.DataFrame,
+    related: pd.DataFrame,
+    *,
+    matched: bool,
 ) -> str:
     """A paragraph on what was done, and on nothing that was skipped."""
+    plan = plans[0]
     names = {"energy": "motion energy", "motion": "head speed", "pose": "angular head speed"}
     smoothed = f", after a centred moving mean of {plan.smooth:g} s," if plan.smooth else ""
     sentences = [
-        f"The {names.get(plan.signal, plan.signal)} of {' and '.join(plan.spouses)}{smoothed} was "
+        f"The {names.get(plan.signal, plan.signal)} of {', of '.join(each.pair for each in plans)}"
+        f"{smoothed} was "
         f"cross-correlated in windows of {plan.window:g} s every {plan.step:g} s, at lags of up to "
         f"{plan.max_lag:g} s either way, as in rMEA (Kleinbub and Ramseyer, 2020). Pairs of frames with a "
         f"missing value were dropped, and a correlation needed {MIN_OVERLAP:.0%} of its pairs. Synchrony is "
@@ -119,7 +141,7 @@ def methods(
     ]
     if "excess" in tests["test"].values:
         sentences.append(
-            f"For pseudo-dyads, each {plan.spouses[0]} was paired with the {plan.spouses[1]} of about "
+            f"For pseudo-dyads, the first of a pair was set against the second of about "
             f"{partners} sessions of other groups{' in the same condition' if matched else ''}, "
             "or as many as there were. "
             "From real and pseudo-dyads alike we subtracted their synchrony after a circular shift of one "
@@ -128,6 +150,8 @@ def methods(
         )
     if "lead" in tests["test"].values:
         sentences.append("The difference between positive and negative lags was t-tested over groups.")
+    if tests["pair"].nunique() > 1:
+        sentences.append("Holm's correction ran over the pairs of roles.")
     if len(related):
         sentences.append(
             "Synchrony and its excess were regressed on each score and condition, with a random intercept "

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,9 @@ from hmstore.analyses.coverage import MIN_COVERAGE, usable
 from hmstore.analyses.partners import pairing, relations
 from hmstore.analyses.partners.pairing import Measured, SynchronySettings
 from hmstore.analyses.partners.result import Dyads, methods
-from hmstore.analyses.stats.means import t_test
+from hmstore.analyses.stats.means import holm, t_test
 from hmstore.errors import InputError, NotEnoughDataError
-from hmstore.phrases import counted
+from hmstore.phrases import counted, joined
 from hmstore.schema import Array
 from hmstore.store import Store
 
@@ -44,6 +45,7 @@ def dyads(
 ) -> Dyads:
     """Synchrony in each session, its test against pseudo-dyads, and its relation to scores and conditions.
 
+    Each pair of roles that shares a session is analysed, or each pair of the roles named as `spouses`.
     `signal` is by default `energy`, `motion` or `pose`, whichever most people have; the last two enter as
     speed. `smooth` is the length of a moving mean. Times are in seconds. Each session is set against about
     `partners` pseudo-dyads, which share its value of the column `condition` (by default, the one so named).
@@ -51,28 +53,77 @@ def dyads(
     if not (0 <= smooth <= window and partners >= 1):
         raise InputError("Give `smooth` in seconds, from 0 to the window's length, and 1 or more `partners`.")
     signal = signal or _default_signal(store)
-    pair, store, notes = _complete_pairs(store, signal, spouses, min_coverage)
-    settings = SynchronySettings(signal, pair, window, step, max_lag, smooth)
-    store = _long_enough(store, window + max_lag, notes)
+    if not {"spouse", "frame"} <= set(store[signal].dims):
+        raise InputError(f"`{signal}` is not a per-frame signal of each person. Choose one such as `motion`.")
+    casts, notes = _casts(store, spouses)
+    enough, short = usable(store, signal, min_coverage=min_coverage)
+    notes += short
     groups = _groups(store, group, notes)
+    studies, failures = [], []
+    for pair, shared in casts.items():
+        settings, remarks = SynchronySettings(signal, list(pair), window, step, max_lag, smooth), list[str]()
+        try:
+            own = _complete(store, enough.sel(session=shared, spouse=list(pair)), signal, remarks)
+            own = _long_enough(own, window + max_lag, remarks)
+            studies.append(_study(own, settings, groups[own.sessions], condition, partners, remarks))
+        except NotEnoughDataError as error:
+            failures.append(error)
+            remarks.append(f"This pair was not analysed. {error}")
+        notes += [f"{settings.pair}: {remark}" for remark in remarks] if len(casts) > 1 else remarks
+    if not studies:
+        raise failures[0]
+    sessions, tests, lags = (
+        pd.concat([getattr(study, name) for study in studies], ignore_index=True)
+        for name in ("sessions", "tests", "lags")
+    )
+    tests["p_holm"] = tests.groupby("test")["p"].transform(holm)
+    store = store.select(session=list(sessions["session"].unique()))
+    related, remarks = relations.relate(store, sessions, group)
+    largest = max(studies, key=lambda study: len(study.sessions))
+    matched = any(study.matched for study in studies)
+    return Dyads(
+        pairs={study.settings.pair: study.settings.spouses for study in studies},
+        sessions=sessions,
+        tests=tests,
+        relations=related,
+        lags=lags,
+        maps=_maps(store, largest.settings, largest.sessions),
+        methods=methods([study.settings for study in studies], partners, tests, related, matched=matched),
+        notes=notes + remarks + version_notes(store) + superseded_notes(store, [signal]),
+    )
+
+
+@dataclass(frozen=True)
+class _PairStudy:
+    """One pair's rows of the result. `matched` says whether its pseudo-dyads kept to their condition."""
+
+    settings: SynchronySettings
+    sessions: pd.DataFrame
+    tests: pd.DataFrame
+    lags: pd.DataFrame
+    matched: bool
+
+
+def _study(
+    store: Store,
+    settings: SynchronySettings,
+    groups: pd.Series,
+    condition: str | None,
+    partners: int,
+    notes: list[str],
+) -> _PairStudy:
     strata = _strata(store, groups, condition)
     sets = pairing.sets(groups, strata, partners)
     tasks = [(store.select(session=list(members)), members) for members in sets]
     measured = list(itertools.chain(*parallel.run(settings.measure, tasks, progress="Synchrony")))
     real, pseudo = pd.DataFrame(one.real for one in measured), pd.DataFrame(one.pseudo for one in measured)
     lag = (np.arange(real.shape[1]) - real.shape[1] // 2) / store.fps
-    sessions = _sessions(measured, groups, pair, lag, notes)
+    sessions = _sessions(measured, groups, settings.spouses, lag, notes)
     tests = _tests(sessions, notes)
-    related, remarks = relations.relate(store, sessions, group)
-    return Dyads(
-        sessions=sessions,
-        tests=tests,
-        relations=related,
-        lags=pd.DataFrame({"lag": lag, "real": real.mean(), "pseudo": pseudo.mean()}),
-        maps=_maps(store, settings, sessions),
-        methods=methods(settings, partners, tests, related, matched=strata.nunique() > 1),
-        notes=notes + remarks + version_notes(store) + superseded_notes(store, [signal]),
-    )
+    lags = pd.DataFrame({"lag": lag, "real": real.mean(), "pseudo": pseudo.mean()})
+    for table in (sessions, tests, lags):
+        table.insert(1, "pair", settings.pair)
+    return _PairStudy(settings, sessions, tests, lags, strata.nunique() > 1)
 
 
 def _default_signal(store: Store) -> str:
@@ -84,25 +135,33 @@ def _default_signal(store: Store) -> str:
     return max(names, key=lambda name: int((store.coverage(name) > 0).sum()))
 
 
-def _complete_pairs(
-    store: Store, signal: str, spouses: Sequence[str] | None, min_coverage: float
-) -> tuple[list[str], Store, list[str]]:
-    """The two roles, by default those that most sessions have, and the sessions that have both."""
-    if not {"spouse", "frame"} <= set(store[signal].dims):
-        raise InputError(f"`{signal}` is not a per-frame signal of each person. Choose one such as `motion`.")
-    if spouses is not None and (len(spouses) != 2 or len(set(spouses) & set(store.spouses)) != 2):
-        raise InputError(f"`spouses` must name two of {store.spouses}.")
-    enough, notes = usable(store, signal, min_coverage=min_coverage)
-    present = enough.to_pandas()
-    pairs = [list(pair) for pair in ([spouses] if spouses else itertools.combinations(store.spouses, 2))]
-    pair = max(pairs, key=lambda pair: present[pair].all(axis=1).sum(), default=[])
-    both = present.index[present[pair].all(axis=1)]
-    if not pair or not len(both):
-        raise NotEnoughDataError(
-            f"No session has two people with `{signal}` in {min_coverage:.0%} of its frames."
-        )
-    _left_out(present.index.difference(both), f"lack `{signal}` of {pair[0]} or {pair[1]}", notes)
-    return pair, store.select(session=list(both)), notes
+def _casts(store: Store, spouses: Sequence[str] | None) -> tuple[dict[tuple[str, str], list[str]], list[str]]:
+    """The sessions that each pair of roles shares, and notes on the people and sessions that are in none."""
+    roles, notes = list(store.spouses if spouses is None else spouses), list[str]()
+    if spouses is not None and not 2 <= len(roles) == len(set(roles) & set(store.spouses)):
+        raise InputError(f"`spouses` must name two or more of {store.spouses}.")
+    people = store.people().index
+    cast = pd.Series(True, people).unstack(fill_value=False)
+    cast = cast.reindex(index=store.sessions, columns=store.spouses, fill_value=False)
+    shared = {
+        pair: list(cast.index[cast[list(pair)].all(axis=1)]) for pair in itertools.combinations(roles, 2)
+    }
+    shared = {pair: sessions for pair, sessions in shared.items() if sessions}
+    if not shared:
+        raise NotEnoughDataError(f"No session has two people among {joined(roles)}.")
+    if others := [role for role in store.spouses if role not in roles and cast[role].any()]:
+        notes.append(f"Only {joined(roles)} were analysed, as `spouses` asks, and not {joined(others)}.")
+    _left_out(cast.index[cast[roles].sum(axis=1) < 2], f"have no two of {joined(roles)}", notes)
+    return shared, notes
+
+
+def _complete(store: Store, enough: xr.DataArray, signal: str, notes: list[str]) -> Store:
+    """The sessions in which both of a pair have `enough` of the signal."""
+    both = enough.all("spouse").to_series()
+    if not both.any():
+        raise NotEnoughDataError(f"No session has two people with enough frames of `{signal}`.")
+    _left_out(both.index[~both], f"lack `{signal}` of {joined(enough['spouse'].values, 'or')}", notes)
+    return store.select(session=list(both.index[both]))
 
 
 def _long_enough(store: Store, seconds: float, notes: list[str]) -> Store:
@@ -165,7 +224,8 @@ def _tests(sessions: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         )
     elif count:
         _left_out(sessions["session"][sessions["excess"].isna()], "have no pseudo-dyad, from its test", notes)
-    return pd.DataFrame(rows, columns=["test", *t_test([0, 1])]).rename(columns={"n": "groups"})
+    kinds = {"test": str} | {name: type(value) for name, value in t_test([0, 1]).items()}
+    return pd.DataFrame(rows, columns=list(kinds)).astype(kinds).rename(columns={"n": "groups"})
 
 
 def _maps(store: Store, settings: SynchronySettings, sessions: pd.DataFrame) -> xr.DataArray:

@@ -53,7 +53,8 @@ def synchrony_summary(r: xr.DataArray) -> xr.DataArray:
         raise InputError("A summary needs the result of hm.ops.synchrony, with its windows and lags.")
     kernel = partial(CrossCorrelation.summary, lag=r["lag"].values)
     result = _for_each(kernel, r, ["window", "lag"], summary=list(CrossCorrelation.SUMMARIES))
-    return schema.SYNCHRONY_SUMMARY.label(result).assign_attrs(axes_of(r))
+    whose = {"spouses": r.attrs["spouses"]} if "spouses" in r.attrs else {}
+    return schema.SYNCHRONY_SUMMARY.label(result).assign_attrs(axes_of(r) | whose)
 
 
 @operator

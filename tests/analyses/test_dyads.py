@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from simulated_dyads import FPS, simulate, stored
+from statsmodels.stats.multitest import multipletests
 
 import hmstore as hm
 from hmstore.analyses.partners import pairing
@@ -126,3 +127,45 @@ def test_motion_enters_as_speed(tmp_path):
     speed = (store["motion"].load() ** 2).sum("axis", skipna=False) ** 0.5
     expected = hm.ops.synchrony_summary(hm.ops.synchrony(speed)).sel(summary="overall")
     np.testing.assert_allclose(hm.analyses.dyads(store).sessions["synchrony"], expected, rtol=1e-5)
+
+
+@pytest.fixture(scope="module")
+def trio(tmp_path_factory):
+    """b follows a, and c, who is in the first five groups only, follows nobody."""
+    store = stored(tmp_path_factory.mktemp("trio"), simulate(0, groups=6, seconds=90, coupling=2))
+    third = simulate(1, groups=5, seconds=90)[["energy"]].isel(spouse=[0]).assign_coords(spouse=["c"])
+    return store.write(third)
+
+
+def test_each_pair_of_roles_is_analysed_on_the_sessions_that_it_shares(trio):
+    result = hm.analyses.dyads(trio)
+    counts = result.sessions["pair"].value_counts().to_dict()
+    assert counts == {"a and b": 12, "a and c": 10, "b and c": 10}
+    excess = result.tests.query("test == 'excess'")
+    assert excess.query("p_holm < 0.05")["pair"].tolist() == ["a and b"]
+    np.testing.assert_allclose(excess["p_holm"], multipletests(excess["p"], method="holm")[1])
+    alone = hm.analyses.dyads(trio, spouses=["b", "c"])
+    own = result.sessions.query("pair == 'b and c'").reset_index(drop=True)
+    pd.testing.assert_frame_equal(own, alone.sessions)
+    assert "and not a" in " ".join(alone.notes)
+    for panel in (panel for figure in result.figures() for panel in figure.panels):
+        assert panel(ax=Figure().subplots()).get_xlabel()
+
+
+def test_a_pair_that_cannot_be_measured_is_named_and_stops_no_other(tmp_path):
+    data = simulate(0, groups=2, seconds=60).reindex(spouse=["a", "b", "c"])
+    data["energy"][:, 2, :20] = data["energy"].values[:, 0, 20:40]
+    result = hm.analyses.dyads(stored(tmp_path, data))
+    assert list(result.pairs) == ["a and b"]
+    assert all(
+        f"{pair}: This pair was not analysed" in " ".join(result.notes) for pair in ("a and c", "b and c")
+    )
+
+
+@pytest.mark.parametrize("operator", [hm.ops.synchrony, hm.ops.coherence])
+def test_an_operator_never_picks_two_of_three_people_itself(trio, operator):
+    with pytest.raises(InputError, match=r"\['a', 'b', 'c'\]. Name two"):
+        trio.compute(operator, "energy")
+    named = trio.compute(operator, "energy", spouses=["c", "a"])
+    assert named.attrs["spouses"] == ["c", "a"]
+    assert named.notnull().any(named.dims[1:]).values.tolist() == [True] * 10 + [False] * 2

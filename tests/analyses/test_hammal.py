@@ -297,3 +297,20 @@ def test_the_statistics_take_a_store_and_a_variable(write):
     np.testing.assert_allclose(model.estimate, np.diff(sessions, axis=1).mean(axis=0)[0], rtol=1e-4)
     with pytest.raises(UnknownNameError, match=r"no `task`.*condition"):
         hm.analyses.paired(store, "rms", within="task")
+
+
+def test_the_infant_is_named_among_three_people_and_sessions_without_them_do_not_count(write):
+    study = simulate()
+    parents = xr.concat(
+        [study[["pose"]].assign_coords(spouse=[role]) for role in ("mother", "father")], "spouse"
+    )
+    alone = parents.isel(session=[0]).assign_coords(session=["parents"])
+    store = (
+        write(study)
+        .write(parents)
+        .write(alone.assign(group=("session", ["x"]), condition=("session", ["toy"])))
+    )
+    result, expected = (hm.analyses.hammal(each, **TASKS) for each in (store, write(study)))
+    for name in ("posthoc", "tracking"):
+        pd.testing.assert_frame_equal(getattr(result, name), getattr(expected, name))
+    assert "mother and father was not analysed" in " ".join(result.notes)
