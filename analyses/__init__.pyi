@@ -33,5 +33,5 @@ from .stats.means import holm as holm
 from .stats.means import mixed_anova as mixed_anova
 from .stats.means import one_sample as one_sample
 from .stats.means import paired as paired
-from .stats.models import mixed_model as mixed_model
+from .stats.mixed import mixed_model as mixed_model
 from .stats.models import wilks as wilks

@@ -1,0 +1,161 @@
+"""A linear mixed model for repeated visits and trials, which statsmodels fits."""
+
+import itertools
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from hmstore.analyses.stats.means import TAILS
+from hmstore.analyses.stats.models import independent
+from hmstore.analyses.stats.tidy import Data, Names, Row, levels_of, listed, tidy
+from hmstore.errors import NotEnoughDataError
+from hmstore.schema import Array
+
+#: A slope is random if so many values per subject are left over, to tell it from noise.
+MIN_REPLICATES = 0.5
+
+Term = tuple[str, ...]
+
+
+def mixed_model(
+    data: Data,
+    value: str | None = None,
+    *,
+    fixed: str | Sequence[str | tuple[str, ...]],
+    subject: str = "group",
+    slopes: bool = True,
+    by: Names = None,
+) -> pd.DataFrame:
+    """A linear mixed model by REML, for visits that need not be complete.
+
+    In `fixed`, numbers are slopes, text is compared with its first level, and a tuple of names is their
+    interaction. Each subject has a random intercept and, unless `slopes` is false, a random slope for each
+    term of which the data have replicates; `random` lists them. Tests are t-tests whose degrees of freedom
+    are those between subjects, or those within for a term that varies within them and has no random slope.
+    `effect_size` is the estimate in the model's total SDs, and `icc` the subjects' share of that variance.
+    """
+    terms = [tuple(listed(term)) for term in ([fixed] if isinstance(fixed, str) else fixed)]
+    long = tidy(data, value, [*itertools.chain(*terms), subject], by)
+
+    def analyse(part: pd.DataFrame) -> list[Row]:
+        part = part.dropna()
+        return _fit(part[long.values[0]].to_numpy(), _Model.of(part, terms, subject, slopes=slopes))
+
+    return long.each(analyse)
+
+
+@dataclass(frozen=True)
+class _Model:
+    """The columns of the fixed and the random effects by name, and each fixed one's degrees of freedom."""
+
+    fixed: dict[str, Array]
+    random: dict[str, Array]
+    df: dict[str, int]
+    subject: Array
+
+    @classmethod
+    def of(cls, part: pd.DataFrame, terms: list[Term], subject: str, *, slopes: bool) -> Self:
+        owner = pd.factorize(part[subject])[0]
+        varies = part.groupby(owner).nunique().gt(1).any()
+        # What a column is within one subject: the difference of boys and girls in a slope is that slope.
+        fixed, inner = {"intercept": np.ones(len(part))}, {"intercept": Term()}
+        for term in terms:
+            columns = _columns(part, term)
+            fixed |= columns
+            inner |= dict.fromkeys(columns, tuple(sorted(name for name in term if varies[name])))
+        within = [term for term in sorted(dict.fromkeys(inner.values()), key=len) if term]
+        sloped = _replicated({term: _columns(part, term) for term in within}, owner) if slopes else {}
+        strata = list(inner.values())
+        subjects = len(set(owner))
+        df = dict.fromkeys(within, len(part) - subjects - sum(map(bool, strata)))
+        df[()] = subjects - strata.count(())
+        random = {"intercept": fixed["intercept"]}
+        for term, columns in sloped.items():
+            informative = pd.DataFrame(columns).groupby(owner).nunique().gt(1).any(axis=1).sum()
+            df[term] = informative - max(strata.count(term) // len(columns), 1)
+            random |= columns
+        return cls(fixed, random, {name: int(df[term]) for name, term in inner.items()}, owner)
+
+
+def _columns(part: pd.DataFrame, term: Term) -> dict[str, Array]:
+    return {
+        ":".join(name for name, _ in parts): np.prod([x for _, x in parts], axis=0)
+        for parts in itertools.product(*(_coded(part[name]).items() for name in term))
+    }
+
+
+def _coded(column: pd.Series) -> dict[str, Array]:
+    if pd.api.types.is_numeric_dtype(column):
+        return {str(column.name): column.to_numpy(float)}
+    return {f"{column.name}[{level}]": (column == level).to_numpy(float) for level in levels_of(column)[1:]}
+
+
+def _replicated(terms: dict[Term, dict[str, Array]], subject: Array) -> dict[Term, dict[str, Array]]:
+    """The terms, in order, that each subject can have a slope of their own for, with values to spare."""
+    rows = list(pd.Series(subject).groupby(subject).indices.values())
+    chosen, design, used = {}, np.ones((len(subject), 1)), len(rows)
+    for term, columns in terms.items():
+        wider = np.column_stack([design, *map(_standard, columns.values())])
+        needed = sum(np.linalg.matrix_rank(wider[own]) for own in rows)
+        if needed > used and len(subject) - needed >= MIN_REPLICATES * len(rows):
+            chosen[term], design, used = columns, wider, needed
+    return chosen
+
+
+def _standard(column: Array) -> Array:
+    """A constant stays as it is. Centring and scaling change no fit, and help the optimiser."""
+    return (column - column.mean()) / column.std() if np.ptp(column) else column
+
+
+def _fit(y: Array, model: _Model) -> list[Row]:
+    from statsmodels.regression.mixed_linear_model import MixedLM
+
+    design, subjects = np.column_stack(list(model.fixed.values())), len(set(model.subject))
+    if len(y) <= subjects or min(model.df.values()) < 1 or not independent(np.column_stack([design, y])):
+        raise NotEnoughDataError(
+            f"{len(y)} values from {subjects} subjects cannot support this model. It needs repeated visits, "
+            "a measure that varies, and terms that do not repeat each other. Use fewer terms."
+        )
+    random = np.column_stack([_standard(column) for column in model.random.values()])
+    with warnings.catch_warnings():
+        # statsmodels warns whenever a variance of the subjects is near zero, which is a valid estimate.
+        warnings.simplefilter("ignore")
+        fit = MixedLM(y / y.std(), design, model.subject, random).fit(method="powell", xtol=1e-6, ftol=1e-10)
+    between, noise = fit.cov_re * y.var(), fit.scale * y.var()
+    estimates, errors = _least_squares(y, design, random, model.subject, between / noise)
+    own = np.einsum("ri,ij,rj", random, between, random) / len(y)
+    shared = {
+        "icc": own / (own + noise),
+        "n": len(y),
+        "subjects": subjects,
+        "random": ", ".join(model.random),
+    }
+    rows = []
+    for (name, df), estimate, error in zip(model.df.items(), estimates, errors * np.sqrt(noise), strict=True):
+        t, (low, high) = estimate / error, estimate + error * special.stdtrit(df, TAILS)
+        row = {"term": name, "estimate": estimate, "ci_low": low, "ci_high": high, "se": error, "t": t}
+        row |= {"df": df, "p": 2 * special.stdtr(df, -abs(t)), "effect_size": estimate / np.sqrt(own + noise)}
+        rows.append(row | shared)
+    return rows
+
+
+def _least_squares(
+    y: Array, design: Array, random: Array, subject: Array, ratio: Array
+) -> tuple[Array, Array]:
+    """The fixed effects given the random ones' covariance, and their errors, both in units of the noise.
+
+    statsmodels' own errors invert the Hessian of the variances too, which fails where one of them is zero.
+    """
+    table = np.column_stack([design, y])
+    products = table.T @ table
+    for rows in pd.Series(subject).groupby(subject).indices.values():
+        z = random[rows]
+        crossed = z.T @ table[rows]
+        products -= crossed.T @ np.linalg.solve(np.eye(len(ratio)) + ratio @ z.T @ z, ratio @ crossed)
+    covariance = np.linalg.inv(products[:-1, :-1])
+    return covariance @ products[:-1, -1], np.sqrt(np.diag(covariance))

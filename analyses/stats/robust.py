@@ -1,0 +1,107 @@
+"""Least squares with a random intercept per group, and its cluster-robust test, on bare arrays."""
+
+import numpy as np
+from scipy import linalg, special
+
+from hmstore.analyses.stats.means import TAILS
+from hmstore.analyses.stats.tidy import Row
+from hmstore.schema import Array
+
+_ESTIMATES = ["estimate", "ci_low", "ci_high", "effect_size", "effect_low", "effect_high"]
+UNTESTED = dict.fromkeys([*_ESTIMATES, "r2", "F", "df1", "df2", "p"], np.nan)
+#: Of a standardised column, so little is rounding.
+_ROUNDING = 1e-7
+
+
+def robust_test(y: Array, x: Array, covariates: Array, cluster: Array, *, numeric: bool) -> Row:
+    """The test of the columns of `x` together, with `covariates` held fixed. `cluster` numbers the groups."""
+    if not (len(set(cluster)) > 1 and x.shape[1] and np.ptp(x) > 0 and np.ptp(y) > 0):
+        return dict(UNTESTED)
+    held = _span(covariates)
+    own = x - held @ (held.T @ x)
+    if np.linalg.matrix_rank(own / x.std(axis=0), tol=_ROUNDING * np.sqrt(len(y))) < x.shape[1]:
+        return dict(UNTESTED)
+    table = np.column_stack([held * np.sqrt(len(y)), own, y - y.mean()])
+    row, slopes = _fit(table, cluster, x.shape[1])
+    fitted, unexplained = own @ slopes[-x.shape[1] :], table[:, -1] - table[:, :-1] @ slopes
+    row["r2"] = fitted.var() / (fitted.var() + unexplained.var())
+    if x.shape[1] == 1:
+        plain = _residuals(np.column_stack([np.ones(len(y)), x, y]))
+        scale = x.std() / y.std() if numeric else 1 / plain.std(ddof=2)
+        row |= {size: row[name] * scale for name, size in zip(_ESTIMATES[:3], _ESTIMATES[3:], strict=True)}
+    return row
+
+
+def _span(covariates: Array) -> Array:
+    """An orthonormal basis of a constant and the covariates, which may repeat each other."""
+    varied = covariates[:, np.ptp(covariates, axis=0) > 0]
+    standard = (varied - varied.mean(axis=0)) / varied.std(axis=0)
+    constant = np.full((len(varied), 1), len(varied) ** -0.5)
+    return np.hstack([constant, linalg.orth(standard, rcond=_ROUNDING)])
+
+
+def _fit(table: Array, cluster: Array, q: int) -> tuple[Row, Array]:
+    """Regress the last column on the others, and test the last `q` of those. Gives every slope too."""
+    whitened = _whiten(table, _residuals(table), cluster)
+    basis, triangle = np.linalg.qr(whitened[:, :-1])
+    rotated = basis.T @ whitened[:, -1]
+    slopes = linalg.solve_triangular(triangle, rotated)
+    covariance, eta = _robust_covariance(basis, _residuals(whitened), cluster, q)
+    df, row = eta - q + 1, dict(UNTESTED)
+    if q == 1:
+        row["estimate"] = slopes[-1]
+    if df > 0.5 and np.linalg.eigvalsh(covariance)[0] > 1e-20 * table[:, -1].var():
+        f = df / (eta * q) * rotated[-q:] @ np.linalg.solve(covariance, rotated[-q:])
+        row |= {"F": f, "df1": q, "df2": df, "p": special.fdtrc(q, df, f)}
+        if q == 1:
+            error = np.sqrt(covariance[0, 0]) / abs(triangle[-1, -1])
+            row["ci_low"], row["ci_high"] = slopes[-1] + special.stdtrit(df, TAILS) * error
+    return row, slopes
+
+
+def _residuals(table: Array) -> Array:
+    """Of the last column, regressed on the others."""
+    return np.asarray(table[:, -1] - table[:, :-1] @ np.linalg.lstsq(table[:, :-1], table[:, -1])[0])
+
+
+def _totals(values: Array, cluster: Array) -> Array:
+    totals = np.zeros((cluster.max() + 1, *values.shape[1:]))
+    np.add.at(totals, cluster, values)
+    return totals
+
+
+def _whiten(table: Array, residuals: Array, cluster: Array) -> Array:
+    """Take away the share of each group's mean that makes its rows uncorrelated."""
+    sizes = np.bincount(cluster)
+    means = _totals(table, cluster) / sizes[:, None]
+    inside = (table - means[cluster])[:, 1:]
+    # A variable that is constant within groups leaves only rounding here, which must not be fitted.
+    inside[:, abs(inside).max(axis=0) < 1e-9 * abs(table[:, 1:]).max(axis=0)] = 0
+    df = len(table) - len(sizes) - np.linalg.matrix_rank(inside[:, :-1])
+    within = np.sum(_residuals(inside) ** 2) / df if df > 0 else residuals.var()
+    between = max(np.var(np.bincount(cluster, residuals) / sizes, ddof=1) - within * np.mean(1 / sizes), 0)
+    kept = np.sqrt(within / (within + sizes * between)) if between else np.ones(len(sizes))
+    return np.asarray(table - ((1 - kept.clip(1e-4))[:, None] * means)[cluster])
+
+
+def _robust_covariance(basis: Array, residuals: Array, cluster: Array, q: int) -> tuple[Array, float]:
+    """The CR2 covariance of the last `q` slopes on an orthonormal basis, and its df as a Wishart."""
+    gram = _totals(basis[:, :, None] * basis[:, None, :], cluster)
+    leverage, vectors = np.linalg.eigh(gram)
+    alone = leverage > 1 - 1e-8
+    if (abs(vectors[:, -q:]).max(axis=1)[alone] > 1e-6).any():
+        # One group alone decides a slope, so nothing shows how it varies between groups.
+        return np.full((q, q), np.nan), np.nan
+    inflation = np.where(alone, 0, 1 / np.sqrt(np.where(alone, 1, 1 - leverage)))
+    adjust = ((vectors * inflation[:, None, :]) @ vectors.mT)[:, -q:]
+    scores = np.einsum("gsp,gp->gs", adjust, _totals(basis * residuals[:, None], cluster))
+    spread = adjust @ gram
+    own, shared = gram[:, -q:, -q:], spread @ spread.mT
+    # Pairs of different groups are summed as all pairs less the diagonal, which keeps this linear in groups.
+    pairs = np.einsum("gsp,gtr->sptr", spread, spread, optimize=True)
+    variance = np.einsum("sptr,tpsr", pairs, pairs) + np.sum(pairs**2) - _squares(shared) + _squares(own)
+    return scores.T @ scores, q * (q + 1) / variance
+
+
+def _squares(matrices: Array) -> float:
+    return float(np.sum(matrices**2) + np.sum(np.trace(matrices, axis1=1, axis2=2) ** 2))
