@@ -32,6 +32,7 @@ from .result import Result as Result
 from .screening.ranking import quality as quality
 from .stats.agreement import icc as icc
 from .stats.clustered import association as association
+from .stats.clustered import contrasts as contrasts
 from .stats.means import holm as holm
 from .stats.means import mixed_anova as mixed_anova
 from .stats.means import one_sample as one_sample

@@ -1,5 +1,6 @@
 """Whether the way in which people were recorded goes with an outcome, and so could pass for behaviour."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +10,8 @@ from hmstore import phrases
 from hmstore.analyses import wording
 from hmstore.analyses.cohort import Cohort
 from hmstore.analyses.sources import recording_facts
-from hmstore.analyses.stats.clustered import association
 from hmstore.analyses.stats.means import holm
+from hmstore.analyses.stats.robust import is_slope, regress
 
 #: These change what is measured and cannot be behaviour, so a finding is adjusted for them.
 ADJUSTED = {"frame_rate": "frame rate", "face_width": "face size", "noise_at_rest": "noise at rest"}
@@ -65,12 +66,27 @@ def check_recording(cohort: Cohort, outcome: pd.Series) -> RecordingChecks:
     `outcome` holds numbers or labels on (session, spouse) or on session, and its name is what the notes call
     it. Only those who are in the cohort count. A session has the mean of its people's measures.
     """
-    measures = _measures(cohort)
+    measures = _measures(_facts(cohort))
     if outcome.index.nlevels == 1:
         measures = measures.groupby("session").mean()
+    return _check(measures, outcome, cohort.known_groups())
+
+
+def check_tasks(tasks: Mapping[str, Cohort]) -> RecordingChecks:
+    """Test the recording against the task, given each task's cohort. Tasks may be events of one session.
+
+    The covariates are on (task, session, spouse).
+    """
+    measures = _measures(pd.concat({task: _facts(cohort) for task, cohort in tasks.items()}, names=["task"]))
+    outcome = pd.Series(measures.index.get_level_values("task"), measures.index, name="the task")
+    groups = pd.concat([cohort.groups() for cohort in tasks.values()])
+    return _check(measures, outcome, groups[~groups.index.duplicated()])
+
+
+def _check(measures: pd.DataFrame, outcome: pd.Series, groups: pd.Series | None) -> RecordingChecks:
     known = outcome[outcome.notna() & ~outcome.isin([""]) & outcome.index.isin(measures.index)]
     name = str(outcome.name or "the outcome")
-    table = _tests(measures.loc[known.index], known, cohort.known_groups()).assign(outcome=name)
+    table = _tests(measures.loc[known.index], known, groups).assign(outcome=name)
     found = (table["p_holm"] < wording.LEVEL) | (table["p"].isna() & (table["r"].abs() >= _STRONG))
     adjust = table["measure"].isin(list(ADJUSTED)) & table["p"].notna()
     table["action"] = np.select([found & adjust, found], ["adjusted", "stated"], "")
@@ -91,14 +107,19 @@ def methods(checks: list[RecordingChecks]) -> str:
     )
 
 
-def _measures(cohort: Cohort) -> pd.DataFrame:
-    """The measures of those who are in, as numbers. Those that act in proportion are logarithms."""
-    measures = cohort.recording().loc[cohort.people].astype(float)
+def _facts(cohort: Cohort) -> pd.DataFrame:
+    """How those who are in were recorded."""
+    sources = recording_facts(cohort.store)[["source", "tracker_version"]]
+    return cohort.recording().join(sources).loc[cohort.people]
+
+
+def _measures(facts: pd.DataFrame) -> pd.DataFrame:
+    """The facts as numbers. Those that act in proportion are logarithms."""
+    measures = facts.drop(columns=["source", "tracker_version"]).astype(float)
     for name in ADJUSTED:
         values = measures[name]
         # A signal that is exactly still at rest has no logarithm.
         measures[name] = np.log(values.clip(lower=values[values > 0].min()).where(values.max() > 0 * values))
-    facts = recording_facts(cohort.store).loc[cohort.people]
     for name, values in {"tracker": facts["source"], "tracker_version": facts["tracker_version"]}.items():
         known = values[values.notna() & ~values.isin([""])]
         measures[name] = (known == known.mode().min()).astype(float) if len(known) else np.nan
@@ -127,7 +148,7 @@ def _test(sample: pd.DataFrame) -> tuple[float, float]:
         r = values.groupby(outcome, observed=True).transform("mean").std() / values.std()
     if sample["group"].nunique() < _MIN_GROUPS:
         return r, np.nan
-    p = association(sample.reset_index(drop=True), "value", variable="outcome")["p"].item()
+    p = regress(values, outcome, sample["group"], numeric=is_slope(outcome))["p"]
     # A perfect fit leaves no error to test it by.
     return r, 0.0 if np.isnan(p) and abs(r) >= _INSEPARABLE else p
 

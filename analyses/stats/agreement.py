@@ -32,7 +32,7 @@ def icc(
     not, name their `group`: intervals then come from resampling groups, and there is no F-test.
     """
     targets = listed(target)
-    long = tidy(data, value, [*targets, rater, group], by)
+    long = tidy(data, value, [*targets, rater, group], by, min_coverage=0)
 
     def analyse(part: pd.DataFrame) -> list[Row]:
         part = part.dropna(subset=[*long.values, *targets, rater, *listed(group)])

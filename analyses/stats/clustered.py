@@ -1,122 +1,157 @@
 """The association of a measure with a variable, where sessions of one group are not independent."""
 
+import itertools
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from hmstore.analyses.stats.means import TAILS
-from hmstore.analyses.stats.tidy import Data, Names, Row, levels_of, tidy
-from hmstore.schema import Array
+from hmstore import schema
+from hmstore.analyses.checks import RecordingChecks, check_recording
+from hmstore.analyses.cohort import MIN_COVERAGE, Cohort, source_signal
+from hmstore.analyses.stats.means import holm
+from hmstore.analyses.stats.robust import MAX_CATEGORIES, is_slope, regress
+from hmstore.analyses.stats.tidy import Data, Names, Row, Tidy, levels_of, listed, tidy
+from hmstore.errors import InputError, NotEnoughDataError
 
-MAX_CATEGORIES = 50
-
-_ESTIMATES = ["estimate", "ci_low", "ci_high", "effect_size", "effect_low", "effect_high"]
-_UNTESTED = dict.fromkeys([*_ESTIMATES, "r2", "F", "df1", "df2", "p"], np.nan)
+#: These columns of an adjusted row are also given as they were before, with `_raw` after their names.
+RAW = ["estimate", "ci_low", "ci_high", "p"]
 
 
 def association(
-    data: Data, value: str | None = None, *, variable: str, group: str = "group", by: Names = None
+    data: Data,
+    value: str | None = None,
+    *,
+    variable: str,
+    group: str = "group",
+    covariates: Names = None,
+    adjust: bool = True,
+    min_coverage: float = MIN_COVERAGE,
+    by: Names = None,
 ) -> pd.DataFrame:
     """Test a measure against a two-valued, categorical or numeric variable, within or between groups.
 
     `estimate` is the difference named in `contrast`, or the slope; `effect_size` is that in standard
-    deviations (Cohen's d, or a standardised slope). A variable of several categories has only `r2`. Rows with
-    a missing value, and categories that occur in one group alone, are counted in `left_out`. Where the groups
-    are too few for any test, or the categories over 50, `p` is missing.
+    deviations (Cohen's d, or a standardised slope), and `r2` the variable's share of this model's variance.
+    Each category has its `mean_` and `n_`; `contrasts` compares three or more in pairs. Rows with a missing
+    value, and categories that occur in one group alone, are counted in `left_out`. Where the groups are too
+    few for any test, or the categories over 50, `p` is missing. `covariates` are numbers to hold fixed.
+
+    Given a store, people under `min_coverage` are left out, and the recording is checked against `variable`.
+    `note` has both. Unless `adjust` is false, the row is adjusted for what `adjusted_for` names, and the
+    columns that end in `_raw` are not.
 
     The fit is generalised least squares with a random intercept per group. The test is cluster-robust, with
     the small-sample corrections of Bell and McCaffrey (CR2) and of Tipton and Pustejovsky (HTZ).
     """
-    long = tidy(data, value, [variable, group], by)
-    column = long.table[variable]
-    numeric = pd.api.types.is_numeric_dtype(column) and column.nunique() > 2
+    long = tidy(data, value, [variable, group, *listed(covariates)], by, min_coverage)
+    model = _Model(long, variable, group, listed(covariates), adjust)
+    numeric = is_slope(long.table[variable])
+    levels = [] if numeric else levels_of(long.table[variable])
 
     def analyse(part: pd.DataFrame) -> list[Row]:
-        kept = part.dropna(subset=[*long.values, variable, group])
-        if not numeric:
-            kept = kept[kept.groupby(variable, observed=True)[group].transform("nunique") > 1]
-        contrast, x = ("slope", kept[[variable]].to_numpy(float)) if numeric else _indicators(kept[variable])
-        y, cluster = kept[long.values[0]].to_numpy(), pd.factorize(kept[group])[0]
-        groups = len(set(cluster))
-        testable = groups > 1 and 0 < x.shape[1] < MAX_CATEGORIES and np.ptp(x) > 0 and np.ptp(y) > 0
-        row = {"contrast": contrast, "n": len(kept), "groups": groups, "left_out": len(part) - len(kept)}
-        return [row | _UNTESTED | (_test(y, x, cluster, numeric) if testable else {})]
+        shown = levels if len(levels) <= MAX_CATEGORIES else []
+        means = model.means(part, {str(level): level for level in shown})
+        return [model.test(part, model.checks(part), numeric=numeric) | means]
 
     return long.each(analyse)
 
 
-def _indicators(column: pd.Series) -> tuple[str, Array]:
-    levels: list[Any] = levels_of(column)
-    contrast = f"{levels[1]} - {levels[0]}" if len(levels) == 2 else f"{len(levels)} categories"
-    return contrast, np.eye(len(levels))[pd.Index(levels).get_indexer(column), 1:]
+def contrasts(
+    data: Data,
+    value: str | None = None,
+    *,
+    variable: str,
+    group: str = "group",
+    covariates: Names = None,
+    adjust: bool = True,
+    min_coverage: float = MIN_COVERAGE,
+    by: Names = None,
+) -> pd.DataFrame:
+    """`association` for each pair of a variable's categories, with their means. `estimate` is `b` less `a`.
+
+    `p_holm` is corrected over the pairs.
+    """
+    long = tidy(data, value, [variable, group, *listed(covariates)], by, min_coverage)
+    model = _Model(long, variable, group, listed(covariates), adjust)
+    levels = levels_of(long.table[variable])
+    if not 2 <= len(levels) <= MAX_CATEGORIES:
+        raise NotEnoughDataError(
+            f"`{variable}` must have 2 to {MAX_CATEGORIES} values to compare, not {len(levels)}."
+        )
+
+    def analyse(part: pd.DataFrame) -> list[Row]:
+        checks, rows = model.checks(part), []
+        for a, b in itertools.combinations(levels, 2):
+            test = model.test(part[part[variable].isin([a, b])], checks, numeric=False)
+            rows.append(
+                {"a": a, "b": b} | model.means(part, {"a": a, "b": b}) | test | {"contrast": f"{b} - {a}"}
+            )
+        return [row | {"p_holm": p} for row, p in zip(rows, holm([row["p"] for row in rows]), strict=True)]
+
+    return long.each(analyse)
 
 
-def _test(y: Array, x: Array, cluster: Array, numeric: bool) -> Row:
-    table = np.column_stack([np.ones(len(y)), x - x.mean(axis=0), y - y.mean()])
-    residuals = _residuals(table)
-    whitened = _whiten(table, residuals, cluster)
-    basis, triangle = np.linalg.qr(whitened[:, :-1])
-    slopes = (basis.T @ whitened[:, -1])[1:]
-    covariance, eta = _robust_covariance(basis, _residuals(whitened), cluster)
-    q = len(slopes)
-    df = eta - q + 1
-    row: Row = {"r2": 1 - residuals.var() / y.var()}
-    if df > 0.5 and np.linalg.eigvalsh(covariance)[0] > 1e-20 * y.var():
-        f = df / (eta * q) * slopes @ np.linalg.solve(covariance, slopes)
-        row |= {"F": f, "df1": q, "df2": df, "p": special.fdtrc(q, df, f)}
-    if q == 1:
-        estimate = slopes[0] / triangle[1, 1]
-        ends = estimate + special.stdtrit(df, TAILS) * np.sqrt(covariance[0, 0]) / abs(triangle[1, 1])
-        values = np.array([estimate, *(ends if "p" in row else [np.nan, np.nan])])
-        scale = x.std() / y.std() if numeric else 1 / residuals.std(ddof=2)
-        row |= dict(zip(_ESTIMATES, [*values, *values * scale], strict=True))
-    return row
+@dataclass(frozen=True)
+class _Model:
+    """What is tested in each part of a table, and the checks of the recording that its parts share."""
 
+    long: Tidy
+    variable: str
+    group: str
+    covariates: list[str]
+    adjust: bool
+    _checked: dict[tuple[Any, ...], RecordingChecks] = field(default_factory=dict)
 
-def _residuals(table: Array) -> Array:
-    """Of the last column, regressed on the others."""
-    return np.asarray(table[:, -1] - table[:, :-1] @ np.linalg.lstsq(table[:, :-1], table[:, -1])[0])
+    def __post_init__(self) -> None:
+        for name in self.covariates:
+            if not pd.api.types.is_numeric_dtype(self.long.table[name]):
+                raise InputError(f"The covariate `{name}` holds text. Code it as numbers, such as 0 and 1.")
 
+    def means(self, part: pd.DataFrame, levels: dict[str, Any]) -> Row:
+        """The plain mean of each of these levels and its n, by the name that its columns end in."""
+        known, row = part.dropna(), {}
+        for name, level in levels.items():
+            values = known.loc[known[self.variable] == level, self.long.values[0]]
+            row |= {f"mean_{name}": values.mean(), f"n_{name}": len(values)}
+        return row
 
-def _totals(values: Array, cluster: Array) -> Array:
-    totals = np.zeros((cluster.max() + 1, *values.shape[1:]))
-    np.add.at(totals, cluster, values)
-    return totals
+    def test(self, part: pd.DataFrame, checks: RecordingChecks | None, *, numeric: bool) -> Row:
+        held = part[self.covariates].astype(float)
+        measure = part[self.long.values[0]].where(np.isfinite(held).all(axis=1))
+        columns = measure, part[self.variable], part[self.group]
+        raw = row = regress(*columns, held, numeric=numeric)
+        if self.long.store is None:
+            return raw
+        adjusted_for, notes = "", checks.notes if checks else []
+        if checks and checks.adjusted_for and self.adjust:
+            recording = checks.covariates.reindex(self._people(part), fill_value=0).set_axis(part.index)
+            row = regress(*columns, pd.concat([held, recording], axis=1), numeric=numeric)
+            adjusted_for = checks.adjusted_for
+        elif checks and checks.adjusted_for:
+            notes = [f"Not adjusted, though `{self.variable}` is confounded with {checks.adjusted_for}."]
+        before = {f"{name}_raw": raw[name] for name in RAW}
+        return row | {"adjusted_for": adjusted_for} | before | {"note": " ".join(notes)}
 
+    def checks(self, part: pd.DataFrame) -> RecordingChecks | None:
+        """None where the measure is not of a recording, or the variable changes within one."""
+        store = self.long.store
+        signal = None if store is None else source_signal(store, self.long.values[0])
+        if store is None or signal in (None, "ratings"):
+            return None
+        known = part.dropna()
+        own = known[self.variable].set_axis(self._people(known))
+        outcome = own[~own.index.duplicated()]
+        if outcome.nunique() < 2 or not own.equals(outcome.reindex(own.index)):
+            return None
+        key = tuple(outcome.items())
+        if key not in self._checked:
+            cohort = Cohort.of(store, signal, group=self.group, min_coverage=0)
+            self._checked[key] = check_recording(cohort, outcome)
+        return self._checked[key]
 
-def _whiten(table: Array, residuals: Array, cluster: Array) -> Array:
-    """Take away the share of each group's mean that makes its rows uncorrelated."""
-    sizes = np.bincount(cluster)
-    means = _totals(table, cluster) / sizes[:, None]
-    inside = (table - means[cluster])[:, 1:]
-    # A variable that is constant within groups leaves only rounding here, which must not be fitted.
-    inside[:, abs(inside).max(axis=0) < 1e-9 * abs(table[:, 1:]).max(axis=0)] = 0
-    df = len(table) - len(sizes) - np.linalg.matrix_rank(inside[:, :-1])
-    within = np.sum(_residuals(inside) ** 2) / df if df > 0 else residuals.var()
-    between = max(np.var(np.bincount(cluster, residuals) / sizes, ddof=1) - within * np.mean(1 / sizes), 0)
-    kept = np.sqrt(within / (within + sizes * between)) if between else np.ones(len(sizes))
-    return np.asarray(table - ((1 - kept.clip(1e-4))[:, None] * means)[cluster])
-
-
-def _robust_covariance(basis: Array, residuals: Array, cluster: Array) -> tuple[Array, float]:
-    """The CR2 covariance of the slopes on an orthonormal basis, and its degrees of freedom as a Wishart."""
-    gram = _totals(basis[:, :, None] * basis[:, None, :], cluster)
-    leverage, vectors = np.linalg.eigh(gram)
-    q = basis.shape[1] - 1
-    if leverage.max() > 1 - 1e-8:
-        # One group alone decides a slope, so nothing shows how it varies between groups.
-        return np.full((q, q), np.nan), np.nan
-    adjust = ((vectors / np.sqrt(1 - leverage)[:, None, :]) @ vectors.mT)[:, 1:]
-    scores = np.einsum("gsp,gp->gs", adjust, _totals(basis * residuals[:, None], cluster))
-    spread = adjust @ gram
-    own, shared = gram[:, 1:, 1:], spread @ spread.mT
-    # Pairs of different groups are summed as all pairs less the diagonal, which keeps this linear in groups.
-    pairs = np.einsum("gsp,gtr->sptr", spread, spread, optimize=True)
-    variance = np.einsum("sptr,tpsr", pairs, pairs) + np.sum(pairs**2) - _squares(shared) + _squares(own)
-    return scores.T @ scores, q * (q + 1) / variance
-
-
-def _squares(matrices: Array) -> float:
-    return float(np.sum(matrices**2) + np.sum(np.trace(matrices, axis1=1, axis2=2) ** 2))
+    def _people(self, part: pd.DataFrame) -> pd.Index:
+        """Whose each row is: a session's, or a person's."""
+        owners = self.long.owners.loc[part.index]
+        return owners.set_index([name for name in schema.PERSON if name in owners]).index

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import linalg, special
 
+from hmstore.analyses.cohort import MIN_COVERAGE
 from hmstore.analyses.stats.tidy import Data, Names, Row, cell_means, levels_of, tidy
 from hmstore.errors import NotEnoughDataError, UnknownNameError
 from hmstore.schema import Array
@@ -28,10 +29,15 @@ def holm(p: ArrayLike) -> Array:
 
 
 def one_sample(
-    data: Data, value: str | None = None, *, subject: str = "group", by: Names = None
+    data: Data,
+    value: str | None = None,
+    *,
+    subject: str = "group",
+    min_coverage: float = MIN_COVERAGE,
+    by: Names = None,
 ) -> pd.DataFrame:
     """A t-test of the mean against zero, after averaging each subject's values."""
-    long = tidy(data, value, [subject], by)
+    long = tidy(data, value, [subject], by, min_coverage)
     return long.each(lambda part: [t_test(part.groupby(subject, observed=True)[long.values[0]].mean())])
 
 
@@ -42,13 +48,16 @@ def paired(
     within: str,
     subject: str = "group",
     levels: Sequence[Any] | None = None,
+    min_coverage: float = MIN_COVERAGE,
     by: Names = None,
 ) -> pd.DataFrame:
     """Paired t-tests of `a` minus `b`, for each pair of the levels of `within`.
 
-    A subject's repeats at one level are averaged. Subjects who lack either level are counted in `left_out`.
+    A subject's repeats at one level are averaged. Subjects who lack either level are counted in `left_out`,
+    and the means and SDs are those of the other `n`. In a store, someone under `min_coverage` has no value,
+    and is named in `note`.
     """
-    long = tidy(data, value, [within, subject], by)
+    long = tidy(data, value, [within, subject], by, min_coverage)
     chosen = _levels(long.table[within], levels)
 
     def compare(part: pd.DataFrame) -> list[Row]:
@@ -69,6 +78,7 @@ def mixed_anova(
     between: str | None = None,
     subject: str = "group",
     levels: Sequence[Any] | None = None,
+    min_coverage: float = MIN_COVERAGE,
     by: Names = None,
 ) -> pd.DataFrame:
     """A type III ANOVA with one factor within subjects and, if given, one between; effect sizes are partial.
@@ -76,7 +86,7 @@ def mixed_anova(
     Subjects who lack a level of `within`, or one single value of `between`, are counted in `left_out`.
     With more than two levels, `p` has the Greenhouse-Geisser correction, `epsilon`.
     """
-    long = tidy(data, value, [within, between, subject], by)
+    long = tidy(data, value, [within, between, subject], by, min_coverage)
     chosen = _levels(long.table[within], levels)
     kinds = None
     if between is not None:
@@ -142,8 +152,10 @@ def _pair(cells: Array) -> Row:
     both = cells[~np.isnan(cells).any(axis=1)]
     test = t_test(both[:, 0] - both[:, 1])
     mean_a, mean_b = both.sum(axis=0) / len(both)
+    sd_a, sd_b = both.std(axis=0, ddof=1) if len(both) > 1 else (np.nan, np.nan)
     counts = {"n": test.pop("n"), "left_out": len(cells) - len(both)}
-    return counts | {"mean_a": mean_a, "mean_b": mean_b, "difference": test.pop("mean")} | test
+    means = {"mean_a": mean_a, "sd_a": sd_a, "mean_b": mean_b, "sd_b": sd_b}
+    return counts | means | {"difference": test.pop("mean")} | test
 
 
 def _split_plot(cells: Array, kind: Array) -> list[Row]:

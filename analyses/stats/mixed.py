@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from hmstore.analyses.cohort import MIN_COVERAGE
 from hmstore.analyses.stats.means import TAILS
 from hmstore.analyses.stats.models import independent
 from hmstore.analyses.stats.tidy import Data, Names, Row, levels_of, listed, tidy
@@ -29,6 +30,7 @@ def mixed_model(
     fixed: str | Sequence[str | tuple[str, ...]],
     subject: str = "group",
     slopes: bool = True,
+    min_coverage: float = MIN_COVERAGE,
     by: Names = None,
 ) -> pd.DataFrame:
     """A linear mixed model by REML, for visits that need not be complete.
@@ -40,7 +42,7 @@ def mixed_model(
     `effect_size` is the estimate in the model's total SDs, and `icc` the subjects' share of that variance.
     """
     terms = [tuple(listed(term)) for term in ([fixed] if isinstance(fixed, str) else fixed)]
-    long = tidy(data, value, [*itertools.chain(*terms), subject], by)
+    long = tidy(data, value, [*itertools.chain(*terms), subject], by, min_coverage)
 
     def analyse(part: pd.DataFrame) -> list[Row]:
         part = part.dropna()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from hmstore.analyses.cohort import MIN_COVERAGE
 from hmstore.analyses.stats.means import f_test
 from hmstore.analyses.stats.tidy import Data, Names, Row, tidy
 from hmstore.errors import NotEnoughDataError
@@ -12,7 +13,13 @@ from hmstore.schema import Array
 
 
 def wilks(
-    data: Data, values: Sequence[str], *, factor: str, subject: str | None = None, by: Names = None
+    data: Data,
+    values: Sequence[str],
+    *,
+    factor: str,
+    subject: str | None = None,
+    min_coverage: float = MIN_COVERAGE,
+    by: Names = None,
 ) -> pd.DataFrame:
     """Wilks' lambda, with Rao's F, for the difference among the levels of `factor` on several measures.
 
@@ -21,7 +28,7 @@ def wilks(
     """
     from statsmodels.multivariate.multivariate_ols import multivariate_stats
 
-    long = tidy(data, values, [factor, subject], by)
+    long = tidy(data, values, [factor, subject], by, min_coverage)
 
     def analyse(part: pd.DataFrame) -> list[Row]:
         part = part.dropna()

@@ -1,26 +1,63 @@
-"""Least squares with a random intercept per group, and its cluster-robust test, on bare arrays."""
+"""Least squares with a random intercept per group, and its cluster-robust test."""
 
 import numpy as np
+import pandas as pd
 from scipy import linalg, special
 
 from hmstore.analyses.stats.means import TAILS
-from hmstore.analyses.stats.tidy import Row
+from hmstore.analyses.stats.tidy import Row, levels_of
 from hmstore.schema import Array
 
+MAX_CATEGORIES = 50
+
 _ESTIMATES = ["estimate", "ci_low", "ci_high", "effect_size", "effect_low", "effect_high"]
-UNTESTED = dict.fromkeys([*_ESTIMATES, "r2", "F", "df1", "df2", "p"], np.nan)
+_UNTESTED = dict.fromkeys([*_ESTIMATES, "r2", "F", "df1", "df2", "p"], np.nan)
 #: Of a standardised column, so little is rounding.
 _ROUNDING = 1e-7
 
 
-def robust_test(y: Array, x: Array, covariates: Array, cluster: Array, *, numeric: bool) -> Row:
+def is_slope(variable: pd.Series) -> bool:
+    """Whether a variable is taken as a number, and not as categories."""
+    return bool(pd.api.types.is_numeric_dtype(variable) and variable.nunique() > 2)
+
+
+def regress(
+    measure: pd.Series,
+    variable: pd.Series,
+    group: pd.Series,
+    covariates: pd.DataFrame | None = None,
+    *,
+    numeric: bool,
+) -> Row:
+    """A row of `association`, from columns whose rows are in the same order."""
+    kept = (measure.notna() & variable.notna() & group.notna()).to_numpy()
+    if not numeric:
+        spread = group[kept].groupby(variable[kept].to_numpy()).nunique()
+        kept = kept & variable.isin(spread.index[spread > 1]).to_numpy()
+    contrast, x = (
+        ("slope", variable[kept].to_numpy(float)[:, None]) if numeric else _indicators(variable[kept])
+    )
+    y, cluster = measure[kept].to_numpy(float), pd.factorize(group[kept])[0]
+    held = np.empty((len(y), 0)) if covariates is None else covariates.to_numpy(float)[kept]
+    row = {"contrast": contrast, "n": len(y), "groups": len(set(cluster)), "left_out": len(kept) - len(y)}
+    with np.errstate(all="ignore"):
+        return row | _test(y, x, held, cluster, numeric=numeric)
+
+
+def _indicators(column: pd.Series) -> tuple[str, Array]:
+    levels = levels_of(column)
+    contrast = f"{levels[1]} - {levels[0]}" if len(levels) == 2 else f"{len(levels)} categories"
+    return contrast, np.eye(len(levels))[pd.Index(levels).get_indexer(column), 1:]
+
+
+def _test(y: Array, x: Array, covariates: Array, cluster: Array, *, numeric: bool) -> Row:
     """The test of the columns of `x` together, with `covariates` held fixed. `cluster` numbers the groups."""
-    if not (len(set(cluster)) > 1 and x.shape[1] and np.ptp(x) > 0 and np.ptp(y) > 0):
-        return dict(UNTESTED)
+    if not (len(set(cluster)) > 1 and 0 < x.shape[1] < MAX_CATEGORIES and np.ptp(x) > 0 and np.ptp(y) > 0):
+        return dict(_UNTESTED)
     held = _span(covariates)
     own = x - held @ (held.T @ x)
     if np.linalg.matrix_rank(own / x.std(axis=0), tol=_ROUNDING * np.sqrt(len(y))) < x.shape[1]:
-        return dict(UNTESTED)
+        return dict(_UNTESTED)
     table = np.column_stack([held * np.sqrt(len(y)), own, y - y.mean()])
     row, slopes = _fit(table, cluster, x.shape[1])
     fitted, unexplained = own @ slopes[-x.shape[1] :], table[:, -1] - table[:, :-1] @ slopes
@@ -47,7 +84,7 @@ def _fit(table: Array, cluster: Array, q: int) -> tuple[Row, Array]:
     rotated = basis.T @ whitened[:, -1]
     slopes = linalg.solve_triangular(triangle, rotated)
     covariance, eta = _robust_covariance(basis, _residuals(whitened), cluster, q)
-    df, row = eta - q + 1, dict(UNTESTED)
+    df, row = eta - q + 1, dict(_UNTESTED)
     if q == 1:
         row["estimate"] = slopes[-1]
     if df > 0.5 and np.linalg.eigvalsh(covariance)[0] > 1e-20 * table[:, -1].var():

@@ -1,7 +1,7 @@
 """What the statistics take: a long table, or a store or labelled array that becomes one."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import schema
+from hmstore.analyses.cohort import MIN_COVERAGE
+from hmstore.analyses.stats import stored
 from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
 from hmstore.ops import by_session
 from hmstore.store import Store
@@ -25,24 +27,47 @@ class Tidy:
     table: pd.DataFrame
     values: list[str]
     by: list[str]
+    #: The store that the table is from, if any, and the session, spouse and event of each row.
+    store: Store | None = None
+    owners: pd.DataFrame = field(default_factory=pd.DataFrame)
+    #: Who had too few frames, on the index of the rows whose values are missing for that.
+    left_out: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def each(self, analyse: Callable[[pd.DataFrame], list[Row]]) -> pd.DataFrame:
-        """The rows that `analyse` gives for each part, after the labels of that part."""
+        """The rows that `analyse` gives for each part, after the labels of that part.
+
+        Those of a store end in a `note`, which names who had too few frames.
+        """
         parts = self.table.groupby(self.by, sort=False, observed=True, dropna=False) if self.by else None
         with np.errstate(all="ignore"):
-            found = [(key, row) for key, part in parts or [((), self.table)] for row in analyse(part)]
+            found = [
+                (key, row)
+                for key, part in parts or [((), self.table)]
+                for row in self._noted(part, analyse(part))
+            ]
         if not found:
             raise NotEnoughDataError(f"There are no values of `{self.values[0]}` to analyse.")
         if clash := set(self.by) & set(found[0][1]):
             raise InputError(f"The result has its own column `{clash.pop()}`. Rename yours, and try again.")
         return pd.DataFrame([dict(zip(self.by, key, strict=True)) | row for key, row in found])
 
+    def _noted(self, part: pd.DataFrame, rows: list[Row]) -> list[Row]:
+        if self.store is None:
+            return rows
+        note = stored.left_out_note(self.left_out[self.left_out.index.isin(part.index)].drop_duplicates())
+        notes = [f"{note} {row.pop('note', '')}".strip() for row in rows]
+        return [row | {"note": own} for row, own in zip(rows, notes, strict=True)]
 
-def tidy(data: Data, value: Names, factors: Sequence[str | None], by: Names) -> Tidy:
+
+def tidy(
+    data: Data, value: Names, factors: Sequence[str | None], by: Names, min_coverage: float = MIN_COVERAGE
+) -> Tidy:
     """Check the names, and make empty text and infinite values missing.
 
-    An array is by default analysed apart for each label of the dimensions that no factor lies along.
+    An array is by default analysed apart for each label of the dimensions that no factor lies along. In a
+    store, the values of someone under `min_coverage` in the signal that they come from are missing too.
     """
+    store = data.select() if isinstance(data, Store) else None
     needed, values = [name for name in factors if name is not None], listed(value)
     if isinstance(data, xr.DataArray):
         values = [str(data.name or "value")]
@@ -50,7 +75,7 @@ def tidy(data: Data, value: Names, factors: Sequence[str | None], by: Names) -> 
     if not values:
         raise InputError("Name the column or variable that holds the measure, as the second argument.")
     if not isinstance(data, pd.DataFrame):
-        data, by = _from_arrays(data, values, needed, by)
+        data, by = _from_arrays(data if store is None else store, values, needed, by)
     names = list(dict.fromkeys([*values, *needed, *listed(by)]))
     data = data.reset_index([name for name in data.index.names if name and name not in data.columns])
     _check(names, list(data.columns))
@@ -59,19 +84,39 @@ def tidy(data: Data, value: Names, factors: Sequence[str | None], by: Names) -> 
         table[name] = _numbers(table[name])
     for name in needed:
         table[name] = table[name].mask(table[name].isin([""]))
-    return Tidy(table, values, listed(by))
+    if store is None:
+        return Tidy(table, values, listed(by))
+    owners = data[[name for name in stored.OWNERS if name in data]].reset_index(drop=True)
+    left_out = []
+    for name in values:
+        short = stored.too_few_frames(store, name, min_coverage)
+        keys = (
+            [key for key in owners if key in short and key in store[name].dims] if len(short) else ["session"]
+        )
+        rows = owners[keys].reset_index().merge(short, on=keys).set_index("index")
+        table.loc[rows.index, name] = np.nan
+        left_out.append(rows)
+    return Tidy(table, values, listed(by), store, owners, pd.concat(left_out))
 
 
 def _from_arrays(
     source: xr.Dataset | Store, values: list[str], factors: list[str], by: Names
 ) -> tuple[pd.DataFrame, list[str]]:
     names, known = [*values, *factors, *listed(by)], list(source)
+    scores: dict[str, xr.DataArray] = {}
     if not isinstance(source, xr.Dataset):
-        source = xr.Dataset({name: source[name] for name in names if name in values or name in source})
+        scores = stored.mean_scores(source, [name for name in names if name in factors or name not in source])
+        held = {
+            name: source[name] for name in names if name not in scores and (name in values or name in source)
+        }
+        known += stored.codes(source)
+        source = xr.Dataset(held | scores)
     _check(names, [*known, *source.variables, *source.dims])
-    used = {dim for name in [*factors, *listed(by)] for dim in source[name].dims}
+    used = {dim for name in [*factors, *listed(by)] if name not in scores for dim in source[name].dims}
     if by is None:
-        by = [str(dim) for dim in source[values[0]].dims if dim not in {"session", *schema.TIME_DIMS, *used}]
+        # Roles differ in scores and in movement, which pooling them would take for a relation.
+        dims = dict.fromkeys(dim for name in [values[0], *scores] for dim in source[name].dims)
+        by = [str(dim) for dim in dims if dim not in {"session", *schema.TIME_DIMS, *used}]
     columns = source.reset_coords()[[name for name in dict.fromkeys(names) if name not in source.dims]]
     # Neighbouring frames are no independent repeats, and a corpus of them would not fit in a table.
     for name in values:

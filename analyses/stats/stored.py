@@ -1,0 +1,69 @@
+"""What a store adds to a table of its values: who has too few frames to count, and scores as columns."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import xarray as xr
+
+from hmstore import schema
+from hmstore.analyses import wording
+from hmstore.analyses.cohort import Cohort, nobody, outcome, source_signal
+from hmstore.errors import UnknownNameError
+from hmstore.store import Store
+
+#: The dimensions that say whose a value is, and of which frames.
+OWNERS = [*schema.PERSON, "event"]
+
+
+def mean_scores(store: Store, names: Sequence[str]) -> dict[str, xr.DataArray]:
+    """The raters' mean for each name that is a code, and for "scores" along `code`."""
+    if "scores" not in store:
+        return {}
+    found, rated = {}, store["scores"]
+    for name in names:
+        if name == "scores":
+            found[name] = rated.compute().mean("rater")
+        elif name not in store and name not in {*rated.dims, *OWNERS}:
+            try:
+                score = outcome(store, name)
+            except UnknownNameError:
+                continue
+            found[name] = score.to_xarray().reindex(session=store.sessions, spouse=store.spouses)
+    return found
+
+
+def codes(store: Store) -> list[str]:
+    return list(store["scores"].indexes["code"]) if "scores" in store else []
+
+
+def too_few_frames(store: Store, name: str, min_coverage: float) -> pd.DataFrame:
+    """The cohort's `left_out` for the signal that `name` comes from; for a value per event, by `event`."""
+    signal = source_signal(store, name)
+    if signal is None:
+        return nobody()
+    values = store[name]
+    if "event" in values.dims:
+        labels = store.events["label"].unique()
+        tables = [
+            Cohort.of(store.select(event=label), signal, min_coverage=min_coverage).left_out.assign(
+                event=label
+            )
+            for label in labels
+        ]
+        short = pd.concat(tables or [nobody()], ignore_index=True)
+    else:
+        short = Cohort.of(store, signal, min_coverage=min_coverage).left_out
+    return short[short["spouse"].isin(values.attrs.get("spouses", store.spouses))]
+
+
+def left_out_note(left_out: pd.DataFrame) -> str:
+    """Everyone in these rows of `too_few_frames`, in a sentence for each reason."""
+    sentences = []
+    for reason, rows in left_out.groupby("reason", sort=False):
+        names = [
+            " ".join(str(row[key]) for key in OWNERS if key in row)
+            + (f" ({wording.percent(row['coverage'])})" if row["coverage"] > 0 else "")
+            for row in rows.to_dict("records")
+        ]
+        sentences.append(f"Left out {', '.join(names)}: {reason}.")
+    return " ".join(sentences)
