@@ -1,7 +1,7 @@
 """Narrow a view by session, person, catalog column, coverage or event."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -19,20 +19,6 @@ from hmstore.store.storage import fingerprints, layout
 
 #: Each view's coverage by signal. A view never changes, and every analysis of a report asks for it.
 _known: WeakKeyDictionary[View, dict[tuple[str, ...], Array]] = WeakKeyDictionary()
-
-
-@dataclass(frozen=True, eq=False)
-class _CoveredView(View):
-    """Someone who has too little of a signal lacks it, and all that was derived from it."""
-
-    #: By signal, on (every row of the snapshot, every spouse).
-    lacking: Mapping[str, Array] = field(default_factory=dict)
-
-    def read(self, name: str, box: Sequence[range]) -> Array:
-        short = [self.lacking[signal][self.rows] for signal in _sources(self, name) if signal in self.lacking]
-        if self.hidden is not None:
-            short.append(self.hidden)
-        return View.read(replace(self, hidden=np.any(short, axis=0)) if short else self, name, box)
 
 
 def select(view: View, criteria: dict[str, Any]) -> View:
@@ -158,11 +144,13 @@ def _by_coverage(view: View, wanted: float | Mapping[str, float]) -> View:
     # Each signal is read for this, so the wide ones, such as landmarks, count only where they were summed up.
     names = [name for name in view.names if name in schema.MOVEMENT or view.spec(name).recipe]
     lacking = {}
-    for signal in {signal for name in names for signal in _sources(view, name)}:
-        short = (coverage(view, signal).values < wanted) & view.present
-        lacking[signal] = np.zeros((len(view.snapshot.names), len(view.everyone)), bool)
-        lacking[signal][np.ix_(view.rows, view.places)] = short
-    return _CoveredView(**{part.name: getattr(view, part.name) for part in fields(View)}, lacking=lacking)
+    for name in names:
+        lacking[name] = np.zeros((len(view.snapshot.names), len(view.everyone)), bool)
+        for signal in _sources(view, name):
+            short = (coverage(view, signal).values < wanted) & view.present
+            lacking[name][np.ix_(view.rows, view.places)] |= short
+        lacking[name] |= view.lacking.get(name, False)
+    return replace(view, lacking=lacking)
 
 
 def _sources(view: View, name: str) -> list[str]:
