@@ -40,4 +40,5 @@ from .stats.means import one_sample as one_sample
 from .stats.means import paired as paired
 from .stats.mixed import mixed_model as mixed_model
 from .stats.models import wilks as wilks
+from .tabulating import measures as measures
 from .wording import format_p as format_p

@@ -5,12 +5,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from hmstore.analyses import examples
+from hmstore.analyses.cohort import default_signal
 from hmstore.analyses.conditions.study import compare, two_valued_columns
 from hmstore.analyses.couples.study import xiao
 from hmstore.analyses.infants.study import hammal
 from hmstore.analyses.partners.study import dyads
 from hmstore.analyses.result import Result
-from hmstore.analyses.screening import signals
+from hmstore.analyses.skipping import CannotRunError
 from hmstore.errors import InputError, NotEnoughDataError, StaleError
 from hmstore.store import Store
 
@@ -23,6 +25,8 @@ class Analysis:
     title: str
     #: Why it is skipped when a required parameter has no value.
     lacking: str = ""
+    #: The lines of catalog.toml that would then run it, with the store's own names.
+    example: Callable[[Store], str] = lambda _: ""
     #: Parameters that are taken from the store, unless catalog.toml gives them.
     defaults: Mapping[str, Callable[[Store], Any]] = field(default_factory=dict)
     #: From the store and the group column, the variables to run it for, unless catalog.toml names one.
@@ -38,13 +42,15 @@ ANALYSES = [
         compare,
         "Comparison of two conditions",
         lacking="No column of the sessions or the people has exactly two values.",
+        example=examples.comparison,
         variables=two_valued_columns,
     ),
-    Analysis(xiao, "Motion types and behaviour codes", defaults={"signal": lambda store: signals(store)[0]}),
+    Analysis(xiao, "Motion types and behaviour codes", defaults={"signal": default_signal}),
     Analysis(
         hammal,
         "Head and face dynamics and affect",
-        lacking="Name the `positive` and `negative` tasks under [analyses.hammal] in catalog.toml.",
+        lacking="It compares a task meant to please with one meant to frustrate, and needs their names.",
+        example=examples.tasks,
     ),
     Analysis(dyads, "Synchrony between partners"),
 ]
@@ -64,14 +70,26 @@ def run_all(store: Store, *, group: str = "group") -> tuple[list[Result], dict[s
             try:
                 results.append(_run(analysis, store, options, group))
             except (NotEnoughDataError, InputError, StaleError) as error:
-                skipped[title] = str(error)
+                skipped[title] = error.text(group) if isinstance(error, CannotRunError) else str(error)
     return results, skipped
+
+
+def run_one(store: Store, name: str, group: str, **options: Any) -> Result:
+    """An analysis of the whole store, with `options` and else those of its first table in catalog.toml."""
+    analysis = next(analysis for analysis in ANALYSES if analysis.name == name)
+    first = _tables(store.attrs.get("analyses", {}).get(name, {}))[0]
+    first.pop("select", None)
+    return _run(analysis, store, first | options, group)
+
+
+def _tables(given: Any) -> list[dict[str, Any]]:
+    return [dict(table) for table in (given if isinstance(given, list) else [given])] or [{}]
 
 
 def _runs(analysis: Analysis, store: Store, given: Any, group: str) -> list[dict[str, Any]]:
     """The parameters of each run, from one table of catalog.toml or a list of them."""
     runs = []
-    for options in given if isinstance(given, list) else [given]:
+    for options in _tables(given):
         variables = (
             analysis.variables(store, group) if analysis.variables and "variable" not in options else []
         )
@@ -94,7 +112,7 @@ def _check(analysis: Analysis, store: Store, options: dict[str, Any]) -> None:
     defaults = {name: parameter.default for name, parameter in list(signature.parameters.items())[1:]}
     required = {name for name, default in defaults.items() if default is inspect.Parameter.empty}
     if analysis.lacking and required - options.keys():
-        raise NotEnoughDataError(analysis.lacking)
+        raise CannotRunError(analysis.lacking, analysis.example(store))
     for name, value in options.items():
         if isinstance(value, str) and isinstance(defaults.get(name), int | float):
             raise InputError(f'`{name}` under {table} is text. Take the quotes off "{value}".')

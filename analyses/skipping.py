@@ -1,5 +1,7 @@
 """How an analysis says that it cannot run, and what would let it."""
 
+import shlex
+
 from hmstore.errors import NotEnoughDataError
 
 
@@ -21,13 +23,16 @@ class CannotRunError(NotEnoughDataError):
         self.reason, self.lines, self.file, self.options = reason, lines, file, options
 
     def __str__(self) -> str:
-        text = self.reason
+        return self.text()
+
+    def text(self, group: str = "group") -> str:
+        """The reason and the fix, for someone who ran the report with this `--group`."""
+        text, again = self.reason, "" if group == "group" else f" --group {shlex.quote(group)}"
         if self.lines:
-            text += f"\nPut this in {self.file}:\n{_block(self.lines)}"
-            text += f"\nThen run:\n{_block('hmstore run CATALOG STORE')}"
+            text += f"\nPut this in the catalog's {self.file}:\n{_block(self.lines)}"
+            text += f"\nThen run, on your catalog and store:\n    hmstore run CATALOG STORE{again}"
         if self.options:
-            text += f"\n{'Or else run' if self.lines else 'Run'}:"
-            text += f"\n{_block(f'hmstore report STORE {self.options}')}"
+            text += f"\n{'Or else run' if self.lines else 'Run'}:\n    hmstore report STORE {self.options}"
         return text
 
 

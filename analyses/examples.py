@@ -1,0 +1,47 @@
+"""Lines for catalog.toml that would run an analysis which needs to be told what to compare."""
+
+import json
+from typing import Any
+
+from hmstore.analyses import cohort
+from hmstore.store import Store
+
+
+def comparison(store: Store) -> str:
+    """The first column that has a few values, narrowed to its commonest two; else the roles."""
+    for name, values in [*cohort.columns(store).items(), ("spouse", cohort.outcome(store, "spouse"))]:
+        if pair := _commonest_two(values.groupby("session").unique().explode()):
+            return (
+                f"[analyses.compare]\nvariable = {_toml(name)}\nselect = {{ {_toml(name)} = {_toml(pair)} }}"
+            )
+    return ""
+
+
+def tasks(store: Store) -> str:
+    """Two of the store's conditions or event labels, and the role that sounds like the infant."""
+    conditions = cohort.columns(store).get("condition")
+    pair = [] if conditions is None else _commonest_two(conditions)
+    pair = pair or _commonest_two(store.events["label"])
+    remark = "  # which of your tasks is which is yours to say"
+    if not pair:
+        pair, remark = ["play", "still_face"], "  # values of `condition` in sessions.csv, or event labels"
+    lines = ["[analyses.hammal]", f"positive = {_toml(pair[0])}{remark}", f"negative = {_toml(pair[1])}"]
+    if len(store.spouses) > 1:
+        lines.append(f"spouse = {_toml(_infant(store))}")
+    return "\n".join(lines)
+
+
+def _infant(store: Store) -> str:
+    young = [role for role in store.spouses if role.casefold() in ("infant", "baby", "child", "toddler")]
+    return (young or store.spouses)[-1]
+
+
+def _commonest_two(values: Any) -> list[Any]:
+    """Empty unless two values each occur more than once, as labels do and remarks do not."""
+    counts = values.dropna().value_counts().head(2)
+    return list(counts.index.tolist()) if len(counts) == 2 and counts.min() > 1 else []
+
+
+def _toml(value: Any) -> str:
+    # JSON's strings, numbers and lists are TOML's too.
+    return json.dumps(value, ensure_ascii=False)

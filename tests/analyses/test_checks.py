@@ -1,0 +1,103 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+
+import hmstore as hm
+from hmstore import schema
+from hmstore.analyses import Cohort, checks
+from hmstore.analyses.checks import check_recording
+
+COUNT = 40
+NAMES, PAIR = [f"s{n:02}" for n in range(COUNT)], ["wife", "husband"]
+HALVES = pd.Series(np.repeat(["a", "b"], COUNT // 2), NAMES, name="task")
+
+
+@pytest.fixture
+def cohort_of(tmp_path):
+    """Forty couples who sit still, with this much noise and these columns."""
+
+    def make(noise=1.0, groups=NAMES, **columns):
+        motion = np.random.default_rng(0).normal(size=(COUNT, 2, 1200, 2)) * np.reshape(noise, (-1, 1, 1, 1))
+        data = schema.recording(np.arange(1200) / 30, PAIR).assign_coords(session=NAMES, axis=["x", "y"])
+        for name, values in (columns | {"motion": motion, "group": groups}).items():
+            declared = schema.VARIABLES[name]
+            data[name] = (declared.dims, values, declared.attrs)
+        return Cohort.of(hm.create(tmp_path / "s.hm").write(data))
+
+    return make
+
+
+def test_noise_that_goes_with_a_score_is_adjusted_for_after_correcting_across_the_checks(cohort_of):
+    rng = np.random.default_rng(1)
+    score = pd.Series(rng.normal(size=COUNT), NAMES, name="blame")
+    noise, widths = np.exp(0.3 * (score + rng.normal(size=COUNT))), rng.uniform(50, 90, (COUNT, 2))
+    found = check_recording(cohort_of(noise.to_numpy(), face_width=widths), score)
+    table = found.table.set_index("measure")
+    assert table["action"].to_dict() == {"noise_at_rest": "adjusted", "face_width": ""}
+    assert table["r"]["noise_at_rest"] == pytest.approx(stats.pearsonr(np.log(noise), score)[0], abs=0.05)
+    np.testing.assert_allclose(table["p_holm"], multipletests(table["p"], method="holm")[1])
+    assert found.covariates["log_noise_at_rest"].corr(np.log(noise)) > 0.98
+    assert found.notes[0].startswith("Noise at rest is confounded with blame")
+    assert "face size and noise at rest" in checks.methods([found])
+
+
+def test_what_can_be_behaviour_is_stated_and_not_adjusted_for(cohort_of):
+    frames = np.where(HALVES == "a", 600, 1100) + np.random.default_rng(0).integers(100, size=COUNT)
+    cohort = cohort_of()
+    store = hm.open(cohort.store.location).exclude(pd.DataFrame({"session": NAMES, "start": frames / 30}))
+    found = check_recording(Cohort.of(store), HALVES)
+    assert [note.partition(" (")[0] for note in found.notes] == ["Duration goes with task"]
+    assert found.covariates.columns.empty
+
+
+def test_a_frame_rate_that_is_the_outcome_cannot_be_told_from_it(cohort_of):
+    found = check_recording(cohort_of(source_fps=np.where(HALVES == "a", 25.0, 30)), HALVES)
+    assert (found.adjusted_for, found.inseparable) == ("frame rate", True)
+
+
+def test_a_persons_own_rate_counts_and_not_their_partners(cohort_of):
+    own = np.column_stack([np.where(HALVES == "a", 25.0, 30), np.full(COUNT, 25.0)])
+    cohort = cohort_of(source_fps=own.min(axis=1), person_fps=own)
+    outcomes = [pd.concat({who: HALVES}, names=["spouse", "session"]).swaplevel() for who in PAIR]
+    assert [check_recording(cohort, own).adjusted_for for own in outcomes] == ["frame rate", ""]
+
+
+def test_with_too_few_groups_for_a_test_a_strong_link_is_still_stated(cohort_of):
+    cohort = cohort_of(groups=HALVES.to_numpy(), source_fps=np.where(HALVES == "a", 25.0, 30))
+    found = check_recording(cohort, HALVES)
+    assert "Frame rate is confounded with task (r = 1.00; too few groups for a test)" in found.notes[0]
+    assert found.covariates.columns.empty
+
+
+@pytest.mark.parametrize(
+    ("columns", "subject"),
+    [
+        ({"source": ["mesh"] * 18 + ["openface"] * 20 + ["mesh"] * 2}, "The tracker"),
+        (
+            {"source": ["mesh"] * COUNT, "tracker_version": np.repeat([np.nan, 2], 20)},
+            "The tracker's version",
+        ),
+    ],
+)
+def test_a_source_that_goes_with_the_outcome_is_stated(cohort_of, columns, subject):
+    (note,) = check_recording(cohort_of(**columns), HALVES).notes
+    assert note.startswith(f"{subject} is confounded with task")
+
+
+@pytest.mark.parametrize(
+    "columns", [{"source": ["mesh", "mea"] * 20}, {"source_fps": np.repeat([29.97, 30], 20)}]
+)
+def test_balanced_or_equal_sources_are_no_confound(cohort_of, columns):
+    assert check_recording(cohort_of(**columns), HALVES).notes == []
+
+
+def test_outcomes_unrelated_to_the_recording_seldom_get_a_note(cohort_of):
+    rng = np.random.default_rng(2)
+    columns = {"face_width": rng.uniform(40, 90, (COUNT, 2)), "source_fps": rng.choice([25.0, 30], COUNT)}
+    cohort = cohort_of(rng.lognormal(0, 0.5, COUNT), **columns)
+    noted = sum(
+        bool(check_recording(cohort, pd.Series(rng.normal(size=COUNT), NAMES)).notes) for _ in range(100)
+    )
+    assert noted <= stats.binom.ppf(0.99, 100, 0.05)

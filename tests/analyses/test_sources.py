@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+import hmstore as hm
+from hmstore import schema
+
+
+def mixed(path, data):
+    """The first version tracked every third session."""
+    count = data.sizes["session"]
+    versions = np.where(np.arange(count) % 3, 2, np.nan)
+    facts = {"source": ("session", ["mesh"] * count)}
+    facts["tracker_version"] = ("session", versions, schema.TRACKER_VERSION.attrs)
+    return hm.create(path, fps=schema.frame_rate(data)).write(data.assign(facts))
+
+
+def says_mixed(result):
+    return sum(note.startswith("Tracker versions are mixed: `mesh` version 1 in") for note in result.notes)
+
+
+def test_every_analysis_says_once_that_versions_are_mixed(tmp_path):
+    couples = mixed(tmp_path / "c.hm", hm.catalogs.simulate_couples(24, seconds=12))
+    infants = mixed(tmp_path / "i.hm", hm.catalogs.simulate_infants(4, seconds=10))
+    results = [
+        hm.analyses.quality(couples),
+        hm.analyses.compare(couples, "condition", permutations=0),
+        hm.analyses.xiao(couples, ks=[4], permutations=0),
+        hm.analyses.dyads(couples, window=4, step=4, max_lag=1, partners=1),
+        hm.analyses.hammal(infants, positive="bubble", negative="toy"),
+    ]
+    assert [says_mixed(result) for result in results] == [1] * 5
+    assert not says_mixed(hm.analyses.quality(couples.select(tracker_version=2)))
+
+
+def test_concurrent_validity_names_the_store_whose_versions_are_mixed(tmp_path):
+    data = hm.catalogs.simulate_infants(4, seconds=10)
+    both, one = mixed(tmp_path / "a.hm", data), hm.create(tmp_path / "b.hm", fps=schema.frame_rate(data))
+    one.write(data)
+    with pytest.warns(UserWarning, match=r"versions are mixed.*`\.$"):
+        hm.analyses.concurrent_validity(both, one)
+    with pytest.warns(UserWarning, match="versions are mixed.*second store"):
+        hm.analyses.concurrent_validity(one, both)
+    assert says_mixed(hm.analyses.hammal(one, positive="bubble", negative="toy", reference=both)) == 1
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_scorer_warns_of_tracks_unlike_those_that_it_learnt(tmp_path):
+    store = mixed(tmp_path / "c.hm", hm.catalogs.simulate_couples(36, seconds=12))
+    new, old = store.select(tracker_version=2), store.select(session=store.sessions[::3])
+    result = hm.analyses.xiao(new, ks=[4], permutations=0, models="M2", features="spectrum", codes="Blame")
+    scorer = result.scorer(spouse="husband")
+    assert scorer.predict(new)["score"].notna().all()
+    with pytest.warns(UserWarning, match="from `mesh` version 2, .* 12 sessions from `mesh` version 1"):
+        scorer.predict(old)
+    with pytest.warns(UserWarning, match="12 sessions from"), pytest.warns(UserWarning, match="are mixed"):
+        scorer.predict(store)
+    del scorer.dataset.attrs["sources"]
+    scorer.predict(old)
+    with pytest.warns(UserWarning, match=r"hmstore 0\.1\.0, .* 24 sessions from `mesh` version 2"):
+        scorer.predict(new)
