@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -72,13 +73,13 @@ def check_recording(cohort: Cohort, outcome: pd.Series) -> RecordingChecks:
     return _check(measures, outcome, cohort.known_groups())
 
 
-def check_tasks(tasks: Mapping[str, Cohort]) -> RecordingChecks:
+def check_tasks(tasks: Mapping[Any, Cohort]) -> RecordingChecks:
     """Test the recording against the task, given each task's cohort. Tasks may be events of one session.
 
     The covariates are on (task, session, spouse).
     """
     measures = _measures(pd.concat({task: _facts(cohort) for task, cohort in tasks.items()}, names=["task"]))
-    outcome = pd.Series(measures.index.get_level_values("task"), measures.index, name="the task")
+    outcome = pd.Series(measures.index.get_level_values("task").astype(str), measures.index, name="the task")
     groups = pd.concat([cohort.groups() for cohort in tasks.values()])
     return _check(measures, outcome, groups[~groups.index.duplicated()])
 

@@ -20,6 +20,8 @@ from hmstore.schema import Array
 DERIVATIVES = schema.LABELS["derivative"]
 #: The fewest infants for a discriminant analysis.
 MIN_INFANTS = 5
+#: The columns of the table of components: of what they are, how many there are, and their share.
+VARIANCE = ["set", "variables", "components", "explained"]
 _CELL = ["measure", "derivative"]
 
 
@@ -56,13 +58,31 @@ def tables(design: TaskDesign, amplitudes: Amplitudes, protocol: str) -> dict[st
     family = ("head " + posthoc["derivative"]).where(posthoc["measure"] != "face", "face")
     posthoc.insert(0, "family", family)
     posthoc.insert(posthoc.columns.get_loc("p") + 1, "p_holm", posthoc.groupby("family")["p"].transform(holm))
+    posthoc.insert(posthoc.columns.get_loc("p_holm") + 1, "p_holm_all", holm(posthoc["p"]))
+    discriminant, plane = _discriminant(amplitudes, protocol)
+    facial = [
+        [f"facial RMS {row.derivative}", amplitudes.face.shape[2], 1, row.explained]
+        for row in explained.itertuples()
+    ]
     return {
         "measures": measures,
+        "means": _means(measures, between),
+        "variance": pd.DataFrame(facial + plane, columns=VARIANCE),
         "explained": explained,
         "anova": mixed_anova(measures, "value", between=between, **names).drop(columns="epsilon"),
         "posthoc": posthoc,
-        "discriminant": _discriminant(amplitudes, protocol),
+        "discriminant": discriminant,
     }
+
+
+def _means(measures: pd.DataFrame, between: str | None) -> pd.DataFrame:
+    """Each measure's n, mean and SD in each task, of those who have both: all of them, and then each kind."""
+    both = measures[measures.groupby(["infant", *_CELL])["value"].transform("count") == 2]
+    keys = [*_CELL, "condition"]
+    if between is not None:
+        kinds = both.dropna(subset=between).astype({between: str}).sort_values(between, kind="stable")
+        both, keys = pd.concat([both.assign(**{between: "all"}), kinds]), [*keys, between]
+    return both.groupby(keys, sort=False)["value"].agg(n="count", mean="mean", sd="std").reset_index()
 
 
 def _complete(values: Array) -> Array:
@@ -109,40 +129,43 @@ def _measures(design: TaskDesign, amplitudes: Amplitudes) -> tuple[pd.DataFrame,
     return table.assign(value=values.ravel()), pd.DataFrame(explained)
 
 
-def _discriminant(amplitudes: Amplitudes, protocol: str) -> pd.DataFrame:
+def _discriminant(amplitudes: Amplitudes, protocol: str) -> tuple[pd.DataFrame, list[list[Any]]]:
+    """The test, and the row of its components for the table of variance."""
     kept = _complete(amplitudes.head)
     if amplitudes.face.size:
         kept &= _seen(amplitudes.face)
     head, face, n = amplitudes.head[kept], amplitudes.face[kept], int(kept.sum())
     if n < MIN_INFANTS:
-        return pd.DataFrame()
-    plane = _plane(head, face, np.ones(n, bool))
+        return pd.DataFrame(), []
+    plane, shares = _plane(head, face, np.ones(n, bool))
     points = pd.DataFrame(plane.reshape(-1, 2), columns=["x", "y"])
     points = points.assign(infant=np.arange(n).repeat(2), task=np.tile([0, 1], n))
     try:
         subject = None if protocol == "paper" else "infant"
         test = wilks(points, ["x", "y"], factor="task", subject=subject).drop(columns="n").iloc[0].to_dict()
     except NotEnoughDataError:
-        return pd.DataFrame()
+        return pd.DataFrame(), []
     if protocol == "paper":
         right = sum(_right(plane, held.reshape(n, 2)) for held in np.eye(2 * n, dtype=bool))
     else:
         right = sum(
-            _right(_plane(head, face, ~held), np.outer(held, [True, True])) for held in np.eye(n, dtype=bool)
+            _right(_plane(head, face, ~held)[0], np.outer(held, [True, True]))
+            for held in np.eye(n, dtype=bool)
         )
     accuracy = np.array([right / (2 * n), *wilson(right / (2 * n), 2 * n)])
     # Each infant gives one recording of each task, so chance agreement is a half.
     names = ["accuracy", "ci_low", "ci_high", "kappa", "kappa_low", "kappa_high"]
     row = {"n": n, "left_out": len(kept) - n} | dict(zip(names, [*accuracy, *2 * accuracy - 1], strict=True))
-    return pd.DataFrame([row | test])
+    count = 2 * head.shape[2] + (len(DERIVATIVES) if face.size else 0)
+    return pd.DataFrame([row | test]), [["measures of the discriminant", count, len(shares), shares.sum()]]
 
 
-def _plane(head: Array, face: Array, training: Array) -> Array:
+def _plane(head: Array, face: Array, training: Array) -> tuple[Array, Array]:
     """The fixed measures, standardised and reduced to two components, all fitted on the training infants."""
     facial = [_face_scores(face[..., order], training)[0] for order in range(3)] if face.size else []
     measures = np.concatenate([head[..., 1], head[..., 2], *facial], axis=-1)
     spread = measures[training].std(axis=(0, 1))
-    return _scores(measures / np.where(spread > 0, spread, 1), training, 2)[0]
+    return _scores(measures / np.where(spread > 0, spread, 1), training, 2)
 
 
 def _right(plane: Array, held: Array) -> int:

@@ -1,34 +1,51 @@
 """Who and what the infant analysis compares, as found in a store."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
 from hmstore import schema
-from hmstore.analyses.confounds import source_confounds, version_notes
-from hmstore.analyses.coverage import usable
-from hmstore.analyses.grouping import groups
-from hmstore.errors import NotEnoughDataError, UnknownNameError
+from hmstore.analyses.cohort import Cohort, default_signal
+from hmstore.analyses.skipping import CannotRunError
+from hmstore.errors import UnknownNameError
 from hmstore.phrases import joined
-from hmstore.schema import Array
 from hmstore.store import Store
+
+#: The signals that measure the head, the better first.
+_HEAD = ("pose", "motion")
+#: Among several roles, one of these is proposed as the infant.
+_INFANT_ROLES = ("infant", "baby", "child")
+_UNTRACKED = "The infants need `pose` or `motion` in both tasks. Track their videos first."
+_WITHOUT_POSE = (
+    "Half of the recordings or more have no pose, so the head's measures are those of `motion`. Its "
+    "displacement can only be taken within segments, and so falls as tracking gets worse."
+)
 
 
 @dataclass
 class TaskDesign:
     """A recording is one task in one session. Lists of recordings follow the order of `recordings`."""
 
-    person: Store
-    #: A view of the infant in each task: the positive one, then the negative one.
-    tasks: dict[Any, Store]
+    #: The infant in the sessions that have either task, whatever their coverage.
+    cohort: Cohort
+    #: Who is in each task, on a view of it: the positive one, then the negative one.
+    tasks: dict[Any, Cohort]
     #: session, infant, condition, valid (the share of frames tracked) and usable.
     recordings: pd.DataFrame
-    #: `pose`, or `motion` where there is no pose.
-    head: str
     #: Each infant's value of the factor between infants, if there is one to test.
     between: pd.Series | None = None
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def person(self) -> Store:
+        return self.cohort.store
+
+    @property
+    def head(self) -> str:
+        """`pose`, or `motion` where there is too little pose."""
+        return self.cohort.signal
 
     @property
     def levels(self) -> list[Any]:
@@ -48,43 +65,62 @@ def find_design(
     group: str,
     min_coverage: float,
 ) -> TaskDesign:
-    person = store.select(spouse=spouse or _infant(store))
-    person = person.select(session=list(person.people().index.unique("session")))
-    tasks = _tasks(person, levels)
-    head, coverage, notes = _head(tasks)
-    if others := [role for role in store.spouses if role not in person.spouses]:
-        notes.append(
-            f"The infant is `{person.spouses[0]}`. The movement of {joined(others)} was not analysed."
-        )
-    parts = []
-    for level, view in tasks.items():
-        enough, left_out = usable(view, head, min_coverage=min_coverage)
-        notes += [f"In {level}: {note}" for note in left_out]
-        columns = {"valid": coverage[level], "usable": enough.values[:, 0]}
-        parts.append(groups(view, group).to_frame("infant").assign(condition=level, **columns))
-    recordings = pd.concat(parts).rename_axis("session").reset_index()
-    both = int((recordings.groupby("infant")["condition"].nunique() == 2).sum())
+    person = store.select(spouse=spouse or _infant(store, levels))
+    views = _tasks(person.select(session=list(person.people().index.unique("session"))), levels)
+    person = person.select(session=list({session for view in views.values() for session in view.sessions}))
+    cohort = Cohort.of(person, _head(person), group=group, min_coverage=0)
+    tasks = {
+        level: Cohort.of(view, cohort.signal, group=group, min_coverage=min_coverage)
+        for level, view in views.items()
+    }
+    design = TaskDesign(cohort, tasks, pd.concat(map(_recordings, tasks.items()), ignore_index=True))
+    both = int((design.recordings.groupby("infant")["condition"].nunique() == 2).sum())
     if both < 2:
-        raise NotEnoughDataError(
+        raise CannotRunError(
             f"The tasks are compared within infants, and only {both} did both {levels[0]} and {levels[1]}. "
             f"Give an infant's sessions the same `{group}`."
         )
-    notes += version_notes(person.select(session=list(recordings["session"].unique())))
-    notes += source_confounds(person, recordings.set_index("session")["condition"].astype(str))
-    design = TaskDesign(person, tasks, recordings, head, notes=notes)
+    if design.head == "motion":
+        design.notes.append(_WITHOUT_POSE)
+    if others := [
+        role
+        for role in store.select(session=person.sessions).people().index.unique("spouse")
+        if role not in person.spouses
+    ]:
+        design.notes.append(
+            f"The infant is `{person.spouses[0]}`. The movement of {joined(others)} was not analysed."
+        )
     if between is not None:
         _add_factor(design, between)
     return design
 
 
-def _infant(store: Store) -> str:
+def _recordings(task: tuple[Any, Cohort]) -> pd.DataFrame:
+    level, cohort = task
+    own = cohort.everyone.droplevel("spouse").reindex(cohort.store.sessions)
+    columns = {"condition": level, "valid": own["coverage"], "usable": own["reason"] == ""}
+    return cohort.groups().to_frame("infant").assign(**columns).rename_axis("session").reset_index()
+
+
+def _infant(store: Store, levels: list[Any]) -> str:
     """The only person, or the only one with continuous ratings."""
     people = list(store.people().index.unique("spouse"))
     if len(people) > 1 and "ratings" in store:
         rated = store.coverage("ratings").any("session")
         people = [name for name in people if rated.sel(spouse=name)] or people
-    if len(people) != 1:
-        raise NotEnoughDataError(f"The store has the people {people}. Name the infant with spouse=.")
+    if not people:
+        raise CannotRunError(_UNTRACKED)
+    if len(people) > 1:
+        likely = next((name for name in people if name.casefold() in _INFANT_ROLES), people[0])
+        options = {"positive": levels[0], "negative": levels[1], "spouse": likely}
+        lines = [
+            f"{name} = {json.dumps(value, default=str, ensure_ascii=False)}"
+            for name, value in options.items()
+        ]
+        raise CannotRunError(
+            f"The store has the people {people}. Name the infant with spouse=.",
+            lines="\n".join(["[analyses.hammal]", *lines]),
+        )
     return str(people[0])
 
 
@@ -101,25 +137,18 @@ def _tasks(person: Store, levels: list[Any]) -> dict[Any, Store]:
     )
 
 
-def _head(tasks: dict[Any, Store]) -> tuple[str, dict[Any, Array], list[str]]:
-    """The signal that measures the head, its coverage in each task, and any note on the choice."""
-    without_pose = (
-        "There is no pose, so the head's measures are those of `motion`. Its displacement can only be taken "
-        "within segments, and so falls as tracking gets worse."
-    )
-    for name, notes in {"pose": [], "motion": [without_pose]}.items():
-        coverage = {level: view.coverage(name).values[:, 0] for level, view in tasks.items() if name in view}
-        if coverage and all(shares.any() for shares in coverage.values()):
-            return name, coverage, notes
-    raise NotEnoughDataError("The infants need `pose` or `motion` in both tasks. Track their videos first.")
+def _head(person: Store) -> str:
+    if not any(name in person and person.coverage(name).any() for name in _HEAD):
+        raise CannotRunError(_UNTRACKED)
+    return default_signal(person, _HEAD)
 
 
 def _add_factor(design: TaskDesign, name: str) -> None:
-    people = design.person.people().droplevel("spouse")
-    if name not in people:
+    try:
+        values = design.cohort.outcome(name).droplevel("spouse")
+    except UnknownNameError:
         design.notes.append(f"There is no `{name}` in the store, so the ANOVA tests the tasks alone.")
         return
-    values = people[name].mask(people[name].isin([""]))
     per_infant = values.groupby(design.recordings.groupby("session")["infant"].first())
     known = per_infant.first()[per_infant.nunique() == 1]
     if not 2 <= known.nunique() < min(len(known), 100):

@@ -49,7 +49,8 @@ class Reading:
 
     @classmethod
     def of(cls, design: TaskDesign, *, neutral: float, smooth: float | None) -> Self:
-        rated = any("ratings" in view and view.coverage("ratings").any() for view in design.tasks.values())
+        views = [task.store for task in design.tasks.values()]
+        rated = any("ratings" in view and view.coverage("ratings").any() for view in views)
         return cls(design.head, rated, design.person.fps, neutral, smooth)
 
     def heads(self, recording: Trial) -> dict[str, xr.DataArray]:
@@ -113,14 +114,14 @@ def fit_face(summaries: list[Summary]) -> Components | None:
 
 
 def relate(
-    reading: Reading, summaries: list[Summary], face: Components | None, shifts: int
+    reading: Reading, summaries: list[Summary], face: Components | None, shifts: dict[str, int]
 ) -> list[time_series.Fits]:
     return parallel.run(partial(_fits, reading, face, shifts), summaries, progress="Fitting")
 
 
 def _recordings(design: TaskDesign) -> list[Trial]:
     found: list[Trial] = []
-    for task, view in enumerate(design.tasks.values()):
+    for task, view in enumerate(cohort.store for cohort in design.tasks.values()):
         names = [name for name in (design.head, "landmarks", "ratings") if name in view]
         arrays = {name: view[name].drop_vars(_UNUSED_LABELS, errors="ignore") for name in names}
         people = view.people().droplevel("spouse").reindex(view.sessions, columns=["n_frames", "rating_bin"])
@@ -206,7 +207,9 @@ def _measure(summary: Summary, reading: Reading, faces: dict[str, xr.DataArray],
             summary.face = {name: _unhidden(rms, seen) for name, rms in summary.face.items()}
 
 
-def _fits(reading: Reading, face: Components | None, shifts: int, summary: Summary) -> time_series.Fits:
+def _fits(
+    reading: Reading, face: Components | None, shifts: dict[str, int], summary: Summary
+) -> time_series.Fits:
     if not summary.signals or not (face or reading.rated):
         return time_series.Fits({}, {})
     heads = {

@@ -4,13 +4,16 @@ from typing import Any
 
 import pandas as pd
 
+from hmstore.analyses.cohort import EXCLUDED, left_out_of
 from hmstore.analyses.infants.amplitudes import MIN_INFANTS
+from hmstore.analyses.infants.design import TaskDesign
 from hmstore.analyses.infants.measuring import MIN_SELECTED
 
 #: A recording is named if less of its tracked time is rated.
 _FULLY_RATED = 0.9
 #: Tasks whose selected frames differ by more than this ratio get a warning.
 _UNEQUAL = 2
+_NO_FACE = "no facial measures"
 
 
 def exclusions(recordings: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:
@@ -23,15 +26,40 @@ def exclusions(recordings: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame
         usable, affect = own[own["usable"]], ("positive", "negative")[levels.index(condition)]
         reasons = {
             "did not do the task": own.empty,
+            EXCLUDED: own["valid"].isna().all(),
             "tracked too little": usable.empty,
             "no ratings": rated and not usable["rated"].any(),
             f"no {affect} frames": rated and usable["intensity"].isna().all(),
             f"under {MIN_SELECTED:g} s of selected frames": (usable["seconds"] < MIN_SELECTED).all(),
-            "no facial measures": set(lacking["measure"]) == {"face"},
+            _NO_FACE: set(lacking["measure"]) == {"face"},
             "no segment long enough": True,
         }
         rows.append([infant, condition, next(reason for reason, applies in reasons.items() if applies)])
     return pd.DataFrame(rows, columns=["infant", "condition", "reason"])
+
+
+def left_out(design: TaskDesign, lacking: pd.DataFrame) -> pd.DataFrame:
+    """The recordings that are not usable, and the others of infants who lack a measure or a kind."""
+    parts = {f"{level} task": cohort for level, cohort in design.tasks.items()}
+    rest = design.recordings[design.recordings["usable"]].drop_duplicates("session")
+    reasons = lacking.assign(reason=lacking["condition"].astype(str) + ": " + lacking["reason"].astype(str))
+    facial = lacking["reason"] == _NO_FACE
+    omitted = {
+        "comparison of movement": reasons[~facial].groupby("infant")["reason"].first(),
+        "comparison of faces": reasons[facial].groupby("infant")["reason"].first(),
+    }
+    if design.between is not None:
+        unknown = rest["infant"][~rest["infant"].isin(design.between.index)].unique()
+        omitted["ANOVA"] = pd.Series(f"no single `{design.between.name}`", unknown)
+    rows = [
+        [one.session, design.person.spouses[0], part, reason[one.infant], one.valid]
+        for part, reason in omitted.items()
+        for one in rest[rest["infant"].isin(reason.index)].itertuples()
+    ]
+    unusable = left_out_of(parts)
+    if not rows:
+        return unusable
+    return pd.DataFrame(unusable.to_numpy().tolist() + rows, columns=unusable.columns)
 
 
 def notes(tables: dict[str, Any]) -> list[str]:

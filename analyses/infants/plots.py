@@ -70,7 +70,7 @@ def plot_r2(fits: pd.DataFrame, condition: Any, *, ax: Axes | None = None) -> Ax
     """One task of `result.fits`: each recording's adjusted R² by model, beside its value under shifts."""
     ax = style.axes(ax)
     models = fits[fits["condition"] == condition].groupby("model", sort=False)
-    kinds = {"r2": ("as rated", style.GREEN), "r2_shifted": ("rating shifted in time", style.GREY)}
+    kinds = {"r2": ("as rated", style.GREEN), "r2_shifted": ("chance (rating shifted)", style.GREY)}
     kinds = {column: kind for column, kind in kinds.items() if column in fits}
     for side, (column, (name, colour)) in enumerate(kinds.items()):
         for place, (_, part) in enumerate(models):

@@ -1,25 +1,33 @@
 """The infant analysis's result: its findings, its tables and its figures."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from hmstore import schema
-from hmstore.analyses.infants import plots
+from hmstore.analyses import wording
+from hmstore.analyses.infants import findings, plots
 from hmstore.analyses.result import Figure, Result
-from hmstore.analyses.stats.means import format_p
 from hmstore.ops import Components
 
+_CELL = ["measure", "derivative"]
+_FACE_UNITS = ("face widths", "face widths/s", "face widths/s²")
 #: Each table's caption, the columns that name a row, and those that are shown for the other protocol too.
 _TABLES = {
+    "adjusted": ("Movement, adjusted for the recording", [], []),
     "posthoc": ("Movement, {a} less {b}", ["measure", "derivative"], ["difference", "p_holm"]),
+    "means": ("Means and SDs of movement", [], []),
     "anova": ("Mixed ANOVA of each measure", ["measure", "derivative", "effect"], ["F", "p"]),
     "discriminant": ("Telling the tasks apart by movement", [], ["accuracy", "kappa", "wilks", "p"]),
-    "regressions": ("The rating regressed on head and face", ["condition", "model"], ["r2"]),
+    "regressions": (
+        "The rating regressed on head and face; r2_shifted is what chance explains",
+        ["condition", "model"],
+        ["r2"],
+    ),
     "comparison": (
         "The regressions compared, model a less model b",
         ["condition", "a", "b"],
@@ -31,7 +39,8 @@ _TABLES = {
     "tracking": ("Share of frames tracked, {a} less {b}", [], []),
     "validity": ("Agreement with a second tracker", [], []),
     "segments": ("Selected seconds, segments and their length in seconds, {a} less {b}", [], []),
-    "explained": ("Share of variance in each facial measure", ["derivative"], ["explained"]),
+    "variance": ("Share of variance that each set of components holds", ["set"], ["explained"]),
+    "checks": ("The recording against the task and the kind of infant", [], []),
     "exclusions": ("Left out of the comparison of movement", [], []),
 }
 
@@ -41,9 +50,25 @@ class Hammal(Result):
     """A table that the data do not allow is empty, and `notes` says why."""
 
     title = "Head and face dynamics in positive and negative affect"
+    terms: ClassVar[Mapping[str, str]] = {
+        "Pitch, yaw and roll": "Nodding, turning and tilting of the head.",
+        "RMS": "Root mean square: the typical size of a movement, whichever way it goes.",
+        "Facial measure": "One score for the RMS of 49 points of the face, their first principal component. "
+        "It is centred on zero, so only its differences mean something.",
+        "Explained by chance": "What movement explains of the rating once that is shifted in time. Slow "
+        "series fit each other well even when they are unrelated.",
+    }
+    unvalidated = (
+        "The infant study's data are not public, so its numbers have not been reproduced. These tests have "
+        "been calibrated on simulated infants only."
+    )
 
     anova: pd.DataFrame
     posthoc: pd.DataFrame
+    means: pd.DataFrame
+    #: The comparisons again, where `checks` finds that the recording goes with the task or with `between`.
+    adjusted: pd.DataFrame
+    checks: pd.DataFrame
     discriminant: pd.DataFrame
     correlations: pd.DataFrame = field(default_factory=pd.DataFrame)
     regressions: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -54,6 +79,7 @@ class Hammal(Result):
     valence: pd.DataFrame = field(default_factory=pd.DataFrame)
     validity: pd.DataFrame = field(default_factory=pd.DataFrame)
     explained: pd.DataFrame
+    variance: pd.DataFrame
     exclusions: pd.DataFrame
     #: The values behind the tests: per infant and task, per recording, and per recording and model.
     measures: pd.DataFrame
@@ -68,42 +94,45 @@ class Hammal(Result):
     head_units: tuple[str, str, str]
 
     def findings(self) -> list[str]:
-        found = _movement(self.posthoc.dropna(subset="p"))
-        for row in self.discriminant.itertuples():
-            found.append(
-                f"Movement told the tasks apart in {row.accuracy:.0%} of held-out recordings (95% CI "
-                f"{row.ci_low:.0%} to {row.ci_high:.0%}; chance is 50%, kappa {row.kappa:.2f}). "
-                f"Wilks' lambda was {row.wilks:.2f} ({format_p(row.p)})."
-            )
+        cells = zip(self.posthoc["measure"], self.posthoc["derivative"], strict=True)
+        found = findings.movement(self.posthoc, self.adjusted, {cell: self._unit(*cell) for cell in cells})
+        found += map(findings.detection, self.discriminant.to_dict("records"))
         if not self.regressions.empty:
-            found += [
-                _regression(row)
-                for row in self.regressions.dropna().groupby("condition").tail(1).itertuples()
-            ]
-        checks = {
-            "positive_share": "Rated affect was positive for {} of the time",
-            "valid": "The head was tracked in {} of frames",
-        }
-        for row in pd.concat([self.valence, self.tracking]).dropna(subset="p").itertuples():
-            if row.measure in checks:
-                share = checks[row.measure].format(f"{row.mean_a:.0%}")
-                found.append(
-                    f"{share} in the {row.a} task, and {row.mean_b:.0%} in the {row.b} task "
-                    f"({format_p(row.p)})."
-                )
-        for row in self.reliability.itertuples():
-            interval = f" (95% CI {row.ci_low:.2f} to {row.ci_high:.2f})" if pd.notna(row.ci_low) else ""
-            found.append(f"The raters' mean had a reliability of {row.form} = {row.icc:.2f}{interval}.")
-        return found
+            fullest = self.regressions.dropna().groupby("condition").tail(1)
+            found += map(findings.regression, fullest.to_dict("records"))
+        found += findings.checks(pd.concat([self.valence, self.tracking]))
+        return found + [findings.reliability(row) for row in self.reliability.to_dict("records")]
+
+    def _unit(self, measure: str, derivative: str) -> str:
+        units = _FACE_UNITS if measure == "face" else self.head_units
+        return wording.unit(units[schema.LABELS["derivative"].index(derivative)])
+
+    def key_figure(self) -> Figure | None:
+        tests = findings.main_tests(self.posthoc, self.adjusted)
+        if tests.empty:
+            return None
+        best = tests.iloc[0]
+        own = self.measures[(self.measures[_CELL] == best[_CELL]).all(axis=1)]
+        what = wording.capitalised(findings.name(best))
+        panel = partial(plots.plot_paired, own, label=self._label(*best[_CELL]), title=what)
+        as_measured = ", unadjusted" if "adjusted_for" in tests else ""
+        return Figure(f"A line per infant, and means with 95% intervals{as_measured}.", [panel])
+
+    def _label(self, measure: str, derivative: str) -> str:
+        return f"{'First component' if measure == 'face' else 'RMS'} ({self._unit(measure, derivative)})"
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Columns that end in `_paper` (or `_default`) hold the other protocol's values."""
         suffix, shown = "_default" if self.protocol == "paper" else "_paper", {}
         a, b = self.measures["condition"].unique()
-        means = {"mean_a": f"mean_{a}", "mean_b": f"mean_{b}"}
+        means = {
+            f"{kind}_{side}": f"{kind}_{task}"
+            for kind in ("mean", "sd")
+            for side, task in {"a": a, "b": b}.items()
+        }
         for name, (caption, keys, columns) in _TABLES.items():
             table, other = getattr(self, name), self.other.get(name, pd.DataFrame())
-            if not (table.empty or other.empty):
+            if columns and not (table.empty or other.empty):
                 beside = other[[*keys, *columns]].rename(
                     columns={column: column + suffix for column in columns}
                 )
@@ -144,44 +173,7 @@ class Hammal(Result):
         derivative, panels = schema.LABELS["derivative"][order], []
         own = self.measures[self.measures["derivative"] == derivative]
         for name, part in own.groupby("measure", sort=False):
-            facial = f"First component (face widths{('', '/s', '/s²')[order]})"
-            label = facial if name == "face" else f"RMS ({self.head_units[order]})"
-            panels.append(partial(plots.plot_paired, part, label=label, title=name))
+            panels.append(partial(plots.plot_paired, part, label=self._label(name, derivative), title=name))
         return Figure(
             f"RMS {derivative} in each task: a line per infant, and means with 95% intervals.", panels
         )
-
-
-def _movement(tests: pd.DataFrame) -> list[str]:
-    if tests.empty:
-        return ["Too few infants have usable movement in both tasks to compare them."]
-    clear, found, infants = tests[tests["p_holm"] < 0.05], [], tests["n"].max()
-    best = tests.loc[tests["d"].abs().idxmax()]
-    for sign, task in ((-1, best.b), (1, best.a)):
-        rows = clear[sign * clear["difference"] > 0]
-        if len(rows):
-            kinds = rows.groupby("derivative", sort=False)["measure"]
-            listed = "; ".join(f"{derivative} of {', '.join(names)}" for derivative, names in kinds)
-            some = f"{len(rows)} of {len(tests)} measures ({listed})"
-            count = "every measure" if len(rows) == len(tests) else some
-            found.append(f"The {infants} infants moved more in the {task} task on {count}.")
-    low, high = sorted(np.sign(best.d) * best[["d_low", "d_high"]])
-    largest = (
-        f"The largest difference was in {best.measure} {best.derivative}, higher in the "
-        f"{best.a if best.d > 0 else best.b} task (d = {abs(best.d):.2f}, 95% CI {low:.2f} to {high:.2f}; "
-        f"Holm's {format_p(best.p_holm)})."
-    )
-    nothing = f"In {infants} infants, no measure of movement clearly differed between the tasks."
-    return [" ".join([*(found or [nothing]), largest])]
-
-
-def _regression(row: Any) -> str:
-    predictors = "head and face" if row.model == "both" else "the head"
-    start = f"In the {row.condition} task, {predictors} explained {row.r2:.0%} of the rating's variance"
-    if not hasattr(row, "r2_shifted"):
-        return f"{start}, some of it by chance, since frames are not independent."
-    return (
-        f"{start}. The excess over chance, from shifting the rating in time, was {100 * row.excess:.1f} "
-        f"points (95% CI {100 * row.excess_low:.1f} to {100 * row.excess_high:.1f}; one-sided "
-        f"{format_p(row.p)})."
-    )

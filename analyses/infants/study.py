@@ -5,21 +5,22 @@ from typing import Any
 
 import pandas as pd
 
-from hmstore.analyses.coverage import MIN_COVERAGE
+from hmstore.analyses.cohort import MIN_COVERAGE
 from hmstore.analyses.infants import amplitudes, measuring, omissions, time_series, valence
+from hmstore.analyses.infants.adjusting import Confounds
 from hmstore.analyses.infants.design import TaskDesign, find_design
+from hmstore.analyses.infants.methods import methods
 from hmstore.analyses.infants.result import Hammal
 from hmstore.analyses.infants.validity import validity
-from hmstore.analyses.infants.wording import methods
 from hmstore.analyses.stats.means import paired
 from hmstore.errors import InputError
-from hmstore.ops import PROTOCOLS, check_protocol, dynamics_units
+from hmstore.ops import PROTOCOLS, Components, check_protocol, dynamics_units
 from hmstore.store import Store
 from hmstore.store import open as store_at
 
 _SEGMENTS = ["seconds", "segments", "segment_length"]
 _VALENCE = ["positive_share", "intensity"]
-_TAKEN = {"infant", "condition", "measure", "derivative", "value"}
+_TAKEN = {"infant", "condition", "measure", "derivative", "value", "n", "mean", "sd", "kind"}
 
 
 def hammal(
@@ -58,9 +59,11 @@ def hammal(
     plan = measuring.Reading.of(design, neutral=neutral, smooth=smooth)
     summaries = measuring.summarise(design, plan)
     face = measuring.fit_face(summaries)
-    fits = measuring.relate(plan, summaries, face, shifts)
-    protocols = {name: _by_protocol(design, summaries, fits, name) for name in PROTOCOLS}
+    fits = measuring.relate(plan, summaries, face, {"paper": 0, "default": shifts, protocol: shifts})
+    confounds = Confounds.of(design)
+    protocols = {name: _by_protocol(confounds, summaries, fits, face, name) for name in PROTOCOLS}
     tables: dict[str, Any] = protocols.pop(protocol) | _checks(design, summaries, seed) | {"components": face}
+    tables["checks"] = confounds.table()
     tables["exclusions"] = omissions.exclusions(tables["recordings"], tables["measures"])
     if reference is not None:
         second = store_at(reference) if isinstance(reference, str | PathLike) else reference
@@ -68,29 +71,48 @@ def hammal(
             design.person, second, design.head, group=group, protocol=protocol
         )
         design.notes.extend(theirs)
+    hidden, cautions = any(one.hidden for one in summaries), confounds.notes + design.cohort.cautions()
+    short = [
+        f"In {level}: {note}"
+        for level, task in design.tasks.items()
+        for note in task.notes()
+        if note not in task.cautions()
+    ]
     return Hammal(
         **tables,
         protocol=protocol,
         other=protocols.popitem()[1],
         head_units=dynamics_units(store[design.head]),
-        methods=methods(
-            design, plan, tables, protocol, shifts, min_coverage, hidden=any(one.hidden for one in summaries)
-        ),
-        notes=[*design.notes, *omissions.notes(tables)],
+        methods=methods(confounds, plan, tables, protocol, shifts, hidden=hidden),
+        notes=[*design.notes, *short, *omissions.notes(tables), *cautions],
+        cautions=cautions,
+        left_out=omissions.left_out(design, tables["exclusions"]),
     )
 
 
 def _by_protocol(
-    design: TaskDesign, summaries: list[measuring.Summary], fits: list[time_series.Fits], protocol: str
+    confounds: Confounds,
+    summaries: list[measuring.Summary],
+    fits: list[time_series.Fits],
+    face: Components | None,
+    protocol: str,
 ) -> dict[str, Any]:
+    design = confounds.design
     tables = amplitudes.tables(design, amplitudes.Amplitudes.of(design, summaries, protocol), protocol)
+    tables["adjusted"] = confounds.adjusted(tables["measures"])
+    if face is not None:
+        shares = face.dataset["explained"].values
+        series = ["facial time series", face.dataset["mean"].size, len(shares), shares.sum()]
+        tables["variance"] = pd.DataFrame(
+            [*tables["variance"].to_numpy().tolist(), series], columns=amplitudes.VARIANCE
+        )
     if rows := time_series.stacked(design.recordings, [fit.correlations for fit in fits], protocol):
         table = pd.DataFrame(rows)
         table["angle"] = table["angle"].map(dict(enumerate(design.angles)))
         tables["correlations"] = time_series.correlations(table, protocol)
     if rows := time_series.stacked(design.recordings, [fit.regressions for fit in fits], protocol):
         table = pd.DataFrame(rows)
-        tables["fits"] = table.drop(columns=["r2_shifted", "excess", "p"] if protocol == "paper" else [])
+        tables["fits"] = table.drop(columns=["excess", "p"] if protocol == "paper" else [])
         tables["regressions"] = time_series.regressions(table, protocol)
         tables["comparison"] = time_series.comparison(table, protocol)
     return tables

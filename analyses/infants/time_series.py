@@ -23,15 +23,19 @@ class Fits:
     regressions: dict[str, list[Row]]
 
 
-def fit(heads: dict[str, Array], face: Array | None, rating: Array | None, shifts: int) -> Fits:
-    """From each protocol's head displacement, the face's components and the mean rating, frames last."""
+def fit(heads: dict[str, Array], face: Array | None, rating: Array | None, shifts: dict[str, int]) -> Fits:
+    """From each protocol's head displacement, the face's components and the mean rating, frames last.
+
+    `shifts` is the number that each protocol's regressions are set against.
+    """
     fits = Fits({}, {})
     for protocol, head in heads.items():
-        count = shifts if protocol == "default" else 0
         if face is not None:
-            fits.correlations[protocol] = _correlations(head, face, count)
+            fits.correlations[protocol] = _correlations(
+                head, face, shifts[protocol] if protocol == "default" else 0
+            )
         if rating is not None:
-            fits.regressions[protocol] = _regressions(head, face, rating, count)
+            fits.regressions[protocol] = _regressions(head, face, rating, shifts[protocol])
     return fits
 
 
@@ -58,19 +62,21 @@ def correlations(fits: pd.DataFrame, protocol: str) -> pd.DataFrame:
 
 
 def regressions(fits: pd.DataFrame, protocol: str) -> pd.DataFrame:
-    """Per task and model: the mean adjusted R², and by default its excess over shifts."""
+    """Per task and model: the mean adjusted R², its chance level and, by default, a test of the excess."""
 
     def test(infants: pd.DataFrame) -> Row:
         mean = t_test(infants["r2"])
         row = {"n": mean["n"], "r2": mean["mean"], "ci_low": mean["ci_low"], "ci_high": mean["ci_high"]}
+        row["r2_shifted"] = infants["r2_shifted"].mean()
         if protocol == "paper":
             return row
         excess = t_test(infants["excess"])
-        row |= {"r2_shifted": infants["r2_shifted"].mean(), "excess": excess["mean"]}
+        row |= {"excess": excess["mean"]}
         interval = {"excess_low": excess["ci_low"], "excess_high": excess["ci_high"]}
         return row | interval | {"p": _above_zero(excess)}
 
-    return _per_cell(fits, ["condition", "model"], test)
+    table = _per_cell(fits, ["condition", "model"], test)
+    return table if protocol == "paper" else table.assign(p_holm=holm(table["p"]))
 
 
 def comparison(fits: pd.DataFrame, protocol: str) -> pd.DataFrame:

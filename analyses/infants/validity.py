@@ -7,8 +7,8 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import ops, schema
-from hmstore.analyses.confounds import superseded_notes, version_notes
-from hmstore.analyses.grouping import groups
+from hmstore.analyses.cohort import groups
+from hmstore.analyses.sources import superseded_notes, version_notes
 from hmstore.analyses.stats.means import t_test
 from hmstore.analyses.stats.tidy import Row
 from hmstore.errors import InputError, NotEnoughDataError

@@ -42,6 +42,7 @@ class SynchronySettings:
     step: float
     max_lag: float
     smooth: float
+    protocol: str
 
     @property
     def pair(self) -> str:
@@ -52,12 +53,16 @@ class SynchronySettings:
         return {"window": self.window, "step": self.step, "max_lag": self.max_lag, "min_overlap": MIN_OVERLAP}
 
     def series(self, store: Store) -> xr.DataArray:
-        """On (session, spouse, frame). The moving mean takes zeros beyond each session's own end."""
-        signal = _magnitude(store[self.signal].sel(spouse=self.spouses).load())
+        """On (session, spouse, frame). The moving mean stops at each session's own end.
+
+        Zeros beyond the ends make both people dip at the same moment, which reads as synchrony at lag 0.
+        """
+        ends = "constant" if self.protocol == "paper" else "reflect"
+        signal = _magnitude(store[self.signal].sel(spouse=self.spouses).load(), self.protocol)
         signal = signal.transpose("session", "spouse", "frame").astype(float)
         size = 2 * int(self.smooth * store.fps / 2 + 1e-6) + 1
         for pair, length in zip(signal.values, store["n_frames"].values, strict=True):
-            pair[:, :length] = convolve1d(pair[:, :length], np.full(size, 1 / size), mode="constant")
+            pair[:, :length] = convolve1d(pair[:, :length], np.full(size, 1 / size), mode=ends)
             pair[:, length:] = np.nan
         return signal
 
@@ -88,7 +93,7 @@ def sets(groups: pd.Series, strata: pd.Series, partners: int) -> list[dict[str, 
     return dealt
 
 
-def _magnitude(signal: xr.DataArray) -> xr.DataArray:
+def _magnitude(signal: xr.DataArray, protocol: str) -> xr.DataArray:
     """A signal of one value per frame as it is, and else its speed."""
     parts = [dim for dim in signal.dims if dim not in (*schema.PERSON, "frame")]
     if not parts:
@@ -98,7 +103,7 @@ def _magnitude(signal: xr.DataArray) -> xr.DataArray:
             f"`{signal.name}` has several values per frame ({parts[0]}) and no speed. Store the one to "
             "correlate as a variable of its own, and name that as `signal`."
         )
-    velocity = ops.velocity(signal)
+    velocity = ops.velocity(signal, protocol=protocol)
     if "landmark" in parts:
         # The points that are seen stand for those that a turned head hides.
         own = schema.channels(velocity)

@@ -8,6 +8,7 @@ import xarray as xr
 
 from hmstore.analyses import style
 from hmstore.analyses.partners.pairing import pair_name
+from hmstore.analyses.stats.means import t_test
 from hmstore.analyses.style import Axes
 from hmstore.errors import InputError
 
@@ -46,16 +47,20 @@ def plot_synchrony(r: xr.DataArray, ax: Axes | None = None, *, limit: float | No
 
 def plot_lags(lags: pd.DataFrame, spouses: Sequence[str], ax: Axes | None = None) -> Axes:
     """Mean synchrony at each lag, from `Dyads.lags`. Of several pairs, that of `spouses` is drawn."""
+    title = ""
     if "pair" in lags and lags["pair"].nunique() > 1:
         if pair_name(spouses) not in lags["pair"].values:
             raise InputError(f"Name the two roles of one of these pairs: {', '.join(lags['pair'].unique())}.")
         lags = lags[lags["pair"] == pair_name(spouses)]
+        title = style.plain(pair_name(spouses))
     ax = style.axes(ax)
+    ax.set_title(title)
     ax.axvline(0, color="0.85", linewidth=1)
-    ax.plot(lags["lag"], lags["real"], color=style.BLUE, label="real dyads")
+    ax.plot(lags["lag"], lags["real"], color=style.BLUE, label="real partners")
     if lags["pseudo"].notna().any():
-        ax.plot(lags["lag"], lags["pseudo"], color=style.GREY, linestyle="--", label="pseudo-dyads")
+        ax.plot(lags["lag"], lags["pseudo"], color=style.GREY, linestyle="--", label="people who never met")
         ax.legend(frameon=False)
+
     ax.set(xlabel=_lag_label(spouses), ylabel=f"Synchrony ({_UNIT})")
     return ax
 
@@ -66,7 +71,21 @@ def plot_pseudo_dyads(sessions: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.scatter(sessions["pseudo"], sessions["synchrony"], s=18, color=style.BLUE, alpha=0.7, linewidths=0)
     middle = sessions["pseudo"].median()
     ax.axline((middle, middle), slope=1, color=style.GREY, linewidth=1)
-    ax.set(xlabel=f"Pseudo-dyads ({_UNIT})", ylabel=f"Real dyad ({_UNIT})")
+    ax.set(xlabel=f"People who never met ({_UNIT})", ylabel=f"Real partners ({_UNIT})")
+    return ax
+
+
+def plot_excess(sessions: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Each group's mean `excess` from `Dyads.sessions`, in order, and their mean with its 95% interval."""
+    ax = style.axes(ax)
+    values = sessions.groupby("group")["excess"].mean().dropna().sort_values()
+    test = t_test(values)
+    ax.axhspan(test["ci_low"], test["ci_high"], color=style.BLUE, alpha=0.15, linewidth=0)
+    ax.axhline(test["mean"], color=style.BLUE, label="mean")
+    ax.axhline(0, color="0.3", linestyle="--", linewidth=1, label="chance")
+    ax.plot(np.arange(len(values)), values, "o", color=style.BLUE, markersize=4)
+    ax.legend(frameon=False, loc="upper left")
+    ax.set(xticks=[], xlabel=f"Groups, in order (n = {len(values)})", ylabel="Beyond chance (Fisher z)")
     return ax
 
 

@@ -1,48 +1,106 @@
 """How synchrony goes with what else is known about the sessions."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
 import pandas as pd
 
-from hmstore import schema
-from hmstore.analyses.confounds import source_confounds
-from hmstore.analyses.stats.clustered import association
+from hmstore.analyses.checks import RecordingChecks, check_recording
+from hmstore.analyses.cohort import Cohort
+from hmstore.analyses.stats.clustered import RAW, association, contrasts
 from hmstore.analyses.stats.means import holm
-from hmstore.store import Store
+from hmstore.analyses.stats.robust import is_slope
 
-MEASURES = ["synchrony", "excess"]
+#: The excess leads, since the chance level in plain synchrony rises with slow movement and with gaps.
+MEASURES = ["excess", "synchrony"]
+#: A column with more categories has too many pairs of them to read.
+_MOST_CONTRASTED = 6
+_KEYS = ["measure", "variable", "pair"]
+_MEANS = ["a", "b", "mean_a", "n_a", "mean_b", "n_b"]
 
 
-def relate(store: Store, sessions: pd.DataFrame, group: str) -> tuple[pd.DataFrame, list[str]]:
-    """A test of each measure against each session column and each person's mean score, and notes on them."""
-    tables, notes, untested = [], [], []
-    measures = sessions.set_index("session")
-    outcomes = _outcomes(store, group) if measures["group"].nunique() > 1 else {}
-    for name, outcome in outcomes.items():
-        outcome = outcome.reindex(measures.index)
-        outcome = outcome.where(outcome != "").rename(name)
-        if outcome.nunique() < 2:
-            continue
-        long = measures.assign(outcome=outcome).melt(["pair", "group", "outcome"], MEASURES, "measure")
-        table = association(long, "value", variable="outcome", by=["measure", "pair"]).dropna(subset="p")
-        if len(table):
-            tables.append(table.assign(variable=name))
-            notes += source_confounds(store, outcome[~outcome.index.duplicated()])
-        else:
-            untested.append(name)
+@dataclass
+class Relations:
+    """The tests, the pairs of categories, and each pair of roles' checks of the recording by outcome."""
+
+    table: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=[*_KEYS, "p", "p_holm"]))
+    contrasts: pd.DataFrame = field(default_factory=pd.DataFrame)
+    checks: dict[tuple[str, str], RecordingChecks] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def checked(self) -> pd.DataFrame:
+        tables = [one.table.assign(pair=pair) for (pair, _), one in self.checks.items() if len(one.table)]
+        return pd.concat(tables or [pd.DataFrame()], ignore_index=True)
+
+
+def relate(cohorts: Mapping[str, Cohort], sessions: pd.DataFrame) -> Relations:
+    """A test of each pair's measures against each column and each person's mean score."""
+    found, tables, paired, untested = Relations(), [], [], []
+    outcomes = _outcomes(next(iter(cohorts.values())))
+    for pair, cohort in cohorts.items():
+        measures = sessions[sessions["pair"] == pair].set_index("session")
+        for name, everyone in outcomes.items() if measures["group"].nunique() > 1 else []:
+            outcome = everyone.reindex(measures.index).rename(name)
+            if outcome.nunique() < 2:
+                continue
+            checks = check_recording(cohort, outcome)
+            table, levels = _relate(measures, outcome, checks)
+            if table.empty:
+                untested.append(name)
+                continue
+            tables.append(table.assign(variable=name, pair=pair, note=" ".join(checks.notes)))
+            paired += [levels.assign(variable=name, pair=pair)] if len(levels) else []
+            found.checks[pair, name] = checks
+            found.notes += [f"{pair}: {note}" if len(cohorts) > 1 else note for note in checks.notes]
     if untested:
-        notes.append(f"Too few groups share the values of {', '.join(untested)} to relate them to synchrony.")
-    if not tables:
-        return pd.DataFrame(columns=["measure", "variable", "pair", "p", "p_holm"]), notes
+        names = ", ".join(dict.fromkeys(untested))
+        found.notes.append(f"Too few groups share the values of {names} to relate them to synchrony.")
+    if tables:
+        found.table = _stacked(tables)
+        found.table.insert(
+            found.table.columns.get_loc("p") + 1,
+            "p_holm",
+            found.table.groupby("measure")["p"].transform(holm),
+        )
+    if paired:
+        found.contrasts = _stacked(paired)
+    return found
+
+
+def _relate(
+    measures: pd.DataFrame, outcome: pd.Series, checks: RecordingChecks
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The tests that could be made, and the pairs of the outcome's categories; adjusted, if need be."""
+    held = list(checks.covariates)
+    wide = measures[["group", *MEASURES]].assign(outcome=outcome).join(checks.covariates)
+    long = wide.melt(["group", "outcome", *held], MEASURES, "measure")
+    raw = association(long, "value", variable="outcome", by="measure")
+    table = association(long, "value", variable="outcome", covariates=held, by="measure") if held else raw
+    table = table.filter(regex="^(?!mean_|n_)").assign(adjusted_for=checks.adjusted_for)
+    table = table.join(raw[RAW].add_suffix("_raw")).dropna(subset="p_raw")
+    if table.empty or is_slope(outcome) or outcome.nunique() > _MOST_CONTRASTED:
+        return table, pd.DataFrame()
+    levels = contrasts(long, "value", variable="outcome", covariates=held, by="measure")
+    levels = levels[["measure", *_MEANS, "contrast", *RAW, "p_holm"]].astype({"a": str, "b": str})
+    return table, levels.assign(adjusted_for=checks.adjusted_for)
+
+
+def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
     table = pd.concat(tables, ignore_index=True)
-    table.insert(1, "variable", table.pop("variable"))
-    table["p_holm"] = table.groupby("measure")["p"].transform(holm)
-    return table.sort_values("measure", ascending=False, kind="stable", ignore_index=True), notes
+    table = table[[*_KEYS, *table.columns.drop(_KEYS)]]
+    return table.sort_values(
+        "measure", key=lambda names: names.map(MEASURES.index), kind="stable", ignore_index=True
+    )
 
 
-def _outcomes(store: Store, group: str) -> dict[str, pd.Series]:
-    columns = store.table().drop(columns=[*schema.VARIABLES, group], errors="ignore")
-    outcomes = {str(name): column for name, column in columns.items()}
-    if "scores" in store:
-        scores = store["scores"].to_series().groupby(["spouse", "code", "session"]).mean()
-        for (spouse, code), own in scores.groupby(["spouse", "code"]):
-            outcomes[f"{code} ({spouse})"] = own.droplevel(["spouse", "code"])
+def _outcomes(cohort: Cohort) -> dict[str, pd.Series]:
+    """The cohort's columns and scores by session. What is a person's own counts once for each role."""
+    columns, outcomes = cohort.columns(), {}
+    for name, values in [*columns.items(), *cohort.scores().items()]:
+        if name in columns and "spouse" not in cohort.store[name].dims:
+            outcomes[str(name)] = values.groupby("session").first()
+        else:
+            outcomes |= {
+                f"{name} ({role})": own.droplevel("spouse") for role, own in values.groupby("spouse")
+            }
     return outcomes

@@ -15,7 +15,7 @@ def test_the_videoconference_dyads_match_their_authors_values(shared, tmp_path):
     folder = shared / "data" / "tables" / "mea"
     published = pd.read_csv(folder / "vc_1080p_published.csv")
     store = hm.ingest(folder / "vc_1080p", tmp_path / "s.hm", people=["A", "B"], fps=30)
-    sessions = hm.analyses.dyads(store, smooth=0.5).sessions.set_index("session")
+    sessions = hm.analyses.dyads(store, smooth=0.5, protocol="paper").sessions.set_index("session")
     ours = sessions.loc[published["file"].str.removesuffix(".csv")]
     theirs = published[["global_synchrony", "lag_zero", "peak_synchrony", "peak_lag"]] / [1, 1, 1, 30]
     np.testing.assert_allclose(ours[["synchrony", "lag_zero", "peak", "peak_lag"]], theirs, atol=1e-9)
@@ -39,11 +39,13 @@ def planted(tmp_path_factory):
 
 def test_planted_following_is_found_with_its_lag_leader_and_correlates(planted):
     _, result = planted
-    tests, relations = result.tests.set_index("test"), result.relations.query("measure == 'synchrony'")
+    tests, relations = result.tests.set_index("test"), result.relations.query("measure == 'excess'")
     assert (tests.loc[["excess", "lead"], "ci_low"] > 0).all()
     assert (result.sessions["peak_lag"].median(), set(result.sessions["leader"])) == (1, {"a"})
     assert set(relations.query("p_holm < 0.01")["variable"]) == {"condition", "warmth (a)"}
-    assert "together more than pseudo-dyads" in result.findings()[1]
+    assert (
+        "24 people (12 groups, 24 sessions), the motion energy of a and b was more in step" in result.answer()
+    )
     assert "in the same condition" in result.methods
 
 
