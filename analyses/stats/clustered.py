@@ -111,7 +111,7 @@ class _Model:
 
     def means(self, part: pd.DataFrame, levels: dict[str, Any]) -> Row:
         """The plain mean of each of these levels and its n, by the name that its columns end in."""
-        known, row = part.dropna(), {}
+        known, row = part.dropna(), Row()
         for name, level in levels.items():
             values = known.loc[known[self.variable] == level, self.long.values[0]]
             row |= {f"mean_{name}": values.mean(), f"n_{name}": len(values)}
