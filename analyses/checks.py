@@ -35,6 +35,8 @@ _WIDE = 2
 _STRONG = 0.5
 #: From this correlation on, nothing of the outcome is left once the measure is taken out.
 _INSEPARABLE = 0.99
+#: With less of its variance within groups, a measure belongs to the group.
+_WITHIN = 0.05
 #: With fewer groups, a cluster-robust test says nothing.
 _MIN_GROUPS = 4
 _COLUMNS = ["outcome", "measure", "n", "r", "p", "p_holm", "action"]
@@ -158,7 +160,13 @@ def _test(sample: pd.DataFrame) -> tuple[float, float]:
         r = values.groupby(outcome, observed=True).transform("mean").std() / values.std()
     if sample["group"].nunique() < _MIN_GROUPS:
         return r, np.nan
-    p = regress(values, outcome, sample["group"], numeric=is_slope(outcome))["p"]
+    # A random intercept sees a link within groups best, and misses one with a camera that each group keeps.
+    within = values - values.groupby(sample["group"]).transform("mean")
+    fits = [True, False] if within.var() > _WITHIN * values.var() else [True]
+    tests = [
+        regress(values, outcome, sample["group"], numeric=is_slope(outcome), pooled=each) for each in fits
+    ]
+    p = pd.Series(holm([test["p"] for test in tests])).min()
     # A perfect fit leaves no error to test it by.
     return r, 0.0 if np.isnan(p) and abs(r) >= _INSEPARABLE else p
 

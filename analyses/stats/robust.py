@@ -28,8 +28,12 @@ def regress(
     covariates: pd.DataFrame | None = None,
     *,
     numeric: bool,
+    pooled: bool = False,
 ) -> Row:
-    """A row of `association`, from columns whose rows are in the same order."""
+    """A row of `association`, from columns whose rows are in the same order.
+
+    A `pooled` fit has no random intercept. Its test is cluster-robust all the same.
+    """
     kept = (measure.notna() & variable.notna() & group.notna()).to_numpy()
     if not numeric:
         spread = group[kept].groupby(variable[kept].to_numpy()).nunique()
@@ -41,7 +45,7 @@ def regress(
     held = np.empty((len(y), 0)) if covariates is None else covariates.to_numpy(float)[kept]
     row = {"contrast": contrast, "n": len(y), "groups": len(set(cluster)), "left_out": len(kept) - len(y)}
     with np.errstate(all="ignore"):
-        return row | _test(y, x, held, cluster, numeric=numeric)
+        return row | _test(y, x, held, cluster, numeric=numeric, pooled=pooled)
 
 
 def _indicators(column: pd.Series) -> tuple[str, Array]:
@@ -50,7 +54,7 @@ def _indicators(column: pd.Series) -> tuple[str, Array]:
     return contrast, np.eye(len(levels))[pd.Index(levels).get_indexer(column), 1:]
 
 
-def _test(y: Array, x: Array, covariates: Array, cluster: Array, *, numeric: bool) -> Row:
+def _test(y: Array, x: Array, covariates: Array, cluster: Array, *, numeric: bool, pooled: bool) -> Row:
     """The test of the columns of `x` together, with `covariates` held fixed. `cluster` numbers the groups."""
     if not (len(set(cluster)) > 1 and 0 < x.shape[1] < MAX_CATEGORIES and np.ptp(x) > 0 and np.ptp(y) > 0):
         return dict(_UNTESTED)
@@ -59,7 +63,7 @@ def _test(y: Array, x: Array, covariates: Array, cluster: Array, *, numeric: boo
     if np.linalg.matrix_rank(own / x.std(axis=0), tol=_ROUNDING * np.sqrt(len(y))) < x.shape[1]:
         return dict(_UNTESTED)
     table = np.column_stack([held * np.sqrt(len(y)), own, y - y.mean()])
-    row, slopes = _fit(table, cluster, x.shape[1])
+    row, slopes = _fit(table, cluster, x.shape[1], pooled=pooled)
     fitted, unexplained = own @ slopes[-x.shape[1] :], table[:, -1] - table[:, :-1] @ slopes
     row["r2"] = fitted.var() / (fitted.var() + unexplained.var())
     if x.shape[1] == 1:
@@ -77,9 +81,9 @@ def _span(covariates: Array) -> Array:
     return np.hstack([constant, linalg.orth(standard, rcond=_ROUNDING)])
 
 
-def _fit(table: Array, cluster: Array, q: int) -> tuple[Row, Array]:
+def _fit(table: Array, cluster: Array, q: int, *, pooled: bool) -> tuple[Row, Array]:
     """Regress the last column on the others, and test the last `q` of those. Gives every slope too."""
-    whitened = _whiten(table, _residuals(table), cluster)
+    whitened = table if pooled else _whiten(table, _residuals(table), cluster)
     basis, triangle = np.linalg.qr(whitened[:, :-1])
     rotated = basis.T @ whitened[:, -1]
     slopes = linalg.solve_triangular(triangle, rotated)

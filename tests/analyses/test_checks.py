@@ -10,7 +10,7 @@ from hmstore.analyses import Cohort, checks
 from hmstore.analyses.checks import check_recording
 
 COUNT = 40
-NAMES, PAIR = [f"s{n:02}" for n in range(COUNT)], ["wife", "husband"]
+NAMES, PAIR = pd.Index([f"s{n:02}" for n in range(COUNT)], name="session"), ["wife", "husband"]
 HALVES = pd.Series(np.repeat(["a", "b"], COUNT // 2), NAMES, name="task")
 
 
@@ -18,12 +18,14 @@ HALVES = pd.Series(np.repeat(["a", "b"], COUNT // 2), NAMES, name="task")
 def cohort_of(tmp_path):
     """Forty couples who sit still, with this much noise and these columns."""
 
-    def make(noise=1.0, groups=NAMES, **columns):
+    def make(noise=1.0, groups=tuple(NAMES), **columns):
         motion = np.random.default_rng(0).normal(size=(COUNT, 2, 1200, 2)) * np.reshape(noise, (-1, 1, 1, 1))
-        data = schema.recording(np.arange(1200) / 30, PAIR).assign_coords(session=NAMES, axis=["x", "y"])
+        data = schema.recording(np.arange(1200) / 30, PAIR).assign_coords(
+            session=list(NAMES), axis=["x", "y"]
+        )
         for name, values in (columns | {"motion": motion, "group": groups}).items():
             declared = schema.VARIABLES[name]
-            data[name] = (declared.dims, values, declared.attrs)
+            data[name] = (declared.dims, np.asarray(values), declared.attrs)
         return Cohort.of(hm.create(tmp_path / "s.hm").write(data))
 
     return make
@@ -55,6 +57,13 @@ def test_what_can_be_behaviour_is_stated_and_not_adjusted_for(cohort_of):
 def test_a_frame_rate_that_is_the_outcome_cannot_be_told_from_it(cohort_of):
     found = check_recording(cohort_of(source_fps=np.where(HALVES == "a", 25.0, 30)), HALVES)
     assert (found.adjusted_for, found.inseparable) == ("frame rate", True)
+
+
+def test_a_camera_that_each_couple_keeps_is_found_though_scores_vary_within_couples(cohort_of):
+    rates = np.repeat([25.0, 30], COUNT // 2)
+    score = pd.Series(rates + np.random.default_rng(0).normal(0, 2, COUNT), NAMES)
+    cohort = cohort_of(groups=np.repeat(NAMES[::2], 2), source_fps=rates)
+    assert check_recording(cohort, score).adjusted_for == "frame rate"
 
 
 def test_a_persons_own_rate_counts_and_not_their_partners(cohort_of):
