@@ -1,3 +1,4 @@
+from . import cohort as cohort
 from . import confounds as confounds
 from . import coverage as coverage
 from . import screening as screening
@@ -33,10 +34,12 @@ from .result import Result as Result
 from .screening.ranking import quality as quality
 from .stats.agreement import icc as icc
 from .stats.clustered import association as association
+from .stats.clustered import contrasts as contrasts
 from .stats.means import holm as holm
 from .stats.means import mixed_anova as mixed_anova
 from .stats.means import one_sample as one_sample
 from .stats.means import paired as paired
-from .stats.models import mixed_model as mixed_model
+from .stats.mixed import mixed_model as mixed_model
 from .stats.models import wilks as wilks
+from .tabulating import measures as measures
 from .wording import format_p as format_p

@@ -1,6 +1,8 @@
 """Whether the way in which people were recorded goes with an outcome, and so could pass for behaviour."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,8 +11,8 @@ from hmstore import phrases
 from hmstore.analyses import wording
 from hmstore.analyses.cohort import Cohort
 from hmstore.analyses.sources import recording_facts
-from hmstore.analyses.stats.clustered import association
 from hmstore.analyses.stats.means import holm
+from hmstore.analyses.stats.robust import is_slope, regress
 
 #: These change what is measured and cannot be behaviour, so a finding is adjusted for them.
 ADJUSTED = {"frame_rate": "frame rate", "face_width": "face size", "noise_at_rest": "noise at rest"}
@@ -25,12 +27,16 @@ _NAMES = ADJUSTED | BEHAVIOURAL | _SOURCES
 
 #: Values within this ratio, such as 29.97 and 30 fps, measure the same movement.
 _SAME = 1.1
+#: Heads that face within so many degrees of one direction are seen alike.
+_SAME_VIEW = 5
 #: Beyond this ratio, it matters whether a measure acts in proportion or by its logarithm.
 _WIDE = 2
 #: Where the groups are too few for a test, a correlation this strong is stated as a fact of the sample.
 _STRONG = 0.5
 #: From this correlation on, nothing of the outcome is left once the measure is taken out.
 _INSEPARABLE = 0.99
+#: With less of its variance within groups, a measure belongs to the group.
+_WITHIN = 0.05
 #: With fewer groups, a cluster-robust test says nothing.
 _MIN_GROUPS = 4
 _COLUMNS = ["outcome", "measure", "n", "r", "p", "p_holm", "action"]
@@ -65,12 +71,27 @@ def check_recording(cohort: Cohort, outcome: pd.Series) -> RecordingChecks:
     `outcome` holds numbers or labels on (session, spouse) or on session, and its name is what the notes call
     it. Only those who are in the cohort count. A session has the mean of its people's measures.
     """
-    measures = _measures(cohort)
+    measures = _measures(_facts(cohort))
     if outcome.index.nlevels == 1:
         measures = measures.groupby("session").mean()
+    return _check(measures, outcome, cohort.known_groups())
+
+
+def check_tasks(tasks: Mapping[Any, Cohort]) -> RecordingChecks:
+    """Test the recording against the task, given each task's cohort. Tasks may be events of one session.
+
+    The covariates are on (task, session, spouse).
+    """
+    measures = _measures(pd.concat({task: _facts(cohort) for task, cohort in tasks.items()}, names=["task"]))
+    outcome = pd.Series(measures.index.get_level_values("task").astype(str), measures.index, name="the task")
+    groups = pd.concat([cohort.groups() for cohort in tasks.values()])
+    return _check(measures, outcome, groups[~groups.index.duplicated()])
+
+
+def _check(measures: pd.DataFrame, outcome: pd.Series, groups: pd.Series | None) -> RecordingChecks:
     known = outcome[outcome.notna() & ~outcome.isin([""]) & outcome.index.isin(measures.index)]
     name = str(outcome.name or "the outcome")
-    table = _tests(measures.loc[known.index], known, cohort.known_groups()).assign(outcome=name)
+    table = _tests(measures.loc[known.index], known, groups).assign(outcome=name)
     found = (table["p_holm"] < wording.LEVEL) | (table["p"].isna() & (table["r"].abs() >= _STRONG))
     adjust = table["measure"].isin(list(ADJUSTED)) & table["p"].notna()
     table["action"] = np.select([found & adjust, found], ["adjusted", "stated"], "")
@@ -91,14 +112,19 @@ def methods(checks: list[RecordingChecks]) -> str:
     )
 
 
-def _measures(cohort: Cohort) -> pd.DataFrame:
-    """The measures of those who are in, as numbers. Those that act in proportion are logarithms."""
-    measures = cohort.recording().loc[cohort.people].astype(float)
+def _facts(cohort: Cohort) -> pd.DataFrame:
+    """How those who are in were recorded."""
+    sources = recording_facts(cohort.store)[["source", "tracker_version"]]
+    return cohort.recording().join(sources).loc[cohort.people]
+
+
+def _measures(facts: pd.DataFrame) -> pd.DataFrame:
+    """The facts as numbers. Those that act in proportion are logarithms."""
+    measures = facts.drop(columns=["source", "tracker_version"]).astype(float)
     for name in ADJUSTED:
         values = measures[name]
-        # A signal that is exactly still at rest has no logarithm.
-        measures[name] = np.log(values.clip(lower=values[values > 0].min()).where(values.max() > 0 * values))
-    facts = recording_facts(cohort.store).loc[cohort.people]
+        # A signal that is exactly still at rest has no logarithm, so it counts as the stillest of the others.
+        measures[name] = np.log(np.maximum(values, values[values > 0].min()))
     for name, values in {"tracker": facts["source"], "tracker_version": facts["tracker_version"]}.items():
         known = values[values.notna() & ~values.isin([""])]
         measures[name] = (known == known.mode().min()).astype(float) if len(known) else np.nan
@@ -112,10 +138,17 @@ def _tests(measures: pd.DataFrame, outcome: pd.Series, groups: pd.Series | None)
     for name, values in measures.items():
         sample = pd.DataFrame({"value": values, "outcome": outcome, "group": related.to_numpy()}).dropna()
         spread = sample["value"].max() - sample["value"].min()
-        if sample["outcome"].nunique() > 1 and spread > (np.log(_SAME) if name in ADJUSTED else 1e-9):
+        if sample["outcome"].nunique() > 1 and spread > _negligible(str(name)):
             rows.append([name, len(sample), *_test(sample)])
     table = pd.DataFrame(rows, columns=["measure", "n", "r", "p"]).astype({"r": float, "p": float})
     return table.assign(p_holm=holm(table["p"]))
+
+
+def _negligible(name: str) -> float:
+    """The range within which a measure counts as the same for everyone."""
+    if name in ADJUSTED:
+        return float(np.log(_SAME))
+    return _SAME_VIEW if name == "view_angle" else 1e-9
 
 
 def _test(sample: pd.DataFrame) -> tuple[float, float]:
@@ -127,7 +160,13 @@ def _test(sample: pd.DataFrame) -> tuple[float, float]:
         r = values.groupby(outcome, observed=True).transform("mean").std() / values.std()
     if sample["group"].nunique() < _MIN_GROUPS:
         return r, np.nan
-    p = association(sample.reset_index(drop=True), "value", variable="outcome")["p"].item()
+    # A random intercept sees a link within groups best, and misses one with a camera that each group keeps.
+    within = values - values.groupby(sample["group"]).transform("mean")
+    fits = [True, False] if within.var() > _WITHIN * values.var() else [True]
+    tests = [
+        regress(values, outcome, sample["group"], numeric=is_slope(outcome), pooled=each) for each in fits
+    ]
+    p = pd.Series(holm([test["p"] for test in tests])).min()
     # A perfect fit leaves no error to test it by.
     return r, 0.0 if np.isnan(p) and abs(r) >= _INSEPARABLE else p
 
