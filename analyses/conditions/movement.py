@@ -106,24 +106,24 @@ class Movement:
 
     def _every_k(self, cohort: Cohort, stored: Codebook | None = None) -> MotionTypes:
         """Shares of new codebooks. A `stored` one is still what is described, so that its numbers hold."""
-        windowed = features.Windowed(cohort.signal)
-        cohort = features.with_windows(cohort, windowed.whole(self.store))
+        sample = features.Windowed(cohort.signal).sample(self.store)
+        cohort = features.with_windows(cohort, sample.whole())
         if cohort.people.empty:
             return MotionTypes(cohort, pd.DataFrame(), pd.DataFrame(), None, "", [])
-        sample = windowed.sample(self.store).where(cohort.mask)
-        whole = int(sample.notnull().all(sample.dims[3:]).sum())
+        windows = sample.windows.where(cohort.mask)
+        whole = int(features.count_whole(windows).sum())
         ks = [k for k in features.KS if 2 * k <= whole] or [2]
-        codebook = features.fit_every_k(sample, ks, model="M2", seed=self.seed)
-        found = windowed.histograms(self.store, {"own": codebook}, ["shares", "counts"]).squeeze("codebook")
+        codebook = features.fit_every_k(windows, ks, model="M2", seed=self.seed)
+        found = sample.histograms({"own": codebook}, ["shares", "counts"]).squeeze("codebook")
         shares, k = unpadded(_by_person(found.sel(kind="shares"), cohort)), described_k(ks)
         counts = features.at_k(found.sel(kind="counts"), k)
         if stored is not None:
             counts = self.store.compute(ops.histogram, "cluster", clusters=stored.dataset.sizes["cluster"])
         described = _by_person(features.proportions(counts), cohort)
         methods = (
-            f"{windowed.methods(['spectrum'], rotation=bool(ops.axes_of(sample)))} Motion types were found "
-            f"without labels by k-means, for each axis (K = {features.listed_ks(ks)}; one run each; seed "
-            f"{self.seed}). {features.SHARES}"
+            f"{sample.windowed.methods(['spectrum'], rotation=bool(ops.axes_of(windows)))} Motion types "
+            f"were found without labels by k-means, for each axis (K = {features.listed_ks(ks)}; one run "
+            f"each; seed {self.seed}). {features.SHARES}"
         )
         notes = [] if stored is None else superseded_notes(self.store, ["cluster"])
         return MotionTypes(cohort, shares, described, stored or codebook.at(k), methods, notes)

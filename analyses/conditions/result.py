@@ -78,7 +78,8 @@ class Comparison(Result):
         small = f" {phrasing.TOO_SMALL}" if pd.notna(row["p"]) and not self.can_pass else ""
         return (
             f"{opening} {verb} {question}, with a balanced accuracy of "
-            f"{wording.effect(row, 'accuracy', digits=2)}, where chance is 0.50.{raw}{clearest}{small}"
+            f"{wording.effect(row, 'accuracy', digits=2)}, where chance is 0.50."
+            f"{phrasing.wider(row, 0.5)}{raw}{clearest}{small}"
         )
 
     def _contrasts(self) -> dict[str, tuple[object, object]]:
@@ -93,13 +94,14 @@ class Comparison(Result):
                 names = [f"{name}{end}" for name in ("estimate", "ci_low", "ci_high")]
                 best[names] = -best[[names[0], names[2], names[1]]].to_numpy()
         count = int((self.rms["p_holm"] < wording.LEVEL).sum())
+        digits = wording.decimals(*best[["estimate", "ci_low", "ci_high"]])
         quantity = "its mean" if best["derivative"] == MEAN else f"RMS {best['derivative']}"
         return (
             f"Of {phrases.counted(tests, 'test')} of the amount of {wording.signal_name(self.rms_signal)}, "
             f"{count or 'none'} {'were' if count > 1 else 'was'} significant after correction. The clearest "
             f"was of {quantity} ({best['measure']}), which was higher where `{self.variable}` was {high} "
             f"than {low} by {wording.effect(best, unit=best['units'])}."
-            f"{adjustment(best, 'estimate', 'the difference', digits=None)}"
+            f"{adjustment(best, 'estimate', 'the difference', digits=digits)}"
         )
 
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -228,7 +228,7 @@ class _ComparisonSteps:
         for pair in pairs:
             try:
                 if not pair.labels.index.isin(own.people).any():
-                    raise NotEnoughDataError("Nobody has enough movement to find motion types in.")
+                    raise NotEnoughDataError("Nobody is left to find motion types in.")
                 pair.outcome(own.people)
             except NotEnoughDataError as error:
                 self.obstacles.append(f"{error} {features.why_few(own)}")

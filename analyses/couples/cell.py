@@ -148,6 +148,6 @@ class Cell:
         about = {"spouse": split.spouse, "code": split.code, "protocol": design.protocol}
         about |= dataclasses.asdict(self.windowed) | {"extra": json.dumps(design.extra)}
         about |= {"own_axes": json.dumps(design.own_axes), "sources": json.dumps(question.sources)}
-        about["confounded_with"] = question.checks.adjusted_for
+        about["confounded_with"] = question.confounded_with
         rows, outcome = question.rows(classify=classify), split.classes() if classify else split.scores()
         return Scorer.fit(columns[rows], vectors.take(rows), outcome, codebook, **about)

@@ -25,6 +25,8 @@ class Question:
     #: Further features, for the split's sessions in its order.
     extra: pd.DataFrame
     checks: RecordingChecks
+    #: The measures of the recording that go with the score, in words.
+    confounded_with: str
     #: The trackers and file formats of the split's sessions.
     sources: list[str]
 
@@ -35,13 +37,8 @@ class Question:
         sessions = split.sessions.index
         scores = split.sessions["score"].set_axis(split.people).rename(f"{split.code} of {split.spouse}")
         own = extra.xs(split.spouse, level="spouse").loc[sessions]
-        return cls(
-            design,
-            split,
-            own,
-            check_recording(cohort, scores),
-            sorted(set(sources.reindex(sessions).dropna())),
-        )
+        checks, known = check_recording(cohort, scores), sorted(set(sources.reindex(sessions).dropna()))
+        return cls(design, split, own, checks, checks.adjusted_for, known)
 
     @property
     def name(self) -> str:
@@ -49,7 +46,7 @@ class Question:
 
     @property
     def adjusted_for(self) -> str:
-        return "" if self.design.paper else self.checks.adjusted_for
+        return "" if self.design.paper else self.confounded_with
 
     def covariates(self, *, classify: bool) -> Array | None:
         return self.checks.covariates.to_numpy()[self.rows(classify=classify)] if self.adjusted_for else None
@@ -73,7 +70,7 @@ class Question:
         return int(permuted + classifiers.nested_fits(len(design.ks), len(extremes)))
 
     def with_extra(self, shares: Vectors) -> Vectors:
-        return shares.beside(Vectors.of_extras(self.extra))
+        return shares.beside(Vectors.of_extras(self.extra)) if self.design.extra else shares
 
     def weigh(self, shares: Vectors, tests: int, *, classify: bool) -> tuple[Validation, Validation | None]:
         """The finding and, if that is adjusted, the raw one."""

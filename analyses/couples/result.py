@@ -27,7 +27,8 @@ class Xiao(Result):
 
     title: ClassVar[str] = "Motion types and behaviour codes"
     terms: ClassVar[Mapping[str, str]] = phrasing.SHARED | {
-        "r": "The correlation of the raters' scores with those predicted for groups the model had not seen.",
+        "r": "The correlation of the raters' scores with those predicted for groups that the model had not "
+        "seen. At 0 or below, nothing is predicted.",
         "M1": "Motion types that are found in all axes at once, and shared by the spouses.",
         "M2": "Motion types that are found for each axis, and shared by the spouses.",
         "M3": "Motion types that are found for each axis and each spouse.",
@@ -115,7 +116,7 @@ class Xiao(Result):
         verb = phrasing.predicted(row["p_holm"]) if tested else "was used to predict"
         return (
             f"{signal} {verb} {_score(row)}: predicted and rated scores correlated at "
-            f"r = {wording.effect(row, 'r', digits=2)}.{raw}"
+            f"r = {wording.effect(row, 'r', digits=2)}.{phrasing.wider(row, 0)}{raw}"
         )
 
     def _detail(self) -> str:

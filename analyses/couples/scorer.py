@@ -40,7 +40,7 @@ class Scorer:
         book = codebook.dataset
         fitted = {"weights": ("column", weights / scale), "means": ("column", centre), "offset": offset}
         sessions = sorted({*book["trained_on"].values.tolist(), *training.index})
-        coords = {name: book[name].variable for name in book.coords}
+        coords: dict[Any, Any] = {name: book[name].variable for name in book.coords}
         coords |= {"column": list(training.columns), "trained_on": sessions}
         attrs = book.attrs | about | {"target": "class" if outcome.classify else "score"}
         return cls(xr.Dataset({name: book[name].variable for name in book} | fitted, coords, attrs))

@@ -1,6 +1,7 @@
 """Each spouse's sessions, split by a code into the bottom quarter, the middle and the top quarter."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,12 +29,12 @@ class Split:
     code: str
     sessions: pd.DataFrame
 
-    @property
+    @cached_property
     def extreme(self) -> Array:
         """Which sessions are at the bottom or the top."""
         return np.asarray(self.sessions["side"] != 0)
 
-    @property
+    @cached_property
     def extremes(self) -> pd.DataFrame:
         return self.sessions[self.extreme]
 

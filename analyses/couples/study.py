@@ -23,6 +23,7 @@ from hmstore.analyses.prediction.features import (
     ENOUGH_WINDOWS,
     FEATURES,
     KS,
+    Sample,
     Windowed,
     about_own_axes,
     extras,
@@ -114,8 +115,9 @@ class _CouplesStudy:
         self.store, self.design = cohort.store, design
         self.groups = cohort.groups() if not design.paper else groups(self.store, "session")
         self.extra = extras(self.store, design.extra)
-        for windowed in design.windowed:
-            cohort = with_windows(cohort, windowed.whole(self.store))
+        self.samples = [windowed.sample(self.store) for windowed in design.windowed]
+        for sample in self.samples:
+            cohort = with_windows(cohort, sample.whole())
         splits, remarks = split_all(cohort, design.codes, self.groups)
         if not splits:
             raise CannotRunError(
@@ -128,51 +130,49 @@ class _CouplesStudy:
         self.notes = remarks + superseded_notes(self.store, design.extra)
         self.notes += [note for question in self.questions for note in question.lacking()]
         self.codebooks: dict[str, Codebook] = {}
-        self.thinned = False
+        self.thinned = any(sample.thinned for sample in self.samples)
 
     def run(self) -> Xiao:
         design, codes = self.design, list(dict.fromkeys(each.split.code for each in self.questions))
         found: list[Findings] = []
         with parallel.progress_bar("Couples study", total=self.models * (len(codes) + 1), delay=1) as bar:
-            for windowed in design.windowed:
-                sample = windowed.sample(self.store)
-                self.thinned |= bool(np.diff(sample["window"][:2])[0] > 1.5 * windowed.step)
+            for sample in self.samples:
                 for model in design.models:
                     books = {}
                     for code in codes:
-                        books[code] = self._codebook(windowed, sample, model, code)
+                        books[code] = self._codebook(sample, model, code)
                         bar.update()
-                    found += self._examine(windowed, sample, books)
+                    found += self._examine(sample, books)
                     bar.update()
         return self._result(sorted(found, key=lambda each: design.models.index(each.key["model"])))
 
-    def _codebook(self, windowed: Windowed, sample: xr.DataArray, model: str, code: str) -> Codebook:
+    def _codebook(self, sample: Sample, model: str, code: str) -> Codebook:
         design, splits = self.design, [each.split for each in self.questions if each.split.code == code]
-        middles = [sample.sel(session=split.training, spouse=[split.spouse]) for split in splits]
+        middles = [sample.windows.sel(session=split.training, spouse=[split.spouse]) for split in splits]
         training = xr.concat(middles, "spouse", join="outer")
         if design.paper:
             codebook = ops.fit_codebook(training, k=design.ks, model=model, seed=design.seed)
         else:
             codebook = fit_every_k(training, design.ks, model=model, seed=design.seed)
             self.thinned |= bool(np.prod(training.shape[:3]) > ENOUGH_WINDOWS)
-        self.codebooks[f"xiao_{windowed.signal}_{windowed.feature}_{model}_{code}"] = codebook
+        self.codebooks[f"xiao_{self.cohort.signal}_{sample.windowed.feature}_{model}_{code}"] = codebook
         return codebook
 
-    def _examine(
-        self, windowed: Windowed, sample: xr.DataArray, books: dict[str, Codebook]
-    ) -> list[Findings]:
+    def _examine(self, sample: Sample, books: dict[str, Codebook]) -> list[Findings]:
         kinds = ["counts"] if self.design.paper else ["counts", "shares"]
-        histograms, cells = windowed.histograms(self.store, books, kinds), []
+        histograms, cells = sample.histograms(books, kinds), []
         for question in self.questions:
             split = question.split
             own = histograms.sel(
                 codebook=split.code, spouse=split.spouse, session=split.sessions.index, drop=True
             )
-            cells.append(Cell(question, windowed, books[split.code], own, self.models * len(self.questions)))
+            cells.append(
+                Cell(question, sample.windowed, books[split.code], own, self.models * len(self.questions))
+            )
         found = parallel.run(Cell.examine, cells)
         for cell, findings in zip(cells, found, strict=True):
             split, codebook = cell.question.split, cell.codebook.at(findings.tables["accuracy"]["k"].item())
-            windows = sample.sel(session=split.sessions.index, spouse=[split.spouse])
+            windows = sample.windows.sel(session=split.sessions.index, spouse=[split.spouse])
             findings.tables["typical"] = most_typical(
                 nearest_windows(windows, codebook=codebook), codebook, 3
             )
@@ -285,9 +285,16 @@ def _corrected(table: pd.DataFrame) -> pd.DataFrame:
 
 def _stacked(found: list[Findings], name: str) -> pd.DataFrame:
     """One table of all the cells, with their keys first. M1's rows have no axis."""
-    parts = [each.tables[name].assign(**each.key) for each in found]
+    parts = [each.tables[name] for each in found]
     columns = dict.fromkeys([*KEYS, *max((part.columns for part in parts), key=len)])
-    table = stacked(parts)[list(columns)]
+    keys = pd.DataFrame([each.key for each in found for _ in range(len(each.tables[name]))], columns=KEYS)
+    table = stacked(parts).assign(**keys)[list(columns)]
     if name not in ("clusters", "typical"):
         return table
-    return table.fillna({column: "all" for column in columns if any(column not in part for part in parts)})
+    return table.fillna(
+        {
+            column: "all"
+            for column in columns
+            if column not in KEYS and any(column not in part for part in parts)
+        }
+    )

@@ -1,5 +1,6 @@
 """What single motion types say: how their shares differ between classes, and their most typical windows."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,6 +27,8 @@ METHODS = (
 )
 #: Enough clusters to tell kinds of movement apart, and few enough to draw.
 USUAL_K = 12
+
+_FIELDS = ("start", "end", "distance")
 
 
 def cluster_tests(
@@ -107,7 +110,7 @@ def nearest_windows(features: xr.DataArray, *, codebook: Codebook) -> xr.DataArr
         best = own.argmin(axis=-1)
         found[..., cluster, :] = np.stack([starts[best], ends[best], own.min(axis=-1)], axis=-1)
     coords = {dim: labels[dim].values for dim in labels.dims[:-1]}
-    coords |= {"cluster": np.arange(size), "field": np.array(["start", "end", "distance"])}
+    coords |= {"cluster": np.arange(size), "field": np.array(_FIELDS)}
     return xr.DataArray(found, coords, list(coords))
 
 
@@ -115,8 +118,15 @@ def most_typical(nearest: xr.DataArray, codebook: Codebook, n: int) -> pd.DataFr
     """The `n` best of `nearest_windows` for each centroid."""
     centroid = [dim for dim in nearest.dims if dim not in (*schema.PERSON, "field")]
     centroid = ["spouse", *centroid] if "spouse" in codebook.dataset.dims else centroid
-    rows = nearest.to_dataset("field").to_dataframe().reset_index()
-    rows = rows[np.isfinite(rows["distance"])].sort_values([*centroid, "distance", *schema.PERSON])
-    rows["rank"] = rows.groupby(centroid).cumcount() + 1
-    columns = dict.fromkeys([*centroid, "rank", *schema.PERSON, "start", "end", "distance"])
-    return rows.loc[rows["rank"] <= n, list(columns)].reset_index(drop=True)
+    pooled = [dim for dim in schema.PERSON if dim not in centroid]
+    nearest = nearest.transpose(*centroid, *pooled, "field")
+    # Sorted labels make the order, and the choice among equals, independent of the store's.
+    orders = [np.argsort(nearest[dim].values) for dim in nearest.dims[:-1]]
+    found = nearest.values[np.ix_(*orders)]
+    distances = found[..., 2].reshape(math.prod(found.shape[: len(centroid)]), -1)
+    best = np.argsort(distances, axis=1, kind="stable")[:, :n]
+    row, rank = np.nonzero(np.isfinite(np.take_along_axis(distances, best, axis=1)))
+    at = np.unravel_index(row * distances.shape[1] + best[row, rank], found.shape[:-1])
+    columns = {dim: nearest[dim].values[orders[i][at[i]]] for i, dim in enumerate(nearest.dims[:-1])}
+    columns |= {"rank": rank + 1} | dict(zip(_FIELDS, found[at].T, strict=True))
+    return pd.DataFrame({name: columns[name] for name in [*centroid, "rank", *schema.PERSON, *_FIELDS]})

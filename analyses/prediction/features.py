@@ -1,5 +1,6 @@
 """A person's feature vector: the histogram of their motion types, joined by other stored variables."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 import xarray as xr
 
-from hmstore import ops, schema
+from hmstore import ops, parallel, schema
 from hmstore.analyses.cohort import Cohort
 from hmstore.errors import InputError
 from hmstore.ops.codebook import Codebook, thinning
@@ -45,10 +46,12 @@ class Windowed:
         make = ops.spectrum if self.feature == "spectrum" else ops.lsf
         return make(signal, window=self.window, step=self.step, max_gap=self.max_gap, protocol=self.protocol)
 
-    def sample(self, store: Store) -> xr.DataArray:
-        """The windows in memory: all, or as many as a codebook is trained on."""
+    def sample(self, store: Store) -> "Sample":
         windows = len(store.sessions) * len(store.spouses) * store.table()["n_frames"].max() / store.fps
-        return store.compute(_thinned, self.signal, windowed=self, every=thinning(int(windows / self.step)))
+        every = thinning(int(windows / self.step))
+        return Sample(
+            self, store, store.compute(_thinned, self.signal, windowed=self, every=every), every > 1
+        )
 
     def histograms(self, store: Store, codebooks: dict[str, Codebook], kinds: Sequence[str]) -> xr.DataArray:
         """Everyone's "counts" or "shares", along `kind`, under codebooks of one model, along `codebook`."""
@@ -69,6 +72,29 @@ class Windowed:
         )
 
 
+@dataclass(frozen=True)
+class Sample:
+    """A store's windows in memory. If too many, they are `thinned`, and sums read the store again."""
+
+    windowed: Windowed
+    store: Store
+    windows: xr.DataArray
+    thinned: bool
+
+    def whole(self) -> xr.DataArray:
+        return self.windowed.whole(self.store) if self.thinned else count_whole(self.windows)
+
+    def histograms(self, codebooks: dict[str, Codebook], kinds: Sequence[str]) -> xr.DataArray:
+        if self.thinned:
+            return self.windowed.histograms(self.store, codebooks, kinds)
+        found = parallel.run(functools.partial(_histogram, self.windows, kinds), list(codebooks.values()))
+        return xr.concat(found, pd.Index(list(codebooks), name="codebook"))
+
+
+def count_whole(windows: xr.DataArray) -> xr.DataArray:
+    return windows.notnull().all(windows.dims[3:]).sum("window")
+
+
 @ops.operator
 def _thinned(signal: xr.DataArray, *, windowed: Windowed, every: int) -> xr.DataArray:
     return windowed(signal).isel(window=slice(None, None, every)).copy()
@@ -76,20 +102,24 @@ def _thinned(signal: xr.DataArray, *, windowed: Windowed, every: int) -> xr.Data
 
 @ops.operator
 def _whole_windows(signal: xr.DataArray, *, windowed: Windowed) -> xr.DataArray:
-    features = windowed(signal)
-    return features.notnull().all(features.dims[3:]).sum("window")
+    return count_whole(windowed(signal))
 
 
 @ops.operator
 def _histograms(
     signal: xr.DataArray, *, windowed: Windowed, codebooks: dict[str, Codebook], kinds: list[str]
 ) -> xr.DataArray:
-    features, found = windowed(signal), []
-    for book in codebooks.values():
-        own = features.sel(spouse=_known(book, signal))
-        parts = [book.shares(own) if kind == "shares" else ops.histogram(book.label(own)) for kind in kinds]
-        found.append(xr.concat(parts, pd.Index(kinds, name="kind")).reindex(spouse=signal["spouse"]))
+    windows = windowed(signal)
+    found = [_histogram(windows, kinds, codebook) for codebook in codebooks.values()]
     return xr.concat(found, pd.Index(list(codebooks), name="codebook")).transpose("session", ...)
+
+
+def _histogram(windows: xr.DataArray, kinds: Sequence[str], codebook: Codebook) -> xr.DataArray:
+    own = windows.sel(spouse=_known(codebook, windows))
+    parts = [
+        codebook.shares(own) if kind == "shares" else ops.histogram(codebook.label(own)) for kind in kinds
+    ]
+    return xr.concat(parts, pd.Index(kinds, name="kind")).reindex(spouse=windows["spouse"])
 
 
 def _known(codebook: Codebook, signal: xr.DataArray) -> list[str]:

@@ -45,7 +45,7 @@ def stacked(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True).fillna({"adjusted_for": ""})
 
 
-def adjustment(row: pd.Series, score: str, name: str, *, digits: int | None = 2) -> str:
+def adjustment(row: pd.Series, score: str, name: str, *, digits: int = 2) -> str:
     """The sentence that follows an adjusted finding, with a space before it. `name` is the `score`'s."""
     if not row.get("adjusted_for"):
         return ""

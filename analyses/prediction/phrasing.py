@@ -1,5 +1,7 @@
 """What the findings of `xiao` and `compare` say alike."""
 
+import pandas as pd
+
 from hmstore.analyses.wording import LEVEL
 
 SHARED = {
@@ -17,3 +19,10 @@ ESTIMATES = "Lines are 95% intervals, the grey line is chance, and a filled dot 
 def predicted(p: float) -> str:
     """The verb of a finding with this p."""
     return "predicted" if p < LEVEL else "did not significantly predict"
+
+
+def wider(row: pd.Series, chance: float) -> str:
+    """A sentence, with a space before it, for a significant row whose interval reaches chance."""
+    if not (row.get("p_holm", row["p"]) < LEVEL and row["ci_low"] <= chance):
+        return ""
+    return " The interval reaches chance, but the test is one-sided and more sensitive."

@@ -119,9 +119,11 @@ class Codebook:
         for dim in dims:
             ours, theirs = book[dim].values, features[dim].values if dim in features.coords else None
             theirs = features[dim].values if dim in features.dims else theirs
+            if np.array_equal(ours, np.asarray(theirs)):
+                continue
             if theirs is not None and dim in _separate(dims, self.model) and np.isin(theirs, ours).all():
                 book = book.sel({dim: theirs}, drop=True)
-            elif not np.array_equal(ours, np.asarray(theirs)):
+            else:
                 found = "none" if theirs is None else theirs.tolist()
                 raise InputError(f"The codebook has {dim} {ours.tolist()}, but the features {found}. {fix}")
         return book
@@ -147,7 +149,7 @@ def _assign(
 
 def _divide(values: Array, centre: Array, scale: Array, centres: Array, separate: int) -> Array:
     (*lead, windows), books = values.shape[: -centre.ndim], centre.shape[:separate]
-    result = np.full((math.prod(lead), *books, *centres.shape[: -centre.ndim]), np.nan, np.float32)
+    result: Array = np.full((math.prod(lead), *books, *centres.shape[: -centre.ndim]), np.nan, np.float32)
     people = max(1, _WINDOWS_AT_ONCE // max(windows, 1))
     for book, points, fits in _each_book(values, centre, scale, centres, separate):
         by_person = points.reshape(len(result), windows, points.shape[1])
@@ -159,7 +161,7 @@ def _divide(values: Array, centre: Array, scale: Array, centres: Array, separate
             starts = (np.cumsum(counts) - counts)[seen]
             for k, rows in fits.items():
                 totals = np.add.reduceat(kmeans.memberships(columns, rows), starts, axis=1)
-                result[first + seen, *book, *k, : len(rows)] = (totals / counts[seen]).T
+                result[:, *book, *k][first + seen, : len(rows)] = (totals / counts[seen]).T
     return result.reshape(*lead, *result.shape[1:])
 
 
@@ -220,9 +222,9 @@ def sizes(k: int | Sequence[int]) -> list[int]:
     return ks
 
 
-def thinning(windows: int, most: int = MAX_WINDOWS) -> int:
+def thinning(windows: int, most: int | None = None) -> int:
     """Train on every how-manieth of so many windows."""
-    return max(1, math.ceil(windows / most))
+    return max(1, math.ceil(windows / (most or MAX_WINDOWS)))
 
 
 def _sample(features: xr.DataArray, model: str) -> tuple[xr.DataArray, list[str]]:
