@@ -56,12 +56,13 @@ def rates(store, seed: int) -> dict:
 def noise(store, seed: int) -> dict:
     """What is found where only the tracker's noise goes with a score."""
     answers = hm.analyses.xiao(store, **QUICK, features="spectrum", codes="Negative", seed=seed).answers
-    raw = answers.reindex(columns=["p_raw"])["p_raw"]
-    return {
-        ("p < 0.05", "finding"): answers["p"] < LEVEL,
-        ("p < 0.05", "raw"): raw.fillna(answers["p"]) < LEVEL,
-        ("adjusted", "finding"): raw.notna(),
-    }
+    compared, found = hm.analyses.compare(store, "negative", permutations=200, seed=seed).accuracy, {}
+    for name, rows in ("answers", answers), ("compare", compared):
+        raw = rows.reindex(columns=["p_raw"])["p_raw"]
+        found[f"{name}: p < 0.05", "finding"] = rows["p"] < LEVEL
+        found[f"{name}: p < 0.05", "raw"] = raw.fillna(rows["p"]) < LEVEL
+        found[f"{name}: adjusted", "finding"] = raw.notna()
+    return found
 
 
 def stability(store, seed: int) -> dict:
@@ -69,7 +70,7 @@ def stability(store, seed: int) -> dict:
     runs = []
     for run in range(5):
         if run >= 3:
-            store.exclude(store.sessions[run], start=10, end=12)
+            store.exclude(pd.DataFrame({"session": [store.sessions[run]], "start": 10, "end": 12}))
         own = run if run < 3 else 0
         result = hm.analyses.xiao(
             store, models="M2", codes=["Acceptance", "Negative"], permutations=0, seed=own
@@ -92,7 +93,8 @@ def simulated(options: argparse.Namespace, seed: int):
     corpus["coin"] = ("session", rng.random(options.sessions) < 0.5)
     if options.what == "noise":
         score = corpus["scores"].sel(code="Negative").mean("rater").values
-        level = 0.03 * np.exp(0.3 * (score - 5) + rng.normal(0, 0.2, score.shape))
+        corpus["negative"] = ("session", score.mean(axis=1) > 5)
+        level = 0.08 * np.exp(0.3 * (score - 5) + rng.normal(0, 0.2, score.shape))
         corpus["motion"].values += level[..., None, None] * rng.normal(size=corpus["motion"].shape)
     return corpus.drop_vars("pose")
 
