@@ -1,6 +1,4 @@
 from . import cohort as cohort
-from . import confounds as confounds
-from . import coverage as coverage
 from . import screening as screening
 from . import sources as sources
 from . import style as style

@@ -6,14 +6,16 @@ from typing import Any
 from hmstore.analyses import cohort
 from hmstore.store import Store
 
+#: So many values are compared as they are.
+_FEW = 3
+
 
 def comparison(store: Store) -> str:
-    """The first column that has a few values, narrowed to its commonest two; else the roles."""
+    """The first column that holds labels, or else the roles. Of many values, it takes the commonest two."""
     for name, values in [*cohort.columns(store).items(), ("spouse", cohort.outcome(store, "spouse"))]:
         if pair := _commonest_two(values.groupby("session").unique().explode()):
-            return (
-                f"[analyses.compare]\nvariable = {_toml(name)}\nselect = {{ {_toml(name)} = {_toml(pair)} }}"
-            )
+            select = f"\nselect = {{ {_toml(name)} = {_toml(pair)} }}" if values.nunique() > _FEW else ""
+            return f"[analyses.compare]\nvariable = {_toml(name)}{select}"
     return ""
 
 

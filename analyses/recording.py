@@ -1,5 +1,6 @@
 """The measures of how well each person was recorded, which say nothing of what they did."""
 
+import math
 import threading
 from typing import Any
 
@@ -15,10 +16,10 @@ from hmstore.store import Store
 
 #: Noise is taken in this share of a person's seconds, the stillest.
 _REST = 0.25
-#: A second of a slow source is stretched to so many pictures, to hold some fourth differences.
-_FEWEST_PICTURES = 8
-#: The variance of the fourth difference of white noise, over that of the noise.
-_FOURTH_DIFFERENCE_GAIN = 70
+#: A second of a slow source is stretched to so many pictures, to hold some differences.
+_FEWEST_PICTURES = 14
+#: Differences of so high an order keep little of a smooth movement, also in someone who never rests.
+_ORDER = 8
 #: The length of the windows whose share is counted, in seconds.
 _WINDOW = 2.0
 #: The measures of so many selections are kept, so that the analyses of one report read the signal once.
@@ -48,7 +49,7 @@ def recording_quality(store: Store, signal: str) -> pd.DataFrame:
 
 
 def noise_at_rest(values: Array, fps: float) -> float:
-    """The SD of white noise on a (frame, channel) signal, from fourth differences in its stillest seconds."""
+    """The SD of white noise on a (frame, channel) signal, from differences in its stillest seconds."""
     size = max(round(fps), _FEWEST_PICTURES)
     seconds = np.ascontiguousarray(values[: len(values) // size * size].T).reshape(values.shape[1], -1, size)
     spread = seconds.var(axis=2)
@@ -58,8 +59,9 @@ def noise_at_rest(values: Array, fps: float) -> float:
     if not (seen.any() and whole.size):
         return np.nan
     stillest = whole[np.argsort(movement[whole])[: int(np.ceil(_REST * whole.size))]]
-    bends = np.diff(seconds[:, stillest][seen], 4, axis=2)
-    return float(np.sqrt(np.median(np.mean(bends**2, axis=(0, 2))) / _FOURTH_DIFFERENCE_GAIN))
+    bends = np.diff(seconds[:, stillest][seen], _ORDER, axis=2)
+    gain = math.comb(2 * _ORDER, _ORDER)
+    return float(np.sqrt(np.median(np.mean(bends**2, axis=(0, 2))) / gain))
 
 
 def _measure(store: Store, signal: str) -> pd.DataFrame:

@@ -2,18 +2,18 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from hmstore.analyses import examples
-from hmstore.analyses.cohort import default_signal
-from hmstore.analyses.conditions.study import compare, two_valued_columns
+from hmstore.analyses.conditions.exploration import explore
+from hmstore.analyses.conditions.study import compare
 from hmstore.analyses.couples.study import xiao
 from hmstore.analyses.infants.study import hammal
 from hmstore.analyses.partners.study import dyads
 from hmstore.analyses.result import Result
 from hmstore.analyses.skipping import CannotRunError
-from hmstore.errors import InputError, NotEnoughDataError, StaleError
+from hmstore.errors import HmstoreError, InputError, NotEnoughDataError, StaleError
 from hmstore.store import Store
 
 
@@ -27,10 +27,8 @@ class Analysis:
     lacking: str = ""
     #: The lines of catalog.toml that would then run it, with the store's own names.
     example: Callable[[Store], str] = lambda _: ""
-    #: Parameters that are taken from the store, unless catalog.toml gives them.
-    defaults: Mapping[str, Callable[[Store], Any]] = field(default_factory=dict)
-    #: From the store and the group column, the variables to run it for, unless catalog.toml names one.
-    variables: Callable[[Store, str], list[str]] | None = None
+    #: What stands in for it when catalog.toml names no `variable`: the results, and the errors by column.
+    explore: Callable[..., tuple[list[Result], Mapping[str, HmstoreError]]] | None = None
 
     @property
     def name(self) -> str:
@@ -40,12 +38,12 @@ class Analysis:
 ANALYSES = [
     Analysis(
         compare,
-        "Comparison of two conditions",
-        lacking="No column of the sessions or the people has exactly two values.",
+        "Comparison of conditions",
+        lacking="No column has exactly two values, and no other was named.",
         example=examples.comparison,
-        variables=two_valued_columns,
+        explore=explore,
     ),
-    Analysis(xiao, "Motion types and behaviour codes", defaults={"signal": default_signal}),
+    Analysis(xiao, "Motion types and behaviour codes"),
     Analysis(
         hammal,
         "Head and face dynamics and affect",
@@ -65,12 +63,15 @@ def run_all(store: Store, *, group: str = "group") -> tuple[list[Result], dict[s
     unknown = f"There is no such analysis. Choose from {', '.join(names)}."
     results, skipped = [], {name: unknown for name in settings if name not in names}
     for analysis in ANALYSES:
-        for options in _runs(analysis, store, settings.get(analysis.name, {}), group):
-            title = f"{analysis.title}: {options['variable']}" if "variable" in options else analysis.title
+        for options in _tables(settings.get(analysis.name, {})):
             try:
-                results.append(_run(analysis, store, options, group))
+                found, errors = _run(analysis, store, options, group)
             except (NotEnoughDataError, InputError, StaleError) as error:
-                skipped[title] = error.text(group) if isinstance(error, CannotRunError) else str(error)
+                found, errors = [], {options.get("variable", ""): error}
+            results += found
+            for variable, reason in errors.items():
+                title = f"{analysis.title}: {variable}" if variable else analysis.title
+                skipped[title] = reason.text(group) if isinstance(reason, CannotRunError) else str(reason)
     return results, skipped
 
 
@@ -79,32 +80,28 @@ def run_one(store: Store, name: str, group: str, **options: Any) -> Result:
     analysis = next(analysis for analysis in ANALYSES if analysis.name == name)
     first = _tables(store.attrs.get("analyses", {}).get(name, {}))[0]
     first.pop("select", None)
-    return _run(analysis, store, first | options, group)
+    return _run(analysis, store, first | options, group)[0][0]
 
 
 def _tables(given: Any) -> list[dict[str, Any]]:
+    """The parameters of each run, from one table of catalog.toml or a list of them."""
     return [dict(table) for table in (given if isinstance(given, list) else [given])] or [{}]
 
 
-def _runs(analysis: Analysis, store: Store, given: Any, group: str) -> list[dict[str, Any]]:
-    """The parameters of each run, from one table of catalog.toml or a list of them."""
-    runs = []
-    for options in _tables(given):
-        variables = (
-            analysis.variables(store, group) if analysis.variables and "variable" not in options else []
-        )
-        runs += [options | {"variable": variable} for variable in variables] or [dict(options)]
-    return runs
-
-
-def _run(analysis: Analysis, store: Store, options: dict[str, Any], group: str) -> Result:
+def _run(
+    analysis: Analysis, store: Store, options: dict[str, Any], group: str
+) -> tuple[list[Result], Mapping[str, HmstoreError]]:
     if "select" in options:
         store = store.select(**options.pop("select"))
     if "group" in inspect.signature(analysis.function).parameters and group != "group":
         options["group"] = group
-    options = {name: default(store) for name, default in analysis.defaults.items()} | options
+    if analysis.explore and "variable" not in options:
+        _check(analysis, store, options | {"variable": None})
+        results, errors = analysis.explore(store, **options)
+        if results or errors:
+            return results, errors
     _check(analysis, store, options)
-    return analysis.function(store, **options)
+    return [analysis.function(store, **options)], {}
 
 
 def _check(analysis: Analysis, store: Store, options: dict[str, Any]) -> None:

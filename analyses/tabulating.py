@@ -4,7 +4,6 @@ import warnings
 from typing import Any
 
 import pandas as pd
-import xarray as xr
 
 from hmstore import ops, schema
 from hmstore.analyses import cohort as cohorts
@@ -58,14 +57,9 @@ def _dynamics(cohort: Cohort) -> pd.DataFrame:
     table = rms.to_series().unstack(list(rms.dims[2:]), sort=False)
     table.columns = ["_".join(map(str, ["rms", *labels])) for labels in table.columns]
     if signal == schema.ENERGY.name:
-        table[f"mean_{signal}"] = store.compute(_mean, signal).where(cohort.mask).to_series()
+        totals = store.compute(ops.totals, signal).where(cohort.mask).to_series().unstack("total")
+        table[f"mean_{signal}"] = totals["sum"] / totals["count"]
     return table
-
-
-@ops.operator
-def _mean(signal: xr.DataArray) -> xr.DataArray:
-    count = signal.count("frame")
-    return signal.astype(float).sum("frame") / count.where(count > 0)
 
 
 def _synchrony(cohort: Cohort, options: dict[str, Any]) -> pd.DataFrame:

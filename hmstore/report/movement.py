@@ -19,9 +19,10 @@ from hmstore.store import Store
 
 _TRACE_SECONDS = 20
 _METHODS = (
-    "Power spectra of `{}` were taken in windows of 2 s every 1 s, leaving out those with a missing frame, "
-    "and their logarithms were averaged for each person. The RMS of `{}` is pooled over each person's "
-    "tracked frames. Derivatives are differences of neighbouring frames, unsmoothed and never across a gap."
+    "Power spectra of `{}` were taken in windows of 2 s every 1 s, bridging gaps of up to "
+    f"{ops.SHORT_GAP:g} s and leaving out windows with longer ones. Their logarithms were averaged for each "
+    "person. The RMS of `{}` is pooled over each person's tracked frames. Derivatives are differences of "
+    "neighbouring frames, unsmoothed and never across a gap."
 )
 _OWN_AXES = (
     " Pose is taken about the head's own axes: as the rotation from its mean orientation, and from each "
@@ -109,7 +110,7 @@ def _traces(store: Store, session: str) -> list[Figure]:
 
 @operator
 def _mean_spectrum(signal: xr.DataArray) -> xr.DataArray:
-    spectrum = ops.spectrum(signal)
+    spectrum = ops.spectrum(signal, max_gap=ops.SHORT_GAP)
     count = spectrum.count("window")
     return spectrum.sum("window") / count.where(count > 0)
 

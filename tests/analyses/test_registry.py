@@ -43,11 +43,6 @@ def test_a_listed_analysis_runs_once_for_each_of_its_tables(run):
     assert {result.group for result in run({"echo": tables}, group="session")[0]} == {"session"}
 
 
-def test_a_default_from_the_store_yields_to_the_catalog(run):
-    results, _ = run({"echo": [{}, {"task": "own"}]}, defaults={"task": lambda store: store.spouses[0]})
-    assert [result.task for result in results] == ["wife", "own"]
-
-
 @pytest.mark.parametrize(
     ("settings", "name", "reason"),
     [
