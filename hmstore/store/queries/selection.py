@@ -1,6 +1,6 @@
 """Narrow a view by session, person, catalog column, coverage or event."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
@@ -31,9 +31,7 @@ def select(view: View, criteria: dict[str, Any]) -> View:
         elif name == "event":
             view = _by_event(view, wanted)
         elif name == "min_coverage":
-            if not 0 <= wanted <= 1:
-                raise InputError(f"min_coverage is a share from 0 to 1, such as 0.8, not {wanted}.")
-            view = _by_person(view, coverage(view, None).values >= wanted)
+            view = _by_coverage(view, wanted)
         else:
             view = _by_column(view, name, wanted)
     return view
@@ -130,6 +128,38 @@ def _by_column(view: View, name: str, wanted: Any) -> View:
         raise layout.unknown("column", name, columns)
     chosen = _matches(name, view.check(name).values(name), wanted)
     return _by_person(view, chosen) if chosen.ndim == 2 else view.take(np.flatnonzero(chosen))
+
+
+def _by_coverage(view: View, wanted: float | Mapping[str, float]) -> View:
+    """Keep the people who have this share of the default signal, or of the signals behind these variables."""
+    for share in wanted.values() if isinstance(wanted, Mapping) else [wanted]:
+        if not 0 <= share <= 1:
+            raise InputError(f"min_coverage is a share from 0 to 1, such as 0.8, not {share}.")
+    if isinstance(wanted, Mapping):
+        for name, share in wanted.items():
+            for signal in _sources(view, name) or [None]:
+                view = _by_person(view, coverage(view, signal).values >= share)
+        return view
+    view = _by_person(view, coverage(view, None).values >= wanted)
+    # Each signal is read for this, so the wide ones, such as landmarks, count only where they were summed up.
+    names = [name for name in view.names if name in schema.MOVEMENT or view.spec(name).recipe]
+    lacking = {}
+    for name in names:
+        lacking[name] = np.zeros((len(view.snapshot.names), len(view.everyone)), bool)
+        for signal in _sources(view, name):
+            short = (coverage(view, signal).values < wanted) & view.present
+            lacking[name][np.ix_(view.rows, view.places)] |= short
+        lacking[name] |= view.lacking.get(name, False)
+    return replace(view, lacking=lacking)
+
+
+def _sources(view: View, name: str) -> list[str]:
+    """The measured per-frame signals that a variable is, or was derived from."""
+    spec = view.spec(name)
+    if spec.recipe:
+        held = [given for given in spec.recipe["inputs"] if given in view.names and given != name]
+        return [signal for given in held for signal in _sources(view, given)]
+    return [name] if spec.dims[:2] == ["spouse", "frame"] and name != "events" else []
 
 
 def _by_person(view: View, chosen: Array) -> View:
