@@ -33,6 +33,9 @@ def outcomes(seed: int, infants: int = 31, seconds: float = 120, **scenario: obj
         tests |= {prefix + name: p for name, p in _tests(tables).items()}
         accuracies[prefix + "mean accuracy"] = tables["discriminant"].get("accuracy", pd.Series()).mean()
     tests |= {"|r| against shifts": result.correlations.p_shift, "R² against shifts": result.regressions.p}
+    tests["recording checks, any for the task"] = result.checks.query(
+        "outcome == 'the task' and measure != 'usable_windows'"
+    ).p_holm.nsmallest(1)
     tests["R² against shifts, one recording"] = result.fits.p
     return {name: (p.dropna() < 0.05).mean() for name, p in tests.items()} | accuracies
 
@@ -48,6 +51,7 @@ def _tests(tables: dict[str, pd.DataFrame]) -> dict[str, pd.Series]:
         "ANOVA, sex": anova.p[anova.effect == "sex"],
         "ANOVA, interaction": anova.p[anova.effect == "condition:sex"],
         "post hoc, any in a family": tables["posthoc"].groupby("family").p_holm.min(),
+        "the answer, any measure": tables["posthoc"].p_holm_all.nsmallest(1),
         "Wilks' lambda": tables["discriminant"].get("p", pd.Series()),
         "r against zero": tables["correlations"].p,
         "regressions compared": tables["comparison"].p,

@@ -1,13 +1,14 @@
 """The comparisons again, where the recording goes with the task or with the kind of infant."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import pandas as pd
 
 from hmstore.analyses.checks import RecordingChecks, check_recording, check_tasks
 from hmstore.analyses.infants.design import TaskDesign
-from hmstore.analyses.stats.clustered import RAW, association
+from hmstore.analyses.stats.clustered import RAW, association, beside_raw
 from hmstore.analyses.stats.means import holm
 
 _CELL = ["measure", "derivative"]
@@ -50,14 +51,11 @@ class Confounds:
         # The negative task comes first, so that a difference is the positive less the negative, as elsewhere.
         long["condition"] = pd.Categorical(long["condition"], self.design.levels[::-1])
         long["kind"] = long[effect] if effect == "condition" else long[effect].astype("string")
-        adjusted, raw = (
-            association(long, "value", variable="kind", group="infant", covariates=names, by=_CELL)
-            for names in (list(held), None)
-        )
-        table = adjusted[[*_CELL, "contrast", "groups", *RAW]].rename(columns={"groups": "n"})
-        table.insert(0, "effect", effect)
-        table = table.assign(p_holm=holm(table["p"]), adjusted_for=self.checks[effect].adjusted_for)
-        return table.join(raw[RAW].add_suffix("_raw"))
+        test = partial(association, long, "value", variable="kind", group="infant", by=_CELL)
+        table = beside_raw(test, self.checks[effect]).rename(columns={"n": "recordings", "groups": "n"})
+        table = table.assign(effect=effect, p_holm=holm(table["p"]))
+        before = [f"{name}_raw" for name in RAW]
+        return table[["effect", *_CELL, "contrast", "n", *RAW, "p_holm", "adjusted_for", *before]]
 
     def _covariates(self, effect: str) -> pd.DataFrame:
         """On (infant, condition). An infant's recordings of one task are averaged, as their measures are."""

@@ -35,18 +35,23 @@ def movement(
     raw, tests = _raw_tests(posthoc), main_tests(posthoc, adjusted)
     if tests.empty:
         return ["Too few infants have usable movement in both tasks to compare them."]
-    best, held = tests.iloc[0], "".join(_of_task(adjusted)["adjusted_for"].unique())
-    start, unit = f"In {counted(best['n'], 'infant')}", units[best["measure"], best["derivative"]]
-    clearest = _difference(best, unit)
+    best, held = tests.iloc[0], adjusted_for(adjusted)
+    infants, unit = counted(best["n"], "infant"), units[best["measure"], best["derivative"]]
+    verdict, clearest = _verdict(tests, infants), _difference(best, unit)
     if not held:
-        return [f"{start}, {_verdict(tests)}. {clearest}.", *_listed(tests)]
+        return [f"{wording.capitalised(verdict)}. {clearest}.", *_listed(tests)]
     if "adjusted_for" not in tests:
-        caveat = f"The tasks cannot be told apart from {held}, so this may be the recording's doing."
-        return [f"{start}, {_verdict(tests)}. {clearest}. {caveat}", *_listed(tests)]
+        caveat = f"The tasks cannot be told apart from {held}, so no difference can be put down to them."
+        return [f"{caveat} As measured, {verdict}.", f"{clearest}, unadjusted.", *_listed(tests)]
     before = raw.set_index(_CELL, drop=False).loc[best["measure"], best["derivative"]]
     beside = wording.effect(_towards(before, best["estimate"]), unit=unit)
-    answer = f"{start}, adjusted for {held}, {_verdict(tests)}. {clearest}; unadjusted, {beside}."
-    return [answer, *_listed(tests), f"Without the adjustment, {_verdict(raw)}."]
+    answer = f"Adjusted for {held}, {verdict}. {clearest}; unadjusted, {beside}."
+    return [answer, *_listed(tests), f"Without the adjustment, {_verdict(raw, infants)}."]
+
+
+def adjusted_for(adjusted: pd.DataFrame) -> str:
+    """What of the recording goes with the task; empty if nothing does."""
+    return "".join(_of_task(adjusted)["adjusted_for"].unique())
 
 
 def name(row: Mapping[str, Any]) -> str:
@@ -55,13 +60,16 @@ def name(row: Mapping[str, Any]) -> str:
     return f"{part} {row['derivative']}"
 
 
-def detection(row: Row) -> str:
+def detection(row: Row, confounds: str) -> str:
+    caveat = (
+        f" This is not adjusted for {confounds}, which may be what tells them apart." if confounds else ""
+    )
     percent = {name: 100 * row[name] for name in ("accuracy", "ci_low", "ci_high")}
     return (
         f"Movement told the tasks apart in {percent['accuracy']:.0f}% of the held-out recordings of "
         f"{row['n']:.0f} infants {wording.uncertainty(percent, 0)}, where chance is 50%. Kappa was "
         f"{wording.number(row['kappa'], 2)}, and Wilks' lambda {wording.number(row['wilks'], 2)} "
-        f"({wording.format_p(row['p'])})."
+        f"({wording.format_p(row['p'])}).{caveat}"
     )
 
 
@@ -113,14 +121,14 @@ def _higher(tests: pd.DataFrame) -> dict[Any, pd.DataFrame]:
     return dict(list(clear.groupby(clear["a"].where(clear["estimate"] > 0, clear["b"]), sort=False)))
 
 
-def _verdict(tests: pd.DataFrame) -> str:
+def _verdict(tests: pd.DataFrame, infants: str) -> str:
     counts = [
         f"more in the {task} task on {len(rows)} of {len(tests)} measures"
         for task, rows in _higher(tests).items()
     ]
     if not counts:
-        return f"none of {len(tests)} measures of movement differed significantly between the tasks"
-    return f"they moved {' and '.join(counts)}"
+        return f"in {infants}, none of {len(tests)} measures differed significantly between the tasks"
+    return f"the {infants} moved {' and '.join(counts)}"
 
 
 def _listed(tests: pd.DataFrame) -> list[str]:
@@ -133,7 +141,7 @@ def _listed(tests: pd.DataFrame) -> list[str]:
 
 def _difference(row: pd.Series, unit: str) -> str:
     task, size = row["a" if row["estimate"] > 0 else "b"], _towards(row, row["estimate"])
-    which = "clearest" if row["p_holm"] < wording.LEVEL else "nearest to it"
+    which = "clearest" if row["p_holm"] < wording.LEVEL else "closest to significance"
     return f"The {which} was {name(row)}, higher in the {task} task by {wording.effect(size, unit=unit)}"
 
 

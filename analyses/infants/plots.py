@@ -81,7 +81,7 @@ def plot_r2(fits: pd.DataFrame, condition: Any, *, ax: Axes | None = None) -> Ax
     ax.set_xticks(range(len(models)), [str(model) for model, _ in models])
     top = fits[list(kinds)].max(axis=None)
     ax.set(xlabel="Predictors", ylabel="Adjusted R² of the rating", title=style.plain(condition))
-    ax.set(xlim=(-0.6, len(models) - 0.4), ylim=(-0.02, 1.25 * top if top > 0 else 1))
+    ax.set(xlim=(-0.6, len(models) - 0.4), ylim=(-0.02, 1.35 * top if top > 0 else 1))
     if len(models):
         ax.legend(frameon=False, loc="upper left", fontsize=8)
     return ax

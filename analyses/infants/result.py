@@ -96,7 +96,8 @@ class Hammal(Result):
     def findings(self) -> list[str]:
         cells = zip(self.posthoc["measure"], self.posthoc["derivative"], strict=True)
         found = findings.movement(self.posthoc, self.adjusted, {cell: self._unit(*cell) for cell in cells})
-        found += map(findings.detection, self.discriminant.to_dict("records"))
+        confounds = findings.adjusted_for(self.adjusted)
+        found += [findings.detection(row, confounds) for row in self.discriminant.to_dict("records")]
         if not self.regressions.empty:
             fullest = self.regressions.dropna().groupby("condition").tail(1)
             found += map(findings.regression, fullest.to_dict("records"))

@@ -44,11 +44,11 @@ def _measure(cohort: Cohort, plans: list[SynchronySettings]) -> str:
     smoothed = f", after a centred moving mean of {plan.smooth:g} s with {ends}," if plan.smooth else ""
     return (
         f"The {what} of {', of '.join(each.pair for each in plans)}{smoothed} was cross-correlated in "
-        f"windows of {plan.window:g} s every {plan.step:g} s, at lags of up to {plan.max_lag:g} s either way, "
-        "as in rMEA (Kleinbub and Ramseyer, 2020). Pairs of frames with a missing value were dropped, and "
-        f"a correlation needed {MIN_OVERLAP:.0%} of its pairs. Synchrony is the mean absolute Fisher z over "
-        "windows and lags; the peak is the highest such mean at one lag, and the sign of that lag names the "
-        "leader."
+        f"windows of {plan.window:g} s every {plan.step:g} s, at lags of up to {plan.max_lag:g} s either "
+        "way, as in rMEA (Kleinbub and Ramseyer, 2020). Pairs of frames with a missing value were dropped, "
+        f"and a correlation needed {MIN_OVERLAP:.0%} of its pairs. Synchrony is the mean absolute Fisher z "
+        "over windows and lags; the peak is the highest such mean at one lag, and the sign of that lag names "
+        "the leader."
     )
 
 
@@ -62,7 +62,9 @@ def _relations(related: Relations) -> list[str]:
         "intercept and cluster-robust errors for groups, and Holm's correction within each measure.",
         checks.methods(list(related.checks.values())),
     ]
-    adjusted = table[table["adjusted_for"] != ""].drop_duplicates(["variable", "adjusted_for"])
+    adjusted = table[(table["adjusted_for"] != "") & table["p"].notna()].drop_duplicates(
+        ["variable", "adjusted_for"]
+    )
     sentences += [
         f"The relation to {row.variable} was adjusted for {row.adjusted_for}."
         for row in adjusted.itertuples()

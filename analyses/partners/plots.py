@@ -12,8 +12,6 @@ from hmstore.analyses.stats.means import t_test
 from hmstore.analyses.style import Axes
 from hmstore.errors import InputError
 
-_UNIT = "mean |Fisher z|"
-
 
 def plot_synchrony(r: xr.DataArray, ax: Axes | None = None, *, limit: float | None = None) -> Axes:
     """A heat map of one session's `synchrony`, with time across and lag upward. Colours end at `limit`."""
@@ -56,12 +54,15 @@ def plot_lags(lags: pd.DataFrame, spouses: Sequence[str], ax: Axes | None = None
     ax = style.axes(ax)
     ax.set_title(title)
     ax.axvline(0, color="0.85", linewidth=1)
-    ax.plot(lags["lag"], lags["real"], color=style.BLUE, label="real partners")
+    ax.plot(lags["lag"], lags["real"], color=style.BLUE, label="partners")
     if lags["pseudo"].notna().any():
         ax.plot(lags["lag"], lags["pseudo"], color=style.GREY, linestyle="--", label="people who never met")
-        ax.legend(frameon=False)
+        ax.set_ymargin(0.3)
+        ax.legend(
+            frameon=False, loc="lower center", ncols=2, fontsize="small", columnspacing=1, handlelength=1.5
+        )
 
-    ax.set(xlabel=_lag_label(spouses), ylabel=f"Synchrony ({_UNIT})")
+    ax.set(xlabel=_lag_label(spouses), ylabel="Synchrony (Fisher z)")
     return ax
 
 
@@ -71,7 +72,7 @@ def plot_pseudo_dyads(sessions: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.scatter(sessions["pseudo"], sessions["synchrony"], s=18, color=style.BLUE, alpha=0.7, linewidths=0)
     middle = sessions["pseudo"].median()
     ax.axline((middle, middle), slope=1, color=style.GREY, linewidth=1)
-    ax.set(xlabel=f"People who never met ({_UNIT})", ylabel=f"Real partners ({_UNIT})")
+    ax.set(xlabel="People who never met (Fisher z)", ylabel="Partners (Fisher z)")
     return ax
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
 from hmstore.analyses.checks import RecordingChecks, check_recording
 from hmstore.analyses.cohort import Cohort
-from hmstore.analyses.stats.clustered import RAW, association, contrasts
+from hmstore.analyses.stats.clustered import RAW, association, beside_raw, contrasts
 from hmstore.analyses.stats.means import holm
 from hmstore.analyses.stats.robust import is_slope
 
@@ -71,18 +73,15 @@ def _relate(
     measures: pd.DataFrame, outcome: pd.Series, checks: RecordingChecks
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The tests that could be made, and the pairs of the outcome's categories; adjusted, if need be."""
-    held = list(checks.covariates)
     wide = measures[["group", *MEASURES]].assign(outcome=outcome).join(checks.covariates)
-    long = wide.melt(["group", "outcome", *held], MEASURES, "measure")
-    raw = association(long, "value", variable="outcome", by="measure")
-    table = association(long, "value", variable="outcome", covariates=held, by="measure") if held else raw
-    table = table.filter(regex="^(?!mean_|n_)").assign(adjusted_for=checks.adjusted_for)
-    table = table.join(raw[RAW].add_suffix("_raw")).dropna(subset="p_raw")
+    long = wide.melt(["group", "outcome", *checks.covariates], MEASURES, "measure")
+    options: dict[str, Any] = {"data": long, "value": "value", "variable": "outcome", "by": "measure"}
+    table = beside_raw(partial(association, **options), checks).dropna(subset="p_raw")
+    table = table.filter(regex="^(?!mean_|n_)")
     if table.empty or is_slope(outcome) or outcome.nunique() > _MOST_CONTRASTED:
         return table, pd.DataFrame()
-    levels = contrasts(long, "value", variable="outcome", covariates=held, by="measure")
-    levels = levels[["measure", *_MEANS, "contrast", *RAW, "p_holm"]].astype({"a": str, "b": str})
-    return table, levels.assign(adjusted_for=checks.adjusted_for)
+    levels = beside_raw(partial(contrasts, **options), checks).astype({"a": str, "b": str})
+    return table, levels[["measure", *_MEANS, "contrast", *RAW, "p_holm", "adjusted_for"]]
 
 
 def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:

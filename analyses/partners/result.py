@@ -97,8 +97,7 @@ class Dyads(Result):
         if p.empty:
             return f" The tables have all {len(self.pairs)} pairs of roles."
         tested = f"{len(p)} of {len(self.pairs)}" if len(p) < len(self.pairs) else len(p)
-        passed = (p < wording.LEVEL).sum() or "none"
-        return f" Of the {tested} pairs of roles that were tested, {passed} passed."
+        return f" Of the {tested} pairs of roles that were tested, {_significant(p)}."
 
     def _details(self, pair: str) -> list[str]:
         own, (first, second) = self.sessions[self.sessions["pair"] == pair], self.pairs[pair]
@@ -130,7 +129,7 @@ class Dyads(Result):
         # A relation that only the adjustment takes away is worth a sentence too.
         lost = (rows["adjusted_for"] != "") & (rows["p_raw"] * len(rows) < wording.LEVEL)
         shown = rows[clear | lost].sort_values("p").head(_MOST_RELATIONS)
-        summary = f"Of {tried} of {name} against scores and columns, {clear.sum() or 'none'} passed."
+        summary = f"Of {tried} of {name} against scores and columns, {_significant(rows['p_holm'])}."
         return [summary, *(self._relation(row, name) for row in _corrected(shown, several=len(rows) > 1))]
 
     def _relation(self, row: dict[str, Any], name: str) -> str:
@@ -185,6 +184,11 @@ class Dyads(Result):
 def _corrected(rows: pd.DataFrame, *, several: bool) -> list[dict[str, Any]]:
     """The rows, with `p_holm` only if there was something to correct for."""
     return list((rows if several else rows.drop(columns="p_holm")).to_dict("records"))
+
+
+def _significant(p: pd.Series) -> str:
+    count = int((p < wording.LEVEL).sum())
+    return f"{count or 'none'} {'were' if count > 1 else 'was'} significant"
 
 
 def _passes(row: Mapping[str, Any]) -> bool:

@@ -1,6 +1,7 @@
 """The association of a measure with a variable, where sessions of one group are not independent."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +12,7 @@ from hmstore import schema
 from hmstore.analyses.checks import RecordingChecks, check_recording
 from hmstore.analyses.cohort import MIN_COVERAGE, Cohort, source_signal
 from hmstore.analyses.stats.means import holm
-from hmstore.analyses.stats.robust import MAX_CATEGORIES, is_slope, regress
+from hmstore.analyses.stats.robust import MAX_CATEGORIES, UNTESTED, is_slope, regress
 from hmstore.analyses.stats.tidy import Data, Names, Row, Tidy, levels_of, listed, tidy
 from hmstore.errors import InputError, NotEnoughDataError
 
@@ -93,6 +94,16 @@ def contrasts(
     return long.each(analyse)
 
 
+def beside_raw(test: Callable[..., pd.DataFrame], checks: RecordingChecks) -> pd.DataFrame:
+    """A test of a table that holds the checks' covariates, adjusted as that of a store is."""
+    raw = table = test()
+    if checks.inseparable:
+        table = raw.assign(**{name: np.nan for name in [*UNTESTED, "p_holm"] if name in raw})
+    elif checks.adjusted_for:
+        table = test(covariates=list(checks.covariates))
+    return table.assign(adjusted_for=checks.adjusted_for).join(raw[RAW].add_suffix("_raw"))
+
+
 @dataclass(frozen=True)
 class _Model:
     """What is tested in each part of a table, and the checks of the recording that its parts share."""
@@ -128,6 +139,7 @@ class _Model:
         if checks and checks.adjusted_for and self.adjust:
             recording = checks.covariates.reindex(self._people(part), fill_value=0).set_axis(part.index)
             row = regress(*columns, pd.concat([held, recording], axis=1), numeric=numeric)
+            row |= UNTESTED if checks.inseparable else {}
             adjusted_for = checks.adjusted_for
         elif checks and checks.adjusted_for:
             notes = [f"Not adjusted, though `{self.variable}` is confounded with {checks.adjusted_for}."]

@@ -11,7 +11,7 @@ from hmstore.schema import Array
 MAX_CATEGORIES = 50
 
 _ESTIMATES = ["estimate", "ci_low", "ci_high", "effect_size", "effect_low", "effect_high"]
-_UNTESTED = dict.fromkeys([*_ESTIMATES, "r2", "F", "df1", "df2", "p"], np.nan)
+UNTESTED = dict.fromkeys([*_ESTIMATES, "r2", "F", "df1", "df2", "p"], np.nan)
 #: Of a standardised column, so little is rounding.
 _ROUNDING = 1e-7
 
@@ -53,11 +53,11 @@ def _indicators(column: pd.Series) -> tuple[str, Array]:
 def _test(y: Array, x: Array, covariates: Array, cluster: Array, *, numeric: bool) -> Row:
     """The test of the columns of `x` together, with `covariates` held fixed. `cluster` numbers the groups."""
     if not (len(set(cluster)) > 1 and 0 < x.shape[1] < MAX_CATEGORIES and np.ptp(x) > 0 and np.ptp(y) > 0):
-        return dict(_UNTESTED)
+        return dict(UNTESTED)
     held = _span(covariates)
     own = x - held @ (held.T @ x)
     if np.linalg.matrix_rank(own / x.std(axis=0), tol=_ROUNDING * np.sqrt(len(y))) < x.shape[1]:
-        return dict(_UNTESTED)
+        return dict(UNTESTED)
     table = np.column_stack([held * np.sqrt(len(y)), own, y - y.mean()])
     row, slopes = _fit(table, cluster, x.shape[1])
     fitted, unexplained = own @ slopes[-x.shape[1] :], table[:, -1] - table[:, :-1] @ slopes
@@ -84,7 +84,7 @@ def _fit(table: Array, cluster: Array, q: int) -> tuple[Row, Array]:
     rotated = basis.T @ whitened[:, -1]
     slopes = linalg.solve_triangular(triangle, rotated)
     covariance, eta = _robust_covariance(basis, _residuals(whitened), cluster, q)
-    df, row = eta - q + 1, dict(_UNTESTED)
+    df, row = eta - q + 1, dict(UNTESTED)
     if q == 1:
         row["estimate"] = slopes[-1]
     if df > 0.5 and np.linalg.eigvalsh(covariance)[0] > 1e-20 * table[:, -1].var():

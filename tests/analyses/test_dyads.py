@@ -1,7 +1,10 @@
+import tomllib
+
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy import stats
 from simulated_dyads import FPS, simulate, stored
 from statsmodels.stats.multitest import multipletests
 
@@ -171,3 +174,60 @@ def test_an_operator_never_picks_two_of_three_people_itself(trio, operator):
     named = trio.compute(operator, "energy", spouses=["c", "a"])
     assert named.attrs["spouses"] == ["c", "a"]
     assert named.notnull().any(named.dims[1:]).values.tolist() == [True] * 10 + [False] * 2
+
+
+def test_smoothing_makes_no_peak_at_lag_zero_unless_it_pads_with_zeros(tmp_path):
+    data = simulate(0, groups=8, seconds=60)
+    store = stored(tmp_path, data.assign(energy=data["energy"] + 20))
+    ours, paper = (
+        hm.analyses.dyads(store, smooth=2, protocol=name).sessions for name in ("default", "paper")
+    )
+    assert (paper["peak_lag"] == 0).mean() > 0.7
+    assert (ours["peak_lag"] == 0).mean() < 0.2
+    assert stats.ttest_rel(ours["lag_zero"], ours["synchrony"]).pvalue > 0.05
+
+
+def test_the_lines_for_short_sessions_run_the_analysis(tmp_path):
+    store = stored(tmp_path, simulate(0, groups=4, seconds=12))
+    with pytest.raises(NotEnoughDataError) as refusal:
+        hm.analyses.dyads(store)
+    result = hm.analyses.dyads(store, **tomllib.loads(refusal.value.lines)["analyses"]["dyads"])
+    assert len(result.sessions) == 8
+    text = " ".join([*result.findings(), result.methods])
+    assert "motion energy" in text and "head" not in text and "no difference" not in text
+
+
+def test_everyone_who_is_left_out_has_a_row_with_the_reason(tmp_path):
+    data = simulate(0, groups=3)
+    data["energy"][0, 0, 50:], data["n_frames"][2] = np.nan, 100
+    result = hm.analyses.dyads(stored(tmp_path, data))
+    assert result.left_out[["session", "spouse", "reason"]].to_numpy().tolist() == [
+        ["s00", "a", "`energy` in under 50% of the frames"],
+        ["s00", "b", "the partner is left out"],
+        ["s02", "a", "shorter than 35 s"],
+        ["s02", "b", "shorter than 35 s"],
+    ]
+
+
+def test_a_relation_that_is_the_frame_rates_is_adjusted_with_the_raw_one_beside_it(tmp_path):
+    rng = np.random.default_rng(0)
+    rate = rng.uniform(10, 30, 40)
+    data = simulate(0, groups=20, seconds=90, coupling=(rate - 10) / 8).assign(
+        source_fps=("session", rate),
+        age=("session", rate + rng.normal(0, 3, 40)),
+        task=("session", [*"xyzz"] * 10),
+    )
+    result = hm.analyses.dyads(stored(tmp_path, data))
+    row = result.relations.query("variable == 'age'").iloc[0]
+    assert (row.measure, "frame rate" in row.adjusted_for) == ("excess", True)
+    assert row.p_raw < 0.001 < 0.05 < row.p
+    assert "did not clearly go with age in 40 sessions, adjusted for frame rate" in " ".join(
+        result.findings()
+    )
+    levels = result.contrasts.query("measure == 'excess'")
+    assert levels[["contrast", "n_a", "n_b"]].to_numpy().tolist() == [
+        ["y - x", 10, 10],
+        ["z - x", 10, 20],
+        ["z - y", 10, 20],
+    ]
+    assert levels["mean_a"].iloc[0] == pytest.approx(result.sessions["excess"][::4].mean())

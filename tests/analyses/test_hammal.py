@@ -1,4 +1,5 @@
 import runpy
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,6 +9,8 @@ import pytest
 import xarray as xr
 from matplotlib.figure import Figure
 from scipy import stats
+from sklearn.decomposition import PCA
+from statsmodels.stats.multitest import multipletests
 
 import hmstore as hm
 from hmstore.analyses.infants.shifts import correlation_matrices
@@ -156,6 +159,8 @@ def test_infants_who_cannot_be_compared_are_left_out_and_counted(write):
     assert result.tracking.n.item() == 10
     assert result.reliability.form.item() == "ICC(1,k)"
     text = shown(result)
+    assert "we compared 7 infants (6 on some measures)" in result.methods
+    assert set(result.left_out.session.str[:9]) == {f"infant00{number}" for number in (1, 2, 3, 4, 5, 7)}
     assert all(f"infant00{number}" in text for number in range(1, 8))
 
 
@@ -182,6 +187,7 @@ def test_a_study_with_no_negative_frames_still_reports_its_checks(write):
     result = hm.analyses.hammal(store, **TASKS)
     assert result.anova.p.isna().all()
     assert "Too few infants" in shown(result)
+    assert "ANOVA" not in result.methods and "we compared" not in result.methods
     assert hm.analyses.hammal(store, **TASKS, neutral=200, smooth=0.4).posthoc.p.notna().all()
 
 
@@ -314,3 +320,77 @@ def test_the_infant_is_named_among_three_people_and_sessions_without_them_do_not
     for name in ("posthoc", "tracking"):
         pd.testing.assert_frame_equal(getattr(result, name), getattr(expected, name))
     assert "mother and father was not analysed" in " ".join(result.notes)
+
+
+def test_the_answer_is_corrected_over_all_twelve_measures(result):
+    posthoc = result.posthoc
+    np.testing.assert_allclose(posthoc.p_holm_all, multipletests(posthoc.p, method="holm")[1])
+    assert (
+        f"14 infants moved more in the toy task on {(posthoc.p_holm_all < 0.05).sum()} of 12"
+        in result.answer()
+    )
+    p = np.r_[0.01, np.ones(11)]
+    one_family = replace(result, posthoc=posthoc.assign(p=p, p_holm=3 * p, p_holm_all=12 * p))
+    assert "none of 12 measures differed significantly" in one_family.answer()
+    assert result.key_figure().panels[0](ax=Figure().subplots()).get_ylabel()
+
+
+@pytest.mark.parametrize("protocol", ["default", "paper"])
+def test_explained_variance_always_comes_with_its_chance_level(write, protocol):
+    result = hm.analyses.hammal(write(simulate(4, memory=10)), **TASKS, protocol=protocol, shifts=20)
+    sentences = [sentence for sentence in result.findings() if "explained" in sentence]
+    for sentence, row in zip(
+        sentences, result.regressions.query("model == 'both'").itertuples(), strict=True
+    ):
+        assert (
+            f"{row.r2:.0%} of the rating's variance, where chance explains {row.r2_shifted:.0%}" in sentence
+        )
+
+
+def test_the_papers_means_by_sex_sds_and_shares_of_variance(study, result):
+    speed = "measure == 'yaw' and derivative == 'velocity' and condition == 'toy'"
+    values, means = result.measures.query(speed), result.means.query(speed).set_index("sex")
+    for sex, own in {"all": values, **dict(list(values.groupby("sex")))}.items():
+        np.testing.assert_allclose(
+            means.loc[sex, ["n", "mean", "sd"]].astype(float), own.value.agg(["count", "mean", "std"])
+        )
+    assert result.posthoc.query("measure == 'yaw' and derivative == 'velocity'").sd_b.item() == pytest.approx(
+        values.value.std()
+    )
+    wide = result.measures.pivot(
+        index=["infant", "condition"], columns=["measure", "derivative"], values="value"
+    )
+    nine = wide.drop(columns=[(angle, "displacement") for angle in ("pitch", "yaw", "roll")])
+    expected = PCA(2).fit(stats.zscore(nine)).explained_variance_ratio_.sum()
+    shares = result.variance.set_index("set")
+    assert shares.explained["measures of the discriminant"] == pytest.approx(expected)
+    assert shares.components.tolist() == [1, 1, 1, 2, 3]
+
+
+@pytest.mark.parametrize("as_events", [False, True])
+def test_a_noisier_tracker_in_one_task_is_not_more_movement(write, as_events):
+    study, rng = simulate(16, seconds=40)[["pose", "group", "condition"]], np.random.default_rng(0)
+    noise = rng.lognormal(0, 0.4, 32) * np.tile([0.6, 1.5], 16)
+    study["pose"] += (noise[:, None, None, None] * rng.normal(size=study["pose"].shape)).astype("float32")
+    store = write(study)
+    if as_events:
+        names, pose = study["group"].values[::2], study["pose"].drop_vars("time")
+        joined = xr.concat([pose[task::2].assign_coords(session=names) for task in (0, 1)], "frame")
+        events = [(name, *task) for name in names for task in (("bubble", 0, 40), ("toy", 40, 80))]
+        store = write(
+            joined.to_dataset().assign(group=("session", names)),
+            events=pd.DataFrame(events, columns=["session", "label", "start", "end"]),
+        )
+    result = hm.analyses.hammal(store, **TASKS)
+    assert result.posthoc.p_holm_all.min() < 0.01
+    assert result.answer().startswith("Adjusted for noise at rest, in 16 infants, none of 9")
+    assert "Without the adjustment, the 16 infants moved more in the toy task" in shown(result)
+    assert "Noise at rest is confounded with the task" in result.cautions[0]
+
+
+def test_a_frame_rate_that_is_the_task_leaves_no_finding(write):
+    study = simulate(effect=0.6).assign(source_fps=("session", np.tile([10.0, 5.0], 6)))
+    result = hm.analyses.hammal(write(study), **TASKS)
+    assert result.adjusted.p.isna().all()
+    assert result.answer().startswith("The tasks cannot be told apart from frame rate")
+    assert "adjusted for" not in result.methods

@@ -1,0 +1,79 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy import stats
+
+import hmstore as hm
+
+SPEED = "angle == 'yaw' and derivative == 'velocity'"
+
+
+def stored(folder, study, **options):
+    store = hm.create(folder / "s.hm", fps=10).write(study, **options)
+    store.apply(hm.ops.rms, "pose")
+    return store
+
+
+def infants(count=10, **options):
+    return hm.catalogs.simulate_infants(count, seconds=40, fps=10, **options)[["pose", "group", "condition"]]
+
+
+def test_an_rms_from_a_few_frames_is_left_out_and_named(tmp_path):
+    study = infants()
+    study["pose"].loc["infant002-toy"][:, 36:] = np.nan
+    store = stored(tmp_path, study)
+    values = store["rms"].sel(angle="yaw", derivative="velocity").values.reshape(10, 2)
+    row = hm.analyses.paired(store, "rms", within="condition").query(SPEED).iloc[0]
+    kept = np.delete(values, 1, axis=0)
+    assert (row.n, row.left_out) == (9, 1)
+    np.testing.assert_allclose(
+        [row.t, row.sd_a], [stats.ttest_rel(*kept.T).statistic, kept[:, 0].std(ddof=1)], rtol=1e-4
+    )
+    other = hm.analyses.association(store, "rms", variable="condition").iloc[0]
+    assert (other.n, other.n_bubble, other.n_toy, other.left_out) == (19, 10, 9, 1)
+    assert all("infant002-toy infant (" in note and "under 50%" in note for note in (row.note, other.note))
+    assert (hm.analyses.paired(store, "rms", within="condition", min_coverage=0).n == 10).all()
+
+
+def test_a_value_per_event_goes_by_the_coverage_within_that_event(tmp_path):
+    study = infants(3, coverage=(1, 1))
+    study["pose"][0, 0, 310:] = np.nan
+    spans = [
+        (name, *span) for name in study["session"].values for span in (("play", 0, 30), ("still", 30, 40))
+    ]
+    store = stored(tmp_path, study, events=pd.DataFrame(spans, columns=["session", "label", "start", "end"]))
+    store.apply(hm.ops.rms, "pose", "events", name="by_event")
+    row = hm.analyses.association(store, "by_event", variable="event").iloc[0]
+    assert (row.n_play, row.n_still) == (6, 5)
+    assert "infant001-bubble infant still (10%)" in row.note
+
+
+def test_a_score_is_a_predictor_within_each_role(tmp_path):
+    store = stored(tmp_path, hm.catalogs.simulate_couples(16, seconds=10, fps=10))
+    options = {"group": "session", "adjust": False}
+    table = hm.analyses.association(store, "rms", variable="Blame", **options)
+    row = table.query(f"{SPEED} and spouse == 'wife'").iloc[0]
+    score = store["scores"].sel(spouse="wife", code="Blame").mean("rater").values
+    speed = store["rms"].sel(spouse="wife", angle="yaw", derivative="velocity").values
+    fit = sm.OLS(speed, sm.add_constant(score)).fit(cov_type="HC2")
+    np.testing.assert_allclose(
+        [row.n, row.estimate, row.F], [16, fit.params[1], fit.tvalues[1] ** 2], rtol=1e-4
+    )
+    every = hm.analyses.association(store, "rms", variable="scores", **options).query("code == 'Blame'")
+    np.testing.assert_allclose(every.p, table.p, rtol=1e-4)
+    with pytest.raises(hm.errors.UnknownNameError, match=r"no `Blam`.*Blame"):
+        hm.analyses.association(store, "rms", variable="Blam")
+
+
+def test_noise_that_goes_with_the_variable_is_adjusted_for_with_the_raw_result_beside_it(tmp_path):
+    study, rng = infants(20), np.random.default_rng(0)
+    noise = rng.uniform(0.2, 1.5, 40)
+    study["pose"] += (noise[:, None, None, None] * rng.normal(size=study["pose"].shape)).astype("float32")
+    store = stored(tmp_path, study.assign(age=("session", noise + rng.normal(0, 0.3, 40))))
+    table = hm.analyses.association(store, "rms", variable="age").query("derivative == 'acceleration'")
+    assert (table.p_raw < 0.001).all() and (table.p > 0.05).all()
+    assert set(table.adjusted_for) == {"noise at rest"}
+    assert "Noise at rest is confounded with age" in table.note.iloc[0]
+    plain = hm.analyses.association(store, "rms", variable="age", adjust=False)
+    np.testing.assert_array_equal(plain.p[table.index], table.p_raw)
