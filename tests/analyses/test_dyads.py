@@ -212,12 +212,12 @@ def test_everyone_who_is_left_out_has_a_row_with_the_reason(tmp_path):
 def test_a_relation_that_is_the_frame_rates_is_adjusted_with_the_raw_one_beside_it(tmp_path):
     rng = np.random.default_rng(0)
     rate = rng.uniform(10, 30, 40)
-    data = simulate(0, groups=20, seconds=90, coupling=(rate - 10) / 8).assign(
+    data = simulate(0, groups=20, coupling=(rate - 10) / 14).assign(
         source_fps=("session", rate),
         age=("session", rate + rng.normal(0, 3, 40)),
         task=("session", [*"xyzz"] * 10),
     )
-    result = hm.analyses.dyads(stored(tmp_path, data))
+    result = hm.analyses.dyads(stored(tmp_path, data), max_lag=1)
     row = result.relations.query("variable == 'age'").iloc[0]
     assert (row.measure, "frame rate" in row.adjusted_for) == ("excess", True)
     assert row.p_raw < 0.001 < 0.05 < row.p

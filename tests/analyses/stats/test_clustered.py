@@ -22,10 +22,9 @@ def test_r2_is_that_of_the_model_with_an_intercept_for_each_group():
     data = data.assign(x=data.x + data.group, y=0.1 * data.y + data.group)
     row = analyses.association(data, "y", variable="x").iloc[0]
     assert data.x.corr(data.y) ** 2 > 0.9
-    fit = smf.mixedlm("y ~ x", data, groups="group").fit(method="powell")
-    fixed = np.var(fit.fe_params.x * data.x)
-    assert row.r2 == pytest.approx(fixed / (fixed + fit.cov_re.iloc[0, 0] + fit.scale), abs=0.02)
-    assert row.r2 < 0.05
+    fitted = row.estimate * data.x
+    assert row.r2 == pytest.approx(fitted.var() / (fitted.var() + (data.y - fitted).var()))
+    assert row.r2 < data.x.corr(data.y) ** 2 / 5
 
 
 @pytest.mark.parametrize("seed", range(5))

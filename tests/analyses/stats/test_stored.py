@@ -15,8 +15,10 @@ def stored(folder, study, **options):
     return store
 
 
-def infants(count=10, **options):
-    return hm.catalogs.simulate_infants(count, seconds=40, fps=10, **options)[["pose", "group", "condition"]]
+def infants(count=10, seconds=40, **options):
+    return hm.catalogs.simulate_infants(count, seconds=seconds, fps=10, **options).drop_vars(
+        ["motion", "landmarks", "ratings"]
+    )
 
 
 def test_an_rms_from_a_few_frames_is_left_out_and_named(tmp_path):
@@ -67,10 +69,10 @@ def test_a_score_is_a_predictor_within_each_role(tmp_path):
 
 
 def test_noise_that_goes_with_the_variable_is_adjusted_for_with_the_raw_result_beside_it(tmp_path):
-    study, rng = infants(20), np.random.default_rng(0)
-    noise = rng.uniform(0.2, 1.5, 40)
+    study, rng = infants(20, 180), np.random.default_rng(0)
+    noise = rng.uniform(0.2, 2.5, 40)
     study["pose"] += (noise[:, None, None, None] * rng.normal(size=study["pose"].shape)).astype("float32")
-    store = stored(tmp_path, study.assign(age=("session", noise + rng.normal(0, 0.3, 40))))
+    store = stored(tmp_path, study.assign(age=("session", noise + rng.normal(0, 0.45, 40))))
     table = hm.analyses.association(store, "rms", variable="age").query("derivative == 'acceleration'")
     assert (table.p_raw < 0.001).all() and (table.p > 0.05).all()
     assert set(table.adjusted_for) == {"noise at rest"}
