@@ -1,6 +1,4 @@
 from . import cohort as cohort
-from . import confounds as confounds
-from . import coverage as coverage
 from . import screening as screening
 from . import sources as sources
 from . import style as style
@@ -9,6 +7,7 @@ from .cohort import MIN_COVERAGE as MIN_COVERAGE
 from .cohort import Cohort as Cohort
 from .conditions.plots import plot_rms_by_value as plot_rms_by_value
 from .conditions.study import compare as compare
+from .conditions.study import compare_columns as compare_columns
 from .couples.plots import plot_accuracy as plot_accuracy
 from .couples.plots import plot_regression as plot_regression
 from .couples.scorer import Scorer as Scorer
@@ -40,4 +39,5 @@ from .stats.means import one_sample as one_sample
 from .stats.means import paired as paired
 from .stats.mixed import mixed_model as mixed_model
 from .stats.models import wilks as wilks
+from .tabulating import measures as measures
 from .wording import format_p as format_p
