@@ -10,7 +10,6 @@ import pandas as pd
 from hmstore import phrases
 from hmstore.analyses import wording
 from hmstore.analyses.cohort import Cohort
-from hmstore.analyses.sources import recording_facts
 from hmstore.analyses.stats.means import holm
 from hmstore.analyses.stats.robust import is_slope, regress
 
@@ -114,7 +113,7 @@ def methods(checks: list[RecordingChecks]) -> str:
 
 def _facts(cohort: Cohort) -> pd.DataFrame:
     """How those who are in were recorded."""
-    sources = recording_facts(cohort.store)[["source", "tracker_version"]]
+    sources = cohort.sources()[["source", "tracker_version"]]
     return cohort.recording().join(sources).loc[cohort.people]
 
 

@@ -7,7 +7,8 @@ checks = check_recording(cohort, cohort.scores()["Blame"].xs("wife", level="spou
 Result(left_out=cohort.left_out, notes=cohort.notes() + checks.notes, cautions=checks.notes, ...)
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -107,7 +108,7 @@ class Cohort:
 
     def groups(self) -> pd.Series:
         """Each session's group. Raises `CannotRunError`, with the fix, where some are not known."""
-        return groups(self.store, self.group)
+        return _kept(groups, self.store, self.group).copy()
 
     def known_groups(self) -> pd.Series | None:
         """`groups`, or None where some are not known."""
@@ -130,7 +131,11 @@ class Cohort:
 
     def recording(self) -> pd.DataFrame:
         """Everyone's `recording_quality`. The signal is read for it once per version of the store."""
-        return recording_quality(self.store, self.signal)
+        return _kept(recording_quality, self.store, self.signal).copy()
+
+    def sources(self) -> pd.DataFrame:
+        """Everyone's `recording_facts`: what measured them."""
+        return _kept(sources.recording_facts, self.store).copy()
 
     def head_count(self, people: Iterable[tuple[str, str]] | None = None) -> str:
         """As in "24 people (12 groups, 40 sessions)", of those who are in or of these `people`."""
@@ -149,12 +154,19 @@ class Cohort:
 
     def cautions(self) -> list[str]:
         """Whether the trackers' versions are mixed, and whether the signal is superseded."""
-        return sources.version_notes(self.store) + sources.superseded_notes(self.store, [self.signal])
+        mixed = _kept(sources.version_notes, self.store)
+        return [*mixed, *_kept(sources.superseded_notes, self.store, (self.signal,))]
 
     def methods(self) -> str:
         """The rule of coverage, for a methods paragraph."""
         share = f"under {self.min_coverage:.0%}" if self.min_coverage else "none"
         return f"People with `{self.signal}` in {share} of the frames that were not excluded were left out."
+
+
+@functools.lru_cache(maxsize=32)
+def _kept(read: Callable[..., Any], store: Store, *arguments: Any) -> Any:
+    """A cohort's store never changes, and a report asks the same of it for every column."""
+    return read(store, *arguments)
 
 
 def default_signal(store: Store, prefer: Sequence[str] = schema.MOVEMENT) -> str:
@@ -200,9 +212,13 @@ def groups(store: Store, group: str = "group") -> pd.Series:
 
 def columns(store: Store, group: str = "group") -> pd.DataFrame:
     own = store.people()
-    declared = [name for name in own if name == group or schema.declared_as(name, store[name].attrs)]
+    declared = [name for name in own if name == group or _is_declared(store, name)]
     own = own.drop(columns=declared)
     return own.mask(own.isin([""]))
+
+
+def _is_declared(store: Store, name: str) -> bool:
+    return name in schema.VARIABLES and schema.declared_as(name, store[name].attrs) is not None
 
 
 def scores(store: Store) -> pd.DataFrame:

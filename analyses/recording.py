@@ -20,6 +20,8 @@ _REST = 0.25
 _FEWEST_PICTURES = 14
 #: Differences of so high an order keep little of a smooth movement, also in someone who never rests.
 _ORDER = 8
+#: The pictures in the moving mean that shows movement without its jitter.
+_SMOOTHED = 4
 #: The length of the windows whose share is counted, in seconds.
 _WINDOW = 2.0
 #: The measures of so many selections are kept, so that the analyses of one report read the signal once.
@@ -52,7 +54,9 @@ def noise_at_rest(values: Array, fps: float) -> float:
     """The SD of white noise on a (frame, channel) signal, from differences in its stillest seconds."""
     size = max(round(fps), _FEWEST_PICTURES)
     seconds = np.ascontiguousarray(values[: len(values) // size * size].T).reshape(values.shape[1], -1, size)
-    spread = seconds.var(axis=2)
+    # Stillness is judged on a moving mean, since picking the seconds of least jitter would understate it.
+    smooth = sum(seconds[..., start : size - _SMOOTHED + start + 1] for start in range(_SMOOTHED))
+    spread = np.var(smooth, axis=2)
     seen = np.isfinite(spread).any(axis=1)
     movement = spread[seen].sum(axis=0)
     whole = np.flatnonzero(np.isfinite(movement))

@@ -12,7 +12,9 @@ from hmstore.tracking import TRACKERS
 def recording_facts(store: Store) -> pd.DataFrame:
     """Each person's `source`, `source_fps`, `tracker`, `tracker_version`, `fov` and `camera_moved`."""
     people = store.people()
-    recorded = [name for name in people if schema.is_track_fact(name, store[name].attrs)]
+    recorded = [
+        name for name in schema.TRACK_FACTS & set(people) if schema.is_track_fact(name, store[name].attrs)
+    ]
     facts = people.reindex(columns=["source", "source_fps", *recorded])
     facts = facts.reindex(columns=["source", "source_fps", "tracker_version", "fov", "camera_moved"])
     facts["tracker"] = facts["source"].astype(object).map(_tracker)
