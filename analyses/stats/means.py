@@ -134,10 +134,6 @@ def f_test(f: float, df1: float, df2: float, epsilon: float = 1.0) -> Row:
     return test | {"eta2": f * df1 / (f * df1 + df2), "eta2_low": low, "eta2_high": high}
 
 
-def format_p(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
-
-
 def _levels(column: pd.Series, wanted: Sequence[Any] | None) -> list[Any]:
     present = levels_of(column)
     if unknown := [level for level in wanted or [] if level not in present]:
