@@ -32,6 +32,8 @@ _SAME_VIEW = 5
 _WIDE = 2
 #: Where the groups are too few for a test, a correlation this strong is stated as a fact of the sample.
 _STRONG = 0.5
+#: A weaker correlation counts only if the measure also shifts with the outcome by more than `_SAME`.
+_WEAK = 0.2
 #: From this correlation on, nothing of the outcome is left once the measure is taken out.
 _INSEPARABLE = 0.99
 #: With less of its variance within groups, a measure belongs to the group.
@@ -93,6 +95,9 @@ def _check(measures: pd.DataFrame, outcome: pd.Series, groups: pd.Series | None)
     table = _tests(measures.loc[known.index], known, groups).assign(outcome=name)
     found = (table["p_holm"] < wording.LEVEL) | (table["p"].isna() & (table["r"].abs() >= _STRONG))
     adjust = table["measure"].isin(list(ADJUSTED)) & table["p"].notna()
+    # In a large study even a hundredth more noise is significant, though it can explain nothing.
+    shift = 2 * table["r"].abs() * table["measure"].map(measures.loc[known.index].std()).astype(float)
+    found &= ~(adjust & (table["r"].abs() < _WEAK) & (shift < np.log(_SAME)))
     table["action"] = np.select([found & adjust, found], ["adjusted", "stated"], "")
     chosen = measures.loc[known.index, table["measure"][found & adjust]]
     notes = [_note(row) for _, row in table[found].iterrows()]

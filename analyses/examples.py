@@ -24,7 +24,7 @@ def tasks(store: Store) -> str:
     conditions = cohort.columns(store).get("condition")
     pair = [] if conditions is None else _commonest_two(conditions)
     pair = pair or _commonest_two(store.events["label"])
-    remark = "  # which of your tasks is which is yours to say"
+    remark = "  # or the other way round"
     if not pair:
         pair, remark = ["play", "still_face"], "  # values of `condition` in sessions.csv, or event labels"
     lines = ["[analyses.hammal]", f"positive = {_toml(pair[0])}{remark}", f"negative = {_toml(pair[1])}"]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from hmstore.analyses import examples
+from hmstore.analyses import cohort, examples
 from hmstore.analyses.conditions.exploration import explore
 from hmstore.analyses.conditions.study import compare
 from hmstore.analyses.couples.study import xiao
@@ -62,6 +62,10 @@ def run_all(store: Store, *, group: str = "group") -> tuple[list[Result], dict[s
     settings, names = store.attrs.get("analyses", {}), [analysis.name for analysis in ANALYSES]
     unknown = f"There is no such analysis. Choose from {', '.join(names)}."
     results, skipped = [], {name: unknown for name in settings if name not in names}
+    try:
+        cohort.groups(store, group)
+    except CannotRunError as error:
+        skipped["Tests across groups"] = error.text(group)
     for analysis in ANALYSES:
         for options in _tables(settings.get(analysis.name, {})):
             try:

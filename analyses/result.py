@@ -9,7 +9,6 @@ import pandas as pd
 
 from hmstore.analyses.cohort import nobody
 from hmstore.analyses.style import Axes
-from hmstore.analyses.wording import format_p
 
 
 @dataclass(frozen=True)
@@ -69,10 +68,3 @@ class Result(ABC):
         tables = [name for name, value in vars(self).items() if isinstance(value, pd.DataFrame)]
         lines = [*self.findings(), *(f"Note: {note}" for note in self.notes), f"Tables: {', '.join(tables)}"]
         return "\n  ".join([self.title, *lines])
-
-
-def uncertainty(row: pd.Series, digits: str = ".2f") -> str:
-    """A row's interval and, if it has one, its p-value."""
-    name, p = ("Holm's ", row["p_holm"]) if "p_holm" in row else ("", row["p"])
-    test = "" if pd.isna(p) else f"; {name}{format_p(p)}"
-    return f"(95% CI {row['ci_low']:{digits}} to {row['ci_high']:{digits}}{test})"

@@ -29,8 +29,10 @@ class CannotRunError(NotEnoughDataError):
         """The reason and the fix, for someone who ran the report with this `--group`."""
         text, again = self.reason, "" if group == "group" else f" --group {shlex.quote(group)}"
         if self.lines:
-            text += f"\nPut this in the catalog's {self.file}:\n{_block(self.lines)}"
-            text += f"\nThen run, on your catalog and store:\n    hmstore run CATALOG STORE{again}"
+            asked = "Add this to" if self.file.endswith(".toml") else "Give rows like these in"
+            text += f"\n{asked} {self.file}:\n{_block(self.lines)}"
+            text += "\nThen run this, with your catalog's folder and your store:"
+            text += f"\n    hmstore run CATALOG STORE{again}"
         if self.options:
             text += f"\n{'Or else run' if self.lines else 'Run'}:\n    hmstore report STORE {self.options}"
         return text

@@ -28,11 +28,6 @@ from hmstore.report.tables import ShownTable
 from hmstore.store import Store
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "scikit-learn", "statsmodels")
-_TRACKING_UNVALIDATED = (
-    "Tracking has not been checked against a sensor on these recordings, and hmstore's own tracker never on "
-    "infants."
-)
-_TESTS_UNVALIDATED = "The tests' error rates were checked on simulated data only."
 
 
 def write_report(
@@ -55,7 +50,6 @@ def write_report(
     }
     quality = QualitySection.of(cohorts.values())
     described = [quality, MovementSection.of(cohorts, quality.people), *results]
-    unvalidated = [_TRACKING_UNVALIDATED, _TESTS_UNVALIDATED if results else ""]
     page = markup.render(
         "hmstore.report",
         title=store.attrs.get("name") or wording.capitalised(wording.signal_name(cohorts["spectra"].signal)),
@@ -65,9 +59,6 @@ def write_report(
         failed=failed,
         sections=[_section(number, result) for number, result in enumerate(described, start=1)],
         skipped={name: _paragraphs(reason) for name, reason in (skipped or {}).items()},
-        unvalidated=[
-            text for text in dict.fromkeys(unvalidated + [r.unvalidated for r in described]) if text
-        ],
         left_out=ShownTable.of("Who was left out of what, and why", omissions.table(described, failed)),
         provenance=_provenance(store),
         derived=_derived(store),
@@ -103,7 +94,8 @@ def _section(number: int, result: Result) -> dict[str, Any]:
         "cautions": result.cautions,
         "left_out": len(result.left_out),
         "findings": [finding for finding in result.findings() if finding != answer],
-        "terms": result.terms,
+        "terms": {wording.capitalised(term): meaning for term, meaning in result.terms.items()},
+        "unvalidated": result.unvalidated,
         "notes": result.notes,
         "methods": result.methods,
         "figures": [ShownFigure.of(figure) for figure in result.figures() if figure.panels],

@@ -61,6 +61,7 @@ class MovementSection(Result):
         if (rms := movement._summary(angles, ops.rms, "RMS")) is not None:
             movement.drawn.append(_boxes(rms, angles))
             table = rms.to_series().unstack(list(rms.dims[2:])).dropna(how="all")
+            table = table.set_axis(table.columns.to_flat_index(), axis=1)
             table["coverage"] = angles.everyone["coverage"]
             units = ", ".join(wording.derivative_units(rms.attrs["units"]).values())
             movement.listed[f"Each person's RMS of {wording.signal_name(angles.signal)}, in {units}"] = table

@@ -6,6 +6,7 @@ import pandas as pd
 
 from hmstore import schema
 from hmstore.analyses import Result
+from hmstore.analyses.cohort import EXCLUDED
 from hmstore.privacy import pathless
 
 _OF = "left out of"
@@ -25,9 +26,10 @@ def table(results: Sequence[Result], failed: Sequence[str]) -> pd.DataFrame:
             coverage.setdefault(key, row.coverage)
     rows = [[session, "everyone", _FAILED, None, "everything"] for session in failed]
     for key in sorted(parts):
-        rows.append([*key, coverage[key], "; ".join(_named(*each) for each in parts[key].items())])
+        named = "; ".join(_named(*each) for each in parts[key].items())
+        rows.append([*key, coverage[key], "everything" if key[-1] == EXCLUDED else named])
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"coverage": float})
 
 
 def _named(title: str, parts: list[str]) -> str:
-    return f"{title} ({', '.join(dict.fromkeys(parts))})" if all(parts) else title
+    return f"{title}: {', '.join(dict.fromkeys(parts))}" if all(parts) else title

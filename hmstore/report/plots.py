@@ -27,7 +27,7 @@ def plot_timeline(timeline: xr.DataArray, *, names: bool = True, ax: Axes | None
         labels = [style.plain(_shortened(name)) for name in timeline["session"].values] if names else []
         ax.set_yticks(range(1, len(labels) + 1), labels)
         ax.hlines(np.arange(1.5, count), 0, 100, color="white", linewidth=1.5)
-        ax.tick_params(axis="y", length=0)
+        ax.tick_params(axis="y", length=0, labelsize="small")
     elif names:
         ax.set_ylabel("Session (rank, worst first)")
     ax.spines["left"].set_visible(False)
@@ -127,4 +127,4 @@ def _colour(number: int) -> str:
 
 
 def _shortened(name: str) -> str:
-    return name if len(name) <= 20 else f"{name[:9]}…{name[-10:]}"
+    return name if len(name) <= 28 else f"{name[:13]}…{name[-14:]}"

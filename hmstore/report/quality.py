@@ -19,6 +19,7 @@ from hmstore.tracking import TRACKERS
 _UNITS = {"longest_gap": "longest_gap (s)", "face_width": "face_width (px)"}
 #: So many links of missing data with an outcome are put in words. The table has them all.
 _MOST_NAMED = 3
+_MOST_LISTED = 8
 _SHOWN_IF_ANY = ("pose_coverage", "excluded", "camera_moved")
 
 
@@ -29,7 +30,7 @@ class QualitySection(Result):
         "Person-session": "One person in one session.",
         "Coverage": "The share of a person's frames that were tracked. Excluded time does not count.",
     }
-    unvalidated: ClassVar[str] = "The flags on tracking have not been checked against people's judgements."
+    unvalidated: ClassVar[str] = "The flags have not been checked against people's judgements."
     people: screening.QualityTable
     #: One for each signal that analyses take by default.
     cohorts: list[Cohort]
@@ -86,12 +87,14 @@ class QualitySection(Result):
             for cohort in self.cohorts
             if (count := (~cohort.everyone["reason"].isin(["", EXCLUDED])).sum())
         ]
-        needed = f"the {MIN_COVERAGE:.0%} that analyses need"
-        verdict = f"some fall short of {needed}: {phrases.joined(short)}" if short else f"all reach {needed}"
-        return (
-            f"The typical person is tracked in {coverage.median():.1%} of frames. Of "
-            f"{phrases.counted(len(coverage), 'recording')} of a person, {verdict}."
-        )
+        total, needed = phrases.counted(len(coverage), "recording"), f"{MIN_COVERAGE:.0%}"
+        verdict = f"Each of {total} of a person reaches the {needed} that analyses need."
+        if short:
+            verdict = (
+                f"Analyses need {needed}, and so leave out some of the {total} of a person: "
+                f"{phrases.joined(short)}."
+            )
+        return f"The typical person is tracked in {coverage.median():.1%} of frames. {verdict}"
 
     def _excluded(self) -> str:
         shares = self.people["excluded"]
@@ -148,7 +151,10 @@ def _tracking(name: str, facts: pd.DataFrame) -> str:
 def _missing_data_not_found(tests: pd.DataFrame) -> list[str]:
     if tests.empty or (tests["p_holm"] < wording.LEVEL).any():
         return []
-    names = phrases.joined((f"`{name}`" for name in sorted(set(tests["variable"]))), "or")
+    tested = sorted(set(tests["variable"]))
+    names = phrases.joined((f"`{name}`" for name in tested), "or")
+    if len(tested) > _MOST_LISTED:
+        names = f"any of {len(tested)} columns and scores"
     return [
         f"There is no clear sign that missing data go with {names} "
         f"({phrases.counted(len(tests), 'test')} on up to {tests['groups'].max()} groups; "

@@ -66,6 +66,16 @@ def test_a_camera_that_each_couple_keeps_is_found_though_scores_vary_within_coup
     assert check_recording(cohort, score).adjusted_for == "frame rate"
 
 
+def test_a_difference_too_small_to_explain_anything_is_let_pass_however_significant(cohort_of):
+    widths = np.repeat(np.geomspace(40, 200, COUNT // 2), 2) * np.tile([1, 1.02], COUNT // 2)
+    cohort = cohort_of(
+        groups=np.repeat(NAMES[::2], 2), face_width=np.column_stack([widths, widths]) + np.eye(COUNT, 2)
+    )
+    found = check_recording(cohort, pd.Series(["a", "b"] * (COUNT // 2), NAMES))
+    assert found.table.set_index("measure")["p_holm"]["face_width"] < 0.001
+    assert found.notes == []
+
+
 def test_a_persons_own_rate_counts_and_not_their_partners(cohort_of):
     own = np.column_stack([np.where(HALVES == "a", 25.0, 30), np.full(COUNT, 25.0)])
     cohort = cohort_of(source_fps=own.min(axis=1), person_fps=own)

@@ -1,8 +1,11 @@
 import re
+import tomllib
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from statsmodels.stats.multitest import multipletests
 
 import hmstore as hm
 from hmstore.analyses import registry
@@ -63,6 +66,53 @@ def test_each_two_valued_column_is_compared_unless_one_is_named(store, monkeypat
     assert [result.variable for result in hm.analyses.run_all(store)[0]] == ["condition"]
     monkeypatch.setattr(type(store), "attrs", {"analyses": {"compare": {"variable": "spouse"}}})
     assert [result.variable for result in hm.analyses.run_all(store)[0]] == ["spouse"]
+
+
+def run_only(monkeypatch, *names):
+    monkeypatch.setattr(registry, "ANALYSES", [one for one in registry.ANALYSES if one.name in names])
+
+
+def test_columns_that_nobody_named_are_corrected_together_and_summed_up(tmp_path, monkeypatch):
+    run_only(monkeypatch, "compare")
+    data, rng = hm.catalogs.simulate_couples(40, seconds=30, effect=2), np.random.default_rng(0)
+    coins = {f"coin{n}": ("session", rng.choice(["heads", "tails"], 40).astype(object)) for n in range(4)}
+    (summary, *full), _ = hm.analyses.run_all(hm.create(tmp_path / "s.hm").write(data.assign(coins)))
+    assert [result.variable for result in full] == ["condition"]
+    assert set(summary.accuracy["variable"]) == {"condition", *coins}
+    np.testing.assert_allclose(
+        summary.accuracy["p_holm"], multipletests(summary.accuracy["p"], method="holm")[1]
+    )
+    assert "1 of 5 columns" in summary.answer()
+    assert all("exploratory" in result.answer() for result in (summary, *full))
+
+
+def test_three_conditions_are_compared_unasked(tmp_path, monkeypatch):
+    run_only(monkeypatch, "compare")
+    data = hm.catalogs.simulate_couples(6, seconds=5).assign(condition=("session", list("abcabc")))
+    (result,), _ = hm.analyses.run_all(hm.create(tmp_path / "s.hm").write(data))
+    assert result.names == ("a", "b", "c")
+
+
+@pytest.mark.parametrize("name", ["compare", "hammal", "dyads"])
+def test_the_lines_of_a_skipped_analysis_make_it_run(tmp_path, monkeypatch, name):
+    run_only(monkeypatch, name)
+    data = hm.catalogs.simulate_couples(16, seconds=12)
+    if name == "compare":
+        data = data.rename(condition="the task").assign({"the task": ("session", list('ab"d') * 4)})
+    store = hm.create(tmp_path / "s.hm").write(data)
+    results, skipped = hm.analyses.run_all(store, group="group")
+    (reason,) = skipped.values()
+    *lines, command = [line.strip() for line in reason.splitlines() if line.startswith(" ")]
+    assert (results, command) == ([], "hmstore run CATALOG STORE")
+    results, skipped = hm.analyses.run_all(store.set_attrs(**tomllib.loads("\n".join(lines))))
+    assert (len(results), skipped) == (1, {})
+
+
+def test_without_groups_the_fix_is_listed_among_what_was_skipped(tmp_path, monkeypatch):
+    run_only(monkeypatch)
+    store = hm.create(tmp_path / "s.hm").write(hm.catalogs.simulate_couples(2, seconds=1).drop_vars("group"))
+    assert "\n    session,group\n" in hm.analyses.run_all(store)[1]["Tests across groups"]
+    assert hm.analyses.run_all(store, group="session")[1] == {}
 
 
 def test_only_the_list_imports_a_study():

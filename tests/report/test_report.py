@@ -9,10 +9,11 @@ import pytest
 from pages_data import session, store_of, tracks
 
 import hmstore as hm
+from hmstore import schema
 from hmstore.analyses.result import Figure, Result
 from hmstore.errors import InputError
 from hmstore.privacy import pathless
-from hmstore.report import exhibits
+from hmstore.report import drawing, tables
 
 NAMES = ["<script>alert(1)</script>", "../x", "=1+1", r"$\bad{$ 日本"]
 
@@ -68,11 +69,82 @@ def test_tables_download_whole_and_figures_as_svg(visit, report, store, download
     assert people["coverage"].tolist() == pytest.approx(hm.analyses.quality(store)["coverage"].tolist())
     assert "'=1+1" in set(people["session"])
     many = page.locator(".table", has_text="Many rows")
-    assert many.locator("tbody tr").count() == exhibits.MAX_ROWS
+    assert many.locator("tbody tr").count() == tables.MAX_ROWS
     assert len(pd.read_csv(download(many.locator(".download")))) == 5000
-    drawing = ElementTree.parse(download(page.locator("figure .download").first)).getroot()
-    assert drawing.tag == "{http://www.w3.org/2000/svg}svg"
-    assert "Time (% of the session)" in drawing.itertext()
+    sheet = ElementTree.parse(download(page.locator("figure .download").first)).getroot()
+    assert sheet.tag == "{http://www.w3.org/2000/svg}svg"
+    assert {"Time (% of the session)", "wife", "husband"} < set(sheet.itertext())
+
+
+def test_downloads_have_telling_names_of_their_own_and_need_no_script(report):
+    text = report.read_text(encoding="utf-8")
+    links = re.findall(r'download="([^"]+)" href="(\w+):', text)
+    names = [name for name, _ in links]
+    assert {scheme for _, scheme in links} == {"data"}
+    assert len(set(names)) == len(names)
+    assert "tracking-quality_each-person-and-session-worst-first.csv" in names
+    assert "<script" not in text
+
+
+def test_on_a_phone_figures_keep_their_size_and_the_contents_stay_in_reach(visit, report):
+    page = visit(report)
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.locator("#methods").scroll_into_view_if_needed()
+    assert page.locator("nav").bounding_box()["y"] == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    scales = page.eval_on_selector_all("figure svg", "all => all.map(svg => svg.getScreenCTM().a)")
+    assert min(scales) >= 96 / 72
+
+
+def test_print_shows_the_tables_that_are_folded_on_screen(visit, report):
+    page = visit(report)
+    cell = page.locator("details:not([open]) td").first
+    assert not cell.evaluate("cell => cell.checkVisibility()")
+    page.emulate_media(media="print")
+    assert cell.evaluate("cell => cell.checkVisibility()")
+
+
+def test_one_table_says_who_was_left_out_of_what_and_why(tmp_path, visit, download):
+    data = hm.catalogs.simulate_couples(8, seconds=10, gaps=0)
+    data["pose"].values[1, 0, 20:] = np.nan
+    store = store_of(tmp_path / "s.hm", data)
+    store.exclude(pd.DataFrame({"session": ["s0002", "s0003"], "spouse": "wife", "start": [0, 3.5]}))
+    store.failures = {"lost": 'Cannot read "Jane Doe.mp4".'}
+    path = hm.report.write_report(
+        store, tmp_path / "r.html", results=[hm.analyses.compare(store, "condition")]
+    )
+    page = visit(path)
+    table = pd.read_csv(download(page.locator("#left-out .download"))).set_index("session")
+    assert table["left out of"].to_dict() == {
+        "lost": "everything",
+        "s0001": "Movement: RMS; Movement by condition: RMS",
+        "s0002": "everything",
+    }
+    assert table["reason"].tolist()[1:] == ["pose in under 50% of the frames", "excluded in review"]
+    assert "15 recordings of a person: 1 for head rotation." in page.locator("#findings").inner_text()
+    assert "1 more session could not be read" in page.locator("header").inner_text()
+    assert "Jane" not in page.content()
+
+
+def test_each_of_eight_people_is_counted_and_has_a_colour_of_their_own(tmp_path):
+    roles = [f"person{n}" for n in range(1, 9)]
+    motion = np.concatenate([tracks(seed=seed)["motion"] for seed in range(4)])
+    data = schema.recording(np.arange(300) / 30, roles, motion=motion).expand_dims(session=["a"])
+    store = store_of(tmp_path / "s.hm", data.assign(group=("session", ["family"])))
+    assert sorted(hm.analyses.quality(store)["spouse"]) == roles
+    assert "<b>8</b> people" in hm.report.write_report(store, tmp_path / "r.html").read_text(encoding="utf-8")
+    ax = hm.report.plot_spectra(store.compute(hm.ops.spectrum, "motion").mean("window").sel(axis="x"))
+    plt.close()
+    assert len({line.get_color() for line in ax.lines}) == 8
+
+
+def test_a_report_that_cannot_be_finished_leaves_the_good_one(tmp_path):
+    store = store_of(tmp_path / "s.hm", session("a", tracks(seconds=3)))
+    path = hm.report.write_report(store, tmp_path / "out" / "report.html")
+    good = path.read_bytes()
+    with pytest.raises(UnicodeError):
+        hm.report.write_report(store, path, skipped={"Half a character": "\ud83d"})
+    assert [file.read_bytes() for file in path.parent.iterdir()] == [good]
 
 
 def test_the_report_names_no_path(report):
@@ -100,7 +172,7 @@ def test_paths_are_taken_out_of_text(text, expected):
 
 def test_a_column_has_one_number_of_decimals_and_small_values_do_not_read_as_zero():
     frame = pd.DataFrame({"p": [1e-9, 0.04, np.nan], "x": [-0.004, 12.3456, 10], "n": [1.0, 1500, 3]})
-    assert exhibits.ShownTable.of("", frame).rows == [
+    assert tables.ShownTable.of("", frame).rows == [
         ("<0.001", "\u22120.004", "1"),
         ("0.040", "12.346", "1,500"),
         ("", "10.000", "3"),
@@ -109,7 +181,8 @@ def test_a_column_has_one_number_of_decimals_and_small_values_do_not_read_as_zer
 
 def test_a_figure_of_very_many_points_stays_small():
     points = np.random.default_rng(0).normal(size=(2, 30_000))
-    assert len(exhibits.svg(Figure("", [lambda ax: ax.scatter(*points).axes]))) < exhibits.MAX_VECTOR
+    (panel,) = drawing.ShownFigure.of(Figure("", [lambda ax: ax.scatter(*points).axes])).panels
+    assert len(panel) < drawing.MAX_VECTOR
 
 
 def test_574_sessions_take_a_fraction_of_the_limit(tmp_path):
@@ -124,13 +197,14 @@ def test_a_bare_store_still_gets_a_report(tmp_path, name):
     store = store_of(tmp_path / "s.hm", session("a", values.get(name, {"motion": motion[:, :5]})))
     text = hm.report.write_report(store, tmp_path / "report.html").read_text(encoding="utf-8")
     assert f"tracked in {0 if name == 'lost' else 100:.1f}% of frames" in text
+    assert name != "energy" or ("Motion energy" in text and "head movement" not in text.lower())
 
 
 def test_missing_data_that_go_with_a_condition_are_a_finding(tmp_path):
     data = hm.catalogs.simulate_couples(20, seconds=5, gaps=0.05)
     data["motion"].values[data["condition"].values == "conflict", 0, :50] = np.nan
     page = hm.report.write_report(store_of(tmp_path / "s.hm", data), tmp_path / "report.html")
-    found = r"Missing data go with <code>condition</code> for wife <small>\(\u2212\d\d percentage points"
+    found = r"Missing data go with <code>condition</code> for wife by \u2212\d\d\.\d percentage points"
     assert re.search(found, page.read_text(encoding="utf-8"))
 
 
