@@ -31,7 +31,7 @@ def _analysed(infants: int, **options: object) -> hm.analyses.Result:
 
 
 def resampled(studies: int, pool: int = 200, infants: int = 31) -> pd.Series:
-    """The ANOVA's rates in many studies that are drawn from one pool, with ten girls at random in each.
+    """The ANOVA's rates for sex in many studies that are drawn from one pool, with ten girls at random in each.
 
     A study's measures rise and fall together, so it takes hundreds of studies to know the rate for sex.
     """
@@ -47,7 +47,8 @@ def resampled(studies: int, pool: int = 200, infants: int = 31) -> pd.Series:
     tests = pd.concat(
         hm.analyses.mixed_anova(own.merge(measures), "value", **names) for _, own in drawn.groupby("study")
     )
-    return (tests.p < 0.05).groupby(tests.effect).mean()
+    # The pool's own chance difference between the tasks is in every study, so their test is no null.
+    return (tests.p < 0.05).groupby(tests.effect).mean().drop("condition")
 
 
 def outcomes(seed: int, infants: int = 31, seconds: float = 120, **scenario: object) -> dict[str, float]:
@@ -90,7 +91,7 @@ def main() -> None:
     parser.add_argument("--studies", type=int, default=200)
     parser.add_argument("--seconds", type=float, default=120)
     parser.add_argument(
-        "--resample", type=int, metavar="STUDIES", help="only the ANOVA, in many more studies"
+        "--resample", type=int, metavar="STUDIES", help="only the tests of sex, in many more studies"
     )
     options = parser.parse_args()
     if options.resample:
