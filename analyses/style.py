@@ -12,8 +12,8 @@ else:  # An analysis loads matplotlib only when it draws.
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"
 GREY = "#999999"
-#: One for each of the eight people that a session can have.
-COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED, "#000000", "#F0E442")
+#: With black and wine, one for each of the eight people that a session can have.
+COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED, "#000000", "#882255")
 
 
 def axes(ax: Axes | None) -> Axes:

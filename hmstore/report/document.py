@@ -94,7 +94,7 @@ def _section(number: int, result: Result) -> dict[str, Any]:
         "cautions": result.cautions,
         "left_out": len(result.left_out),
         "findings": [finding for finding in result.findings() if finding != answer],
-        "terms": {wording.capitalised(term): meaning for term, meaning in result.terms.items()},
+        "terms": result.terms,
         "unvalidated": result.unvalidated,
         "notes": result.notes,
         "methods": result.methods,

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.text import Text
 
 from hmstore.analyses import Figure
 from hmstore.report import downloads
@@ -34,6 +35,8 @@ _WIDTH, _HEIGHT, _SMALL_HEIGHT = 3.5, 2.9, 2.3
 #: The height of a labelled row, and of all that is not rows, in inches.
 _ROW, _MARGINS = 0.17, 0.9
 _POINTS_PER_INCH = 72
+#: In points.
+_SMALLEST_TEXT = 8
 #: The panels in a row of a downloaded figure.
 _COLUMNS = 3
 
@@ -53,6 +56,8 @@ class ShownFigure:
         with matplotlib.style.context(["default", _LOOK]), warnings.catch_warnings():
             # The browser draws the text, with fonts of its own.
             warnings.filterwarnings("ignore", "Glyph .* missing")
+            # A line of infinite length stays a vector, and is small.
+            warnings.filterwarnings("ignore", "Rasterization of .* will be ignored")
             drawn = [_panel(panel, height, most) for panel in figure.panels]
         whole = downloads.address(_sheet(drawn).encode(), "image/svg+xml")
         return cls(figure.caption, [Markup(text) for text, _ in drawn], whole)
@@ -62,6 +67,8 @@ def _panel(draw: Callable[..., Axes], height: float, most: int) -> tuple[str, fl
     """An <svg> element, and its height in inches."""
     canvas = Canvas((_WIDTH, height), layout="constrained")
     ax = draw(ax=canvas.add_subplot())
+    for label in canvas.findobj(Text):
+        label.set_fontsize(max(float(label.get_fontsize()), _SMALLEST_TEXT))
     height = max(height, _MARGINS + _ROW * len(ax.get_yticks()))
     canvas.set_figheight(height)
     # Laid out here, once, since saving would draw everything an extra time to do it.

@@ -35,7 +35,7 @@ class MovementSection(Result):
     title: ClassVar[str] = "Movement"
     terms: ClassVar[Mapping[str, str]] = {
         "RMS": "Root mean square: the typical size of a quantity that swings around zero.",
-        "Spectrum": "How much of the movement lies at each speed of repetition, in cycles a second (Hz).",
+        "spectrum": "How much of the movement lies at each speed of repetition, in cycles a second (Hz).",
     }
     drawn: list[Figure] = field(default_factory=list)
     listed: dict[str, pd.DataFrame] = field(default_factory=dict)

@@ -27,8 +27,8 @@ _SHOWN_IF_ANY = ("pose_coverage", "excluded", "camera_moved")
 class QualitySection(Result):
     title: ClassVar[str] = "Tracking quality"
     terms: ClassVar[Mapping[str, str]] = {
-        "Person-session": "One person in one session.",
-        "Coverage": "The share of a person's frames that were tracked. Excluded time does not count.",
+        "person-session": "One person in one session.",
+        "coverage": "The share of a person's frames that were tracked. Excluded time does not count.",
     }
     unvalidated: ClassVar[str] = "The flags have not been checked against people's judgements."
     people: screening.QualityTable

@@ -60,11 +60,8 @@ def _cells(name: str, column: pd.Series, table: pd.DataFrame) -> list[str]:
     if name == "p" or name.startswith("p_") or name.endswith("_p"):
         return ["" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}" for p in values]
     # The two ends of an interval get the same decimals.
-    stem = re.sub("_(low|high)$", "", name)
-    ends = (
-        table.filter([f"{stem}_low", f"{stem}_high"]).select_dtypes("number").to_numpy(float, na_value=np.nan)
-    )
-    alike = np.append(values, ends)
+    ends = {re.sub(r"(?<=_)(low|high)(?=_|$)", end, name) for end in ("low", "high")}
+    alike = table.loc[:, table.columns.isin(ends)].select_dtypes("number").to_numpy(float, na_value=np.nan)
     digits = _decimals(alike[np.isfinite(alike)])
     shown = (f"{value:z,.{digits}f}" if abs(value) < 1e7 else f"{value:.2g}" for value in values)
     return ["" if text == "nan" else text.replace("-", "\u2212") for text in shown]

@@ -179,6 +179,15 @@ def test_a_column_has_one_number_of_decimals_and_small_values_do_not_read_as_zer
     ]
 
 
+@pytest.mark.parametrize("suffix", ["", "_raw"])
+def test_both_ends_of_an_interval_have_the_same_decimals(suffix):
+    low = np.r_[0.004, 0.02, np.linspace(1, 9, 18)]
+    (row, *_) = tables.ShownTable.of(
+        "", pd.DataFrame({f"ci_low{suffix}": low, f"ci_high{suffix}": low + 20})
+    ).rows
+    assert len(row[0].partition(".")[2]) == len(row[1].partition(".")[2])
+
+
 def test_a_figure_of_very_many_points_stays_small():
     points = np.random.default_rng(0).normal(size=(2, 30_000))
     (panel,) = drawing.ShownFigure.of(Figure("", [lambda ax: ax.scatter(*points).axes])).panels
