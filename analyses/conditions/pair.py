@@ -11,7 +11,7 @@ from hmstore.analyses.checks import RecordingChecks
 from hmstore.analyses.conditions.movement import MEASURE, MotionTypes
 from hmstore.analyses.prediction import classifiers, evidence, validation
 from hmstore.analyses.prediction.clusters import cluster_tests
-from hmstore.analyses.prediction.nuisance import Nuisance, beside_raw
+from hmstore.analyses.prediction.nuisance import beside_raw
 from hmstore.analyses.prediction.outcome import Outcome, of_people
 from hmstore.analyses.prediction.vectors import Vectors
 from hmstore.analyses.stats.clustered import association
@@ -100,22 +100,7 @@ class Pair:
         raw = association(values, "rms", variable="value", by=MEASURE)[[*MEASURE, *_TEST]]
         if not checks.adjusted_for:
             return raw
-        parts, rows = values.groupby(MEASURE), []
-        for row in raw.to_dict("records"):
-            part = parts.get_group(tuple(row[name] for name in MEASURE))
-            covariates = checks.covariates.reindex(pd.MultiIndex.from_frame(part[list(schema.PERSON)]))
-            rows.append(
-                beside_raw(row | self._adjusted(part, covariates), row, "estimate", checks.adjusted_for)
-            )
-        return pd.DataFrame(rows)
-
-    def _adjusted(self, part: pd.DataFrame, covariates: pd.DataFrame) -> dict[str, float]:
-        """The slope of the measure on the second value's indicator, when both are net of the covariates."""
-        nuisance = Nuisance.of(len(part), covariates.to_numpy())
-        second = (part["value"] == self.names[1]).to_numpy(float)
-        if nuisance.explains(second):
-            return dict.fromkeys(_TEST[3:], np.nan)
-        x, y = nuisance.removed(second), nuisance.removed(part["rms"].to_numpy(float))
-        test = association(part.assign(value=x.round(9), rms=y), "rms", variable="value").iloc[0]
-        spread = np.std(y - test["estimate"] * x, ddof=1 + nuisance.basis.shape[1])
-        return dict(test[_TEST[3:]]) | {"effect_size": test["estimate"] / spread}
+        held = values.join(checks.covariates, on=list(schema.PERSON))
+        adjusted = association(held, "rms", variable="value", covariates=list(checks.covariates), by=MEASURE)
+        rows = zip(adjusted[raw.columns].to_dict("records"), raw.to_dict("records"), strict=True)
+        return pd.DataFrame([beside_raw(*pair, "estimate", checks.adjusted_for) for pair in rows])

@@ -88,7 +88,9 @@ def _directed(ax: Axes, hertz: Array, curves: Array, clusters: pd.DataFrame) -> 
             ax.text(hertz[at], curve[at], row.cluster, size="x-small", ha="center", va="center", bbox=box)
     for direction, colour in colours.items():
         ax.plot([], [], color=colour, label=style.plain(direction))
-    style.legend_below(ax)
+    style.legend(
+        ax, "upper center", (0.5, -0.22), ncols=2, fontsize="small", columnspacing=1, handlelength=1.2
+    )
 
 
 def plot_estimates(

@@ -53,8 +53,10 @@ def sliding_windows(signal: xr.DataArray, window: float, step: float) -> Windows
 
 def fill_gaps(signal: xr.DataArray, max_gap: float) -> xr.DataArray:
     """The signal with straight lines across its gaps of up to `max_gap` seconds."""
-    if not 0 <= max_gap < np.inf:
-        raise InputError(f"max_gap is {max_gap}. Give the longest gap to fill in seconds, or 0 to fill none.")
+    if isinstance(max_gap, str) or not 0 <= max_gap < np.inf:
+        raise InputError(
+            f"max_gap is {max_gap!r}. Give the longest gap to fill in seconds, or 0 to fill none."
+        )
     if max_gap == 0:
         return signal
     kernel = partial(_bridge, longest=int(max_gap * schema.frame_rate(signal) + 1e-6))

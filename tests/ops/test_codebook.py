@@ -105,3 +105,25 @@ def test_too_few_or_identical_windows_are_refused(spectra):
 def test_histograms_count_labels_and_skip_missing_windows():
     labels = xr.DataArray([[0, 2, 2, -1], [-1, -1, -1, -1]], dims=["spouse", "window"])
     assert hm.ops.histogram(labels, clusters=4).values.tolist() == [[1, 0, 2, 0], [0, 0, 0, 0]]
+
+
+@pytest.mark.parametrize("model", ["M1", "M2", "M3"])
+def test_shares_are_the_mean_softmax_of_the_squared_distances(spectra, model):
+    book = hm.ops.fit_codebook(spectra, k=[3, 7], model=model, restarts=1)
+    features = spectra.copy()
+    features[0, 0] = np.nan
+    found = book.shares(features)
+    for k in 3, 7:
+        own = book.at(k).dataset
+        over = ["axis", "frequency"] if model == "M1" else ["frequency"]
+        squares = (((features - own["centroids"]) / own["scale"]) ** 2).mean(over, skipna=False)
+        weights = np.exp(-squares)
+        expected = (weights / weights.sum("cluster", skipna=False)).mean("window")
+        shares = found.sel(k=k).isel(cluster=slice(k))
+        np.testing.assert_allclose(shares, expected.transpose(*shares.dims), atol=1e-5)
+    assert found[0, 0].isnull().all()
+
+
+def test_a_codebook_labels_features_that_bridged_other_gaps(corpus, spectra):
+    book = hm.ops.fit_codebook(hm.ops.spectrum(corpus["motion"], max_gap=hm.ops.SHORT_GAP), k=4)
+    assert set(np.unique(book.label(spectra))) == {-1, 0, 1, 2, 3}

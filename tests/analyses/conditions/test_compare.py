@@ -1,8 +1,10 @@
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from scipy.signal import butter, sosfiltfilt
+from statsmodels.stats.multitest import multipletests
 
 import hmstore as hm
 from hmstore.errors import InputError, NotEnoughDataError
@@ -70,3 +72,69 @@ def test_a_variable_needs_two_to_six_values(store):
         hm.analyses.compare(store.select(condition="neutral"), "condition")
     with pytest.raises(InputError, match="condition"):
         hm.analyses.compare(store, "topic")
+
+
+@pytest.fixture
+def write(tmp_path):
+    return lambda corpus: hm.create(tmp_path / "own.hm", fps=30).write(corpus)
+
+
+@pytest.fixture
+def corpus():
+    return hm.catalogs.simulate_couples(36, seconds=15, seed=3).drop_vars("pose")
+
+
+def test_three_conditions_get_means_and_contrasts(write, corpus):
+    corpus["task"] = ("session", np.array(["a", "b", "c"] * 12, object))
+    sway = 0.5 * np.sin(np.arange(corpus.sizes["frame"]) * 2 * np.pi / 30)[:, None]
+    corpus["motion"].values[2::3] += sway
+    store = write(corpus)
+    result = hm.analyses.compare(store, "task", permutations=100)
+    accuracy = result.accuracy.set_index("contrast")
+    assert (accuracy["p_holm"] < 0.05).to_dict() == {"b - a": False, "c - a": True, "c - b": True}
+    rows = result.rms.query("derivative == 'velocity' and measure == 'wife, x'")
+    velocity = hm.ops.rms(corpus["motion"]).sel(derivative="velocity", spouse="wife", axis="x")
+    assert len(rows) == 3 and (rows["n_c"] == 12).all()
+    np.testing.assert_allclose(rows["mean_c"], velocity[2::3].mean(), rtol=1e-5)
+    for figure in [result.key_figure(), *result.figures()]:
+        assert figure.panels[0](ax=plt.subplots()[1]).has_data()
+    plt.close("all")
+
+
+def test_motion_energy_is_called_that_and_its_mean_is_tested(write, corpus):
+    energy = abs(corpus["motion"]).sum("axis", skipna=False) + (corpus["condition"] == "conflict")
+    store = write(corpus.drop_vars("motion").assign(energy=energy.assign_attrs(hm.schema.ENERGY.attrs)))
+    result = hm.analyses.compare(store, "condition", permutations=0)
+    means = result.rms.query("derivative == 'mean'")
+    np.testing.assert_allclose(means["estimate"], -1, atol=0.05)
+    assert (means["p_holm"] < 0.001).all() and (means["units"] == "arbitrary units").all()
+    assert "motion energy" in result.answer() and "head movement" not in " ".join(result.findings())
+
+
+def test_a_condition_that_is_the_frame_rate_has_only_a_raw_finding(write, corpus):
+    corpus["source_fps"] = corpus["source_fps"].where(corpus["condition"] == "neutral", 25)
+    result = hm.analyses.compare(write(corpus), "condition", permutations=20)
+    assert result.accuracy["p"].isna().all() and result.accuracy["p_raw"].notna().all()
+    assert result.rms["p"].isna().all() and result.rms["p_raw"].notna().all()
+    assert "cannot be told apart from frame rate" in result.answer()
+
+
+def test_many_columns_are_corrected_together_and_called_exploratory(write, corpus):
+    rng, names = np.random.default_rng(0), ["heads", "tails"]
+    store = write(corpus.assign({name: ("session", rng.random(36) < 0.5) for name in names}))
+    results, skipped = hm.analyses.compare_columns(store, [*names, "source"], permutations=50)
+    assert list(skipped) == ["source"] and all("exploratory" in one.answer() for one in results)
+    for table in "accuracy", "rms":
+        rows = pd.concat([getattr(one, table) for one in results])
+        np.testing.assert_allclose(rows["p_holm"], multipletests(rows["p"], method="holm")[1])
+    alone = hm.analyses.compare(store, "tails", permutations=0)
+    assert alone.accuracy["accuracy"].item() == results[1].accuracy["accuracy"].item()
+
+
+def test_the_derived_cluster_is_described_but_does_not_decide(write, corpus):
+    store = write(corpus)
+    before = hm.analyses.compare(store, "condition", permutations=0)
+    hm.derive(store)
+    after = hm.analyses.compare(store, "condition", permutations=0)
+    pd.testing.assert_frame_equal(after.accuracy, before.accuracy)
+    xr.testing.assert_equal(after.codebook.centroids, store.model("cluster")["centroids"])

@@ -203,3 +203,24 @@ def test_every_figure_draws_with_labelled_axes(result):
             ax = panel(ax=plt.subplots()[1])
             assert ax.has_data() and "(" in ax.get_ylabel()
             plt.close(ax.figure)
+
+
+def test_each_spouse_and_code_gets_one_answer(result):
+    answers = result.answers.set_index("code")
+    assert len(answers) == 4 and (answers["n"] == 120).all()
+    assert (answers.loc["Acceptance", "p_holm"] < 0.05).all() and (
+        answers.loc["Negative", "p_holm"] > 0.05
+    ).all()
+    assert "Acceptance" in result.answer() and "M2" not in result.answer()
+
+
+def test_models_are_tabulated_and_compared_within_each_spouse(result):
+    cells = result.accuracy.set_index(["spouse", "model", "feature", "code"])["accuracy"].sort_index()
+    table = result.breakdown.set_index(["feature", "model", "spouse"])["accuracy"]
+    assert len(table) == 12 and table["lsf", "M3", "wife"] == pytest.approx(cells["wife", "M3", "lsf"].mean())
+    row, (a, b) = (
+        result.within_spouses.set_index("spouse").loc["wife"],
+        (cells["wife", m] for m in ("M2", "M3")),
+    )
+    assert row["difference"] == pytest.approx((a - b).mean())
+    assert row["p_paper"] == pytest.approx(stats.ttest_rel(a, b).pvalue)
