@@ -75,7 +75,7 @@ class Exploration(Result):
         if self.significant:
             verdict = f"{signal} predicted {len(self.significant)} of {tried}"
         elif any(one.can_pass for one in self.comparisons):
-            verdict = f"{signal} predicted none of {tried} significantly"
+            verdict = f"{signal} did not significantly predict any of {tried}"
         else:
             verdict = f"the design is too small for any of {tried} to be significant"
         differing = [f"`{name}`" for name in _passing(self.rms)]
@@ -83,8 +83,8 @@ class Exploration(Result):
             f"In {own.head_count}, {verdict}. This is exploratory, and corrected across the columns: the "
             f"clearest had a balanced accuracy of {wording.effect(best, 'accuracy', digits=2)}, where chance "
             "is 0.50.",
-            f"After correction, the amount of {wording.signal_name(own.rms_signal)} differed significantly "
-            f"by {phrases.joined(differing) if differing else 'none of them'}.",
+            f"The columns by which the amount of {wording.signal_name(own.rms_signal)} differed "
+            f"significantly, after correction: {phrases.joined(differing) if differing else 'none'}.",
         ]
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -97,9 +97,9 @@ class Exploration(Result):
         if self.accuracy.empty:
             return None
         rows = self.accuracy.head(_DRAWN)
-        look = {"labels": list(rows["variable"]), "chance": 0.5, "title": "Balanced accuracy (0 to 1)"}
-        caption = f"The clearest of {len(self.comparisons)} columns. {phrasing.ESTIMATES}"
-        return Figure(caption, [partial(plot_estimates, rows, "accuracy", **look)])
+        labels, title = list(rows["variable"]), "Balanced accuracy (0 to 1)"
+        panel = partial(plot_estimates, rows, "accuracy", labels=labels, chance=0.5, title=title)
+        return Figure(f"The clearest of {len(self.comparisons)} columns. {phrasing.ESTIMATES}", [panel])
 
     def figures(self) -> list[Figure]:
         return []

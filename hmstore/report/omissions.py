@@ -18,7 +18,7 @@ _FAILED = "could not be read or tracked; hmstore ingest says why"
 def table(results: Sequence[Result], failed: Sequence[str]) -> pd.DataFrame:
     """A row for each person and reason, after one for each session that `failed` to enter the store."""
     parts: dict[tuple[str, str, str], dict[str, list[str]]] = {}
-    coverage = {}
+    coverage: dict[tuple[str, str, str], float] = {}
     for result in results:
         for row in result.left_out.itertuples():
             key = (row.session, row.spouse, pathless(row.reason).replace("`", ""))

@@ -137,7 +137,9 @@ def _by_coverage(view: View, wanted: float | Mapping[str, float]) -> View:
             raise InputError(f"min_coverage is a share from 0 to 1, such as 0.8, not {share}.")
     if isinstance(wanted, Mapping):
         for name, share in wanted.items():
-            for signal in _sources(view, name) or [None]:
+            # What does not come from a signal, such as a score, goes by the default one.
+            signals: Sequence[str | None] = _sources(view, name)
+            for signal in signals or [None]:
                 view = _by_person(view, coverage(view, signal).values >= share)
         return view
     view = _by_person(view, coverage(view, None).values >= wanted)
