@@ -114,19 +114,22 @@ class Movement:
         whole = int(features.count_whole(windows).sum())
         ks = [k for k in features.KS if 2 * k <= whole] or [2]
         codebook = features.fit_every_k(windows, ks, model="M2", seed=self.seed)
-        found = sample.histograms({"own": codebook}, ["shares", "counts"]).squeeze("codebook")
-        shares, k = unpadded(_by_person(found.sel(kind="shares"), cohort)), described_k(ks)
-        counts = features.at_k(found.sel(kind="counts"), k)
-        if stored is not None:
+        found = sample.histograms({"own": codebook}, ["shares"]).squeeze(["codebook", "kind"])
+        shares = unpadded(_by_person(found, cohort))
+        shown = stored or codebook.at(described_k(ks))
+        if stored is None:
+            counts = sample.histograms({"own": shown}, ["counts"]).squeeze(["codebook", "kind"])
+        else:
             counts = self.store.compute(ops.histogram, "cluster", clusters=stored.dataset.sizes["cluster"])
         described = _by_person(features.proportions(counts), cohort)
+        sampled = ", on an even sample" if sample.thinned or features.training_step(windows) > 1 else ""
         methods = (
             f"{sample.windowed.methods(['spectrum'], rotation=bool(ops.axes_of(windows)))} Motion types "
             f"were found without labels by k-means, for each axis (K = {features.listed_ks(ks)}; one run "
-            f"each; seed {self.seed}). {features.SHARES}"
+            f"each{sampled}; seed {self.seed}). {features.SHARES}"
         )
         notes = [] if stored is None else superseded_notes(self.store, ["cluster"])
-        return MotionTypes(cohort, shares, described, stored or codebook.at(k), methods, notes)
+        return MotionTypes(cohort, shares, described, shown, methods, notes)
 
     def _cohort(self, derived: str, prefer: tuple[str, ...]) -> Cohort:
         signal = self.signal or source_signal(self.store, derived)

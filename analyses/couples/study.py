@@ -20,7 +20,6 @@ from hmstore.analyses.couples.splits import split_all
 from hmstore.analyses.prediction import classifiers, validation
 from hmstore.analyses.prediction.clusters import most_typical, nearest_windows
 from hmstore.analyses.prediction.features import (
-    ENOUGH_WINDOWS,
     FEATURES,
     KS,
     Sample,
@@ -28,6 +27,7 @@ from hmstore.analyses.prediction.features import (
     about_own_axes,
     extras,
     fit_every_k,
+    training_step,
     why_few,
     with_windows,
 )
@@ -154,7 +154,7 @@ class _CouplesStudy:
             codebook = ops.fit_codebook(training, k=design.ks, model=model, seed=design.seed)
         else:
             codebook = fit_every_k(training, design.ks, model=model, seed=design.seed)
-            self.thinned |= bool(np.prod(training.shape[:3]) > ENOUGH_WINDOWS)
+            self.thinned |= training_step(training) > 1
         self.codebooks[f"xiao_{self.cohort.signal}_{sample.windowed.feature}_{model}_{code}"] = codebook
         return codebook
 

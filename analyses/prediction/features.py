@@ -1,7 +1,6 @@
 """A person's feature vector: the histogram of their motion types, joined by other stored variables."""
 
 import functools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -129,10 +128,14 @@ def _known(codebook: Codebook, signal: xr.DataArray) -> list[str]:
 
 def fit_every_k(windows: xr.DataArray, ks: Sequence[int], *, model: str, seed: int) -> Codebook:
     """Codebooks whose shares are used together. Their errors average out, so one run of each will do."""
-    every = thinning(math.prod(windows.sizes[dim] for dim in (*schema.PERSON, "window")), ENOUGH_WINDOWS)
-    return ops.fit_codebook(
-        windows.isel(window=slice(None, None, every)), k=ks, model=model, seed=seed, restarts=1
-    )
+    every = training_step(windows)
+    sample = windows.isel(window=slice(every // 2, None, every))
+    return ops.fit_codebook(sample, k=ks, model=model, seed=seed, restarts=1)
+
+
+def training_step(windows: xr.DataArray) -> int:
+    """`fit_every_k` trains on every how-manieth of these windows."""
+    return thinning(int(count_whole(windows).sum()), ENOUGH_WINDOWS)
 
 
 def listed_ks(ks: Sequence[int]) -> str:

@@ -42,8 +42,8 @@ def test_losing_the_fastest_frames_keeps_the_vigorous_windows(write):
     store = write(corpus.assign(motion=corpus["motion"].where(speed < speed.quantile(0.99).item())))
     vigorous = (power > power.quantile(0.95)).values
     plain, analysed = hm.ops.spectrum(store["motion"]), features.Windowed("motion").sample(store).windows
-    assert np.isnan(plain.values[vigorous]).mean() > 0.5
-    assert np.isnan(analysed.values[vigorous]).mean() < 0.1
+    assert plain.reindex_like(power).isnull().values[vigorous].mean() > 0.5
+    assert analysed.reindex_like(power).isnull().values[vigorous].mean() < 0.1
 
 
 def test_noise_that_goes_with_a_score_is_adjusted_for_with_the_raw_finding_beside_it(write):
