@@ -31,7 +31,7 @@ def _analysed(infants: int, **options: object) -> hm.analyses.Result:
 
 
 def resampled(studies: int, pool: int = 200, infants: int = 31) -> pd.Series:
-    """The ANOVA's rates for sex in many studies that are drawn from one pool, with ten girls at random in each.
+    """The ANOVA's rates for sex in many studies that are drawn from one pool, with ten girls in each.
 
     A study's measures rise and fall together, so it takes hundreds of studies to know the rate for sex.
     """

@@ -112,7 +112,8 @@ class Dyads(Result):
                 "shared style of movement would give that even with no shared timing."
             )
         leader = f"At the peak, {first} led in {leads.get(first, 0)} and {second} in {leads.get(second, 0)}."
-        if lead:
+        # Without synchrony there is nothing to lead.
+        if lead and excess and _passes(excess):
             who = (first if lead["mean"] > 0 else second) if _passes(lead) else "neither clearly"
             size = wording.effect(lead, "mean", unit=_UNIT)
             leader += f" Over all lags {who} led: {first}'s lead was {size}."

@@ -18,7 +18,7 @@ _MEAN_GAP = 0.7
 _INERTIA = 0.08
 _RATING_BIN = 1.0
 #: A head is still for `_REST` in every `_CYCLE` seconds, and takes `_SETTLING` to stop and to start.
-_CYCLE, _REST, _SETTLING = 10.0, 3.0, 0.7
+_CYCLE, _REST, _SETTLING = 16.0, 5.0, 0.7
 
 
 def simulate_infants(
@@ -30,7 +30,6 @@ def simulate_infants(
     seed: int = 0,
     memory: float = 1.0,
     coverage: tuple[float, float] = (0.85, 0.85),
-    noise: tuple[float, float] = (0.01, 0.01),
     raters: int = 4,
     first: int = 0,
 ) -> xr.Dataset:
@@ -42,28 +41,24 @@ def simulate_infants(
     front, and the effect is planted in Euler angles; about the head's own axes it is nearly the same.
 
     `memory` is the series' time constant in seconds: near `seconds`, they wander as random walks.
-    `coverage` is the share of frames tracked in each task, and `noise` the tracker's jitter in degrees, which
-    is all that moves while a head rests. To make a large study in pieces, give the number of the piece's
-    `first` infant: an infant depends only on that number and on `seed`.
+    `coverage` is the share of frames tracked in each task. To make a large study in pieces, give the number
+    of the piece's `first` infant: an infant depends only on that number and on `seed`.
     """
     frames = round(seconds * fps)
     if (
         min(infants, raters, frames - 2, fps, memory, effect + 1, first + 1, *coverage) <= 0
         or max(coverage) > 1
-        or min(noise) < 0
     ):
         raise InputError(
             "Simulate at least one infant, one rater and three frames, with `memory` above 0, `effect` above "
-            "-1, both values of `coverage` above 0 and at most 1, and no `noise` below 0."
+            "-1 and both values of `coverage` above 0 and at most 1."
         )
     sessions = [(infant, task) for infant in range(first, first + infants) for task in range(2)]
     arrays: dict[str, Array] = {}
     for row, (infant, task) in enumerate(sessions):
         vigour = np.random.default_rng([seed, infant, 2]).lognormal(0, 0.2, 2)
         series = _RandomSeries(np.random.default_rng([seed, infant, task]), frames, fps, memory)
-        for name, values in _session(
-            series, vigour, effect, task, coverage[task], noise[task], raters
-        ).items():
+        for name, values in _session(series, vigour, effect, task, coverage[task], raters).items():
             if name not in arrays:
                 arrays[name] = np.empty((len(sessions), 1, *values.shape), np.float32)
             arrays[name][row, 0] = values
@@ -86,9 +81,12 @@ class _RandomSeries:
         return smooth[-self.frames :]
 
     def resting(self, head: Array) -> Array:
-        """The same movement with pauses, which come at the same pace whatever the task."""
+        """The same movement with pauses, which come at the same pace whatever the task.
+
+        Without them, the noise at rest would be the movement itself, and go with any effect.
+        """
         time = np.arange(self.frames) / self.fps
-        from_middle = (time + self.rng.uniform(0, _CYCLE)) % _CYCLE - _CYCLE / 2
+        from_middle = (time + self.rng.spawn(1)[0].uniform(0, _CYCLE)) % _CYCLE - _CYCLE / 2
         held = head[np.round((time - from_middle) * self.fps).astype(int).clip(0, self.frames - 1)]
         moving = np.sin(np.pi / 2 * np.clip((abs(from_middle) - _REST / 2) / _SETTLING, 0, 1)) ** 2
         return np.asarray(held + moving[:, None] * (head - held))
@@ -109,7 +107,7 @@ class _RandomSeries:
 
 
 def _session(
-    series: _RandomSeries, vigour: Array, effect: float, task: int, coverage: float, noise: float, raters: int
+    series: _RandomSeries, vigour: Array, effect: float, task: int, coverage: float, raters: int
 ) -> dict[str, Array]:
     rng = series.rng
     head_gain, face_gain = vigour * rng.lognormal(0, 0.15, 2) * (1 + effect * task)
@@ -117,7 +115,6 @@ def _session(
     head[:, 0] += effect * valence
     face[:, :2] += effect * valence[:, None] * [1, -1]
     pose = series.resting(head) * head_gain * _DEGREES * rng.lognormal(0, 0.1, 3) + rng.normal(0, 5, 3)
-    pose += noise * rng.lognormal(0, 0.1) * rng.normal(size=pose.shape)
     # A face is mostly at rest, so a point's distance from its mean rises with its expression.
     activity = np.logaddexp(0, 3 * (face - 1)) * face_gain / 2
     landmarks = rng.random((series.frames, *_FACE.shape), np.float32) * np.float32(5e-4)
