@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hmstore import phrases
+from hmstore import phrases, schema
 from hmstore.analyses import wording
 from hmstore.analyses.cohort import Cohort
 from hmstore.analyses.stats.means import holm
@@ -20,6 +20,7 @@ BEHAVIOURAL = {
     "duration": "duration",
     "view_angle": "view angle",
     "usable_windows": "the share of usable windows",
+    "flicker": "flicker at rest",
 }
 _SOURCES = {"tracker": "the tracker", "tracker_version": "the tracker's version"}
 _NAMES = ADJUSTED | BEHAVIOURAL | _SOURCES
@@ -92,14 +93,17 @@ def check_tasks(tasks: Mapping[Any, Cohort]) -> RecordingChecks:
 def _check(measures: pd.DataFrame, outcome: pd.Series, groups: pd.Series | None) -> RecordingChecks:
     known = outcome[outcome.notna() & ~outcome.isin([""]) & outcome.index.isin(measures.index)]
     name = str(outcome.name or "the outcome")
-    table = _tests(measures.loc[known.index], known, groups).assign(outcome=name)
+    tested = measures.loc[known.index].drop(columns="noise_overall")
+    table = _tests(tested, known, groups).assign(outcome=name)
     found = (table["p_holm"] < wording.LEVEL) | (table["p"].isna() & (table["r"].abs() >= _STRONG))
     adjust = table["measure"].isin(list(ADJUSTED)) & table["p"].notna()
     # In a large study even a hundredth more noise is significant, though it can explain nothing.
-    shift = 2 * table["r"].abs() * table["measure"].map(measures.loc[known.index].std()).astype(float)
+    shift = 2 * table["r"].abs() * table["measure"].map(tested.std()).astype(float)
     found &= ~(adjust & (table["r"].abs() < _WEAK) & (shift < np.log(_SAME)))
     table["action"] = np.select([found & adjust, found], ["adjusted", "stated"], "")
-    chosen = measures.loc[known.index, table["measure"][found & adjust]]
+    # A few still seconds show that noise is a confound, but measure it too roughly to take it out.
+    precise = measures.assign(noise_at_rest=measures["noise_overall"])
+    chosen = precise.loc[known.index, table["measure"][found & adjust]]
     notes = [_note(row) for _, row in table[found].iterrows()]
     return RecordingChecks(table[_COLUMNS], _covariates(chosen).reindex(outcome.index, fill_value=0), notes)
 
@@ -119,13 +123,17 @@ def methods(checks: list[RecordingChecks]) -> str:
 def _facts(cohort: Cohort) -> pd.DataFrame:
     """How those who are in were recorded."""
     sources = cohort.sources()[["source", "tracker_version"]]
-    return cohort.recording().join(sources).loc[cohort.people]
+    facts = cohort.recording().join(sources).loc[cohort.people]
+    if cohort.signal == schema.ENERGY.name:
+        # Motion energy is the change from picture to picture, so its jitter rises with the movement itself.
+        return facts.assign(flicker=facts["noise_at_rest"], noise_at_rest=np.nan)
+    return facts
 
 
 def _measures(facts: pd.DataFrame) -> pd.DataFrame:
     """The facts as numbers. Those that act in proportion are logarithms."""
     measures = facts.drop(columns=["source", "tracker_version"]).astype(float)
-    for name in ADJUSTED:
+    for name in [*ADJUSTED, "noise_overall"]:
         values = measures[name]
         # A signal that is exactly still at rest has no logarithm, so it counts as the stillest of the others.
         measures[name] = np.log(np.maximum(values, values[values > 0].min()))

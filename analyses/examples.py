@@ -26,10 +26,10 @@ def tasks(store: Store) -> str:
     pair = pair or _commonest_two(store.events["label"])
     remark = "  # or the other way round"
     if not pair:
-        pair, remark = ["play", "still_face"], "  # values of `condition` in sessions.csv, or event labels"
+        pair, remark = ["play", "still_face"], "  # a `condition` or event label of yours"
     lines = ["[analyses.hammal]", f"positive = {_toml(pair[0])}{remark}", f"negative = {_toml(pair[1])}"]
     if len(store.spouses) > 1:
-        lines.append(f"spouse = {_toml(_infant(store))}")
+        lines.append(f"spouse = {_toml(_infant(store))}  # the infant")
     return "\n".join(lines)
 
 

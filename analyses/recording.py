@@ -16,6 +16,8 @@ from hmstore.store import Store
 
 #: Noise is taken in this share of a person's seconds, the stillest.
 _REST = 0.25
+#: Noise over all seconds is a mean without this share at either end, where a tracker's jumps lie.
+_TRIMMED = 0.1
 #: A second of a slow source is stretched to so many pictures, to hold some differences.
 _FEWEST_PICTURES = 14
 #: Differences of so high an order keep little of a smooth movement, also in someone who never rests.
@@ -34,9 +36,9 @@ _lock = threading.Lock()
 def recording_quality(store: Store, signal: str) -> pd.DataFrame:
     """A row for each (session, spouse); what the source does not give is missing.
 
-    `noise_at_rest` is in the signal's units, `face_width` in pixels, `frame_rate` the source's, `duration`
-    the seconds that are not excluded, `view_angle` the degrees between the camera and where the face usually
-    points, and `usable_windows` the share of that duration that lies in 2 s windows with no gap.
+    `noise_at_rest` and `noise_overall` are in the signal's units, `face_width` in pixels, `frame_rate` the
+    source's, `duration` the seconds that are not excluded, `view_angle` the degrees between the camera and
+    where the face usually points, and `usable_windows` the share of that duration in 2 s windows with no gap.
     """
     store = store.select()
     if store.version is None:
@@ -52,6 +54,11 @@ def recording_quality(store: Store, signal: str) -> pd.DataFrame:
 
 def noise_at_rest(values: Array, fps: float) -> float:
     """The SD of white noise on a (frame, channel) signal, from differences in its stillest seconds."""
+    return _noise(values, fps)[0]
+
+
+def _noise(values: Array, fps: float) -> tuple[float, float]:
+    """That at rest, which is not behaviour, and that of all seconds, which is far more precise."""
     size = max(round(fps), _FEWEST_PICTURES)
     seconds = np.ascontiguousarray(values[: len(values) // size * size].T).reshape(values.shape[1], -1, size)
     # Stillness is judged on a moving mean, since picking the seconds of least jitter would understate it.
@@ -61,11 +68,13 @@ def noise_at_rest(values: Array, fps: float) -> float:
     movement = spread[seen].sum(axis=0)
     whole = np.flatnonzero(np.isfinite(movement))
     if not (seen.any() and whole.size):
-        return np.nan
-    stillest = whole[np.argsort(movement[whole])[: int(np.ceil(_REST * whole.size))]]
-    bends = np.diff(seconds[:, stillest][seen], _ORDER, axis=2)
-    gain = math.comb(2 * _ORDER, _ORDER)
-    return float(np.sqrt(np.median(np.mean(bends**2, axis=(0, 2))) / gain))
+        return np.nan, np.nan
+    stillest = np.argsort(movement[whole])[: int(np.ceil(_REST * whole.size))]
+    bends = np.diff(seconds[:, whole][seen], _ORDER, axis=2)
+    variances = np.mean(bends**2, axis=(0, 2)) / math.comb(2 * _ORDER, _ORDER)
+    cut = int(_TRIMMED * whole.size)
+    middle = np.sort(variances)[cut : whole.size - cut]
+    return float(np.sqrt(np.median(variances[stillest]))), float(np.sqrt(middle.mean()))
 
 
 def _measure(store: Store, signal: str) -> pd.DataFrame:
@@ -78,6 +87,7 @@ def _measure(store: Store, signal: str) -> pd.DataFrame:
     duration = frame_counts(store)["kept"] / store.fps
     columns = {
         "noise_at_rest": rows["noise_at_rest"],
+        "noise_overall": rows["noise_overall"],
         "face_width": people.get("face_width", np.nan),
         "frame_rate": rates,
         "duration": duration,
@@ -98,11 +108,13 @@ def _session(
         # Frames that were interpolated between a slower source's own would hide its noise.
         every = max(1, round(fps / rates.get((session, spouse), fps)))
         series = ops.rotation_offsets(values[::every]) if rotation else values[::every]
+        at_rest, overall = _noise(series, fps / every)
         rows.append(
             {
                 "session": session,
                 "spouse": spouse,
-                "noise_at_rest": noise_at_rest(series, fps / every),
+                "noise_at_rest": at_rest,
+                "noise_overall": overall,
                 "view_angle": np.nan if pose is None else _view_angle(pose.values[0, n, :: round(fps) or 1]),
                 "windows": _whole_windows(present(values), max(round(_WINDOW * fps), 1)),
             }

@@ -43,7 +43,9 @@ def write_report(
     `skipped` gives the reason for each analysis that did not run. The file shows no face and no file path.
     If anything fails, a report that was there stays as it was.
     """
-    failed, store = list(store.failures), store.select()
+    failures, store = store.failures, store.select()
+    # A session that failed to be tracked again is still there as it was.
+    failed = sorted(set(failures).difference(store.sessions))
     cohorts = {
         "spectra": Cohort.of(store, group=group),
         "RMS": Cohort.of(store, prefer=ANGLES_FIRST, group=group),

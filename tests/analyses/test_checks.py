@@ -54,6 +54,16 @@ def test_what_can_be_behaviour_is_stated_and_not_adjusted_for(cohort_of):
     assert found.covariates.columns.empty
 
 
+def test_motion_energy_is_not_adjusted_for_its_own_flicker(tmp_path):
+    energy = (
+        np.random.default_rng(0).gamma(2, size=(COUNT, 2, 300)) * np.where(HALVES == "a", 1, 2)[:, None, None]
+    )
+    data = schema.recording(np.arange(300) / 30, PAIR).assign_coords(session=list(NAMES))
+    store = hm.create(tmp_path / "s.hm").write(data.assign(energy=(schema.ENERGY.dims, energy)))
+    found = check_recording(Cohort.of(store), HALVES)
+    assert (found.adjusted_for, found.notes[0].partition(" (")[0]) == ("", "Flicker at rest goes with task")
+
+
 def test_a_frame_rate_that_is_the_outcome_cannot_be_told_from_it(cohort_of):
     found = check_recording(cohort_of(source_fps=np.where(HALVES == "a", 25.0, 30)), HALVES)
     assert (found.adjusted_for, found.inseparable) == ("frame rate", True)
