@@ -55,10 +55,9 @@ class Comparison(Result):
 
     def findings(self) -> list[str]:
         found = [self._classified() if len(self.accuracy) else self._unclassified()]
-        if self.explored > 1:
-            found[0] += f" This is exploratory, and corrected across {self.explored} columns."
-        elif self.explored:
-            found[0] += " This is exploratory: the column was not named beforehand."
+        if self.explored:
+            corrected = f", corrected across {self.explored} columns" if self.explored > 1 else ""
+            found[0] = f"An exploratory finding{corrected}: {found[0][0].lower()}{found[0][1:]}"
         return found + ([self._clearest()] if "p" in self.rms and self.rms["p"].notna().any() else [])
 
     def _unclassified(self) -> str:

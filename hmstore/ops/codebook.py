@@ -161,7 +161,8 @@ def _divide(values: Array, centre: Array, scale: Array, centres: Array, separate
             starts = (np.cumsum(counts) - counts)[seen]
             for k, rows in fits.items():
                 totals = np.add.reduceat(kmeans.memberships(columns, rows), starts, axis=1)
-                result[:, *book, *k][first + seen, : len(rows)] = (totals / counts[seen]).T
+                fitted = np.moveaxis(result, 0, -2)[(*book, *k)]
+                fitted[first + seen, : len(rows)] = (totals / counts[seen]).T
     return result.reshape(*lead, *result.shape[1:])
 
 

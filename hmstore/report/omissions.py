@@ -24,7 +24,7 @@ def table(results: Sequence[Result], failed: Sequence[str]) -> pd.DataFrame:
             key = (row.session, row.spouse, pathless(row.reason).replace("`", ""))
             parts.setdefault(key, {}).setdefault(result.title, []).append(row.part)
             coverage.setdefault(key, row.coverage)
-    rows = [[session, "everyone", _FAILED, None, "everything"] for session in failed]
+    rows: list[list[object]] = [[session, "everyone", _FAILED, None, "everything"] for session in failed]
     for key in sorted(parts):
         named = "; ".join(_named(*each) for each in parts[key].items())
         rows.append([*key, coverage[key], "everything" if key[-1] == EXCLUDED else named])
