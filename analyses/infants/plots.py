@@ -70,7 +70,7 @@ def plot_r2(fits: pd.DataFrame, condition: Any, *, ax: Axes | None = None) -> Ax
     """One task of `result.fits`: each recording's adjusted R² by model, beside its value under shifts."""
     ax = style.axes(ax)
     models = fits[fits["condition"] == condition].groupby("model", sort=False)
-    kinds = {"r2": ("as rated", style.GREEN), "r2_shifted": ("rating shifted in time", style.GREY)}
+    kinds = {"r2": ("as rated", style.GREEN), "r2_shifted": ("chance (rating shifted)", style.GREY)}
     kinds = {column: kind for column, kind in kinds.items() if column in fits}
     for side, (column, (name, colour)) in enumerate(kinds.items()):
         for place, (_, part) in enumerate(models):
@@ -81,7 +81,7 @@ def plot_r2(fits: pd.DataFrame, condition: Any, *, ax: Axes | None = None) -> Ax
     ax.set_xticks(range(len(models)), [str(model) for model, _ in models])
     top = fits[list(kinds)].max(axis=None)
     ax.set(xlabel="Predictors", ylabel="Adjusted R² of the rating", title=style.plain(condition))
-    ax.set(xlim=(-0.6, len(models) - 0.4), ylim=(-0.02, 1.25 * top if top > 0 else 1))
+    ax.set(xlim=(-0.6, len(models) - 0.4), ylim=(-0.02, 1.35 * top if top > 0 else 1))
     if len(models):
         ax.legend(frameon=False, loc="upper left", fontsize=8)
     return ax
