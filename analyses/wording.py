@@ -12,8 +12,6 @@ from hmstore import phrases, schema
 LEVEL = 0.05
 #: What is said of a test that does not pass. It never shows that there is no difference.
 NOT_SIGNIFICANT = "not significant"
-#: The unit of a signal that has no physical scale.
-ARBITRARY = "arbitrary units"
 
 _SIGNALS = {"motion": "head movement", "pose": "head rotation", "energy": "motion energy"}
 _SMALLEST_P = 0.001
@@ -115,7 +113,7 @@ def unit(units: object) -> str:
     """A `units` attribute as it is printed. Stores hold "1" for a signal with no physical scale."""
     text = str(units or "1")
     if text == "1" or text.startswith("1/"):
-        return ARBITRARY + text[1:]
+        return schema.ARBITRARY + text[1:]
     return text
 
 

@@ -41,7 +41,7 @@ def derive(store: Store, *, refit: bool = False) -> list[str]:
     if not signals:
         return ["No spectra, motion types or RMS: the store has no motion, pose or energy."]
     if "spectrum" not in store:
-        store.apply(ops.spectrum, signals[0])
+        store.apply(ops.spectrum, signals[0], max_gap=ops.SHORT_GAP)
     if "rms" not in store:
         store.apply(ops.rms, "pose" if "pose" in signals else signals[0])
     if "cluster" not in store or (refit and _is_automatic(store, "cluster")):

@@ -39,6 +39,9 @@ TIME_DIMS = ("frame", "window")
 #: The measures of movement, the preferred first.
 MOVEMENT = ("motion", "pose", "energy")
 
+#: The unit of a signal that has no physical scale. Stores of 0.1.0 give it as "1".
+ARBITRARY = "arbitrary units"
+
 #: The side of `box`, in face widths.
 BOX_SIDE = 1.5
 
@@ -156,7 +159,7 @@ BOX = _tracked(
     "a square of 1.5 face widths, centred on the origin of `landmarks`",
     kind=Kind.POSITION,
 )
-ENERGY = _tracked("energy", [], "1", "motion energy, on the source's own scale", kind=Kind.LEVEL)
+ENERGY = _tracked("energy", [], ARBITRARY, "motion energy, on the source's own scale", kind=Kind.LEVEL)
 ACTION_UNITS = _tracked("action_units", ["action_unit"], "1", "action units, on the source's scale")
 GAZE = _tracked(
     "gaze",

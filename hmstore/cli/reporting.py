@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import shlex
 from pathlib import Path
 
 import click
@@ -16,6 +18,7 @@ def write_report(store: hm.Store, output: Path, group: str) -> None:
     whole = store.select()
     # Where nobody can renew them, outdated results must not keep an analysis from running.
     pinned = whole if store.writable else whole.without_outdated()
+    pinned.failures = store.failures
     results, skipped = hm.analyses.run_all(pinned, group=group)
     if unused := [name for name in whole.variables if name not in pinned]:
         skipped[f"The stored {', '.join(unused)}"] = (
@@ -24,8 +27,14 @@ def write_report(store: hm.Store, output: Path, group: str) -> None:
     hm.report.write_report(pinned, output, results=results, skipped=skipped, group=group)
     notes += _keep_codebooks(store, results)
     for result in results:
-        click.echo("\n  ".join([click.style(result.title, bold=True), *result.findings()]))
-    for line in [*notes, *(f"Skipped: {name}. {reason}" for name, reason in skipped.items())]:
+        lines = [click.style(result.title, bold=True), *result.findings(), *result.cautions]
+        click.echo("\n  ".join(lines))
+    for name, reason in skipped.items():
+        runnable = re.sub(
+            r"\bSTORE\b(?= --|$)", lambda _: shlex.quote(store.location), reason, flags=re.MULTILINE
+        )
+        notes.append(f"Skipped: {name}. {runnable}")
+    for line in notes:
         click.echo(line)
     click.echo(f"Wrote {output}")
 

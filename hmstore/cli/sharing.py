@@ -35,6 +35,7 @@ def _split_columns(context: click.Context, option: click.Parameter, text: str | 
     help="Only these columns, whatever they hold. [default: all without paths or free text]",
 )
 @click.option("--landmarks", is_flag=True, help="Include the face's shape, which may identify a person.")
+@click.option("--measures", is_flag=True, help="A table with a row per person: dynamics, synchrony, scores.")
 @arguments.version
 def export(
     store: str,
@@ -42,6 +43,7 @@ def export(
     sessions: list[str] | None,
     where: list[str],
     min_coverage: float | None,
+    measures: bool,
     version: str | None,
     **options: Any,
 ) -> None:
@@ -49,10 +51,20 @@ def export(
     criteria: dict[str, Any] = {"session": sessions} if sessions else {}
     for name, _, value in (text.partition("=") for text in where):
         criteria.setdefault(name, []).append(value)
-    if min_coverage is not None:
-        criteria["min_coverage"] = min_coverage
+    if measures and (options["variables"] or options["landmarks"]):
+        raise click.UsageError("--measures has its own variables. Leave out --variables and --landmarks.")
     chosen = hm.open(store, version=version).select(**criteria)
-    chosen.export(output, **options)
+    if measures:
+        needed = hm.analyses.MIN_COVERAGE if min_coverage is None else min_coverage
+        table = hm.analyses.measures(chosen, min_coverage=needed)
+    if min_coverage is not None:
+        chosen = chosen.select(
+            min_coverage=dict.fromkeys(options["variables"] or [], min_coverage) or min_coverage
+        )
+    if measures:
+        chosen.export_table(table, output, columns=options["columns"])
+    else:
+        chosen.export(output, **options)
     # A selection by role keeps the sessions that lack the role, and an export does not.
     what = "the selected roles" if "spouse" in criteria else f"{len(chosen.sessions)} of the store's sessions"
     click.echo(f"Wrote {what} to {output}")

@@ -21,7 +21,7 @@ GAP_STEPS = 2.5
 
 #: An undeclared series of whole numbers that spans less than this holds labels.
 _LABEL_SPAN = 12
-_BY_UNITS = {"degrees": Kind.ROTATION, "1": Kind.LEVEL}
+_BY_UNITS = {"degrees": Kind.ROTATION, "1": Kind.LEVEL, schema.ARBITRARY: Kind.LEVEL}
 #: Half the length of the low-pass filter, in new frames. It is flat to 0.1% up to a third of the new rate.
 _REACH = 6
 #: A long stretch is taken in pieces of so many frames of the slower clock, to save memory. They overlap by

@@ -75,5 +75,7 @@ def _bridge(values: Array, longest: int) -> Array:
 
 
 def settings(signal: xr.DataArray, window: float, step: float, max_gap: float) -> dict[str, object]:
-    values = (signal.attrs.get("units"), float(window), float(step), float(max_gap), signal.attrs.get(AXES))
+    # One codebook serves motion energy under either spelling of its unit.
+    units = "1" if signal.attrs.get("units") == schema.ARBITRARY else signal.attrs.get("units")
+    values = (units, float(window), float(step), float(max_gap), signal.attrs.get(AXES))
     return {name: value for name, value in zip(SETTINGS, values, strict=True) if value is not None}

@@ -7,7 +7,6 @@ import json
 import os
 import platform
 import textwrap
-import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,11 +18,12 @@ from hmstore import markup, phrases
 from hmstore.analyses import Cohort, Result, wording
 from hmstore.analyses.cohort import ANGLES_FIRST
 from hmstore.errors import InputError
-from hmstore.privacy import pathless
+from hmstore.privacy import holds_path, pathless, shown_name
 from hmstore.report import downloads, omissions
 from hmstore.report.drawing import ShownFigure
 from hmstore.report.movement import MovementSection
 from hmstore.report.quality import QualitySection
+from hmstore.report.saving import save
 from hmstore.report.tables import ShownTable
 from hmstore.store import Store
 
@@ -54,7 +54,7 @@ def write_report(
     described = [quality, MovementSection.of(cohorts, quality.people), *results]
     page = markup.render(
         "hmstore.report",
-        title=store.attrs.get("name") or wording.capitalised(wording.signal_name(cohorts["spectra"].signal)),
+        title=shown_name(store.attrs) or wording.capitalised(wording.signal_name(cohorts["spectra"].signal)),
         simulated=store.attrs.get("simulated", False),
         facts=_facts(cohorts["spectra"]),
         group=_group_in_words(cohorts["spectra"]),
@@ -70,15 +70,8 @@ def write_report(
 
 
 def _written(page: str, path: Path) -> Path:
-    target = path.resolve()
-    draft = target.parent / f".{uuid.uuid4().hex}.html"
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_text(page, encoding="utf-8")
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        save(page, path)
     except OSError as error:
         raise InputError(
             f'The report cannot be written to "{path}": {error.strerror}. Choose another file.'
@@ -146,6 +139,8 @@ def _provenance(store: Store) -> dict[str, str]:
         last = history.iloc[0]
         tagged = f", tagged {last['tags']}" if last["tags"] else ""
         state = f"{last['version']}, of {last['time']:%Y-%m-%d %H:%M} UTC{tagged}"
+        if store.amendment:
+            state += f". {store.amendment}"
     at_source = f"; {' to '.join(rates)} fps at the source" if rates else ""
     return {
         "Report made": f"{datetime.datetime.now(datetime.UTC):%Y-%m-%d %H:%M} UTC",
@@ -161,7 +156,7 @@ def _derived(store: Store) -> ShownTable:
     made = store.provenance()
     table = {
         "variable": made["variable"],
-        "operator": made["operator"].map(pathless),
+        "operator": made["operator"],
         "inputs": made["inputs"].map(", ".join),
         "parameters": made["parameters"].map(_parameters),
         "hmstore": made["version"],
@@ -173,6 +168,8 @@ def _derived(store: Store) -> ShownTable:
 
 
 def _parameters(given: Mapping[str, Any]) -> str:
-    return pathless(
-        ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in given.items())
+    texts = {name: json.dumps(value, ensure_ascii=False) for name, value in given.items()}
+    return ", ".join(
+        f"{name} (left out: a file path)" if holds_path(str(given[name])) else f"{name}={text}"
+        for name, text in texts.items()
     )

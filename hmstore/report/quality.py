@@ -12,7 +12,7 @@ from hmstore import phrases, schema
 from hmstore.analyses import MIN_COVERAGE, Cohort, Figure, Result, screening, wording
 from hmstore.analyses.cohort import EXCLUDED
 from hmstore.analyses.sources import recording_facts, version_notes
-from hmstore.privacy import pathless
+from hmstore.privacy import holds_path
 from hmstore.report import plots
 from hmstore.tracking import TRACKERS
 
@@ -109,11 +109,15 @@ class QualitySection(Result):
         if people["signal"].nunique() == 1:
             people = people.drop(columns="signal").rename(columns={"noise": f"noise ({self.noise_units})"})
         people = people.rename(columns=_UNITS)
+        caption, exclusions = "Exclusions, in seconds", self.exclusions
+        if any(map(holds_path, exclusions["reason"])):
+            caption += ". The column reason is left out, because it holds file paths"
+            exclusions = exclusions.drop(columns="reason")
         return {
             "Each person and session, worst first. Coverage is a share of frames": people,
             "Missing frames against conditions and outcomes, in percentage points": self.people.tests,
             "Missing frames at each value of each condition, in percent": self.people.by_level,
-            "Exclusions, in seconds": self.exclusions.assign(reason=self.exclusions["reason"].map(pathless)),
+            caption: exclusions,
         }
 
     def figures(self) -> list[Figure]:

@@ -198,6 +198,15 @@ class Store(Versioned):
             self._view, Location.of(path), variables=variables, columns=columns, landmarks=landmarks
         )
 
+    def export_table(self, table: pd.DataFrame, path: Place, *, columns: Sequence[str] | None = None) -> Path:
+        """Write a table with a row per session and spouse, such as `hm.analyses.measures` gives.
+
+        It keeps this selection's people. The catalog's columns in it are chosen as in `export`.
+        """
+        from hmstore.store.sharing.export import export_table
+
+        return export_table(self._view, table, Location.of(path), columns=columns)
+
     def verify(self) -> list[str]:
         """Read every chunk, and describe each that is damaged or missing."""
         return verifying.verify(self._view.snapshot)

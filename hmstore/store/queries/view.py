@@ -3,8 +3,8 @@
 import functools
 import math
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -36,6 +36,8 @@ class View:
     #: Nothing can be computed again in an earlier version, an export or a read-only folder, so what an
     #: earlier release made in a superseded way still reads there.
     archived: bool = False
+    #: For a variable, on (every row of the store, every spouse): who has too little of the signal behind it.
+    lacking: Mapping[str, Array] = field(default_factory=dict)
 
     @classmethod
     def of(cls, snapshot: Snapshot, *, archived: bool = False) -> Self:
@@ -263,17 +265,19 @@ class View:
         nothing = [None] * len(self.rows)
         exclusions = self.snapshot.records(layout.EXCLUSIONS, self.rows) if measured else nothing
         events = self.snapshot.records(layout.EVENTS, self.rows) if self.events else nothing
+        hidden = np.zeros((len(self.rows), len(self.everyone)), bool) if self.hidden is None else self.hidden
+        if name in self.lacking:
+            hidden = hidden | self.lacking[name][self.rows]
         is_step = name in schema.VARIABLES and schema.VARIABLES[name].is_step
         for n, (rejected, happened) in enumerate(zip(exclusions, events, strict=True)):
-            if not (rejected or self.events or (self.hidden is not None and self.hidden[n].any())):
+            if not (rejected or self.events or hidden[n].any()):
                 continue
             frames = int(self.n_frames[n]) + 1
             blank = self._covered(rejected or [], frames, after=int(is_step))
             for labels in self.events:
                 blank |= ~self._in_events(happened, labels, frames)
             blank = self._at_times(blank, along, spans[along]) if along else np.zeros(len(blank), bool)
-            if self.hidden is not None:
-                blank[self.hidden[n]] = True
+            blank[hidden[n]] = True
             people = spans.get("spouse")
             chosen = blank.any(axis=0) if people is None else blank[people.start : people.stop]
             values[n, ...][chosen] = schema.missing(values.dtype)

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from hmstore import phrases, tabular
+from hmstore import phrases, schema, tabular
 from hmstore.errors import InputError
 from hmstore.store.queries import tables, trackers
 from hmstore.store.queries.view import View
@@ -57,6 +57,28 @@ def export(
             if suffix == ".zip":
                 plain_zarr.move_to_zip(folder, staged)
     for message in [*omitted.messages(), *notes]:
+        warnings.warn(message, stacklevel=3)
+    return path
+
+
+def export_table(view: View, table: pd.DataFrame, target: Location, *, columns: Sequence[str] | None) -> Path:
+    if target.path is None or target.path.suffix.lower() not in _TABLES:
+        raise InputError(
+            f"Cannot write a table to {target.address}. Give a path that ends in .csv or .parquet."
+        )
+    path, who, omitted = _new_path(target), Participants.of(view), Omissions()
+    if not len(who.view.rows):
+        raise InputError("There are no sessions to export. Widen the selection.")
+    shared = tables.people(contents.choose(who, [], named=[], columns=columns, events=False, omitted=omitted))
+    rows, stored = table.set_index(list(schema.PERSON)), tables.people(view).columns
+    rows = rows[rows.index.isin(shared.index)].drop(
+        columns=stored.difference(shared.columns), errors="ignore"
+    )
+    rows = rows.assign(**shared[rows.columns.intersection(shared.columns)])
+    write = _write_csv if path.suffix.lower() == ".csv" else _write_parquet
+    with target.explained("written"), staging(path) as staged:
+        write(iter([rows.reset_index()]), staged)
+    for message in [*omitted.messages(), *trackers.version_notes(who.view)]:
         warnings.warn(message, stacklevel=3)
     return path
 
