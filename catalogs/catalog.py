@@ -18,7 +18,7 @@ class Recording:
     """A video or a tracker's table, and the people to take from it."""
 
     file: Path
-    #: Empty where nobody was named: they are `left` and `right`, or `solo` if the files show one person.
+    #: Empty where nobody was named: everyone who stays is then taken.
     people: dict[str, Position] = field(default_factory=dict)
     #: The table's column for each person who has one.
     columns: dict[str, str] = field(default_factory=dict)
@@ -85,3 +85,9 @@ class Catalog:
     home: Path = field(default_factory=Path)
     #: Whether a table lists the recordings, so that leaving a session out is a statement.
     is_listed: bool = False
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it is only recordings, with no table that says anything of them."""
+        is_rated = any(session.ratings for session in self.sessions)
+        return not (self.is_listed or self.variables.data_vars or is_rated) and self.events is None

@@ -27,7 +27,7 @@ SETTINGS = "catalog.toml"
 def read(source: str | os.PathLike[str], *, people: Sequence[str] | None = None) -> Catalog:
     """The study in a catalog's folder, in a folder of recordings, or in one recording.
 
-    `people` names them from left to right, where no recordings.csv does. All faults in the tables are
+    `people` names them in reading order, where no recordings.csv does. All faults in the tables are
     raised together. A recording that is missing is a problem of its own session only.
     """
     path = Path(os.path.normpath(Path(source).expanduser().absolute()))

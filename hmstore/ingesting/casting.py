@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from hmstore import readers, tabular
-from hmstore.ingesting.contents import seat_of
+from hmstore.ingesting.contents import Seat, seat_of
 from hmstore.ingesting.job import Job
 from hmstore.ingesting.origin import Entry, Origin, Parked
 from hmstore.store import Move, Stray
@@ -22,7 +22,7 @@ class _Part:
     person: str
 
     @property
-    def face(self) -> tuple[str, str]:
+    def face(self) -> tuple[str, Seat]:
         return self.entry["file"], seat_of(self.entry, self.person)
 
 
@@ -55,7 +55,7 @@ def _in_order_of(origin: Origin, entries: list[Entry]) -> Origin:
     return replace(origin, recipe=replace(origin.recipe, recordings=entries), offsets=offsets)
 
 
-def moves(job: Job, offsets: list[float], fps: float) -> dict[Move, tuple[str, str]]:
+def moves(job: Job, offsets: list[float], fps: float) -> dict[Move, tuple[str, Seat]]:
     """What the new track, whose files lie at `offsets`, makes of each face of the stored one."""
     before, found = job.previous, {}
     videos = {before.files[p["file"]].digest for p in before.recordings if p["video"]}
@@ -117,13 +117,9 @@ def _heir(job: Job, part: _Part, files: list[_Part]) -> _Part | None:
 
 
 def _is_told_apart(old: _Part, new: _Part) -> bool:
-    """Whether two seats are surely different: a column's number and its name may well mean the same."""
-    columns = [part.entry["columns"].get(part.person) for part in (old, new)]
-    if any(columns):
-        is_one_kind = all(columns) and columns[0].isdecimal() == columns[1].isdecimal()
-        return is_one_kind and tabular.cells.key(columns[0]) != tabular.cells.key(columns[1])
-    positions = [part.entry["people"][part.person] for part in (old, new)]
-    return None not in positions and positions[0] != positions[1]
+    """Whether two seats count as different. A pixel box has a place's face only if the tracks show it."""
+    one, other = old.face[1], new.face[1]
+    return not one.may_be(other) or {one.kind, other.kind} == {"box", "place"}
 
 
 def _goes_by_name(job: Job, part: _Part, former: str) -> bool:
@@ -139,19 +135,20 @@ def _goes_by_name(job: Job, part: _Part, former: str) -> bool:
     )
 
 
-def park(strays: list[Stray], faces: dict[Move, tuple[str, str]]) -> list[Parked]:
+def park(strays: list[Stray], faces: dict[Move, tuple[str, Seat]]) -> list[Parked]:
     """Marks in their files' own time, to wait until their face or their moment is tracked again."""
     parked = []
     for move, start, end, reason in strays:
         first = None if start <= 0 and end is None else round(start - move.start, _DECIMALS)
         last = None if end is None else round(end - move.start, _DECIMALS)
-        parked.append(Parked(*faces[move], first, last, reason))
+        file, seat = faces[move]
+        parked.append(Parked(file, str(seat), first, last, reason))
     return parked
 
 
 def unpark(job: Job, offsets: list[float]) -> tuple[list[list[object]], list[Parked]]:
     """The waiting marks for which the new track has a place, as exclusions, and those that wait on."""
-    parts = {part.face: part for part in _parts(job.recipe.recordings)}
+    parts = {(part.face[0], str(part.face[1])): part for part in _parts(job.recipe.recordings)}
     placed: list[list[object]] = []
     waiting = []
     for mark in job.previous.parked:

@@ -35,6 +35,8 @@ class Following:
     settings: list[str] = field(default_factory=list)
     #: The sessions that were taken over with facts that only their earlier catalog states.
     mixed: list[str] = field(default_factory=list)
+    #: The sessions of format 1 that are met for the first time, and have facts that it does not state.
+    kept: list[str] = field(default_factory=list)
     #: The results that have gone with the last event.
     dropped: list[str] = field(default_factory=list)
     #: The merged store whose groups the catalog's belong to, and the names that keep them apart.
@@ -131,6 +133,10 @@ class Following:
             if name not in listed and not owners.isdisjoint(ledger.claims):
                 nothing = xr.Dataset(coords={"session": [name]})
                 self._state(revision, Statement(self.owner, nothing, None, self.predecessors, ledger.lab))
+        if not self.catalog.is_bare:
+            self.kept = revision.unclaimed(
+                [j.name for j in stored if matching.origins[j.name].listed is None]
+            )
         if self.kin and self.catalog.is_listed:
             ledgers, kin = revision.ledgers(), set(self.kin)
             self.mixed = [job.name for job in stored if not kin.isdisjoint(ledgers[job.name].claims)]

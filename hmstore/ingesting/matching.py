@@ -35,7 +35,7 @@ class _Candidate:
         return {entry["file"] for entry in self.entries}
 
     @functools.cached_property
-    def faces(self) -> set[tuple[str, str]]:
+    def faces(self) -> set[tuple[str, contents.Seat]]:
         return contents.faces_in(self.entries)
 
 
@@ -48,8 +48,9 @@ def _has_same_paths(new: _Candidate, old: _Candidate) -> bool:
 
 
 def _shares_a_face(new: _Candidate, old: _Candidate) -> bool:
-    unseated = {file for file, seat in new.faces | old.faces if seat == contents.ANY_SEAT}
-    return bool(new.faces & old.faces or (unseated if new.faces else new.files) & new.files & old.files)
+    if not new.faces:
+        return bool(new.files & old.files)
+    return any(file == same and seat.may_be(other) for file, seat in new.faces for same, other in old.faces)
 
 
 def _shares_a_file(new: _Candidate, old: _Candidate) -> bool:
@@ -85,6 +86,7 @@ class Matcher:
     def __init__(self, catalog: Catalog, origins: Mapping[str, Origin], stamps: Mapping[str, Stamp]):
         self.catalog, self.home, self.stamps = catalog, str(catalog.home), dict(stamps)
         self.free = {name: _Candidate.stored(name, origin) for name, origin in origins.items()}
+        self._stored = list(self.free.values())
         self.open = {session.name: self._listed(session) for session in catalog.sessions}
         self.pairs: dict[str, _Candidate] = {}
         self.result = Matching()
@@ -98,7 +100,7 @@ class Matcher:
         self._pair_by_content(_has_same_faces, self._leavers())
         self._pair_by_name(_shares_a_file)
         self._pair_by_content(_shares_a_face, self._leavers())
-        homes = self._homes()
+        homes = self._homes() - self._strangers()
         self._pair_by_name(lambda _, old: old.origin.source in homes)
         if self.open:
             self._pair_with_history(withdrawn())
@@ -118,8 +120,20 @@ class Matcher:
 
     def _listed(self, session: Session) -> _Candidate:
         paths = [session.paths[recording.file] for recording in session.recordings]
-        digests = [contents.last_digest(path, self.stamps) for path in paths]
+        moved = {} if all(path in self.stamps for path in paths) else self._moved_files
+        digests = [contents.last_digest(path, self.stamps, moved) for path in paths]
         return _Candidate(session.name, list(map(entry_of, session.recordings, digests)), set(paths))
+
+    @functools.cached_property
+    def _moved_files(self) -> dict[str, Stamp]:
+        """The files that a missing one may be known by. Another catalog's may just have the same names."""
+        return {
+            path: stamp
+            for origin in (old.origin for old in self._stored)
+            if origin.source == self.home or _is_gone(origin)
+            for path, stamp in origin.files.items()
+            if not Path(path).exists()
+        }
 
     def _leave_listed_files(self) -> None:
         """A loose file says less than a catalog's rows do, so it changes no session that a catalog lists."""
@@ -135,6 +149,13 @@ class Matcher:
     def _homes(self) -> set[str]:
         """The catalog's folder, and those of which it shows itself a copy by the sessions that it shares."""
         return {self.home} | {old.origin.source for old in self.pairs.values()}
+
+    def _strangers(self) -> set[str]:
+        """The catalogs still in place that differ from this one in half of the names that both have."""
+        shared = Counter(old.origin.source for old in self.pairs.values())
+        namesakes = [self.free[name].origin for name in self.open.keys() & self.free.keys()]
+        differing = Counter(origin.source for origin in namesakes if not _is_gone(origin))
+        return {source for source, count in differing.items() if count >= shared[source]} - {self.home}
 
     def _leavers(self) -> list[_Candidate]:
         """The stored sessions whose names have left the source that they came from."""
@@ -220,10 +241,10 @@ class Matcher:
     def _settle_unlisted(self, homes: set[str]) -> None:
         """Only a table of recordings can leave a session out. A video may just be gone from its folder."""
         is_listed = self.catalog.is_listed
-        sources = {old.origin.source: old.origin.listed for old in self.pairs.values()}
-        for source, was_listed in sources.items() if self.catalog.home.is_dir() else []:
-            is_gone = not (catalogs.lists_recordings(Path(source)) if was_listed else Path(source).exists())
-            if source != self.home and was_listed in (is_listed, None) and (is_gone or self._copies(source)):
+        sources = {old.origin.source: old.origin for old in self.pairs.values()}
+        for source in (homes - {self.home}) & sources.keys() if self.catalog.home.is_dir() else []:
+            origin = sources[source]
+            if origin.listed in (is_listed, None) and (_is_gone(origin) or self._copies(source)):
                 self.result.moved_from.add(source)
         for name, old in self.free.items() if is_listed else []:
             is_own = old.origin.source in (self.home, *self.result.moved_from)
@@ -234,12 +255,20 @@ class Matcher:
 
     def _copies(self, source: str) -> bool:
         """Whether the catalog's folder is a copy of another, with all the recordings that it supplied."""
+        if self.catalog.is_bare:
+            return False
         stored = [old for old in [*self.pairs.values(), *self.free.values()] if old.origin.source == source]
         return not self.catalog.home.is_relative_to(source) and all(
             path.is_relative_to(source) and (self.catalog.home / path.relative_to(source)).is_file()
             for old in stored
             for path in map(Path, old.paths)
         )
+
+
+def _is_gone(origin: Origin) -> bool:
+    """Whether the catalog that a session came from has left its place."""
+    source = Path(origin.source)
+    return not (catalogs.lists_recordings(source) if origin.listed else source.exists())
 
 
 def _names_at(source: str) -> set[str] | None:

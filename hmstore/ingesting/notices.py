@@ -62,6 +62,8 @@ def of_updates(following: Following, done: list[Job]) -> list[str]:
         "Added {}.": [job.name for job in done if job.name not in following.matching.origins],
         "Tracked or read {} again.": [job.name for job in stored if not job.is_tracked],
         "Updated the ratings of {}.": [job.name for job in stored if not job.is_rated],
+        "Kept scores or events of {} that the catalog does not state. An earlier hmstore stored them, so "
+        "they count as yours. If they are outdated, list them in the catalog for one ingest.": following.kept,
     }
     messages = [text.format(_listed(names)) for text, names in said.items() if names]
     if updated := _amounts({name: tally.added + tally.changed for name, tally in following.tallies.items()}):
@@ -99,7 +101,7 @@ def _moved_marks(before: Store, after: Store, tracked: list[Job]) -> list[str]:
 
 
 def _arrows(names: Mapping[str, str]) -> str:
-    return " and ".join(f"{old} to {new}" for old, new in names.items())
+    return phrases.joined([f"{old} to {new}" for old, new in names.items()])
 
 
 def _amounts(counts: Mapping[str, int]) -> str:

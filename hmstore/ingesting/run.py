@@ -43,7 +43,7 @@ def ingest(
     """Add a video, a tracker's table, a folder of those, a catalog or an export to a store.
 
     The store is made if need be, at `fps` or else the files' most common rate; `fps` is also the clock of
-    tables that have none. `people` are named from left to right. `tracker` is one of `tracking.TRACKERS`.
+    tables that have none. `people` are named in reading order. `tracker` is one of `tracking.TRACKERS`.
     `fov` is the horizontal field of view in degrees of videos whose rows give none; 0 is far away.
     Sessions run in parallel, on so many `workers`, at a dask `scheduler`, or on the active Client.
     `same_groups` says that a group is the same people as one of its name from another lab's store.
@@ -111,7 +111,7 @@ class _Ingest:
             self.hear(store, following)
         self.warn(told)
         done = self.sound(following.due)
-        _say(notices.changes(before, store, [job for job in untracked if job.name not in self.failures]))
+        changes += _say(notices.changes(before, store, self.sound(untracked)))
         store.changes = changes + _print(notices.of_updates(following, done))
         failed = [session.name for session in self.catalog.sessions if session.name in self.failures]
         store.failures = {name: self.failures[name] for name in failed}

@@ -224,19 +224,22 @@ class Store(Versioned):
         """
         data = writing.checked(dataset)
         sessions = data["session"].values
+        beside: list[str] = []
 
         def change(draft: Draft) -> None:
             rows = writing.write(draft, data, replace=replace, order=order)
             if data.attrs.get("simulated"):
                 settings.set_users(draft.layout, {"simulated": True})
             if events is not None:
-                owned_events.set_users(draft, events, rows)
+                beside[:] = owned_events.set_users(draft, events, rows)
             if origins:
                 known = draft.rows_of(origins)
                 draft.set_records(layout.ORIGIN, known, layout.jsonable(list(origins.values())))
 
         written = sessions[0] if len(sessions) == 1 else f"{len(sessions)} sessions"
-        return self._commit(message or f"Write {written}", change)
+        self._commit(message or f"Write {written}", change)
+        _warn_of_events(beside)
+        return self
 
     def apply(
         self,
@@ -291,7 +294,14 @@ class Store(Versioned):
 
         The events that a catalog supplied stay.
         """
-        return self._commit("Set events", lambda draft: owned_events.set_users(draft, events))
+        beside: list[str] = []
+
+        def change(draft: Draft) -> None:
+            beside[:] = owned_events.set_users(draft, events)
+
+        self._commit("Set events", change)
+        _warn_of_events(beside)
+        return self
 
     def set_attrs(self, **attrs: Any) -> Self:
         plain = layout.jsonable(attrs)
@@ -328,6 +338,7 @@ class Store(Versioned):
 
         The column `merged_from` gets `name`, by default the other's file name. A group that both have is
         taken for two, and the other's gets that name added, unless `same_groups` says that they are one.
+        Stores that are merged under the same `name` are one lab's, and share their groups.
         """
         view, outcomes = other._view, []
 
@@ -338,3 +349,8 @@ class Store(Versioned):
         if outcomes[-1]:
             warnings.warn(groups.kept_apart(outcomes[-1]), stacklevel=2)
         return self
+
+
+def _warn_of_events(labels: list[str]) -> None:
+    if labels:
+        warnings.warn(owned_events.kept_beside(labels), stacklevel=3)

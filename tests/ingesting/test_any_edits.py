@@ -89,8 +89,7 @@ class Lab:
         self.pick()[0].offset = self.random.choice([-1, 0, 1, 2])
 
     def rename_role(self):
-        """It is ingested alone: beside a swap, nothing could tell which role was renamed."""
-        self.ingest()
+        """An ingest follows: if both of two roles were renamed beside a swap, nothing could tell."""
         session, old = self.pick()
         new = self.random.choice([role for role in ROLES if role not in session.faces])
         for facts in (session.faces, session.ages, session.scores, session.own_scores):

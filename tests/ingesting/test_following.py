@@ -209,3 +209,84 @@ def test_a_merged_store_keeps_its_exclusions_its_catalog_and_its_own_groups(fold
     hm.ingest(lab(folder, sessions="session,group a,g2 b,g1"), ours, workers=1)
     assert ours.table()["group"].tolist() == ["g1", "g2", "g1 (s)"]
     assert pd.isna(ours.table()["age"][["a", "b"]]).all()
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        f"{HEADER} z,wife,a.txt,2,10, z,husband,a.txt,1,10,",
+        "session,spouse,file,column,fps z,wife,a.txt,2,10 z,husband,a.txt,1,10",
+    ],
+)
+def test_a_mark_follows_its_face_through_a_swap_that_picks_faces_in_another_way(folder, store, ingest, rows):
+    (folder / "sessions.csv").unlink()
+    before = store["energy"].sel(session="a", spouse="wife").values
+    assert marks(ingest(lab(folder, recordings=rows))) == [["z", "husband", 1, 2]]
+    same(store["energy"].sel(session="z", spouse="husband"), before)
+
+
+def test_three_unnamed_people_are_known_again_by_their_numbers(tmp_path):
+    folder = tmp_path / "plain"
+    folder.mkdir()
+    np.savetxt(folder / "a.txt", np.random.default_rng(0).random((40, 3)), "%.3f")
+    store = hm.ingest(folder, tmp_path / "s.hm", fps=10, workers=1).exclude(intervals(("a", "person2", 1, 2)))
+    rows = [HEADER, "z,child,a.txt,3,10,", "z,father,a.txt,2,10,", "z,mother,a.txt,1,10,"]
+    (folder / "recordings.csv").write_text("\n".join(rows))
+    assert marks(hm.ingest(folder, store, workers=1)) == [["z", "father", 1, 2]]
+
+
+def test_the_users_values_follow_a_role_that_is_renamed_and_swapped_at_once(folder, store, ingest):
+    coords = {"session": ["a"], "spouse": ["wife", "husband"]}
+    store.write(xr.DataArray([[1.0, 2.0]], coords, name="mood"))
+    ingest(lab(folder, "a,mother,a.txt,right,10, a,husband,a.txt,left,10,", B))
+    assert store["mood"].sel(session="a", spouse=["mother", "husband"]).values.tolist() == [1, 2]
+    assert marks(store) == [["a", "husband", 1, 2]]
+
+
+@pytest.mark.parametrize("first_file", ["missing", "the same"])
+def test_a_second_wave_with_the_same_names_replaces_nothing(folder, store, ingest, first_file):
+    before = store["energy"].values
+    wave = shutil.copytree(folder, folder.with_name("wave2"))
+    np.savetxt(wave / "b.txt", np.ones((40, 2)), "%.3f")
+    lab(wave, sessions="session,age a,30 b,99")
+    if first_file == "missing":
+        (wave / "a.txt").unlink()
+        with pytest.raises(InputError, match="would replace other data"):
+            ingest(wave)
+    else:
+        assert "would replace other data" in ingest(wave).failures["b"]
+    same(store["energy"], before)
+    assert store.table()[["group", "age"]].values.tolist() == [["g1", 30], ["g2", 40]]
+
+
+def test_a_moved_catalog_knows_a_session_whose_file_is_missing(folder, store, ingest, no_reading):
+    moved = folder.rename(folder.with_name("moved"))
+    (moved / "a.txt").unlink(), (moved / "sessions.csv").unlink()
+    ingest(lab(moved, recordings=" ".join([HEADER, A.replace("a,", "z,"), B])))
+    assert store.sessions == ["z", "b"] and marks(store) == [["z", "wife", 1, 2]]
+
+
+def test_a_copy_of_the_recordings_without_their_tables_withdraws_nothing(tmp_path):
+    folder = lab(tmp_path / "plain", sessions="session,age a,30 b,40")
+    store = hm.ingest(folder, tmp_path / "s.hm", fps=10, workers=1)
+    copy = shutil.copytree(folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.csv"))
+    assert hm.ingest(copy, store, workers=1).table()["age"].tolist() == [30, 40]
+
+
+def test_the_user_is_told_that_their_events_do_not_correct_the_catalogs(folder, store, ingest):
+    ingest(lab(folder, events="session,label,start,end a,play,0,2"))
+    with warnings.catch_warnings(action="error"):
+        store.set_events(events(("a", "play", 0, 2), ("a", "play", 3, 4), ("b", "play", 0, 1)))
+    with pytest.warns(UserWarning, match="other events labelled play"):
+        store.set_events(events(("a", "play", 1, 2)))
+
+
+def test_stores_that_are_merged_under_one_name_share_their_groups(store, tmp_path):
+    def part(session, *groups):
+        names = [f"{session}{n}" for n in range(len(groups))]
+        data = xr.Dataset({"group": ("session", list(groups))}, {"session": names})
+        return hm.create(tmp_path / f"{session}.hm", fps=10).write(data)
+
+    store.merge(part("x", "g1", "g3"), name="lab").merge(part("y", "g1", "g3"), name="lab")
+    store.merge(part("z", "g3"))
+    assert store.table()["group"].tolist() == ["g1", "g2", "g1 (lab)", "g3", "g1 (lab)", "g3", "g3 (z)"]

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ from hmstore.store.storage import layout
 _SAME_FACE = 0.5
 #: A mark goes to everyone who has its face in this share of the frames, since a track may change faces.
 _SHARE = 0.25
+#: Two series are one column of a table if this share of their values agree: its ends may be resampled anew.
+_SAME_COLUMN = 0.9
 #: Times are rounded to so many decimals, so that a shift and its reverse cancel.
 DECIMALS = 9
 
@@ -46,20 +48,32 @@ class Stray(NamedTuple):
     reason: str
 
 
-def boxes_of(draft: Draft, row: int) -> dict[str, Array]:
-    """Each person's `box` in a session that has exclusions, with nothing masked."""
-    if schema.BOX.name not in draft.layout.variables or not draft.cells(layout.EXCLUSIONS, [row])[0]:
-        return {}
-    values = draft.read_row(schema.BOX.name, row)
-    return {} if values is None else dict(zip(draft.layout.dims["spouse"].labels, values, strict=False))
+class Trace(NamedTuple):
+    """The variable by which a session's faces are known again, and each person's unmasked values of it."""
+
+    name: str
+    values: dict[str, Array]
 
 
-def follow(draft: Draft, row: int, before: Mapping[str, Array], moves: Sequence[Move]) -> list[Stray]:
-    """Move a session's exclusions from the track that had the boxes `before` to the one in the draft."""
-    marks, after, fps = draft.records(layout.EXCLUSIONS, [row])[0], boxes_of(draft, row), draft.layout.fps
+def trace_of(draft: Draft, row: int, names: Collection[str]) -> Trace:
+    """Of a session that has exclusions: its `box`, or else the first of these signals that it has."""
+    plan = draft.layout
+    for name in [schema.BOX.name, *names] if draft.cells(layout.EXCLUSIONS, [row])[0] else []:
+        is_signal = name in plan.variables and plan.variables[name].dims[:2] == ["spouse", "frame"]
+        if is_signal and (values := draft.read_row(name, row)) is not None:
+            return Trace(name, dict(zip(plan.dims["spouse"].labels, values, strict=False)))
+    return Trace(schema.BOX.name, {})
+
+
+def follow(draft: Draft, row: int, before: Trace, moves: Sequence[Move]) -> list[Stray]:
+    """Move a session's exclusions from the track that had the trace `before` to the one in the draft."""
+    marks, fps = draft.records(layout.EXCLUSIONS, [row])[0], draft.layout.fps
     if not marks:
         return []
-    placing = _Placing(fps, {move: _holders(move, before, after, fps) for move in moves})
+    trace = trace_of(draft, row, [before.name])
+    after = trace.values if trace.name == before.name else {}
+    holders = _holders if before.name == schema.BOX.name else _copy_holders
+    placing = _Placing(fps, {move: holders(move, before.values, after, fps) for move in moves})
     for mark in marks:
         placing.place(*mark)
     draft.set_records(layout.EXCLUSIONS, [row], [[]])
@@ -131,6 +145,22 @@ def _holders(move: Move, before: Mapping[str, Array], after: Mapping[str, Array]
         closer = distance < nearest[frames]
         holders[frames[closer]], nearest[frames[closer]] = name, distance[closer]
     return holders
+
+
+def _copy_holders(move: Move, before: Mapping[str, Array], after: Mapping[str, Array], fps: float) -> Array:
+    """Per frame, who has the very values that the face had. A table without boxes has no more to go by."""
+    old, lag = before.get(move.spouse, np.empty(0)), round((move.shift or 0) * fps)
+    first, last = max(0, -lag, math.ceil(move.start * fps)), min(len(old), math.floor(move.end * fps))
+    # Where two columns are alike, the seat decides.
+    for name in sorted(after.keys() & set(move.neighbours), key=lambda name: (name != move.heir, name)):
+        frames = np.arange(first, min(last, len(after[name]) - lag))
+        was, now = old[frames], after[name][frames + lag]
+        if was.shape != now.shape:
+            continue
+        telling = np.isfinite(was) & ((was != 0) | (now != 0))
+        if telling.any() and (was == now)[telling].mean() >= _SAME_COLUMN:
+            return np.full(len(old), name, dtype=object)
+    return np.full(len(old), "", dtype=object)
 
 
 def _usual(holders: Array) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
+from hmstore.phrases import first_of
 from hmstore.store.commits import intervals
 from hmstore.store.commits.draft import Draft
 from hmstore.store.owning import arranging, claims
@@ -32,8 +33,17 @@ def state(draft: Draft, ledgers: Mapping[int, Ledger], owner: str, table: pd.Dat
     return tally
 
 
-def set_users(draft: Draft, table: pd.DataFrame, rows: Iterable[int] = ()) -> None:
-    """Replace the user's events in the sessions of a table and in `rows`. Those of other owners stay."""
+def of_user(draft: Draft, row: int, ledger: Ledger) -> list[Interval]:
+    claimed = ledger.claimed(NAME)
+    return [event for event in draft.records(layout.EVENTS, [row])[0] or [] if _key(event) not in claimed]
+
+
+def set_users(draft: Draft, table: pd.DataFrame, rows: Iterable[int] = ()) -> list[str]:
+    """Replace the user's events in the sessions of a table and in `rows`. Those of other owners stay.
+
+    Return the labels under which some stay that the table leaves out, since it may be meant to correct them.
+    """
+    beside: set[str] = set()
     given: dict[int, list[Interval]] = {int(row): [] for row in rows}
     given |= intervals.parse(draft, layout.EVENTS, table)
     ledgers = dict(zip(given, claims.read(draft, list(given)), strict=True))
@@ -41,10 +51,20 @@ def set_users(draft: Draft, table: pd.DataFrame, rows: Iterable[int] = ()) -> No
         claimed, own = ledger.claimed(NAME), _counted(given[row])
         ledger.cover(NAME, {key: own[key] for key in ledger.covered.get(NAME, {}) if key in own})
         theirs = [event for event in old or [] if _key(event) in claimed]
-        taken = _counted(theirs)
+        taken, labels = _counted(theirs), {event[3] for event in given[row]}
+        beside.update(event[3] for event in theirs if event[3] in labels and _key(event) not in own)
         given[row] = theirs + [event for event in given[row] if _key(event) not in taken]
     intervals.put_events(draft, given)
     claims.write(draft, {row: ledger for row, ledger in ledgers.items() if ledger.claims})
+    return sorted(beside)
+
+
+def kept_beside(labels: list[str]) -> str:
+    """What to say of the labels that `set_users` returns."""
+    return (
+        f"A catalog gives these sessions other events labelled {first_of(labels, 6)}. They stay, and count "
+        "together with yours. To correct them, edit the catalog's table of events and ingest it again."
+    )
 
 
 def _less_corrected(old: list[Interval], new: list[Interval], ledger: Ledger) -> list[Interval]:

@@ -1,6 +1,6 @@
 """Keep the groups of two labs apart. Whichever comes later has its lab's name added where they clash."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 
 from hmstore import phrases, schema
 from hmstore.store.commits.draft import Draft
@@ -16,13 +16,14 @@ def stored_names(draft: Draft, lab: str, groups: Iterable[str]) -> dict[str, str
         return {}
     held = list(zip(draft.cells(schema.GROUP.name), claims.read(draft), strict=True))
     own = {group for group, ledger in held if ledger.lab == lab}
-    others = {group for group, ledger in held if ledger.lab != lab} - own
-    names = {group: apart(group, lab) for group in groups if group}
-    return {group: name for group, name in names.items() if name in own or group in others}
+    others = {group for group, ledger in held if ledger.lab != lab}
+    return names_apart(groups, lab, own=own, others=others)
 
 
-def apart(group: str, lab: str) -> str:
-    return f"{group} ({lab or _OURS})"
+def names_apart(groups: Iterable[str], lab: str, *, own: Set[str], others: Set[str]) -> dict[str, str]:
+    """The same, given the stored groups of the lab itself and of the others."""
+    names = {group: f"{group} ({lab or _OURS})" for group in groups if group}
+    return {g: name for g, name in names.items() if name in own or (g in others and g not in own)}
 
 
 def kept_apart(names: Mapping[str, str]) -> str:

@@ -58,16 +58,19 @@ def _check(draft: Draft, view: View) -> None:
         )
 
 
-def _keep_apart(draft: Draft, rows: Array, lab: str) -> dict[str, str]:
-    group = schema.GROUP.name
+def _keep_apart(draft: Draft, rows: Array, source: str) -> dict[str, str]:
+    """Sessions that were merged earlier under the same name are of the same lab."""
+    group, others = schema.GROUP.name, np.setdiff1d(np.arange(draft.layout.sessions), rows)
     ledgers = dict(zip(rows.tolist(), claims.read(draft, rows), strict=True))
-    stated = _texts(draft, group, rows)
-    ours = set(_texts(draft, group, np.setdiff1d(np.arange(draft.layout.sessions), rows))) - {""}
+    is_same_lab = _texts(draft, SOURCE, others) == source
+    lab = next((ledger.lab for ledger in claims.read(draft, others[is_same_lab])), source)
+    stated, held = _texts(draft, group, rows), _texts(draft, group, others)
+    own, foreign = set(held[is_same_lab]), set(held[~is_same_lab])
     renamed, stored = {}, stated.copy()
     for n, ledger in enumerate(ledgers.values()):
         ledger.lab = ledger.lab or lab
-        if stated[n] in ours:
-            renamed[stated[n]] = stored[n] = groups.apart(stated[n], ledger.lab)
+        if names := groups.names_apart([stated[n]], ledger.lab, own=own, others=foreign):
+            renamed[stated[n]] = stored[n] = names[stated[n]]
             for claim in ledger.claims.values():
                 if claim.get(group) == {"": stated[n]}:
                     claim[group] = {"": stored[n]}

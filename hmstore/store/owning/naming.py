@@ -24,9 +24,14 @@ class Recast:
 
     @property
     def roles(self) -> dict[str, str]:
-        """The roles that have only been given a new name."""
-        taken = set(self.faces.values())
-        return {old: new for old, new in self.faces.items() if old not in taken and new not in self.faces}
+        """The new name of each role that has left. In a swap, that is the name at the end of its chain."""
+        renamed = {}
+        for old in [old for old in self.faces if old not in self.faces.values()]:
+            new = self.faces[old]
+            while new in self.faces:
+                new = self.faces[new]
+            renamed[old] = new
+        return renamed
 
 
 def rename_sessions(draft: Draft, names: Mapping[str, str]) -> None:

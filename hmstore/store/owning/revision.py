@@ -104,7 +104,7 @@ class Revision:
         """Put a track in the place of the old one's variables. Return the marks that it has no place for."""
         draft = self._draft
         (row,) = draft.rows_of([session])
-        boxes = marks.boxes_of(draft, row)
+        before = marks.trace_of(draft, row, replacing)
         for name, spec in draft.layout.variables.items():
             if name in replacing and spec.column:
                 draft.set_cells(name, [row], draft.layout.grid(name).blank(draft.cells(name, [row]).shape))
@@ -112,7 +112,7 @@ class Revision:
                 draft.clear(name, [row])
         self.write(session, data)
         draft.set_people([row], [sorted(data.indexes["spouse"])])
-        return marks.follow(draft, row, boxes, moves)
+        return marks.follow(draft, row, before, moves)
 
     def withdraw_ratings(self, session: str, rated: Collection[tuple[str, str]]) -> None:
         """Blank the continuous ratings of these people and raters."""
@@ -161,6 +161,17 @@ class Revision:
 
     def ledgers(self) -> dict[str, claims.Ledger]:
         return dict(zip(self._draft.names, claims.read(self._draft), strict=True))
+
+    def unclaimed(self, sessions: Sequence[str]) -> list[str]:
+        """Those of the sessions that have scores or events of the user's."""
+        draft, rows, scores = self._draft, self._draft.rows_of(sessions), schema.SCORES.name
+        found = []
+        for session, row, ledger in zip(sessions, rows, claims.read(draft, rows), strict=True):
+            values = draft.read_row(scores, row) if scores in draft.layout.variables else None
+            count = 0 if values is None else writing.present_in(values).sum()
+            if count > len(ledger.claimed(scores)) or events.of_user(draft, row, ledger):
+                found.append(session)
+        return found
 
     def group_names(self, lab: str, stated: Iterable[str]) -> dict[str, str]:
         return groups.stored_names(self._draft, lab, stated)

@@ -42,12 +42,6 @@ def carry(draft: Draft, view: View, sessions: Sequence[str], names: list[str]) -
     return rows
 
 
-def copy(draft: Draft, view: View, names: list[str]) -> None:
-    """Copy variables as the view reads them, so with exclusions applied, and the events and models."""
-    _copy_into(draft, view, draft.add_sessions(list(view.sessions)), names)
-    copy_models(draft, view.snapshot, names)
-
-
 def copy_models(draft: Draft, source: Snapshot, names: list[str]) -> None:
     for name in source.layout.models:
         if name not in draft.layout.models and (name in names or name not in source.layout.variables):
