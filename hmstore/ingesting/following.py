@@ -190,6 +190,11 @@ class Following:
         """State the study's settings, and leave nothing that a store built afresh would not have."""
         catalog, held = self.catalog, set(revision.sessions)
         stored = [job for job in self.jobs if job.name in held]
+        # Whom a worker found in a file for which nobody was named shows only in the store.
+        unnamed = {job.name: job for job in stored if not job.session.recordings[0].people}
+        for name, record in revision.origins(unnamed).items():
+            if (origin := Origin.of(record)).recipe.recordings:
+                unnamed[name].name_people(origin.people)
         described = {"name": catalog.name, "simulated": catalog.simulated, "analyses": catalog.analyses}
         stated = {key: value for key, value in described.items() if value}
         self.settings = revision.state_settings(

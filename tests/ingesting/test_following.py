@@ -290,3 +290,15 @@ def test_stores_that_are_merged_under_one_name_share_their_groups(store, tmp_pat
     store.merge(part("x", "g1", "g3"), name="lab").merge(part("y", "g1", "g3"), name="lab")
     store.merge(part("z", "g3"))
     assert store.table()["group"].tolist() == ["g1", "g2", "g1 (lab)", "g3", "g1 (lab)", "g3", "g3 (z)"]
+
+
+def test_unnamed_people_take_their_order_at_once_so_that_the_next_ingest_changes_nothing(tmp_path):
+    folder = tmp_path / "plain"
+    folder.mkdir()
+    np.savetxt(folder / "z.txt", np.random.default_rng(0).random((40, 2)), "%.3f")
+    store = hm.ingest(folder, tmp_path / "s.hm", fps=10, workers=1)
+    for seed, name in enumerate("ab"):
+        np.savetxt(folder / f"{name}.txt", np.random.default_rng(seed).random((40, 3)), "%.3f")
+    version = hm.ingest(folder, store, fps=10, workers=2).version
+    assert store.spouses == ["person1", "person2", "person3", "left", "right"]
+    assert hm.ingest(folder, store, workers=1).version == version

@@ -55,7 +55,8 @@ def test_facts_of_format_1_are_the_users_until_a_catalog_states_them(unpacked):
     edit(catalog / "events.csv", "a,play,0,2\nb,rest,1,3", "a,play,0,3")
     (catalog / "sessions.csv").write_text("session,age\na,31\nb,40\n")
     (catalog / "scores.csv").unlink()
-    hm.ingest(catalog, store, workers=1)
+    said = " ".join(hm.ingest(catalog, store, workers=1).changes)
+    assert "Kept scores or events of 2 sessions (a, b)" in said
     assert store.table()[["age", "topic"]].values[:2].tolist() == [[31, "x"], [40, "y"]]
     assert store.events[["label", "end"]].values.tolist() == [["play", 3], ["rest", 3]]
     (catalog / "sessions.csv").unlink(), (catalog / "events.csv").unlink()
