@@ -67,7 +67,7 @@ def compact(location: Location) -> Compaction:
             if not compaction:
                 return compaction
             sweeping.touch(session)
-            sweeping.forget_withdrawn(location, session, [commit.id for commit in lineage.named])
+            sweeping.redirect_departures(lineage, session, {commit.id: commit.id for commit in lineage.named})
             with contextlib.suppress(ic.ConflictError):
                 # Cut before the commit, the present version stays for those who are reading it.
                 sweeping.cut_history(location)

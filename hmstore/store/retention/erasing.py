@@ -7,6 +7,7 @@ import pandas as pd
 from hmstore.store.commits import intervals
 from hmstore.store.commits.draft import Draft
 from hmstore.store.commits.rows import remove_row
+from hmstore.store.owning.arranging import is_held
 from hmstore.store.retention import labels
 from hmstore.store.retention.subject import Subject
 from hmstore.store.storage import fingerprints, layout
@@ -55,9 +56,7 @@ def mentions(snapshot: Snapshot, subject: Subject, sessions: list[str]) -> list[
 
 def _drop_unused(draft: Draft, subject: Subject) -> None:
     plan, rows = draft.layout, range(draft.layout.sessions)
-    unused = {
-        name for name in subject.variables & plan.variables.keys() if not labels.holds(draft, name, rows)
-    }
+    unused = {name for name in subject.variables & plan.variables.keys() if not is_held(draft, name, rows)}
     for name in unused - plan.ancestors(plan.variables.keys() - unused):
         draft.drop(name)
     for label in subject.labels:
@@ -75,10 +74,7 @@ def _current_results(draft: Draft) -> dict[str, pd.Index]:
 def _keep_current(draft: Draft, current: dict[str, pd.Index]) -> None:
     """Losing a label that it never used changes a session's fingerprints, and none of its results."""
     for name in current.keys() & draft.layout.variables.keys():
-        rows = draft.names.get_indexer(current[name].intersection(draft.names))
-        states = draft.cells(layout.state(name), rows)
-        states[:, 0] = fingerprints.current(draft, name, rows)
-        draft.set_cells(layout.state(name), rows, states)
+        draft.keep_current(name, draft.rows_of(current[name].intersection(draft.names)))
 
 
 def _unselected(settings: Any, names: set[str]) -> Any:

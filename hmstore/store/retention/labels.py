@@ -1,15 +1,14 @@
-"""The roles, raters, codes, event labels and variables that sessions use, and taking the unused ones out."""
+"""The roles, raters, codes and event labels that sessions use, and taking the unused ones out."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from hmstore import schema
 from hmstore.schema import Array
 from hmstore.store.commits.draft import Draft
-from hmstore.store.storage import chunks, fingerprints, layout
+from hmstore.store.commits.writing import present_in
+from hmstore.store.storage import chunks, layout
 from hmstore.store.storage.snapshot import Rows, Snapshot
 
 #: A dimension's public name and one of its labels.
@@ -34,14 +33,8 @@ def is_used(snapshot: Snapshot, label: Label, rows: Rows) -> bool:
         if value in [*_listed(snapshot, layout.PEOPLE, rows), *(mark[0] for mark in marks)]:
             return True
     measured = [n for n, spec in snapshot.layout.variables.items() if dim in spec.dims and not spec.recipe]
-    return any(_has_values(part) for name in measured for part in _slices(snapshot, name, label, rows))
-
-
-def holds(snapshot: Snapshot, name: str, rows: Rows) -> bool:
-    """Whether any of the rows has a variable."""
-    if snapshot.layout.variables[name].column:
-        return _has_values(snapshot.cells(name, rows))
-    return bool(fingerprints.stored(snapshot, name, rows).any())
+    parts = (part for name in measured for part in _slices(snapshot, name, label, rows))
+    return any(present_in(part).any() for part in parts)
 
 
 def remove(draft: Draft, label: Label) -> None:
@@ -58,8 +51,6 @@ def remove(draft: Draft, label: Label) -> None:
     if public == "spouse":
         plan.retired = [role for role in plan.retired if role != value]
         plan.role_order = [role for role in plan.role_order if role != value]
-    if public == _EVENT and repr(value) in plan.hashed_labels:
-        plan.hashed_labels = ""
 
 
 def _close_column(draft: Draft, name: str, axis: int, place: int) -> None:
@@ -94,7 +85,3 @@ def _slices(snapshot: Snapshot, name: str, label: Label, rows: Rows) -> Iterator
 
 def _listed(snapshot: Snapshot, path: str, rows: Rows) -> list[Any]:
     return [item for record in snapshot.records(path, rows) for item in record or []]
-
-
-def _has_values(values: Array) -> bool:
-    return bool((pd.notna(values) & (values != schema.missing(values.dtype))).any())

@@ -99,8 +99,8 @@ def _decide(
         subject = _subject(lineage, sessions)
         removal = _describe(lineage, subject, sessions)
         replacements = _rewrite_tags(lineage, subject)
-        unchanged = [commit.id for commit in lineage.tagged if commit.tags[0] not in replacements]
-        sweeping.forget_withdrawn(location, session, unchanged)
+        successors = {commit.id: replacements.get(commit.tags[0], commit.id) for commit in lineage.tagged}
+        sweeping.redirect_departures(lineage, session, successors)
         if lineage.tip.id == session.snapshot_id and _commit(lineage, subject, session):
             return removal, replacements
     raise StoreError(f"{location.address} is so busy that nothing was removed. Try again when it is quiet.")

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from hmstore.errors import InputError
+from hmstore.store.owning.arranging import is_held
 from hmstore.store.retention import labels
 from hmstore.store.retention.labels import Label
 from hmstore.store.retention.lineage import Life, Lineage
@@ -57,7 +58,7 @@ class Subject:
             if state not in states:
                 states.add(state)
                 self.labels |= labels.used_by(snapshot, row)
-                self.variables |= {n for n in snapshot.layout.variables if labels.holds(snapshot, n, [row])}
+                self.variables |= {n for n in snapshot.layout.variables if is_held(snapshot, n, [row])}
 
 
 def bearer(lineage: Lineage, name: str) -> Life | None:

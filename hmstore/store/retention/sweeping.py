@@ -2,12 +2,13 @@
 
 import contextlib
 import datetime
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 
 import icechunk as ic
 
 from hmstore.errors import StoreError
 from hmstore.store.commits.draft import Draft
+from hmstore.store.retention.lineage import Lineage
 from hmstore.store.storage import chunks, folders, references
 from hmstore.store.storage.location import Location
 
@@ -35,12 +36,16 @@ def touch(session: ic.Session) -> None:
     chunks.put(session.store, {"zarr.json": root.rstrip() if root.endswith(b"\n") else root + b"\n"})
 
 
-def forget_withdrawn(location: Location, session: ic.Session, kept: Collection[str]) -> None:
-    """Stop offering to restore sessions from commits that go, which an open repository may still remember."""
-    draft = Draft(location, session.store)
-    restorable = {version: rows for version, rows in draft.layout.restorable.items() if version in kept}
-    if restorable != draft.layout.restorable:
-        draft.layout.restorable = restorable
+def redirect_departures(lineage: Lineage, session: ic.Session, successors: Mapping[str, str]) -> None:
+    """Restore withdrawn sessions only from the commits that stay, or that another takes the place of."""
+    draft, departures = Draft(lineage.location, session.store), {}
+    for version, rows in draft.layout.departures.items():
+        if successor := successors.get(version):
+            moved = lineage.snapshot(successor).names.get_indexer(lineage.snapshot(version).names[rows])
+            if kept := sorted(moved[moved >= 0].tolist()):
+                departures[successor] = kept
+    if departures != draft.layout.departures:
+        draft.layout.departures = departures
         draft.finish()
 
 

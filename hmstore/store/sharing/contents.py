@@ -12,6 +12,7 @@ import xarray as xr
 from hmstore import phrases, privacy, schema
 from hmstore.errors import InputError
 from hmstore.schema import Array
+from hmstore.store.commits.writing import present_in
 from hmstore.store.queries import batches
 from hmstore.store.queries.view import View
 from hmstore.store.sharing import people
@@ -153,7 +154,7 @@ def _has_values(view: SharedView, name: str) -> bool:
         if view.spec(name).dtype == "bool":
             return not np.isin(view.rows, view.withheld.get(name, [])).all()
     parts = (view.take(batch) for batch in batches.plan(view, [name]))
-    return any(people.has_value(part.values(name)).any() for part in parts)
+    return any(present_in(part.values(name)).any() for part in parts)
 
 
 def _dropped_labels(who: Participants, names: list[str]) -> dict[str, set[str]]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from hmstore import privacy, schema
 from hmstore.schema import Array
+from hmstore.store.commits.writing import present_in
 from hmstore.store.queries import batches
 from hmstore.store.queries.view import View
 from hmstore.store.storage import layout
@@ -71,13 +72,8 @@ def unused_labels(view: View, names: Iterable[str], dim: str, labels: Iterable[s
                 return unused
             array = view.take(batch).array(name, lazy=False)
             others = tuple(axis for axis, other in enumerate(array.dims) if other != dim)
-            unused -= set(array[dim].values[has_value(array.values).any(axis=others)])
+            unused -= set(array[dim].values[present_in(array.values).any(axis=others)])
     return unused
-
-
-def has_value(values: Array) -> Array:
-    found: Array = ~np.isnan(values) if values.dtype.kind == "f" else values != schema.missing(values.dtype)
-    return found
 
 
 def _measured_per_person(view: View) -> list[str]:
@@ -94,7 +90,7 @@ def _took_part(view: View) -> Array:
     for name in set(_measured_per_person(view)) - schema.TRACKED:
         unsure = np.flatnonzero(~found.all(axis=1))
         for batch in batches.plan(everyone.take(unsure), [name]):
-            values = has_value(everyone.take(unsure[batch]).values(name))
+            values = present_in(everyone.take(unsure[batch]).values(name))
             found[unsure[batch]] |= values.any(axis=tuple(range(2, values.ndim)))
     for n, listed in enumerate(events(everyone)):
         found[n] |= np.isin(view.everyone, [event[0] for event in listed])
