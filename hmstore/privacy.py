@@ -6,7 +6,8 @@ Only hmstore's own messages, which quote the files that they are about, have pat
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 from hmstore import schema
 
@@ -104,6 +105,21 @@ def naming(names: Iterable[str]) -> re.Pattern[str]:
     """Finds any of these names where it stands as a word of its own."""
     telling = [re.escape(name) for name in names if len(name) >= _SHORTEST_NAME and not name.isdigit()]
     return re.compile(rf"(?<![^\W_])(?:{'|'.join(telling) or '(?!)'})(?![^\W_])")
+
+
+def unselected(settings: Any, is_gone: Callable[[str], bool]) -> Any:
+    """A study's settings, in which no analysis selects a session that is gone."""
+    if isinstance(settings, list):
+        return [unselected(item, is_gone) for item in settings]
+    if not isinstance(settings, dict):
+        return settings
+    kept = {key: unselected(value, is_gone) for key, value in settings.items()}
+    select = kept.get("select")
+    if isinstance(select, dict) and "session" in select:
+        chosen = select["session"] if isinstance(select["session"], list) else [select["session"]]
+        if any(is_gone(str(name)) for name in chosen):
+            select["session"] = [name for name in chosen if not is_gone(str(name))]
+    return kept
 
 
 def pathless(message: object) -> str:

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from stores import same
+import xarray as xr
+from stores import intervals, same
 from traces import traces
 
 import hmstore as hm
@@ -56,3 +57,28 @@ def test_a_row_that_is_put_back_after_compacting_is_read_again(ingest):
     pose = ingest(("a", "wife", 0), ("b", "wife", 1))["pose"].load()
     assert ingest(("b", "wife", 1)).compact(confirm=True).sessions == ["a"]
     same(ingest(("a", "wife", 0), ("b", "wife", 1))["pose"], pose)
+
+
+def test_a_role_goes_although_compacting_has_deleted_the_versions_that_had_it(ingest):
+    ingest(("gone", "secret_aunt", 0), ("stays", "wife", 1))
+    store = ingest(("gone", "wife", 0), ("stays", "wife", 1))
+    store.compact(confirm=True)
+    store.remove("gone", confirm=True)
+    assert b"secret" not in traces(store.location)
+
+
+def test_a_withdrawn_session_comes_back_with_its_marks_from_a_tag_that_a_removal_rewrote(ingest):
+    store = ingest(("gone", "wife", 0), ("stays", "wife", 1), ("paused", "wife", 2))
+    pose = store.exclude(intervals(("paused", "wife", 0, 1))).tag("paper")["pose"].load()
+    ingest(("gone", "wife", 0), ("stays", "wife", 1))
+    assert store.remove("gone", confirm=True).withdrawn == []
+    same(ingest(("stays", "wife", 1), ("paused", "wife", 2))["pose"], pose[1:])
+
+
+def test_an_export_of_the_whole_store_names_no_withdrawn_session(ingest, tmp_path):
+    store = ingest(("secret_one", "secret_aunt", 0), ("stays", "wife", 1))
+    store.write(xr.Dataset({"twin": ("session", ["secret_one"])}, {"session": ["stays"]}))
+    store.save_models({"own": xr.Dataset({"weight": 1.0}, {"trained_on": store.sessions})})
+    store.set_attrs(analyses={"dyads": {"select": {"session": store.sessions}}})
+    path = ingest(("stays", "wife", 1)).export(tmp_path / "all.zarr")
+    assert b"secret" not in traces(path) and hm.open(path).models == []

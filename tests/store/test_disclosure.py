@@ -15,7 +15,7 @@ from stores import intervals, peak, same, sessions
 import hmstore as hm
 from hmstore.errors import InputError, UnknownNameError
 
-pytestmark = pytest.mark.filterwarnings("ignore:Left out of the export", "ignore:The centres")
+pytestmark = pytest.mark.filterwarnings("ignore:Left out of the export", "ignore:The codebook of")
 
 FORMATS = [".zarr", ".zip", ".csv", ".parquet"]
 PERSON = ("session", "spouse")
@@ -120,8 +120,7 @@ def test_what_belongs_to_the_others_is_whole_and_current(study, tmp_path):
     assert (shared.sessions, shared.spouses) == (["half", "whole", "again"], ["wife", "husband"])
     assert shared.events[["spouse", "label"]].values.tolist() == [["wife", "talk"], ["", "play"]]
     assert shared.attrs == {"name": "Couples", "analyses": {"dyads": {"window": 20}}}
-    assert shared.models == ["cluster"]
-    assert set(shared.model("cluster")["trained_on"].values) == set(shared.sessions)
+    assert shared.models == []  # One of the two types is that of the number that only the others have.
     for name in ("motion", "cluster", "task_rms", "scores", "synchrony", "transitions", "partners_peak"):
         whole = shared[name].sel(session=["whole"])
         same(whole, study[name].sel(whole.indexes))
@@ -132,6 +131,51 @@ def test_what_belongs_to_the_others_is_whole_and_current(study, tmp_path):
         assert study[name].sel(session="half").count() and not shared[name].sel(session="half").count()
     assert shared.verify() == [] and not shared.provenance()["outdated"].any()
     assert hm.refresh(hm.ingest(tmp_path / "out.zarr", tmp_path / "theirs.hm")) == []
+
+
+@pytest.mark.parametrize(("model", "k"), [("M1", 3), ("M2", [2, 3]), ("M3", 2)])
+def test_an_exported_codebook_is_made_of_the_exported_windows_alone(tmp_path, model, k):
+    data = sessions(list("abc"), [1500, 900, 1200])
+    data["consent"] = PERSON, [["yes", "no"], ["no", "no"], ["yes", "yes"]]
+    store = hm.create(tmp_path / "s.hm").write(data)
+    book = hm.ops.fit_codebook(store.apply(hm.ops.spectrum, "motion"), k=k, model=model)
+    store.apply(book.label, "spectrum", name="cluster")
+    part = store.select(consent="yes")
+    with pytest.warns(UserWarning, match="mean of the exported windows"):
+        shared = hm.open(part.export(tmp_path / "out.zarr"))
+    labels, spectra, found = shared["cluster"].load(), shared["spectrum"].load(), shared.model("cluster")
+    same(labels, part["cluster"])
+    pooled = [dim for dim in spectra.dims if dim not in found["centre"].dims]
+    expected = {
+        "centroids": spectra.where(labels == found["cluster"]).mean(pooled),
+        "centre": spectra.mean(pooled),
+        "scale": spectra.std(pooled),
+    }
+    for name, values in expected.items():
+        np.testing.assert_allclose(
+            found[name], values.sel(found[name].indexes).transpose(*found[name].dims), rtol=1e-4
+        )
+    assert found["trained_on"].values.tolist() == ["a", "c"]
+    assert hm.ops.Codebook(found).label(spectra).shape == labels.shape
+    assert not shared.provenance().set_index("variable").loc["cluster", "built_in"]
+
+
+def test_a_codebook_with_a_type_that_only_the_others_have_is_left_out(tmp_path):
+    data = sessions(["calm", "wild"], [900, 900])
+    data["motion"][1] *= 1000
+    store = hm.create(tmp_path / "s.hm").write(data)
+    book = hm.ops.fit_codebook(store.apply(hm.ops.spectrum, "motion"), k=2)
+    store.apply(book.label, "spectrum", name="cluster")
+    with pytest.warns(UserWarning, match="Left out.*the model `cluster`"):
+        shared = hm.open(store.select(session="calm").export(tmp_path / "out.zarr"))
+    assert shared.models == [] and (shared["cluster"] == 0).all()
+
+
+def test_an_analysis_selects_only_exported_sessions_however_they_are_named(tmp_path):
+    store = hm.create(tmp_path / "s.hm").write(sessions(["101", "102", "103"]))
+    store.set_attrs(analyses={"dyads": [{"select": {"session": [101, "102"]}}]})
+    shared = hm.open(store.select(session=["102", "103"]).export(tmp_path / "out.zarr"))
+    assert shared.attrs == {"analyses": {"dyads": [{"select": {"session": ["102"]}}]}}
 
 
 def test_choosing_a_role_drops_what_needs_the_other_and_the_sessions_without_it(study, tmp_path):

@@ -65,6 +65,20 @@ EXPRESSIONS = [
     "x.reduce(np.mean, 'frame')",
     "x.cumsum('frame')",
     "x.quantile(0.5, 'frame')",
+    "x.quantile([0.1, 0.9], ['frame', 'spouse'], keep_attrs=True)",
+    "x.quantile([0.1, 0.9])",
+    "x.quantile(0.3, ['session', 'frame'], method='lower')",
+    "x.quantile(0.3, 'session')",
+    "x.quantile(0.3, skipna=False)",
+    "x.median(skipna=False)",
+    "x.fillna(1).median()",
+    "x.where(x > 99).median()",
+    "x.sel(session='a').quantile([0.5], 'frame')",
+    "x.diff('frame')",
+    "x.diff('frame', 2, label='lower').std('frame')",
+    "x.diff('session')",
+    "x.diff('spouse').mean()",
+    "x.fillna(0).diff('frame').count('frame')",
     "np.mean(x)",
     "(x.astype(float) + 1e9).std()",
     "np.sqrt((x**2).sum('axis')).mean('frame')",
@@ -140,11 +154,21 @@ def test_one_long_session_among_short_ones_costs_little_memory(tmp_path):
         motion = store["motion"]
         found = [motion.mean(), motion.std(), motion.count(), (motion**2).sum("axis").max()]
         motion.groupby("spouse").mean("frame")
+        found += [motion.median(), motion.quantile(0.9), abs(motion.diff("frame", 2)).max()]
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
     squares = (values.reshape(-1, 2) ** 2).sum(axis=1)
-    np.testing.assert_allclose(found, [values.mean(), values.std(), len(values), squares.max()], rtol=1e-5)
+    steps = max(abs(np.diff(part.motion.values, 2, axis=2)).max() for part in (short, long))
+    expected = [
+        values.mean(),
+        values.std(),
+        len(values),
+        squares.max(),
+        *np.quantile(values, [0.5, 0.9]),
+        steps,
+    ]
+    np.testing.assert_allclose(found, expected, rtol=1e-5)
     assert peak < 1e8
 
 

@@ -77,6 +77,18 @@ def test_removal_says_what_it_voids_and_then_leaves_no_trace(store, data):
     assert store["motion"].sel(session="next").count() == store["age"].sel(spouse="aunt").count() == 0
 
 
+def test_a_result_about_a_role_that_only_it_had_goes_too(store):
+    add_withdrawn(store)
+    options = {"window": 2, "step": 1, "max_lag": 0.2}
+    store.apply(hm.ops.synchrony, "motion", spouses=["wife", "grandmother"], name="theirs", **options)
+    store.apply(lambda values: values.max("window"), "theirs", name="top")
+    ours = store.apply(hm.ops.synchrony, "motion", spouses=["wife", "husband"], **options).load()
+    store.tag("paper").remove("withdrawn", confirm=True)
+    assert found(store) == [] and not {"theirs", "top"} & set(store)
+    kept = tagged(store, "paper")["synchrony"]
+    same(kept, ours.sel(kept.indexes))
+
+
 def test_a_tag_says_what_it_has_lost_and_answers_to_its_old_id(store, data):
     store.apply(hm.ops.spectrum, "motion")
     store.apply(hm.ops.fit_codebook(store["spectrum"], k=2).label, "spectrum", name="cluster")

@@ -38,6 +38,11 @@ def is_constant(values: Array, axis: int) -> bool:
     return values.strides[axis] == 0 and values.shape[axis] > 1
 
 
+def distinct(values: Array) -> Array:
+    """The values with each constant axis cut to one."""
+    return values[tuple(slice(1 if is_constant(values, axis) else None) for axis in range(values.ndim))]
+
+
 def _lengths(array: xr.DataArray, along: str) -> list[int]:
     """For each session, the number of steps in time before its padding."""
     size, ends = array.sizes[along], array.encoding.get(ENDS)

@@ -15,6 +15,7 @@ from hmstore.store.queries import blocks, deferred, reductions
 #: xarray needs up to four times an array's size to reduce it.
 LARGE_BYTES = 2**26
 
+_POOLED = "hmstore_pooled"
 _ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor"]
 _OPERATORS = [*_ARITHMETIC, *(f"r{name}" for name in _ARITHMETIC), "lt", "le", "gt", "ge", "eq", "ne"]
 _CELL_BY_CELL = [
@@ -86,7 +87,33 @@ class LargeArray(xr.DataArray):
             )
         if name in (*reductions.NAMES, "median", "prod") and "session" not in dims:
             return _deferred(plain, [self], reduced=dims)
+        if name == "median" and self._can_pool(dims, given.get("skipna")):
+            return _reduced_plainly(func, _POOLED, options, _pooled(self, dims))
         return plain(self)
+
+    def quantile(self, q: Any, dim: Any = None, **options: Any) -> Any:  # type: ignore[override]
+        dims = self._named(dim)
+        if self._can_pool(dims, options.get("skipna")):
+            return _pooled(self, dims).quantile(q, _POOLED, **options)
+        if "session" in dims or "session" not in self.dims or dims.isdisjoint(schema.TIME_DIMS):
+            return self._plain().quantile(q, dim, **options)
+        parts = (self.isel(block).compute() for block in blocks.cut(self, whole=dims))
+        found = [part.quantile(q, dim, **options) for part in parts]
+        return xr.concat(found, "session", coords="minimal", compat="override", join="override")
+
+    def diff(self, dim: Hashable, n: int = 1, *, label: Any = "upper") -> Any:
+        if n < 1 or label not in ("upper", "lower") or dim not in self.dims or self.sizes[dim] < 2:
+            return self._plain().diff(dim, n, label=label)
+        later, earlier = self.isel({dim: slice(1, None)}), self.isel({dim: slice(-1)})
+        coords = (later if label == "upper" else earlier).coords
+        later, earlier = later.assign_coords(coords), earlier.assign_coords(coords)
+        if dim in schema.TIME_DIMS and dim in self.indexes and blocks.ENDS in self.encoding:
+            # One step more, since the step out of a session's last moment reads that moment.
+            first, second = self.get_index(dim)[:2]
+            later.encoding[blocks.ENDS] = self.encoding[blocks.ENDS] + (second - first)
+        steps = later - earlier
+        steps.attrs = dict(self.attrs)
+        return steps if n == 1 else steps.diff(dim, n - 1)
 
     def groupby(self, *arguments: Any, **options: Any) -> Any:
         return _Groups.of(self._plain().groupby(*arguments, **options))
@@ -106,6 +133,11 @@ class LargeArray(xr.DataArray):
     def _named(self, dim: Any) -> set[Hashable]:
         names = [dim] if isinstance(dim, str) or not isinstance(dim, Iterable) else list(dim)
         return set(self.dims if None in names or ... in names else names)
+
+    def _can_pool(self, dims: set[Hashable], skipna: bool | None) -> bool:
+        """Whether a reduction takes all sessions and moments together, and skips their padding."""
+        skips = self.dtype.kind == "f" and (skipna is None or skipna)
+        return skips and set(blocks.DIMS).intersection(self.dims) <= dims <= set(self.dims)
 
     def _become_plain(self) -> None:
         self.__class__ = xr.DataArray  # type: ignore[assignment]
@@ -137,6 +169,20 @@ class _Groups(DataArrayGroupBy):
             return func(large, *args, **options)
 
         return super().map(of_group, shortcut=shortcut)
+
+
+def _pooled(array: xr.DataArray, dims: set[Hashable]) -> xr.DataArray:
+    """The values with `dims` as one, without the cells in which all are missing."""
+    kept = [dim for dim in array.dims if dim not in dims]
+    shape = [array.sizes[dim] for dim in kept]
+    parts = [np.full((*shape, 1), np.nan, array.dtype)]
+    for block in blocks.cut(array):
+        values = array.variable[block].compute().transpose(*kept, ...).values
+        if not np.isnan(blocks.distinct(values)).all():
+            cells = values.reshape(*shape, -1)
+            parts.append(cells[..., ~np.isnan(cells).all(axis=tuple(range(len(kept))))])
+    coords = {name: coord.variable for name, coord in array.coords.items() if dims.isdisjoint(coord.dims)}
+    return xr.DataArray(np.concatenate(parts, axis=-1), coords, [*kept, _POOLED], array.name, array.attrs)
 
 
 def _reduced_plainly(

@@ -84,10 +84,9 @@ def _parts(array: xr.DataArray, dims: Collection[Hashable]) -> Iterator[_Part]:
     axes = tuple(axis for axis, dim in enumerate(array.dims) if dim in dims)
     for block in blocks.cut(array):
         values = array.variable[block].values
-        constant = [blocks.is_constant(values, axis) for axis in range(values.ndim)]
-        weight = math.prod(values.shape[axis] for axis in axes if constant[axis])
+        weight = math.prod(values.shape[axis] for axis in axes if blocks.is_constant(values, axis))
         place = (*(block.get(dim, slice(None)) for dim in array.dims if dim not in dims), ...)
-        yield _Part(values[tuple(slice(1 if same else None) for same in constant)], axes, weight, place)
+        yield _Part(blocks.distinct(values), axes, weight, place)
 
 
 def _folded(join: np.ufunc, parts: Iterator[_Part], shape: list[int], dtype: np.dtype[Any]) -> Array:

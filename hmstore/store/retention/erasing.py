@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from hmstore import privacy
 from hmstore.store.commits import intervals
 from hmstore.store.commits.draft import Draft
 from hmstore.store.commits.rows import remove_row
@@ -29,9 +30,9 @@ def erase(draft: Draft, subject: Subject, sessions: list[str]) -> None:
     _drop_unused(draft, subject)
     _keep_current(draft, current)
     # Another session may have taken over one of the names.
-    names = subject.names - set(draft.names)
-    draft.layout.attrs = _unselected(draft.layout.attrs, names)
-    draft.layout.attr_owners = _unselected(draft.layout.attr_owners, names)
+    gone = subject.names - set(draft.names)
+    draft.layout.attrs = privacy.unselected(draft.layout.attrs, lambda name: name in gone)
+    draft.layout.attr_owners = privacy.unselected(draft.layout.attr_owners, lambda name: name in gone)
     for spec in draft.layout.variables.values():
         # A user's function may have been given an array of all sessions, which is recorded as text.
         if spec.recipe and not spec.recipe["built_in"]:
@@ -43,7 +44,7 @@ def erase(draft: Draft, subject: Subject, sessions: list[str]) -> None:
 def mentions(snapshot: Snapshot, subject: Subject, sessions: list[str]) -> list[str]:
     """The texts that name the sessions and are not theirs, and so stay."""
     plan, others = snapshot.layout, [row for row, name in enumerate(snapshot.names) if name not in sessions]
-    texts = {"the study's settings": _unselected(plan.attrs, subject.names)}
+    texts = {"the study's settings": privacy.unselected(plan.attrs, lambda name: name in subject.names)}
     for name, spec in plan.variables.items():
         if spec.column == "object":
             texts[f"other sessions' `{name}`"] = snapshot.cells(name, others).tolist()
@@ -59,9 +60,23 @@ def _drop_unused(draft: Draft, subject: Subject) -> None:
     unused = {name for name in subject.variables & plan.variables.keys() if not is_held(draft, name, rows)}
     for name in unused - plan.ancestors(plan.variables.keys() - unused):
         draft.drop(name)
-    for label in subject.labels:
+    # Compacting may have deleted the only versions that show whose a retired role was.
+    for label in subject.labels | {("spouse", role) for role in plan.retired}:
         if not labels.is_used(draft, label, rows):
+            _drop_results_about(draft, label)
             labels.remove(draft, label)
+
+
+def _drop_results_about(draft: Draft, label: labels.Label) -> None:
+    """A result for chosen people, such as their synchrony, names a role and has no values without it."""
+    plan, (dim, role) = draft.layout, label
+    if dim != "spouse":
+        return
+    recipes = {name: spec.recipe for name, spec in plan.variables.items() if spec.recipe}
+    chosen = {n: recipe["parameters"].get("spouses") for n, recipe in recipes.items() if recipe["built_in"]}
+    about = {name for name, roles in chosen.items() if role in (roles or [])}
+    for name in [name for name in recipes if about & plan.ancestors([name])]:
+        draft.drop(name)
 
 
 def _current_results(draft: Draft) -> dict[str, pd.Index]:
@@ -75,20 +90,6 @@ def _keep_current(draft: Draft, current: dict[str, pd.Index]) -> None:
     """Losing a label that it never used changes a session's fingerprints, and none of its results."""
     for name in current.keys() & draft.layout.variables.keys():
         draft.keep_current(name, draft.rows_of(current[name].intersection(draft.names)))
-
-
-def _unselected(settings: Any, names: set[str]) -> Any:
-    """The study's settings, in which no analysis selects the sessions."""
-    if isinstance(settings, list):
-        return [_unselected(item, names) for item in settings]
-    if not isinstance(settings, dict):
-        return settings
-    kept = {key: _unselected(value, names) for key, value in settings.items()}
-    chosen = kept.get("session", [])
-    chosen = chosen if isinstance(chosen, list) else [chosen]
-    if any(str(name) in names for name in chosen):
-        kept["session"] = [name for name in chosen if str(name) not in names]
-    return kept
 
 
 def _is_named(subject: Subject, value: Any) -> bool:

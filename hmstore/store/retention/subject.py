@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass, field
 from typing import Self
 
-import numpy as np
-
 from hmstore.errors import InputError
 from hmstore.store.owning.arranging import is_held
 from hmstore.store.retention import labels
@@ -74,7 +72,7 @@ def bearer(lineage: Lineage, name: str) -> Life | None:
 
 
 def trained_on(snapshot: Snapshot, model: str) -> set[str]:
-    return set(map(str, np.ravel(models.read(snapshot, model).get("trained_on", []))))
+    return models.trained_on(models.read(snapshot, model))
 
 
 def _duplicates(lineage: Lineage, lives: list[Life]) -> list[Life]:

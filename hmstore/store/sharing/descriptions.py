@@ -7,6 +7,7 @@ from typing import Any
 import xarray as xr
 
 from hmstore import privacy, schema
+from hmstore.store.sharing import codebooks
 from hmstore.store.sharing.omissions import Omissions
 from hmstore.store.sharing.people import Participants
 from hmstore.store.storage import editions, layout, models
@@ -37,9 +38,11 @@ class Describer:
     def __init__(self, who: Participants, omitted: Omissions):
         self._who, self._omitted, self._plan = who, omitted, who.view.snapshot.layout
         self._others: re.Pattern[str] = who.other_names
+        self._recentred: set[str] = set()
 
     def study(self) -> dict[str, Any]:
         attrs = self._vouched(self._plan.attrs, _STUDY_FIELDS, "the study")
+        attrs = privacy.unselected(attrs, lambda name: name not in self._who.view.sessions)
         return self._screened(attrs, "the study", worded={"name"})
 
     def attrs(self, name: str, attrs: Mapping[str, Any]) -> dict[str, Any]:
@@ -56,6 +59,7 @@ class Describer:
             return None
         parameters = self._screened(recipe["parameters"], f"the recipe of `{name}`")
         whole = parameters == recipe["parameters"] and with_model == recipe["model"]
+        whole &= name not in self._recentred
         shared = {key: recipe[key] for key in _RECIPE_FIELDS} | {"parameters": parameters}
         # Run again without a part of its record, an operator would give other values.
         return shared if whole else shared | {"built_in": False, "model": with_model and recipe["model"]}
@@ -72,22 +76,18 @@ class Describer:
 
     def _model(self, name: str, *, needed: bool) -> xr.Dataset | None:
         who, model, owner = self._who, models.read(self._who.view.snapshot, name), f"the model `{name}`"
-        trained_on = (
-            set(model["trained_on"].values.ravel().tolist()) if "trained_on" in model.coords else set()
-        )
-        if not (who.are_all or (trained_on and trained_on <= set(who.whole_sessions))):
-            if not needed:
+        if self._pools_others(model):
+            own = codebooks.recentred(who.view, name, self._without_others(model)) if needed else None
+            if own is None:
                 self._omitted.add(_OF_OTHERS, owner)
                 return None
+            model = own
+            self._recentred.add(name)
             self._omitted.note(
-                f"The centres of {owner} pool everyone that it was fitted on, also people who are left out. "
-                f"It names none of them. To export without it, leave `{name}` out of --variables."
+                f"The codebook of `{name}` was fitted on people who are not in the export. The labels are "
+                "unchanged, but each exported centre is the mean of the exported windows of its type."
             )
-        others = {*who.other_sessions, *who.other_roles}
-        kept = {dim: ~index.isin(others) for dim, index in model.indexes.items()}
-        if "trained_on" in kept:
-            kept["trained_on"] = model.get_index("trained_on").isin(who.view.sessions)
-        model = model.isel(kept)
+        model = self._without_others(model)
         labels = [each.values.tolist() for each in model.variables.values() if each.dtype.kind in "OU"]
         texts = set(_texts(labels)) - set(who.view.sessions)
         if reason := self._reason(list(texts), worded=True):
@@ -97,6 +97,17 @@ class Describer:
             variable.attrs = self._screened(variable.attrs, owner, worded=set(variable.attrs))
         model.attrs = self._screened(model.attrs, owner, worded=set(model.attrs))
         return model
+
+    def _pools_others(self, model: xr.Dataset) -> bool:
+        """Also in a whole store, a model may have been fitted on sessions that it no longer holds."""
+        trained_on = models.trained_on(model)
+        return not trained_on <= set(self._who.whole_sessions) if trained_on else not self._who.are_all
+
+    def _without_others(self, model: xr.Dataset) -> xr.Dataset:
+        others = {"spouse": self._who.other_roles, "session": self._who.other_sessions}
+        return model.isel(
+            {dim: ~model.get_index(dim).isin(others[dim]) for dim in others if dim in model.dims}
+        )
 
     def _vouched(self, attrs: Mapping[str, Any], allowed: set[str], owner: str) -> dict[str, Any]:
         """A variable has the attributes that it was first written with, so they may be any session's."""

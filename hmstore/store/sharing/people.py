@@ -1,5 +1,6 @@
 """Whom a selection shares and whom it leaves out, and the labels that only the latter have."""
 
+import contextlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -9,11 +10,13 @@ from typing import Self
 import numpy as np
 
 from hmstore import privacy, schema
+from hmstore.errors import StoreError
 from hmstore.schema import Array
 from hmstore.store.commits.writing import present_in
 from hmstore.store.queries import batches
 from hmstore.store.queries.view import View
 from hmstore.store.storage import layout
+from hmstore.store.storage.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Participants:
     view: View
     #: (row, every role of the store): who took part in a shared session, and is not shared.
     left_out: Array
-    #: The store's sessions and roles that are not shared at all.
+    #: The store's sessions and roles that are not shared at all, with those that have been withdrawn.
     other_sessions: list[str]
     other_roles: list[str]
 
@@ -34,14 +37,15 @@ class Participants:
         took_part = chosen if chosen.all() else _took_part(view)
         kept = np.flatnonzero((took_part & chosen).any(axis=1) | ~took_part.any(axis=1))
         view, left_out = view.take(kept), (took_part & ~chosen)[kept]
-        others = list(view.snapshot.names.difference(view.sessions))
+        others = sorted({*view.snapshot.names, *_withdrawn(view.snapshot)}.difference(view.sessions))
         if others or left_out.any():
             view = replace(view, spouses=_roles_in_use(view))
         return cls(view, left_out, others, [role for role in view.everyone if role not in view.spouses])
 
     @property
     def are_all(self) -> bool:
-        return not (self.other_sessions or self.left_out.any())
+        """Whether everyone whom this version holds is shared."""
+        return len(self.view.rows) == self.view.snapshot.layout.sessions and not self.left_out.any()
 
     @property
     def other_names(self) -> re.Pattern[str]:
@@ -74,6 +78,14 @@ def unused_labels(view: View, names: Iterable[str], dim: str, labels: Iterable[s
             others = tuple(axis for axis, other in enumerate(array.dims) if other != dim)
             unused -= set(array[dim].values[present_in(array.values).any(axis=others)])
     return unused
+
+
+def _withdrawn(snapshot: Snapshot) -> list[str]:
+    names: list[str] = []
+    for version, rows in snapshot.layout.departures.items():
+        with contextlib.suppress(StoreError):  # A tag outlasts the commits before it.
+            names += list(Snapshot.open(snapshot.location, version).names[rows])
+    return names
 
 
 def _measured_per_person(view: View) -> list[str]:

@@ -16,6 +16,10 @@ def to_text(model: xr.Dataset) -> str:
     return json.dumps(fields, default=jsonable)
 
 
+def trained_on(model: xr.Dataset) -> set[str]:
+    return set(map(str, np.ravel(model.get("trained_on", []))))
+
+
 def read_text(snapshot: Snapshot, name: str) -> str:
     return str(snapshot.load([(model_grid(snapshot.layout.models[name]), (0,))])[0][0])
 
