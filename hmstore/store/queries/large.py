@@ -91,7 +91,7 @@ class LargeArray(xr.DataArray):
             return _reduced_plainly(func, _POOLED, options, _pooled(self, dims))
         return plain(self)
 
-    def quantile(self, q: Any, dim: Any = None, **options: Any) -> Any:  # type: ignore[override]
+    def quantile(self, q: Any, dim: Any = None, **options: Any) -> Any:
         dims = self._named(dim)
         if self._can_pool(dims, options.get("skipna")):
             return _pooled(self, dims).quantile(q, _POOLED, **options)
