@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Self
 
-import numpy as np
-
 from hmstore.errors import InputError
+from hmstore.store.owning.arranging import is_held
 from hmstore.store.retention import labels
 from hmstore.store.retention.labels import Label
 from hmstore.store.retention.lineage import Life, Lineage
@@ -57,7 +56,7 @@ class Subject:
             if state not in states:
                 states.add(state)
                 self.labels |= labels.used_by(snapshot, row)
-                self.variables |= {n for n in snapshot.layout.variables if labels.holds(snapshot, n, [row])}
+                self.variables |= {n for n in snapshot.layout.variables if is_held(snapshot, n, [row])}
 
 
 def bearer(lineage: Lineage, name: str) -> Life | None:
@@ -73,7 +72,7 @@ def bearer(lineage: Lineage, name: str) -> Life | None:
 
 
 def trained_on(snapshot: Snapshot, model: str) -> set[str]:
-    return set(map(str, np.ravel(models.read(snapshot, model).get("trained_on", []))))
+    return models.trained_on(models.read(snapshot, model))
 
 
 def _duplicates(lineage: Lineage, lives: list[Life]) -> list[Life]:

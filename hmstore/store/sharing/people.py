@@ -1,5 +1,6 @@
 """Whom a selection shares and whom it leaves out, and the labels that only the latter have."""
 
+import contextlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -9,10 +10,13 @@ from typing import Self
 import numpy as np
 
 from hmstore import privacy, schema
+from hmstore.errors import StoreError
 from hmstore.schema import Array
+from hmstore.store.commits.writing import present_in
 from hmstore.store.queries import batches
 from hmstore.store.queries.view import View
 from hmstore.store.storage import layout
+from hmstore.store.storage.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class Participants:
     view: View
     #: (row, every role of the store): who took part in a shared session, and is not shared.
     left_out: Array
-    #: The store's sessions and roles that are not shared at all.
+    #: The store's sessions and roles that are not shared at all, with those that have been withdrawn.
     other_sessions: list[str]
     other_roles: list[str]
 
@@ -33,14 +37,15 @@ class Participants:
         took_part = chosen if chosen.all() else _took_part(view)
         kept = np.flatnonzero((took_part & chosen).any(axis=1) | ~took_part.any(axis=1))
         view, left_out = view.take(kept), (took_part & ~chosen)[kept]
-        others = list(view.snapshot.names.difference(view.sessions))
+        others = sorted({*view.snapshot.names, *_withdrawn(view.snapshot)}.difference(view.sessions))
         if others or left_out.any():
             view = replace(view, spouses=_roles_in_use(view))
         return cls(view, left_out, others, [role for role in view.everyone if role not in view.spouses])
 
     @property
     def are_all(self) -> bool:
-        return not (self.other_sessions or self.left_out.any())
+        """Whether everyone whom this version holds is shared."""
+        return len(self.view.rows) == self.view.snapshot.layout.sessions and not self.left_out.any()
 
     @property
     def other_names(self) -> re.Pattern[str]:
@@ -71,13 +76,16 @@ def unused_labels(view: View, names: Iterable[str], dim: str, labels: Iterable[s
                 return unused
             array = view.take(batch).array(name, lazy=False)
             others = tuple(axis for axis, other in enumerate(array.dims) if other != dim)
-            unused -= set(array[dim].values[has_value(array.values).any(axis=others)])
+            unused -= set(array[dim].values[present_in(array.values).any(axis=others)])
     return unused
 
 
-def has_value(values: Array) -> Array:
-    found: Array = ~np.isnan(values) if values.dtype.kind == "f" else values != schema.missing(values.dtype)
-    return found
+def _withdrawn(snapshot: Snapshot) -> list[str]:
+    names: list[str] = []
+    for version, rows in snapshot.layout.departures.items():
+        with contextlib.suppress(StoreError):  # A tag outlasts the commits before it.
+            names += list(Snapshot.open(snapshot.location, version).names[rows])
+    return names
 
 
 def _measured_per_person(view: View) -> list[str]:
@@ -94,7 +102,7 @@ def _took_part(view: View) -> Array:
     for name in set(_measured_per_person(view)) - schema.TRACKED:
         unsure = np.flatnonzero(~found.all(axis=1))
         for batch in batches.plan(everyone.take(unsure), [name]):
-            values = has_value(everyone.take(unsure[batch]).values(name))
+            values = present_in(everyone.take(unsure[batch]).values(name))
             found[unsure[batch]] |= values.any(axis=tuple(range(2, values.ndim)))
     for n, listed in enumerate(events(everyone)):
         found[n] |= np.isin(view.everyone, [event[0] for event in listed])
