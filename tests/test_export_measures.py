@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from stores import sessions
 
 import hmstore as hm
 from hmstore.cli import main
@@ -46,3 +47,21 @@ def test_min_coverage_goes_by_the_signal_behind_the_variable(store, tmp_path):
 def test_measures_are_a_table_of_their_own(store, tmp_path, name, options):
     assert export(store, tmp_path / name, "--measures", *options).exit_code != 0
     assert not (tmp_path / name).exists()
+
+
+def partners(motion):
+    return abs(motion).max(["frame", "axis"]).roll(spouse=1)
+
+
+def test_the_measures_tell_nothing_of_those_who_are_left_out(tmp_path):
+    data = sessions(list("abc"), [90] * 3)
+    data["consent"] = ("session", "spouse"), [["yes", "no"], ["yes", "yes"], ["no", "no"]]
+    scores = np.full((3, 2, 2, 1), np.nan)
+    scores[:2, :, 0], scores[2, :, 1] = 1, 2
+    data["scores"] = ("session", "spouse", "code", "rater"), scores
+    store = hm.create(tmp_path / "s.hm").write(data.assign_coords(code=["blame", "secret"], rater=["r1"]))
+    store.apply(partners, "motion")
+    assert export(store, tmp_path / "m.csv", "--measures", "--where", "consent=yes").exit_code == 0
+    table = pd.read_csv(tmp_path / "m.csv")
+    assert table["partners"].notna().tolist() == [False, True, True]
+    assert "blame" in table and "secret" not in table.to_csv()

@@ -49,9 +49,14 @@ def compare(
     variables that join the motion types. `classifier` is any of scikit-learn's; the default is ridge.
     """
     validation.check_permutations(permutations)
-    movement = Movement(store.select(), signal, group, min_coverage, seed)
+    movement = Movement(_pinned(store), signal, group, min_coverage, seed)
     testing = Testing(classifier=classifier, permutations=permutations, seed=seed, tests=1)
     return _ComparisonSteps(movement, variable, listed(extra), testing).run()
+
+
+def _pinned(store: Store) -> Store:
+    """Where nobody can renew an outdated `rms` or `cluster`, they are computed here."""
+    return store.select() if store.writable else store.without_outdated()
 
 
 def compare_columns(
@@ -72,7 +77,7 @@ def compare_columns(
     called exploratory.
     """
     validation.check_permutations(permutations)
-    movement = Movement(store.select(), signal, group, min_coverage, seed)
+    movement = Movement(_pinned(store), signal, group, min_coverage, seed)
     testing = Testing(classifier=classifier, permutations=permutations, seed=seed, tests=len(variables))
     results, skipped = [], {}
     for variable in variables:

@@ -38,6 +38,16 @@ def test_a_tag_that_froze_outdated_results_gives_a_report_which_names_a_removal(
     assert "less 1 session" in report(store, "--version=paper")
 
 
+def test_an_analysis_of_such_a_tag_computes_what_is_outdated(tmp_path):
+    store = hm.create(tmp_path / "s.hm").write(hm.catalogs.simulate_couples(8, seconds=10))
+    hm.derive(store)
+    store.exclude(intervals((store.sessions[0], "wife", 0, 2)))
+    Location.of(store.location).repository().create_tag("paper", store.version)
+    found = hm.analyses.compare(hm.open(store.location, version="paper"), "condition", permutations=19)
+    hm.refresh(store)
+    assert found.findings() == hm.analyses.compare(store, "condition", permutations=19).findings()
+
+
 def test_a_report_keeps_the_labels_and_ignores_what_is_written_meanwhile(store, monkeypatch):
     labels, run_all = store["cluster"].load(), hm.analyses.run_all
 

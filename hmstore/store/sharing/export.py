@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from hmstore import phrases, schema, tabular
+from hmstore import phrases, privacy, schema, tabular
 from hmstore.errors import InputError
 from hmstore.store.queries import tables, trackers
 from hmstore.store.queries.view import View
@@ -69,18 +69,34 @@ def export_table(view: View, table: pd.DataFrame, target: Location, *, columns: 
     path, who, omitted = _new_path(target), Participants.of(view), Omissions()
     if not len(who.view.rows):
         raise InputError("There are no sessions to export. Widen the selection.")
-    shared = tables.people(contents.choose(who, [], named=[], columns=columns, events=False, omitted=omitted))
-    rows, stored = table.set_index(list(schema.PERSON)), tables.people(view).columns
-    rows = rows[rows.index.isin(shared.index)].drop(
-        columns=stored.difference(shared.columns), errors="ignore"
-    )
-    rows = rows.assign(**shared[rows.columns.intersection(shared.columns)])
+    variables = view.snapshot.layout.variables
+    names = [n for n, spec in variables.items() if n == schema.SCORES.name or (spec.recipe and n in table)]
+    shared = contents.choose(who, names, named=[], columns=columns, events=False, omitted=omitted)
+    rows = _shared_rows(view, shared, table)
     write = _write_csv if path.suffix.lower() == ".csv" else _write_parquet
     with target.explained("written"), staging(path) as staged:
         write(iter([rows.reset_index()]), staged)
     for message in [*omitted.messages(), *trackers.version_notes(who.view)]:
         warnings.warn(message, stacklevel=3)
     return path
+
+
+def _shared_rows(view: View, shared: contents.SharedView, table: pd.DataFrame) -> pd.DataFrame:
+    """A table of people without those who are left out, and without what may tell of them."""
+    people, variables = tables.people(shared), view.snapshot.layout.variables
+    rows = table.set_index(list(schema.PERSON))
+    rows = rows[rows.index.isin(people.index)]
+    stored = [
+        name for name in rows if name in variables and (variables[name].column or variables[name].recipe)
+    ]
+    rows = rows.drop(columns=[name for name in stored if name not in shared.names])
+    rows = rows.assign(**people[rows.columns.intersection(people.columns)])
+    for name in shared.withheld.keys() & set(rows):
+        lacks_someone = rows.index.isin(view.snapshot.names[shared.withheld[name]], level="session")
+        rows[name] = rows[name].mask(lacks_someone)
+    theirs = {*view.everyone}.difference(shared.spouses).union(*shared.dropped.values())
+    named = [name for name in rows if name in theirs or privacy.naming(theirs).search(str(name))]
+    return rows.drop(columns=[name for name in named if rows[name].isna().all()])
 
 
 def _new_path(target: Location) -> Path:
