@@ -130,7 +130,8 @@ class Follower:
 
     def _wait(self, step: Step) -> float:
         """The seconds that may pass between two looks."""
-        if step.blurred and self._face:
+        if self._face and (step.blurred or step.support < DOUBTFUL_SUPPORT):
+            # Such a step reads far too little of a turn.
             return 0
         if self.evidence.suspect or (not self._face and self._looked - self._meshed < 2 * LOOK_EVERY):
             # A cover often goes in a moment, and a mesh that has only just failed often holds again.
