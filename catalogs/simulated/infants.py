@@ -17,6 +17,8 @@ _FACE_WIDTHS_PER_DEGREE = 0.01
 _MEAN_GAP = 0.7
 _INERTIA = 0.08
 _RATING_BIN = 1.0
+#: A head is still for `_REST` in every `_CYCLE` seconds, and takes `_SETTLING` to stop and to start.
+_CYCLE, _REST, _SETTLING = 16.0, 5.0, 0.7
 
 
 def simulate_infants(
@@ -78,6 +80,17 @@ class _RandomSeries:
         smooth: Array = lfilter([(1 - fast) ** 2], np.poly([fast, fast]), drift - start, axis=0) + start
         return smooth[-self.frames :]
 
+    def resting(self, head: Array) -> Array:
+        """The same movement with pauses, which come at the same pace whatever the task.
+
+        Without them, the noise at rest would be the movement itself, and go with any effect.
+        """
+        time = np.arange(self.frames) / self.fps
+        from_middle = (time + self.rng.spawn(1)[0].uniform(0, _CYCLE)) % _CYCLE - _CYCLE / 2
+        held = head[np.round((time - from_middle) * self.fps).astype(int).clip(0, self.frames - 1)]
+        moving = np.sin(np.pi / 2 * np.clip((abs(from_middle) - _REST / 2) / _SETTLING, 0, 1)) ** 2
+        return np.asarray(held + moving[:, None] * (head - held))
+
     def lost(self, coverage: float) -> Array:
         """Gaps that come at random, whatever the infant does."""
         means = _MEAN_GAP * self.fps * np.array([coverage / max(1 - coverage, 1e-12), 1])
@@ -101,7 +114,7 @@ def _session(
     valence, head, face = series.wander(1)[:, 0], series.wander(3), series.wander(len(_EXPRESSIONS))
     head[:, 0] += effect * valence
     face[:, :2] += effect * valence[:, None] * [1, -1]
-    pose = head * head_gain * _DEGREES * rng.lognormal(0, 0.1, 3) + rng.normal(0, 5, 3)
+    pose = series.resting(head) * head_gain * _DEGREES * rng.lognormal(0, 0.1, 3) + rng.normal(0, 5, 3)
     # A face is mostly at rest, so a point's distance from its mean rises with its expression.
     activity = np.logaddexp(0, 3 * (face - 1)) * face_gain / 2
     landmarks = rng.random((series.frames, *_FACE.shape), np.float32) * np.float32(5e-4)

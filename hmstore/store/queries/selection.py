@@ -1,8 +1,10 @@
 """Narrow a view by session, person, catalog column, coverage or event."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,9 @@ from hmstore.store.queries import batches
 from hmstore.store.queries.view import View
 from hmstore.store.storage import fingerprints, layout
 
+#: Each view's coverage by signal. A view never changes, and every analysis of a report asks for it.
+_known: WeakKeyDictionary[View, dict[tuple[str, ...], Array]] = WeakKeyDictionary()
+
 
 def select(view: View, criteria: dict[str, Any]) -> View:
     for name, wanted in criteria.items():
@@ -26,16 +31,17 @@ def select(view: View, criteria: dict[str, Any]) -> View:
         elif name == "event":
             view = _by_event(view, wanted)
         elif name == "min_coverage":
-            if not 0 <= wanted <= 1:
-                raise InputError(f"min_coverage is a share from 0 to 1, such as 0.8, not {wanted}.")
-            view = _by_person(view, coverage(view, None).values >= wanted)
+            view = _by_coverage(view, wanted)
         else:
             view = _by_column(view, name, wanted)
     return view
 
 
 def coverage(view: View, name: str | None) -> xr.DataArray:
-    """(session, spouse): the share of frames in which a signal is present, within any selected events."""
+    """(session, spouse): the share of frames in which a signal is present, within any selected events.
+
+    Excluded frames do not count either way. Someone with no other frame has 0.
+    """
     signals = [n for n in view.names if view.spec(n).dims[:2] == ["spouse", "frame"] and n != "events"]
     if name is None:
         raw = [n for n in signals if not view.spec(n).recipe and n not in ("ratings", "box", "confidence")]
@@ -46,7 +52,15 @@ def coverage(view: View, name: str | None) -> xr.DataArray:
         view, ranked = view.check(name), [name]
     else:
         raise layout.unknown("per-frame signal", name, signals)
-    # Each session goes by the first of the ranked signals that it has.
+    known = _known.setdefault(view, {})
+    if tuple(ranked) not in known:
+        known[tuple(ranked)] = _first_held(view, ranked)
+    coords = {"session": view.sessions, "spouse": layout.labels(view.spouses)}
+    return xr.DataArray(known[tuple(ranked)].copy(), coords, schema.PERSON, name="coverage")
+
+
+def _first_held(view: View, ranked: list[str]) -> Array:
+    """Each session goes by the first of the ranked signals that it has."""
     shares = np.zeros((len(view.rows), len(view.spouses)))
     left = np.ones(len(view.rows), dtype=bool)
     for signal in ranked:
@@ -55,8 +69,7 @@ def coverage(view: View, name: str | None) -> xr.DataArray:
         if len(chosen):
             shares[chosen] = batches.by_batch(partial(_shares, name=signal), view.take(chosen), [signal])
         left &= ~held
-    coords = {"session": view.sessions, "spouse": layout.labels(view.spouses)}
-    return xr.DataArray(shares, coords, schema.PERSON, name="coverage")
+    return shares
 
 
 def _shares(view: View, name: str) -> Array:
@@ -65,9 +78,26 @@ def _shares(view: View, name: str) -> Array:
     present = flat != -1 if flat.dtype.kind == "i" else flat == flat  # Only NaN differs from itself.
     # A step per component is many times faster than any() over a short last axis.
     count = np.count_nonzero(reduce(np.logical_or, np.moveaxis(present, -1, 0)), axis=2)
-    total = view.during().sum(axis=2) if view.events else view.n_frames[:, None]
-    shares: Array = count / np.maximum(total, 1)
+    shares: Array = np.minimum(count / np.maximum(_kept(view).sum(axis=2), 1), 1)
     return shares
+
+
+def _kept(view: View) -> Array:
+    """(row, spouse, frame): the frames in the selected events that are not excluded."""
+    kept, fps = view.during(), view.snapshot.layout.fps
+    for n, exclusions in enumerate(view.snapshot.records(layout.EXCLUSIONS, view.rows)):
+        for place, spouse in enumerate(view.spouses if exclusions else []):
+            kept[n, place] &= ~in_intervals(exclusions, spouse, kept.shape[2], fps)
+    return kept
+
+
+def in_intervals(intervals: Iterable[Sequence[Any]], spouse: str, frames: int, fps: float) -> Array:
+    """Which of a person's frames lie in some (spouse, start, end). A blank spouse is everyone."""
+    time, inside = (np.arange(frames) + 1e-6) / fps, np.zeros(frames, bool)
+    for who, start, end, *_ in intervals:
+        if who in ("", spouse):
+            inside[slice(*np.searchsorted(time, [start, np.inf if end is None else end]))] = True
+    return inside
 
 
 def _matches(name: str, values: Array, wanted: Any) -> Array:
@@ -98,6 +128,40 @@ def _by_column(view: View, name: str, wanted: Any) -> View:
         raise layout.unknown("column", name, columns)
     chosen = _matches(name, view.check(name).values(name), wanted)
     return _by_person(view, chosen) if chosen.ndim == 2 else view.take(np.flatnonzero(chosen))
+
+
+def _by_coverage(view: View, wanted: float | Mapping[str, float]) -> View:
+    """Keep the people who have this share of the default signal, or of the signals behind these variables."""
+    for share in wanted.values() if isinstance(wanted, Mapping) else [wanted]:
+        if not 0 <= share <= 1:
+            raise InputError(f"min_coverage is a share from 0 to 1, such as 0.8, not {share}.")
+    if isinstance(wanted, Mapping):
+        for name, share in wanted.items():
+            # What does not come from a signal, such as a score, goes by the default one.
+            signals: Sequence[str | None] = _sources(view, name)
+            for signal in signals or [None]:
+                view = _by_person(view, coverage(view, signal).values >= share)
+        return view
+    view = _by_person(view, coverage(view, None).values >= wanted)
+    # Each signal is read for this, so the wide ones, such as landmarks, count only where they were summed up.
+    names = [name for name in view.names if name in schema.MOVEMENT or view.spec(name).recipe]
+    lacking = {}
+    for name in names:
+        lacking[name] = np.zeros((len(view.snapshot.names), len(view.everyone)), bool)
+        for signal in _sources(view, name):
+            short = (coverage(view, signal).values < wanted) & view.present
+            lacking[name][np.ix_(view.rows, view.places)] |= short
+        lacking[name] |= view.lacking.get(name, False)
+    return replace(view, lacking=lacking)
+
+
+def _sources(view: View, name: str) -> list[str]:
+    """The measured per-frame signals that a variable is, or was derived from."""
+    spec = view.spec(name)
+    if spec.recipe:
+        held = [given for given in spec.recipe["inputs"] if given in view.names and given != name]
+        return [signal for given in held for signal in _sources(view, given)]
+    return [name] if spec.dims[:2] == ["spouse", "frame"] and name != "events" else []
 
 
 def _by_person(view: View, chosen: Array) -> View:
