@@ -107,6 +107,15 @@ def run(
             pool.shutdown(cancel_futures=True)
 
 
+def has_spare_core() -> bool:
+    """Whether a task may keep a second thread busy: not on one core or worker, nor in a worker's process."""
+    import dask
+    from dask.system import CPU_COUNT
+
+    workers = dask.config.get("hmstore.workers", None) or CPU_COUNT
+    return bool(min(workers, CPU_COUNT) > 1 and os.environ.get("OMP_NUM_THREADS") != "1")
+
+
 def worker_problem(check: Callable[..., str], *arguments: Any) -> str:
     """Run a check on every worker of the active Client, and say what the first that fails it found."""
     client = active_client()

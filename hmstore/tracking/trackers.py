@@ -127,7 +127,7 @@ def _refuse_crowd(path: Path, module: _Module, people: Mapping[str, Position]) -
     from hmstore.seating import MOST_PEOPLE
     from hmstore.tracking import video
 
-    if video.probe(path).duration > _LONG:
+    if video.rough_duration(path) > _LONG:
         company = module.observe(path, MOST_PEOPLE + 1, _GLANCE)
         if len(company.staying) > MOST_PEOPLE:
             raise company.question(people)

@@ -163,7 +163,9 @@ class LidGauge(_Network):
         flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (self.size, self.size)
         crop = cv2.warpAffine(frame.luma, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
         cv2.cvtColor(
-            cv2.normalize(crop, None, 0, 1, cv2.NORM_MINMAX, cv2.CV_32F), cv2.COLOR_GRAY2RGB, self._picture
+            cv2.normalize(crop, np.empty(size, "f4"), 0, 1, cv2.NORM_MINMAX, cv2.CV_32F),
+            cv2.COLOR_GRAY2RGB,
+            self._picture,
         )
 
     def __call__(self, frame: Frame, window: Window, *, mirrored: bool) -> Array:

@@ -17,7 +17,7 @@ from hmstore.tracking.mesh.trail import Trail
 from hmstore.tracking.video import Frame, Pyramid
 
 #: Seconds between searches of the picture: when someone has just gone, is long gone, and when nobody is.
-SEARCH_EAGERLY, SEARCH_PATIENTLY, SEARCH_IDLY = 0.4, 1.0, 1.5
+SEARCH_EAGERLY, SEARCH_PATIENTLY, SEARCH_IDLY = 0.4, 1.0, 3.0
 #: Heads that are followed at once: more than can be tracked, so that a crowd is known for one.
 MOST_HEADS = 14
 #: The detector finds a face of 40 pixels in a window of this many.

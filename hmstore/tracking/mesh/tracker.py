@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from hmstore import schema
+from hmstore import parallel, schema
 from hmstore.schema import Array
 from hmstore.tracking import video
 from hmstore.tracking.identity.company import Company
@@ -35,6 +35,8 @@ _OUTPUT = (
 )
 #: The mesh takes a soft toy for a face now and then, but not with these log odds.
 _HUMAN = 2 * SURE
+#: A thread for decoding adds a little work, and saves time only on a video of over so many seconds.
+_WORTH_A_THREAD = 30
 #: A face changes as this quantile of its landmarks does, whose move counts for this share of the head's.
 _LIVELY_LANDMARKS, _EXPRESSION_SHARE = 0.8, 0.2
 
@@ -43,7 +45,8 @@ def observe(path: Path, expected: int, until: float) -> Company[Trail]:
     cuts = Cuts()
     decoded = video.frames(path)
     wanted = cuts.noting(itertools.takewhile(lambda frame: frame.time <= until, decoded))
-    with closing(decoded), closing(video.read_ahead(wanted)) as frames:
+    threaded = parallel.has_spare_core() and min(video.rough_duration(path), until) > _WORTH_A_THREAD
+    with closing(decoded), closing(video.read_ahead(wanted, threaded=threaded)) as frames:
         first = next(frames)
         time, trails = watch(first, frames, expected)
     runs = [_run(trail) for trail in trails]

@@ -78,6 +78,12 @@ def probe(path: str | os.PathLike[str]) -> VideoInfo:
     return VideoInfo(fps, duration or float(time[-1] - time[0]) + 1 / fps, display.width, display.height)
 
 
+def rough_duration(path: Path) -> float:
+    """The seconds that a video lasts, by its header or FFmpeg's guess, or 0. No picture is decoded."""
+    with _opened(path) as (container, _):
+        return (container.duration or 0) / av.time_base
+
+
 def frames(path: str | os.PathLike[str]) -> Generator[Frame]:
     """A video's frames in order, without those that are damaged.
 
@@ -99,11 +105,15 @@ def frames(path: str | os.PathLike[str]) -> Generator[Frame]:
         raise InputError(f'"{path.name}" holds no picture that can be decoded. {_COPY_AGAIN}')
 
 
-def read_ahead(frames: Iterator[Frame]) -> Generator[Frame]:
-    """The same frames, decoded on a thread of their own. Close this before closing `frames`.
+def read_ahead(frames: Iterator[Frame], *, threaded: bool) -> Generator[Frame]:
+    """The same frames, decoded in batches, on a thread of their own if asked. Close this before `frames`.
 
-    They come in batches, or on one core a decoder and a tracker would drive each other out of the caches.
+    On one core, a decoder and a tracker that take turns at every frame drive each other out of the caches.
     """
+    if not threaded:
+        while several := _several(frames):
+            yield from several
+        return
     with ThreadPoolExecutor(1) as decoder:
         in_context = functools.partial(decoder.submit, copy_context().run)
         coming = in_context(_several, frames)
