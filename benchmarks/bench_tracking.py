@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-import functools
+import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
 
+import av
+import numpy as np
 from harness import SHARED, Row, timed
+from tracking_accuracy import edited
 from tracking_peer import peer
 
-from hmstore.tracking import count_people, track, video
+from hmstore import parallel
+from hmstore.tracking import track, video
 
 PAIR = {"left": "left", "right": "right"}
 PEER = "MediaPipe Face Mesh"
@@ -20,14 +26,41 @@ def rows(scale: float) -> Iterator[Row]:
     # Loading the networks and the compiled loops is paid once per worker, as the peer's import is.
     track(SHARED / "data" / "clips" / "one_face.mp4", {"solo": None})
     with peer() as run_peer:
-        for kind, videos, target in ("rendered", truth, 3), ("real", families, 2):
+        for kind, videos, target in ("rendered", truth, 4), ("real", families, 2.5):
             count = max(round(scale * len(videos)), 1)
             # Video by video, so that a change in the machine's load falls on both alike.
             times = [_times(videos[n % len(videos)], run_peer) for n in range(count)]
             frames, ours, theirs, decoding = map(sum, zip(*times, strict=True))
             note = f"{1000 * ours / frames:.2f} ms a frame, of which {1000 * decoding / frames:.2f} to decode"
             yield Row(f"track two people in {frames:,} {kind} frames", ours, PEER, theirs, target, note)
-    yield Row("count the people in a video", timed(functools.partial(count_people, families[0])))
+    with tempfile.TemporaryDirectory() as folder:
+        yield _four_people(truth[0], Path(folder))
+        yield _two_cores(truth[0], Path(folder), max(round(5 * scale), 2))
+
+
+def _four_people(source: Path, folder: Path) -> Row:
+    two = edited(source, folder / "two.mp4", np.asarray)
+    four = edited(source, folder / "four.mp4", lambda picture: np.vstack([picture, picture]))
+    seats = {f"person{number}": number for number in range(1, 5)}
+    times = timed(lambda: track(four, seats), repeat=3), timed(lambda: track(two, PAIR), repeat=3)
+    return Row("track four people", times[0], "two people", times[1], 0.5, "in twice the pixels")
+
+
+def _two_cores(source: Path, folder: Path, repeats: int) -> Row:
+    long, seconds = folder / "long.mp4", round(video.probe(source).duration)
+    with av.open(str(long), "w") as container:
+        for repeat in range(repeats):
+            with av.open(str(source)) as original:
+                if not repeat:
+                    stream = container.add_stream_from_template(original.streams.video[0])
+                for packet in (packet for packet in original.demux(video=0) if packet.size):
+                    delay = round(repeat * seconds / packet.time_base)
+                    packet.pts, packet.dts, packet.stream = packet.pts + delay, packet.dts + delay, stream
+                    container.mux(packet)
+    one = timed(lambda: track(long, PAIR), clock=time.perf_counter)
+    with mock.patch.object(parallel, "has_spare_core", lambda: True):
+        two = timed(lambda: track(long, PAIR), clock=time.perf_counter)
+    return Row(f"track {repeats * seconds} s on two cores", two, "one core", one, 1.5, "by the clock")
 
 
 def _times(path: Path, run_peer) -> tuple[int, float, float, float]:

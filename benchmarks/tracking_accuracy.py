@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from unittest import mock
 
 import av
+import cv2
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -16,7 +19,9 @@ from score import score
 from tracking_peer import peer
 
 from hmstore.catalogs.demo_video import Head, render_video
+from hmstore.ops import resample
 from hmstore.tracking import track
+from hmstore.tracking.mesh.sighting import Sighter
 
 PAIR, SOLO = {"left": "left", "right": "right"}, {"solo": None}
 TRUTH, FAMILIES = (sorted((SHARED / "data" / name).glob("*.mp4")) for name in ("truth", "families"))
@@ -137,23 +142,27 @@ def _amplitude(scratch: Path, head: Head, column: int, hertz: float) -> float:
     return float(np.hypot(*np.linalg.lstsq(basis, series)[0][:2]))
 
 
-def mirror(source: Path, copy: Path) -> Path:
-    """Write a mirrored, shifted and re-encoded copy of a video, with the same timestamps."""
+def edited(source: Path, copy: Path, edit: Callable[[np.ndarray], np.ndarray], fps: float = np.inf) -> Path:
+    """Write a re-encoded copy of a video, with the same timestamps, less the frames that are over `fps`."""
     with av.open(str(source)) as original, av.open(str(copy), "w") as container:
-        video = original.streams.video[0]
+        video, due = original.streams.video[0], 0.0
         stream = container.add_stream("libx264", 30, {"crf": "20", "preset": "veryfast"})
-        stream.width, stream.height, stream.codec_context.time_base = (
-            video.width,
-            video.height,
-            video.time_base,
-        )
+        stream.codec_context.time_base = video.time_base
         for frame in original.decode(video):
-            shifted = np.pad(frame.to_ndarray(format="rgb24")[:-3, :4:-1], [(3, 0), (5, 0), (0, 0)], "edge")
-            picture = av.VideoFrame.from_ndarray(shifted, "rgb24")
-            picture.pts, picture.time_base = frame.pts, frame.time_base
+            if frame.time < due - 0.01:
+                continue
+            picture = av.VideoFrame.from_ndarray(edit(frame.to_ndarray(format="rgb24")), "rgb24")
+            if not stream.codec_context.is_open:
+                stream.width, stream.height = picture.width, picture.height
+            picture.pts, picture.time_base, due = frame.pts, frame.time_base, due + 1 / fps
             container.mux(stream.encode(picture))
         container.mux(stream.encode())
     return copy
+
+
+def mirror(source: Path, copy: Path) -> Path:
+    """Write a mirrored and shifted copy."""
+    return edited(source, copy, lambda picture: np.pad(picture[:-3, :4:-1], [(3, 0), (5, 0), (0, 0)], "edge"))
 
 
 def _velocities(result: xr.Dataset) -> np.ndarray:
@@ -202,8 +211,60 @@ def real(scratch: Path) -> pd.DataFrame:
     return pd.concat([coverage, medians.assign(share_under_half=(ours < theirs / 2).mean())])
 
 
+def coverage(scratch: Path) -> pd.DataFrame:
+    """Of the family recordings and of worse copies, on a store's clock of 30 fps."""
+    copies = {
+        "as they are": None,
+        "7.5 fps": (np.asarray, 7.5),
+        "a quarter as bright": (lambda picture: cv2.convertScaleAbs(picture, alpha=0.25),),
+        "twice as bright": (lambda picture: cv2.convertScaleAbs(picture, alpha=2),),
+    }
+    rows = {}
+    for name, edit in copies.items():
+        paths = (edited(video, scratch / "copy.mp4", *edit) if edit else video for video in FAMILIES)
+        tracks = [resample(track(path, PAIR)[["motion", "pose"]], fps=30) for path in paths]
+        motion, pose = (np.hstack([t[v].notnull()[..., 0] for t in tracks]) for v in ("motion", "pose"))
+        rows[name] = {"both people": motion.all(axis=0).mean(), "pose": pose.mean()}
+    return pd.DataFrame(rows).T
+
+
+def carried(_scratch: Path) -> pd.DataFrame:
+    """The pose while the mesh is hidden for 2.5 s at a time, against the pose where it did work."""
+    sees, rows = Sighter.mesh, {}
+
+    def blinking(sighter, frame, window):
+        return None if (abs(frame.time) - 1) % 3.7 < 2.5 else sees(sighter, frame, window)
+
+    for name, videos in {"rendered": TRUTH, "families": FAMILIES}.items():
+        people = []
+        for video in videos:
+            seen = track(video, PAIR)
+            with mock.patch.object(Sighter, "mesh", blinking):
+                blind = track(video, PAIR)
+            people += [_carried(seen.sel(spouse=side), blind.sel(spouse=side)) for side in PAIR]
+        rows[name] = pd.DataFrame([person for person in people if person]).median()
+    return pd.DataFrame(rows)
+
+
+def _carried(seen: xr.Dataset, blind: xr.Dataset) -> dict[str, float]:
+    meshed, still_meshed = (person.landmarks.notnull().values.any(axis=(1, 2)) for person in (seen, blind))
+    true, ours = (own_velocity(person.pose.values, person.time.values) for person in (seen, blind))
+    hidden = (meshed & ~still_meshed)[1:] & np.isfinite(true[:, 0])
+    both = hidden & np.isfinite(ours[:, 0])
+    if both.sum() < 10:
+        return {}
+    return {
+        "share carried": both.sum() / hidden.sum(),
+        "angle difference": float(abs(seen.pose - blind.pose)[1:][both].mean()),
+        "RMS velocity ratio": rms(ours[both]) / rms(true[both]),
+        "velocity disagreement": rms((ours - true)[both]) / rms(true[both]),
+    }
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sensor, accuracy, side, response, edits, real)}
+    parts = {
+        part.__name__: part for part in (sensor, accuracy, side, response, edits, real, coverage, carried)
+    }
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or parts:
             print(

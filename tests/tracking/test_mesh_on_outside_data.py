@@ -7,7 +7,10 @@ from encoding import decoded, encode
 from known_motion import PAIR, SOLO, track_rendered
 
 from hmstore.errors import InputError
+from hmstore.ops import resample
 from hmstore.tracking import count_people, track
+from hmstore.tracking.mesh.networks import Networks
+from hmstore.tracking.video import frames
 
 ANGLES = ["pitch", "yaw", "roll"]
 
@@ -104,3 +107,26 @@ def test_a_video_with_no_face_is_refused_by_name(shared):
 @pytest.mark.parametrize(("video", "count"), [("clips/no_face", 0), ("clips/one_face", 1), ("truth/a", 2)])
 def test_people_are_counted(shared, video, count):
     assert count_people(shared / "data" / f"{video}.mp4") == count
+
+
+def test_the_families_are_covered(shared):
+    both, posed = [], []
+    for path in sorted((shared / "data" / "families").glob("*.mp4")):
+        stored = resample(track(path, PAIR)[["motion", "pose"]], fps=30)
+        both += stored.motion.notnull().all(["spouse", "axis"]).values.tolist()
+        posed += stored.pose.notnull().all("angle").mean("spouse").values.tolist()
+    assert np.mean(both) >= 0.85
+    assert np.mean(posed) >= 0.75
+
+
+def test_the_body_network_knows_a_head_from_the_wall_beside_it(shared):
+    path = shared / "data" / "families" / "6c6MZQ.joke5.rep3.take1.TearingPaper_h265.mp4"
+    boxes, body = track(path, PAIR).box.sel(spouse="left").values, Networks().body
+    on_head, on_wall = [], []
+    for frame, box in list(zip(frames(path), boxes, strict=True))[20::20]:
+        centre, width = (box[:2] + box[2:]) / 2, (box[2] - box[0]) / 1.5
+        for hits, place in (on_head, centre), (on_wall, np.array([500.0, 150])):
+            head = body(frame, place, width, 0)
+            hits.append(head is not None and np.hypot(*(head - place)) < 0.6 * width)
+    assert np.mean(on_head) > 0.5
+    assert not any(on_wall)

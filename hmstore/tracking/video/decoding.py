@@ -105,7 +105,7 @@ def frames(path: str | os.PathLike[str]) -> Generator[Frame]:
         raise InputError(f'"{path.name}" holds no picture that can be decoded. {_COPY_AGAIN}')
 
 
-def read_ahead(frames: Iterator[Frame], *, threaded: bool) -> Generator[Frame]:
+def read_ahead(frames: Iterator[Frame], *, threaded: bool = False) -> Generator[Frame]:
     """The same frames, decoded in batches, on a thread of their own if asked. Close this before `frames`.
 
     On one core, a decoder and a tracker that take turns at every frame drive each other out of the caches.
