@@ -72,8 +72,8 @@ def test_a_wink_closes_one_eye(tmp_path, eye):
 def test_a_blink_is_seen_after_a_first_mesh_that_missed_the_eyes(tmp_path, monkeypatch):
     mesh = networks.Mesher.__call__
 
-    def too_low_at_first(self, frame, window):
-        points, odds = mesh(self, frame, window)
+    def too_low_at_first(self, frame, window, **options):
+        points, odds = mesh(self, frame, window, **options)
         if frame.time == 0:
             points[:, 1] += 28
         return points, odds

@@ -48,6 +48,8 @@ _IN_VIEW, _BEHIND_FACE = -0.15, 0.35
 # Without a mesh, in face widths: the way from the face's centre to between the ears, and the face's radius.
 _TO_EARS, _FACE_RADIUS = 0.4, 0.45
 _BARE_FACE_WEIGHT = 0.8
+# A detector may put a face so many widths from where it is.
+_DRIFTED = 0.35
 # Each laying keeps this share of the usual number of patches.
 _CARRIED_OVER = 0.8
 # Under this share of the usual patches, the face is sought more widely; under that, it is lost.
@@ -138,10 +140,6 @@ class Patches:
         """Where the rigid points of the latest mesh have been carried to."""
         return self._points[_FACE]
 
-    @property
-    def shaped(self) -> bool:
-        return self._face is not None
-
     def carried(self) -> Face | None:
         """The mesh on which the patches were laid, if any, as they have moved it since."""
         return self._face and self._face.moved_onto(self.rigid)
@@ -163,7 +161,19 @@ class Patches:
         self._weight[_SKULL] = skull @ face.axes[:, 2] > _BEHIND_FACE
         self._cover.hand_on(*old, self._points, self._weight > 0)
 
-    def lay_on_ball(self, detection: Detection) -> None:
+    def lay_on_detection(self, detection: Detection) -> None:
+        """The last mesh, as flow has carried it, gives far truer depths than a ball, until it drifts off."""
+        carried = self.carried()
+        if carried and math.dist(carried.centre[:2], detection.centre) < _DRIFTED * min(
+            self.width, detection.width
+        ):
+            self.lay_on_face(carried, plain=False)
+            # Steps are those of the centre, which must not drift with the patches.
+            self.centre = detection.centre.copy()
+        else:
+            self._lay_on_ball(detection)
+
+    def _lay_on_ball(self, detection: Detection) -> None:
         """Cover a head that has no mesh, with one ball for the face and one between the ears."""
         old, self._face = self._clear(detection.centre, detection.width), None
         depth = math.sqrt(
@@ -229,7 +239,7 @@ class Patches:
             self._support,
             change,
             own,
-            self.shaped,
+            self._face is not None,
             fit.blurred,
         )
 

@@ -37,8 +37,6 @@ _SMALLEST, _LARGEST = 0.6, 1.6
 _LEEWAY, _FIRST_LEEWAY, _ASTRAY = 0.1, 0.04, 0.3
 # And by so many more where the mesh is unsure, and by this share of the way that flow has gone.
 _UNSURE_LEEWAY, _TRAVEL_SHARE = 0.08, 0.3
-# A detector may put a face so many widths from where it is.
-_DRIFTED = 0.35
 # With this share of its patches holding, nothing covers a face. With that share covered, too little is left.
 _UNCOVERED, _MOST_COVER = 0.8, 0.55
 
@@ -68,6 +66,8 @@ class Follower:
         self.evidence, self._origin = Evidence(frame.time, needed), (frame, index, found)
         #: Whether it has been followed backward from where it was found.
         self.rewound = False
+        #: Whether it goes on from a trail of which the mesh was sure, and so is the right way up.
+        self.continues_sure = False
         self._looked = self._seen = self._sought_body = frame.time
         self._meshed = -math.inf
         self._face: Face | None = None
@@ -159,7 +159,7 @@ class Follower:
             self.trail.disown()
             if covered or self.distance(found) > _ASTRAY or self.evidence.suspect:
                 return False
-        if overturned := self._sighter.overturned(frame, found):
+        if not self.continues_sure and (overturned := self._sighter.overturned(frame, found)):
             self._begin(frame, self.trail.stop - 1, overturned, self.evidence.needed)
             return True
         self._sight(frame, found)
@@ -215,11 +215,7 @@ class Follower:
             self._lay_on_mesh(frame, found)
         else:
             self._face = None
-            # The last mesh, as flow has carried it, gives far truer depths than a ball, until it drifts off.
-            if self._patches.shaped and self.distance(found) < _DRIFTED:
-                self._patches.lay_again()
-            else:
-                self._patches.lay_on_ball(found)
+            self._patches.lay_on_detection(found)
         self.evidence.add_sighting(self._face.odds if self._face else -math.inf, self.width)
         self.trail.add_sighting(found.centre[:2], found.width, self._face)
 

@@ -11,15 +11,13 @@ from hmstore.tracking.recording.cadence import intervals_of
 # A turn errs by this share in a thirtieth of a second, since the depth is not exact: from the front, and
 # more in profile, where that error is larger and lasts from one frame to the next.
 _TURN_SHARE, _PROFILE_TURN_SHARE = 0.05, 0.65
-# And by this share of the share of its patches that were lost, as in the blur of a fast turn.
-_LOSS_SHARE = 2.0
 _THIRTIETH = 1 / 30
 # The variance of a turn that is not to be believed, and the least of any.
 _BROKEN_DRIFT, _LEAST_DRIFT = 1.0, 1e-9
 # The first guess all but joins the meshes: their variance, in seconds of drift.
 _FIRST_GUESS = 1e-3
 # The mesh's degrees of error: when frontal, and more in profile or when unsure.
-_FRONTAL_ERROR, _PROFILE_ERROR = 1.5, 4.0
+_FRONTAL_ERROR, _PROFILE_ERROR = 1.5, 8.0
 # A mesh counts half when it is off by this many times its variance, summed over a matrix.
 _OUTLYING = 18
 # Flow's noise is taken out above so many hertz, by a filter that reaches so many seconds either way.
@@ -42,7 +40,6 @@ def rotations(steps: Array, broken: Array, at: Array, seen: Array, sure: Array) 
     # A step changes the matrix by an amount that depends on the matrix, so close in on it.
     fused = _nearest(fuse(np.zeros((len(turns), 9)), intervals, at, values, _FIRST_GUESS))
     share = _TURN_SHARE + _PROFILE_TURN_SHARE * np.hypot(fused[:, 0, 2], fused[:, 1, 2])
-    share += _LOSS_SHARE * (1 - steps["support"])
     drift = steps["doubt"] + share**2 * (turns**2).sum(axis=1) / (intervals / _THIRTIETH)
     drift += np.where(broken, _BROKEN_DRIFT, _LEAST_DRIFT)
     for _ in range(3):

@@ -93,7 +93,7 @@ class Past:
             and back.trail.is_sound()
         ):
             ended.remove(met)
-            whole = met
+            whole, head.continues_sure = met, met.sure
             whole.extend(back.trail.reversed())
         else:
             back.trail.cut(1 + steps)

@@ -64,12 +64,13 @@ def series(company: Company[Trail], chosen: Chosen[Trail], fov: float | None) ->
 
 
 def _run(trail: Trail) -> Run[Trail]:
+    """It holds no view of the trail, whose memory is freed once it has been fused."""
     steps, sightings, meshes = trail.steps, trail.sightings, trail.meshes
     width = float(np.median(sightings["width"]))
     return Run(
         trail,
         frame=trail.start,
-        time=steps["time"],
+        time=steps["time"].copy(),
         sighted=steps["time"][sightings["at"]],
         places=np.column_stack([sightings["centre"], sightings["width"]]).astype(float),
         appearance=trail.appearance,
@@ -78,9 +79,9 @@ def _run(trail: Trail) -> Run[Trail]:
         evidence=len(sightings) + len(meshes),
         life=np.array([_life(steps[second], width) for second in sampled_seconds(steps["time"])]),
         # Any upright mirror reverses a turn to the side, but only some reverse a shift.
-        sideways=steps["turn"][:, 1],
-        downward=steps["shift"][:, 1],
-        yaws=meshes["axes"][:, 0, 2],
+        sideways=steps["turn"][:, 1].copy(),
+        downward=steps["shift"][:, 1].copy(),
+        yaws=meshes["axes"][:, 0, 2].copy(),
     )
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import itertools
 import os
 import uuid
@@ -115,10 +114,10 @@ def read_ahead(frames: Iterator[Frame], *, threaded: bool = False) -> Generator[
             yield from several
         return
     with ThreadPoolExecutor(1) as decoder:
-        in_context = functools.partial(decoder.submit, copy_context().run)
-        coming = in_context(_several, frames)
+        context = copy_context()
+        coming = decoder.submit(context.run, _several, frames)
         while several := coming.result():
-            coming = in_context(_several, frames)
+            coming = decoder.submit(context.run, _several, frames)
             yield from several
 
 
