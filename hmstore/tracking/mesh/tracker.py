@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from hmstore import schema
+from hmstore import parallel, schema
 from hmstore.schema import Array
 from hmstore.tracking import video
 from hmstore.tracking.identity.company import Company
@@ -35,6 +35,8 @@ _OUTPUT = (
 )
 #: The mesh takes a soft toy for a face now and then, but not with these log odds.
 _HUMAN = 2 * SURE
+#: A thread for decoding adds a little work, and saves time only on a video of over so many seconds.
+_WORTH_A_THREAD = 30
 #: A face changes as this quantile of its landmarks does, whose move counts for this share of the head's.
 _LIVELY_LANDMARKS, _EXPRESSION_SHARE = 0.8, 0.2
 
@@ -43,7 +45,8 @@ def observe(path: Path, expected: int, until: float) -> Company[Trail]:
     cuts = Cuts()
     decoded = video.frames(path)
     wanted = cuts.noting(itertools.takewhile(lambda frame: frame.time <= until, decoded))
-    with closing(decoded), closing(video.read_ahead(wanted)) as frames:
+    threaded = parallel.has_spare_core() and min(video.rough_duration(path), until) > _WORTH_A_THREAD
+    with closing(decoded), closing(video.read_ahead(wanted, threaded=threaded)) as frames:
         first = next(frames)
         time, trails = watch(first, frames, expected)
     runs = [_run(trail) for trail in trails]
@@ -61,12 +64,13 @@ def series(company: Company[Trail], chosen: Chosen[Trail], fov: float | None) ->
 
 
 def _run(trail: Trail) -> Run[Trail]:
+    """It holds no view of the trail, whose memory is freed once it has been fused."""
     steps, sightings, meshes = trail.steps, trail.sightings, trail.meshes
     width = float(np.median(sightings["width"]))
     return Run(
         trail,
         frame=trail.start,
-        time=steps["time"],
+        time=steps["time"].copy(),
         sighted=steps["time"][sightings["at"]],
         places=np.column_stack([sightings["centre"], sightings["width"]]).astype(float),
         appearance=trail.appearance,
@@ -75,9 +79,9 @@ def _run(trail: Trail) -> Run[Trail]:
         evidence=len(sightings) + len(meshes),
         life=np.array([_life(steps[second], width) for second in sampled_seconds(steps["time"])]),
         # Any upright mirror reverses a turn to the side, but only some reverse a shift.
-        sideways=steps["turn"][:, 1],
-        downward=steps["shift"][:, 1],
-        yaws=meshes["axes"][:, 0, 2],
+        sideways=steps["turn"][:, 1].copy(),
+        downward=steps["shift"][:, 1].copy(),
+        yaws=meshes["axes"][:, 0, 2].copy(),
     )
 
 
