@@ -8,8 +8,8 @@ from hmstore.tracking.identity.individual import Individual
 
 
 def seen(start, end):
-    run = SimpleNamespace(start=start, end=end, seconds=1, seat=np.ones(3), appearance=Appearance())
-    return Individual(run, None)
+    run = SimpleNamespace(start=start, end=end, stop=end, seconds=1, seat=np.ones(3), appearance=Appearance())
+    return Individual(run, SimpleNamespace(time=[]))
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -120,9 +120,9 @@ def test_a_passer_by_who_is_only_glimpsed_does_not_take_an_empty_seat(tmp_path):
     check(track_rendered(stage(tmp_path / "a.mp4", left, right, third), PAIR), [left, right])
 
 
-@pytest.mark.parametrize(("odds", "count"), [(7, 2), (20, 3)])
-def test_a_third_face_of_which_the_mesh_is_never_quite_sure_and_which_does_not_turn_is_a_toy(
-    trio, monkeypatch, odds, count
+@pytest.mark.parametrize(("odds", "yaw_sine", "count"), [(7, 0.1, 2), (20, 0.1, 3), (2, -0.8, 3)])
+def test_a_third_face_of_which_the_mesh_is_never_quite_sure_is_a_toy_unless_in_profile(
+    trio, monkeypatch, odds, yaw_sine, count
 ):
     watch = mesh.watch
 
@@ -131,6 +131,7 @@ def test_a_third_face_of_which_the_mesh_is_never_quite_sure_and_which_does_not_t
         for trail in trails:
             if 300 < trail.sightings["centre"][0, 0] < 400:
                 trail.meshes["odds"] = odds
+                trail.meshes["axes"][:, 0, 2] = yaw_sine
                 trail.steps["shift"] *= 10
         return time, trails
 
@@ -160,3 +161,15 @@ def test_a_lone_person_among_pairs_has_a_side_and_a_trio_has_numbers(trio, tmp_p
         *(("pair", side) for side in PAIR),
         *(("trio", f"person{n}") for n in (1, 2, 3)),
     ]
+
+
+@pytest.mark.parametrize(("size", "settled"), [(0.5, True), (0.8, False)])
+def test_a_face_on_a_screen_far_behind_a_pair_is_not_asked_about(tmp_path, size, settled):
+    pair = [Actor("ada", 150, size=1.3), Actor("ben", 690, size=1.3)]
+    path = stage(tmp_path / "a.mp4", *pair, Actor("cleo", 420, y=130, size=size), size=(840, 440))
+    assert count_people(path) == 3
+    if settled:
+        check(track_rendered(path, PAIR), pair)
+    else:
+        with pytest.raises(InputError, match="three faces"):
+            track_rendered(path, PAIR)

@@ -16,7 +16,7 @@ from hmstore import seating
 from hmstore.errors import InputError
 from hmstore.schema import Position
 from hmstore.seating import Seat
-from hmstore.tracking.identity.appearance import OTHER_FACE, STRANGER
+from hmstore.tracking.identity.appearance import OTHER_FACE, SAME_FACE, STRANGER
 from hmstore.tracking.identity.individual import Individual
 from hmstore.tracking.identity.linking import link
 from hmstore.tracking.identity.mirrors import are_mirrored
@@ -37,6 +37,8 @@ _LIVELY = 0.8
 _SHORTEST_VISIT, _SIGHTINGS_AS_PROOF = 0.25, 10
 #: A person is seen as one at least once in so many seconds, or so many times as often as just a face.
 _HUMAN_EVERY, _SURE_PER_HUMAN = 20, 3
+#: The sine of the yaw from which a face is turned so far aside that nobody's is seen as surely a person's.
+_PROFILE = 0.5
 #: A head turns or changes by over this share of how far it shifts, and a toy in a hand by less.
 _SUPPLE = 0.25
 #: Someone stays who is in view for this share of the longest that anyone is, or for so many seconds in
@@ -52,6 +54,8 @@ _TOGETHER = 0.1
 _THUMBNAILS_AS_PROOF = 4
 #: Seats that are so many face widths apart are two, even if they are never taken at once.
 APART_IN_TURN = 1.5
+#: Within so many, two heads could not both sit.
+_ONE_SEAT = 0.7
 
 _Face = Individual[Any]
 
@@ -168,9 +172,12 @@ def _staying(faces: list[_Face], end: float, expected: int) -> list[_Face]:
 
 
 def _is_human(face: _Face) -> bool:
-    """Whether a face was often enough seen as a person's, or else turns as one does who is in profile."""
+    """Whether a face was often enough seen as a person's, or is in profile, or turns as a head does."""
     needed, life = max(1, face.seconds / _HUMAN_EVERY), _life(face)
     if sum(run.human for run in face.runs) >= needed:
+        return True
+    yaws = face.yaws
+    if len(yaws) >= _SURE_PER_HUMAN * needed and np.median(abs(yaws)) > _PROFILE:
         return True
     return face.sure >= _SURE_PER_HUMAN * needed and life.change > _SUPPLE * life.shift
 
@@ -194,9 +201,13 @@ def _stays(face: _Face, others: list[_Face], longest: float, end: float) -> bool
 
 def _are_two(one: _Face, other: _Face) -> bool:
     """Whether two faces are two people, and not one whose runs could not be linked."""
-    if _together(one, other) or one.takes_turns_with(other):
+    if one.takes_turns_with(other):
         return True
     difference = one.appearance.difference(other.appearance)
+    if _together(one, other):
+        # A track that has slid onto an ear or a hand goes on beside the face, once that is found again.
+        in_one_seat = math.dist(one.seat[:2], other.seat[:2]) < _ONE_SEAT * max(one.width, other.width)
+        return not in_one_seat or (difference or 0) > SAME_FACE
     if difference is None:
         return _sit_apart(one, other)
     known = min(one.appearance.thumbnails, other.appearance.thumbnails) >= _THUMBNAILS_AS_PROOF

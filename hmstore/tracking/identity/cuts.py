@@ -14,6 +14,8 @@ from hmstore.tracking.video import Frame
 
 #: The picture is sampled in so many columns and rows. A sample has changed if by over so many grey levels.
 _GRID, _CHANGED = (32, 24), 12
+#: Where the brightest sample is under this level, fewer will do, down to so many.
+_WELL_LIT, _LEAST_CHANGE = 180, 4
 #: A face's surroundings reach so many of its widths, and at least so many samples.
 _REACH, _FEWEST = 1.0, 2
 #: At a cut this share of them changes at the least. It is compared with the frames within so many.
@@ -40,7 +42,7 @@ class Cuts:
         for number, frame in enumerate(frames):
             samples = cv2.resize(frame.luma, _GRID, interpolation=cv2.INTER_NEAREST_EXACT)
             change = cv2.absdiff(samples, samples if before is None else before)
-            self._bits += np.packbits(change > _CHANGED).tobytes()
+            self._bits += np.packbits(change > _least_change(samples)).tobytes()
             if number % _KEPT_EVERY == 0:
                 self._kept.append(samples)
             before, self._size = samples, frame.display.reduced
@@ -77,4 +79,8 @@ class Cuts:
 
 def changed_share(one: Array, other: Array) -> float:
     """How much of two sceneries differs."""
-    return float((np.abs(one - other) > _CHANGED).mean())
+    return float((np.abs(one - other) > max(_least_change(one), _least_change(other))).mean())
+
+
+def _least_change(samples: Array) -> float:
+    return max(_CHANGED * min(float(samples.max()) / _WELL_LIT, 1), _LEAST_CHANGE)

@@ -91,6 +91,9 @@ class Individual(Generic[Source]):
         self.appearance = Appearance()
         self.appearance.merge(run.appearance)
         self.runs, self._setting = [run], setting
+        # How many of its runs end before the video does, and how many of those at a jolt.
+        self._ended = int(run.stop < len(setting.time))
+        self._jolts = int(self._ended and run in setting.jolted)
 
     @property
     def width(self) -> float:
@@ -99,6 +102,10 @@ class Individual(Generic[Source]):
     @property
     def sure(self) -> int:
         return sum(run.sure for run in self.runs)
+
+    @property
+    def yaws(self) -> Array:
+        return np.concatenate([run.yaws for run in self.runs])
 
     @property
     def passing(self) -> bool:
@@ -110,6 +117,7 @@ class Individual(Generic[Source]):
         for run in other.runs:
             bisect.insort(self.runs, run, key=lambda run: run.start)
         self.seconds += other.seconds
+        self._ended, self._jolts = self._ended + other._ended, self._jolts + other._jolts
         self.seat = self.seat + (other.seat - self.seat) * other.seconds / self.seconds
         self.appearance.merge(other.appearance)
 
@@ -132,11 +140,9 @@ class Individual(Generic[Source]):
         """The cuts from either to the other. Jolts count too if most runs of the two end at one."""
         joints = [joint for joint in self.joints(other) or [] if not joint.is_for_everyone]
         prompt = [joint for joint in joints if joint.is_prompt]
-        if len(prompt) > 1:
-            ended = [run for run in (*self.runs, *other.runs) if run.stop < len(self._setting.time)]
-            jolts = sum(run in self._setting.jolted for run in ended)
-            if jolts >= max(_JOLTS_AS_PROOF, _JOLTED_SHARE * len(ended)):
-                return prompt
+        enough = max(_JOLTS_AS_PROOF, _JOLTED_SHARE * (self._ended + other._ended))
+        if len(prompt) > 1 and self._jolts + other._jolts >= enough:
+            return prompt
         return [joint for joint in joints if joint.is_cut]
 
     def same_room(self, other: Individual[Source]) -> bool | None:

@@ -27,8 +27,11 @@ _CLOSE_FIT, _CLOSE_FIT_AT_CUT = 0.4, 0.25
 _ROOM_ALLOWANCE = 1.25
 #: A face is far more like someone from whom it differs so many times less.
 _FAR_LIKELIER = 3
+#: A face has grown once it has so many times as many runs.
+_GROWN = 1.1
 
 _Face = Individual[Any]
+_Relation = Callable[[_Face, _Face], bool]
 #: The cost of taking the second individual for the first. Below 1 they are linked.
 Rule = Callable[[_Face, _Face, list[Joint]], float]
 
@@ -92,6 +95,7 @@ def _longest_first(individuals: list[_Face]) -> list[_Face]:
 def _merge(individuals: list[_Face], rule: Rule) -> list[_Face]:
     kept: list[_Face] = []
     ordered = _longest_first(individuals)
+    meet, alternate = _remembering(Individual.meets), _remembering(Individual.takes_turns_with)
     for new in ordered:
         options = [
             (rule(known, new, joints), known)
@@ -101,15 +105,28 @@ def _merge(individuals: list[_Face], rule: Rule) -> list[_Face]:
         cost, best = min(options, key=lambda option: option[0], default=(math.inf, new))
         # If someone else fits nearly as well, whose it is cannot be told.
         rivals = (known for other, known in options if other < cost + _RIVALRY and known is not best)
-        is_clear = (not (best.meets(rival) or best.takes_turns_with(rival)) for rival in rivals)
-        if cost < 1 and all(is_clear) and not _likelier(ordered, best, new):
+        is_clear = (not (meet(best, rival) or alternate(best, rival)) for rival in rivals)
+        if cost < 1 and all(is_clear) and not _likelier(ordered, best, new, meet):
             best.absorb(new)
         else:
             kept.append(new)
     return kept
 
 
-def _likelier(individuals: list[_Face], best: _Face, new: _Face) -> bool:
+def _remembering(relation: _Relation) -> _Relation:
+    """A relation that reads all of two faces' runs, asked again only when one of them has grown."""
+    answers: dict[tuple[_Face, _Face, int, int], bool] = {}
+
+    def remembered(one: _Face, other: _Face) -> bool:
+        key = one, other, int(math.log(len(one.runs), _GROWN)), int(math.log(len(other.runs), _GROWN))
+        if key not in answers:
+            answers[key] = relation(one, other)
+        return answers[key]
+
+    return remembered
+
+
+def _likelier(individuals: list[_Face], best: _Face, new: _Face, meet: _Relation) -> bool:
     """Whether the new face looks far more like someone who cannot be the best fit."""
     misfit = best.appearance.difference(new.appearance)
     misfit = _UNKNOWN_MISFIT if misfit is None else misfit
@@ -119,7 +136,7 @@ def _likelier(individuals: list[_Face], best: _Face, new: _Face) -> bool:
     others = (
         one
         for one in individuals[:_MOST_CANDIDATES]
-        if one not in (best, new) and not one.meets(new) and one.meets(best)
+        if one not in (best, new) and not one.meets(new) and meet(one, best)
     )
     differences = (other.appearance.difference(new.appearance) for other in others)
     return any(other is not None and other < misfit / _FAR_LIKELIER for other in differences)

@@ -23,6 +23,8 @@ _ASIDE = 0.4
 _APART_TOGETHER = 0.5
 #: The greatest ratio of partners' sizes: across the picture, and in one half of it.
 _SIZES_ACROSS, _SIZES_BESIDE = 3.5, 1.8
+#: A face under this share of another's width is in the background, or on a screen. A baby's is over it.
+_BACKGROUND = 0.45
 #: A partner in the same half is in view for at least this share of the main person's time.
 _PRESENT_BESIDE = 0.4
 
@@ -98,17 +100,23 @@ def _main(
     name: str, faces: list[_Face], company: Company[Any], people: Mapping[str, Position]
 ) -> dict[str, _Face]:
     """The likeliest of some faces, as long as any other that stays is far in the background."""
-    staying = [face for face in faces if face in company.staying]
-    if any(_SIZES_BESIDE * other.width > staying[0].width for other in staying[1:]):
+    staying = _foreground([face for face in faces if face in company.staying], 1)
+    if len(staying) > 1:
         raise company.question(people)
     return {name: (staying or faces)[0]} if faces else {}
+
+
+def _foreground(faces: list[_Face], count: int) -> list[_Face]:
+    """The faces, without those that are far in the background of the largest so many."""
+    least = min(sorted(face.width for face in faces)[-count:], default=0)
+    return [face for face in faces if face.width >= _BACKGROUND * least]
 
 
 def _sides(company: Company[Any], people: Mapping[str, Position], taken: list[_Face]) -> dict[str, _Face]:
     """Who is left and who is right. A side that cannot be told is left out."""
     pair, width = company.staying, company.setting.size[0]
     if len(pair) > len(SIDES):
-        pair = [face for face in pair if face not in taken]
+        pair = _foreground([face for face in pair if face not in taken], len(SIDES))
     if len(pair) > len(SIDES) or any(company.staying[n - 1] in pair for n in company.mirrors if not taken):
         raise company.question(people)
     if not pair:
@@ -133,7 +141,7 @@ def _with_partner(main: _Face, company: Company[Any]) -> list[_Face]:
 def _side_alone(face: _Face, width: float) -> str | None:
     """The half that a face is in. One that is on the middle line and turned aside faces the other person."""
     off_middle = (face.seat[0] - width / 2) / face.width
-    turned = np.concatenate([run.yaws for run in face.runs])
+    turned = face.yaws
     if abs(off_middle) < _NEAR_MIDDLE and len(turned) and abs(np.median(turned)) > _ASIDE:
         off_middle = np.median(turned)
     if abs(off_middle) < _ON_MIDDLE:
