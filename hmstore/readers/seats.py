@@ -1,5 +1,6 @@
 """Tell people apart by where they sit, in tables with several faces to a frame."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -15,6 +16,10 @@ from hmstore.seating import SIDES, Seat
 PAIR_SHARE, STAY_SHARE = 0.1, 0.25
 #: In face widths: the longest step of one face between frames, and how far from a seat its owner goes.
 STEP, REACH = 0.5, 1.5
+#: Faces within so many widths of a place are one person's. The place is one of about so many faces' homes.
+_ONE_SEAT, _SAMPLED_FACES = 0.7, 500
+#: Someone stays whose place is taken in this share of the frames with a face, as in a video.
+_TAKEN_SHARE = 0.35
 #: A face is someone's if it is at most this share as far from their seat as from the next.
 _CLEARLY_NEARER = 0.82
 #: Seats start from one of about so many frames, and move to the median of their faces so many times.
@@ -63,7 +68,25 @@ class Crowd:
 
     @property
     def count(self) -> int:
-        return count(self.frames[self.settled])
+        return max(count(self.frames[self.settled]), len(self._taken_places))
+
+    @functools.cached_property
+    def _taken_places(self) -> list[Array]:
+        """The places of three or more who stay, and of whom any two are seen together, if seldom all."""
+        frames, home = self.frames[self.settled], self.home[self.settled]
+        least = _TAKEN_SHARE * len(np.unique(frames))
+        taken: list[tuple[Array, Array]] = []
+        while len(frames) >= least:
+            sample = home[:: len(home) // _SAMPLED_FACES + 1]
+            near = np.linalg.norm(sample[:, None] - sample, axis=-1) < _ONE_SEAT * self.width
+            here = np.linalg.norm(home - sample[near.sum(axis=1).argmax()], axis=1) < _ONE_SEAT * self.width
+            own = np.unique(frames[here])
+            if len(own) < least:
+                break
+            if all(np.isin(own, other).mean() >= PAIR_SHARE for _, other in taken):
+                taken.append((np.median(home[here], axis=0), own))
+            frames, home = frames[~here], home[~here]
+        return [place for place, _ in taken] if len(taken) > len(SIDES) else []
 
     def assign(self, people: Mapping[str, Position]) -> list[Array]:
         """For each person, which faces are theirs. Errors complete a sentence about the file."""
@@ -110,7 +133,14 @@ class Crowd:
         return {name: distances[number - 1] for name, number in numbers.items()}
 
     def _seats(self, people: int) -> list[Seat]:
-        """In reading order: the median places in the frames that show just so many faces."""
+        """Those of so many people, in reading order."""
+        seldom_all = len(self._taken_places) > count(self.frames[self.settled])
+        places = self._taken_places if seldom_all else self._places_when_full(people)
+        seats = [Seat(float(x), float(y), self.width, 0, 0) for x, y in places]
+        return [seats[n] for n in seating.reading_order(seats)]
+
+    def _places_when_full(self, people: int) -> list[Array]:
+        """The median places in the frames that show just so many faces."""
         frames, home = self.frames[self.settled], self.home[self.settled]
         _, frame, faces = np.unique(frames, return_inverse=True, return_counts=True)
         shown = faces[faces >= people].min()
@@ -123,8 +153,7 @@ class Crowd:
         for _ in range(_REFINEMENTS):
             nearest = np.linalg.norm(home[:, :, None] - places, axis=-1).argmin(axis=1)
             places = np.median(np.take_along_axis(home, nearest[..., None], axis=1), axis=0)
-        seats = [Seat(x, y, self.width, 0, 0) for x, y in places.tolist()]
-        return [seats[n] for n in seating.reading_order(seats)]
+        return list(places)
 
     def _distances(self, seats: list[Seat]) -> Array:
         """From each seat to each face; infinite if the face is far off, or as near to another seat."""

@@ -107,6 +107,13 @@ def test_any_number_of_people_is_read_in_reading_order(read, tmp_path, places):
         read(table, {"a": "1 of 5"})
 
 
+def test_three_who_are_never_all_found_at_once_are_still_three(read):
+    faces = [tagged(STILL + 400 * (n - 1), n + 1)[np.arange(N) // 10 % 3 != n] for n in range(3)]
+    assert whose(read(together(*faces), {})) == [{1}, {2}, {3}]
+    with pytest.raises(InputError, match="three faces"):
+        read(together(*faces), TWO)
+
+
 def test_two_names_for_a_stacked_pair_go_from_the_top(read):
     assert whose(read(gallery((20, -200), (-20, 200)), TWO)) == [{1}, {2}]
 
