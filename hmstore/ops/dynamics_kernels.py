@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numba import guvectorize, njit
+from numba import njit
 
 from hmstore.ops.masks import run_starts
 from hmstore.schema import Array
@@ -61,11 +61,14 @@ def displacement(values: Array, *, fps: float, form: int, protocol: str) -> Arra
 
 def rms(values: Array, mask: Array | None = None, *, fps: float, form: int, protocol: str) -> Array:
     """Of displacement, velocity and acceleration, along a new last axis, in one pass."""
-    chosen = np.broadcast_to(True, values.shape[-1]) if mask is None else mask
+    given = values.astype(np.result_type(values, np.float32), copy=False), True if mask is None else mask
+    shape = np.broadcast_shapes(*map(np.shape, given))
+    # Channels keep an axis of their own, since joining it to the others would copy the usual signal.
+    stacked = (math.prod(shape[:-2]), math.prod(shape[-2:-1]), shape[-1])
+    series, chosen = (np.broadcast_to(each, shape).reshape(stacked) for each in given)
     shortest = max(3, math.ceil(MIN_SEGMENT * fps - 1e-6)) if protocol == "paper" else 0
     scale = fps ** np.array([_differences(order, form) for order in range(3)], float)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return np.asarray(_rms(values, chosen, form, shortest, scale))
+    return (scale * _each_rms(series, chosen, form, shortest)).astype(np.float32).reshape(*shape[:-1], 3)
 
 
 def _less_segment_means(values: Array) -> Array:
@@ -129,10 +132,22 @@ def _segment(values: Array, chosen: Array, start: int, form: int) -> tuple[int, 
     return end, total, places, steps, changes
 
 
-@guvectorize(  # type: ignore[no-untyped-call, untyped-decorator]
-    [f"{real}[:], b1[:], i8, i8, f8[:], f4[:]" for real in ("f4", "f8")], "(n),(n),(),(),(d)->(d)", cache=True
-)
-def _rms(values: Array, chosen: Array, form: int, shortest: int, scale: Array, out: Array) -> None:
+@njit(cache=True, nogil=True)
+def _each_rms(values: Array, chosen: Array, form: int, shortest: int) -> Array:
+    """From (series, channel, frame). It is no gufunc, since numba caches one as a kernel and a wrapper.
+
+    Two processes that fill the cache at once can leave one's wrapper with the other's kernel, and every later
+    call then crashes.
+    """
+    out = np.empty((values.shape[0], values.shape[1], 3))
+    for series in range(values.shape[0]):
+        for channel in range(values.shape[1]):
+            _rms(values[series, channel], chosen[series, channel], form, shortest, out[series, channel])
+    return out
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _rms(values: Array, chosen: Array, form: int, shortest: int, out: Array) -> None:
     """Pooled over frames if `shortest` is 0; else the mean over the segments of at least that length."""
     sums, counts, grand_mean, start = np.zeros(3), np.zeros(3), 0.0, 0
     while start < len(values):
@@ -154,4 +169,6 @@ def _rms(values: Array, chosen: Array, form: int, shortest: int, scale: Array, o
                 sums[order] += np.sqrt(square / terms) if shortest else square
                 counts[order] += 1 if shortest else terms
         start = end
-    out[:] = scale * (sums / counts if shortest else np.sqrt(sums / counts))
+    for order in range(3):
+        mean = sums[order] / counts[order]
+        out[order] = mean if shortest else np.sqrt(mean)
