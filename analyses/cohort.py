@@ -15,7 +15,7 @@ from typing import Any, Self
 import pandas as pd
 import xarray as xr
 
-from hmstore import phrases, schema
+from hmstore import phrases, privacy, schema
 from hmstore.analyses import sources, wording
 from hmstore.analyses.recording import recording_quality
 from hmstore.analyses.screening.frames import frame_counts, signals
@@ -118,7 +118,7 @@ class Cohort:
             return None
 
     def columns(self) -> pd.DataFrame:
-        """Everyone's values of the catalog's own columns, without the group. Blanks are missing."""
+        """Everyone's values of the `columns` that analyses take unasked."""
         return columns(self.store, self.group)
 
     def scores(self) -> pd.DataFrame:
@@ -154,8 +154,7 @@ class Cohort:
 
     def cautions(self) -> list[str]:
         """Whether the trackers' versions are mixed, and whether the signal is superseded."""
-        mixed = _kept(sources.version_notes, self.store)
-        return [*mixed, *_kept(sources.superseded_notes, self.store, (self.signal,))]
+        return [*self.store.version_notes(), *_kept(sources.superseded_notes, self.store, (self.signal,))]
 
     def methods(self) -> str:
         """The rule of coverage, for a methods paragraph."""
@@ -211,6 +210,21 @@ def groups(store: Store, group: str = "group") -> pd.Series:
 
 
 def columns(store: Store, group: str = "group") -> pd.DataFrame:
+    """The catalog's columns without those of file paths or free text, whose values a report would print."""
+    own = all_columns(store, group)
+    return own.drop(columns=[name for name, values in own.items() if _is_private(name, values)])
+
+
+def _is_private(name: str, values: pd.Series) -> bool:
+    if pd.api.types.is_numeric_dtype(values):
+        return False
+    # A session's remark is written once, however many people the session has.
+    written = values.dropna().astype(str).droplevel("spouse").rename("text").reset_index().drop_duplicates()
+    return bool(privacy.private_name(name) or privacy.private_texts(written["text"]))
+
+
+def all_columns(store: Store, group: str = "group") -> pd.DataFrame:
+    """Everyone's values of the catalog's own columns, without the group. Blanks are missing."""
     own = store.people()
     declared = [name for name in own if name == group or _is_declared(store, name)]
     own = own.drop(columns=declared)

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from hmstore import privacy
 from hmstore.analyses import cohort
 from hmstore.store import Store
 
@@ -16,14 +17,15 @@ def comparison(store: Store) -> str:
         if pair := _commonest_two(values.groupby("session").unique().explode()):
             select = f"\nselect = {{ {_toml(name)} = {_toml(pair)} }}" if values.nunique() > _FEW else ""
             return f"[analyses.compare]\nvariable = {_toml(name)}{select}"
-    return ""
+    return '[analyses.compare]\nvariable = "condition"  # a column of yours in sessions.csv'
 
 
 def tasks(store: Store) -> str:
     """Two of the store's conditions or event labels, and the role that sounds like the infant."""
     conditions = cohort.columns(store).get("condition")
     pair = [] if conditions is None else _commonest_two(conditions)
-    pair = pair or _commonest_two(store.events["label"])
+    labels = store.events["label"]
+    pair = pair or _commonest_two(labels[~labels.isin(list(privacy.private_texts(labels)))])
     remark = "  # or the other way round"
     if not pair:
         pair, remark = ["play", "still_face"], "  # a `condition` or event label of yours"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from hmstore import phrases, schema
+from hmstore import schema
 from hmstore.store import Store
 from hmstore.tracking import TRACKERS
 
@@ -31,29 +31,10 @@ def session_sources(store: Store) -> pd.Series:
     facts = recording_facts(store).groupby("session").first()
     facts = facts[facts["source"].notna() & (facts["source"] != "")]
     names = [
-        f"`{row.source}`" if pd.isna(row.tracker) else _versioned(row.tracker, row.tracker_version)
+        f"`{row.source}`" if pd.isna(row.tracker) else f"`{row.tracker}` version {row.tracker_version:g}"
         for row in facts.itertuples()
     ]
     return pd.Series(names, facts.index, object)
-
-
-def _versioned(tracker: str, version: float) -> str:
-    return f"`{tracker}` version {version:g}"
-
-
-def version_notes(store: Store) -> list[str]:
-    """A note if the sessions' trackers differ in version."""
-    sessions = recording_facts(store).dropna(subset="tracker_version").groupby("session").first()
-    if sessions["tracker_version"].nunique() < 2:
-        return []
-    listed = phrases.joined(
-        f"{_versioned(*tracker)} in {phrases.counted(count, 'session')}"
-        for tracker, count in sessions.groupby(["tracker", "tracker_version"]).size().items()
-    )
-    return [
-        f"Tracker versions are mixed: {listed}. They measure the same movement differently. Ingest the "
-        "videos again, or select the sessions of one `tracker_version`."
-    ]
 
 
 def superseded_notes(store: Store, variables: Sequence[str]) -> list[str]:

@@ -45,7 +45,7 @@ def measures(
 def _described(cohort: Cohort) -> pd.DataFrame:
     people = cohort.store.people()
     known = people[[name for name in dict.fromkeys([cohort.group, "group", "source"]) if name in people]]
-    return known.mask(known.isin([""])).join(cohort.columns())
+    return known.mask(known.isin([""])).join(cohorts.all_columns(cohort.store, cohort.group))
 
 
 def _dynamics(cohort: Cohort) -> pd.DataFrame:

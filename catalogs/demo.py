@@ -154,13 +154,16 @@ def _infants(seed: int) -> Iterator[_DemoSession]:
     study = simulate_infants(
         INFANTS, seconds=SECONDS, fps=FPS, effect=0.7, seed=seed, coverage=(1, 1), raters=3
     )
+    rng = np.random.default_rng([seed, COUPLES])
     for name in study["session"].values:
         one = study.sel(session=name, spouse="infant")
         # The portrait is a relief, which bears only moderate turns. Point 37 is a corner of the mouth,
         # and 40 the middle of the lower lip.
         pose, points = 0.45 * (one["pose"] - one["pose"].mean("frame")).values, one["landmarks"].values
         smile, jaw = (series - series.min() for series in (points[:, 37, 0], points[:, 40, 1]))
-        head = Head(pose, jaw=0.5 * jaw, smile=0.5 * smile)
+        # Without a sway, a resting infant is a frozen picture, and such spells become motion types.
+        sway = 0.015 * _wander(rng, len(pose), 2, 0.8)
+        head = Head(pose, shift=sway, jaw=0.5 * jaw, smile=0.5 * smile)
         columns = {column: str(one[column].item()) for column in ("group", "condition", "sex")}
         ratings = pd.DataFrame(
             one["ratings"].values[::FPS].astype(float).round(1), columns=one["rater"].values

@@ -61,6 +61,10 @@ def test_a_module_imports_only_its_own_part_and_lower_layers():
     assert upward == set()
 
 
+def test_no_kernel_is_a_gufunc_whose_cache_two_processes_could_corrupt():
+    assert [file for file in OWNERS if "guvectorize" in file.read_text(encoding="utf-8")] == []
+
+
 def test_a_package_is_used_through_its_public_names():
     private = {
         f"{file.relative_to(ROOT)} uses {other}.{rest[0]}"

@@ -15,7 +15,7 @@ from hmstore.analyses.prediction import evidence, features, ridge
 from hmstore.analyses.prediction.features import Windowed
 from hmstore.analyses.prediction.outcome import Outcome
 from hmstore.analyses.prediction.vectors import Vectors
-from hmstore.analyses.sources import recording_facts, session_sources, superseded_notes, version_notes
+from hmstore.analyses.sources import recording_facts, session_sources, superseded_notes
 from hmstore.errors import InputError
 from hmstore.ops import Codebook, axes_of
 from hmstore.store import Store
@@ -62,7 +62,7 @@ class Scorer:
         self._check_extra(store)
         person = store.select(spouse=spouse)
         superseded = superseded_notes(store, [about["signal"], *json.loads(about["extra"])])
-        for note in [*version_notes(person), *self._other_sources(person), *superseded, *self._confounds()]:
+        for note in [*person.version_notes(), *self._other_sources(person), *superseded, *self._confounds()]:
             warnings.warn(note, stacklevel=2)
         extra = features.extras(store, json.loads(about["extra"])).xs(spouse, level="spouse")
         values = self._weigh(named(self._histograms(person, min_coverage), extra)).reindex(store.sessions)

@@ -8,7 +8,7 @@ import xarray as xr
 
 from hmstore import ops, schema
 from hmstore.analyses.cohort import groups
-from hmstore.analyses.sources import superseded_notes, version_notes
+from hmstore.analyses.sources import superseded_notes
 from hmstore.analyses.stats.means import t_test
 from hmstore.analyses.stats.tidy import Row
 from hmstore.errors import InputError, NotEnoughDataError
@@ -61,7 +61,7 @@ def validity(
     summaries = [{dims[0]: label} | _summary(part) for label, part in table.groupby("label", sort=False)]
     used = list(table["session"].unique())
     own, theirs = (
-        version_notes(each.select(session=used)) + superseded_notes(each, [name]) for each in (store, other)
+        each.select(session=used).version_notes() + superseded_notes(each, [name]) for each in (store, other)
     )
     return pd.DataFrame(summaries), own, [f"{note} (This is of the second store.)" for note in theirs]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore import phrases, schema
+from hmstore import phrases, privacy, schema
 from hmstore.analyses import cohort
 from hmstore.analyses.skipping import CannotRunError
 from hmstore.analyses.stats.clustered import association
@@ -61,7 +61,8 @@ def _samples(store: Store, people: pd.DataFrame, by_event: pd.DataFrame, group: 
         for name, x in _variables(store, group)
         for signal, coverage in coverages.items()
     ]
-    samples.append(by_event.rename(columns={"event": "x"}).assign(variable="event", signal=main))
+    labelled = by_event[~by_event["event"].isin(list(privacy.private_texts(store.events["label"])))]
+    samples.append(labelled.rename(columns={"event": "x"}).assign(variable="event", signal=main))
     known = [sample.dropna(subset=["coverage", "x"]) for sample in samples]
     return [one.assign(missing=100 * (1 - one["coverage"])) for one in known if _varies(one["x"])]
 

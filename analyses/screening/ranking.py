@@ -9,7 +9,7 @@ import xarray as xr
 from hmstore import schema
 from hmstore.analyses.screening import inspection
 from hmstore.analyses.screening.frames import by_person, exclusions, runs, signals
-from hmstore.analyses.sources import recording_facts, version_notes
+from hmstore.analyses.sources import recording_facts
 from hmstore.schema import Array
 from hmstore.store import Store, in_intervals
 
@@ -54,7 +54,7 @@ def quality(store: Store, *, group: str = "group") -> QualityTable:
     table = screen(store)
     table.loc[table["excluded"] == 1, ["coverage", "pose_coverage"]] = np.nan
     table.tests, table.by_level, untested = missing_data_tests(store, table, table.by_event, group)
-    table.notes = version_notes(store) + untested
+    table.notes = store.version_notes() + untested
     return table
 
 

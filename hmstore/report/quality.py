@@ -11,7 +11,7 @@ import pandas as pd
 from hmstore import phrases, schema
 from hmstore.analyses import MIN_COVERAGE, Cohort, Figure, Result, screening, wording
 from hmstore.analyses.cohort import EXCLUDED
-from hmstore.analyses.sources import recording_facts, version_notes
+from hmstore.analyses.sources import recording_facts
 from hmstore.privacy import holds_path
 from hmstore.report import plots
 from hmstore.tracking import TRACKERS
@@ -60,7 +60,7 @@ class QualitySection(Result):
             exclusions=store.exclusions,
             methods=methods,
             notes=people.notes,
-            cautions=version_notes(store) + _missing_data_found(people.tests),
+            cautions=store.version_notes() + _missing_data_found(people.tests),
         )
 
     def findings(self) -> list[str]:
@@ -90,10 +90,7 @@ class QualitySection(Result):
         total, needed = phrases.counted(len(coverage), "recording"), f"{MIN_COVERAGE:.0%}"
         verdict = f"Each of {total} of a person reaches the {needed} that analyses need."
         if short:
-            verdict = (
-                f"Analyses need {needed}, and so leave out some of the {total} of a person: "
-                f"{phrases.joined(short)}."
-            )
+            verdict = f"Of {total} of a person, those under {needed} are left out: {phrases.joined(short)}."
         return f"The typical person is tracked in {coverage.median():.1%} of frames. {verdict}"
 
     def _excluded(self) -> str:

@@ -62,13 +62,19 @@ def _cells(name: str, column: pd.Series, table: pd.DataFrame) -> list[str]:
     # The two ends of an interval get the same decimals.
     ends = {re.sub(r"(?<=_)(low|high)(?=_|$)", end, name) for end in ("low", "high")}
     alike = table.loc[:, table.columns.isin(ends)].select_dtypes("number").to_numpy(float, na_value=np.nan)
-    digits = _decimals(alike[np.isfinite(alike)])
-    shown = (f"{value:z,.{digits}f}" if abs(value) < 1e7 else f"{value:.2g}" for value in values)
+    # Rows in degrees must not be rounded as those in degrees/s² are.
+    units = pd.factorize(table["units"])[0] if "units" in table else np.zeros(len(table), int)
+    digits = {unit: _decimals(alike[units == unit]) for unit in set(units)}
+    shown = (
+        f"{value:z,.{digits[unit]}f}" if abs(value) < 1e7 else f"{value:.2g}"
+        for value, unit in zip(values, units, strict=True)
+    )
     return ["" if text == "nan" else text.replace("-", "\u2212") for text in shown]
 
 
 def _decimals(values: np.ndarray[Any, Any]) -> int:
     """One number of decimals for a column: enough for three figures of a large value and one of a small."""
+    values = values[np.isfinite(values)]
     if (values == values.round()).all():
         return 0
     small, large = np.floor(np.log10(np.percentile(np.abs(values[values != 0]), [5, 80], method="lower")))

@@ -21,7 +21,7 @@ from hmstore.store.deriving import recipe, results
 from hmstore.store.owning import events as owned_events
 from hmstore.store.owning import groups, merging, settings
 from hmstore.store.owning.revision import Revision
-from hmstore.store.queries import batches, selection, summary, tables
+from hmstore.store.queries import batches, selection, summary, tables, trackers
 from hmstore.store.queries.view import View
 from hmstore.store.storage import layout, verifying
 from hmstore.store.storage import models as fitted
@@ -179,6 +179,10 @@ class Store(Versioned):
     def provenance(self) -> pd.DataFrame:
         """How each derived variable was made, whether that is superseded, and its sessions out of date."""
         return tables.provenance(self._view)
+
+    def version_notes(self) -> list[str]:
+        """A note if the sessions were measured by different versions of a tracker."""
+        return trackers.version_notes(self._view)
 
     def export(
         self,

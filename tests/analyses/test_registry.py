@@ -108,6 +108,14 @@ def test_the_lines_of_a_skipped_analysis_make_it_run(tmp_path, monkeypatch, name
     assert (len(results), skipped) == (1, {})
 
 
+def test_a_store_with_nothing_to_compare_is_still_told_the_lines(tmp_path, monkeypatch):
+    run_only(monkeypatch, "compare")
+    data = hm.catalogs.simulate_couples(2, seconds=1).drop_vars("condition").sel(spouse=["wife"])
+    (reason,) = hm.analyses.run_all(hm.create(tmp_path / "s.hm").write(data))[1].values()
+    assert 'variable = "condition"' in reason
+    assert reason.endswith("hmstore run CATALOG STORE")
+
+
 def test_without_groups_the_fix_is_listed_among_what_was_skipped(tmp_path, monkeypatch):
     run_only(monkeypatch)
     store = hm.create(tmp_path / "s.hm").write(hm.catalogs.simulate_couples(2, seconds=1).drop_vars("group"))

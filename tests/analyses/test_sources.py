@@ -32,6 +32,12 @@ def test_every_analysis_says_once_that_versions_are_mixed(tmp_path):
     assert not says_mixed(hm.analyses.quality(couples.select(tracker_version=2)))
 
 
+def test_one_role_of_mixed_sessions_is_still_mixed(tmp_path):
+    store = mixed(tmp_path / "c.hm", hm.catalogs.simulate_couples(3, seconds=1))
+    (note,) = store.select(spouse="wife").version_notes()
+    assert "`mesh` version 1 in 1 session and `mesh` version 2 in 2 sessions" in note
+
+
 def test_concurrent_validity_names_the_store_whose_versions_are_mixed(tmp_path):
     data = hm.catalogs.simulate_infants(4, seconds=10)
     both, one = mixed(tmp_path / "a.hm", data), hm.create(tmp_path / "b.hm", fps=schema.frame_rate(data))

@@ -121,7 +121,10 @@ def test_one_table_says_who_was_left_out_of_what_and_why(tmp_path, visit, downlo
         "s0002": "everything",
     }
     assert table["reason"].tolist()[1:] == ["pose in under 50% of the frames", "excluded in review"]
-    assert "15 recordings of a person: 1 for head rotation." in page.locator("#findings").inner_text()
+    assert (
+        "Of 15 recordings of a person, those under 50% are left out: 1 for head rotation."
+        in page.locator("#findings").inner_text()
+    )
     assert "1 more session could not be read" in page.locator("header").inner_text()
     assert "Jane" not in page.content()
 
@@ -151,6 +154,26 @@ def test_the_report_names_no_path(report):
     assert "secret" not in report.read_text(encoding="utf-8")
 
 
+def test_columns_and_events_that_hold_paths_remarks_or_names_stay_out_of_the_report(tmp_path):
+    columns = {
+        "audio": ["/home/secret/a", "/home/secret/b"] * 4,
+        "aside": ["the secret Doe came very late", "secret Roe cried for a while", *[""] * 6],
+        "therapist_name": ["secret Ann"] * 4 + ["secret Bo"] * 4,
+    }
+    data = hm.catalogs.simulate_couples(8, seconds=6, gaps=0.2).drop_vars(["condition", "scores"])
+    data = data.assign({name: ("session", values) for name, values in columns.items()})
+    store = store_of(tmp_path / "s.hm", data.assign(room=("session", ["attic", "cellar"] * 4)))
+    labels = ["/home/secret/a.wav", "/home/secret/b.wav"] * 4
+    store.set_events(pd.DataFrame({"session": store.sessions, "label": labels, "start": 0, "end": 5}))
+    store.set_attrs(analyses={"dyads": {"window": 3, "step": 3, "max_lag": 0.5}})
+    results, skipped = hm.analyses.run_all(store)
+    page = hm.report.write_report(store, tmp_path / "r.html", results=results, skipped=skipped)
+    text = page.read_text(encoding="utf-8")
+    assert "cellar" in text
+    assert "secret" not in text + str(skipped)
+    assert set(columns) < set(hm.analyses.measures(store))
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -177,6 +200,11 @@ def test_a_column_has_one_number_of_decimals_and_small_values_do_not_read_as_zer
         ("0.040", "12.346", "1,500"),
         ("", "10.000", "3"),
     ]
+
+
+def test_rows_in_different_units_are_rounded_each_by_their_own_size():
+    frame = pd.DataFrame({"units": ["degrees"] * 2 + ["degrees/s²"] * 2, "mean": [4.26, 6.31, 128.4, 313.2]})
+    assert [row[1] for row in tables.ShownTable.of("", frame).rows] == ["4.26", "6.31", "128", "313"]
 
 
 @pytest.mark.parametrize("suffix", ["", "_raw"])
