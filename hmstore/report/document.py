@@ -147,7 +147,9 @@ def _provenance(store: Store) -> dict[str, str]:
         "Store version": state,
         "Sources (sessions)": ", ".join(f"{source} ({count})" for source, count in sources.items()),
         "Frame rate": f"{store.fps:g} fps in the store{at_source}",
-        "Exclusions": f"{len(store.exclusions)}",
+        "Exclusions": f"{len(store.exclusions)}"
+        if len(history)
+        else "applied, and not recorded in an export",
         "Software": ", ".join(f"{name} {version}" for name, version in software.items()),
     }
 

@@ -132,5 +132,5 @@ def _boxes(rms: xr.DataArray, cohort: Cohort) -> Figure:
 def _whose(summary: xr.DataArray, cohort: Cohort) -> str:
     """The signal, and the number of sessions that each role's summary rests on."""
     counts = _held(summary).sum("session")
-    roles = ", ".join(f"{spouse} {count}" for spouse, count in counts.to_series().items() if count)
+    roles = ", ".join(f"{count} for {spouse}" for spouse, count in counts.to_series().items() if count)
     return f"{wording.signal_name(cohort.signal)} (sessions: {roles})"

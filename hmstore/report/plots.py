@@ -89,6 +89,8 @@ def plot_rms(rms: xr.DataArray, *, ax: Axes | None = None) -> Axes:
     ax, roles = style.axes(ax), rms.sizes["spouse"]
     for n, spouse in enumerate(rms["spouse"].values):
         channels = _channels(rms.sel(spouse=spouse), "session")
+        # One session's box is only its median, which must then tell the roles apart.
+        alone = all(np.isfinite(values).sum() < 2 for _, values in channels)
         ax.boxplot(
             [values[np.isfinite(values)] for _, values in channels],
             positions=np.arange(len(channels)) + 0.7 * ((n + 0.5) / roles - 0.5),
@@ -99,7 +101,7 @@ def plot_rms(rms: xr.DataArray, *, ax: Axes | None = None) -> Axes:
             label=style.plain(spouse),
             boxprops={"facecolor": _colour(n), "linewidth": 0},
             whiskerprops={"color": _colour(n)},
-            medianprops={"color": "black"},
+            medianprops={"color": _colour(n), "linewidth": 3} if alone else {"color": "black"},
             flierprops={"marker": ".", "markersize": 3, "markeredgecolor": _colour(n)},
         )
     ax.set_xticks(range(len(channels)), [label for label, _ in channels])

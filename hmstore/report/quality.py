@@ -20,6 +20,10 @@ _UNITS = {"longest_gap": "longest_gap (s)", "face_width": "face_width (px)"}
 #: So many links of missing data with an outcome are put in words. The table has them all.
 _MOST_NAMED = 3
 _MOST_LISTED = 8
+_OF_AN_EXPORT = (
+    "An export keeps no record of exclusions, so any time that was excluded before it was made counts here "
+    "as not tracked."
+)
 _SHOWN_IF_ANY = ("pose_coverage", "excluded", "camera_moved")
 
 
@@ -59,7 +63,7 @@ class QualitySection(Result):
             noise_units=wording.unit(store[people["signal"].iloc[0]].attrs.get("units")),
             exclusions=store.exclusions,
             methods=methods,
-            notes=people.notes,
+            notes=people.notes + ([] if len(store.history()) else [_OF_AN_EXPORT]),
             cautions=store.version_notes() + _missing_data_found(people.tests),
         )
 

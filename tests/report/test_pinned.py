@@ -51,6 +51,14 @@ def test_a_report_keeps_the_labels_and_ignores_what_is_written_meanwhile(store, 
     same(store.select(session=["b", "a", "c"])["cluster"], labels)
 
 
+def test_the_report_of_an_export_does_not_claim_that_nothing_was_excluded(tmp_path):
+    store = hm.create(tmp_path / "s.hm").write(sessions(["a"], [100]))
+    store.exclude(intervals(("a", "wife", 0, 2)))
+    page = hm.report.write_report(hm.open(store.export(tmp_path / "e.zip")), tmp_path / "r.html")
+    text = page.read_text(encoding="utf-8")
+    assert "counts here as not tracked" in text and "<dt>Exclusions</dt><dd>0" not in text
+
+
 def test_a_full_disk_leaves_the_last_report_whole(store, tmp_path, monkeypatch):
     def half(path, text, **_):
         path.write_bytes(text[:10].encode())

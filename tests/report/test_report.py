@@ -139,6 +139,9 @@ def test_each_of_eight_people_is_counted_and_has_a_colour_of_their_own(tmp_path)
     ax = hm.report.plot_spectra(store.compute(hm.ops.spectrum, "motion").mean("window").sel(axis="x"))
     plt.close()
     assert len({line.get_color() for line in ax.lines}) == 8
+    ax = hm.report.plot_rms(store.compute(hm.ops.rms, "motion").sel(derivative="velocity"))
+    plt.close()
+    assert len({line.get_color() for line in ax.lines if line.get_linewidth() == 3}) == 8
 
 
 def test_a_report_that_cannot_be_finished_leaves_the_good_one(tmp_path):
