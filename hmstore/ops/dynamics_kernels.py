@@ -68,7 +68,7 @@ def rms(values: Array, mask: Array | None = None, *, fps: float, form: int, prot
     series, chosen = (np.broadcast_to(each, shape).reshape(stacked) for each in given)
     shortest = max(3, math.ceil(MIN_SEGMENT * fps - 1e-6)) if protocol == "paper" else 0
     scale = fps ** np.array([_differences(order, form) for order in range(3)], float)
-    return (scale * _each_rms(series, chosen, form, shortest)).astype(np.float32).reshape(*shape[:-1], 3)
+    return np.asarray(scale * _each_rms(series, chosen, form, shortest), np.float32).reshape(*shape[:-1], 3)
 
 
 def _less_segment_means(values: Array) -> Array:
