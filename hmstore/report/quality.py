@@ -11,7 +11,7 @@ import pandas as pd
 from hmstore import phrases, schema
 from hmstore.analyses import MIN_COVERAGE, Cohort, Figure, Result, screening, wording
 from hmstore.analyses.cohort import EXCLUDED
-from hmstore.analyses.sources import recording_facts, version_notes
+from hmstore.analyses.sources import recording_facts
 from hmstore.privacy import holds_path
 from hmstore.report import plots
 from hmstore.tracking import TRACKERS
@@ -20,6 +20,10 @@ _UNITS = {"longest_gap": "longest_gap (s)", "face_width": "face_width (px)"}
 #: So many links of missing data with an outcome are put in words. The table has them all.
 _MOST_NAMED = 3
 _MOST_LISTED = 8
+_OF_AN_EXPORT = (
+    "An export keeps no record of exclusions, so any time that was excluded before it was made counts here "
+    "as not tracked."
+)
 _SHOWN_IF_ANY = ("pose_coverage", "excluded", "camera_moved")
 
 
@@ -59,8 +63,8 @@ class QualitySection(Result):
             noise_units=wording.unit(store[people["signal"].iloc[0]].attrs.get("units")),
             exclusions=store.exclusions,
             methods=methods,
-            notes=people.notes,
-            cautions=version_notes(store) + _missing_data_found(people.tests),
+            notes=people.notes + ([] if len(store.history()) else [_OF_AN_EXPORT]),
+            cautions=store.version_notes() + _missing_data_found(people.tests),
         )
 
     def findings(self) -> list[str]:
@@ -90,10 +94,7 @@ class QualitySection(Result):
         total, needed = phrases.counted(len(coverage), "recording"), f"{MIN_COVERAGE:.0%}"
         verdict = f"Each of {total} of a person reaches the {needed} that analyses need."
         if short:
-            verdict = (
-                f"Analyses need {needed}, and so leave out some of the {total} of a person: "
-                f"{phrases.joined(short)}."
-            )
+            verdict = f"Of {total} of a person, those under {needed} are left out: {phrases.joined(short)}."
         return f"The typical person is tracked in {coverage.median():.1%} of frames. {verdict}"
 
     def _excluded(self) -> str:
