@@ -29,6 +29,8 @@ _CHUNK_BYTES = 2**25
 _REDUCED_BYTES, _LARGE_SESSION_BYTES = 2**23, 2**26
 _THREAD_COUNTS = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"]
 _ONE_THREAD = dict.fromkeys(_THREAD_COUNTS, "1")
+# loky takes growth since a worker's first task for a leak, and loading a tracker and a store adds 600 MB.
+_ROOM_TO_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1.5e9"}
 
 
 def active_client() -> Any:
@@ -170,7 +172,7 @@ def _in_processes(workers: int, calls: Sequence[Callable[[], R]], shown: Callabl
 
     lifeline, _ = _lifeline(os.getpid())
     pool = loky.get_reusable_executor(
-        workers, env=_ONE_THREAD, initializer=_start_worker, initargs=(lifeline,)
+        workers, env=_ONE_THREAD | _ROOM_TO_GROW, initializer=_start_worker, initargs=(lifeline,)
     )
     try:
         return _gather(pool, calls, shown)

@@ -85,7 +85,8 @@ def regression(row: Row) -> str:
     names = {"estimate": "excess", "ci_low": "excess_low", "ci_high": "excess_high"}
     excess = {name: 100 * row[column] for name, column in names.items()} | {"p_holm": row["p_holm"]}
     return (
-        f"{start} The excess over chance was {wording.effect(excess, unit='points', digits=1)}, which is "
+        f"{start} On the frames that shifting keeps, the excess over chance was "
+        f"{wording.effect(excess, unit='points', digits=1)}, which is "
         f"{wording.verdict(row['p_holm'])} by a one-sided test."
     )
 
