@@ -73,6 +73,8 @@ PLAIN = 15.0
 SQUASH = 0.22
 #: Turning by a radian moves a face by about so many of its widths.
 WIDTHS_PER_RADIAN = 0.5
+#: The skull as a ball, in face widths from the face's centre along its axes.
+SKULL_CENTRE, SKULL_RADIUS = np.array([0, -0.2, 0.55]), 0.58
 
 _CHEEKS, _FOREHEAD, _NOSE_BASE = (234, 454), 10, 2
 # The weights of the rigid points in the line from the left side to the right, and in their mean.

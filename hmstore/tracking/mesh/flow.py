@@ -11,7 +11,16 @@ import numpy as np
 from hmstore.schema import Array
 from hmstore.tracking.mesh import kernels
 from hmstore.tracking.mesh.cover import Cover
-from hmstore.tracking.mesh.face import LANDMARKS, LIP_SIDE, MOUTH, RIGID, WIDTHS_PER_RADIAN, Face
+from hmstore.tracking.mesh.face import (
+    LANDMARKS,
+    LIP_SIDE,
+    MOUTH,
+    RIGID,
+    SKULL_CENTRE,
+    SKULL_RADIUS,
+    WIDTHS_PER_RADIAN,
+    Face,
+)
 from hmstore.tracking.mesh.kernels import GOOD_MATCH, GROWTH, SHIFT, TURN
 from hmstore.tracking.mesh.networks import Detection
 from hmstore.tracking.recording.cadence import change_between
@@ -28,8 +37,6 @@ _LIPS[_MOBILE][MOUTH] = 1
 # On the coarser pictures, one in so many patches will do.
 _SPARSE = 3
 
-# The skull as a ball, in face widths from the face's centre along its axes.
-_SKULL_CENTRE, _SKULL_RADIUS = np.array([0, -0.2, 0.55]), 0.58
 # Flow is measured where the face is one to two times this many pixels wide.
 _WORKING_WIDTH = 60
 _FEWEST_PATCHES = 6
@@ -149,7 +156,7 @@ class Patches:
         if plain and self._support > _KEPT:
             self._cover.patches[:] = False
         old, self._face = self._clear(face.centre[:2], face.width), face
-        skull = face.axes @ _SKULL_CENTRE + _SKULL_RADIUS * _SKULL_DOME
+        skull = face.axes @ SKULL_CENTRE + SKULL_RADIUS * _SKULL_DOME
         self._points[: _SKULL.start] = face.mesh.take(_VERTICES, axis=0) - face.centre
         self._points[_SKULL] = skull * face.width
         # A patch across the parting of the lips would follow neither.
@@ -179,7 +186,7 @@ class Patches:
         depth = math.sqrt(
             max((_TO_EARS * self.width) ** 2 - math.dist(self.centre, detection.between_ears) ** 2, 0)
         )
-        self._points[_SKULL] = _SKULL_RADIUS * self.width * _SKULL_DOME + (*detection.between_ears, depth)
+        self._points[_SKULL] = SKULL_RADIUS * self.width * _SKULL_DOME + (*detection.between_ears, depth)
         self._points[_FACE] = _FACE_RADIUS * self.width * _FACE_DOME + (*detection.middle, depth)
         self._weigh_as_ball(old)
 

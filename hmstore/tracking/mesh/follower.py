@@ -11,7 +11,7 @@ import numpy as np
 from hmstore.schema import Array
 from hmstore.tracking.mesh.evidence import SOME_COVER, Evidence
 from hmstore.tracking.mesh.eyelids import Eyelids
-from hmstore.tracking.mesh.face import PLAIN, SURE, Face
+from hmstore.tracking.mesh.face import PLAIN, SKULL_CENTRE, SKULL_RADIUS, SURE, Face
 from hmstore.tracking.mesh.flow import Patches, Step
 from hmstore.tracking.mesh.networks import Detection, Window
 from hmstore.tracking.mesh.sighting import Sighter
@@ -106,6 +106,13 @@ class Follower:
     def distance(self, other: Place | Detection | Face) -> float:
         """How far away another face is, in widths of the smaller."""
         return math.dist(other.centre.tolist()[:2], self.centre.tolist()) / min(self.width, other.width)
+
+    def wears(self, other: Follower) -> bool:
+        """Whether what shows no mesh lies on this face's own head, as an ear taken for a face does."""
+        if not self._face or other._face:
+            return False
+        skull = self.centre + self.width * (self._face.axes[:2] @ SKULL_CENTRE)
+        return math.dist(skull.tolist(), other.centre.tolist()) < SKULL_RADIUS * self.width
 
     def follow(self, before: Pyramid, after: Pyramid, everyone: Sequence[Place]) -> bool:
         """Move on to the next frame, and say whether the head is still held."""

@@ -113,6 +113,7 @@ class Scene:
         self._separate()
         self._revisit(frame)
         self._search(frame)
+        self._drop_ears()
         self._past.add(frame, self._heads)
         for head in self._heads:
             if head.proven and not head.rewound:
@@ -144,6 +145,16 @@ class Scene:
                     if head in self._heads:
                         head.trail.disown()
                         self._drop(head)
+
+    def _drop_ears(self) -> None:
+        """A run on the side of a head ends where that on its face begins, so that the two can be linked."""
+        for face, ear in itertools.permutations(self._heads.copy(), 2):
+            if face in self._heads and ear in self._heads and face.proven and face.wears(ear):
+                if not ear.proven:
+                    self._drop(ear)
+                elif not face.rewound and ear.trail.start + ear.trail.sightings["at"][0] < face.trail.start:
+                    ear.trail.cut(face.trail.start - ear.trail.start)
+                    self._drop(ear)
 
     def _revisit(self, frame: Frame) -> None:
         """Look closely, and ever less often, at the places where heads were lost."""
