@@ -132,7 +132,6 @@ def test_a_third_face_of_which_the_mesh_is_never_quite_sure_is_a_toy_unless_in_p
             if 300 < trail.sightings["centre"][0, 0] < 400:
                 trail.meshes["odds"] = odds
                 trail.meshes["axes"][:, 0, 2] = yaw_sine
-                trail.steps["shift"] *= 10
         return time, trails
 
     monkeypatch.setattr(mesh, "watch", doubting)

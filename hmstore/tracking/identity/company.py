@@ -35,12 +35,10 @@ _LEAST_LIFE, _FULL_LIFE = 1e-4, 0.004
 _LIVELY = 0.8
 #: A face must be in view for so many seconds if it was surely seen, or else be seen so many times.
 _SHORTEST_VISIT, _SIGHTINGS_AS_PROOF = 0.25, 10
-#: A person is seen as one at least once in so many seconds, or so many times as often as just a face.
-_HUMAN_EVERY, _SURE_PER_HUMAN = 20, 3
+#: A person is seen as one at least once in so many seconds, or so many times as often in profile.
+_HUMAN_EVERY, _PROFILES_PER_HUMAN = 20, 3
 #: The sine of the yaw from which a face is turned so far aside that nobody's is seen as surely a person's.
 _PROFILE = 0.5
-#: A head turns or changes by over this share of how far it shifts, and a toy in a hand by less.
-_SUPPLE = 0.25
 #: Someone stays who is in view for this share of the longest that anyone is, or for so many seconds in
 #: runs of so many or more.
 _STAYING, _LONG_STAY, _STEADY = 0.35, 120, 10
@@ -172,14 +170,11 @@ def _staying(faces: list[_Face], end: float, expected: int) -> list[_Face]:
 
 
 def _is_human(face: _Face) -> bool:
-    """Whether a face was often enough seen as a person's, or is in profile, or turns as a head does."""
-    needed, life = max(1, face.seconds / _HUMAN_EVERY), _life(face)
+    """Whether a face was often enough seen as a person's, or else is in profile."""
+    needed, yaws = max(1, face.seconds / _HUMAN_EVERY), face.yaws
     if sum(run.human for run in face.runs) >= needed:
         return True
-    yaws = face.yaws
-    if len(yaws) >= _SURE_PER_HUMAN * needed and np.median(abs(yaws)) > _PROFILE:
-        return True
-    return face.sure >= _SURE_PER_HUMAN * needed and life.change > _SUPPLE * life.shift
+    return len(yaws) >= _PROFILES_PER_HUMAN * needed and bool(np.median(abs(yaws)) > _PROFILE)
 
 
 def _is_flat(face: _Face) -> bool:
