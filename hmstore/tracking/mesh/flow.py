@@ -59,6 +59,8 @@ _BARE_FACE_WEIGHT = 0.8
 _DRIFTED = 0.35
 # Each laying keeps this share of the usual number of patches.
 _CARRIED_OVER = 0.8
+# At first, the usual number is this share of the patches that match their own picture.
+_FIRST_SHARE = 0.6
 # Under this share of the usual patches, the face is sought more widely; under that, it is lost.
 _SEARCH_BELOW, _COARSER_BELOW, _LOST_BELOW = 0.7, 0.35, 0.25
 # The longest that a head is expected to keep its speed, in seconds.
@@ -227,7 +229,10 @@ class Patches:
         guess = self._velocity * min(interval, _COASTING)
         calm = interval < _CALM_INTERVAL and math.hypot(*guess.tolist()) < _CALM_STEP * self.width
         fit = self._fit(before, after, guess, calm=calm)
-        if fit.held <= _SEARCH_BELOW * self._usual or not self._usual:
+        if is_first := not self._usual:
+            # Otherwise any few patches that matched something would be all that there are.
+            self._usual = _FIRST_SHARE * self._fit(before, before, np.zeros(2), calm=True).held
+        if is_first or fit.held <= _SEARCH_BELOW * self._usual:
             fit = self._second_opinion(before, after, fit)
         if fit.held < _COARSER_BELOW * self._usual:
             fit = max(fit, self._coarser(before, after, fit), key=lambda fit: fit.held)

@@ -160,6 +160,8 @@ class Follower:
             if self._patches.cover > _MOST_COVER:
                 self.trail.disown()
                 return False
+        if isinstance(found, Detection) and found.odds < 0 and self.proven:
+            return self._go_on_by_hint(frame)
         if found is None:
             return self._go_on_unseen(frame, covered=covered)
         if self._has_slid(found, refreshed=found is refreshed, covered=covered):
@@ -190,6 +192,14 @@ class Follower:
                 return self._sighter.first_mesh(frame, detection.window) or detection
         return None
 
+    def _go_on_by_hint(self, frame: Frame) -> bool:
+        """A hint of a face keeps a head for a while, but must not move it, or hints would lead it astray."""
+        if frame.time - self._seen < LONGEST_UNSEEN:
+            self._face = None
+            self._patches.lay_again()
+            self.trail.add_sighting(self.centre, self.width, None)
+        return self._go_on_unseen(frame, covered=False)
+
     def _go_on_unseen(self, frame: Frame, *, covered: bool) -> bool:
         """A head that shows no face is still followed while there is a body under it."""
         self._face = None
@@ -204,7 +214,9 @@ class Follower:
                 self._seen = frame.time
                 self._patches.lay_again()
                 self.trail.add_sighting(self.centre, self.width, None)
-        return frame.time - self._seen < (LONGEST_UNSEEN if self.proven else LONGEST_UNPROVEN)
+        # The few patches that are left may be on someone who passed in front, and lead to their face.
+        is_held = self.proven and self.trail.steps["support"][-1] >= DOUBTFUL_SUPPORT
+        return frame.time - self._seen < (LONGEST_UNSEEN if is_held else LONGEST_UNPROVEN)
 
     def _has_slid(self, found: Face | Detection, *, refreshed: bool, covered: bool) -> bool:
         if not (refreshed and self._face and isinstance(found, Face)):

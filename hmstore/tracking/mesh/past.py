@@ -82,13 +82,15 @@ class Past:
         if len(moments) < 2:
             return
         back = head.turned_back()
-        steps, met = self._walk(head, back, moments)
+        crowded: list[int] = []
+        steps, met = self._walk(head, back, moments, crowded)
         if (
             met
             and met in ended
             and met.stop == head.trail.start - steps
             and not met.ends_covered
             # Patches that have just been laid hold across a cut to a like face.
+            and steps > 0
             and not met.is_leap(back.trail.steps["change"][-1])
             and back.trail.is_sound()
         ):
@@ -97,13 +99,21 @@ class Past:
             whole.extend(back.trail.reversed())
         else:
             back.trail.cut(1 + steps)
+            # Next to another head, patches that no sighting has checked may have gone with that one.
+            seen = back.trail.sightings["at"][-1]
+            back.trail.cut(next((step for step in crowded if step > seen), 1 + steps))
             back.trail.close(covered=back.covered)
             whole = back.trail.reversed()
         whole.extend(head.trail)
         head.trail = whole
 
-    def _walk(self, head: Follower, back: Follower, moments: list[_Moment]) -> tuple[int, Trail | None]:
-        """How many frames `back` holds the head for, and the trail that it then runs into, if any."""
+    def _walk(
+        self, head: Follower, back: Follower, moments: list[_Moment], crowded: list[int]
+    ) -> tuple[int, Trail | None]:
+        """How many frames `back` holds the head for, and the trail that it then runs into, if any.
+
+        The steps that lead next to another head are added to `crowded`.
+        """
         found, before = head.trail.start, Pyramid(moments[0].frame.reversed())
         for steps, (frame, everyone) in enumerate(moments[1:]):
             after = Pyramid(frame.reversed())
@@ -114,6 +124,8 @@ class Past:
                 # One that has ended since may be this very head, by an ear that was taken for its face.
                 if back.distance(held) < (MERGED if held.head.trail.holds(found) else _OWN_HEAD):
                     return steps, held.head.trail if back.distance(held) < _SAME else None
+            if any(back.distance(held) < _OWN_HEAD for held in others):
+                crowded.append(steps + 1)
             everyone.append(_Held(head, back.centre, back.width, back.roll, back.aside))
             before = after
         return len(moments) - 1, None

@@ -49,6 +49,7 @@ SEARCH_ASKEW = 2.0
 _ROLLS = (math.pi, math.pi / 2, -math.pi / 2)
 #: A new head must be so many face widths from the others.
 _APART = 0.8
+_PAIR = 2
 
 
 def tiles(width: int, height: int) -> list[Window]:
@@ -121,6 +122,9 @@ class Scene:
                 self._past.rewind(head, self._trails)
             if face := head.regained:
                 self._past.reshape(head, face)
+        # Where there are more than a pair, there may well be one more.
+        if (living := self._living) > _PAIR:
+            self._expected = max(self._expected, living + 1)
 
     def finish(self) -> list[Trail]:
         for head in self._heads.copy():
@@ -170,9 +174,13 @@ class Scene:
                 self._vacancies.remove(vacancy)
 
     @property
-    def _wanting(self) -> bool:
+    def _living(self) -> int:
         heads = [head.evidence for head in self._heads if head.proven]
-        return sum(head.moved or self.time[-1] - head.found < _LIFELESS for head in heads) < self._expected
+        return sum(head.moved or self.time[-1] - head.found < _LIFELESS for head in heads)
+
+    @property
+    def _wanting(self) -> bool:
+        return self._living < self._expected
 
     def _search(self, frame: Frame) -> None:
         if self._wanting:

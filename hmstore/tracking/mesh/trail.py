@@ -51,6 +51,8 @@ _SOUND_SUPPORT, _WHOLE_SUPPORT = 0.6, 0.85
 _LEAP, _BEFORE_CUT = 4, 3
 #: And by this much at the least, which a key frame does not.
 _LEAST_LEAP = 300
+#: Or only so many times as much, if under this share of the patches holds.
+_JOLT, _COLLAPSED = 1.5, 0.4
 
 
 class _Log:
@@ -126,13 +128,19 @@ class Trail:
 
     def is_cut_by(self, step: Step) -> bool:
         """Whether a step is a cut to a like face: many patches fail at once, and the pixels leap."""
-        failing = step.support < _SOUND_SUPPORT and self.steps["support"][-1] >= _WHOLE_SUPPORT
-        return bool(failing) and self.is_leap(step.change)
+        if step.support >= _SOUND_SUPPORT or self.steps["support"][-1] < _WHOLE_SUPPORT:
+            return False
+        # In the dark, or at a low frame rate, a cut stands out less, and then most patches must fail.
+        is_jolt = step.support < _COLLAPSED and step.change > _JOLT * self._recent_change
+        return len(self) > 1 and (is_jolt or self.is_leap(step.change))
 
     def is_leap(self, change: float) -> bool:
         """Whether the pixels change far more in a further step than they did in the last few."""
-        recent = np.nanmax(self.steps["change"][-_BEFORE_CUT:], initial=0)
-        return len(self) > 1 and bool(change > max(_LEAP * recent, _LEAST_LEAP))
+        return len(self) > 1 and change > max(_LEAP * self._recent_change, _LEAST_LEAP)
+
+    @property
+    def _recent_change(self) -> float:
+        return float(np.nanmax(self.steps["change"][-_BEFORE_CUT:], initial=0))
 
     def add_step(self, time: float, step: Step, backdrop: Array) -> None:
         flow = step.shift, step.turn, step.doubt, step.support, step.change
