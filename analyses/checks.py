@@ -39,6 +39,12 @@ _WEAK = 0.2
 _INSEPARABLE = 0.99
 #: With less of its variance within groups, a measure belongs to the group.
 _WITHIN = 0.05
+#: Where vigour is so many times the noise, white noise gives it a sixteenth of its variance.
+_ABOVE_NOISE = 2
+#: Jitter is the movement's own where vigour shifts with the outcome by this share of its shift, or more,
+_IN_PROPORTION = 0.75
+#: and where, over three or more categories, the two shifts correlate so strongly.
+_ALIKE = 0.9
 #: With fewer groups, a cluster-robust test says nothing.
 _MIN_GROUPS = 4
 _COLUMNS = ["outcome", "measure", "n", "r", "p", "p_holm", "action"]
@@ -93,13 +99,16 @@ def check_tasks(tasks: Mapping[Any, Cohort]) -> RecordingChecks:
 def _check(measures: pd.DataFrame, outcome: pd.Series, groups: pd.Series | None) -> RecordingChecks:
     known = outcome[outcome.notna() & ~outcome.isin([""]) & outcome.index.isin(measures.index)]
     name = str(outcome.name or "the outcome")
-    tested = measures.loc[known.index].drop(columns="noise_overall")
+    tested = measures.loc[known.index].drop(columns=["noise_overall", "vigour"])
     table = _tests(tested, known, groups).assign(outcome=name)
     found = (table["p_holm"] < wording.LEVEL) | (table["p"].isna() & (table["r"].abs() >= _STRONG))
     adjust = table["measure"].isin(list(ADJUSTED)) & table["p"].notna()
     # In a large study even a hundredth more noise is significant, though it can explain nothing.
     shift = 2 * table["r"].abs() * table["measure"].map(tested.std()).astype(float)
     found &= ~(adjust & (table["r"].abs() < _WEAK) & (shift < np.log(_SAME)))
+    noisy = found & adjust & (table["measure"] == "noise_at_rest")
+    if noisy.any() and _follows_movement(measures.loc[known.index], known, groups):
+        adjust &= ~noisy
     table["action"] = np.select([found & adjust, found], ["adjusted", "stated"], "")
     # A few still seconds show that noise is a confound, but measure it too roughly to take it out.
     precise = measures.assign(noise_at_rest=measures["noise_overall"])
@@ -133,7 +142,7 @@ def _facts(cohort: Cohort) -> pd.DataFrame:
 def _measures(facts: pd.DataFrame) -> pd.DataFrame:
     """The facts as numbers. Those that act in proportion are logarithms."""
     measures = facts.drop(columns=["source", "tracker_version"]).astype(float)
-    for name in [*ADJUSTED, "noise_overall"]:
+    for name in [*ADJUSTED, "noise_overall", "vigour"]:
         values = measures[name]
         # A signal that is exactly still at rest has no logarithm, so it counts as the stillest of the others.
         measures[name] = np.log(np.maximum(values, values[values > 0].min()))
@@ -143,12 +152,39 @@ def _measures(facts: pd.DataFrame) -> pd.DataFrame:
     return measures
 
 
-def _tests(measures: pd.DataFrame, outcome: pd.Series, groups: pd.Series | None) -> pd.DataFrame:
+def _follows_movement(measures: pd.DataFrame, outcome: pd.Series, groups: pd.Series | None) -> bool:
+    """Whether movement far above the noise goes with the outcome about as much as the noise does, or more.
+
+    Added noise cannot do that. Someone who is never still does, and adjusting would remove their movement.
+    """
+    both = measures[["noise_at_rest", "vigour"]].dropna()
+    if not (both["vigour"] - both["noise_at_rest"]).median() > np.log(_ABOVE_NOISE):
+        return False
+    own = outcome[both.index]
+    noise, vigour = (_explained(both[name], own) for name in both)
+    if not (vigour.cov(noise) >= _IN_PROPORTION * noise.var() and vigour.corr(noise) > _ALIKE):
+        return False
+    return _test(_sample(both["vigour"], own, groups))[1] < wording.LEVEL
+
+
+def _explained(values: pd.Series, outcome: pd.Series) -> pd.Series:
+    """The part of the values that goes with the outcome, but for a constant."""
+    if is_slope(outcome):
+        numbers = outcome.astype(float)
+        return numbers * values.cov(numbers) / numbers.var()
+    return values.groupby(outcome, observed=True).transform("mean")
+
+
+def _sample(values: pd.Series, outcome: pd.Series, groups: pd.Series | None) -> pd.DataFrame:
     sessions = outcome.index.get_level_values("session")
     related = sessions if groups is None else groups[sessions]
+    return pd.DataFrame({"value": values, "outcome": outcome, "group": related.to_numpy()}).dropna()
+
+
+def _tests(measures: pd.DataFrame, outcome: pd.Series, groups: pd.Series | None) -> pd.DataFrame:
     rows = []
     for name, values in measures.items():
-        sample = pd.DataFrame({"value": values, "outcome": outcome, "group": related.to_numpy()}).dropna()
+        sample = _sample(values, outcome, groups)
         spread = sample["value"].max() - sample["value"].min()
         if sample["outcome"].nunique() > 1 and spread > _negligible(str(name)):
             rows.append([name, len(sample), *_test(sample)])
@@ -197,14 +233,20 @@ def _note(row: pd.Series) -> str:
     test = (
         "too few groups for a test" if pd.isna(row["p"]) else f"corrected {wording.format_p(row['p_holm'])}"
     )
+    link = "is confounded with"
     if row["measure"] in BEHAVIOURAL:
-        reading = "That can itself be behaviour, so nothing is adjusted for it."
+        link, reading = "goes with", "That can itself be behaviour, so nothing is adjusted for it."
+    elif row["measure"] == "noise_at_rest" and row["action"] == "stated" and pd.notna(row["p"]):
+        link = "goes with"
+        reading = (
+            "Movement far above the noise rises with it, about as much or more. So it is taken for part of "
+            "the movement, and nothing is adjusted for it."
+        )
     elif row["action"] != "adjusted":
         reading = "It changes what is measured, so it could explain a difference in movement."
     elif abs(row["r"]) >= _INSEPARABLE:
         reading = "It changes what is measured, and the two cannot be told apart."
     else:
         reading = "It changes what is measured, so the finding is adjusted for it."
-    link = "goes with" if row["measure"] in BEHAVIOURAL else "is confounded with"
     subject = wording.capitalised(_NAMES[row["measure"]])
     return f"{subject} {link} {row['outcome']} (r = {wording.number(row['r'], 2)}; {test}). {reading}"

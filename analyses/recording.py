@@ -1,4 +1,4 @@
-"""The measures of how well each person was recorded, which say nothing of what they did."""
+"""The measures of how well each person was recorded."""
 
 import math
 import threading
@@ -18,6 +18,8 @@ from hmstore.store import Store
 _REST = 0.25
 #: Noise over all seconds is a mean without this share at either end, where a tracker's jumps lie.
 _TRIMMED = 0.1
+#: Vigour is the movement that a person stays under in this share of their seconds.
+_VIGOROUS = 0.9
 #: A second of a slow source is stretched to so many pictures, to hold some differences.
 _FEWEST_PICTURES = 14
 #: Differences of so high an order keep little of a smooth movement, also in someone who never rests.
@@ -36,14 +38,17 @@ _lock = threading.Lock()
 def recording_quality(store: Store, signal: str) -> pd.DataFrame:
     """A row for each (session, spouse); what the source does not give is missing.
 
-    `noise_at_rest` and `noise_overall` are in the signal's units, `face_width` in pixels, `frame_rate` the
-    source's, `duration` the seconds that are not excluded, `view_angle` the degrees between the camera and
-    where the face usually points, and `usable_windows` the share of that duration in 2 s windows with no gap.
+    `noise_at_rest`, `noise_overall` and the `vigour` that they are judged against are in the signal's units,
+    `face_width` in pixels, `frame_rate` the source's, `duration` the seconds that are not excluded,
+    `view_angle` the degrees between the camera and where the face usually points, and `usable_windows` the
+    share of that duration in 2 s windows with no gap.
     """
     store = store.select()
     if store.version is None:
         return _measure(store, signal)
-    key = (store.location, store.version, signal, store.during, tuple(store.people().index))
+    # A selection by coverage can hide one of a person's signals, and keep the person.
+    seen = [store.coverage(name).values.tobytes() for name in _inputs(store, signal)]
+    key = (store.location, store.version, signal, store.during, tuple(store.people().index), *seen)
     with _lock:
         if key not in _measured:
             _measured[key] = _measure(store, signal)
@@ -57,8 +62,8 @@ def noise_at_rest(values: Array, fps: float) -> float:
     return _noise(values, fps)[0]
 
 
-def _noise(values: Array, fps: float) -> tuple[float, float]:
-    """That at rest, which is not behaviour, and that of all seconds, which is far more precise."""
+def _noise(values: Array, fps: float) -> tuple[float, float, float]:
+    """That at rest, that of all seconds, which is far more precise, and the SD in a vigorous second."""
     size = max(round(fps), _FEWEST_PICTURES)
     seconds = np.ascontiguousarray(values[: len(values) // size * size].T).reshape(values.shape[1], -1, size)
     # Stillness is judged on a moving mean, since picking the seconds of least jitter would understate it.
@@ -68,26 +73,31 @@ def _noise(values: Array, fps: float) -> tuple[float, float]:
     movement = spread[seen].sum(axis=0)
     whole = np.flatnonzero(np.isfinite(movement))
     if not (seen.any() and whole.size):
-        return np.nan, np.nan
+        return np.nan, np.nan, np.nan
     stillest = np.argsort(movement[whole])[: int(np.ceil(_REST * whole.size))]
     bends = np.diff(seconds[:, whole][seen], _ORDER, axis=2)
     variances = np.mean(bends**2, axis=(0, 2)) / math.comb(2 * _ORDER, _ORDER)
     cut = int(_TRIMMED * whole.size)
     middle = np.sort(variances)[cut : whole.size - cut]
-    return float(np.sqrt(np.median(variances[stillest]))), float(np.sqrt(middle.mean()))
+    vigorous = np.quantile(movement[whole], _VIGOROUS) / (seen.sum() * _SMOOTHED**2)
+    return math.sqrt(np.median(variances[stillest])), math.sqrt(middle.mean()), math.sqrt(vigorous)
+
+
+def _inputs(store: Store, signal: str) -> list[str]:
+    return [signal, "pose"] if "pose" in store and signal != "pose" else [signal]
 
 
 def _measure(store: Store, signal: str) -> pd.DataFrame:
     people = store.people()
     rates = recording_facts(store)["source_fps"].astype(float)
-    names = [signal, "pose"] if "pose" in store and signal != "pose" else [signal]
-    found = store.map(_session, *names, fps=store.fps, rates=rates[rates > 0].to_dict())
+    found = store.map(_session, *_inputs(store, signal), fps=store.fps, rates=rates[rates > 0].to_dict())
     rows = pd.DataFrame([row for session in found for row in session]).set_index(list(schema.PERSON))
     rows = rows.reindex(people.index)
     duration = frame_counts(store)["kept"] / store.fps
     columns = {
         "noise_at_rest": rows["noise_at_rest"],
         "noise_overall": rows["noise_overall"],
+        "vigour": rows["vigour"],
         "face_width": people.get("face_width", np.nan),
         "frame_rate": rates,
         "duration": duration,
@@ -108,13 +118,14 @@ def _session(
         # Frames that were interpolated between a slower source's own would hide its noise.
         every = max(1, round(fps / rates.get((session, spouse), fps)))
         series = ops.rotation_offsets(values[::every]) if rotation else values[::every]
-        at_rest, overall = _noise(series, fps / every)
+        at_rest, overall, vigour = _noise(series, fps / every)
         rows.append(
             {
                 "session": session,
                 "spouse": spouse,
                 "noise_at_rest": at_rest,
                 "noise_overall": overall,
+                "vigour": vigour,
                 "view_angle": np.nan if pose is None else _view_angle(pose.values[0, n, :: round(fps) or 1]),
                 "windows": _whole_windows(present(values), max(round(_WINDOW * fps), 1)),
             }

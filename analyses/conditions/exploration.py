@@ -74,6 +74,8 @@ class Exploration(Result):
         signal = wording.signal_name(own.signal)
         if self.significant:
             verdict = f"{signal} predicted {len(self.significant)} of {tried}"
+        elif pd.isna(best["p"]):
+            verdict = f"no prediction of {tried} from {signal} could be tested"
         elif any(one.can_pass for one in self.comparisons):
             verdict = f"{signal} did not significantly predict any of {tried}"
         else:

@@ -16,14 +16,14 @@ HALVES = pd.Series(np.repeat(["a", "b"], COUNT // 2), NAMES, name="task")
 
 @pytest.fixture
 def cohort_of(tmp_path):
-    """Forty couples who sit still, with this much noise and these columns."""
+    """Forty couples with this much noise and these columns, who sit still unless given a `movement`."""
 
-    def make(noise=1.0, groups=tuple(NAMES), **columns):
+    def make(noise=1.0, groups=tuple(NAMES), movement=0, **columns):
         motion = np.random.default_rng(0).normal(size=(COUNT, 2, 1200, 2)) * np.reshape(noise, (-1, 1, 1, 1))
         data = schema.recording(np.arange(1200) / 30, PAIR).assign_coords(
             session=list(NAMES), axis=["x", "y"]
         )
-        for name, values in (columns | {"motion": motion, "group": groups}).items():
+        for name, values in (columns | {"motion": motion + movement, "group": groups}).items():
             declared = schema.VARIABLES[name]
             data[name] = (declared.dims, np.asarray(values), declared.attrs)
         return Cohort.of(hm.create(tmp_path / "s.hm").write(data))
@@ -130,3 +130,33 @@ def test_outcomes_unrelated_to_the_recording_seldom_get_a_note(cohort_of):
         bool(check_recording(cohort, pd.Series(rng.normal(size=COUNT), NAMES)).notes) for _ in range(100)
     )
     assert noted <= stats.binom.ppf(0.99, 100, 0.05)
+
+
+def swaying(cohort_of, *, jitter, sway):
+    """People who never rest. Both arguments are the second half's factor."""
+    rng = np.random.default_rng(3)
+    sizes = np.where(HALVES == "a", 1, [[jitter], [sway]]) * rng.lognormal(0, 0.1, (2, COUNT))
+    wave = 10 * np.sin(2 * np.pi * np.arange(1200) / 30)[:, None]
+    return cohort_of(sizes[0], movement=sizes[1][:, None, None, None] * wave)
+
+
+@pytest.mark.parametrize(("jitter", "sway"), [(2, 2), (1.3, 2)])
+def test_jitter_that_grows_with_the_movement_is_stated_and_not_adjusted_for(cohort_of, jitter, sway):
+    found = check_recording(swaying(cohort_of, jitter=jitter, sway=sway), HALVES)
+    (note,) = found.notes
+    assert note.startswith("Noise at rest goes with task") and "nothing is adjusted" in note
+    assert found.covariates.columns.empty
+
+
+@pytest.mark.parametrize("sway", [1, 1.3, 0.5])
+@pytest.mark.parametrize("outcome", [HALVES, (HALVES == "b") + np.linspace(0, 0.1, COUNT)])
+def test_noise_that_outgrows_the_movement_is_adjusted_for(cohort_of, sway, outcome):
+    assert check_recording(swaying(cohort_of, jitter=2, sway=sway), outcome).adjusted_for == "noise at rest"
+
+
+def test_movement_in_one_condition_does_not_excuse_noise_in_another(cohort_of):
+    tasks = pd.Series([*"abcc"] * (COUNT // 4), NAMES)
+    wave = 10 * np.sin(2 * np.pi * np.arange(1200) / 30)[:, None]
+    sway = tasks.map({"a": 1, "b": 8, "c": 8}).to_numpy()[:, None, None, None]
+    cohort = cohort_of(np.where(tasks == "c", 2.0, 1), movement=sway * wave)
+    assert check_recording(cohort, tasks).adjusted_for == "noise at rest"

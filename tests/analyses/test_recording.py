@@ -47,3 +47,22 @@ def test_the_signal_is_read_once_for_each_version_and_selection(tmp_path, monkey
     for view in (store, store.select(session="a"), store.select(spouse="wife")):
         recording.recording_quality(view, "motion")
     assert read == [["wife", "husband"], ["wife"]]
+
+
+def test_a_selection_that_hides_a_signal_does_not_stand_in_for_the_store(tmp_path):
+    values = tracks()
+    values["pose"][0, 100:] = np.nan
+    store = store_of(tmp_path / "s.hm", session("a", values))
+    hidden, whole = (
+        recording.recording_quality(one, "pose") for one in (store.select(min_coverage=0.5), store)
+    )
+    assert hidden["noise_at_rest"].isna().tolist() == [True, False]
+    assert whole["noise_at_rest"].notna().all()
+
+
+def test_vigour_is_the_sd_of_a_slow_movement_in_the_seconds_that_have_it(tmp_path):
+    values = tracks()
+    time = np.arange(values["motion"].shape[1]) / FPS
+    values["motion"][:] = (3 * np.sin(2 * np.pi * time) * (time < 4))[:, None]
+    table = recording.recording_quality(store_of(tmp_path / "s.hm", session("a", values)), "motion")
+    assert table["vigour"].tolist() == pytest.approx([3 / 2**0.5] * 2, rel=0.05)

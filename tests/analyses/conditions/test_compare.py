@@ -3,7 +3,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from scipy.signal import butter, sosfiltfilt
 from statsmodels.stats.multitest import multipletests
 
 import hmstore as hm
@@ -17,10 +16,7 @@ def store(tmp_path_factory):
     corpus["site"] = couple % 2 == 0
     corpus["older"] = xr.where((couple + xr.DataArray([0, 1], dims="spouse")) % 2 == 0, "yes", "no")
     for signal in "motion", "pose":
-        # Only the slow part is enlarged, since a larger jitter would be the recording's.
-        whole = corpus[signal].interpolate_na("frame", use_coordinate=False).fillna(0)
-        slow = whole.copy(data=sosfiltfilt(butter(6, 3, fs=30, output="sos"), whole, axis=2))
-        corpus[signal] += 3 * slow * (corpus["older"] == "yes")
+        corpus[signal] = corpus[signal] * xr.where(corpus["older"] == "yes", 4, 1)
     return hm.create(tmp_path_factory.mktemp("compare") / "study.hm", fps=30).write(corpus)
 
 
