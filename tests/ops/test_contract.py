@@ -28,6 +28,7 @@ OPERATORS = {
     "transitions": ("cluster", {}),
     "Codebook.label": ("spectrum", {}),
     "Codebook.distance": ("spectrum", {}),
+    "Codebook.shares": ("spectrum", {}),
     "Components.series": ("displacement", {}),
 }
 
