@@ -9,7 +9,7 @@ from hmstore import schema
 from hmstore.analyses import wording
 from hmstore.analyses.cohort import Cohort, nobody, outcome, source_signal
 from hmstore.errors import UnknownNameError
-from hmstore.store import Store
+from hmstore.store import Origin, Store
 
 #: The dimensions that say whose a value is, and of which frames.
 OWNERS = [*schema.PERSON, "event"]
@@ -34,6 +34,22 @@ def mean_scores(store: Store, names: Sequence[str]) -> dict[str, xr.DataArray]:
 
 def codes(store: Store) -> list[str]:
     return list(store["scores"].indexes["code"]) if "scores" in store else []
+
+
+def origins(array: xr.DataArray) -> list[Origin]:
+    """The measure that an array is a part of, if it is one and still says whose each value is."""
+    origin = Origin.of(array)
+    if origin is None or source_signal(origin.store, origin.name) in (None, "ratings"):
+        return []
+    labelled = all(key in array.coords for key in OWNERS if key in origin.store[origin.name].dims)
+    return [origin] if labelled else []
+
+
+def short_rows(owners: pd.DataFrame, origin: Origin, min_coverage: float) -> pd.DataFrame:
+    """`too_few_frames`, on the index of those of a table's `owners` whom it names."""
+    short, dims = too_few_frames(origin.store, origin.name, min_coverage), origin.store[origin.name].dims
+    keys = [key for key in owners if key in short and key in dims] if len(short) else ["session"]
+    return owners[keys].reset_index().merge(short, on=keys).set_index("index")
 
 
 def too_few_frames(store: Store, name: str, min_coverage: float) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from hmstore.analyses.cohort import MIN_COVERAGE
 from hmstore.analyses.stats import stored
 from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
 from hmstore.ops import by_session
-from hmstore.store import Store
+from hmstore.store import Origin, Store
 
 Data: TypeAlias = pd.DataFrame | xr.DataArray | xr.Dataset | Store
 Names = str | Sequence[str] | None
@@ -30,13 +30,13 @@ class Tidy:
     #: The store that the table is from, if any, and the session, spouse and event of each row.
     store: Store | None = None
     owners: pd.DataFrame = field(default_factory=pd.DataFrame)
-    #: Who had too few frames, on the index of the rows whose values are missing for that.
-    left_out: pd.DataFrame = field(default_factory=pd.DataFrame)
+    #: Who had too few frames, on the index of the rows whose values are missing for that, if that is known.
+    left_out: pd.DataFrame | None = None
 
     def each(self, analyse: Callable[[pd.DataFrame], list[Row]]) -> pd.DataFrame:
         """The rows that `analyse` gives for each part, after the labels of that part.
 
-        Those of a store end in a `note`, which names who had too few frames.
+        Those of a store or of its array end in a `note`, which names who had too few frames.
         """
         parts = self.table.groupby(self.by, sort=False, observed=True, dropna=False) if self.by else None
         with np.errstate(all="ignore"):
@@ -52,7 +52,7 @@ class Tidy:
         return pd.DataFrame([dict(zip(self.by, key, strict=True)) | row for key, row in found])
 
     def _noted(self, part: pd.DataFrame, rows: list[Row]) -> list[Row]:
-        if self.store is None:
+        if self.left_out is None:
             return rows
         note = stored.left_out_note(self.left_out[self.left_out.index.isin(part.index)].drop_duplicates())
         notes = [f"{note} {row.pop('note', '')}".strip() for row in rows]
@@ -65,12 +65,15 @@ def tidy(
     """Check the names, and make empty text and infinite values missing.
 
     An array is by default analysed apart for each label of the dimensions that no factor lies along. In a
-    store, the values of someone under `min_coverage` in the signal that they come from are missing too.
+    store or its array, the values of someone under `min_coverage` in their signal are missing too.
     """
     store = data.select() if isinstance(data, Store) else None
     needed, values = [name for name in factors if name is not None], listed(value)
+    origins = [] if store is None else [Origin(store, name) for name in values]
+    chosen: dict[str, Any] = {}
     if isinstance(data, xr.DataArray):
-        values = [str(data.name or "value")]
+        values, origins = [str(data.name or "value")], stored.origins(data)
+        chosen = {key: data[key].item() for key in stored.OWNERS if key in data.coords and not data[key].ndim}
         data = data.to_dataset(name=values[0])
     if not values:
         raise InputError("Name the column or variable that holds the measure, as the second argument.")
@@ -84,18 +87,12 @@ def tidy(
         table[name] = _numbers(table[name])
     for name in needed:
         table[name] = table[name].mask(table[name].isin([""]))
-    if store is None:
+    if not origins:
         return Tidy(table, values, listed(by))
-    owners = data[[name for name in stored.OWNERS if name in data]].reset_index(drop=True)
-    left_out = []
-    for name in values:
-        short = stored.too_few_frames(store, name, min_coverage)
-        keys = (
-            [key for key in owners if key in short and key in store[name].dims] if len(short) else ["session"]
-        )
-        rows = owners[keys].reset_index().merge(short, on=keys).set_index("index")
+    owners = data[[name for name in stored.OWNERS if name in data]].reset_index(drop=True).assign(**chosen)
+    left_out = [stored.short_rows(owners, origin, min_coverage) for origin in origins]
+    for name, rows in zip(values, left_out, strict=True):
         table.loc[rows.index, name] = np.nan
-        left_out.append(rows)
     return Tidy(table, values, listed(by), store, owners, pd.concat(left_out))
 
 

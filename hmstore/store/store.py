@@ -22,6 +22,7 @@ from hmstore.store.owning import events as owned_events
 from hmstore.store.owning import groups, merging, settings
 from hmstore.store.owning.revision import Revision
 from hmstore.store.queries import batches, selection, summary, tables
+from hmstore.store.queries.origin import Origin
 from hmstore.store.queries.view import View
 from hmstore.store.storage import layout, verifying
 from hmstore.store.storage import models as fitted
@@ -95,7 +96,8 @@ class Store(Versioned):
 
     def __getitem__(self, name: str) -> xr.DataArray:
         """A variable, which is read only when and where its values are needed."""
-        return self._view.check(name).array(name)
+        view = self._view
+        return Origin(Store(self._location, view), name).marked(view.check(name).array(name))
 
     def __getattr__(self, name: str) -> xr.DataArray:
         if name.startswith("_") or name not in self:

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,6 +38,20 @@ def test_an_rms_from_a_few_frames_is_left_out_and_named(tmp_path):
     assert (other.n, other.n_bubble, other.n_toy, other.left_out) == (19, 10, 9, 1)
     assert all("infant002-toy infant (" in note and "under 50%" in note for note in (row.note, other.note))
     assert (hm.analyses.paired(store, "rms", within="condition", min_coverage=0).n == 10).all()
+
+
+@pytest.mark.parametrize("part", [{}, {"spouse": "infant", "angle": "yaw", "derivative": "velocity"}])
+def test_a_stores_array_follows_the_same_rule_of_coverage(tmp_path, part):
+    study = infants(4)
+    study["pose"].loc["infant002-toy"][:, 36:] = np.nan
+    store = stored(tmp_path, study)
+    rms = store["rms"].sel(part).assign_coords(group=store["group"], condition=store["condition"]).compute()
+    row = hm.analyses.paired(rms.rename("speed"), within="condition").iloc[0]
+    other = hm.analyses.association(rms.copy(), variable="condition").iloc[0]
+    assert (row.n, other.n) == (3, 7) and "infant002-toy infant (" in row.note
+    assert (hm.analyses.paired(rms, within="condition", min_coverage=0).n == 4).all()
+    rms.drop_vars(["group", "condition"]).to_dataset().to_zarr(tmp_path / "rms.zarr", zarr_format=2)
+    assert str(tmp_path).encode() not in pickle.dumps(rms)
 
 
 def test_a_value_per_event_goes_by_the_coverage_within_that_event(tmp_path):
