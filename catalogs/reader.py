@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hmstore import tabular
-from hmstore.catalogs import intervals, recordings, settings, variables
+from hmstore.catalogs import intervals, ratings, recordings, settings, variables
 from hmstore.catalogs.catalog import Catalog, Session
 from hmstore.catalogs.paths import FileFinder
 from hmstore.catalogs.roster import Roster
@@ -63,7 +63,7 @@ def _read_folder(folder: Path, people: Sequence[str] | None) -> Catalog:
     if "scores" in sheets:
         data.update(variables.scores(sheets["scores"], roster))
     if "ratings" in sheets:
-        recordings.add_ratings(sheets["ratings"], sessions, roster, finder)
+        ratings.add_ratings(sheets["ratings"], sessions, roster, finder)
     events = intervals.events(sheets["events"], roster, finder) if "events" in sheets else None
     toml = Sheet(SETTINGS)
     fields = settings.read(folder / SETTINGS, toml) if (folder / SETTINGS).exists() else {}

@@ -1,4 +1,4 @@
-"""Which files make up each session: recordings.csv and ratings.csv, or a folder's listing."""
+"""Which files make up each session: recordings.csv, or a folder's listing."""
 
 import re
 from collections.abc import Sequence
@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from hmstore import schema, seating, tabular
-from hmstore.catalogs.catalog import Rating, Recording, Session
+from hmstore.catalogs.catalog import Recording, Session
 from hmstore.catalogs.paths import FileFinder
-from hmstore.catalogs.roster import Roster, role
+from hmstore.catalogs.roster import role
 from hmstore.catalogs.sheet import Row, Sheet
 from hmstore.errors import InputError
 from hmstore.schema import Position
@@ -159,30 +159,3 @@ def _clash(known: Recording, new: Recording) -> str:
         if len({getattr(known, name), getattr(new, name)} - {None}) > 1:
             return f"gives this file another {name} than an earlier row does."
     return ""
-
-
-def add_ratings(sheet: Sheet, sessions: dict[str, Session], roster: Roster, finder: FileFinder) -> None:
-    """Give each session the files of ratings.csv."""
-    sheet.unify("rater")
-    for row in sheet.rows:
-        person, delay, scale = roster.person(row), row.seconds("delay"), _scale(row)
-        if person is None or person[0] not in sessions:
-            continue
-        session, spouse, rater = sessions[person[0]], person[1], row["rater"]
-        if any((known.spouse, known.rater) == (spouse, rater) for known in session.ratings):
-            row.complain(f'rater "{rater}" has another file for this person and session. Keep one.')
-        path, problem = finder.find(row)
-        if problem:
-            session.problems.append(f"{sheet.name}, row {row.number}: {problem}")
-        session.ratings.append(
-            Rating(path, spouse, rater, delay or 0.0, scale, row.optional("column") or None)
-        )
-
-
-def _scale(row: Row) -> tuple[float, float] | None:
-    low, high = row.value("low"), row.value("high")
-    if low is not None and high is not None and low < high:
-        return low, high
-    if (low, high) != (None, None):
-        row.complain("low and high do not make a scale. Give both, with low below high, or neither.")
-    return None
