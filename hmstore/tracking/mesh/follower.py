@@ -152,6 +152,9 @@ class Follower:
         if self.evidence.suspect and self._patches.cover > SOME_COVER:
             # It is coming apart, so it was part cover and part head.
             return False
+        if self.trail.is_stuck(self.width):
+            self.trail.cut_to_mesh(LONGEST_UNSEEN)
+            return False
         refreshed = self._refresh(frame)
         found, covered = refreshed or self._detect(frame), self.covered
         if covered and not (isinstance(found, Face) and found.odds > PLAIN):

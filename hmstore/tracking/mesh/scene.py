@@ -133,7 +133,7 @@ class Scene:
 
     def _drop(self, head: Follower) -> None:
         self._heads.remove(head)
-        if head.proven:
+        if head.proven and len(head.trail) > 1:
             head.trail.close(covered=head.covered)
             # A head in profile may keep as still as furniture, but then it was a head before.
             if head.evidence.needed < evidence.PROOF or not head.trail.is_furniture():

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import bisect
+
 import numpy as np
 
 from hmstore.schema import Array
@@ -46,6 +48,8 @@ _OF_STEP = [*_SIGNED, "doubt", "support", "change", "shaped", "blurred"]
 
 # A thing stays put if it goes under so many face widths in so many seconds, in this share of its time.
 _FIXED, _MOMENT, _MOSTLY = 0.01, 0.5, 0.75
+# No living head keeps within so many face widths for a moment while its pixels change by so much.
+_DEAD_STILL, _STIRRING = 0.002, 10
 _SOUND_SUPPORT, _WHOLE_SUPPORT = 0.6, 0.85
 #: At a cut the pixels change so many times as much as in any of so many steps before.
 _LEAP, _BEFORE_CUT = 4, 3
@@ -125,6 +129,17 @@ class Trail:
         starts = np.searchsorted(time, np.arange(time[0], time[-1], _MOMENT))
         travel = np.hypot(*np.add.reduceat(self.steps["shift"], starts).T)
         return bool(np.quantile(travel, _MOSTLY) < _FIXED * np.median(self.sightings["width"]))
+
+    def is_stuck(self, width: float) -> bool:
+        """Whether the patches have slid onto what is behind: they stand dead still while the face stirs."""
+        first = self._frames_until(_MOMENT)
+        recent = self.steps[first:]
+        if not first or len(recent) < 3 or recent["meshed"].any():
+            return False
+        # The greatest change may be a key frame's.
+        least, *_, second, _ = np.sort(recent["change"])
+        travel = np.ptp(recent["shift"].cumsum(axis=0), axis=0).max()
+        return bool(travel < _DEAD_STILL * width and second > least + _STIRRING)
 
     def is_cut_by(self, step: Step) -> bool:
         """Whether a step is a cut to a like face: many patches fail at once, and the pixels leap."""
@@ -206,6 +221,15 @@ class Trail:
         self._meshes.keep(int((kept & self.sightings["meshed"]).sum()))
         self._sightings.keep(int(kept.sum()))
         self._steps.keep(frames)
+
+    def cut_to_mesh(self, longest: float) -> None:
+        """Forget what followed the last mesh, but at most so many seconds."""
+        seen = self.sightings["at"][self.sightings["meshed"]].max(initial=self.sightings["at"][0])
+        self.cut(max(int(seen) + 1, self._frames_until(longest)))
+
+    def _frames_until(self, ago: float) -> int:
+        time = self.steps["time"]
+        return bisect.bisect(time, time[-1] - ago)
 
     def close(self, *, covered: bool) -> None:
         """Nothing vouches for the steps since the last sighting: keep them only while most patches held."""
