@@ -167,11 +167,16 @@ class Scene:
             vacancy.due = frame.time + (
                 min(_REVISIT_FIRST + gone, _REVISIT_LATER) if self._wanting else _REVISIT_IDLY
             )
-            filled = self._adopt(frame, self._networks.near(frame, vacancy.window), vacancy.window.roll)
-            if vacancy.covered:
-                filled = any(head.proven and vacancy.holds(head) for head in self._heads)
-            if filled or gone > _FORGOTTEN:
+            here = [head for head in self._heads if vacancy.holds(head)]
+            # What is found there may yet prove to be no head.
+            here = [head for head in here if vacancy.covered or head.evidence.found >= vacancy.since]
+            if gone > _FORGOTTEN or any(head.proven for head in here):
                 self._vacancies.remove(vacancy)
+            elif vacancy.covered or not here:
+                place = vacancy.window.x, vacancy.window.y
+                found = self._networks.near(frame, vacancy.window)
+                found.sort(key=lambda detection: math.dist(detection.centre, place))
+                self._adopt(frame, found, vacancy.window.roll)
 
     @property
     def _living(self) -> int:
@@ -205,9 +210,8 @@ class Scene:
             elif self._is_new(found, sure=False):
                 self._adopt(frame, self._networks.near(frame, surroundings(found, window.roll)), window.roll)
 
-    def _adopt(self, frame: Frame, detections: list[Detection], roll: float, *, sure: bool = False) -> bool:
-        """Start to follow those faces that are new, and say whether any was."""
-        known = len(self._heads)
+    def _adopt(self, frame: Frame, detections: list[Detection], roll: float, *, sure: bool = False) -> None:
+        """Start to follow those faces that are new."""
         for detection in detections:
             if len(self._heads) < MOST_HEADS and self._is_new(detection, sure=sure):
                 sighter = Sighter(self._networks, roll)
@@ -218,7 +222,6 @@ class Scene:
                     continue
                 if needed := self._proof_needed(found, odds, in_profile=detection.in_profile):
                     self._heads.append(Follower(sighter, frame, len(self.time) - 1, found, needed))
-        return len(self._heads) > known
 
     def _proof_needed(self, found: Face | Detection, odds: float, *, in_profile: bool) -> int | None:
         """None if it is not worth following: the networks also find faces in what hides one."""
