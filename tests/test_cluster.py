@@ -110,7 +110,7 @@ def test_ingest_survives_a_killed_worker(cluster, tmp_path):
     local = hm.ingest(videos, tmp_path / "local.hm", workers=1)
 
     def die_at_the_first_commit():
-        hm.Store.write = lambda *_, **__: os.kill(os.getpid(), 9)
+        hm.Store.revise = lambda *_, **__: os.kill(os.getpid(), 9)
 
     with Client(cluster.workers(2)) as client:
         client.run(die_at_the_first_commit, workers=list(client.nthreads())[:1])

@@ -171,3 +171,16 @@ def test_a_fault_in_the_decoding_thread_reaches_the_caller(film):
 def test_one_worker_means_one_core():
     with parallel.using(workers=1):
         assert not parallel.has_spare_core()
+
+
+@pytest.mark.parametrize(
+    ("sway", "stir", "stuck"), [(0.01, 40, True), (0.01, 0, False), (1, 40, False)], ids=str
+)
+def test_patches_that_stand_dead_still_in_a_stirring_face_are_on_the_background(sway, stir, stuck):
+    trail, rng = Trail(0, 0), np.random.default_rng(0)
+    for time in TIME[1:20]:
+        # One key frame changes every pixel of a head that does keep still.
+        change = 2 + stir * rng.random() + 50 * (time == TIME[17])
+        step = Step(rng.normal(0, sway, 2), np.zeros(3), 0, 1, change, np.zeros((49, 2)), True, False)
+        trail.add_step(time, step, np.zeros(3))
+    assert trail.is_stuck(100) == stuck

@@ -24,6 +24,8 @@ _OUTLYING = 18
 _FAST, _REACH = 8.0, 0.23
 # Under this frame rate, too little lies above that frequency to filter.
 _LEAST_RATE = 2.4 * _FAST
+# So many matrices are decomposed at once, since that takes ten times their memory.
+_AT_ONCE = 10_000
 
 
 def rotations(steps: Array, broken: Array, at: Array, seen: Array, sure: Array) -> Array:
@@ -71,5 +73,8 @@ def fast_noise(turns: Array, variance: Array, intervals: Array, broken: Array) -
 
 
 def _nearest(flat: Array) -> Array:
-    u, _, vt = np.linalg.svd(flat.reshape(-1, 3, 3).astype("f4"))
-    return np.asarray(u @ vt)
+    matrices = flat.reshape(-1, 3, 3).astype("f4")
+    for start in range(0, len(matrices), _AT_ONCE):
+        u, _, vt = np.linalg.svd(matrices[start : start + _AT_ONCE])
+        matrices[start : start + _AT_ONCE] = u @ vt
+    return matrices

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import itertools
+import platform
 from contextlib import closing
 from pathlib import Path
 
@@ -37,6 +39,8 @@ _OUTPUT = (
 _HUMAN = 2 * SURE
 #: A thread for decoding adds a little work, and saves time only on a video of over so many seconds.
 _WORTH_A_THREAD = 30
+#: The series of a video of over so many frames take more memory than watching it did.
+_LONG = 50_000
 #: A face changes as this quantile of its landmarks does, whose move counts for this share of the head's.
 _LIVELY_LANDMARKS, _EXPRESSION_SHARE = 0.8, 0.2
 
@@ -49,8 +53,16 @@ def observe(path: Path, expected: int, until: float) -> Company[Trail]:
     with closing(decoded), closing(video.read_ahead(wanted, threaded=threaded)) as frames:
         first = next(frames)
         time, trails = watch(first, frames, expected)
+    if len(time) > _LONG:
+        _release_heap()
     runs = [_run(trail) for trail in trails]
     return Company(runs, Setting(path, first, time, cuts, runs), expected)
+
+
+def _release_heap() -> None:
+    """The frames that were kept for following heads backward leave holes, which glibc returns if asked."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def series(company: Company[Trail], chosen: Chosen[Trail], fov: float | None) -> xr.Dataset:
