@@ -53,8 +53,6 @@ def observe(path: Path, expected: int, until: float) -> Company[Trail]:
     with closing(decoded), closing(video.read_ahead(wanted, threaded=threaded)) as frames:
         first = next(frames)
         time, trails = watch(first, frames, expected)
-    if len(time) > _LONG:
-        _release_heap()
     runs = [_run(trail) for trail in trails]
     return Company(runs, Setting(path, first, time, cuts, runs), expected)
 
@@ -67,6 +65,8 @@ def _release_heap() -> None:
 
 def series(company: Company[Trail], chosen: Chosen[Trail], fov: float | None) -> xr.Dataset:
     setting = company.setting
+    if len(setting.time) > _LONG:
+        _release_heap()
     lens = Lens.of(setting.size, fov)
     result = schema.blank_recording(setting.time, list(chosen), _OUTPUT)
     for name, trails in chosen.items():
