@@ -1,7 +1,7 @@
 """Every variable and dimension, declared once."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from functools import partial
@@ -243,15 +243,25 @@ def recording(time: ArrayLike, spouses: list[str], **values: ArrayLike) -> xr.Da
     return xr.Dataset(arrays, coords={"spouse": spouses, "time": time_coordinate(time)})
 
 
-def blank_recording(time: list[float], spouses: list[str], variables: tuple[Variable, ...]) -> xr.Dataset:
-    """A `recording` of these variables in which everything is missing."""
+def filled_recording(
+    time: list[float],
+    spouses: list[str],
+    variables: tuple[Variable, ...],
+    fill: Callable[[str, xr.Dataset], None],
+) -> xr.Dataset:
+    """A `recording` of these variables. `fill` gets each person's arrays, in which everything is missing."""
     sizes = {"spouse": len(spouses), "frame": len(time)} | {
         dim: len(labels) for dim, labels in LABELS.items()
     }
     shapes = {variable: [sizes[dim] for dim in variable.dims or () if dim in sizes] for variable in variables}
-    return recording(
-        time, spouses, **{v.name: np.full(shape, np.nan, v.dtype) for v, shape in shapes.items()}
-    )
+    result = recording(time, spouses, **{v.name: np.empty(shape, v.dtype) for v, shape in shapes.items()})
+    # A person's arrays take memory only once they are written to.
+    for name in spouses:
+        person = result.sel(spouse=name)
+        for array in person.values():
+            array.values[...] = np.nan
+        fill(name, person)
+    return result
 
 
 def time_coordinate(seconds: ArrayLike) -> xr.Variable:

@@ -115,11 +115,12 @@ def _run(stretch: Stretch) -> Run[Stretch]:
 
 def series(company: Company[Stretch], chosen: Chosen[Stretch], fov: float | None) -> xr.Dataset:
     """`motion`, with the `box` that the cascade gave. There is no pose, so the lens does not matter."""
-    result = schema.blank_recording(company.setting.time, list(chosen), _OUTPUT)
-    for name, stretches in chosen.items():
-        if stretches:
-            _fill(result.sel(spouse=name), stretches, company.setting.scale)
-    return result
+
+    def fill(name: str, person: xr.Dataset) -> None:
+        if chosen[name]:
+            _fill(person, chosen[name], company.setting.scale)
+
+    return schema.filled_recording(company.setting.time, list(chosen), _OUTPUT, fill)
 
 
 def _fill(person: xr.Dataset, stretches: list[Stretch], scale: float) -> None:

@@ -68,11 +68,12 @@ def series(company: Company[Trail], chosen: Chosen[Trail], fov: float | None) ->
     if len(setting.time) > _LONG:
         _release_heap()
     lens = Lens.of(setting.size, fov)
-    result = schema.blank_recording(setting.time, list(chosen), _OUTPUT)
-    for name, trails in chosen.items():
-        if trails:
-            fusion.fill(result.sel(spouse=name), trails, setting.scale, lens)
-    return result
+
+    def fill(name: str, person: xr.Dataset) -> None:
+        if chosen[name]:
+            fusion.fill(person, chosen[name], setting.scale, lens)
+
+    return schema.filled_recording(setting.time, list(chosen), _OUTPUT, fill)
 
 
 def _run(trail: Trail) -> Run[Trail]:

@@ -38,8 +38,10 @@ _HYSTERESIS = 3.0
 def hidden(rotations: Array) -> Array:
     """(frame, landmark): whether the turn of the head hides a landmark."""
     yaw = np.degrees(np.arctan2(rotations[:, 2, :1], rotations[:, 2, 2:])).astype("f4")
-    away = yaw * np.sign(_LIMIT).astype("f4")
-    surely, maybe = away > HIDDEN_BEYOND, away > HIDDEN_BEYOND - _HYSTERESIS
+    surely, maybe = (
+        np.where(_LIMIT > 0, yaw > limit, yaw < -limit)
+        for limit in (HIDDEN_BEYOND, HIDDEN_BEYOND - _HYSTERESIS)
+    )
     return np.asarray(scipy.ndimage.binary_propagation(surely, np.ones((3, 1), bool), maybe))
 
 
