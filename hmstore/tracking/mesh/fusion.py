@@ -27,6 +27,8 @@ _BOX_MESHED, _BOX_DETECTED = 0.3, 3
 _SHORTEST_INTERVAL = 1 / 40
 # A neutral shape is the median of about so many meshes.
 _SHAPES = 500
+# Meshes whose log odds add up to this count as one that is sure.
+_ODDS_IN_ALL = 3 * face.SURE
 
 
 def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: Lens) -> None:
@@ -82,10 +84,11 @@ def _over_time(trails: list[Trail], name: str, frames: int) -> Array:
 def _faces(
     out: dict[str, Array], all_series: list[_Series], shape: Array, sight: Array, size: tuple[int, int]
 ) -> None:
-    """Write the pose and the landmarks of the trails in which the mesh was ever sure."""
+    """Write the pose and the landmarks of the trails in which the mesh is to be believed."""
     pose, runs, boxes = out["pose"], [], []
-    for series in all_series:
-        if series.trail.sure:
+    trails = [series.trail for series in all_series]
+    for series, is_believed in zip(all_series, _believed(trails), strict=True):
+        if is_believed:
             frames = series.frames
             runs.append(series.face(shape, sight[frames], pose[frames], out["landmarks"][frames]))
             boxes.append(out["box"][frames])
@@ -99,6 +102,20 @@ def _faces(
     for series in all_series:
         out["landmarks"][series.frames][~series.trail.steps["meshed"]] = np.nan
     out["landmarks"][np.isnan(pose[:, 0])] = np.nan
+
+
+def _believed(trails: list[Trail]) -> list[bool]:
+    """Where the mesh was once sure, or often fairly sure of a face that lies as the person's sure ones do.
+
+    In poor light it is seldom sure, but it is also fairly sure of a face that it takes the wrong way up.
+    """
+    down = [trail.meshes["axes"][:, :2, 1] for trail in trails]
+    sure = [axes[trail.meshes["odds"] > face.SURE] for trail, axes in zip(trails, down, strict=True)]
+    usual = np.concatenate(sure).sum(axis=0)
+    return [
+        trail.sure or (trail.meshes["odds"].sum() > _ODDS_IN_ALL and bool((axes @ usual > 0).all()))
+        for trail, axes in zip(trails, down, strict=True)
+    ]
 
 
 def _crop(run: expression.Run, box: Array, size: tuple[int, int]) -> None:
