@@ -53,7 +53,7 @@ _THUMBNAILS_AS_PROOF = 4
 #: Seats that are so many face widths apart are two, even if they are never taken at once.
 APART_IN_TURN = 1.5
 #: Within so many, two heads could not both sit.
-_ONE_SEAT = 0.7
+_ONE_SEAT = 1.0
 
 _Face = Individual[Any]
 
