@@ -5,11 +5,15 @@ from typing import TYPE_CHECKING, Any, Self
 
 import xarray as xr
 
+from hmstore import schema
+
 if TYPE_CHECKING:
     from hmstore.store.store import Store
 
 #: In an array's `encoding`, which xarray keeps through selections, drops in arithmetic and never writes.
 _KEY = "hmstore_origin"
+#: So many frames or windows of each session tell whether a series is still the store's.
+_COMPARED = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,12 +25,26 @@ class Origin:
 
     @classmethod
     def of(cls, array: xr.DataArray) -> "Origin | None":
+        """None once its values are not the store's: the mark also survives `concat` and new labels."""
         origin: Origin | None = array.encoding.get(_KEY)
-        return origin
+        return origin if origin is not None and origin._holds(array) else None
 
     def marked(self, array: xr.DataArray) -> xr.DataArray:
         array.encoding[_KEY] = self
         return array
+
+    def _holds(self, array: xr.DataArray) -> bool:
+        part = array.isel(dict.fromkeys(schema.TIME_DIMS, slice(_COMPARED)), missing_dims="ignore")
+        whole = self.store[self.name]
+        if not set(part.dims) <= set(whole.dims) & set(part.coords):
+            return False
+        try:
+            own = whole.sel({dim: part[dim].values for dim in whole.dims if dim in part.coords})
+        except KeyError:
+            return False
+        given = part.variable.compute()
+        # A dimension that was selected away without its label may have been at any of them.
+        return bool((given.isnull() | (given == own.variable)).all(given.dims).any())
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

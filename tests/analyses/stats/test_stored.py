@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+import xarray as xr
 from scipy import stats
 
 import hmstore as hm
@@ -52,6 +53,28 @@ def test_a_stores_array_follows_the_same_rule_of_coverage(tmp_path, part):
     assert (hm.analyses.paired(rms, within="condition", min_coverage=0).n == 4).all()
     rms.drop_vars(["group", "condition"]).to_dataset().to_zarr(tmp_path / "rms.zarr", zarr_format=2)
     assert str(tmp_path).encode() not in pickle.dumps(rms)
+
+
+def test_a_stores_coverage_is_never_applied_to_values_that_are_not_its_own(tmp_path):
+    def speed(study, name):
+        store = stored(tmp_path / name, study)
+        part = store["rms"].sel(angle="yaw", derivative="velocity", drop=True)
+        return part.assign_coords(group=store["group"] + name, condition=store["condition"])
+
+    def counted(array):
+        return hm.analyses.paired(array, within="condition").n.tolist()
+
+    study = infants(4)
+    study["pose"].loc["infant002-toy"][:, 36:] = np.nan
+    poor, good = speed(study, "a"), speed(infants(4, seed=1), "b")
+    assert (counted(poor), counted(good)) == ([3], [4])
+    assert counted(xr.concat([poor[4:], poor[:4]], "session")) == [3]
+    assert counted(xr.concat([poor, good], "session")) == counted(xr.concat([good, poor], "session")) == [8]
+    assert counted(poor.copy(data=good.values)) == [4]
+    assert counted(poor.assign_coords(session=np.roll(poor["session"], 2))) == [4]
+    assert counted(poor.assign_coords(session=range(8))) == [4]
+    frames = hm.open(tmp_path / "a" / "s.hm")["pose"].sel(angle="yaw")
+    assert counted(frames.assign_coords(group=poor["group"], condition=poor["condition"])) == [3]
 
 
 def test_a_value_per_event_goes_by_the_coverage_within_that_event(tmp_path):
