@@ -1,6 +1,7 @@
 """What a store adds to a table of its values: who has too few frames to count, and scores as columns."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 import xarray as xr
@@ -36,13 +37,29 @@ def codes(store: Store) -> list[str]:
     return list(store["scores"].indexes["code"]) if "scores" in store else []
 
 
-def origins(array: xr.DataArray) -> list[Origin]:
+def measures(store: Store, values: Sequence[str], factors: Sequence[str]) -> dict[str, Origin]:
+    """Those of these names that rest on a signal, and so need enough of its frames. A predictor can, too."""
+    names = [name for name in values if source_signal(store, name)]
+    return {name: Origin(store, name) for name in [*names, *filter(partial(_is_tracked, store), factors)]}
+
+
+def summaries(store: Store, names: Sequence[str]) -> list[str]:
+    """Those of these names that sum up a tracked signal over time, as `rms` does."""
+    tracked = [name for name in names if _is_tracked(store, name)]
+    return [name for name in tracked if not set(store[name].dims) & set(schema.TIME_DIMS)]
+
+
+def origin(array: xr.DataArray) -> Origin | None:
     """The measure that an array is a part of, if it is one and still says whose each value is."""
-    origin = Origin.of(array)
-    if origin is None or source_signal(origin.store, origin.name) in (None, "ratings"):
-        return []
-    labelled = all(key in array.coords for key in OWNERS if key in origin.store[origin.name].dims)
-    return [origin] if labelled else []
+    found = Origin.of(array)
+    if found is None or not _is_tracked(found.store, found.name):
+        return None
+    labelled = all(key in array.coords for key in OWNERS if key in found.store[found.name].dims)
+    return found if labelled else None
+
+
+def _is_tracked(store: Store, name: str) -> bool:
+    return source_signal(store, name) not in (None, "ratings")
 
 
 def short_rows(owners: pd.DataFrame, origin: Origin, min_coverage: float) -> pd.DataFrame:

@@ -9,11 +9,11 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import schema
-from hmstore.analyses.cohort import MIN_COVERAGE
+from hmstore.analyses.cohort import MIN_COVERAGE, nobody
 from hmstore.analyses.stats import stored
 from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
 from hmstore.ops import by_session
-from hmstore.store import Origin, Store
+from hmstore.store import Store
 
 Data: TypeAlias = pd.DataFrame | xr.DataArray | xr.Dataset | Store
 Names = str | Sequence[str] | None
@@ -69,10 +69,11 @@ def tidy(
     """
     store = data.select() if isinstance(data, Store) else None
     needed, values = [name for name in factors if name is not None], listed(value)
-    origins = [] if store is None else [Origin(store, name) for name in values]
+    origins = {} if store is None else stored.measures(store, values, needed)
     chosen: dict[str, Any] = {}
     if isinstance(data, xr.DataArray):
-        values, origins = [str(data.name or "value")], stored.origins(data)
+        values = [str(data.name or "value")]
+        origins = dict.fromkeys(values, origin) if (origin := stored.origin(data)) else {}
         chosen = {key: data[key].item() for key in stored.OWNERS if key in data.coords and not data[key].ndim}
         data = data.to_dataset(name=values[0])
     if not values:
@@ -87,32 +88,33 @@ def tidy(
         table[name] = _numbers(table[name])
     for name in needed:
         table[name] = table[name].mask(table[name].isin([""]))
-    if not origins:
+    if store is None and not origins:
         return Tidy(table, values, listed(by))
     owners = data[[name for name in stored.OWNERS if name in data]].reset_index(drop=True).assign(**chosen)
-    left_out = [stored.short_rows(owners, origin, min_coverage) for origin in origins]
-    for name, rows in zip(values, left_out, strict=True):
-        table.loc[rows.index, name] = np.nan
-    return Tidy(table, values, listed(by), store, owners, pd.concat(left_out))
+    left_out = {name: stored.short_rows(owners, origin, min_coverage) for name, origin in origins.items()}
+    for name, rows in left_out.items():
+        table[name] = table[name].mask(table.index.isin(rows.index))
+    return Tidy(table, values, listed(by), store, owners, pd.concat(list(left_out.values()) or [nobody()]))
 
 
 def _from_arrays(
     source: xr.Dataset | Store, values: list[str], factors: list[str], by: Names
 ) -> tuple[pd.DataFrame, list[str]]:
     names, known = [*values, *factors, *listed(by)], list(source)
-    scores: dict[str, xr.DataArray] = {}
+    apart: list[str] = []
     if not isinstance(source, xr.Dataset):
         scores = stored.mean_scores(source, [name for name in names if name in factors or name not in source])
         held = {
             name: source[name] for name in names if name not in scores and (name in values or name in source)
         }
         known += stored.codes(source)
+        apart = [*scores, *(stored.summaries(source, factors) if values[0] in scores else [])]
         source = xr.Dataset(held | scores)
     _check(names, [*known, *source.variables, *source.dims])
-    used = {dim for name in [*factors, *listed(by)] if name not in scores for dim in source[name].dims}
+    used = {dim for name in [*factors, *listed(by)] if name not in apart for dim in source[name].dims}
     if by is None:
         # Roles differ in scores and in movement, which pooling them would take for a relation.
-        dims = dict.fromkeys(dim for name in [values[0], *scores] for dim in source[name].dims)
+        dims = dict.fromkeys(dim for name in [values[0], *apart] for dim in source[name].dims)
         by = [str(dim) for dim in dims if dim not in {"session", *schema.TIME_DIMS, *used}]
     columns = source.reset_coords()[[name for name in dict.fromkeys(names) if name not in source.dims]]
     # Neighbouring frames are no independent repeats, and a corpus of them would not fit in a table.

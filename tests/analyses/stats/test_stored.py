@@ -77,6 +77,26 @@ def test_a_stores_coverage_is_never_applied_to_values_that_are_not_its_own(tmp_p
     assert counted(frames.assign_coords(group=poor["group"], condition=poor["condition"])) == [3]
 
 
+def test_a_score_can_be_the_measure_and_a_predictor_needs_its_frames(tmp_path):
+    study = hm.catalogs.simulate_couples(16, seconds=10, fps=10, gaps=0)
+    study["pose"][0, 0, 5:] = np.nan
+    store = hm.create(tmp_path / "s.hm", fps=10).write(study)
+    store.apply(spread, "pose")
+    blame = study["scores"].sel(code="Blame", spouse="wife").mean("rater")
+    wife = hm.analyses.association(store, "Blame", variable="condition").iloc[0]
+    assert wife.mean_conflict == pytest.approx(blame[study["condition"] == "conflict"].mean().item())
+    assert (wife.n, wife.note) == (16, "")
+    table = hm.analyses.association(store, "Blame", variable="spread")
+    assert table.n.tolist() == [15, 16] and "s0000 wife (" in table.note[0]
+    store.apply(hm.ops.rms, "pose")
+    assert hm.analyses.association(store, "Blame", variable="rms").n.tolist() == [15] * 9 + [16] * 9
+
+
+@hm.ops.operator
+def spread(pose):
+    return pose.sel(angle="yaw", drop=True).std("frame")
+
+
 def test_a_value_per_event_goes_by_the_coverage_within_that_event(tmp_path):
     study = infants(3, coverage=(1, 1))
     study["pose"][0, 0, 310:] = np.nan
