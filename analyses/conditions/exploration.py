@@ -11,6 +11,7 @@ from hmstore.analyses import cohort, wording
 from hmstore.analyses.conditions.result import Comparison
 from hmstore.analyses.conditions.study import MAX_VALUES, compare_columns, two_valued_columns
 from hmstore.analyses.prediction import phrasing
+from hmstore.analyses.prediction.nuisance import adjustment, stacked
 from hmstore.analyses.prediction.plots import plot_estimates
 from hmstore.analyses.result import Figure, Result
 from hmstore.errors import NotEnoughDataError
@@ -69,7 +70,10 @@ class Exploration(Result):
         tried = f"{len(self.comparisons)} columns that were not named beforehand"
         if self.accuracy.empty:
             return [f"None of {tried} could be tested. {self.comparisons[0].notes[0]}"]
-        best = self.accuracy.iloc[0]
+        known = self.accuracy.dropna(subset="accuracy")
+        if known.empty:
+            return [f"None of {tried} could be told apart from {self.accuracy['adjusted_for'].iloc[0]}."]
+        best = known.sort_values(["p", "accuracy"], ascending=[True, False]).iloc[0]
         own = next(one for one in self.comparisons if one.variable == best["variable"])
         signal = wording.signal_name(own.signal)
         if self.significant:
@@ -84,7 +88,7 @@ class Exploration(Result):
         return [
             f"In {own.head_count}, {verdict}. This is exploratory, and corrected across the columns: the "
             f"clearest had a balanced accuracy of {wording.effect(best, 'accuracy', digits=2)}, where chance "
-            "is 0.50.",
+            f"is 0.50.{phrasing.wider(best, 0.5)}{adjustment(best, 'accuracy', 'the accuracy')}",
             f"The columns by which the amount of {wording.signal_name(own.rms_signal)} differed "
             f"significantly, after correction: {phrases.joined(differing) if differing else 'none'}.",
         ]
@@ -119,7 +123,7 @@ def _by_p(tables: list[pd.DataFrame]) -> pd.DataFrame:
     tested = [table for table in tables if "p" in table and len(table)]
     if not tested:
         return pd.DataFrame(columns=["variable", "p_holm"])
-    return pd.concat(tested).sort_values("p", kind="stable", ignore_index=True)
+    return stacked(tested).sort_values("p", kind="stable", ignore_index=True)
 
 
 def _passing(table: pd.DataFrame) -> list[str]:

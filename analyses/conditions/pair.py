@@ -14,7 +14,7 @@ from hmstore.analyses.prediction.clusters import cluster_tests
 from hmstore.analyses.prediction.nuisance import beside_raw
 from hmstore.analyses.prediction.outcome import Outcome, of_people
 from hmstore.analyses.prediction.vectors import Vectors
-from hmstore.analyses.stats.clustered import association
+from hmstore.analyses.stats import clustered
 from hmstore.errors import NotEnoughDataError
 
 _TEST = ["contrast", "n", "groups", "estimate", "ci_low", "ci_high", "effect_size", "p"]
@@ -97,10 +97,10 @@ class Pair:
         """The test of each measure in `values`: the second value less the first."""
         values = values[values["value"].isin(self.names)]
         values = values.assign(group=values["session"].map(self.groups))
-        raw = association(values, "rms", variable="value", by=MEASURE)[[*MEASURE, *_TEST]]
-        if not checks.adjusted_for:
-            return raw
         held = values.join(checks.covariates, on=list(schema.PERSON))
-        adjusted = association(held, "rms", variable="value", covariates=list(checks.covariates), by=MEASURE)
-        rows = zip(adjusted[raw.columns].to_dict("records"), raw.to_dict("records"), strict=True)
-        return pd.DataFrame([beside_raw(*pair, "estimate", checks.adjusted_for) for pair in rows])
+
+        def test(covariates: list[str] | None = None) -> pd.DataFrame:
+            table = clustered.association(held, "rms", variable="value", covariates=covariates, by=MEASURE)
+            return table[[*MEASURE, *_TEST]]
+
+        return clustered.beside_raw(test, checks) if checks.adjusted_for else test()

@@ -212,7 +212,7 @@ class _ComparisonSteps:
             return table
         table = table.merge(stacked(tests), on=MEASURE)
         table.insert(list(table).index("p") + 1, "p_holm", holm(table["p"]))
-        if table["p"].notna().any():
+        if table.filter(["p", "p_raw"]).notna().any(axis=None):
             self.methods.append(
                 "These were compared by least squares with a random intercept per group, a cluster-robust "
                 "test (CR2) and Holm's correction."
@@ -269,7 +269,8 @@ class _ComparisonSteps:
         return " ".join([*sentences, clusters.METHODS])
 
     def _checks_methods(self, *tables: pd.DataFrame) -> str:
-        named = {name: None for table in tables for name in table.get("adjusted_for", []) if name}
+        made = [table.dropna(subset="ci_low") for table in tables if "adjusted_for" in table]
+        named = {name: None for table in made for name in table["adjusted_for"] if name}
         adjusted = f" Where they went with it, the tests held fixed {'; '.join(named)}." if named else ""
         return checks.methods(self.checks) + adjusted
 

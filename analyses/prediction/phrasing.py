@@ -25,4 +25,4 @@ def wider(row: pd.Series, chance: float) -> str:
     """A sentence, with a space before it, for a significant row whose interval reaches chance."""
     if not (row.get("p_holm", row["p"]) < LEVEL and row["ci_low"] <= chance):
         return ""
-    return " The interval reaches chance, but the test is one-sided and more sensitive."
+    return " The interval reaches chance, so the effect may be slight: p is from a finer, one-sided test."

@@ -6,6 +6,7 @@ import xarray as xr
 from statsmodels.stats.multitest import multipletests
 
 import hmstore as hm
+from hmstore.analyses.conditions.exploration import Exploration
 from hmstore.errors import InputError, NotEnoughDataError
 
 
@@ -107,12 +108,34 @@ def test_motion_energy_is_called_that_and_its_mean_is_tested(write, corpus):
     assert "motion energy" in result.answer() and "head movement" not in " ".join(result.findings())
 
 
-def test_a_condition_that_is_the_frame_rate_has_only_a_raw_finding(write, corpus):
+@pytest.mark.parametrize("wobble", [0, 0.2])
+def test_a_condition_that_is_the_frame_rate_has_only_a_raw_finding(write, corpus, wobble):
     corpus["source_fps"] = corpus["source_fps"].where(corpus["condition"] == "neutral", 25)
+    corpus["source_fps"].values += np.random.default_rng(0).normal(0, wobble, 36)
     result = hm.analyses.compare(write(corpus), "condition", permutations=20)
     assert result.accuracy["p"].isna().all() and result.accuracy["p_raw"].notna().all()
-    assert result.rms["p"].isna().all() and result.rms["p_raw"].notna().all()
+    assert result.rms[["estimate", "p"]].isna().all(axis=None) and result.rms["p_raw"].notna().all()
     assert "cannot be told apart from frame rate" in result.answer()
+    assert "CR2" in result.methods and "held fixed" not in result.methods
+    assert "could be told apart from frame rate" in Exploration.of([result, result]).answer()
+
+
+def test_a_summary_of_columns_gives_the_raw_accuracy_beside_an_adjusted_one(write, corpus):
+    rng = np.random.default_rng(0)
+    corpus["source_fps"].values -= 5 * (corpus["condition"].values == "neutral") + rng.uniform(0, 5, 36)
+    store = write(corpus.assign(coin=("session", rng.random(36) < 0.5)))
+    adjusted, plain = hm.analyses.compare_columns(store, ["condition", "coin"], permutations=20)[0]
+    for clearest, other in (adjusted, plain), (plain, adjusted):
+        clearest.accuracy["p"], other.accuracy["p"] = 0.2, 0.9
+        said = Exploration.of([adjusted, plain]).answer()
+        assert ("adjusted for frame rate; unadjusted" in said) == (clearest is adjusted)
+
+
+def test_a_significant_accuracy_whose_interval_reaches_chance_says_so(store):
+    result = hm.analyses.compare(store, "condition", permutations=60)
+    assert "reaches chance" not in result.answer()
+    result.accuracy["ci_low"] = 0.48
+    assert "The interval reaches chance, so the effect may be slight" in result.answer()
 
 
 def test_many_columns_are_corrected_together_and_called_exploratory(write, corpus):
