@@ -48,6 +48,8 @@ def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: Lens) -> N
         out["box"][series.frames] = series.box()
     camera = Camera.of(time, backdrop, shift, width, cadence.fresh)
     out["motion"][:] = camera.motion(time, shift) / width
+    # The landmarks need their memory.
+    del change, shift, turn, backdrop, moves
     if meshed.any():
         places = (out["box"][:, :2] + out["box"][:, 2:]) / 2
         _faces(out, all_series, _neutral_shape(trails), lens.sight(places, camera.aim(time)), lens.size)

@@ -58,18 +58,18 @@ def observe(path: Path, expected: int, until: float) -> Company[Trail]:
 
 
 def _release_heap() -> None:
-    """The frames that were kept for following heads backward leave holes, which glibc returns if asked."""
+    """The frames that were kept, and each trail that has been fused, leave holes, which glibc returns if asked."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 
 
 def series(company: Company[Trail], chosen: Chosen[Trail], fov: float | None) -> xr.Dataset:
     setting = company.setting
-    if len(setting.time) > _LONG:
-        _release_heap()
     lens = Lens.of(setting.size, fov)
 
     def fill(name: str, person: xr.Dataset) -> None:
+        if len(setting.time) > _LONG:
+            _release_heap()
         if chosen[name]:
             fusion.fill(person, chosen[name], setting.scale, lens)
 
