@@ -58,7 +58,7 @@ def observe(path: Path, expected: int, until: float) -> Company[Trail]:
 
 
 def _release_heap() -> None:
-    """The frames that were kept, and each trail that has been fused, leave holes, which glibc returns if asked."""
+    """The frames that were kept and the trails that are fused leave holes, which glibc returns if asked."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 
