@@ -11,14 +11,15 @@ from pyarrow import csv
 
 from hmstore.schema import Array
 from hmstore.tabular.cells import MISSING
-from hmstore.tabular.files import MAX_LINE, Delimited
+from hmstore.tabular.files import Delimited
+from hmstore.tabular.text import blocks as text_blocks
 
 _BLOCK = 2**22
 # Arrow matches these exactly, and OpenFace puts a space after each comma.
 _NULLS = [space + text for space in ("", " ") for text in {"NaN", *MISSING, *map(str.upper, MISSING)}]
-_QUOTED = re.compile(rb'"[^"\r\n]*"')
+_QUOTED = re.compile(rb'"[^"\n]*"')
 _INDENT = re.compile(rb"\n +")
-_SPARE_SPACES = re.compile(rb"(?<![^\r\n ]) +| +(?![^\r\n])")
+_SPARE_SPACES = re.compile(rb"(?<![^\n ]) +| +(?![^\n])")
 
 
 def read(
@@ -29,19 +30,19 @@ def read(
     Reading stops once there are more rows than `limit`.
     """
     blocks, rows = [np.empty((len(places), 0))], 0
-    with source.path.open("rb") as file:
-        if any(b"\r" in file.readline(MAX_LINE)[:-2] for _ in range(skip)):
+    for block in text_blocks(source.path, _BLOCK):
+        *above, below = block.split("\n", skip)
+        skip -= len(above)
+        if not below:
+            continue
+        text = _plain(below.encode(), source.separator.encode(), width)
+        # A quote that is left opens a cell of several lines, or is never closed.
+        if b'"' in text or (values := _numbers(text, places, width, source.separator, mark)) is None:
             return None
-        while rows <= limit and (text := file.read(_BLOCK)):
-            rest = file.readline(MAX_LINE)
-            text = _plain(text + rest, source.separator.encode(), width)
-            # A quote that is left opens a cell of several lines, or is never closed.
-            if len(rest) == MAX_LINE or b'"' in text:
-                return None
-            if (values := _numbers(text, places, width, source.separator, mark)) is None:
-                return None
-            blocks.append(values)
-            rows += values.shape[1]
+        blocks.append(values)
+        rows += values.shape[1]
+        if rows > limit:
+            break
     return np.hstack(blocks)
 
 
@@ -52,10 +53,9 @@ def _plain(text: bytes, separator: bytes, width: int) -> bytes:
     if separator == b" ":
         return _SPARE_SPACES.sub(b"", text)
     text = _INDENT.sub(b"\n", text)
-    *cells, padding = text[: text.find(b"\n")].rstrip(b"\r").split(separator, width)
+    *cells, padding = text[: text.find(b"\n")].split(separator, width)
     if len(cells) == width and not padding.strip(separator + b" "):
-        for end in (b"\r", b"\n"):
-            text = text.replace(separator + padding + end, end)
+        text = text.replace(separator + padding + b"\n", b"\n")
     return text
 
 
@@ -66,7 +66,7 @@ def _numbers(text: bytes, places: list[int], width: int, separator: str, mark: s
     try:
         table = csv.read_csv(
             pa.BufferReader(text),
-            csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK + MAX_LINE),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
             csv.ParseOptions(delimiter=separator, quote_char=False),
             csv.ConvertOptions(
                 include_columns=wanted, column_types=types, null_values=_NULLS, decimal_point=mark

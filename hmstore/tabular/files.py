@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from hmstore.errors import InputError
+from hmstore.tabular import text
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", *WORKBOOKS)
 
 MAX_BYTES = 8 * 10**9
 MAX_WORKBOOK_BYTES = 5 * 10**8
-MAX_LINE = 10**6
 
 #: The header must lie within so many rows of the top.
 HEAD_ROWS = 60
@@ -39,7 +39,7 @@ class Delimited:
     def rows(self) -> Iterator[list[str]]:
         done = 0
         try:
-            for row in self._split(_lines(self.path)):
+            for row in self._split(text.lines(self.path)):
                 yield row
                 done += 1
         except csv.Error as error:
@@ -70,43 +70,15 @@ class Worksheet:
 
 def readings(path: Path, max_bytes: int) -> Iterator[Delimited | Worksheet]:
     """The ways to see a file as rows: each sheet of a workbook, or text under each separator."""
-    if not path.is_file():
-        raise InputError(f"{path.name} does not exist. Check its name and folder.")
-    refuse_beyond(path, path.stat().st_size, max_bytes)
+    text.check_file(path, max_bytes)
     if path.suffix.lower() in WORKBOOKS:
         yield from _worksheets(path, min(10 * max_bytes, MAX_WORKBOOK_BYTES))
         return
-    lines = list(itertools.islice(_lines(path), HEAD_ROWS))
+    lines = list(itertools.islice(text.lines(path), HEAD_ROWS))
     if not any(line.strip() for line in lines):
         raise InputError(f"{path.name} is empty. Export or copy it again.")
     found = [separator for separator in "\t;,| " if any(separator in line for line in lines)]
     yield from (Delimited(path, separator, lines) for separator in found or ",")
-
-
-def refuse_beyond(path: Path, size: int, limit: int) -> None:
-    if size > limit:
-        raise InputError(
-            f"{path.name} holds {size / 1e6:,.0f} MB, over the limit of {limit / 1e6:,.0f} MB. "
-            "Check that it is the right file, or split it."
-        )
-
-
-def _lines(path: Path) -> Iterator[str]:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            while line := file.readline(MAX_LINE):
-                if len(line) == MAX_LINE:
-                    raise InputError(
-                        f"{path.name} has a line of {MAX_LINE:,} characters or more. Is it a table?"
-                    )
-                yield line
-    except UnicodeDecodeError as error:
-        near = error.object[max(0, error.start - 15) : error.end + 15].decode(errors="replace")
-        raise InputError(
-            f'{path.name} is not UTF-8 text (near {near!a}). Save it as "CSV UTF-8" or as .xlsx.'
-        ) from error
-    except OSError as error:
-        raise InputError(f"{path.name} cannot be read: {error.strerror}.") from error
 
 
 def _worksheets(path: Path, max_bytes: int) -> Iterator[Worksheet]:
@@ -115,7 +87,7 @@ def _worksheets(path: Path, max_bytes: int) -> Iterator[Worksheet]:
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
-                refuse_beyond(path, sum(part.file_size for part in archive.infolist()), max_bytes)
+                text.refuse_beyond(path, sum(part.file_size for part in archive.infolist()), max_bytes)
         with CalamineWorkbook.from_path(path) as book:
             for name in book.sheet_names:
                 yield Worksheet(path, _unmerged(book.get_sheet_by_name(name, load_merged_cells=True)))

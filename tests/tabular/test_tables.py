@@ -85,7 +85,7 @@ def test_a_workbook_reads_like_text_from_whichever_sheet_has_the_table(tmp_path)
         ("time;value\n0;1.234\n", "decimal or thousands"),
         ("time\tvalue\n0\t1,234\n", "decimal or thousands"),
         ("time,value,who\n0,1,Zoé\n".encode("cp1252"), "not UTF-8"),
-        ("time,value\n".encode("utf-16"), "not UTF-8"),
+        ("time,value\n".encode("utf-16")[:-1], "not UTF-8 or UTF-16"),
         pytest.param("x" * 2_000_000, "line of 1,000,000", id="long line"),
         pytest.param("time," + "a," * 6000, "over 5,000 columns", id="wide"),
     ],
