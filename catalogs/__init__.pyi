@@ -1,9 +1,11 @@
 from .catalog import Catalog as Catalog
+from .catalog import Coding as Coding
+from .catalog import Event as Event
 from .catalog import Rating as Rating
 from .catalog import Recording as Recording
 from .catalog import Session as Session
 from .demo import render_demo as render_demo
-from .intervals import read_exclusions as read_exclusions
+from .exclusions import read_exclusions as read_exclusions
 from .reader import home_of as home_of
 from .reader import lists_recordings as lists_recordings
 from .reader import read as read

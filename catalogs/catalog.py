@@ -1,6 +1,7 @@
 """A study's description, checked and ready to ingest."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,18 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from hmstore.errors import InputError
+from hmstore.phrases import first_of
 from hmstore.schema import Position
 
 EVENT_COLUMNS = ["session", "spouse", "label", "start", "end"]
+#: A person ("" is everyone), a label, a start and an end.
+Event = tuple[str, str, float, float]
+
+#: Seconds within which recordings start together: under half a frame at 25 fps.
+_TOGETHER = 0.019
+#: Times are kept to the microsecond, so that a sum of two reads as it would be typed.
+_DECIMALS = 6
 
 
 @dataclass(frozen=True)
@@ -33,12 +43,59 @@ class Recording:
 
 
 @dataclass(frozen=True)
+class Anchor:
+    """The recordings whose seconds a coding or rating file may count."""
+
+    #: The row that names the file, for messages.
+    row: str
+    #: By each recording's number in its session, its own time when the file's clock shows 0.
+    origins: dict[int, float]
+
+    def zero(self, session: "Session", offsets: Sequence[float]) -> float:
+        """Session time when the file's clock shows 0, given where the session's recordings start."""
+        zeros = {number: offsets[number] + origin for number, origin in self.origins.items()}
+        first = next(iter(zeros.values()), 0.0)
+        if not all(abs(zero - first) < _TOGETHER for zero in zeros.values()):
+            places = [f'{zero:g} s by "{session.recordings[n].file.name}"' for n, zero in zeros.items()]
+            raise InputError(
+                f"{self.row}: its file would start at different times in the session: {first_of(places, 6)}. "
+                "Add a column `recording` that names the one whose seconds it counts."
+            )
+        return round(first, _DECIMALS)
+
+
+@dataclass(frozen=True)
+class Coding:
+    """The events that a coding file, or the typed rows of events.csv, give to one session."""
+
+    #: The file's name.
+    name: str
+    events: list[Event]
+    #: None where the times are the session's already.
+    anchor: Anchor | None = None
+    #: Whether someone typed the times, and so may have meant another unit.
+    is_typed: bool = False
+    #: Why the file could not be read, and what of it was left out.
+    fault: str = ""
+    note: str = ""
+    #: The labels and times under which a store of format 1 may hold these events.
+    former: list[tuple[str, float, float]] = field(default_factory=list)
+
+    def moved(self, seconds: float) -> list[Event]:
+        return [
+            (spouse, label, round(start + seconds, _DECIMALS), round(end + seconds, _DECIMALS))
+            for spouse, label, start, end in self.events
+        ]
+
+
+@dataclass(frozen=True)
 class Rating:
     """One rater's continuous rating of one person."""
 
     file: Path
     spouse: str
     rater: str
+    anchor: Anchor
     #: Seconds by which the rater's hand lags behind the video.
     delay: float = 0.0
     #: The lowest and highest rating, for files that do not state them.
@@ -56,6 +113,7 @@ class Session:
     ratings: list[Rating] = field(default_factory=list)
     #: Why this session cannot be ingested, a line per file that is missing. The others still can.
     problems: list[str] = field(default_factory=list)
+    codings: list[Coding] = field(default_factory=list)
 
     @functools.cached_property
     def paths(self) -> dict[Path, str]:
@@ -71,7 +129,8 @@ class Catalog:
     sessions: list[Session]
     #: `group`, the other columns and `scores`, over every session and person, as `store.write` takes them.
     variables: xr.Dataset = field(default_factory=xr.Dataset)
-    #: Intervals in seconds; a `spouse` of "" is everyone. None where the catalog has no table of events.
+    #: The sessions' codings as one table, in seconds; a `spouse` of "" is everyone. A time that only the
+    #: recordings can tell is NaN. None where the catalog has no table of events.
     events: pd.DataFrame | None = None
     name: str = ""
     simulated: bool = False

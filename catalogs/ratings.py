@@ -1,5 +1,6 @@
 """ratings.csv: the files of continuous ratings."""
 
+from hmstore.catalogs import anchors
 from hmstore.catalogs.catalog import Rating, Session
 from hmstore.catalogs.paths import FileFinder
 from hmstore.catalogs.roster import Roster
@@ -19,9 +20,8 @@ def add_ratings(sheet: Sheet, sessions: dict[str, Session], roster: Roster, find
         path, problem = finder.find(row)
         if problem:
             session.problems.append(f"{sheet.name}, row {row.number}: {problem}")
-        session.ratings.append(
-            Rating(path, spouse, rater, delay or 0.0, scale, row.optional("column") or None)
-        )
+        anchor, column = anchors.anchor_of(row, session), row.optional("column") or None
+        session.ratings.append(Rating(path, spouse, rater, anchor, delay or 0.0, scale, column))
 
 
 def _scale(row: Row) -> tuple[float, float] | None:

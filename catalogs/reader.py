@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hmstore import tabular
-from hmstore.catalogs import intervals, ratings, recordings, settings, variables
+from hmstore.catalogs import events, ratings, recordings, settings, variables
 from hmstore.catalogs.catalog import Catalog, Session
 from hmstore.catalogs.paths import FileFinder
 from hmstore.catalogs.roster import Roster
@@ -18,8 +18,8 @@ TABLES = {
     "recordings": (["session", "spouse", "file"], recordings.SETTINGS),
     "sessions": (["session"], ["group"]),
     "scores": (["session", "spouse"], ["rater"]),
-    "ratings": (["session", "spouse", "rater", "file"], ["delay", "low", "high", "column"]),
-    "events": (["session"], ["spouse", "label", "start", "end", "file", "tier"]),
+    "ratings": (["session", "spouse", "rater", "file"], ["delay", "low", "high", "column", "recording"]),
+    "events": (["session"], events.COLUMNS),
 }
 SETTINGS = "catalog.toml"
 
@@ -64,7 +64,8 @@ def _read_folder(folder: Path, people: Sequence[str] | None) -> Catalog:
         data.update(variables.scores(sheets["scores"], roster))
     if "ratings" in sheets:
         ratings.add_ratings(sheets["ratings"], sessions, roster, finder)
-    events = intervals.events(sheets["events"], roster, finder) if "events" in sheets else None
+    if "events" in sheets:
+        events.add_events(sheets["events"], sessions, roster, finder)
     toml = Sheet(SETTINGS)
     fields = settings.read(folder / SETTINGS, toml) if (folder / SETTINGS).exists() else {}
     raise_problems([*sheets.values(), toml])
@@ -72,7 +73,7 @@ def _read_folder(folder: Path, people: Sequence[str] | None) -> Catalog:
     return Catalog(
         list(sessions.values()),
         data,
-        events,
+        events.table(sessions) if "events" in sheets else None,
         home=folder.resolve(),
         is_listed="recordings" in sheets,
         **fields,

@@ -1,5 +1,6 @@
 """Make the sessions that a store has follow their catalog, in all that needs no recording to be read."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 
@@ -8,7 +9,7 @@ import xarray as xr
 
 from hmstore import schema
 from hmstore.catalogs import Catalog
-from hmstore.ingesting import casting
+from hmstore.ingesting import casting, events
 from hmstore.ingesting.job import Job, Options, jobs_of
 from hmstore.ingesting.matching import Matcher, Matching
 from hmstore.ingesting.origin import Origin, Stamp
@@ -44,6 +45,8 @@ class Following:
     groups: dict[str, str] = field(default_factory=dict)
     #: The columns in which withdrawn sessions had a value.
     emptied: set[str] = field(default_factory=set)
+    #: The store's frame rate, once there is a store.
+    fps: float = math.nan
 
     @classmethod
     def of(
@@ -59,7 +62,7 @@ class Following:
         origins = {name: Origin.of(record) for name, record in records.items()}
         matching = Matcher(catalog, origins, stamps).match(revision.withdrawn if revision else list)
         jobs = jobs_of(catalog, matching.origins, origins.values(), options, stamps)
-        following = cls(catalog, matching, [], dict(failures))
+        following = cls(catalog, matching, [], dict(failures), fps=revision.fps if revision else math.nan)
         for job in jobs:
             following._plan(job)
         return following
@@ -123,11 +126,9 @@ class Following:
             self.groups = revision.group_names(self.lab, [] if stated is None else stated.values.tolist())
         # Whoever withdrew a session has given up all that they said of it.
         former = [_owner(matching.origins[name].source) for name in matching.restore]
-        returned = replace(self.statement(list(matching.restore)), predecessors=[*self.predecessors, *former])
-        self._state(revision, returned)
-        self._state(
-            revision, self.statement([job.name for job in stored if job.name not in matching.restore])
-        )
+        returned = self._with_events([job for job in stored if job.name in matching.restore])
+        self._state(revision, replace(returned, predecessors=[*self.predecessors, *former]))
+        self._state(revision, self._with_events([job for job in stored if job.name not in matching.restore]))
         listed, owners = {session.name for session in self.catalog.sessions}, {self.owner, *self.predecessors}
         for name, ledger in ledgers.items() if self.catalog.is_listed else []:
             if name not in listed and not owners.isdisjoint(ledger.claims):
@@ -157,18 +158,21 @@ class Following:
         for name, tally in revision.state(statement).items():
             self.tallies[name] = self.tallies.get(name, Tally()) + tally
 
+    def _with_events(self, jobs: list[Job]) -> Statement:
+        """All that is stated of stored sessions. A track that is read again takes its events along."""
+        placed = {job.name: job.placed_events(job.previous, self.fps) for job in jobs}
+        return events.stating(self.statement(list(placed)), placed)
+
     def statement(self, sessions: list[str]) -> Statement:
-        """The columns, scores and events of some sessions."""
-        variables, events = xr.Dataset(coords={"session": sessions}), self.catalog.events
+        """The columns and scores of some sessions."""
+        variables = xr.Dataset(coords={"session": sessions})
         if "session" in self.catalog.variables.dims:
             variables = self.catalog.variables.sel(session=sessions)
         if self.groups:
             stated = variables[schema.GROUP.name]
             names = np.array([self.groups.get(group, group) for group in stated.values], dtype=object)
             variables = variables.assign({schema.GROUP.name: stated.copy(data=names)})
-        if events is not None:
-            events = events[events["session"].isin(sessions)]
-        return Statement(self.owner, variables, events, self.predecessors, self.lab)
+        return Statement(self.owner, variables, None, self.predecessors, self.lab)
 
     def labels(self, jobs: list[Job]) -> dict[str, list[str]]:
         """The roles, codes and raters of some sessions, in the catalog's order."""

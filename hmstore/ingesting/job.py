@@ -1,6 +1,7 @@
 """A session of the catalog, and whether the store has it already."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,7 +9,8 @@ from pathlib import Path
 
 from hmstore import readers, schema
 from hmstore.catalogs import Catalog, Rating, Recording, Session
-from hmstore.ingesting import contents
+from hmstore.errors import InputError
+from hmstore.ingesting import contents, events
 from hmstore.ingesting.origin import Entry, Origin, Placement, Recipe, Stamp
 from hmstore.tracking import TRACKERS
 
@@ -23,7 +25,8 @@ class Options:
 
 
 def entry_of(row: Recording | Rating, digest: str | None) -> Entry:
-    return dict(json.loads(json.dumps(vars(row) | {"file": digest})))
+    stated = {name: value for name, value in vars(row).items() if name != "anchor"}
+    return dict(json.loads(json.dumps(stated | {"file": digest})))
 
 
 @dataclass
@@ -103,7 +106,30 @@ class Job:
 
     @property
     def is_rated(self) -> bool:
-        return not self.has_say_on_ratings or self.previous.ratings == self.described(self.session.ratings)
+        return not self.has_say_on_ratings or self.previous.ratings == self.rated(self.previous)
+
+    def rated(self, origin: Origin) -> list[Entry]:
+        """The ratings' entries. `zero` is when a file starts, if not at 0 s; None if that is in doubt."""
+        entries, offsets = self.described(self.session.ratings), self.offsets_in(origin)
+        for entry, rating in zip(entries, self.session.ratings, strict=True):
+            try:
+                if offsets and (zero := rating.anchor.zero(self.session, offsets)):
+                    entry["zero"] = zero
+            except InputError:
+                entry["zero"] = None
+        return entries
+
+    def offsets_in(self, origin: Origin) -> list[float] | None:
+        """Where the recordings start in a stored track, if that was made of these files."""
+        paths, stamps = self.session.paths, origin.files | self.files
+        digests = [contents.last_digest(paths[r.file], stamps, origin.files) for r in self.session.recordings]
+        return origin.offsets if digests == origin.recipe.files else None
+
+    def placed_events(self, origin: Origin, fps: float) -> events.Placed:
+        """The session's events on the clock of a stored track."""
+        if not self.session.codings:
+            return events.Placed()
+        return events.place(self.session, self.offsets_in(origin), origin.frames / fps or math.inf)
 
     @property
     def has_say_on_ratings(self) -> bool:
@@ -124,7 +150,7 @@ class Job:
         ]
         origin = replace(origin, recipe=self.recipe, fov=self.fov if self.videos else None)
         if self.has_say_on_ratings:
-            origin = replace(origin, ratings=self.described(self.session.ratings), rated_by=self.source)
+            origin = replace(origin, ratings=self.rated(origin), rated_by=self.source)
         origin = replace(origin, source=self.source, listed=self.is_listed, settings=self.settings)
         return replace(origin, recordings=recordings, files=self.files)
 

@@ -191,10 +191,11 @@ class _Ingest:
             raise self.nothing_stored()
         for job in self.sound(stored):
             origin = Origin.of(records[job.name])
-            if origin.faults:
-                self.failures[job.name] = " ".join(origin.faults)
+            placed = job.placed_events(origin, store.fps)
+            if faults := [*origin.faults, *placed.faults]:
+                self.failures[job.name] = " ".join(dict.fromkeys(faults))
             fresh = _news(job, origin) if job.name in due else []
-            for note in [*fresh, *origin.rating_notes]:
+            for note in [*fresh, *origin.rating_notes, *dict.fromkeys(placed.notes)]:
                 warnings.warn(f"{job.name}: {note}", stacklevel=4)
 
     def sifted(self, outcomes: dict[str, Any]) -> dict[str, Any]:

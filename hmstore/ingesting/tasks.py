@@ -8,7 +8,7 @@ import xarray as xr
 
 from hmstore import schema, seating
 from hmstore.errors import InputError
-from hmstore.ingesting import casting, joining, losses, ratings
+from hmstore.ingesting import casting, events, joining, losses, ratings
 from hmstore.ingesting.job import Job
 from hmstore.ingesting.origin import Origin
 from hmstore.ingesting.parts import read_parts
@@ -22,7 +22,7 @@ class Commit:
     job: Job
     store: Store
     order: int
-    #: The session's columns, scores and events.
+    #: The session's columns and scores.
     statement: Statement
     #: The roles, codes and raters of all the sessions that are being added.
     labels: Mapping[str, Sequence[str]]
@@ -33,7 +33,7 @@ class Commit:
         if job.has_say_on_ratings:
             origin = replace(origin, faults=[], rating_notes=[])
         if job.session.ratings:
-            rated, faults, notes = ratings.rate(job.session.ratings, origin.frames, self.store.fps)
+            rated, faults, notes = ratings.rate(job.session, origin.offsets, origin.frames, self.store.fps)
             origin = replace(origin, faults=faults, rating_notes=notes)
         message = f"{'Rate' if track is None else 'Ingest'} {job.name}"
         self.store.revise(message, partial(self._write, track, rated, origin))
@@ -46,8 +46,12 @@ class Commit:
             return
         if not stored:
             revision.add_session(job.name, rank=self.order, labels=self.labels)
+        origin = job.updated(origin)
+        kept = self._unplaced_ratings(origin)
         if job.has_say_on_ratings:
-            revision.withdraw_ratings(job.name, {(r["spouse"], r["rater"]) for r in job.previous.ratings})
+            revision.withdraw_ratings(
+                job.name, {(r["spouse"], r["rater"]) for r in job.previous.ratings} - kept
+            )
         if track is not None:
             moves = casting.moves(job, origin.offsets, self.store.fps)
             strays = revision.write_track(job.name, track, replacing=job.previous.supplied, moves=list(moves))
@@ -58,10 +62,19 @@ class Commit:
             # Person by person, so that what the user has written for another pair of the two stays.
             for spouse in rated.indexes["spouse"]:
                 raters = [rating.rater for rating in job.session.ratings if rating.spouse == spouse]
-                revision.write(job.name, rated.sel(spouse=[spouse], rater=raters))
-        if not stored:
-            revision.state(self.statement)
-        revision.set_origins({job.name: asdict(job.updated(origin))})
+                if raters := [rater for rater in raters if (spouse, rater) not in kept]:
+                    revision.write(job.name, rated.sel(spouse=[spouse], rater=raters))
+        if not stored or (track is not None and job.session.codings):
+            revision.state(
+                events.stating(self.statement, {job.name: job.placed_events(origin, revision.fps)})
+            )
+        revision.set_origins({job.name: asdict(origin)})
+
+    @staticmethod
+    def _unplaced_ratings(origin: Origin) -> set[tuple[str, str]]:
+        """Those that stay where a track of format 1 has them, until the catalog names their recording."""
+        unplaced = [entry for entry in origin.ratings if entry.get("zero", 0) is None]
+        return {(entry["spouse"], entry["rater"]) for entry in unplaced if origin.tracked is None}
 
     def _is_overtaken(self, now: Origin) -> bool:
         """Whether another run has stored this meanwhile. Marks must not be moved a second time."""

@@ -33,7 +33,8 @@ def read_ratings(
     _, time, (value,) = clock.read(table, [column or _rating_column(table, clock)])
     plain.check_rising(table, time, strictly=False)
     if time[-1] > cells.MAX_SECONDS:
-        raise table.fault(len(time) - 1, f"the time is past {cells.MAX_SECONDS // 3600} hours. Give seconds.")
+        advice = "Give seconds or, if these are milliseconds, name the column `time_ms`."
+        raise table.fault(len(time) - 1, f"the time is past {cells.MAX_SECONDS // 3600} hours. {advice}")
     low, high = scale or _stated_scale(table)
     if (off := (value < low) | (value > high)).any():
         place = int(off.argmax())

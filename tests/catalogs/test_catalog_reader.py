@@ -195,7 +195,7 @@ def test_columns_get_names_that_a_store_can_hold_and_ids_stay_text(tmp_path):
         ({"scores": "session,spouse,blame\n007,wife,high\n"}, "no column of numbers"),
         ({"events": "session,label,start,end\n007,a,00:00:00,02:07:00\n"}, "Excel took for hours"),
         ({"events": "session,label,start,end\n007,a,0,127000\n"}, "limit of 24 hours"),
-        ({"events": "session,file\n007,data/r.csv\n"}, "row 2: r.csv cannot be read as an ELAN file"),
+        ({"events": "session,file,recording\n007,data/r.csv,other.mp4\n"}, 'has no recording "other.mp4"'),
         ({"recordings": "session,spouse,file\nab,a,1.mp4\nAB,a,2.mp4\n"}, "differs only in letter case"),
         ({"recordings": "session,spouse,file\n"}, "has no rows"),
     ],

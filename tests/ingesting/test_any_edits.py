@@ -5,6 +5,7 @@ import random
 import shutil
 from dataclasses import dataclass, field
 
+import coding_files
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,6 +32,8 @@ class Session:
     ages: dict = field(default_factory=dict)
     scores: dict = field(default_factory=dict)
     events: list = field(default_factory=list)
+    #: Whether a coding file, which counts the recording's seconds, is read.
+    coded: bool = False
     rated: list = field(default_factory=list)
     #: Each is a face and a second of the file.
     marks: set = field(default_factory=set)
@@ -47,6 +50,8 @@ class Lab:
         self.sessions, self.deleted = [], []
         self.folder.mkdir()
         (self.folder / "rating.csv").write_text("Second,Rating\n2,10\n4,20\n")
+        rows = [("wife_gaze", "1", 500, 1500), ("child_smile", "1", 0, 800), ("task", "a", 3500, 3500)]
+        (self.folder / "coding.eaf").write_text(coding_files.eaf(rows))
         self.add(), self.add()
         self.store = hm.create(root / "study.hm", fps=FPS)
         self.ingest()
@@ -60,7 +65,7 @@ class Lab:
         values = np.random.default_rng(number).random((FRAMES, 2)).round(3)
         pd.DataFrame(values, columns=["x", "y"]).to_csv(self.folder / f"{number}.csv", index=False)
         faces = dict(zip(self.random.sample(ROLES, 2), "xy", strict=True))
-        session = Session(f"s{number}", number, faces, columns={"group": f"g{number % 2}"})
+        session = Session(f"s{number}", number, faces, columns={"group": f"g{number % 2}"}, coded=number == 0)
         self.sessions.insert(self.random.randint(0, len(self.sessions)), session)
 
     def delete(self):
@@ -114,6 +119,10 @@ class Lab:
         session, role = self.pick()
         start = self.random.randint(0, 2)
         session.events.append((self.random.choice([role, ""]), self.random.choice("abc"), start, start + 1))
+
+    def code_a_file(self):
+        session, _ = self.pick()
+        session.coded = not session.coded
 
     def rate(self):
         session, role = self.pick()
@@ -179,8 +188,9 @@ def tables(sessions):
         ),
         "scores": (["session", "spouse", "rater", "blame", "warmth"], scores),
         "events": (
-            ["session", "spouse", "label", "start", "end"],
-            [(s.name, *event) for s in sessions for event in s.events],
+            ["session", "spouse", "label", "start", "end", "file"],
+            [(s.name, *event, "") for s in sessions for event in s.events]
+            + [(s.name, "", "", "", "", "coding.eaf") for s in sessions if s.coded],
         ),
         "ratings": (
             ["session", "spouse", "rater", "file"],
@@ -217,7 +227,7 @@ def read(store):
 EDITS = [
     *(Lab.add, Lab.delete, Lab.put_back, Lab.rename, Lab.exchange_names, Lab.move, Lab.swap, Lab.shift),
     *(Lab.rename_role, Lab.describe, Lab.score, Lab.code, Lab.rate, Lab.empty_a_table, Lab.retitle),
-    *(Lab.mark, Lab.annotate),
+    *(Lab.mark, Lab.annotate, Lab.code_a_file),
 ]
 
 

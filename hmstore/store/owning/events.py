@@ -1,7 +1,7 @@
 """State the facts that are events. Each is known by its person, times and label, and has a count."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
@@ -15,8 +15,19 @@ from hmstore.store.storage.layout import Interval
 
 NAME = "events"
 
+#: The label, start and end with which format 1 may hold an event.
+Former = tuple[str, float, float]
+#: Seconds by which two readings of one time may differ.
+_ROUNDING = 1e-3
 
-def state(draft: Draft, ledgers: Mapping[int, Ledger], owner: str, table: pd.DataFrame | None) -> Tally:
+
+def state(
+    draft: Draft,
+    ledgers: Mapping[int, Ledger],
+    owner: str,
+    table: pd.DataFrame | None,
+    former: Mapping[int, Sequence[Former]],
+) -> Tally:
     """Make a table all the events that an owner gives to the sessions of the ledgers."""
     given = {} if table is None else intervals.parse(draft, layout.EVENTS, table)
     tally, changed = Tally(), {}
@@ -25,6 +36,8 @@ def state(draft: Draft, ledgers: Mapping[int, Ledger], owner: str, table: pd.Dat
     ):
         old, new = record or [], given.get(row, [])
         kept = old if ledger.complete else _less_corrected(old, new, ledger)
+        if not ledger.complete and not ledger.claimed(NAME):
+            kept = _less_misread(kept, new, former.get(row, []))
         result = ledger.restate(owner, NAME, _counted(new), _counted(kept), tally)
         listed = _listed(result, [*old, *new], order=_keys(new))
         if listed != old:
@@ -79,6 +92,21 @@ def _less_corrected(old: list[Interval], new: list[Interval], ledger: Ledger) ->
         return any((spouse, label) == (e[0], e[3]) and e[1] < end and start < e[2] for e in fresh)
 
     return [event for event in old if not is_corrected(event)]
+
+
+def _less_misread(old: list[Interval], new: list[Interval], former: Sequence[Former]) -> list[Interval]:
+    """Format 1 holds a coding file's events as they were read then: elsewhere, or as someone else's."""
+    stated, spans = _counted(new), dict[str, list[tuple[float, float]]]()
+    for label, start, end in former:
+        spans.setdefault(label, []).append((start + _ROUNDING, end - _ROUNDING))
+
+    def is_misread(event: Interval) -> bool:
+        _, start, end, label = event
+        if end is None or _key(event) in stated:
+            return False
+        return any(start <= first and last <= end for first, last in spans.get(label, []))
+
+    return [event for event in old if not is_misread(event)]
 
 
 def _key(event: Interval) -> str:

@@ -28,6 +28,10 @@ class Statement:
     predecessors: Collection[str] = ()
     #: The merged store whose groups these sessions belong to, if any.
     lab: str = ""
+    #: The sessions of which some events are unknown for now. Those that have been stated before stay.
+    partial: Collection[str] = ()
+    #: By session, the labels and times under which format 1 may hold what `events` states otherwise.
+    former: Mapping[str, Sequence[tuple[str, float, float]]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,10 @@ class Revision:
 
     def __init__(self, draft: Draft, version: str):
         self._draft, self._version = draft, version
+
+    @property
+    def fps(self) -> float:
+        return self._draft.layout.fps
 
     @property
     def sessions(self) -> list[str]:
@@ -150,7 +158,12 @@ class Revision:
         earlier = sorted({name for ledger in ledgers.values() for name in ledger.claims.get(owner, {})})
         names = [name for name in dict.fromkeys([*map(str, data), *earlier]) if name != events.NAME]
         tallies = {name: cells.state(draft, ledgers, owner, name, data.get(name)) for name in names}
-        tallies[events.NAME] = events.state(draft, ledgers, owner, statement.events)
+        partial = draft.rows_of(statement.partial)
+        known = {
+            row: each for row, each in ledgers.items() if row not in partial or not each.claimed(events.NAME)
+        }
+        former = dict(zip(draft.rows_of(statement.former), statement.former.values(), strict=True))
+        tallies[events.NAME] = events.state(draft, known, owner, statement.events, former)
         claims.write(draft, ledgers)
         return {name: tally for name, tally in tallies.items() if tally != claims.Tally()}
 

@@ -3,7 +3,7 @@
 import functools
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -19,6 +19,9 @@ from hmstore.store.queries import deferred
 from hmstore.store.queries.large import LARGE_BYTES, LargeArray
 from hmstore.store.storage import editions, fingerprints, layout
 from hmstore.store.storage.snapshot import Snapshot
+
+#: Coding tools cut a frame's time to the millisecond, which puts it just before that frame.
+_CODED_TO = 0.001
 
 #: From so many cells on, padding is read as one value that stands for them all.
 _WIDE_PADDING = 2**16
@@ -240,12 +243,17 @@ class View:
         mask = np.zeros((len(self.rows), len(self.everyone), frames, len(plan.event_labels)), bool)
         for n, events in enumerate(self.snapshot.records(layout.EVENTS, self.rows)):
             length = min(frames, self.n_frames[n])
+            labelled: dict[str, list[layout.Interval]] = {}
+            for event in events or []:
+                labelled.setdefault(event[3], []).append(event)
             for k, label in enumerate(plan.event_labels):
-                mask[n, :, :length, k] = self._in_events(events, [label], length)
+                if label in labelled:
+                    mask[n, :, :length, k] = self._in_events(labelled[label], [label], length)
         return mask
 
     def _in_events(self, events: list[Any] | None, labels: Sequence[str], frames: int) -> Array:
-        return self._covered([event for event in events or [] if event[3] in labels], frames)
+        chosen = [event for event in events or [] if event[3] in labels]
+        return self._covered(lasting(chosen, self.snapshot.layout.fps), frames)
 
     def _covered(self, intervals: list[layout.Interval], frames: int, *, after: int = 0) -> Array:
         """(spouse, frame): whether start <= time < end for some interval, or was so `after` frames before."""
@@ -320,6 +328,16 @@ class _LazyVariable(deferred.LazyValues):
             if len(at) != len(span) or (at[1:] <= at[:-1]).any():
                 values = values.take(at - span.start, axis)
         return deferred.squeezed(values, key)
+
+
+def lasting(events: Iterable[Sequence[Any]], fps: float) -> list[layout.Interval]:
+    """Rows of (spouse, start, end, ...) in which an instant lasts for the frame that shows it."""
+    rows = [list(event) for event in events]
+    for row in rows:
+        if row[1] == row[2]:
+            frame = math.floor((row[1] + _CODED_TO) * fps)
+            row[1:3] = frame / fps, (frame + 1) / fps
+    return rows
 
 
 def _first_frame_at(seconds: float, fps: float) -> int:

@@ -1,0 +1,125 @@
+"""Whose a tier's annotations are, and which labels keep tiers apart."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from hmstore.catalogs.coding.tiers import Annotation, Tier
+from hmstore.tabular import cells
+
+EVERYONE = ""
+
+#: Words by which a tier is somebody's, though the session may have no such person.
+_STAFF = {"experimenter", "examiner", "interviewer", "researcher", "confederate", "stranger", "assistant"}
+_KIN = {
+    "mother", "mom", "mum", "father", "dad", "parent", "caregiver", "adult", "infant", "baby", "child",
+    "sibling", "wife", "husband", "partner", "therapist", "client", "patient", "doctor", "teacher", "student",
+}  # fmt: skip
+_NUMBERED = re.compile(r"(?:speaker|spk|participant|person|subject) (?:\d+|[a-z])\b")
+#: After these, a person in a tier's name is the one who is looked at, spoken to or held.
+_TOWARDS = {"to", "at", "on", "with", "toward", "towards", "from", "and", "vs", "touch", "hold", "holding"}
+_WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])|\d+")
+
+
+def whose(tier: Tier, people: Sequence[str], roles: Collection[str]) -> str | None:
+    """One of a session's `people`, EVERYONE, or None for a stranger. `roles` are those of the whole study."""
+    if tier.is_behavior:
+        return EVERYONE
+    for name in (tier.participant, tier.name):
+        if found := [person for person in people if _words(person) == _words(name) != []]:
+            return found[0]
+    if _is_staff(tier.participant):
+        return None
+    for name in (tier.participant, tier.name):
+        if subject := _subject(name, [*people, *roles, *_STAFF, *_KIN]):
+            return subject if subject in people else None
+    if tier.participant or _NUMBERED.match(" ".join(_words(tier.name))):
+        return None
+    return EVERYONE
+
+
+def is_someone_else(tier: Tier, roles: Collection[str]) -> bool:
+    """Whether a stranger's tier is surely not that of a given person, who may go by an id or another word."""
+    return any(_subject(name, [*roles, *_STAFF]) for name in (tier.participant, tier.name))
+
+
+def identity(tier: Tier) -> str:
+    """What the tiers of one stranger have in common."""
+    numbered = _NUMBERED.match(" ".join(_words(tier.name)))
+    return tier.participant or (numbered[0] if numbered else _subject(tier.name, _KIN) or tier.name)
+
+
+def _is_staff(name: str) -> bool:
+    return not _STAFF.isdisjoint(_words(name))
+
+
+def _words(name: str) -> list[str]:
+    return [word.casefold() for word in _WORD.findall(name)]
+
+
+def _subject(name: str, persons: Iterable[str]) -> str:
+    """The person whom a name starts with, as `mother_gaze` does, or else ends with, as `gaze@mother`."""
+    words = _words(name)
+    # The longest first, so that `child 2` is not taken for `child`.
+    known = sorted(((person, _words(person)) for person in persons), key=lambda pair: -len(pair[1]))
+    for person, own in known:
+        if own and words[: len(own)] == own:
+            rest = [word for word in words[len(own) :] if word != "and"]
+            is_joint = any(other and other != own and rest[: len(other)] == other for _, other in known)
+            return "" if is_joint else person
+    for person, own in known:
+        if own and words[-len(own) :] == own and words[-len(own) - 1] not in _TOWARDS:
+            return person
+    return ""
+
+
+@dataclass(frozen=True)
+class Taken:
+    """A tier that a row of the catalog reads."""
+
+    tier: Tier
+    spouse: str
+    #: The label that the row gives to all its annotations, if any.
+    label: str
+    #: The label of an annotation that has no text, on a tier that has no name.
+    fallback: str
+
+    @property
+    def kind(self) -> str:
+        """What the tier codes: its name less its person's, so that `mother_gaze` is as `infant_gaze`."""
+        name = "" if self.tier.is_behavior else self.tier.name
+        for person in filter(None, (self.tier.participant, self.spouse) if self.spouse else ()):
+            name = re.sub(rf"(?i)^{re.escape(person)}|{re.escape(person)}$", "", name, count=1)
+        return name.strip(" _-.@:/()")
+
+    def texts(self) -> set[str]:
+        return set() if self.label else {text for text, _, _ in self.tier.annotations if text}
+
+    def labelled(self, shared: Collection[tuple[str, str]]) -> list[Annotation]:
+        kind, blank = self.kind, self.label or self.tier.name or self.fallback
+        apart = {text for text in self.texts() if kind and (kind.casefold(), _key(text)) in shared}
+        labels = {text: f"{kind}:{text}" if text in apart else text for text in self.texts()}
+        return [(labels.get(text, blank), start, end) for text, start, end in self.tier.annotations]
+
+
+def shared_texts(tiers: Iterable[Taken]) -> set[tuple[str, str]]:
+    """The kinds of tier and texts that would run together in a session.
+
+    A word does so in the tiers of one person. A number means nothing by itself, and does so with any other.
+    """
+    users: dict[str, set[tuple[str, str]]] = {}
+    for taken in tiers:
+        user = taken.kind.casefold(), taken.spouse
+        for key in set(map(_key, taken.texts())):
+            users.setdefault(key, set()).add(user)
+    return {
+        (kind, key)
+        for key, own in users.items()
+        for kind, spouse in own
+        for other, theirs in own
+        if kind != other and (key == "" or spouse == theirs or EVERYONE in (spouse, theirs))
+    }
+
+
+def _key(text: str) -> str:
+    return "" if cells.is_number(text) else text

@@ -1,0 +1,1 @@
+"""The files of coding tools, as tiers of annotations."""

@@ -1,0 +1,159 @@
+"""Datavyu: its exports by cell and by frame, the long tables that scripts write, and its .opf files."""
+
+import math
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from hmstore import tabular
+from hmstore.catalogs.coding.grid import Grid, column_of
+from hmstore.catalogs.coding.tiers import Annotation, Medium, Observation, Tier, observations
+from hmstore.catalogs.sheet import MAX_BYTES
+from hmstore.errors import InputError
+from hmstore.tabular import Table, cells
+
+KNOWN = ["column", "ordinal", "onset", "offset"]
+
+_OWN = ("ordinal", "onset", "offset")
+_STAMP = re.compile(r"(\d+):(\d\d):(\d\d):(\d{3})")
+_COLUMN = re.compile(r"(.+) \((?:MATRIX|TEXT|NOMINAL)(?:,[^)]*)?\)(?:-(.*))?", re.IGNORECASE)
+_CELL = re.compile(r"(\d+:\d\d:\d\d:\d{3}),(\d+:\d\d:\d\d:\d{3}),(.*)", re.DOTALL)
+_VALUE = re.compile(r"((?:\\.|[^\\,])*),", re.DOTALL)
+_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+_LINE = re.compile(r"(?:\\.|[^\\\n])+", re.DOTALL)
+_VIEWER = re.compile(r"\bfeed: (.+?)\n\s+plugin:.*?settingsId: '?(\w+)", re.DOTALL)
+
+#: A cell's onset and offset in milliseconds, and the values of its codes.
+_Cell = tuple[float, float, Sequence[str]]
+
+
+def header_names(line: str) -> list[str]:
+    """Those names in a line of an export that start with a column's own, as `tabular.read` knows them."""
+    return [cells.key(name) for name in re.findall(r'[^,;\t"\n]+[._]o(?:nset|ffset)\b', line, re.IGNORECASE)]
+
+
+def fits(table: Table) -> bool:
+    is_long = "onset" in table and "offset" in table and ("column" in table or "ordinal" in table)
+    return is_long or bool(_prefixes(table))
+
+
+def _prefixes(table: Table) -> list[str]:
+    """The `trial.` of each pair such as `trial.onset` and `trial.offset`."""
+    onsets = [re.fullmatch(r"(.+[._])onset", name, re.IGNORECASE) for name in table.names]
+    return [onset[1] for onset in onsets if onset and f"{onset[1]}offset" in table]
+
+
+def read(table: Table) -> list[Observation]:
+    grid = Grid.of(table)
+    if "nframe" in table and grid.rows and len(grid.rows[0][1]) < len(table.names):
+        # Datavyu names a column that has no cells in the header, and leaves it out of the rows.
+        raise grid.fault(0, "it has fewer cells than the header. Export by cell, or give the .opf.")
+    prefixes = _prefixes(table) or [""]
+    return observations(row for prefix in prefixes for row in _rows(table, grid, prefix, prefixes))
+
+
+def _rows(
+    table: Table, grid: Grid, prefix: str, prefixes: list[str]
+) -> Iterator[tuple[str, str, str, Annotation]]:
+    """One column's annotations. An export by frame, or of nested columns, repeats a cell in many rows."""
+    longer = tuple(other for other in prefixes if other != prefix and other.startswith(prefix))
+    own = [name for name in table.names if name.startswith(prefix) and not name.startswith(longer)]
+    others = _OWN if prefix else (*_OWN, "file", "column", "duration")
+    codes = [name for name in own if cells.key(name.removeprefix(prefix)) not in ("", *others)]
+    files = grid.texts(column_of(table, ["file"]))
+    columns = [prefix[:-1]] * len(files) if prefix else grid.texts(column_of(table, ["column"]))
+    times = [
+        grid.times(table.index(prefix + name), parse=_milliseconds, required=not prefix) for name in _OWN[1:]
+    ]
+    values = [grid.names(table.index(code)) for code in codes]
+    found: dict[tuple[str, str], list[_Cell]] = {}
+    for file, column, onset, offset, *texts in dict.fromkeys(
+        zip(files, columns, *times, *values, strict=True)
+    ):
+        if not (math.isnan(onset) and math.isnan(offset)):
+            found.setdefault((file, column), []).append((onset, offset, texts))
+    if any(time % 1 > 0 for time in times[0] + times[1]):
+        raise InputError(
+            f"{table.name} has onsets and offsets as Datavyu's, but not in whole milliseconds. If they are "
+            "seconds, name the columns `start` and `end`."
+        )
+    names = [code.removeprefix(prefix) for code in codes]
+    for (file, column), listed in found.items():
+        yield from ((file, column, "", annotation) for annotation in _annotations(names, listed))
+
+
+def _milliseconds(text: str, mark: str) -> float:
+    if stamp := _STAMP.fullmatch(text):
+        hours, minutes, seconds, rest = map(int, stamp.groups())
+        return float(((hours * 60 + minutes) * 60 + seconds) * 1000 + rest)
+    return cells.number(text, mark)
+
+
+def _annotations(codes: Sequence[str], listed: Iterable[_Cell]) -> Iterator[Annotation]:
+    """An annotation for each code that has a value. Where there are several codes, it names its own."""
+    leads = [f"{code}:" if len(codes) > 1 else "" for code in codes]
+    blanks = [("", f"<{code}>") for code in codes]
+    for onset, offset, values in listed:
+        if onset == offset == 0:  # Such a cell holds facts of the session, and was never given a time.
+            continue
+        # An offset that was never set is 0.
+        start, end = onset / 1000, (offset or onset) / 1000
+        coded = zip(leads, values, blanks, strict=False)
+        for text in [lead + value for lead, value, blank in coded if value not in blank] or [""]:
+            yield text, start, end
+
+
+def is_database(text: str) -> bool:
+    """Whether a text is what an .opf holds, which Datavyu also saves under the name .csv."""
+    return re.match(r"#\d\s*\n" + _COLUMN.pattern, text, re.IGNORECASE) is not None
+
+
+def read_database(name: str, text: str) -> list[Observation]:
+    columns: list[tuple[str, list[str], list[_Cell]]] = []
+    for line in _LINE.findall(text)[1:]:
+        if (cell := _CELL.fullmatch(line.strip())) and columns:
+            _, codes, listed = columns[-1]
+            values = _values(cell[3][1:-1]) if codes else [_unescaped(cell[3])]
+            listed.append((_milliseconds(cell[1], "."), _milliseconds(cell[2], "."), values))
+        elif column := _COLUMN.fullmatch(line.strip()):
+            codes = [code.rpartition("|")[0] for code in _values(column[2])] if column[2] else []
+            columns.append((_unescaped(column[1]), codes, []))
+        elif line.strip():
+            raise InputError(
+                f'{name} has a line that is no cell of Datavyu\'s: "{line[:40]}". Save it again.'
+            )
+    tiers = [Tier(column, list(_annotations(codes or [""], listed))) for column, codes, listed in columns]
+    return [Observation("", tiers)]
+
+
+def _values(text: str) -> list[str]:
+    return [_unescaped(value) for value in _VALUE.findall(text + ",")]
+
+
+def _unescaped(text: str) -> str:
+    return cells.clean(_ESCAPE.sub(r"\1", text) if "\\" in text else text)
+
+
+def read_project(path: Path) -> list[Observation]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            tabular.refuse_beyond(path, sum(part.file_size for part in archive.infolist()), MAX_BYTES)
+            (observation,) = read_database(path.name, archive.read("db").decode())
+            observation.media = _media(archive)
+    except (zipfile.BadZipFile, zlib.error, KeyError, UnicodeDecodeError, OSError) as error:
+        raise InputError(
+            f"{path.name} cannot be read as a Datavyu file ({error}). Export it by cell."
+        ) from error
+    return [observation]
+
+
+def _media(archive: zipfile.ZipFile) -> list[Medium]:
+    """The project names each video's settings, which say how far along the timeline it was moved."""
+    names, media = archive.namelist(), []
+    project = archive.read("project").decode(errors="replace") if "project" in names else ""
+    for feed, settings in _VIEWER.findall(project):
+        offset = re.search(rb"(?m)^offset=(-?\d+)", archive.read(settings) if settings in names else b"")
+        media.append(Medium(cells.clean(feed).strip("'\""), -int(offset[1]) / 1000 if offset else 0.0))
+    return media

@@ -1,0 +1,108 @@
+"""ELAN's export with a row per annotation: [tier] [participant] begin end [duration] text.
+
+It has no header, each time may come in up to four formats, and a tier or a text may be a number too.
+"""
+
+import itertools
+import math
+import re
+import statistics
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from hmstore.catalogs.coding.grid import Grid
+from hmstore.catalogs.coding.tiers import Annotation
+from hmstore.errors import InputError
+from hmstore.tabular import cells
+
+AGAIN = "Export it again with Begin Time and End Time as ss.msec, or give the .eaf."
+
+#: The formats in the order in which ELAN writes them.
+_CLOCK, _SECONDS, _MILLISECONDS, _FRAMES = _FORMATS = range(4)
+_TIMECODE = re.compile(r"(\d+:\d\d:\d\d)[:;]\d\d")
+#: Seconds by which a time may be off: a spreadsheet rounds a clock, and a timecode's frames are not counted.
+_SLACK = {_CLOCK: 0.11, _SECONDS: 0.0015, _MILLISECONDS: 0.0015, _FRAMES: 2.0}
+#: A spreadsheet drops the ".0" of whole seconds. Read as milliseconds, those make a coding that ends
+#: within a moment, or a short one of very brief annotations.
+_MOMENT, _SHORT, _BRIEF = 1.0, 10.0, 0.3
+_ROWS_TRIED = 20
+
+
+class Layout(NamedTuple):
+    """Of two layouts that fit a row, the greater explains more of it."""
+
+    #: The number of columns that hold times.
+    width: int
+    has_text: bool
+    first: int
+    formats: tuple[int, ...]
+
+
+def usual_layout(grid: Grid) -> Layout | None:
+    """The layout that most rows have, if they have one."""
+    if not grid.rows or not any(_readings(cell.strip()) for cell in grid.rows[0][1]):
+        return None  # Under a header of someone's own, the columns may mean anything.
+    rows = [row for _, row in grid.rows[:: len(grid.rows) // _ROWS_TRIED + 1]]
+    counts = Counter(layout for row in rows for layout in _layouts([cell.strip() for cell in row]))
+    usual = [layout for layout, count in counts.items() if 2 * count > len(rows)]
+    return max(usual, default=None)
+
+
+def read(grid: Grid, layout: Layout, files: list[str]) -> Iterator[tuple[str, str, str, Annotation]]:
+    """Each row's file, tier, participant and annotation."""
+    starts, ends = _times(grid, layout)
+    tiers, participants = (grid.texts(column if column < layout.first else None) for column in (0, 1))
+    annotations = zip(grid.texts(layout.first + layout.width), starts, ends, strict=True)
+    return zip(files, tiers, participants, annotations, strict=True)
+
+
+def _times(grid: Grid, layout: Layout) -> tuple[list[float], list[float]]:
+    formats = layout.formats
+    form = next((form for form in (_SECONDS, _MILLISECONDS, _CLOCK) if form in formats), None)
+    if form is None:
+        raise InputError(f"{grid.name} gives its times in frames, at a rate that it does not say. {AGAIN}")
+    column = layout.first + formats.index(form)
+    starts, ends = grid.times(column), grid.times(column + len(formats))
+    if form != _MILLISECONDS or (len(formats) == 1 and not all(map(float.is_integer, starts + ends))):
+        return starts, ends
+    starts, ends = [time / 1000 for time in starts], [time / 1000 for time in ends]
+    usual = statistics.median(end - start for start, end in zip(starts, ends, strict=True))
+    if len(formats) == 1 and (max(ends) < _MOMENT or (max(ends) < _SHORT and usual < _BRIEF)):
+        raise InputError(f"{grid.name} has whole numbers that may be seconds or milliseconds. {AGAIN}")
+    return starts, ends
+
+
+def _layouts(row: list[str]) -> Iterator[Layout]:
+    readings = list(map(_readings, row))
+    for first, count in itertools.product(range(3), range(1, len(_FORMATS) + 1)):
+        groups = [readings[first + n * count : first + (n + 1) * count] for n in range(3)]
+        for formats in itertools.combinations(_FORMATS, count):
+            begin = _time(groups[0], formats)
+            if math.isnan(begin) or not begin <= (end := _time(groups[1], formats)):
+                continue
+            yield Layout(2 * count, len(row) > first + 2 * count, first, formats)
+            if abs(end - begin - _time(groups[2], formats)) < 2 * _SLACK[formats[0]]:
+                yield Layout(3 * count, len(row) > first + 3 * count, first, formats)
+
+
+def _readings(cell: str) -> dict[int, float]:
+    """The seconds that a cell stands for, in each format that it may have."""
+    if timecode := _TIMECODE.fullmatch(cell):
+        return {_FRAMES: cells.seconds(timecode[1], ".")}
+    try:
+        value = cells.seconds(cell, "," if "," in cell else ".")
+    except ValueError:
+        return {}
+    if cell.isdecimal():
+        return {_SECONDS: value, _MILLISECONDS: value / 1000}
+    return {_CLOCK if ":" in cell else _SECONDS: value}
+
+
+def _time(group: list[dict[int, float]], formats: tuple[int, ...]) -> float:
+    """The one time that some cells give in these formats, or NaN."""
+    if len(group) < len(formats):
+        return math.nan
+    times = [cell.get(form, math.nan) for cell, form in zip(group, formats, strict=True)]
+    slack = max(_SLACK[form] for form in formats)
+    return times[0] if all(abs(time - times[0]) <= slack for time in times) else math.nan

@@ -1,0 +1,77 @@
+"""Tell which tool wrote a coding file, and read it."""
+
+import contextlib
+import csv
+from pathlib import Path
+
+from hmstore import tabular
+from hmstore.catalogs.coding import boris, datavyu, eaf, elan_export, plain, rttm, textgrid
+from hmstore.catalogs.coding.grid import Grid
+from hmstore.catalogs.coding.tiers import Observation
+from hmstore.catalogs.sheet import MAX_BYTES
+from hmstore.errors import InputError
+
+_PROJECTS = {".eaf": eaf.read, ".boris": boris.read_project, ".opf": datavyu.read_project}
+#: The tables that are known by their header. The last takes what the others leave.
+_TABLES = (boris, datavyu, plain)
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+#: The characters in which a header is looked for.
+_HEAD = 20_000
+
+
+def read(path: Path) -> list[Observation]:
+    """A file's observations, of which there is at least one."""
+    tabular.refuse_beyond(path, path.stat().st_size, MAX_BYTES)
+    suffix = path.suffix.lower()
+    if suffix in _PROJECTS:
+        return _PROJECTS[suffix](path)
+    found = _workbook(path) if suffix in _WORKBOOKS else _text(path, tabular.read_text(path))
+    if found is None:
+        raise InputError(
+            f"{path.name} is not laid out as ELAN, BORIS, Datavyu, Praat or RTTM write it. Export it again "
+            "with begin and end times, or head its columns `start`, `end`, `label` and perhaps `tier`."
+        )
+    return found
+
+
+def _text(path: Path, text: str) -> list[Observation] | None:
+    head = text[:_HEAD]
+    if "<ANNOTATION_DOCUMENT" in head:
+        return eaf.read(path)
+    if textgrid.fits(head):
+        return textgrid.read(path.name, text)
+    if path.suffix.lower() == ".rttm" or rttm.fits(head):
+        return rttm.read(path.name, text)
+    if datavyu.is_database(head):
+        return datavyu.read_database(path.name, text)
+    try:
+        if not elan_export.has_header(elan_export.split(path.name, head)):
+            table = _table(path, datavyu.header_names(head))
+            if table and (found := _by_header(table)):
+                return found
+        return elan_export.read(elan_export.split(path.name, text))
+    except csv.Error:
+        return None
+
+
+def _workbook(path: Path) -> list[Observation] | None:
+    table = _table(path, elan_export.KNOWN)
+    if table is None:
+        return None
+    rows = [(number, row) for number, row in enumerate(table.source.rows(), 1) if any(row)]
+    grid = Grid(path.name, rows, table.source.separator)
+    return elan_export.read(grid) if elan_export.has_header(grid) else _by_header(table)
+
+
+def _table(path: Path, names: list[str]) -> tabular.Table | None:
+    with contextlib.suppress(InputError):
+        return tabular.read(path, known=[*names, *(name for kind in _TABLES for name in kind.KNOWN)])
+    return None
+
+
+def _by_header(table: tabular.Table) -> list[Observation] | None:
+    for kind in _TABLES:
+        if kind.fits(table):
+            found: list[Observation] = kind.read(table)
+            return found
+    return None

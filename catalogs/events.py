@@ -1,0 +1,122 @@
+"""events.csv, in which a row is an event or names a coding file."""
+
+import functools
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from hmstore.catalogs import anchors
+from hmstore.catalogs.attribution import shared_texts
+from hmstore.catalogs.catalog import EVENT_COLUMNS, Anchor, Coding, Event, Session
+from hmstore.catalogs.coded import Reading, Source
+from hmstore.catalogs.coding import formats
+from hmstore.catalogs.coding.tiers import Observation
+from hmstore.catalogs.paths import FileFinder
+from hmstore.catalogs.roster import Roster
+from hmstore.catalogs.sheet import Row, Sheet
+from hmstore.errors import InputError
+from hmstore.tabular import cells
+
+SECONDS, MILLISECONDS = ("start", "end"), ("start_ms", "end_ms")
+COLUMNS = ["spouse", "label", *SECONDS, *MILLISECONDS, "file", "tier", "recording", "media", "observation"]
+
+
+def add_events(sheet: Sheet, sessions: Mapping[str, Session], roster: Roster, finder: FileFinder) -> None:
+    """Give each session its codings. A file's fault is its session's, and not the table's."""
+    times = MILLISECONDS if set(MILLISECONDS) <= set(sheet.columns) else SECONDS
+    lacking = [column for column in ("label", *times) if column not in sheet.columns]
+    if lacking and sheet.rows and "file" not in sheet.columns:
+        sheet.complain(f'has no column "{lacking[0]}". It needs label, start and end, or a coding `file`.')
+        sheet.rows.clear()
+    sheet.unify("label")
+    rows: dict[str, list[tuple[Row, str]]] = {}
+    for row in sheet.rows:
+        session, spouse = roster.person(row, or_everyone=True) or ("", "")
+        rows.setdefault(session, []).append((row, spouse))
+    read, readings = functools.cache(_read), []
+    for name, own in rows.items():
+        typed = [(row, _event(row, spouse, times)) for row, spouse in own if not row.optional("file")]
+        if name in sessions:
+            _add_typed(typed, sessions[name])
+            files = [Source(row, spouse, *finder.find(row)) for row, spouse in own if row.optional("file")]
+            readings.append(Reading(sessions[name], files, roster, read))
+    # A label is the same throughout the study, whichever session has needed its tier's name.
+    shared = {pair for reading in readings for pair in shared_texts(reading.tiers)}
+    for reading in readings:
+        reading.session.codings.extend(reading.codings(shared))
+
+
+def _read(path: Path) -> list[Observation] | str:
+    """A file's observations, or why it has none. Many rows may name one file."""
+    try:
+        return formats.read(path)
+    except InputError as error:
+        return str(error)
+
+
+def _event(row: Row, spouse: str, times: tuple[str, str]) -> Event:
+    if not row["label"]:
+        row.complain("label is empty.")
+    for column in times:
+        if not row.optional(column):
+            row.complain(f"{column} is empty." + " For an instant, repeat the start." * (column == times[1]))
+    start, end = _milliseconds(row) if times == MILLISECONDS else _seconds(row)
+    return spouse, row["label"], start or 0.0, end or 0.0
+
+
+def _seconds(row: Row) -> tuple[float | None, float | None]:
+    start, end = (row.value(column, cells.seconds) for column in SECONDS)
+    if end is not None and end > cells.MAX_SECONDS:
+        row.complain(
+            f"end is past the limit of {cells.MAX_SECONDS // 3600} hours. Give seconds or, if these are "
+            "milliseconds, name the columns start_ms and end_ms."
+        )
+    elif start is None or start != end or start < 0:
+        return row.interval()
+    return start, end
+
+
+def _milliseconds(row: Row) -> tuple[float, float]:
+    start, end = (row.value(column) or 0 for column in MILLISECONDS)
+    if start < 0 or (end < start and row.optional("end_ms")):
+        row.complain("start_ms is negative, or after end_ms.")
+    return start / 1000, end / 1000
+
+
+def _add_typed(typed: list[tuple[Row, Event]], session: Session) -> None:
+    """Typed times are the session's, unless their row names a recording."""
+    groups: dict[str, list[tuple[Row, Event]]] = {}
+    for row, event in typed:
+        groups.setdefault(row.optional("recording"), []).append((row, event))
+    for recording, own in groups.items():
+        first = own[0][0]
+        anchor = anchors.anchor_of(first, session) if recording else None
+        is_typed = "start_ms" not in first.sheet.columns
+        session.codings.append(
+            Coding(first.sheet.name, [event for _, event in own], anchor, is_typed=is_typed)
+        )
+
+
+def table(sessions: Mapping[str, Session]) -> pd.DataFrame:
+    """All events in session time, as far as the catalog alone tells it; where it does not, with NaN."""
+    rows = []
+    for session in sessions.values():
+        for coding in session.codings:
+            zero = _stated_zero(coding.anchor, session)
+            rows += [(session.name, *event) for event in coding.moved(zero)]
+    return pd.DataFrame(rows, columns=EVENT_COLUMNS).astype({"start": float, "end": float})
+
+
+def _stated_zero(anchor: Anchor | None, session: Session) -> float:
+    """A recording that follows another starts at a time that only reading them shows."""
+    offsets, seen = [], set[str]()
+    for recording in session.recordings:
+        implied = 0.0 if seen.isdisjoint(recording.people) else math.nan
+        offsets.append(implied if recording.offset is None else recording.offset)
+        seen.update(recording.people)
+    try:
+        return anchor.zero(session, offsets) if anchor else 0.0
+    except InputError:
+        return math.nan
