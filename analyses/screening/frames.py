@@ -9,7 +9,7 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import NotEnoughDataError
 from hmstore.schema import Array
-from hmstore.store import Store, in_intervals
+from hmstore.store import Store, in_intervals, lasting
 
 
 def signals(store: Store) -> list[str]:
@@ -43,7 +43,8 @@ def frame_counts(store: Store) -> pd.DataFrame:
             scope = np.ones(length, bool)
             for labels in during:
                 chosen = events[session][events[session]["label"].isin(labels)]
-                scope &= in_intervals(chosen[["spouse", "start", "end"]].to_numpy(), spouse, length, fps)
+                spans = lasting(chosen[["spouse", "start", "end"]].to_numpy(), fps)
+                scope &= in_intervals(spans, spouse, length, fps)
             excluded = in_intervals(rejected.get(session, []), spouse, length, fps)
             counts[n] = scope.sum(), (scope & ~excluded).sum()
     return pd.DataFrame(counts, frames.index, ["frames", "kept"])
