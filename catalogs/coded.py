@@ -148,6 +148,8 @@ class Reading:
 
     def _left_out(self, opened: _Opened) -> str:
         """What to say of the tiers that a row would have read, had they been somebody's."""
+        if not any(tier.annotations for tier in opened.observation.tiers):
+            return f"{opened.source.path.name} has no annotations. Check that it is the finished file."
         if opened.source.row.optional("tier"):
             return ""
         read = {id(taken.tier) for taken in self.tiers}

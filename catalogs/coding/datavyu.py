@@ -64,6 +64,8 @@ def _rows(
     codes = [name for name in own if cells.key(name.removeprefix(prefix)) not in ("", *others)]
     files = grid.texts(column_of(table, ["file"]))
     columns = [prefix[:-1]] * len(files) if prefix else grid.texts(column_of(table, ["column"]))
+    if "column" in table and "" in columns:
+        raise grid.fault(columns.index(""), "its column is not named. Fill that in, or delete the row.")
     times = [
         grid.times(table.index(prefix + name), parse=_milliseconds, required=not prefix) for name in _OWN[1:]
     ]

@@ -107,7 +107,10 @@ def _tier_per_column(
     for column, name in enumerate(names):
         if timed := _TIME_HEADER.fullmatch(name):
             groups.setdefault(timed[1].casefold(), {})[timed[2].lower()] = column
-    edges = [group for name, group in groups.items() if name != "duration"][:2]
+    # In another language than English, their order says which is which.
+    edges = [
+        groups[name] for name in sorted(groups, key=lambda name: name != "begin time") if name != "duration"
+    ][:2]
     form = next((form for form in _UNITS if all(form in group for group in edges)), None)
     if form is None or len(edges) < 2:
         raise InputError(f"{grid.name} lacks a begin or an end in seconds or milliseconds. {elan_rows.AGAIN}")

@@ -23,6 +23,9 @@ def read(path: Path) -> list[Observation]:
     """A file's observations, of which there is at least one."""
     tabular.refuse_beyond(path, path.stat().st_size, MAX_BYTES)
     suffix = path.suffix.lower()
+    # An empty RTTM file says that nobody speaks.
+    if not path.stat().st_size and suffix != ".rttm":
+        raise InputError(f"{path.name} is empty. Export or copy it again.")
     if suffix in _PROJECTS:
         return _PROJECTS[suffix](path)
     found = _workbook(path) if suffix in _WORKBOOKS else _text(path, tabular.read_text(path))
@@ -38,7 +41,7 @@ def _text(path: Path, text: str) -> list[Observation] | None:
     head = text[:_HEAD]
     if "<ANNOTATION_DOCUMENT" in head:
         return eaf.read(path)
-    if textgrid.fits(head):
+    if path.suffix.lower() == ".textgrid" or textgrid.fits(head):
         return textgrid.read(path.name, text)
     if path.suffix.lower() == ".rttm" or rttm.fits(head):
         return rttm.read(path.name, text)

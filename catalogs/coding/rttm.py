@@ -10,6 +10,7 @@ from hmstore.errors import InputError
 LABEL = "speech"
 
 _FILE, _START, _DURATION, _SPEAKER = 1, 3, 4, 7
+_TYPE = re.compile(r"[A-Z/_-]+|[;#].*")
 _TURN = re.compile(r"^SPEAKER\s.*<NA>", re.MULTILINE)
 
 
@@ -20,9 +21,12 @@ def fits(text: str) -> bool:
 def read(name: str, text: str) -> list[Observation]:
     """The SPEAKER lines. The other types, and comments, are no turns."""
     lines = [(number, line.split()) for number, line in enumerate(text.split("\n"), 1)]
-    grid = Grid(name, [(number, row) for number, row in lines if row and row[0].upper() == "SPEAKER"], " ")
-    if not grid.rows and any(row and not row[0].startswith(";") for _, row in lines):
-        raise InputError(f"{name} has no line that starts with SPEAKER and a space. Write it again as RTTM.")
+    for number, row in lines:
+        if row and not _TYPE.fullmatch(row[0]):
+            raise InputError(
+                f"{name}, row {number}: it does not start with a type, such as SPEAKER. Mend it."
+            )
+    grid = Grid(name, [(number, row) for number, row in lines if row and row[0] == "SPEAKER"], " ")
     return observations(_turns(grid))
 
 
