@@ -1,6 +1,5 @@
 from .catalog import Catalog as Catalog
 from .catalog import Coding as Coding
-from .catalog import Event as Event
 from .catalog import Rating as Rating
 from .catalog import Recording as Recording
 from .catalog import Session as Session

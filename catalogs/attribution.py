@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from hmstore.catalogs.coding.tiers import Annotation, Tier
+import numpy as np
+import pandas as pd
+
+from hmstore.catalogs.coding.tiers import Annotations, Tier
 from hmstore.tabular import cells
 
 EVERYONE = ""
@@ -93,13 +96,16 @@ class Taken:
         return name.strip(" _-.@:/()")
 
     def texts(self) -> set[str]:
-        return set() if self.label else {text for text, _, _ in self.tier.annotations if text}
+        return set() if self.label else set(self.tier.annotations.texts) - {""}
 
-    def labelled(self, shared: Collection[tuple[str, str]]) -> list[Annotation]:
+    def labelled(self, shared: Collection[tuple[str, str]]) -> Annotations:
         kind, blank = self.kind, self.label or self.tier.name or self.fallback
         apart = {text for text in self.texts() if kind and (kind.casefold(), _key(text)) in shared}
         labels = {text: f"{kind}:{text}" if text in apart else text for text in self.texts()}
-        return [(labels.get(text, blank), start, end) for text, start, end in self.tier.annotations]
+        codes, texts = pd.factorize(self.tier.annotations.texts)
+        return replace(
+            self.tier.annotations, texts=np.array([labels.get(t, blank) for t in texts], object)[codes]
+        )
 
 
 def shared_texts(tiers: Iterable[Taken]) -> set[tuple[str, str]]:

@@ -9,18 +9,15 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from hmstore.catalogs.coding.tiers import DECIMALS, Annotations
 from hmstore.errors import InputError
 from hmstore.phrases import first_of
 from hmstore.schema import Position
 
 EVENT_COLUMNS = ["session", "spouse", "label", "start", "end"]
-#: A person ("" is everyone), a label, a start and an end.
-Event = tuple[str, str, float, float]
 
 #: Seconds within which recordings start together: under half a frame at 25 fps.
 _TOGETHER = 0.019
-#: Times are kept to the microsecond, so that a sum of two reads as it would be typed.
-_DECIMALS = 6
 
 
 @dataclass(frozen=True)
@@ -61,7 +58,7 @@ class Anchor:
                 f"{self.row}: its file would start at different times in the session: {first_of(places, 6)}. "
                 "Add a column `recording` that names the one whose seconds it counts."
             )
-        return round(first, _DECIMALS)
+        return round(first, DECIMALS)
 
 
 @dataclass(frozen=True)
@@ -70,7 +67,8 @@ class Coding:
 
     #: The file's name.
     name: str
-    events: list[Event]
+    #: Each person ("" is everyone) with some of their events, whose texts are the labels.
+    events: list[tuple[str, Annotations]]
     #: None where the times are the session's already.
     anchor: Anchor | None = None
     #: Whether someone typed the times, and so may have meant another unit.
@@ -79,13 +77,10 @@ class Coding:
     fault: str = ""
     note: str = ""
     #: The labels and times under which a store of format 1 may hold these events.
-    former: list[tuple[str, float, float]] = field(default_factory=list)
+    former: list[Annotations] = field(default_factory=list)
 
-    def moved(self, seconds: float) -> list[Event]:
-        return [
-            (spouse, label, round(start + seconds, _DECIMALS), round(end + seconds, _DECIMALS))
-            for spouse, label, start, end in self.events
-        ]
+    def moved(self, seconds: float) -> list[tuple[str, Annotations]]:
+        return [(spouse, own.moved(seconds)) for spouse, own in self.events]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from hmstore.catalogs import anchors, attribution
 from hmstore.catalogs.attribution import EVERYONE, Taken
 from hmstore.catalogs.catalog import Anchor, Coding, Session
-from hmstore.catalogs.coding.tiers import Annotation, Observation, Tier
+from hmstore.catalogs.coding.tiers import Annotations, Observation, Tier
 from hmstore.catalogs.roster import Roster
 from hmstore.catalogs.sheet import Row
 from hmstore.errors import InputError
@@ -64,7 +64,7 @@ class Reading:
     def codings(self, shared: Collection[tuple[str, str]]) -> Iterator[Coding]:
         yield from self._faults
         for opened in self._opened:
-            events = [(taken.spouse, *each) for taken in opened.taken for each in taken.labelled(shared)]
+            events = [(taken.spouse, taken.labelled(shared)) for taken in opened.taken]
             name, observation = opened.source.path.name, opened.observation
             coding = Coding(name, events, opened.anchor, is_typed=observation.is_typed)
             yield replace(coding, note=self._left_out(opened), former=_former(opened))
@@ -132,7 +132,7 @@ class Reading:
         return [
             (tier, source.spouse)
             for tier, spouse in whose
-            if spouse in (EVERYONE, source.spouse) or (alone and any(tier is other for other in unknown))
+            if spouse in (EVERYONE, source.spouse) or (alone and tier in unknown)
         ]
 
     def _whose(self, source: Source, tier: Tier) -> str | None:
@@ -152,8 +152,8 @@ class Reading:
             return f"{opened.source.path.name} has no annotations. Check that it is the finished file."
         if opened.source.row.optional("tier"):
             return ""
-        read = {id(taken.tier) for taken in self.tiers}
-        left = [tier for tier in opened.observation.tiers if tier.annotations and id(tier) not in read]
+        read = {taken.tier for taken in self.tiers}
+        left = [tier for tier in opened.observation.tiers if tier.annotations and tier not in read]
         if not left:
             return ""
         names = first_of(list(dict.fromkeys(map(_described, left))), _NAMED)
@@ -178,17 +178,16 @@ def _described(tier: Tier) -> str:
 
 
 def _check_times(file: str, tier: Tier) -> None:
-    for text, start, end in tier.annotations:
-        if not start <= end:
-            fault = f"ends at {end:g} s, before its start at {start:g} s" if end < start else "has no time"
-            raise InputError(f'in {file}, "{text[:40]}" on {_described(tier)} {fault}. Correct it there.')
+    annotations = tier.annotations
+    for text, start, end in annotations[~(annotations.starts <= annotations.ends)]:
+        fault = f"ends at {end:g} s, before its start at {start:g} s" if end < start else "has no time"
+        raise InputError(f'in {file}, "{text[:40]}" on {_described(tier)} {fault}. Correct it there.')
 
 
-def _former(opened: _Opened) -> list[Annotation]:
+def _former(opened: _Opened) -> list[Annotations]:
     """An ELAN file's annotations where hmstore 0.1.0 put them: on the first medium's clock, by their text."""
     if opened.source.path.suffix.lower() != ".eaf":
         return []
-    media, asked = opened.observation.media, opened.source.row.optional("tier")
-    zero = media[0].origin if media else 0.0
-    tiers = [tier for tier in opened.observation.tiers if not asked or opened.source.names(tier)]
-    return [(text or t.name, start + zero, end + zero) for t in tiers for text, start, end in t.annotations]
+    media = opened.observation.media
+    labelled = (Taken(tier, EVERYONE, "", "").labelled(()) for tier in opened.observation.tiers)
+    return [annotations.moved(media[0].origin if media else 0.0) for annotations in labelled]

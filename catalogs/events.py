@@ -1,18 +1,20 @@
 """events.csv, in which a row is an event or names a coding file."""
 
 import functools
+import itertools
 import math
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from hmstore.catalogs import anchors
 from hmstore.catalogs.attribution import shared_texts
-from hmstore.catalogs.catalog import EVENT_COLUMNS, Anchor, Coding, Event, Session
+from hmstore.catalogs.catalog import EVENT_COLUMNS, Anchor, Coding, Session
 from hmstore.catalogs.coded import Reading, Source
 from hmstore.catalogs.coding import formats
-from hmstore.catalogs.coding.tiers import Observation
+from hmstore.catalogs.coding.tiers import Annotations, Observation
 from hmstore.catalogs.paths import FileFinder
 from hmstore.catalogs.roster import Roster
 from hmstore.catalogs.sheet import Row, Sheet
@@ -21,6 +23,9 @@ from hmstore.tabular import cells
 
 SECONDS, MILLISECONDS = ("start", "end"), ("start_ms", "end_ms")
 COLUMNS = ["spouse", "label", *SECONDS, *MILLISECONDS, "file", "tier", "recording", "media", "observation"]
+
+#: A person, a label, a start and an end.
+_Event = tuple[str, str, float, float]
 
 
 def add_events(sheet: Sheet, sessions: Mapping[str, Session], roster: Roster, finder: FileFinder) -> None:
@@ -56,7 +61,7 @@ def _read(path: Path) -> list[Observation] | str:
         return str(error)
 
 
-def _event(row: Row, spouse: str, times: tuple[str, str]) -> Event:
+def _event(row: Row, spouse: str, times: tuple[str, str]) -> _Event:
     if not row["label"]:
         row.complain("label is empty.")
     for column in times:
@@ -85,28 +90,34 @@ def _milliseconds(row: Row) -> tuple[float, float]:
     return start / 1000, end / 1000
 
 
-def _add_typed(typed: list[tuple[Row, Event]], session: Session) -> None:
+def _add_typed(typed: list[tuple[Row, _Event]], session: Session) -> None:
     """Typed times are the session's, unless their row names a recording."""
-    groups: dict[str, list[tuple[Row, Event]]] = {}
+    groups: dict[str, list[tuple[Row, _Event]]] = {}
     for row, event in typed:
         groups.setdefault(row.optional("recording"), []).append((row, event))
     for recording, own in groups.items():
         first = own[0][0]
         anchor = anchors.anchor_of(first, session) if recording else None
-        is_typed = "start_ms" not in first.sheet.columns
+        runs = itertools.groupby((event for _, event in own), key=lambda event: event[0])
+        events = [(spouse, Annotations.of([event[1:] for event in run])) for spouse, run in runs]
         session.codings.append(
-            Coding(first.sheet.name, [event for _, event in own], anchor, is_typed=is_typed)
+            Coding(first.sheet.name, events, anchor, "start_ms" not in first.sheet.columns)
         )
 
 
 def table(sessions: Mapping[str, Session]) -> pd.DataFrame:
     """All events in session time, as far as the catalog alone tells it; where it does not, with NaN."""
-    rows = []
-    for session in sessions.values():
-        for coding in session.codings:
-            zero = _stated_zero(coding.anchor, session)
-            rows += [(session.name, *event) for event in coding.moved(zero)]
-    return pd.DataFrame(rows, columns=EVENT_COLUMNS).astype({"start": float, "end": float})
+    parts = [
+        (session.name, spouse, own)
+        for session in sessions.values()
+        for coding in session.codings
+        for spouse, own in coding.moved(_stated_zero(coding.anchor, session))
+    ]
+    events, counts = Annotations.joined(part[2] for part in parts), [len(part[2]) for part in parts]
+    owners = [np.array([part[n] for part in parts], object).repeat(counts) for n in (0, 1)]
+    return pd.DataFrame(
+        dict(zip(EVENT_COLUMNS, [*owners, events.texts, events.starts, events.ends], strict=True))
+    )
 
 
 def _stated_zero(anchor: Anchor | None, session: Session) -> float:

@@ -1,17 +1,27 @@
 """Datavyu: its exports by cell and by frame, the long tables that scripts write, and its .opf files."""
 
-import math
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+
+import numpy as np
 
 from hmstore import tabular
 from hmstore.catalogs.coding.grid import Grid, column_of
-from hmstore.catalogs.coding.tiers import Annotation, Medium, Observation, Tier, observations
+from hmstore.catalogs.coding.tiers import (
+    Annotations,
+    Medium,
+    Observation,
+    Tier,
+    groups,
+    numbered,
+    observations,
+)
 from hmstore.catalogs.sheet import MAX_BYTES
 from hmstore.errors import InputError
+from hmstore.schema import Array
 from hmstore.tabular import Table, cells
 
 KNOWN = ["column", "ordinal", "onset", "offset"]
@@ -45,45 +55,44 @@ def _prefixes(table: Table) -> list[str]:
     return [onset[1] for onset in onsets if onset and f"{onset[1]}offset" in table]
 
 
-def read(table: Table) -> list[Observation]:
-    grid = Grid.of(table)
-    if "nframe" in table and grid.rows and len(grid.rows[0][1]) < len(table.names):
+def read(table: Table, grid: Grid) -> list[Observation]:
+    if "nframe" in table and 0 < len(grid.columns) < len(table.names):
         # Datavyu names a column that has no cells in the header, and leaves it out of the rows.
         raise grid.fault(0, "it has fewer cells than the header. Export by cell, or give the .opf.")
-    prefixes = _prefixes(table) or [""]
-    return observations(row for prefix in prefixes for row in _rows(table, grid, prefix, prefixes))
+    return observations(tier for prefix in _prefixes(table) or [""] for tier in _tiers(table, grid, prefix))
 
 
-def _rows(
-    table: Table, grid: Grid, prefix: str, prefixes: list[str]
-) -> Iterator[tuple[str, str, str, Annotation]]:
-    """One column's annotations. An export by frame, or of nested columns, repeats a cell in many rows."""
-    longer = tuple(other for other in prefixes if other != prefix and other.startswith(prefix))
+def _tiers(table: Table, grid: Grid, prefix: str) -> Iterator[tuple[str, Tier]]:
+    """The column whose names have this prefix or, in a long table, all columns."""
+    longer = tuple(other for other in _prefixes(table) if other != prefix and other.startswith(prefix))
     own = [name for name in table.names if name.startswith(prefix) and not name.startswith(longer)]
     others = _OWN if prefix else (*_OWN, "file", "column", "duration")
     codes = [name for name in own if cells.key(name.removeprefix(prefix)) not in ("", *others)]
-    files = grid.texts(column_of(table, ["file"]))
-    columns = [prefix[:-1]] * len(files) if prefix else grid.texts(column_of(table, ["column"]))
-    if "column" in table and "" in columns:
-        raise grid.fault(columns.index(""), "its column is not named. Fill that in, or delete the row.")
-    times = [
-        grid.times(table.index(prefix + name), parse=_milliseconds, required=not prefix) for name in _OWN[1:]
-    ]
-    values = [grid.names(table.index(code)) for code in codes]
-    found: dict[tuple[str, str], list[_Cell]] = {}
-    for file, column, onset, offset, *texts in dict.fromkeys(
-        zip(files, columns, *times, *values, strict=True)
-    ):
-        if not (math.isnan(onset) and math.isnan(offset)):
-            found.setdefault((file, column), []).append((onset, offset, texts))
-    if any(time % 1 > 0 for time in times[0] + times[1]):
+    values = {code.removeprefix(prefix): grid.names(table.index(code)) for code in codes}
+    onsets, offsets = (_times(table, grid, prefix, name) for name in ("onset", "offset"))
+    columns = grid.texts(column_of(table, ["column"]))
+    if "column" in table:
+        grid.require(columns != "", "its column is not named. Fill that in, or delete the row.")
+    cell_of = numbered(onsets, offsets, *values.values())
+    has_time = ~(np.isnan(onsets) & np.isnan(offsets))
+    for (file, column), rows in groups(grid.texts(column_of(table, ["file"])), columns):
+        # An export by frame, or of nested columns, repeats a cell in many rows.
+        rows = rows[has_time[rows]]
+        rows = rows[np.unique(cell_of[rows], return_index=True)[1]]
+        annotations = _annotations(
+            onsets[rows], offsets[rows], {code: each[rows] for code, each in values.items()}
+        )
+        yield file, Tier(prefix[:-1] or column, annotations)
+
+
+def _times(table: Table, grid: Grid, prefix: str, name: str) -> Array:
+    times = grid.times(table.index(prefix + name), parse=_milliseconds, required=not prefix)
+    if (times % 1 > 0).any():
         raise InputError(
             f"{table.name} has onsets and offsets as Datavyu's, but not in whole milliseconds. If they are "
             "seconds, name the columns `start` and `end`."
         )
-    names = [code.removeprefix(prefix) for code in codes]
-    for (file, column), listed in found.items():
-        yield from ((file, column, "", annotation) for annotation in _annotations(names, listed))
+    return times
 
 
 def _milliseconds(text: str, mark: str) -> float:
@@ -93,18 +102,17 @@ def _milliseconds(text: str, mark: str) -> float:
     return cells.number(text, mark)
 
 
-def _annotations(codes: Sequence[str], listed: Iterable[_Cell]) -> Iterator[Annotation]:
+def _annotations(onsets: Array, offsets: Array, values: Mapping[str, Array]) -> Annotations:
     """An annotation for each code that has a value. Where there are several codes, it names its own."""
-    leads = [f"{code}:" if len(codes) > 1 else "" for code in codes]
-    blanks = [("", f"<{code}>") for code in codes]
-    for onset, offset, values in listed:
-        if onset == offset == 0:  # Such a cell holds facts of the session, and was never given a time.
-            continue
-        # An offset that was never set is 0.
-        start, end = onset / 1000, (offset or onset) / 1000
-        coded = zip(leads, values, blanks, strict=False)
-        for text in [lead + value for lead, value, blank in coded if value not in blank] or [""]:
-            yield text, start, end
+    # An offset that was never set is 0. A cell with no times at all holds facts of the session.
+    starts, ends = onsets / 1000, np.where(offsets == 0, onsets, offsets) / 1000
+    is_timed = (onsets != 0) | (offsets != 0)
+    parts, is_bare = [], is_timed.copy()
+    for code, texts in values.items():
+        is_coded = is_timed & (texts != "") & (texts != f"<{code}>")
+        parts.append(Annotations(f"{code}:" + texts if len(values) > 1 else texts, starts, ends)[is_coded])
+        is_bare &= ~is_coded
+    return Annotations.joined([*parts, Annotations(np.full(len(starts), "", object), starts, ends)[is_bare]])
 
 
 def is_database(text: str) -> bool:
@@ -126,8 +134,16 @@ def read_database(name: str, text: str) -> list[Observation]:
             raise InputError(
                 f'{name} has a line that is no cell of Datavyu\'s: "{line[:40]}". Save it again.'
             )
-    tiers = [Tier(column, list(_annotations(codes or [""], listed))) for column, codes, listed in columns]
-    return [Observation("", tiers)]
+    return [Observation("", [_tier(*column) for column in columns])]
+
+
+def _tier(name: str, codes: list[str], listed: list[_Cell]) -> Tier:
+    onsets, offsets = (np.array([cell[n] for cell in listed], float) for n in (0, 1))
+    values = {
+        code: np.array(["".join(texts[n : n + 1]) for _, _, texts in listed], object)
+        for n, code in enumerate(codes or [""])
+    }
+    return Tier(name, _annotations(onsets, offsets, values))
 
 
 def _values(text: str) -> list[str]:

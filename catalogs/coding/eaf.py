@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from hmstore.catalogs.coding.tiers import Medium, Observation, Tier
+from hmstore.catalogs.coding.tiers import Annotations, Medium, Observation, Tier
 from hmstore.errors import InputError
 from hmstore.tabular import cells
 
@@ -62,7 +62,7 @@ def _tiers(document: Element) -> list[Tier]:
         spans = zip(texts, map(times.span, own), strict=True)
         annotations = [(cleaned[text], start / 1000, end / 1000) for text, (start, end) in spans]
         name, participant = (cells.clean(element.get(key, "")) for key in ("TIER_ID", "PARTICIPANT"))
-        tiers.append(Tier(name, annotations, participant))
+        tiers.append(Tier(name, Annotations.of(annotations), participant))
     for tier, parent in zip(tiers, parents, strict=True):
         tier.parent = None if parent is None else tiers[parent]
     return tiers

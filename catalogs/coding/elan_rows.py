@@ -6,14 +6,16 @@ It has no header, each time may come in up to four formats, and a tier or a text
 import itertools
 import math
 import re
-import statistics
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from hmstore.catalogs.coding.grid import Grid
-from hmstore.catalogs.coding.tiers import Annotation
+from hmstore.catalogs.coding.tiers import Annotations, Tier, tiers_of
 from hmstore.errors import InputError
+from hmstore.schema import Array
 from hmstore.tabular import cells
 
 AGAIN = "Export it again with Begin Time and End Time as ss.msec, or give the .eaf."
@@ -41,34 +43,32 @@ class Layout(NamedTuple):
 
 def usual_layout(grid: Grid) -> Layout | None:
     """The layout that most rows have, if they have one."""
-    if not grid.rows or not any(_readings(cell.strip()) for cell in grid.rows[0][1]):
+    count = len(grid.numbers)
+    rows = [[cell.strip() for cell in grid.row(place)] for place in range(0, count, count // _ROWS_TRIED + 1)]
+    if not rows or not any(map(_readings, rows[0])):
         return None  # Under a header of someone's own, the columns may mean anything.
-    rows = [row for _, row in grid.rows[:: len(grid.rows) // _ROWS_TRIED + 1]]
-    counts = Counter(layout for row in rows for layout in _layouts([cell.strip() for cell in row]))
-    usual = [layout for layout, count in counts.items() if 2 * count > len(rows)]
-    return max(usual, default=None)
+    counts = Counter(layout for row in rows for layout in _layouts(row))
+    return max((layout for layout, count in counts.items() if 2 * count > len(rows)), default=None)
 
 
-def read(grid: Grid, layout: Layout, files: list[str]) -> Iterator[tuple[str, str, str, Annotation]]:
-    """Each row's file, tier, participant and annotation."""
-    starts, ends = _times(grid, layout)
+def read(grid: Grid, layout: Layout, files: Array) -> list[tuple[str, Tier]]:
+    annotations = Annotations(grid.texts(layout.first + layout.width), *_times(grid, layout))
     tiers, participants = (grid.texts(column if column < layout.first else None) for column in (0, 1))
-    annotations = zip(grid.texts(layout.first + layout.width), starts, ends, strict=True)
-    return zip(files, tiers, participants, annotations, strict=True)
+    return tiers_of(files, tiers, participants, annotations)
 
 
-def _times(grid: Grid, layout: Layout) -> tuple[list[float], list[float]]:
+def _times(grid: Grid, layout: Layout) -> tuple[Array, Array]:
     formats = layout.formats
     form = next((form for form in (_SECONDS, _MILLISECONDS, _CLOCK) if form in formats), None)
     if form is None:
         raise InputError(f"{grid.name} gives its times in frames, at a rate that it does not say. {AGAIN}")
     column = layout.first + formats.index(form)
     starts, ends = grid.times(column), grid.times(column + len(formats))
-    if form != _MILLISECONDS or (len(formats) == 1 and not all(map(float.is_integer, starts + ends))):
+    if form != _MILLISECONDS or (len(formats) == 1 and (np.append(starts, ends) % 1).any()):
         return starts, ends
-    starts, ends = [time / 1000 for time in starts], [time / 1000 for time in ends]
-    usual = statistics.median(end - start for start, end in zip(starts, ends, strict=True))
-    if len(formats) == 1 and (max(ends) < _MOMENT or (max(ends) < _SHORT and usual < _BRIEF)):
+    starts, ends = starts / 1000, ends / 1000
+    is_brief = ends.max() < _SHORT and np.median(ends - starts) < _BRIEF
+    if len(formats) == 1 and (ends.max() < _MOMENT or is_brief):
         raise InputError(f"{grid.name} has whole numbers that may be seconds or milliseconds. {AGAIN}")
     return starts, ends
 

@@ -47,23 +47,19 @@ def _text(path: Path, text: str) -> list[Observation] | None:
         return rttm.read(path.name, text)
     if datavyu.is_database(head):
         return datavyu.read_database(path.name, text)
-    try:
-        if not elan_export.has_header(elan_export.split(path.name, head)):
-            table = _table(path, datavyu.header_names(head))
-            if table and (found := _by_header(table)):
-                return found
-        return elan_export.read(elan_export.split(path.name, text))
-    except csv.Error:
-        return None
+    table = None if elan_export.has_header(head) else _table(path, datavyu.header_names(head))
+    if table and (found := _by_header(table, text)):
+        return found
+    with contextlib.suppress(csv.Error):
+        return elan_export.read_text(path.name, text)
+    return None
 
 
 def _workbook(path: Path) -> list[Observation] | None:
     table = _table(path, elan_export.KNOWN)
-    if table is None:
-        return None
-    rows = [(number, row) for number, row in enumerate(table.source.rows(), 1) if any(row)]
-    grid = Grid(path.name, rows, table.source.separator)
-    return elan_export.read(grid) if elan_export.has_header(grid) else _by_header(table)
+    if table and elan_export.has_header("\t".join(table.names)):
+        return elan_export.read_rows(path.name, "", list(enumerate(table.source.rows(), 1)))
+    return _by_header(table, "") if table else None
 
 
 def _table(path: Path, names: list[str]) -> tabular.Table | None:
@@ -72,9 +68,9 @@ def _table(path: Path, names: list[str]) -> tabular.Table | None:
     return None
 
 
-def _by_header(table: tabular.Table) -> list[Observation] | None:
+def _by_header(table: tabular.Table, text: str) -> list[Observation] | None:
     for kind in _TABLES:
         if kind.fits(table):
-            found: list[Observation] = kind.read(table)
+            found: list[Observation] = kind.read(table, Grid.of_table(table, text))
             return found
     return None

@@ -1,12 +1,18 @@
 """The columns of a coding tool's table, as text or as times."""
 
 import contextlib
-import functools
-import math
+import itertools
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute, csv
 
 from hmstore.errors import InputError
+from hmstore.schema import Array
 from hmstore.tabular import Table, cells
 
 #: The rows from which a layout or a decimal mark is told.
@@ -15,53 +21,120 @@ SAMPLE = 200
 
 @dataclass(frozen=True)
 class Grid:
-    """Rows with their numbers. A column is given by its place; that of an absent one is None."""
+    """Cells by column. A column is given by its place; that of an absent one is None."""
 
     name: str
-    rows: list[tuple[int, list[str]]]
     separator: str
+    #: Each row's number, as a spreadsheet shows it.
+    numbers: Array
+    columns: list[pa.Array]
 
     @classmethod
-    def of(cls, table: Table) -> "Grid":
-        grid = cls(table.name, list(table.rows()), table.source.separator)
-        for place, (_, row) in enumerate(grid.rows):
-            if len(row) > len(table.names) and (problem := table.misfit(row)):
-                raise grid.fault(place, problem)
+    def of_rows(cls, name: str, separator: str, rows: Iterable[tuple[int, list[str]]]) -> Self:
+        """The rows that hold anything, each given with its number."""
+        filled = {number: row for number, row in rows if any(map(str.strip, row))}
+        columns = itertools.zip_longest(*filled.values(), fillvalue="")
+        return cls(name, separator, np.array(list(filled)), [pa.array(each, pa.string()) for each in columns])
+
+    @classmethod
+    def of_tidy(cls, name: str, separator: str, text: str, *, skip: int = 0) -> Self | None:
+        """The quick reading of a text below its first lines. None unless every line is a row of one width."""
+        body = text.split("\n", skip)[-1].rstrip("\n") + "\n"
+        if text.count("\n") <= skip or ' "' in body or re.search(f'\n[ "{separator}]*\n', f"\n{body}"):
+            return None
+        names = [str(place) for place in range(body.count(separator, 0, body.index("\n")) + 1)]
+        try:
+            table = csv.read_csv(
+                pa.BufferReader(body.encode()),
+                csv.ReadOptions(column_names=names, use_threads=False, block_size=4 * len(body)),
+                csv.ParseOptions(delimiter=separator),
+                csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if len(table) != body.count("\n"):
+            return None
+        return cls(
+            name, separator, skip + 1 + np.arange(len(table)), [c.combine_chunks() for c in table.columns]
+        )
+
+    @classmethod
+    def of_table(cls, table: Table, text: str) -> Self:
+        """The rows below a header. A workbook has no `text`."""
+        name, separator = table.name, table.source.separator
+        is_plain = text and not any("\n" in cell for row in table.preamble for cell in row)
+        grid = cls.of_tidy(name, separator, text, skip=len(table.preamble) + 1) if is_plain else None
+        grid = grid or cls.of_rows(name, separator, table.rows())
+        for column in range(len(table.names), len(grid.columns)):
+            if len(beyond := np.flatnonzero(grid.texts(column) != "")):
+                raise grid.fault(beyond[0], table.misfit(grid.row(beyond[0])))
         return grid
 
+    def take(self, places: Array) -> Self:
+        columns = [column.take(pa.array(places, pa.int64())) for column in self.columns]
+        return type(self)(self.name, self.separator, self.numbers[places], columns)
+
+    def row(self, place: int) -> list[str]:
+        return [column[place].as_py() for column in self.columns]
+
     def fault(self, place: int, problem: str) -> InputError:
-        return InputError(f"{self.name}, row {self.rows[place][0]}: {problem}")
+        return InputError(f"{self.name}, row {self.numbers[place]}: {problem}")
 
-    def _raw(self, column: int | None) -> list[str]:
-        if column is None:
-            return [""] * len(self.rows)
-        return [row[column] if column < len(row) else "" for _, row in self.rows]
+    def require(self, is_sound: Array, problem: str) -> None:
+        if not is_sound.all():
+            raise self.fault(int(is_sound.argmin()), problem)
 
-    def texts(self, column: int | None) -> list[str]:
-        return list(map(functools.cache(cells.clean), self._raw(column)))
+    def texts(self, column: int | None, clean: Callable[[str], str] = cells.clean) -> Array:
+        if column is None or column >= len(self.columns):
+            return np.full(len(self.numbers), "", object)
+        coded = self.columns[column].dictionary_encode()
+        return np.array(list(map(clean, coded.dictionary.to_pylist())), object)[_codes(coded)]
 
-    def names(self, column: int | None) -> list[str]:
+    def names(self, column: int | None) -> Array:
         """Texts, of which R's NA is blank."""
-        return list(map(functools.cache(_name), self._raw(column)))
+        return self.texts(column, _name)
 
     def times(
         self, column: int, *, parse: Callable[[str, str], float] = cells.seconds, required: bool = True
-    ) -> list[float]:
+    ) -> Array:
         """A column of numbers or clock times. Unless they are `required`, a blank is NaN."""
-        texts = self._raw(column)
-        mark = cells.decimal_mark((text.strip() for text in texts[:SAMPLE]), self.separator)
-        with contextlib.suppress(ValueError):
-            if mark == "." and math.isfinite(sum(values := list(map(float, texts)))):
-                return values
-        values = []
-        for place, text in enumerate(map(cells.clean, texts)):
-            try:
-                values.append(parse(text, mark))
-            except ValueError as error:
-                raise self.fault(place, f'"{text[:40]}" {error}') from None
-            if required and math.isnan(values[-1]):
-                raise self.fault(place, "a time is missing. Fill it in, or delete the row.")
+        texts = (
+            self.columns[column]
+            if column < len(self.columns)
+            else pa.array([""] * len(self.numbers), pa.string())
+        )
+        mark = cells.decimal_mark(map(str.strip, texts[:SAMPLE].to_pylist()), self.separator)
+        values = _plain_numbers(texts) if mark == "." else None
+        if values is None:
+            values = self._parsed(texts, lambda text: parse(text, mark))
+        if required:
+            self.require(~np.isnan(values), "a time is missing. Fill it in, or delete the row.")
         return values
+
+    def _parsed(self, texts: pa.Array, parse: Callable[[str], float]) -> Array:
+        coded, values = texts.dictionary_encode(), []
+        for text in map(cells.clean, coded.dictionary.to_pylist()):
+            try:
+                values.append(parse(text))
+            except ValueError as error:
+                place = int((_codes(coded) == len(values)).argmax())
+                raise self.fault(place, f'"{text[:40]}" {error}') from None
+        return np.array(values, float)[_codes(coded)]
+
+
+def _codes(coded: pa.DictionaryArray) -> Array:
+    return np.asarray(coded.indices)
+
+
+def _plain_numbers(texts: pa.Array) -> Array | None:
+    """The quick reading of a column that holds only numbers with a decimal point, and blanks."""
+    is_blank = compute.equal(texts, "")
+    with contextlib.suppress(pa.ArrowInvalid):
+        numbers = compute.if_else(is_blank, None, texts).cast(pa.float64())
+        values: Array = numbers.to_numpy(zero_copy_only=False)
+        if np.isfinite(values).sum() + numbers.null_count == len(values):
+            return values
+    return None
 
 
 def column_of(table: Table, names: Iterable[str]) -> int | None:

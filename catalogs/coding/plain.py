@@ -1,8 +1,9 @@
 """Any table with a start, an end and a label for each event."""
 
 from hmstore.catalogs.coding.grid import Grid, column_of
-from hmstore.catalogs.coding.tiers import Observation, observations
+from hmstore.catalogs.coding.tiers import Annotations, Observation, observations, tiers_of
 from hmstore.errors import InputError
+from hmstore.schema import Array
 from hmstore.tabular import Table
 
 #: What may follow the name of a time, with its units per second.
@@ -27,22 +28,19 @@ def fits(table: Table) -> bool:
     return any(name in table for name in _STARTS) and any(name in table for name in _ENDS)
 
 
-def read(table: Table) -> list[Observation]:
+def read(table: Table, grid: Grid) -> list[Observation]:
     label, tier, person = (column_of(table, names) for names in (_LABELS, ["tier"], _PEOPLE))
     if (label, tier, person) == (None, None, None):
         raise InputError(f"{table.name} has times, but no column that says of what. Name that one `label`.")
-    grid = Grid.of(table)
     starts, ends = (_seconds(table, grid, names) for names in (_STARTS, _ENDS))
     files, people = grid.texts(column_of(table, ["session", "file"])), grid.names(person)
-    annotations = zip(grid.texts(label), starts, ends, strict=True)
-    found = observations(
-        zip(files, people if tier is None else grid.texts(tier), people, annotations, strict=True)
-    )
+    tiers = people if tier is None else grid.texts(tier)
+    found = observations(tiers_of(files, tiers, people, Annotations(grid.texts(label), starts, ends)))
     for observation in found:
         observation.is_typed = True
     return found
 
 
-def _seconds(table: Table, grid: Grid, units: dict[str, int]) -> list[float]:
+def _seconds(table: Table, grid: Grid, units: dict[str, int]) -> Array:
     name = next(name for name in units if name in table)
-    return [time / units[name] for time in grid.times(table.index(name))]
+    return grid.times(table.index(name)) / units[name]

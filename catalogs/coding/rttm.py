@@ -1,11 +1,11 @@
 """RTTM: who speaks when, as diarization tools write it."""
 
 import re
-from collections.abc import Iterator
+
+import numpy as np
 
 from hmstore.catalogs.coding.grid import Grid
-from hmstore.catalogs.coding.tiers import Annotation, Observation, observations
-from hmstore.errors import InputError
+from hmstore.catalogs.coding.tiers import Annotations, Observation, observations, tiers_of
 
 LABEL = "speech"
 
@@ -20,20 +20,13 @@ def fits(text: str) -> bool:
 
 def read(name: str, text: str) -> list[Observation]:
     """The SPEAKER lines. The other types, and comments, are no turns."""
-    lines = [(number, line.split()) for number, line in enumerate(text.split("\n"), 1)]
-    for number, row in lines:
-        if row and not _TYPE.fullmatch(row[0]):
-            raise InputError(
-                f"{name}, row {number}: it does not start with a type, such as SPEAKER. Mend it."
-            )
-    grid = Grid(name, [(number, row) for number, row in lines if row and row[0] == "SPEAKER"], " ")
-    return observations(_turns(grid))
-
-
-def _turns(grid: Grid) -> Iterator[tuple[str, str, str, Annotation]]:
+    lines = ((number, line.split()) for number, line in enumerate(text.split("\n"), 1))
+    grid = (None if "  " in text else Grid.of_tidy(name, " ", text)) or Grid.of_rows(name, " ", lines)
+    types = grid.texts(0, lambda cell: cell if _TYPE.fullmatch(cell) else "")
+    grid.require(types != "", "it does not start with a type, such as SPEAKER. Mend it.")
+    grid = grid.take(np.flatnonzero(types == "SPEAKER"))
     speakers = grid.texts(_SPEAKER)
-    if "" in speakers:
-        raise grid.fault(speakers.index(""), "it ends before its speaker. Mend the line, or delete it.")
-    spans = zip(grid.times(_START), grid.times(_DURATION), strict=True)
-    turns = [(LABEL, start, start + duration) for start, duration in spans]
-    return zip(grid.texts(_FILE), speakers, speakers, turns, strict=True)
+    grid.require(speakers != "", "it ends before its speaker. Mend the line, or delete it.")
+    starts = grid.times(_START)
+    turns = Annotations(np.full(len(starts), LABEL, object), starts, starts + grid.times(_DURATION))
+    return observations(tiers_of(grid.texts(_FILE), speakers, speakers, turns))

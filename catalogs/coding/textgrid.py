@@ -5,7 +5,7 @@ import re
 
 from praatio.utilities import errors, textgrid_io  # type: ignore[import-untyped]
 
-from hmstore.catalogs.coding.tiers import Observation, Tier
+from hmstore.catalogs.coding.tiers import Annotations, Observation, Tier
 from hmstore.errors import InputError
 from hmstore.tabular import cells
 
@@ -45,4 +45,5 @@ def _tier(name: str, entries: list[tuple[str, ...]]) -> Tier:
     """An interval without text is the time between two annotations. A point has one time, and counts."""
     clean = functools.cache(cells.clean)
     coded = [entry for entry in entries if entry[-1] or len(entry) == 2]
-    return Tier(clean(name), [(clean(entry[-1]), float(entry[0]), float(entry[-2])) for entry in coded])
+    rows = [(clean(entry[-1]), float(entry[0]), float(entry[-2])) for entry in coded]
+    return Tier(clean(name), Annotations.of(rows))

@@ -1,11 +1,50 @@
 """What any coding file holds: tiers of annotations, on a clock that its media share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-#: A text, with its start and end in seconds. An instant ends where it starts.
-Annotation = tuple[str, float, float]
+import numpy as np
+import pandas as pd
+
+from hmstore.schema import Array
+
+#: Times are kept to the microsecond, so that a sum of two reads as it would be typed.
+DECIMALS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Annotations:
+    """Texts, with their starts and ends in seconds. An instant ends where it starts."""
+
+    texts: Array
+    starts: Array
+    ends: Array
+
+    @classmethod
+    def of(cls, rows: Sequence[tuple[str, float, float]]) -> Self:
+        return cls(
+            *(np.array([row[n] for row in rows], kind) for n, kind in enumerate([object, float, float]))
+        )
+
+    @classmethod
+    def joined(cls, parts: Iterable["Annotations"]) -> Self:
+        columns = [(part.texts, part.starts, part.ends) for part in [Annotations.of([]), *parts]]
+        return cls(*map(np.concatenate, zip(*columns, strict=True)))
+
+    def moved(self, seconds: float) -> Self:
+        return type(self)(
+            self.texts, *((times + seconds).round(DECIMALS) for times in (self.starts, self.ends))
+        )
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __getitem__(self, chosen: Array) -> Self:
+        return type(self)(self.texts[chosen], self.starts[chosen], self.ends[chosen])
+
+    def __iter__(self) -> Iterator[tuple[str, float, float]]:
+        return zip(self.texts.tolist(), self.starts.tolist(), self.ends.tolist(), strict=True)
 
 
 class Medium(NamedTuple):
@@ -16,12 +55,12 @@ class Medium(NamedTuple):
     origin: float = 0.0
 
 
-@dataclass
+@dataclass(eq=False)
 class Tier:
     """A tier of ELAN's or Praat's, a column of Datavyu's, a subject of BORIS's or a speaker."""
 
     name: str
-    annotations: list[Annotation]
+    annotations: Annotations
     #: Whom the file says that it is about.
     participant: str = ""
     parent: "Tier | None" = None
@@ -42,12 +81,36 @@ class Observation:
     is_typed: bool = False
 
 
-def observations(rows: Iterable[tuple[str, str, str, Annotation]]) -> list[Observation]:
-    """Gather rows of observation, tier, participant and annotation. With none, one observation is empty."""
-    found: dict[tuple[str, str, str], list[Annotation]] = {}
-    for observation, tier, participant, annotation in rows:
-        found.setdefault((observation, tier, participant), []).append(annotation)
+def numbered(*columns: Array) -> Array:
+    """A number for each row. Rows that are alike share theirs, and the first of a kind gets the next."""
+    codes: Array = np.zeros(len(columns[0]), int)
+    for column in columns:
+        own, values = pd.factorize(column, use_na_sentinel=False)
+        codes = pd.factorize(codes * len(values) + own)[0]
+    return codes
+
+
+def groups(*columns: Array) -> Iterator[tuple[list[str], Array]]:
+    """Each combination of some columns' texts with the places of its rows, in the order of their first."""
+    codes = numbered(*columns)
+    order = np.argsort(codes, kind="stable")
+    for places in np.split(order, np.bincount(codes).cumsum()[:-1]) if len(codes) else []:
+        yield [column[places[0]] for column in columns], places
+
+
+def tiers_of(
+    files: Array, tiers: Array, participants: Array, annotations: Annotations
+) -> list[tuple[str, Tier]]:
+    """Sort annotations into tiers, each with the name of its observation."""
+    return [
+        (file, Tier(tier, annotations[places], participant))
+        for (file, tier, participant), places in groups(files, tiers, participants)
+    ]
+
+
+def observations(tiers: Iterable[tuple[str, Tier]]) -> list[Observation]:
+    """Gather tiers by their observation's name. With none, there is one empty observation."""
     named: dict[str, Observation] = {}
-    for (name, tier, participant), annotations in found.items():
-        named.setdefault(name, Observation(name, [])).tiers.append(Tier(tier, annotations, participant))
+    for name, tier in tiers:
+        named.setdefault(name, Observation(name, [])).tiers.append(tier)
     return list(named.values()) or [Observation("", [])]

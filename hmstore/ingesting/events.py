@@ -2,15 +2,18 @@
 
 import math
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from hmstore import phrases
-from hmstore.catalogs import Coding, Event, Session
+from hmstore.catalogs import Coding, Session
 from hmstore.errors import InputError
 from hmstore.store import Statement
+
+#: A person ("" is everyone), a label, a start and an end.
+Event = tuple[str, str, float, float]
 
 #: Seconds by which an event may run past its session's end without a word.
 _SLACK = 1.0
@@ -29,7 +32,7 @@ class Placed:
     notes: list[str] = field(default_factory=list)
     #: Whether some could not be read or placed for now, so that those in the store must stay.
     is_partial: bool = False
-    former: list[tuple[str, float, float]] = field(default_factory=list)
+    former: list[Iterable[tuple[str, float, float]]] = field(default_factory=list)
 
 
 def place(session: Session, offsets: Sequence[float] | None, length: float = math.inf) -> Placed:
@@ -44,7 +47,7 @@ def place(session: Session, offsets: Sequence[float] | None, length: float = mat
             zero = coding.anchor.zero(session, offsets or []) if coding.anchor else 0.0
             events, note = _inside(coding, zero, length)
         except InputError as error:
-            placed.faults.append(f"{error} The session is stored without these events.")
+            placed.faults.append(f"{error} These events are not read.")
             continue
         placed.events += events
         placed.former += coding.former
@@ -60,12 +63,12 @@ def are_milliseconds(ends: Sequence[float], length: float) -> bool:
 
 def _inside(coding: Coding, zero: float, length: float) -> tuple[list[Event], str]:
     """The events that reach into the session, and a note on the others."""
-    events = coding.moved(zero)
+    events = [(spouse, *event) for spouse, own in coding.moved(zero) for event in own]
     if not events:
         return [], ""
     first, last = min(event[2] for event in events), max(event[3] for event in events)
     span = f"from {first:,.6g} to {last:,.6g} s, in a session of {length:,.6g} s"
-    if coding.is_typed and are_milliseconds([event[3] for event in coding.events], length):
+    if coding.is_typed and are_milliseconds([event[3] - zero for event in events], length):
         raise InputError(
             f"The events of {coding.name} run {span}, so they seem to be in milliseconds. If so, name the "
             "columns start_ms and end_ms."
@@ -91,5 +94,5 @@ def stating(statement: Statement, placed: Mapping[str, Placed]) -> Statement:
         statement,
         events=pd.DataFrame(rows, columns=["session", "spouse", "label", "start", "end"]) if rows else None,
         partial={name for name, each in placed.items() if each.is_partial},
-        former={name: each.former for name, each in placed.items() if each.former},
+        former={name: each.former for name, each in placed.items()},
     )

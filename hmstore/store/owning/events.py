@@ -1,5 +1,6 @@
 """State the facts that are events. Each is known by its person, times and label, and has a count."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -15,10 +16,8 @@ from hmstore.store.storage.layout import Interval
 
 NAME = "events"
 
-#: The label, start and end with which format 1 may hold an event.
-Former = tuple[str, float, float]
-#: Seconds by which two readings of one time may differ.
-_ROUNDING = 1e-3
+#: Tier by tier, the labels, starts and ends with which format 1 may hold a coding file's events.
+Former = Sequence[Iterable[tuple[str, float, float]]]
 
 
 def state(
@@ -26,7 +25,7 @@ def state(
     ledgers: Mapping[int, Ledger],
     owner: str,
     table: pd.DataFrame | None,
-    former: Mapping[int, Sequence[Former]],
+    former: Mapping[int, Former],
 ) -> Tally:
     """Make a table all the events that an owner gives to the sessions of the ledgers."""
     given = {} if table is None else intervals.parse(draft, layout.EVENTS, table)
@@ -35,9 +34,10 @@ def state(
         ledgers.items(), draft.records(layout.EVENTS, list(ledgers)), strict=True
     ):
         old, new = record or [], given.get(row, [])
-        kept = old if ledger.complete else _less_corrected(old, new, ledger)
-        if not ledger.complete and not ledger.claimed(NAME):
-            kept = _less_misread(kept, new, former.get(row, []))
+        kept = old
+        if not ledger.complete:
+            stated = ledger.claimed(NAME) | _counted(new)
+            kept = _less_misread(_less_corrected(old, new, ledger), stated, former.get(row, []))
         result = ledger.restate(owner, NAME, _counted(new), _counted(kept), tally)
         listed = _listed(result, [*old, *new], order=_keys(new))
         if listed != old:
@@ -94,15 +94,19 @@ def _less_corrected(old: list[Interval], new: list[Interval], ledger: Ledger) ->
     return [event for event in old if not is_corrected(event)]
 
 
-def _less_misread(old: list[Interval], new: list[Interval], former: Sequence[Former]) -> list[Interval]:
-    """Format 1 holds a coding file's events as they were read then: elsewhere, or as someone else's."""
-    stated, spans = _counted(new), dict[str, list[tuple[float, float]]]()
-    for label, start, end in former:
-        spans.setdefault(label, []).append((start + _ROUNDING, end - _ROUNDING))
+def _less_misread(old: list[Interval], stated: Facts, former: Former) -> list[Interval]:
+    """Format 1 holds a coding file's events as they were read then: elsewhere, or as someone else's.
+
+    A part of a subdivision had the times of the whole.
+    """
+    spans: dict[str, list[tuple[float, float]]] = {}
+    for label, start, end in itertools.chain(*former):
+        spans.setdefault(label, []).append((start, end))
+    wholes = set(itertools.chain(*spans.values()))
 
     def is_misread(event: Interval) -> bool:
         _, start, end, label = event
-        if end is None or _key(event) in stated:
+        if _key(event) in stated or (start, end) not in wholes:
             return False
         return any(start <= first and last <= end for first, last in spans.get(label, []))
 

@@ -13,6 +13,7 @@ from hmstore.schema import Array
 from hmstore.store.commits import intervals, marks, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.owning import arranging, cells, claims, events, groups, naming, settings, withdrawal
+from hmstore.store.owning.events import Former
 from hmstore.store.storage import layout
 
 
@@ -31,7 +32,7 @@ class Statement:
     #: The sessions of which some events are unknown for now. Those that have been stated before stay.
     partial: Collection[str] = ()
     #: By session, the labels and times under which format 1 may hold what `events` states otherwise.
-    former: Mapping[str, Sequence[tuple[str, float, float]]] = field(default_factory=dict)
+    former: Mapping[str, Former] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

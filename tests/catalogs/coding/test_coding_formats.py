@@ -179,7 +179,7 @@ def test_boris_pairs_states_by_subject_and_modifier_and_knows_its_players(read):
     two = {"file": {"1": ["a.mp4", "b.mp4"], "2": ["c.mp4"]}, "media_info": {"offset": {"1": 0, "2": 3}}}
     assert read("a.boris", write.boris_project(ROWS, 10, **two))[0].media == [("a.mp4", -10), ("c.mp4", -13)]
     unpaired = read("a.csv", "\n".join(["Time,Subject,Behavior,Modifier 1,Status", *presses[:-1]]))
-    assert 'START of "look" at 2 s with no STOP' in unpaired[0].fault
+    assert 'STOP of "look" at 2 s that lacks' in unpaired[0].fault
 
 
 def test_datavyu_gives_each_code_of_each_cell_once(read, tmp_path):
