@@ -1,7 +1,8 @@
 """State the facts that are events. Each is known by its person, times and label, and has a count."""
 
+import itertools
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
@@ -15,8 +16,17 @@ from hmstore.store.storage.layout import Interval
 
 NAME = "events"
 
+#: Tier by tier, the labels, starts and ends with which format 1 may hold a coding file's events.
+Former = Sequence[Iterable[tuple[str, float, float]]]
 
-def state(draft: Draft, ledgers: Mapping[int, Ledger], owner: str, table: pd.DataFrame | None) -> Tally:
+
+def state(
+    draft: Draft,
+    ledgers: Mapping[int, Ledger],
+    owner: str,
+    table: pd.DataFrame | None,
+    former: Mapping[int, Former],
+) -> Tally:
     """Make a table all the events that an owner gives to the sessions of the ledgers."""
     given = {} if table is None else intervals.parse(draft, layout.EVENTS, table)
     tally, changed = Tally(), {}
@@ -24,7 +34,10 @@ def state(draft: Draft, ledgers: Mapping[int, Ledger], owner: str, table: pd.Dat
         ledgers.items(), draft.records(layout.EVENTS, list(ledgers)), strict=True
     ):
         old, new = record or [], given.get(row, [])
-        kept = old if ledger.complete else _less_corrected(old, new, ledger)
+        kept = old
+        if not ledger.complete:
+            stated = ledger.claimed(NAME) | _counted(new)
+            kept = _less_misread(_less_corrected(old, new, ledger), stated, former.get(row, []))
         result = ledger.restate(owner, NAME, _counted(new), _counted(kept), tally)
         listed = _listed(result, [*old, *new], order=_keys(new))
         if listed != old:
@@ -79,6 +92,25 @@ def _less_corrected(old: list[Interval], new: list[Interval], ledger: Ledger) ->
         return any((spouse, label) == (e[0], e[3]) and e[1] < end and start < e[2] for e in fresh)
 
     return [event for event in old if not is_corrected(event)]
+
+
+def _less_misread(old: list[Interval], stated: Facts, former: Former) -> list[Interval]:
+    """Format 1 holds a coding file's events as they were read then: elsewhere, or as someone else's.
+
+    A part of a subdivision had the times of the whole.
+    """
+    spans: dict[str, list[tuple[float, float]]] = {}
+    for label, start, end in itertools.chain(*former):
+        spans.setdefault(label, []).append((start, end))
+    wholes = set(itertools.chain(*spans.values()))
+
+    def is_misread(event: Interval) -> bool:
+        _, start, end, label = event
+        if _key(event) in stated or (start, end) not in wholes:
+            return False
+        return any(start <= first and last <= end for first, last in spans.get(label, []))
+
+    return [event for event in old if not is_misread(event)]
 
 
 def _key(event: Interval) -> str:
