@@ -15,7 +15,7 @@ import hmstore as hm
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors", "phrases", "__version__"},
-    {"schema", "parallel"},
+    {"schema", "parallel", "compiling"},
     {"ops", "tabular", "privacy", "seating"},
     {"store", "tracking", "readers", "markup"},
     {"catalogs"},

@@ -11,6 +11,7 @@ when features are many: that row is minus the sum of the others, and so is its l
 import numpy as np
 from numba import njit
 
+from hmstore.compiling import cached_njit
 from hmstore.schema import Array
 
 #: The penalty where one K is chosen, as under the paper's protocol.
@@ -56,7 +57,7 @@ def _smoother(scores: Array, alpha: float) -> Array:
     return np.asarray(np.linalg.solve(scores.T @ scores + alpha * np.eye(scores.shape[1]), scores.T))
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@cached_njit(nogil=True, error_model="numpy", fastmath={"contract"})
 def _nested(
     complement: Array, residuals: Array, y: Array, edges: Array, classify: bool, inner: bool
 ) -> tuple[Array, Array]:

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from hmstore.compiling import cached_njit
 from hmstore.ops.masks import run_starts
 from hmstore.schema import Array
 
@@ -79,13 +79,13 @@ def _less_segment_means(values: Array) -> Array:
     return centred
 
 
-@njit(cache=True)
+@cached_njit()
 def _differences(order: int, form: int) -> int:
     """How often a series is differenced to give a derivative. Steps have been once already."""
     return order - 1 if form == STEP else order
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _totals(frames: Array) -> Array:
     total, count = np.zeros(frames.shape[1]), np.zeros(frames.shape[1])
     for frame in range(len(frames)):
@@ -97,7 +97,7 @@ def _totals(frames: Array) -> Array:
     return np.stack((total, count))
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _distances(frames: Array, centres: Array, axes: tuple[int, ...], out: Array) -> None:
     """`axes` is a tuple so that its length is known at compile time, which lets the loop be vectorised."""
     for frame in range(len(frames)):
@@ -109,7 +109,7 @@ def _distances(frames: Array, centres: Array, axes: tuple[int, ...], out: Array)
             out[frame, point] = np.sqrt(square)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@cached_njit(nogil=True, inline="always")
 def _segment(values: Array, chosen: Array, start: int, form: int) -> tuple[int, float, float, float, float]:
     """Where a segment ends; the sum of its positions, counted from the first; and the sums of squares of
     those, of the steps and of the steps' changes."""
@@ -132,7 +132,7 @@ def _segment(values: Array, chosen: Array, start: int, form: int) -> tuple[int, 
     return end, total, places, steps, changes
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _each_rms(values: Array, chosen: Array, form: int, shortest: int) -> Array:
     """From (series, channel, frame). It is no gufunc, since numba caches one as a kernel and a wrapper.
 
@@ -146,7 +146,7 @@ def _each_rms(values: Array, chosen: Array, form: int, shortest: int) -> Array:
     return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached_njit(nogil=True, error_model="numpy")
 def _rms(values: Array, chosen: Array, form: int, shortest: int, out: Array) -> None:
     """Pooled over frames if `shortest` is 0; else the mean over the segments of at least that length."""
     sums, counts, grand_mean, start = np.zeros(3), np.zeros(3), 0.0, 0

@@ -7,6 +7,7 @@ have not moved enough to relabel (after Hamerly, 2010).
 import numpy as np
 from numba import njit
 
+from hmstore.compiling import cached_njit
 from hmstore.schema import Array
 
 RESTARTS = 5
@@ -70,7 +71,7 @@ def _spread_out(points: Array, draws: Array) -> Array:
     return np.asarray(points[chosen])
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@cached_njit(nogil=True, fastmath={"contract"})
 def _converge(points: Array, centres: Array) -> None:
     """Lloyd's algorithm, in place.
 
@@ -101,7 +102,7 @@ def _converge(points: Array, centres: Array) -> None:
             break
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _move(centres: Array, sums: Array, counts: Array, drift: Array) -> float:
     """Put the centres at their points' means and add to the drift. Gives the sum of squared moves."""
     moves = np.zeros(len(centres))
@@ -117,7 +118,7 @@ def _move(centres: Array, sums: Array, counts: Array, drift: Array) -> float:
     return float(moves.sum())
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@cached_njit(nogil=True, fastmath={"contract"})
 def _two_nearest(points: Array, rows: Array, centres: Array) -> tuple[Array, Array, Array]:
     """For some rows: the nearest centre, and the squared distances to it and to the next."""
     n, (k, d) = len(rows), centres.shape

@@ -4,10 +4,10 @@ import functools
 
 import numpy as np
 import xarray as xr
-from numba import njit
 from numpy.typing import ArrayLike
 
 from hmstore import schema
+from hmstore.compiling import cached_njit
 from hmstore.errors import InputError
 from hmstore.ops.contract import operator
 from hmstore.ops.resampling import resample
@@ -99,7 +99,7 @@ def _at_reference_rate(series: Array, fps: float, kind: Kind, frames: int) -> Ar
 # The kernels keep the windows on their last axis, so that each step runs on several at once.
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@cached_njit(nogil=True, error_model="numpy", fastmath={"contract"})
 def _predictors(series: Array, starts: Array, size: int, order: int) -> Array:
     """(coefficient, window): [1, a1, ..., ap, 0] by Levinson and Durbin's recursion."""
     n = len(starts)
@@ -121,7 +121,7 @@ def _predictors(series: Array, starts: Array, size: int, order: int) -> Array:
     return a
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
+@cached_njit(nogil=True, fastmath={"contract", "reassoc"})
 def _autocorrelations(series: Array, starts: Array, size: int, order: int) -> Array:
     frames, lags = np.empty((size, len(starts))), np.zeros((order + 1, len(starts)))
     for w, start in enumerate(starts):
@@ -134,7 +134,7 @@ def _autocorrelations(series: Array, starts: Array, size: int, order: int) -> Ar
     return lags
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached_njit(nogil=True, error_model="numpy")
 def _cosines(a: Array, cosines: Array) -> None:
     """The LSFs' cosines, descending: the roots of A(z) + and - its mirror image, which alternate."""
     order = len(a) - 2
@@ -153,7 +153,7 @@ def _cosines(a: Array, cosines: Array) -> None:
         cosines[half::2] = _real_roots(polynomial)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@cached_njit(nogil=True, error_model="numpy", fastmath={"contract"})
 def _real_roots(polynomial: Array) -> Array:
     """Roots that are all real and below 1, descending. From above, Laguerre's method cannot miss one."""
     degree, n = len(polynomial) - 1, polynomial.shape[1]

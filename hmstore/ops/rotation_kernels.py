@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 from numba import njit
 
+from hmstore.compiling import cached_njit
 from hmstore.ops import dynamics_kernels
 from hmstore.schema import Array
 
@@ -95,7 +96,7 @@ def _cosine_and_sine(degrees: float) -> tuple[float, float]:
     return _polynomial(half * half, _COSINE), half * _polynomial(half * half, _SINE)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@cached_njit(nogil=True, fastmath={"contract"})
 def _from_angles(angles: Array, chosen: Array) -> Array:
     out = np.empty((4, len(chosen)))
     for n in range(len(chosen)):
@@ -131,7 +132,7 @@ def _between(first: tuple[float, ...], second: tuple[float, ...]) -> tuple[float
     return -x * scale, y * scale, z * scale
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached_njit(nogil=True, error_model="numpy")
 def _steps(quaternions: Array) -> Array:
     out = np.empty((3, quaternions.shape[1]))
     out[:, :1] = np.nan
@@ -141,7 +142,7 @@ def _steps(quaternions: Array) -> Array:
     return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached_njit(nogil=True, error_model="numpy")
 def _from_origins(origins: Array, quaternions: Array) -> Array:
     """`origins` has a quaternion for each frame, or one for all."""
     out = np.empty((3, quaternions.shape[1]))
@@ -155,7 +156,7 @@ def _from_origins(origins: Array, quaternions: Array) -> Array:
     return out
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@cached_njit(nogil=True, fastmath={"reassoc"})
 def _scatter(quaternions: Array) -> Array:
     """The lower triangle of the summed outer products."""
     scatter = np.zeros((4, 4))
@@ -169,7 +170,7 @@ def _scatter(quaternions: Array) -> Array:
     return scatter
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _join_signs(quaternions: Array) -> None:
     """Of q and -q, give each frame the one that is nearer to the frame before."""
     for n in range(1, quaternions.shape[1]):

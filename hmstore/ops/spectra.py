@@ -7,6 +7,7 @@ import xarray as xr
 from numba import njit
 
 from hmstore import schema
+from hmstore.compiling import cached_njit
 from hmstore.ops.contract import operator
 from hmstore.ops.rotations import as_series
 from hmstore.ops.windows import Windows, fill_gaps, settings, sliding_windows
@@ -61,7 +62,7 @@ def _log_power(values: Array, windows: Windows, hertz: Array) -> Array:
     return np.log(result, out=result)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
+@cached_njit(nogil=True, fastmath={"contract", "reassoc"})
 def _power(series: Array, starts: Array, size: int, basis: Array, power: Array) -> None:
     """Many windows at once, in float64: in float32 the weakest bins would lose their third digit."""
     _, bins, terms = basis.shape

@@ -11,11 +11,12 @@ from typing import Any
 import numba
 import numpy as np
 
+from hmstore.compiling import cached_njit
 from hmstore.schema import Array
 
 #: For the bookkeeping around these loops, in which NumPy would spend its time on calls, not on numbers.
-compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
-_vectorised = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+compiled = cached_njit(nogil=True, error_model="numpy")
+_vectorised = cached_njit(nogil=True, fastmath=True, error_model="numpy")
 # As functions of their own, these would round differently when just compiled and when loaded from the cache.
 _inner = numba.njit(forceinline=True, fastmath=True, error_model="numpy")
 
