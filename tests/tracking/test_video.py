@@ -60,6 +60,7 @@ def test_streams_that_were_joined_end_to_end_carry_on_in_time(tmp_path):
     part = encode(tmp_path / "a.mts", panning(range(60))).read_bytes()
     (tmp_path / "joined.mts").write_bytes(part + part)
     np.testing.assert_allclose(times(tmp_path / "joined.mts"), np.arange(120) / 30, atol=1e-6)
+    assert video.probe(tmp_path / "joined.mts").duration == pytest.approx(4)
 
 
 @pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "a.avi", "a.wmv"])
@@ -127,6 +128,67 @@ def test_brief_damage_leaves_a_gap_and_no_false_picture(tmp_path):
     for frame in frames:
         expected = panning([3 * round(frame.time * 30)])[0][..., ::-1].astype(int)
         assert np.abs(frame.rgb(np.eye(2, 3), (160, 120)) - expected).mean() < 8
+
+
+def with_bad_packet(path, number):
+    """Overwrite the header of one picture."""
+    with av.open(str(path)) as container:
+        packet = [bytes(packet) for packet in container.demux(video=0)][number]
+    data = path.read_bytes()
+    start = data.index(packet)
+    path.write_bytes(data[:start] + b"\xff" * 12 + data[start + 12 :])
+    return path
+
+
+@pytest.mark.parametrize("codec", ["msmpeg4v2", "msmpeg4", "wmv1", "flv"])
+@pytest.mark.parametrize("bad", [0, 4, 47])
+def test_one_bad_frame_costs_those_up_to_the_next_key_frame_and_moves_no_other(tmp_path, codec, bad):
+    options = {"g": "10", "qmax": "2", "sc_threshold": "1000000000"}
+    path = with_bad_packet(encode(tmp_path / "a.avi", panning(range(90)), codec=codec, options=options), bad)
+    kept = [n for n in range(90) if n < bad or n // 10 > bad // 10]
+    np.testing.assert_allclose(times(path), np.array(kept) / 30, atol=1e-6)
+    assert video.probe(path).fps == pytest.approx(30)
+
+
+def test_one_bad_frame_between_rare_key_frames_is_borne_unless_it_takes_most_of_the_video(tmp_path):
+    options = {"g": "100", "qmax": "2", "sc_threshold": "1000000000"}
+    path = encode(tmp_path / "a.avi", panning(range(120)), codec="msmpeg4", options=options)
+    assert len(times(with_bad_packet(path, 60))) == 80
+    with pytest.raises(InputError, match=r'"a.avi" is damaged: 90 of 120'):
+        times(with_bad_packet(path, 10))
+
+
+def test_a_decoders_code_for_bad_data_is_not_taken_for_a_lack_of_permission(shared):
+    assert len(times(shared / "data/faults/video/one_damaged_frame_msmpeg4.avi")) == 148
+
+
+@pytest.mark.parametrize("name", ["a.mts", "a.mp4", "a.mkv"])
+def test_fields_in_packets_of_their_own_are_not_counted_as_frames(shared, tmp_path, name):
+    with (
+        av.open(str(shared / "data/faults/video/paff_25fps.mts")) as source,
+        av.open(str(tmp_path / name), "w") as copy,
+    ):
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux(video=0):
+            if packet.size:
+                packet.stream = stream
+                copy.mux(packet)
+    info = video.probe(tmp_path / name)
+    assert (info.fps, info.duration) == (pytest.approx(25), pytest.approx(2, abs=0.05))
+
+
+def test_the_last_frames_keep_the_pace_where_the_declared_rate_is_not_the_frames(tmp_path):
+    true = np.arange(40) / 30
+    options = {"codec": "mpeg4", "options": {"bf": "2", "qmax": "3"}}
+    path = encode(tmp_path / "a.avi", panning(range(40)), times=true, fps=120, **options)
+    np.testing.assert_allclose(np.diff(times(path))[-5:], 1 / 30, atol=1e-3)
+    assert video.probe(path).fps == pytest.approx(30, rel=1e-3)
+
+
+@pytest.mark.parametrize(("one_in", "fps"), [(40, 30), (5, 24)])
+def test_a_rare_dropped_frame_leaves_the_rate_and_a_regular_one_lowers_it(tmp_path, one_in, fps):
+    kept = np.array([n for n in range(121) if n % one_in != 2])
+    assert video.probe(encode(tmp_path / "a.mp4", panning(kept), times=kept / 30)).fps == pytest.approx(fps)
 
 
 def test_long_damage_is_refused(tmp_path):
