@@ -65,6 +65,11 @@ def test_no_kernel_is_a_gufunc_whose_cache_two_processes_could_corrupt():
     assert [file for file in OWNERS if "guvectorize" in file.read_text(encoding="utf-8")] == []
 
 
+def test_no_kernel_demands_a_cache_that_a_read_only_install_lacks():
+    demanding = [file.name for file in OWNERS if "cache=True" in file.read_text(encoding="utf-8")]
+    assert demanding == ["compiling.py"]
+
+
 def test_a_package_is_used_through_its_public_names():
     private = {
         f"{file.relative_to(ROOT)} uses {other}.{rest[0]}"

@@ -44,6 +44,10 @@ class Tracker:
     def load(self) -> _Module:
         import cv2
 
+        from hmstore.tracking.mesh import models
+
+        if self.needs_models:
+            models.check_runtime()
         # The pictures are small, so OpenCV's threads would only take cores from other sessions.
         cv2.setNumThreads(1)
         return cast(_Module, importlib.import_module(self.module))
