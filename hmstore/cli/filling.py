@@ -11,6 +11,7 @@ import click
 import hmstore as hm
 from hmstore.cli import arguments
 from hmstore.cli.reporting import write_report
+from hmstore.errors import HmstoreError
 from hmstore.phrases import counted
 from hmstore.tracking import DEFAULT_TRACKER, TRACKERS
 
@@ -62,7 +63,13 @@ def _exit(store: hm.Store) -> None:
 def demo(folder: Path) -> None:
     """Take a simulated study from video to a store and a report."""
     click.echo("Rendering and tracking a simulated study.")
-    store = _ingest(hm.catalogs.render_demo(folder / "catalog"), folder / "study.hm")
+    tracker = None
+    try:
+        hm.tracking.check_runtime()
+    except HmstoreError as error:
+        tracker = "corners"
+        click.echo(f"{error}\nThe demo goes on with `corners`, so it has no pose or landmarks.", err=True)
+    store = _ingest(hm.catalogs.render_demo(folder / "catalog"), folder / "study.hm", tracker=tracker)
     write_report(store, folder / "report.html", "group")
     _exit(store)
 

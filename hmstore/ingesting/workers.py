@@ -25,6 +25,7 @@ def check_workers(jobs: list[Job], untracked: list[Job]) -> None:
     """Fetch the models, and on a cluster make sure that every worker sees them and the files."""
     models = any(job.videos and tracking.TRACKERS[job.tracker].needs_models for job in untracked)
     if models and parallel.active_client() is None:
+        tracking.check_runtime()
         tracking.fetch_models()
     files = [str(recording.file) for job in jobs for recording in job.session.recordings]
     files += [str(rating.file) for job in jobs for rating in job.session.ratings]
@@ -40,9 +41,10 @@ def _unseen(files: list[str], models: bool) -> str:
         )
     try:
         if models:
+            tracking.check_runtime()
             tracking.fetch_models()
     except HmstoreError as error:
-        return f"cannot see the models. {error}"
+        return f"cannot run the face models. {error}"
     return ""
 
 

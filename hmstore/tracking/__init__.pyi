@@ -1,4 +1,5 @@
 from . import video as video
+from .mesh.models import check_runtime as check_runtime
 from .mesh.models import fetch_models as fetch_models
 from .trackers import DEFAULT_TRACKER as DEFAULT_TRACKER
 from .trackers import TRACKERS as TRACKERS

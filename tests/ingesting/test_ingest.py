@@ -374,7 +374,7 @@ def test_a_cluster_gives_the_local_result_and_says_what_it_cannot_see(study, tmp
         store = hm.ingest(study, tmp_path / "cluster.hm")
         (tmp_path / "file").touch()
         monkeypatch.setenv("HMSTORE_MODELS", str(tmp_path / "file/models"))
-        with pytest.raises(InputError, match=r"worker at .* cannot see the models"):
+        with pytest.raises(InputError, match=r"worker at .* cannot run the face models"):
             hm.ingest(film(tmp_path / "v/one.mp4", 5), tmp_path / "unseen.hm")
         # The client has read the catalog by the time that the workers look for its files.
         read = hm.catalogs.read(study)
