@@ -18,7 +18,7 @@ def methods(
     matched: bool,
 ) -> str:
     ran = set(tests["test"][tests["p"].notna()])
-    sentences = [_measure(cohort, plans), cohort.methods()]
+    sentences = [_measure(cohort, plans), _outliers(plans[0]), cohort.methods()]
     if "excess" in ran:
         sentences.append(
             f"For pseudo-dyads, the first person was paired with the second person of about {partners} "
@@ -49,6 +49,16 @@ def _measure(cohort: Cohort, plans: list[SynchronySettings]) -> str:
         f"and a correlation needed {MIN_OVERLAP:.0%} of its pairs. Synchrony is the mean absolute Fisher z "
         "over windows and lags; the peak is the highest such mean at one lag, and the sign of that lag names "
         "the leader."
+    )
+
+
+def _outliers(plan: SynchronySettings) -> str:
+    if plan.outliers is None:
+        return ""
+    smoothed = " A moving mean that met one was missing too." if plan.smooth else ""
+    return (
+        f"Beforehand, values above {plan.outliers:g} times the standard deviation of both partners' values "
+        f"in that session were set to missing, as by rMEA's MEAoutlier.{smoothed}"
     )
 
 

@@ -43,6 +43,8 @@ class SynchronySettings:
     max_lag: float
     smooth: float
     protocol: str
+    #: In standard deviations of the pair, or None to keep all values.
+    outliers: float | None = None
 
     @property
     def pair(self) -> str:
@@ -59,6 +61,8 @@ class SynchronySettings:
         """
         ends = "constant" if self.protocol == "paper" else "reflect"
         signal = _magnitude(store[self.signal].sel(spouse=self.spouses).load(), self.protocol)
+        if self.outliers is not None:
+            signal = ops.remove_outliers(signal, threshold=self.outliers)
         signal = signal.transpose("session", "spouse", "frame").astype(float)
         size = 2 * int(self.smooth * store.fps / 2 + 1e-6) + 1
         for pair, length in zip(signal.values, store["n_frames"].values, strict=True):

@@ -34,6 +34,7 @@ def dyads(
     window: float = 30,
     step: float = 10,
     max_lag: float = 5,
+    outliers: float | None = None,
     smooth: float = 0,
     partners: int = 8,
     condition: str | None = None,
@@ -44,10 +45,11 @@ def dyads(
     """Synchrony in each session, its test against pseudo-dyads, and its relation to scores and conditions.
 
     Each pair of roles that shares a session is analysed, or each pair of the roles named as `spouses`.
-    `signal` is by default the cohort's; `motion` and `pose` enter as speed. `smooth` is the length of a
-    moving mean. Times are in seconds. Each session is set against about `partners` pseudo-dyads, which share
-    its value of the column `condition` (by default, the one so named). `protocol="paper"` pads the moving
-    mean with zeros, as published studies do, and keeps Euler angles.
+    `signal` is by default the cohort's; `motion` and `pose` enter as speed. Values over `outliers` standard
+    deviations are removed first, as in rMEA, which takes 10. `smooth` is the length of a moving mean. Times
+    are in seconds. Each session is set against about `partners` pseudo-dyads, which share its value of the
+    column `condition` (by default, the one so named). `protocol="paper"` pads the moving mean with zeros, as
+    published studies do, and keeps Euler angles.
     """
     ops.check_protocol(protocol)
     if not (0 <= smooth <= window and partners >= 1):
@@ -58,8 +60,9 @@ def dyads(
     cohort = Cohort.of(store, signal, group=group, min_coverage=min_coverage)
     cohorts = casts.pair_cohorts(cohort, roles)
     groups, ungrouped = _groups(cohort)
+    options = (window, step, max_lag, smooth, protocol, outliers)
     studies = [
-        _PairStudy(own, SynchronySettings(cohort.signal, list(pair), window, step, max_lag, smooth, protocol))
+        _PairStudy(own, SynchronySettings(cohort.signal, list(pair), *options))
         for pair, own in cohorts.items()
     ]
     for study in studies:

@@ -25,6 +25,17 @@ def test_the_videoconference_dyads_match_their_authors_values(shared, tmp_path):
     assert ours["leader"].tolist() == published["lead"].tolist()
 
 
+def test_a_flash_that_both_share_is_no_synchrony_once_outliers_are_removed(tmp_path):
+    clean = simulate(3, groups=1)
+    flashes = clean.frame.isin([200, 600, 1000])
+    store = stored(tmp_path, clean.assign(energy=clean.energy.where(~flashes, 500)))
+    without = stored(tmp_path, clean.assign(energy=clean.energy.where(~flashes)))
+    raw, result = hm.analyses.dyads(store, smooth=0.5), hm.analyses.dyads(store, outliers=10, smooth=0.5)
+    pd.testing.assert_frame_equal(result.sessions, hm.analyses.dyads(without, smooth=0.5).sessions)
+    assert (raw.sessions["lag_zero"] > 5 * result.sessions["lag_zero"]).all()
+    assert "above 10 times the standard deviation" in result.methods and "MEAoutlier" not in raw.methods
+
+
 @pytest.fixture(scope="module")
 def planted(tmp_path_factory):
     coupling = np.tile([0.6, 2.0], 12)

@@ -21,6 +21,7 @@ OPERATORS = {
     "acceleration": ("motion", {}),
     "totals": ("landmarks", {}),
     "smooth": ("pose", {"window": 0.3}),
+    "remove_outliers": ("energy", {"threshold": 3}),
     "synchrony": ("motion", {"window": 2, "step": 1, "max_lag": 0.5}),
     "synchrony_summary": ("synchrony", {}),
     "coherence": ("motion", {"window": 2, "step": 1}),
@@ -40,6 +41,7 @@ def store(tmp_path_factory):
     data["landmarks"] = ("session", "spouse", "frame", "landmark", "space"), points
     gap = (data.frame >= 100) & (data.frame < 104) & (data.spouse == "wife")
     data = data.assign({name: data[name].where(~gap) for name in ("motion", "pose", "landmarks")})
+    data["energy"] = abs(data.motion.sel(axis="x", drop=True))
     store = hm.create(tmp_path_factory.mktemp("contract") / "s.hm").write(data)
     store.write((data.motion.sel(axis="x", drop=True) > -1).rename("moving"))
     for name in ("spectrum", "synchrony", "displacement"):
