@@ -138,11 +138,13 @@ def _is_of_several(view: View, name: str) -> bool:
     """Whether a variable, or one that it comes from, belongs to a session's people together."""
     plan = view.snapshot.layout
     specs = [plan.variables[other] for other in plan.ancestors([name]) if other in plan.variables]
-    return any(
-        not spec.column
-        and ("spouse" not in spec.dims or spec.attrs.get("long_name") == schema.TRANSITIONS.meaning)
-        for spec in specs
-    )
+    return any(not spec.column and ("spouse" not in spec.dims or _mixes_people(spec.attrs)) for spec in specs)
+
+
+def _mixes_people(attrs: dict[str, Any]) -> bool:
+    """Whether an operator made each person's values with those of the others."""
+    steps = str(attrs.get("history", ""))
+    return attrs.get("long_name") == schema.TRANSITIONS.meaning or "remove_outliers(" in steps
 
 
 def _has_values(view: SharedView, name: str) -> bool:
