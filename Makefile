@@ -16,5 +16,5 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[test,lint]"
+	$(BIN)/python -m pip install --quiet --prefer-binary --editable ".[test,lint]"
 	touch $@

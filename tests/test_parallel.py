@@ -11,6 +11,15 @@ from hmstore import parallel
 from hmstore.errors import InputError
 
 
+def test_loky_takes_the_room_that_a_worker_is_given_to_grow():
+    def room(_):
+        from loky import process_executor
+
+        return process_executor._MAX_MEMORY_LEAK_SIZE
+
+    assert parallel.run(room, [0], isolated=True) == [1.5e9]
+
+
 def test_one_worker_is_this_thread_and_takes_the_items_in_order():
     seen = []
     with parallel.using(workers=1):
