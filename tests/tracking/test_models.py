@@ -44,6 +44,18 @@ def test_workers_that_start_together_download_once(index):
     assert index.calls == 1
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no umask")
+def test_the_lock_on_a_labs_shared_folder_follows_the_umask(index, monkeypatch):
+    modes = []
+    monkeypatch.setattr(models, "_download", lambda at: modes.append((at / "download.lock").stat().st_mode))
+    earlier = os.umask(0o002)
+    try:
+        fetch_models()
+    finally:
+        os.umask(earlier)
+    assert [mode & 0o777 for mode in modes] == [0o664]
+
+
 def test_a_damaged_model_is_replaced(index):
     (fetch_models() / "net.tflite").write_bytes(b"wei")
     assert (fetch_models() / "net.tflite").read_bytes() == b"weights"
