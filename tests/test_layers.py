@@ -15,7 +15,7 @@ import hmstore as hm
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors", "phrases", "__version__"},
-    {"schema", "parallel"},
+    {"schema", "parallel", "compiling"},
     {"ops", "tabular", "privacy", "seating"},
     {"store", "tracking", "readers", "markup"},
     {"catalogs"},
@@ -63,6 +63,11 @@ def test_a_module_imports_only_its_own_part_and_lower_layers():
 
 def test_no_kernel_is_a_gufunc_whose_cache_two_processes_could_corrupt():
     assert [file for file in OWNERS if "guvectorize" in file.read_text(encoding="utf-8")] == []
+
+
+def test_no_kernel_demands_a_cache_that_a_read_only_install_lacks():
+    demanding = [file.name for file in OWNERS if "cache=True" in file.read_text(encoding="utf-8")]
+    assert demanding == ["compiling.py"]
 
 
 def test_a_package_is_used_through_its_public_names():
