@@ -207,6 +207,8 @@ DISPLACEMENT = Variable("displacement", None, "", "distance from the mean positi
 # Its frames hold steps, but it is the signal itself: its own velocity is an acceleration.
 VELOCITY = Variable("velocity", None, "", "change of displacement per second", kind=Kind.POSITION)
 ACCELERATION = Variable("acceleration", None, "", "change of velocity per second", kind=Kind.POSITION)
+GESTURES = Variable("gestures", None, "1", "whether the frame lies in a head gesture", kind=Kind.LABEL)
+BLINKS = Variable("blinks", None, "1", "whether the frame lies in a blink", kind=Kind.LABEL)
 COMPONENTS = Variable("components", None, "", "scores on principal components")
 TOTALS = Variable("totals", None, "", "sum and count of the valid frames", "float64")
 RMS = Variable("rms", None, "", "root mean square of displacement, velocity and acceleration")

@@ -18,9 +18,12 @@ from .dynamics import dynamics_units as dynamics_units
 from .dynamics import rms as rms
 from .dynamics import totals as totals
 from .dynamics import velocity as velocity
+from .head_gestures import gestures as gestures
+from .head_gestures import measure_gestures as measure_gestures
 from .line_spectra import lsf as lsf
 from .line_spectra import lsf_to_predictor as lsf_to_predictor
 from .line_spectra import predictor_to_lsf as predictor_to_lsf
+from .masks import event_runs as event_runs
 from .masks import segments as segments
 from .outliers import remove_outliers as remove_outliers
 from .resampling import interpolate as interpolate

@@ -1,5 +1,7 @@
 """Which frames count: masks, and the runs of valid, selected frames."""
 
+import math
+
 import numpy as np
 import xarray as xr
 
@@ -7,6 +9,9 @@ from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.ops.contract import along_frames, operator
 from hmstore.schema import Array, channels
+
+#: An event goes on across missing frames for up to this many seconds, which is too short to hide a swing.
+DROPOUT = 0.15
 
 
 @operator
@@ -31,6 +36,23 @@ def selection(signal: xr.DataArray, mask: xr.DataArray) -> xr.DataArray:
             "The mask has other sessions or people than the signal. Select both alike."
         ) from error
     return mask if mask.dtype == bool else mask > 0
+
+
+def event_runs(marks: Array, fps: float) -> tuple[Array, Array]:
+    """Each event's first frame and the frame after its last, from one person's 1s, 0s and NaNs.
+
+    An event is a run of 1s. Missing frames within it, for up to `DROPOUT` seconds, do not make two of it.
+    """
+    inside = np.flatnonzero(marks == 1)
+    if not len(inside):
+        return inside, inside
+    zeros = np.cumsum(marks == 0)[inside]
+    apart = (np.diff(zeros) > 0) | (np.diff(inside) - 1 > dropout_frames(fps))
+    return inside[np.r_[True, apart]], inside[np.r_[apart, True]] + 1
+
+
+def dropout_frames(fps: float) -> int:
+    return math.floor(round(DROPOUT * fps, 3))
 
 
 def run_starts(chosen: Array) -> Array:

@@ -25,6 +25,7 @@ OPERATORS = {
     "synchrony": ("motion", {"window": 2, "step": 1, "max_lag": 0.5}),
     "synchrony_summary": ("synchrony", {}),
     "coherence": ("motion", {"window": 2, "step": 1}),
+    "gestures": ("pose", {}),
     "histogram": ("cluster", {}),
     "transitions": ("cluster", {}),
     "Codebook.label": ("spectrum", {}),
