@@ -1,7 +1,6 @@
 """Measure real dyads, and pseudo-dyads made of people who never met."""
 
 import itertools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +10,8 @@ import pandas as pd
 import xarray as xr
 from scipy.ndimage import convolve1d
 
-from hmstore import ops, schema
-from hmstore.errors import InputError
+from hmstore import ops
+from hmstore.analyses.speed import magnitude
 from hmstore.ops import CrossCorrelation
 from hmstore.schema import Array
 from hmstore.store import Store
@@ -60,7 +59,7 @@ class SynchronySettings:
         Zeros beyond the ends make both people dip at the same moment, which reads as synchrony at lag 0.
         """
         ends = "constant" if self.protocol == "paper" else "reflect"
-        signal = _magnitude(store[self.signal].sel(spouse=self.spouses).load(), self.protocol)
+        signal = magnitude(store[self.signal].sel(spouse=self.spouses).load(), self.protocol)
         if self.outliers is not None:
             signal = ops.remove_outliers(signal, threshold=self.outliers)
         signal = signal.transpose("session", "spouse", "frame").astype(float)
@@ -95,25 +94,6 @@ def sets(groups: pd.Series, strata: pd.Series, partners: int) -> list[dict[str, 
         count = max(1, round(len(own) / (partners + 1)))
         dealt += [own.iloc[n::count].to_dict() for n in range(count)]
     return dealt
-
-
-def _magnitude(signal: xr.DataArray, protocol: str) -> xr.DataArray:
-    """A signal of one value per frame as it is, and else its speed."""
-    parts = [dim for dim in signal.dims if dim not in (*schema.PERSON, "frame")]
-    if not parts:
-        return signal
-    if not set(parts) <= schema.LABELS.keys():
-        raise InputError(
-            f"`{signal.name}` has several values per frame ({parts[0]}) and no speed. Store the one to "
-            "correlate as a variable of its own, and name that as `signal`."
-        )
-    velocity = ops.velocity(signal, protocol=protocol)
-    if "landmark" in parts:
-        # The points that are seen stand for those that a turned head hides.
-        own = schema.channels(velocity)
-        return ((velocity**2).mean(own) * math.prod(velocity.sizes[dim] for dim in own)) ** 0.5
-    speed: xr.DataArray = xr.dot(velocity, velocity, dim=parts) ** 0.5
-    return speed
 
 
 def _measure(plan: CrossCorrelation, session: str, pair: Array, strangers: list[Array]) -> Measured:
