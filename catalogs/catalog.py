@@ -24,12 +24,18 @@ class Recording:
     columns: dict[str, str] = field(default_factory=dict)
     fps: float | None = None
     #: Session time at the file's start, in seconds. With None, the file starts where these people's
-    #: previous file from the same source ends, or at 0 if it is their first.
+    #: previous file of the same variables ends, or at 0 if it is their first.
     offset: float | None = None
     #: The version of py-feat that wrote the file.
     version: str | None = None
     #: A video's horizontal field of view in degrees; 0 is far away.
     fov: float | None = None
+    #: For each person whose rows give a `variable` or several columns: each column and its variable.
+    variables: dict[str, dict[str, str]] = field(default_factory=dict)
+    #: What a table does not say of itself.
+    time_column: str | None = None
+    time_unit: str | None = None
+    angle_unit: str | None = None
 
 
 @dataclass(frozen=True)
