@@ -7,3 +7,5 @@ from .decoding import rough_duration as rough_duration
 from .decoding import showing_progress as showing_progress
 from .picture import Frame as Frame
 from .picture import Pyramid as Pyramid
+from .streams import Stream as Stream
+from .streams import stream_of as stream_of

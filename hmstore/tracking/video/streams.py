@@ -1,0 +1,48 @@
+"""MPEG streams, such as a camcorder's MTS files, which have no header to say how long they should be."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from hmstore.tracking.video.decoding import _opened, _start
+
+#: The bytes in a packet of a transport stream: plain, with a camcorder's timestamp, or with a check sum.
+_PACKET_SIZES = (188, 192, 204)
+#: So many seconds at the end are decoded.
+_TAIL = 2
+
+
+@dataclass(frozen=True)
+class Stream:
+    """The seconds on the stream's own clock at its first picture, and whether it breaks off."""
+
+    start: float
+    is_cut: bool
+
+
+def stream_of(path: Path) -> Stream | None:
+    """None for any other kind of video."""
+    with _opened(path) as (container, stream):
+        kind, size = container.format.name, path.stat().st_size
+        if kind not in ("mpeg", "mpegts"):
+            return None
+        is_ragged = kind == "mpegts" and all(size % packet for packet in _PACKET_SIZES)
+        return Stream(_start(stream), is_ragged or _ends_damaged(container, stream))
+
+
+def _ends_damaged(container: InputContainer, stream: av.VideoStream) -> bool:
+    """Whether the last picture in the file is incomplete."""
+    length = (container.duration or 0) - _TAIL * av.time_base
+    if length > 0:
+        container.seek((container.start_time or 0) + length)
+    last = None
+    damaged: set[int | None] = set()
+    for packet in container.demux(stream):
+        last = packet.pts if packet.size else last
+        try:
+            damaged.update(picture.pts for picture in stream.decode(packet) if picture.is_corrupt)
+        except av.InvalidDataError:
+            damaged.add(packet.pts)
+    return last in damaged
