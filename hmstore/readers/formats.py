@@ -11,7 +11,7 @@ import xarray as xr
 from hmstore import seating, tabular
 from hmstore.errors import InputError
 from hmstore.readers import openface, plain, pyfeat
-from hmstore.readers.clock import Clock
+from hmstore.readers.clock import NO_COLUMN, Clock
 from hmstore.readers.request import Request
 from hmstore.schema import Position
 from hmstore.tabular import Table
@@ -28,6 +28,9 @@ class Format(Protocol):
 
 #: In the order in which they are tried; the last takes any table.
 FORMATS: list[Format] = [openface, pyfeat, plain]
+#: It rises when a reader comes to give other values, so that stored tables are read again.
+VERSION = 2
+_PROBED_ROWS = 300
 
 
 def is_table(path: str | os.PathLike[str]) -> bool:
@@ -43,6 +46,10 @@ def read(
     fps: float | None = None,
     default_fps: float | None = None,
     version: str | None = None,
+    variables: Mapping[str, Mapping[str, str]] | None = None,
+    time_column: str | None = None,
+    time_unit: str | None = None,
+    angle_unit: str | None = None,
 ) -> xr.Dataset:
     """OpenFace, py-feat, motion energy or a plain table, in our units and on the file's own clock.
 
@@ -50,11 +57,15 @@ def read(
     None for the only person. With `people` empty, all are read: as `solo`, as `left` and `right`, or as
     `person1` and so on. `columns` picks each one's column. `fps` is the rate of the file's frames, whatever
     its timestamps say; `default_fps` serves only if it has no usable clock. `version` is py-feat's.
+
+    `variables` gives, for each person, columns and the names to store them under. It, `time_column`,
+    `time_unit` and `angle_unit` are as in recordings.csv. The attribute `notes` says what was left out.
     """
     seating.check_positions(people)
-    table, reader = _opened(path)
-    people = people or _everyone(table, reader)
-    return reader.read(table, Request(people, columns or {}, fps, default_fps, version))
+    table, reader = _opened(path, time_column)
+    people = people or (seating.unnamed(1) if time_column and reader is plain else _everyone(table, reader))
+    said = (version, variables or {}, time_column, time_unit, angle_unit)
+    return reader.read(table, Request(people, columns or {}, fps, default_fps, *said))
 
 
 def _everyone(table: Table, reader: Format) -> dict[str, Position]:
@@ -68,14 +79,22 @@ def _everyone(table: Table, reader: Format) -> dict[str, Position]:
 
 
 def frame_rate(
-    path: str | os.PathLike[str], fps: float | None = None, *, default_fps: float | None = None
+    path: str | os.PathLike[str],
+    fps: float | None = None,
+    *,
+    default_fps: float | None = None,
+    time_column: str | None = None,
+    time_unit: str | None = None,
 ) -> float:
     """The rows per second, from the first few hundred."""
-    table, reader = _opened(path)
-    clock = reader.clock(table)
-    frames, stamps, _ = clock.read(table, [] if clock.columns else plain.numeric_columns(table), first=300)
+    table, reader = _opened(path, time_column)
+    request = Request(fps=fps, default_fps=default_fps, time_column=time_column, time_unit=time_unit)
+    clock = reader.clock(table).as_asked(table, request)
+    frames, stamps = np.arange(2), np.full(2, np.nan)
+    if clock.columns:
+        frames, stamps, _ = clock.read_at(table, [], first=_PROBED_ROWS)
     frames, first = np.unique(frames, return_index=True)
-    return clock.seconds(table, frames, stamps[first], Request(fps=fps, default_fps=default_fps))[1]
+    return clock.seconds(table, frames, stamps[first], request).rate
 
 
 def count_people(path: str | os.PathLike[str]) -> int:
@@ -84,6 +103,9 @@ def count_people(path: str | os.PathLike[str]) -> int:
     return reader.count_people(table)
 
 
-def _opened(path: str | os.PathLike[str]) -> tuple[Table, Format]:
-    table = tabular.read(path, known=["time", *plain.FRAMES, *plain.TIMES, "success", "facerectx"])
+def _opened(path: str | os.PathLike[str], time_column: str | None = None) -> tuple[Table, Format]:
+    known = ["time", "frame", *plain.TIMES, *plain.FRAMES, "success", "facerectx"]
+    if time_column and not time_column.isdecimal() and time_column.lower() != NO_COLUMN:
+        known.append(tabular.cells.key(time_column))
+    table = tabular.read(path, known=dict.fromkeys(known))
     return table, next(reader for reader in FORMATS if reader.recognises(table))

@@ -1,12 +1,14 @@
 """OpenFace's CSV files."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
 
 from hmstore.errors import InputError
-from hmstore.readers import faces
+from hmstore.phrases import joined
+from hmstore.readers import faces, people, plain, series, units
 from hmstore.readers.clock import Clock
 from hmstore.readers.faces import CENTRE, CHEEKS, STABLE, Faces
 from hmstore.readers.request import Request
@@ -21,62 +23,129 @@ _BLOCK = 512
 
 #: OpenFace sets a head's distance by assuming that it is about so wide, in millimetres.
 MODEL_WIDTH = 140.0
+#: Its `success` is a confidence above this.
+_VALID = 0.725
+#: Its tracker of several faces writes fewer failed rows in a row than this.
+_PATIENCE = 10
+_ACTION_UNIT = re.compile(r"au\d\d_[rc]")
+_THIRD_VERSION = {"face_detection", "action_units", "gaze_yaw"}
 
 
 def recognises(table: Table) -> bool:
-    return "pose_Rx" in table or all(name in table for name in ("frame", "confidence", "success"))
+    """Also with columns dropped. A table with a clock of its own has been reworked, and is a plain one."""
+    keys = set(table.keys)
+    if keys & {"pose_rx", "pose_ry", "pose_rz"} or keys >= _THIRD_VERSION:
+        return True
+    is_marked = any(map(_ACTION_UNIT.fullmatch, keys)) or keys & {"pose_tx", "gaze_angle_x", "gaze_0_x"}
+    if "success" in keys:
+        return bool(is_marked or "x_0" in keys)
+    return bool(is_marked) and plain.clock(table).stamp in (None, "timestamp")
 
 
 def clock(table: Table) -> Clock:
-    return Clock("frame", "timestamp" if "timestamp" in table else None)
+    if set(table.keys) >= _THIRD_VERSION:
+        raise InputError(
+            f"{table.name} is from OpenFace 3, which writes no head pose, does not name its action units, "
+            "and stamps each frame with the time at which it was processed. Ingest the video itself, or the "
+            "output of OpenFace 2."
+        )
+    return replace(plain.clock(table), fastest=Clock.fastest)
 
 
 def count_people(table: Table) -> int:
     groups = _groups(table)
-    return faces.count_people(_faces(table, {name: groups[name] for name in ("angles", "place", "pixels")}))
+    return people.count(_faces(table, groups | {"points": []}, None))
 
 
 def read(table: Table, request: Request) -> xr.Dataset:
     """Pose, motion, landmarks, action units and gaze, as far as the file has the columns for them."""
     groups = _groups(table)
-    rows = _faces(table, groups)
+    rows = _faces(table, groups, request)
     rows.action_units = [name[:4].upper() + name[4:].lower() for name in groups["units"]]
     if not rows.values.keys() - {"confidence"} and rows.centre is None:
         raise InputError(f"{table.name} has no pose, landmarks, gaze or action units. Export it with them.")
-    result = faces.recording(table, rows, clock(table), request)
+    if "pose" in rows.values and (absent := [name for name in groups["angles"] if name not in table]):
+        rows.notes.append(f"{table.name} lacks {joined(absent)}. Measures of rotation need all three angles.")
+    result = series.recording(table, rows, clock(table).as_asked(table, request), request, "openface")
     for shapes in result["landmarks"].values if "landmarks" in result else []:
         _steady(shapes)
-    return result.assign_attrs(source="openface")
+    return result
 
 
-def _faces(table: Table, groups: dict[str, list[str]]) -> Faces:
-    frames, stamps, parts = faces.read_groups(table, clock(table), {"success": ["success"]}, groups)
-    rows = Faces(frames, stamps, parts["success"][0] == 1, ids=parts["ids"][0] if "ids" in parts else None)
+def _faces(table: Table, groups: dict[str, list[str]], request: Request | None) -> Faces:
+    """The rows. Without a request, they are only to be counted."""
+    timing = clock(table).as_asked(table, request or Request(fps=1))
+    frames, stamps, parts = faces.read_groups(table, timing, groups, partial=("angles", "gaze"))
+    rows = Faces(frames, stamps, _found(parts), ids=parts["ids"][0] if "ids" in parts else None)
+    rows.has_every_frame = _keeps_failed_rows(rows)
+    if request:
+        _to_radians(table, parts, rows.found, request.angle_unit)
     # Failed rows hold zeros or worse; they are dropped when the rows are dealt out to people.
     with np.errstate(all="ignore"):
         rows.values = _variables(parts)
+        if "angles" in parts and np.isnan(parts["angles"]).all(axis=1).any():
+            del parts["angles"]
         _locate(rows, parts)
     return rows
+
+
+def _found(parts: dict[str, Array]) -> Array:
+    """Which rows have a face, by the best evidence that the file has kept."""
+    if "success" in parts:
+        return np.asarray(parts["success"][0] == 1)
+    if "confidence" in parts:
+        return np.asarray(parts["confidence"][0] > _VALID)
+    if pose := [parts[name] for name in ("angles", "place") if name in parts]:
+        return np.asarray(np.nan_to_num(np.vstack(pose)).any(axis=0))
+    return np.ones(next(iter(parts.values())).shape[1], bool)
+
+
+def _keeps_failed_rows(rows: Faces) -> bool:
+    """FeatureExtraction writes every frame. FaceLandmarkVidMulti writes none once it has let a face go."""
+    if len(np.unique(rows.frames)) < len(rows.frames):
+        return False
+    edges = np.flatnonzero(np.r_[True, rows.found, True])
+    return bool(np.diff(edges).max() - 1 > _PATIENCE)
+
+
+def _to_radians(table: Table, parts: dict[str, Array], found: Array, unit: str | None) -> None:
+    """Whoever has turned the angles into degrees may have left the gaze as it was."""
+    names = [name for name in ("angles", "gaze") if name in parts]
+    large = [name for name in names if units.look_like_degrees(parts[name].T[found])]
+    if large and unit != "degrees":
+        raise InputError(
+            f"{table.name} has angles of up to {np.nanmax(np.abs(parts[large[0]].T[found])):.3g}, but "
+            "OpenFace writes radians. If they were turned into degrees, give `angle_unit` as degrees in "
+            "recordings.csv."
+        )
+    for name in (large or names) if unit == "degrees" else []:
+        parts[name] = np.radians(parts[name])
+    for name in names:
+        parts[name][:, (np.abs(parts[name]) > units.HALF_TURN).any(axis=0)] = np.nan
 
 
 def _groups(table: Table) -> dict[str, list[str]]:
     """The columns to read, by what they hold."""
     solid = "Z_0" in table
+    # OpenFace 1 once headed the last of these `gaze_2_z`.
+    eyes = ["gaze_0_x", "gaze_0_y", "gaze_0_z", "gaze_1_x", "gaze_1_y"]
+    eyes.append("gaze_2_z" if "gaze_2_z" in table else "gaze_1_z")
     if table.count("x_0") > 1 and "Z_0" not in table.names:
         raise InputError(
             f"{table.name} has lost the letter case that tells x_0 from X_0. Use OpenFace's own header."
         )
     return {
+        "success": ["success"],
         "ids": ["face_id"],
         "confidence": ["confidence"],
         "angles": ["pose_Rx", "pose_Ry", "pose_Rz"],
         "place": ["pose_Tx", "pose_Ty", "pose_Tz"],
         "gaze": ["gaze_angle_x", "gaze_angle_y"],
-        "eyes": [f"gaze_{eye}_{axis}" for eye in "01" for axis in "xyz" if "gaze_angle_x" not in table],
+        "eyes": [] if "gaze_angle_x" in table else eyes,
         # Only letter case tells the pixels, x_0, from the millimetres, X_0.
         "pixels": faces.PIXELS if table.count("x_0") > (1 if solid else 0) else [],
         "points": [f"{axis}_{point}" for point in _POINTS for axis in "XYZ" if solid],
-        "units": sorted(key for key in table.keys if re.fullmatch(r"au\d\d_[rc]", key)),
+        "units": sorted(filter(_ACTION_UNIT.fullmatch, table.keys)),
     }
 
 

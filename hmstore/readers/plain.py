@@ -1,29 +1,26 @@
 """Motion energy, and any other table of numbers over time."""
 
+import itertools
+
 import numpy as np
 import xarray as xr
 
-from hmstore import schema, seating
+from hmstore import schema
 from hmstore.errors import InputError
-from hmstore.readers.clock import Clock
+from hmstore.readers import naming, picking, stamps
+from hmstore.readers.clock import GAPS, NO_COLUMN, Clock, Timeline
+from hmstore.readers.facts import Facts
+from hmstore.readers.picking import Pick
 from hmstore.readers.request import Request
 from hmstore.schema import Array
 from hmstore.tabular import Table, cells
 
-#: Names of a time column, and the seconds in its unit.
-TIMES = dict.fromkeys(["time", "timestamp", "seconds", "second", "t", "time_s", "time_sec"], 1.0) | {
-    "time_ms": 0.001,
-    "timestamp_ms": 0.001,
-}
-FRAMES = ["frame", "frames", "frame_number"]
+TIMES, FRAMES = stamps.TIMES, stamps.FRAMES
 
-#: Columns that together make up a variable of the schema.
-COMPOSED = {
-    "pose": ["pitch", "yaw", "roll"],
-    "motion": ["motion_x", "motion_y"],
-    "gaze": ["gaze_x", "gaze_y"],
-}
-_AS_IN_SCHEMA = ("energy", "confidence")
+#: Columns that are 0 or False in the rows without a face. Live Link Face counts its blend shapes.
+_FLAGS = ("blendshapecount", "face_detected", "face_found", "has_face")
+#: So many cells show what a column holds.
+_TELLING = 10
 
 
 def recognises(table: Table) -> bool:
@@ -31,35 +28,44 @@ def recognises(table: Table) -> bool:
 
 
 def clock(table: Table) -> Clock:
-    stamp = next((name for name in TIMES if name in table), None)
-    frame = next((name for name in FRAMES if name in table), None)
+    keys = set(table.keys)
+    stamp = next((name for name in TIMES if name in keys), None)
+    frame = next((name for name in FRAMES if name in keys), None)
     return Clock(frame, stamp, unit=TIMES.get(stamp or "", 1.0), fastest=10_000)
 
 
 def count_people(table: Table) -> int:
-    return 1 if clock(table).columns else len(_signals(table))
+    timing = clock(table)
+    if timing.columns:
+        return 1
+    signals = _signals(table, timing)
+    values = timing.read_at(table, signals)[2]
+    return len(picking.in_use(signals, values)) if picking.are_regions(table, signals, values) else 1
 
 
 def read(table: Table, request: Request) -> xr.Dataset:
-    """Each person's columns as variables; a person's one unnamed signal is `energy`."""
-    timing = clock(table)
-    wanted = _columns_of_people(table, request)
-    names = list(dict.fromkeys(column for own in wanted for column in own.values()))
-    frames, stamps, values = timing.read(table, names)
-    check_rising(table, frames if timing.frame or not timing.stamp else stamps)
-    time, _ = timing.seconds(table, frames, stamps, request)
-    if not timing.columns and (values < 0).any():
-        raise table.fault(
-            int((values < 0).any(axis=0).argmax()),
-            "motion energy cannot be negative. If this is another signal, add a time or frame column.",
-        )
-    columns, absent = dict(zip(names, values, strict=True)), np.full(len(time), np.nan)
-    signals = {
-        name: np.stack([columns[own[name]] if name in own else absent for own in wanted])
-        for name in dict.fromkeys(name for own in wanted for name in own)
-    }
-    source = "mea" if signals.keys() == {"energy"} else "table"
-    return _recording(time, list(request.people), signals).assign_attrs(source=source)
+    """Each person's columns as variables. One signal whose name says nothing else is `energy`."""
+    timing = clock(table).as_asked(table, request)
+    signals = _signals(table, timing)
+    picks = picking.by_name(table, signals, request)
+    if not timing.columns and not request.time_column:
+        _check_no_clock(table, picks)
+    if not picks and timing.columns and picking.wants_everything(request):
+        picks = picking.everything(table, signals, *request.people)
+    picks, notes = picking.without_namesakes(table, picks)
+    places = list(dict.fromkeys(pick.place for pick in picks)) or signals
+    line, columns = _read_columns(table, timing, request, places, picking.spare(picks))
+    picks = picks or picking.unnamed(table, request, columns, has_clock=bool(timing.columns))
+    picks, left_out = picking.without_faulty(table, picks, columns)
+    is_unnamed = not all(pick.name for pick in picks)
+    picks = picking.named(table, picks, columns, is_raw=not timing.columns and len(signals) > 1)
+    time, arrays = _on_clock(line, _by_variable(table, picks, columns, list(request.people)))
+    data = naming.labelled(
+        schema.recording(time, list(request.people)), naming.variables(table, arrays, request.angle_unit)
+    )
+    is_energy = arrays.keys() == {"energy"}
+    facts = Facts(line.origin, line.is_unbroken, is_unnamed and is_energy, [*notes, *left_out])
+    return facts.attached(data, "mea" if is_energy else "table")
 
 
 def check_rising(table: Table, time: Array, *, strictly: bool = True) -> None:
@@ -74,18 +80,26 @@ def check_rising(table: Table, time: Array, *, strictly: bool = True) -> None:
 
 def numeric_columns(table: Table) -> list[str]:
     """The named columns whose first rows are mostly numbers, or all missing."""
-    rows = table.sample()
+    return [table.names[place] for place in _numeric(table)]
+
+
+def _numeric(table: Table) -> list[int]:
+    rows = table.sample(5 * _TELLING)
 
     def is_numeric(place: int) -> bool:
-        given = [row[place] for row in rows if place < len(row) and not cells.is_missing(row[place])]
-        return 2 * sum(map(cells.is_number, given)) >= len(given)
+        texts = (row[place] for row in rows if place < len(row))
+        given = (text for text in texts if not cells.is_missing(text) and text.lower() not in GAPS)
+        # One number settles it, since a column with bad cells among its numbers is to be named.
+        first = list(itertools.islice(given, 1))
+        return not first or any(map(cells.is_number, itertools.chain(first, given)))
 
-    return [name for place, name in enumerate(table.names) if table.keys[place] and is_numeric(place)]
+    first = 1 if table.has_row_names else 0
+    return [place for place in range(first, len(table.names)) if table.keys[place] and is_numeric(place)]
 
 
-def _signals(table: Table) -> list[str]:
-    others = {*TIMES, *FRAMES, *schema.PERSON}
-    signals = [name for name in numeric_columns(table) if cells.key(name) not in others]
+def _signals(table: Table, timing: Clock) -> list[int]:
+    others = {*TIMES, *FRAMES, *schema.PERSON, *_FLAGS, *map(cells.key, timing.columns)}
+    signals = [place for place in _numeric(table) if table.keys[place] not in others]
     if not signals:
         raise InputError(
             f"{table.name} has no column of numbers to read. Check that it is a tracker's table."
@@ -93,47 +107,61 @@ def _signals(table: Table) -> list[str]:
     return signals
 
 
-def _columns_of_people(table: Table, request: Request) -> list[dict[str, str]]:
-    """For each person, the column that holds each of their variables."""
-    signals = {cells.key(name): name for name in _signals(table)}
-    named = [_named(table, signals, spouse, request.columns.get(spouse)) for spouse in request.people]
-    if all(named):
-        return named
-    has_clock, positions = bool(clock(table).columns), list(request.people.values())
-    if not any(named):
-        if has_clock and len(positions) == 1:
-            return [signals]
-        if not has_clock and len(signals) == len(positions) == 1 and not seating.number_of(positions[0]):
-            return [{"energy": name} for name in signals.values()]
-        places = [seating.place_among(len(signals), position) for position in positions]
-        if not has_clock and all(places):
-            return [{"energy": list(signals.values())[place - 1]} for place in places if place]
-    raise InputError(
-        f"{table.name} does not say whose columns are whose. Give each person's `column` in recordings.csv; "
-        f"it has {', '.join(list(signals.values())[:12])}."
+def _check_no_clock(table: Table, picks: list[Pick]) -> None:
+    """A time column under an unknown name must not pass for a signal, nor its gaps be closed."""
+    place = 1 if table.has_row_names else 0
+    try:
+        time = np.array([cells.moment(row[place].replace(",", "."), ".") for row in table.sample()])
+    except (ValueError, IndexError):
+        return
+    is_asked = any(pick.place == place and not pick.is_spare for pick in picks)
+    if len(table.names) > place + 1 and len(time) >= _TELLING and (np.diff(time) > 0).all() and not is_asked:
+        raise InputError(
+            f'{table.name} has no column named as time, but "{table.names[place]}" rises like one. In '
+            f"recordings.csv, give it as `time_column`, with its `time_unit`; or give `time_column` as "
+            f"{NO_COLUMN}, and `fps`."
+        )
+
+
+def _read_columns(
+    table: Table, timing: Clock, request: Request, places: list[int], spare: set[int]
+) -> tuple[Timeline, dict[int, Array]]:
+    names = [*_FLAGS, "success"] if {"frame", "confidence"} <= set(table.keys) else _FLAGS
+    flags = [place for name in names for place in table.places(name)]
+    frames, times, values = timing.read_at(
+        table, [*places, *flags], spare={*spare, *flags} - (set(places) - spare)
     )
+    check_rising(table, frames if timing.frame or not timing.stamp else times)
+    values, is_empty = values[: len(places)], (values[len(places) :] == 0).any(axis=0)
+    if is_empty.any():
+        values = np.where(is_empty, np.nan, values)
+    return timing.seconds(table, frames, times, request), dict(zip(places, values, strict=True))
 
 
-def _named(table: Table, signals: dict[str, str], spouse: str, column: str | None) -> dict[str, str]:
-    """The column with the given name or the person's own, or else those whose names start with it."""
-    stem = cells.key(column or spouse)
-    if stem in signals:
-        return {"energy": signals[stem]}
-    own = {key.removeprefix(f"{stem}_"): name for key, name in signals.items() if key.startswith(f"{stem}_")}
-    if own or not column:
-        return own
-    if column.isdecimal() and 1 <= int(column) <= len(table.names):
-        return {"energy": table.names[int(column) - 1]}
-    return {"energy": table.names[table.index(column)]}
+def _by_variable(
+    table: Table, picks: list[Pick], columns: dict[int, Array], spouses: list[str]
+) -> dict[str, Array]:
+    """Each variable as (person, row)."""
+    shape, taken = (len(spouses), len(columns[picks[0].place])), set()
+    arrays = {name: np.full(shape, np.nan) for name in dict.fromkeys(pick.name for pick in picks)}
+    for pick in picks:
+        if (pick.spouse, pick.name) in taken:
+            raise InputError(
+                f'{table.name} has two columns for the "{pick.name}" of {pick.spouse}. Give each its own '
+                "`variable` in recordings.csv."
+            )
+        taken.add((pick.spouse, pick.name))
+        arrays[pick.name][spouses.index(pick.spouse)] = pick.sign * columns[pick.place]
+    return arrays
 
 
-def _recording(time: Array, spouses: list[str], signals: dict[str, Array]) -> xr.Dataset:
-    known = {name: signals.pop(name) for name in _AS_IN_SCHEMA if name in signals}
-    for name, parts in COMPOSED.items():
-        if all(part in signals for part in parts):
-            known[name] = np.stack([signals.pop(part) for part in parts], axis=-1)
-    own = {
-        cells.variable_name(name): (("spouse", "frame"), values.astype(np.float32))
-        for name, values in signals.items()
-    }
-    return schema.recording(time, spouses, **known).assign(own)
+def _on_clock(line: Timeline, arrays: dict[str, Array]) -> tuple[Array, dict[str, Array]]:
+    """A frame that has no row is missing, where most of the others have one."""
+    slots = line.slots
+    if slots is None or slots[-1] < len(slots) or np.median(np.diff(slots)) > 1:
+        return line.time, arrays
+    time = np.interp(np.arange(slots[-1] + 1), slots, line.time)
+    spread = {name: np.full((len(values), len(time)), np.nan) for name, values in arrays.items()}
+    for name, values in arrays.items():
+        spread[name][:, slots] = values
+    return time, spread

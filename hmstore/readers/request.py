@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from hmstore.errors import InputError
+from hmstore.readers import units
 from hmstore.schema import Position
 
 
@@ -17,8 +18,18 @@ class Request:
     fps: float | None = None
     default_fps: float | None = None
     version: str | None = None
+    variables: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    time_column: str | None = None
+    time_unit: str | None = None
+    angle_unit: str | None = None
 
     def __post_init__(self) -> None:
         for fps in (self.fps, self.default_fps):
             if fps is not None and not 0 < fps < math.inf:
                 raise InputError(f"A frame rate of {fps} is not possible. Give `fps` as a number above 0.")
+        for setting in units.SPELLINGS:
+            object.__setattr__(self, setting, units.unit_named(setting, getattr(self, setting)))
+
+    def picks(self, spouse: str) -> Mapping[str, str]:
+        """The columns that a person's rows name, each with its variable. Either may be blank."""
+        return self.variables.get(spouse) or {self.columns.get(spouse, ""): ""}

@@ -1,5 +1,6 @@
 from . import cells as cells
 from .files import SUFFIXES as SUFFIXES
+from .habits import Habits as Habits
 from .table import Table as Table
 from .table import read as read
 from .text import read_text as read_text

@@ -1,5 +1,6 @@
 """What the text in a cell means."""
 
+import datetime
 import math
 import re
 import unicodedata
@@ -16,6 +17,9 @@ MISSING = frozenset(["", "na", "n/a", "nan", "<na>", "null", ".", "#n/a", "#null
 #: Text that a spreadsheet would run. Counting apostrophes in makes the guard against it reversible.
 FORMULA = r"'*\s*[=+\-@]"
 
+#: What a frame of a timecode counts for, until the rate of its frames is known.
+TIMECODE_FRAME = 0.001
+
 _OTHER_DIMS = "time code rater event action_unit frequency order lag component summary leading following"
 _TAKEN = {*schema.PERSON, *schema.LABELS, *schema.TIME_DIMS, *_OTHER_DIMS.split()}
 _NOT_WORD = re.compile(r"[\W_]+")
@@ -23,6 +27,12 @@ _GUARD = re.compile(f"^'(?={FORMULA})")
 _NUMBER = re.compile(r"[-+\u2212]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([.,])\d{3}")
 _CLOCK = re.compile(r"(-?)(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+_TIMECODE = re.compile(r"(\d+:[0-5]\d:[0-5]\d):(\d{1,3}(?:\.\d+)?)")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d.*")
+_GROUPED = re.compile(
+    r"(?P<whole>[-+\u2212]?[1-9]\d{0,2}(?P<group>[,.' ])\d{3}(?:(?P=group)\d{3})*)"
+    r"(?:(?!(?P=group))[.,](?P<decimals>\d+))?"
+)
 
 
 def clean(text: str) -> str:
@@ -84,3 +94,33 @@ def seconds(text: str, mark: str) -> float:
     if is_number(text) or is_missing(text):
         return number(text, mark)
     raise ValueError("is not a time. Write seconds, mm:ss.s or h:mm:ss.s.")
+
+
+def moment(text: str, mark: str) -> float:
+    """A cell's time as `seconds` reads it or, for an ISO date with a time, the seconds since 1970."""
+    if not _DATE.fullmatch(text):
+        return seconds(text, mark)
+    try:
+        date = datetime.datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError("is not a time. Write seconds, or a date as 2024-01-31 14:05:00.250.") from None
+    return date.replace(tzinfo=date.tzinfo or datetime.UTC).timestamp()
+
+
+def is_timecode(text: str) -> bool:
+    return _TIMECODE.fullmatch(text) is not None
+
+
+def timecode(text: str, mark: str) -> float:
+    """The whole seconds of `h:mm:ss:ff`, plus `TIMECODE_FRAME` for each frame."""
+    if not (code := _TIMECODE.fullmatch(text)):
+        raise ValueError("is not a timecode. Write h:mm:ss:ff, as in the first row.")
+    return round(seconds(code[1], mark) + float(code[2]) * TIMECODE_FRAME, 9)
+
+
+def ungrouped(text: str) -> float | None:
+    """The number in `1,250.25` or `1.250.000`, whose marks for thousands can be nothing else."""
+    if is_number(text) or not (found := _GROUPED.fullmatch(text)):
+        return None
+    whole = found["whole"].replace(found["group"], "").replace("\u2212", "-")
+    return float(f"{whole}.{found['decimals'] or 0}")

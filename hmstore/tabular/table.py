@@ -5,7 +5,7 @@ import functools
 import itertools
 import os
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +14,14 @@ from hmstore.errors import InputError
 from hmstore.phrases import suggestion
 from hmstore.schema import Array
 from hmstore.tabular import cells, columns, files
+from hmstore.tabular.habits import BARE_ROW, Habits
 
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 5_000
 #: A file of fewer bytes is quick to read cell by cell, which checks more.
-SMALL = 30_000
+SMALL = 10_000
+#: So many rows show whether the rows have names.
+_NAMED_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -47,16 +50,19 @@ class Table:
             places.setdefault(key, []).append(place)
         return places
 
+    def places(self, name: str) -> list[int]:
+        """Where the columns with this name are, in any letter case."""
+        return self._places.get(cells.key(name), [])
+
     def count(self, name: str) -> int:
-        """How many columns have this name, in any letter case."""
-        return len(self._places.get(cells.key(name), []))
+        return len(self.places(name))
 
     def __contains__(self, name: str) -> bool:
         return self.count(name) > 0
 
     def index(self, name: str) -> int:
         """The place of a column. Letter case counts only where nothing else tells two columns apart."""
-        found = self._places.get(cells.key(name), [])
+        found = self.places(name)
         if not found:
             hint = suggestion(name, self.names) or f" Its columns are {', '.join(self.names[:12])}."
             raise InputError(f'{self.name} has no column "{name}".{hint}')
@@ -64,6 +70,22 @@ class Table:
         if len(exact) != 1:
             raise InputError(f'{self.name} has {len(found)} columns named "{name}". Give each its own name.')
         return exact[0]
+
+    def place(self, column: str) -> int:
+        """The place of a column that is given by its name or else its number. Row names do not count."""
+        skipped = 1 if self.has_row_names else 0
+        is_number = column.isdecimal() and 1 <= int(column) <= len(self.names) - skipped
+        if is_number and (column not in self or self.index(column) < skipped):
+            return int(column) - 1 + skipped
+        return self.index(column)
+
+    @functools.cached_property
+    def has_row_names(self) -> bool:
+        """Whether the first column is R's or pandas's, also after they have read it and saved it again."""
+        if not self.has_header or self.keys[0] not in ("unnamed_0", "index", "x", "1"):
+            return not self.keys[0]
+        names = [row[0] for row in self.sample(_NAMED_ROWS)]
+        return any(names == [str(n + start) for n in range(_NAMED_ROWS)] for start in (0, 1))
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """The rows that hold anything, with their numbers."""
@@ -75,9 +97,9 @@ class Table:
     def _skipped(self) -> int:
         return len(self.preamble) + (1 if self.has_header else 0)
 
-    def sample(self) -> list[list[str]]:
+    def sample(self, rows: int = 200) -> list[list[str]]:
         """The first rows, to tell what the columns hold."""
-        return [[cell.strip() for cell in row] for _, row in itertools.islice(self.rows(), 200)]
+        return [[cell.strip() for cell in row] for _, row in itertools.islice(self.rows(), rows)]
 
     def fault(self, place: int, problem: str) -> InputError:
         """An error about the row that `numbers` gave at this place."""
@@ -101,9 +123,16 @@ class Table:
         The columns in `times` may be written as mm:ss.s.
         """
         places = [self.index(name) for name in names]
-        values = None if first else self._parse_at_once(places)
+        parsers = {place: cells.seconds for place, name in zip(places, names, strict=True) if name in times}
+        return self.numbers_at(places, Habits(times=parsers), first=first)
+
+    def numbers_at(self, places: list[int], habits: Habits, *, first: int | None = None) -> Array:
+        """The same for the columns at some places, in the table of a program with these habits."""
+        if len(self.names) <= BARE_ROW + 1:  # Here a bare row cannot be told from one that was cut short.
+            habits = replace(habits, bare_rows=False)
+        values = None if first else self._parse_at_once(places, habits)
         if values is None:
-            values = self._parse_each_cell(places, [name in times for name in names], first)
+            values = self._parse_each_cell(places, habits, first)
         if not values.shape[1]:
             raise InputError(f"{self.name} has no rows below its header. Export it again.")
         self._refuse_beyond_limit(values.shape[1])
@@ -116,9 +145,9 @@ class Table:
     @functools.cached_property
     def _mark(self) -> str:
         head = itertools.islice(self.source.head(), self._skipped, None)
-        return cells.decimal_mark((cell.strip() for row in head for cell in row), self.source.separator)
+        return cells.decimal_mark({cell.strip() for row in head for cell in row}, self.source.separator)
 
-    def _parse_at_once(self, places: list[int]) -> Array | None:
+    def _parse_at_once(self, places: list[int], habits: Habits) -> Array | None:
         """The quick reading of a large and tidy file; None for one that needs a look at each cell."""
         source = self.source
         if not isinstance(source, files.Delimited) or source.path.stat().st_size < SMALL:
@@ -128,20 +157,27 @@ class Table:
         if not mark or any("\n" in cell for row in self.preamble for cell in row):
             return None
         return columns.read(
-            source, places, skip=self._skipped, width=len(self.names), mark=mark, limit=MAX_ROWS
+            source,
+            places,
+            skip=self._skipped,
+            width=len(self.names),
+            mark=mark,
+            limit=MAX_ROWS,
+            habits=habits,
         )
 
-    def _parse_each_cell(self, places: list[int], are_times: list[bool], first: int | None) -> Array:
-        parsers = [cells.seconds if is_time else cells.number for is_time in are_times]
+    def _parse_each_cell(self, places: list[int], habits: Habits, first: int | None) -> Array:
         values = array.array("d")
         for count, (number, row) in enumerate(itertools.islice(self.rows(), first)):
             self._refuse_beyond_limit(count)
+            if habits.bare_rows and len(row) <= BARE_ROW:
+                row = row + [""] * (len(self.names) - len(row))
             short = "it has fewer cells than the header. If the file was cut short, delete this row."
             if problem := short if len(row) < len(self.names) else self.misfit(row):
                 raise InputError(f"{self.name}, row {number}: {problem}")
-            for place, parse in zip(places, parsers, strict=True):
+            for place in places:
                 try:
-                    values.append(parse(row[place].strip(), self._mark))
+                    values.append(habits.value(place, row[place].strip(), self._mark))
                 except ValueError as error:
                     cell = f'{self.names[place]} "{cells.clean(row[place])[:40]}"'
                     raise InputError(f"{self.name}, row {number}: {cell} {error}") from None
@@ -157,7 +193,7 @@ def read(path: str | os.PathLike[str], *, known: Collection[str], max_bytes: int
     path, numeric = Path(path), []
     for source in files.readings(path, max_bytes):
         if table := _by_names(source, set(known)):
-            return table
+            return _with_row_names(table)
         numeric.append(_by_numbers(source))
     tables = [table for table in numeric if table]
     if not tables:
@@ -165,7 +201,26 @@ def read(path: str | os.PathLike[str], *, known: Collection[str], max_bytes: int
             f"{path.name} has no header in its first {files.HEAD_ROWS} rows. "
             f"Name its columns, with one of {', '.join(list(known)[:4])} among them."
         )
-    return max(tables, key=lambda table: len(table.names))
+    return _with_row_names(max(tables, key=lambda table: len(table.names)))
+
+
+def _with_row_names(table: Table) -> Table:
+    """R's write.table gives its row names no cell in the header. Here they get a column without a name."""
+    source, width = table.source, len(table.names)
+    if not isinstance(source, files.Delimited) or not table.names[0]:
+        return table
+    skipped = len(table.preamble) + table.has_header
+    rows = list(itertools.islice(filter(any, itertools.islice(source.head(), skipped, None)), _NAMED_ROWS))
+    lines = [line for line in source.lines[skipped:] if line.strip()][:_NAMED_ROWS]
+    if not table.has_header:
+        is_named = width > 1 and all(line.startswith('"') and line.count('"') == 2 for line in lines)
+        return replace(table, names=["", *table.names[:-1]]) if is_named else table
+    if not rows or any(len(row) != width + 1 or not row[-1].strip() for row in rows):
+        return table
+    # Between commas, one cell too many may be a decimal comma.
+    counted = source.separator != "," and [row[0] for row in rows] == [str(n + 1) for n in range(len(rows))]
+    is_named = counted or all(line.startswith('"') for line in lines)
+    return replace(table, names=["", *table.names]) if is_named else table
 
 
 def _by_names(source: files.Delimited | files.Worksheet, known: set[str]) -> Table | None:

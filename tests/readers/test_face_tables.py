@@ -152,7 +152,7 @@ def test_two_videos_in_one_file_are_refused(read, make):
     ("version", "expected"),
     [
         ("0.6.2", [0.1, 0.3, 0.2]),
-        ("0.7.0", np.degrees([-0.1, 0.2, 0.3])),
+        ("2.1.0", np.degrees([0.1, 0.3, -0.2])),
         ("2.0.3", np.degrees([0.1, 0.3, -0.2])),
     ],
 )
@@ -163,7 +163,7 @@ def test_pyfeat_is_converted_by_its_version(read, version, expected):
 
 @pytest.mark.parametrize(
     ("yaw", "version", "message"),
-    [(0.3, None, "Give the version"), (0.3, "1.0", "unknown"), (30, "2.0.0", "in degrees, but")],
+    [(0.3, None, "Give the version"), (0.3, "0.7.0", "unknown"), (30, "2.0.0", "in degrees, but")],
 )
 def test_pyfeats_version_is_never_guessed(read, yaw, version, message):
     with pytest.raises(InputError, match=message):
@@ -186,3 +186,59 @@ def test_files_with_edited_columns_are_not_mistaken_for_others(read):
         read(pyfeat(STILL, pitch=0.1, roll=0.2, yaw=0.3)[["frame", "Pitch", "Roll", "Yaw", "AU12"]], fps=30)
     with pytest.raises(InputError, match="letter case"):
         read(openface(STILL).rename(columns=str.swapcase))
+
+
+@pytest.mark.parametrize(("version", "pitch"), [("2.0.3", np.nan), ("2.1.0", -0.1), ("2.1.1", 0.1)])
+def test_detectorv2s_pitch_goes_by_its_release(read, version, pitch):
+    table = pyfeat(STILL, pitch=0.1, roll=0.2, yaw=0.3).assign(mesh_x_0=1)
+    pose = read(table, fps=30, version=version)["pose"]
+    np.testing.assert_allclose(pose[0, 0], np.degrees([pitch, 0.3, -0.2]), rtol=1e-6)
+    with pytest.raises(InputError, match="in full"):
+        read(table, fps=30, version=version[:3])
+
+
+def test_an_unknown_pyfeat_is_read_by_hand_as_its_refusal_says(read):
+    table = pyfeat(STILL, pitch=0.1, roll=0.2, yaw=0.3).assign(happiness=0.75)
+    named = {"Pitch": "-pitch", "Roll": "yaw", "Yaw": "roll", "happiness": "joy"}
+    data = read(table, fps=30, version="0.7.0", variables={"solo": named}, angle_unit="radians")
+    np.testing.assert_allclose(data["pose"][0, 0], np.degrees([-0.1, 0.2, 0.3]), rtol=1e-6)
+    assert (data["joy"] == 0.75).all() and "motion" in data
+
+
+@pytest.mark.parametrize(
+    "kept",
+    ["frame|timestamp|success|AU", "timestamp|confidence|AU", "success|AU", "frame|pose_R|AU|x_0|pose_Tx"],
+)
+def test_any_subset_of_openfaces_columns_keeps_its_failed_rows_missing(read, kept):
+    table = openface(STILL, angles=[1, 2, 3])
+    table.iloc[10, 3:] = 0
+    units = read(table.filter(regex=f"^({kept})"), default_fps=30)["action_units"]
+    assert units.sizes["frame"] == N
+    assert np.flatnonzero(units[0, :, 0].isnull()).tolist() == [10]
+
+
+def hopping(away, lost=()):
+    """One face at a time: the partner's, tagged 2, in the rows `away`."""
+    is_away = np.isin(np.arange(N), away)
+    table = openface(np.where(is_away, 200, -200), angles=np.outer(1 + is_away, [0, 0, 1]))
+    return table.assign(success=1 - np.isin(np.arange(N), lost))
+
+
+@pytest.mark.parametrize(
+    "table", [hopping(range(15)), hopping([30]), hopping(range(24, 33), [*range(4, 24), *range(33, 50)])]
+)
+def test_a_single_face_that_hops_to_the_partner_is_missing_there(read, table):
+    data = read(table)
+    assert whose(data) == [{1}]
+    assert abs(data["motion"]).max() < 1e-6
+
+
+def test_a_face_that_hops_evenly_needs_a_position(read):
+    with pytest.raises(InputError, match=r"hops between 2 people.*`position`"):
+        read(hopping(range(30)))
+    assert whose(read(hopping(range(30)), TWO)) == [{1}, {2}]
+
+
+def test_one_person_who_moves_far_is_kept_whole(read):
+    table = openface(np.linspace(-400, 400, N)).drop(index=range(20, 40))
+    assert read(table)["confidence"].count() == N - 20

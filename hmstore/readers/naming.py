@@ -1,0 +1,92 @@
+"""What a table's columns are called in the store."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import xarray as xr
+
+from hmstore import schema
+from hmstore.errors import InputError
+from hmstore.readers import units
+from hmstore.schema import Array
+from hmstore.tabular import Table, cells
+
+#: Columns that together make up a variable of the schema.
+COMPOSED = {
+    "pose": ["pitch", "yaw", "roll"],
+    "motion": ["motion_x", "motion_y"],
+    "gaze": ["gaze_x", "gaze_y"],
+}
+_AS_IN_SCHEMA = ("energy", "confidence")
+
+_WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])|[^\W_]+")
+#: Words that say who or where, as the regions of motion energy are named, and not what was measured.
+_REGION = re.compile(
+    r"\d+|[a-z]|(?:[vpxs]|roi|region|col|column|person|subject|participant|partner|speaker|mea|energy"
+    r"|motion|movement|head|body|upper|lower|torso|left|right|pat|patient|client|th|ther|therapist"
+    r"|mother|father|parent|infant|child|baby|wife|husband)\d*"
+)
+
+
+def quantity(headers: Mapping[str, str]) -> str:
+    """What the people's columns hold, by the words that their headers share; "" if those say only whose."""
+    words = [
+        [word for word in map(str.lower, _WORD.findall(header)) if word not in cells.key(spouse).split("_")]
+        for spouse, header in headers.items()
+    ]
+    if len(set(headers.values())) > 1 and not set(words[0]).intersection(*words[1:]):
+        words = [[word.rstrip("0123456789") for word in own] for own in words]
+    shared = [word for word in words[0] if all(word in own for own in words)]
+    if all(_REGION.fullmatch(word) for word in shared):
+        return ""
+    first = next(iter(headers.values()))
+    return cells.key(first) if shared == list(map(str.lower, _WORD.findall(first))) else "_".join(shared)
+
+
+def signed(variable: str) -> tuple[str, int]:
+    """A `variable` as a name and a factor: `-yaw` is the yaw, from a column with the other sign."""
+    return cells.key(variable), -1 if variable.lstrip().startswith(("-", "\u2212")) else 1
+
+
+def is_declared(name: str, names: set[str]) -> bool:
+    """Whether a column of this name, among these, is part of a variable of the schema."""
+    return name in _AS_IN_SCHEMA or any(name in parts and names >= set(parts) for parts in COMPOSED.values())
+
+
+def variables(table: Table, signals: dict[str, Array], angle_unit: str | None) -> dict[str, xr.Variable]:
+    """(person, frame) arrays as the schema's variables, or else under names that keep clear of those."""
+    own = dict(signals)
+    known = {name: own.pop(name) for name in _AS_IN_SCHEMA if name in own}
+    for name, parts in COMPOSED.items():
+        if not all(part in own for part in parts):
+            continue
+        values = np.stack([own[part] for part in parts], axis=-1)
+        rows = values.reshape(-1, len(parts))
+        if name == "gaze" and not _is_direction(rows, angle_unit):
+            continue
+        if schema.VARIABLES[name].units == "degrees":
+            values = units.in_degrees(table, rows, angle_unit).reshape(values.shape)
+        known[name] = values
+        own = {key: array for key, array in own.items() if key not in parts}
+    stored = {name: schema.VARIABLES[name].wrap(values).variable for name, values in known.items()}
+    for name, values in own.items():
+        if (free := cells.variable_name(name)) in stored:
+            raise InputError(f'{table.name} has two columns for "{free}". Give one another `variable`.')
+        stored[free] = xr.Variable(("spouse", "frame"), values.astype(np.float32))
+    return stored
+
+
+def _is_direction(gaze: Array, unit: str | None) -> bool:
+    """`gaze_x` is often a place on a screen, in pixels or from 0 to 1."""
+    if unit == "radians":
+        return not units.look_like_degrees(gaze)
+    return not (np.abs(gaze) > 180).any() and (unit is not None or not units.look_like_radians(gaze))
+
+
+def labelled(data: xr.Dataset, arrays: Mapping[str, xr.Variable]) -> xr.Dataset:
+    """A recording with these variables too, and the labels of their dimensions."""
+    dims = dict.fromkeys(str(dim) for array in arrays.values() for dim in array.dims)
+    return data.assign(arrays).assign_coords(
+        {dim: schema.LABELS[dim] for dim in dims if dim in schema.LABELS}
+    )

@@ -1,0 +1,85 @@
+"""From a face tracker's rows, one per face and frame, to each person's series."""
+
+import numpy as np
+import xarray as xr
+
+from hmstore import schema
+from hmstore.errors import InputError
+from hmstore.readers import naming, people
+from hmstore.readers.clock import Clock, frame_stride
+from hmstore.readers.faces import Faces
+from hmstore.readers.facts import Facts
+from hmstore.readers.request import Request
+from hmstore.schema import Array
+from hmstore.tabular import Table
+
+
+def recording(table: Table, faces: Faces, clock: Clock, request: Request, source: str) -> xr.Dataset:
+    """Each person's variables on every frame from the first to the last, NaN where they were not seen."""
+    _check_order(table, faces)
+    frames, first = np.unique(faces.frames, return_index=True)
+    line = clock.seconds(table, frames, faces.stamps[first], request)
+    stride = frame_stride(frames)
+    time = np.interp(np.arange(frames[0], frames[-1] + 1, stride), frames, line.time)
+    slots = (faces.frames - frames[0]) // stride
+    rows = np.full((len(request.people), len(time)), -1)
+    for person, own in enumerate(people.rows_of(table, faces, slots, time[slots], request)):
+        rows[person, slots[own]] = own
+    if (rows < 0).all():
+        raise InputError(f"{table.name} has no face where the people should be. Check the tracker's output.")
+    values = {name: _gathered(value, rows) for name, value in faces.values.items()}
+    if faces.centre is not None and faces.width is not None and faces.is_steady:
+        values |= _placed(_gathered(faces.centre, rows), _gathered(faces.width, rows), time, faces.in_pixels)
+    labels = {"action_unit": faces.action_units} if faces.action_units else {}
+    data = schema.recording(time, list(request.people), **values).assign_coords(labels)
+    if request.variables:
+        data = naming.labelled(data, _asked_for(table, clock, rows, request))
+    is_whole = faces.has_every_frame and stride == 1 and line.is_unbroken
+    return Facts(line.origin, is_whole, notes=faces.notes).attached(data, source)
+
+
+def _asked_for(table: Table, clock: Clock, rows: Array, request: Request) -> dict[str, xr.Variable]:
+    """The further columns that the catalog names, such as an emotion's."""
+    signals: dict[str, Array] = {}
+    for person, spouse in enumerate(request.people):
+        picks = {column: name for column, name in request.variables.get(spouse, {}).items() if column or name}
+        if "" in picks:
+            raise InputError(f'{table.name} has many columns. Give the `column` that is "{picks[""]}".')
+        places = [table.place(column) for column in picks]
+        columns = clock.read_at(table, places)[2] if places else np.empty(0)
+        for place, variable, column in zip(places, picks.values(), columns, strict=True):
+            name, sign = naming.signed(variable or table.keys[place])
+            own = np.where(rows[person] < 0, np.nan, sign * column[rows[person]])
+            signals.setdefault(name, np.full(rows.shape, np.nan))[person] = own
+    return naming.variables(table, signals, request.angle_unit)
+
+
+def _check_order(table: Table, faces: Faces) -> None:
+    """Two videos in one file would otherwise pass for two faces in one video."""
+    if faces.ids is None:
+        place = np.flatnonzero(np.diff(faces.frames) < 0) + 1
+    else:
+        order = np.lexsort((faces.frames, faces.ids))
+        place = order[1:][(np.diff(faces.frames[order]) == 0) & (np.diff(faces.ids[order]) == 0)]
+    if len(place):
+        raise table.fault(int(place.min()), "the frame numbers go back. Give each video a file of its own.")
+
+
+def _gathered(values: Array, rows: Array) -> Array:
+    if np.array_equal(rows, [np.arange(len(values))]):  # One person in every row, which needs no copy.
+        return values[None]
+    gathered: Array = values[rows]
+    gathered[rows < 0] = np.nan
+    return gathered
+
+
+def _placed(centre: Array, width: Array, time: Array, in_pixels: bool) -> dict[str, Array]:
+    """`motion`, and for pixels `box` and `face_width`, from (person, frame) positions."""
+    usual = np.array([np.nanmedian(own) if np.isfinite(own).any() else np.nan for own in width])
+    motion = np.full(centre.shape, np.nan)
+    motion[:, 1:] = np.diff(centre, axis=1) / np.diff(time)[:, None] / usual[:, None, None]
+    if not in_pixels:
+        return {"motion": motion}
+    reach = width[..., None] * schema.BOX_SIDE / 2
+    box = np.concatenate([centre - reach, centre + reach], axis=-1)
+    return {"motion": motion, "box": box, "face_width": usual}

@@ -1,0 +1,200 @@
+"""Other trackers' tables, in the layouts that those write, with simulated values."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from tracker_files import saved
+
+from hmstore import readers
+from hmstore.errors import InputError
+from hmstore.tabular import table as tables
+
+ONE, TWO = {"p": None}, {"wife": "left", "husband": "right"}
+N = 90
+FRAMES = np.arange(N)
+TIME, WAVE = FRAMES / 30, np.sin(FRAMES / 5)
+COUNTS = FRAMES * 7 % 50
+
+
+@pytest.fixture(autouse=True, scope="module", params=["cell by cell", "Arrow"])
+def parser(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tables, "SMALL", 0 if request.param == "Arrow" else 10**9)
+        yield
+
+
+@pytest.fixture
+def read(tmp_path):
+    def run(content, people=ONE, **options):
+        if isinstance(content, dict):
+            content = pd.DataFrame(content).to_csv(index=False)
+        (tmp_path / "t.csv").write_text(content)
+        return readers.read(tmp_path / "t.csv", people, **options)
+
+    return run
+
+
+DATES = pd.Timestamp("2024-03-01 23:59:59") + pd.to_timedelta(TIME, unit="s")
+
+
+@pytest.mark.parametrize(
+    ("clock", "options"),
+    [
+        ({"Time (ms)": TIME * 1000}, {}),
+        ({"timestamp": TIME * 1000}, {"fps": 30}),
+        ({"timestamp": (TIME * 1000).astype(int)}, {"time_unit": "milliseconds"}),
+        ({"timestamp": TIME * 1e6}, {"default_fps": 30}),
+        ({"timestamp": DATES}, {}),
+        ({"Zeit [ms]": TIME * 1000}, {"time_column": "zeit ms"}),
+        ({"when": TIME / 60}, {"time_column": "1", "time_unit": "min"}),
+        ({"picture": FRAMES}, {"time_column": "picture", "time_unit": "frames", "fps": 30}),
+        ({"frame_idx": FRAMES, "frame_time_in_ms": TIME * 1000}, {}),
+        ({"frame_idx": FRAMES, "frame_time_in_ms": TIME}, {}),
+        ({"frame": FRAMES, "time": "soon"}, {"fps": 30}),
+        ({"Video Time": [f"00:00:{t:06.3f}" for t in TIME]}, {}),
+        ({"Timecode": [f"12:27:{n // 60:02}:{n % 60:02}.169" for n in 47 + 2 * FRAMES]}, {"fps": 30}),
+        ({"Timecode": [f"00:00:{n // 30:02}:{n % 30:02}" for n in FRAMES]}, {}),
+    ],
+)
+def test_every_clock_gives_the_videos_seconds_and_keeps_a_gap(read, clock, options):
+    table = pd.DataFrame(clock | {"smile": WAVE}).drop(index=[20, *range(40, 52)])
+    data = read(table.to_csv(index=False), **options)
+    np.testing.assert_allclose(data["time"], TIME, atol=1e-6)
+    np.testing.assert_allclose(data["smile"][0], table["smile"].reindex(FRAMES), atol=1e-6)
+
+
+@given(st.sampled_from([10, 24, 25, 29.97, 30, 60]), st.sets(st.integers(1, N - 2), max_size=20))
+def test_rounded_milliseconds_with_any_rows_skipped_keep_their_frames(tmp_path_factory, fps, skipped):
+    table = pd.DataFrame({"timestamp_ms": (FRAMES * 1000 / fps).round(), "x": WAVE}).drop(index=list(skipped))
+    data = readers.read(saved(table, tmp_path_factory.getbasetemp()), ONE)
+    np.testing.assert_allclose(data["x"][0], table["x"].reindex(FRAMES), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "advice", "followed"),
+    [
+        ({"time": TIME * 1000}, {"default_fps": 15}, "milliseconds.*`time_unit`", {"time_unit": "ms"}),
+        ({"frame": FRAMES, "time": TIME * 1000}, {}, "`time_unit`", {"time_unit": "ms"}),
+        ({"Zeit": TIME}, {"fps": 25}, '"Zeit" rises.*`time_column`', {"time_column": "Zeit"}),
+        ({"timestamp": 1.7e9 + TIME * 6}, {"fps": 30}, "`time_column` as none", {"time_column": "none"}),
+    ],
+)
+def test_the_advice_on_a_doubtful_clock_leads_to_the_right_one(read, columns, options, advice, followed):
+    with pytest.raises(InputError, match=advice):
+        read(columns | {"smile": WAVE}, **options)
+    data = read(columns | {"smile": WAVE}, **options, **followed)
+    np.testing.assert_allclose(data["time"], TIME, atol=1e-6)
+    assert list(data) == ["smile"]
+
+
+@pytest.mark.parametrize("rest", [0, np.pi - 0.3])
+def test_radians_are_refused_by_name_and_then_read(read, rest):
+    table = {"time": TIME, "pitch": rest + 0.2 * WAVE, "yaw": 0.5, "roll": 0.1}
+    with pytest.raises(InputError, match=r"radians.*`angle_unit`"):
+        read(table)
+    np.testing.assert_allclose(read(table, angle_unit="rad")["pose"][0, :, 1], 28.64789, rtol=1e-6)
+    assert read(table, angle_unit="degrees")["pose"][0, 0, 1] == 0.5
+    with pytest.raises(InputError, match="cannot be radians"):
+        read(table | {"yaw": 20}, angle_unit="radians")
+
+
+@pytest.mark.parametrize(
+    ("scale", "names"), [(20, ["gaze"]), (0.5, ["gaze_x", "gaze_y"]), (900, ["gaze_x", "gaze_y"])]
+)
+def test_a_place_on_a_screen_is_no_gaze_direction(read, scale, names):
+    assert list(read({"time": TIME, "gaze_x": scale * WAVE, "gaze_y": scale})) == names
+
+
+@pytest.mark.parametrize(
+    ("headers", "clock", "values", "name"),
+    [
+        (["loudness"], True, COUNTS, "loudness"),
+        (["loudness"], False, COUNTS, "loudness"),
+        (["Loudness_sma3"], True, WAVE, "loudness_sma3"),
+        (["wife_loudness", "husband_loudness"], True, COUNTS, "loudness"),
+        (["loudA", "loudB"], False, WAVE, "loud"),
+        (["db1", "db2"], True, COUNTS, "db"),
+        (["f0_left", "f0_right"], True, COUNTS, "f0"),
+        (["ROI1", "ROI2"], True, COUNTS / 3, "energy"),
+        (["Kopf_P", "Kopf_T"], False, COUNTS, "energy"),
+        (["wife", "husband"], True, COUNTS, "energy"),
+    ],
+)
+def test_a_column_is_energy_only_if_its_name_says_nothing_else(read, headers, clock, values, name):
+    people = dict(list(TWO.items())[: len(headers)])
+    table = ({"time": TIME} if clock else {}) | dict.fromkeys(headers, values)
+    columns = dict(zip(people, headers, strict=True))
+    data = read(table, people, columns=columns, fps=30)
+    assert list(data) == [name]
+    assert data[name].notnull().all()
+    named = {spouse: {column: "Voice level"} for spouse, column in columns.items()}
+    assert list(read(table, people, variables=named, fps=30)) == ["voice_level"]
+
+
+def test_decibels_under_the_peoples_names_need_a_variable(read):
+    table = {"time": TIME, "wife": WAVE - 30, "husband": WAVE - 20}
+    with pytest.raises(InputError, match=r"negative.*`variable`"):
+        read(table, TWO)
+    data = read(table, TWO, variables={spouse: {"": "loudness"} for spouse in TWO})
+    assert data["loudness"][:, 0].values.tolist() == [-30, -20]
+
+
+def test_live_links_angles_become_a_pose_and_its_bare_rows_are_missing(read):
+    rows = [f"10:00:{n // 60:02}:{n % 60:02}.1," + ("0" if n == 7 else "61,0.5,0.1,0.2,0.3") for n in FRAMES]
+    text = "\n".join(["Timecode,BlendShapeCount,JawOpen,HeadYaw,HeadPitch,HeadRoll", *rows])
+    named = {"": "", "HeadYaw": "-yaw", "HeadPitch": "pitch", "HeadRoll": "roll"}
+    data = read(text, variables={"p": named}, angle_unit="radians")
+    assert list(data) == ["pose", "jawopen"]
+    np.testing.assert_allclose(data["pose"][0, 0], np.degrees([0.2, -0.1, 0.3]), rtol=1e-6)
+    assert np.flatnonzero(data["jawopen"].isnull()).tolist() == [7]
+
+
+def test_columns_that_nobody_asked_for_never_stop_the_rest(read):
+    failed = FRAMES < 60
+    table = {
+        "time": TIME,
+        "happy": np.where(failed, "FIT_FAILED", "0.5"),
+        "gender": np.where(failed, "FIND_FAILED", "Female"),
+        "pulse": np.where(FRAMES == 70, "6o", "60"),
+        "points": "[1, 2]",
+    }
+    data = read(table)
+    assert list(data) == ["happy"] and data["happy"].count() == 30
+    assert data.attrs["notes"] == [
+        "t.csv, row 72: pulse is not a number, so that column is left out. "
+        "To store it, correct the cell or leave it empty."
+    ]
+    with pytest.raises(InputError, match='row 72: pulse "6o"'):
+        read(table, columns={"p": "pulse"})
+
+
+def test_zeros_in_rows_that_are_flagged_as_faceless_are_missing(read):
+    seen = FRAMES % 10 > 0
+    data = read({"time": TIME, "face_detected": seen, "nose": seen * 0.5})
+    np.testing.assert_array_equal(data["nose"][0], np.where(seen, 0.5, np.nan))
+
+
+def test_one_of_two_columns_of_a_name_is_taken_by_its_number(read):
+    text = "time,eye,eye\n0,1,2\n0.1,1,2\n"
+    with pytest.raises(InputError, match="its number as `column`"):
+        read(text)
+    assert read(text, variables={"p": {"3": "right_eye"}})["right_eye"].values.tolist() == [[2, 2]]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ('"V1" "V2"\n', '"{n}" {a} {b}'),
+        ("V1\tV2\n", "{n}\t{a}\t{b}"),
+        ('"","V1","V2"\n', '"{n}",{a},{b}'),
+        ("Unnamed: 0,V1,V2\n", "{n},{a},{b}"),
+        ("", '"{n}" {a} {b}'),
+        ("", "{a} {b} 0 0 0 0 0 0 "),
+    ],
+)
+@pytest.mark.parametrize("columns", [{}, {"wife": "1", "husband": "2"}])
+def test_row_names_and_unused_regions_are_nobodys_energy(read, header, row, columns):
+    text = header + "\n".join(row.format(n=n, a=a, b=a + 5) for n, a in enumerate(COUNTS, 1))
+    np.testing.assert_array_equal(read(text, TWO, columns=columns, fps=25)["energy"], [COUNTS, COUNTS + 5])
