@@ -12,6 +12,9 @@ from hmstore.ingesting import contents
 from hmstore.ingesting.origin import Entry, Origin, Placement, Recipe, Stamp
 from hmstore.tracking import TRACKERS
 
+#: An entry has these only where they are set, so that it equals one that was stored without them.
+_ONLY_IF_GIVEN = ("variables", "time_column", "time_unit", "angle_unit")
+
 
 @dataclass(frozen=True)
 class Options:
@@ -23,7 +26,8 @@ class Options:
 
 
 def entry_of(row: Recording | Rating, digest: str | None) -> Entry:
-    return dict(json.loads(json.dumps(vars(row) | {"file": digest})))
+    given = {name: value for name, value in vars(row).items() if value or name not in _ONLY_IF_GIVEN}
+    return dict(json.loads(json.dumps(given | {"file": digest})))
 
 
 @dataclass
@@ -88,10 +92,10 @@ class Job:
             del entry["fov"]
             if recording in videos and self.fov_of(recording) is not None:
                 entry["fov"] = self.fov_of(recording)
-        fps = self.table_fps if self.has_tables else None
+        fps, reader = (self.table_fps, readers.VERSION) if self.has_tables else (None, None)
         if not videos:
-            return Recipe(entries, fps=fps)
-        return Recipe(entries, self.tracker, fps, TRACKERS[self.tracker].version)
+            return Recipe(entries, fps=fps, reader_version=reader)
+        return Recipe(entries, self.tracker, fps, TRACKERS[self.tracker].version, reader)
 
     @property
     def is_tracked(self) -> bool:

@@ -45,15 +45,16 @@ class Recipe:
     tracker: str | None = None
     fps: float | None = None
     tracker_version: int | None = None
+    reader_version: int | None = None
 
     @property
     def files(self) -> list[str]:
         return [entry["file"] for entry in self.recordings]
 
     def without_tracker_settings(self) -> Self:
-        """What is left if the tracker's version and the lens are ignored."""
+        """What is left if the tracker's and readers' versions and the lens are ignored."""
         entries = [{key: value for key, value in entry.items() if key != "fov"} for entry in self.recordings]
-        return replace(self, recordings=entries, tracker_version=None)
+        return replace(self, recordings=entries, tracker_version=None, reader_version=None)
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,10 @@ class Origin:
         """The origin once the faces have these names. A rating follows only a role that is renamed."""
         entries = [
             entry
-            | {key: {names[old]: value for old, value in entry[key].items()} for key in ("people", "columns")}
+            | {
+                key: {names[old]: value for old, value in entry[key].items()}
+                for key in entry.keys() & {"people", "columns", "variables"}
+            }
             for entry in self.recipe.recordings
         ]
         roles = Recast(names, ()).roles

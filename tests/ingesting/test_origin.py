@@ -29,12 +29,20 @@ UNSAID = {"tracked": None, "listed": None, "rated_by": "/study", "settings": [],
 
 
 def test_a_stored_origin_is_written_back_as_it_was():
-    stored = STORED | UNSAID | {"fov": 65.0, "recipe": STORED["recipe"] | {"tracker_version": 2}}
+    stored = (
+        STORED
+        | UNSAID
+        | {"fov": 65.0, "recipe": STORED["recipe"] | {"tracker_version": 2, "reader_version": 2}}
+    )
     assert json.loads(json.dumps(asdict(Origin.of(stored)))) == stored
 
 
 def test_a_track_that_states_no_version_is_of_the_first():
-    expected = STORED | UNSAID | {"fov": None, "recipe": STORED["recipe"] | {"tracker_version": 1}}
+    expected = (
+        STORED
+        | UNSAID
+        | {"fov": None, "recipe": STORED["recipe"] | {"tracker_version": 1, "reader_version": None}}
+    )
     assert json.loads(json.dumps(asdict(Origin.of(STORED)))) == expected
 
 
