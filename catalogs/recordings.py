@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from hmstore import schema, seating, tabular
+from hmstore import readers, schema, seating, tabular
 from hmstore.catalogs.catalog import Recording, Session
 from hmstore.catalogs.paths import FileFinder
 from hmstore.catalogs.roster import role
@@ -15,9 +15,10 @@ from hmstore.schema import Position
 from hmstore.tabular import cells
 from hmstore.tracking import check_fov
 
-SETTINGS = ["position", "column", "fps", "offset", "version", "fov"]
+_OF_A_TABLE = ("time_column", "time_unit", "angle_unit")
+SETTINGS = ["position", "column", "variable", "fps", "offset", "version", "fov", *_OF_A_TABLE]
 #: Settings that hold for everyone in a file, so that one of its rows may give them.
-_OF_THE_FILE = ("fps", "version", "fov")
+_OF_THE_FILE = ("fps", "version", "fov", *_OF_A_TABLE)
 
 _DEGREES = re.compile(r"(?<=[\d.,])\s*(?:[°º˚]|deg(?:s|rees?)?\.?)$", re.IGNORECASE)
 
@@ -95,7 +96,28 @@ def _recording(row: Row, path: Path) -> Recording:
         offset=row.seconds("offset"),
         version=row.optional("version") or None,
         fov=_fov(row),
+        variables={spouse: {column: variable}} if (variable := _variable(row, path)) else {},
+        time_column=row.optional("time_column") or None,
+        time_unit=_unit(row, "time_unit"),
+        angle_unit=_unit(row, "angle_unit"),
     )
+
+
+def _variable(row: Row, path: Path) -> str:
+    text = row.optional("variable")
+    if text and not readers.is_table(path):
+        row.complain(f'variable "{text}" names a table\'s column, but the file is no table. Leave it empty.')
+    elif text and (text.startswith("#") or not cells.key(text)):
+        row.complain(f'variable "{text}" is not a name. In a spreadsheet, type an apostrophe before a minus.')
+    return text
+
+
+def _unit(row: Row, setting: str) -> str | None:
+    try:
+        return readers.unit_named(setting, row.optional(setting))
+    except InputError as error:
+        row.complain(str(error))
+        return None
 
 
 def _fov(row: Row) -> float | None:
@@ -133,27 +155,52 @@ def _add(session: Session, new: Recording, row: Row) -> None:
         if clash := _clash(known, new):
             row.complain(f'session "{session.name}" {clash}')
         if known.offset == new.offset:
-            merged = replace(known, people=known.people | new.people, columns=known.columns | new.columns)
+            merged = _merged(known, new)
             blank = [name for name in _OF_THE_FILE if getattr(known, name) is None]
             session.recordings[place] = replace(merged, **{name: getattr(new, name) for name in blank})
             return
     session.recordings.append(new)
 
 
+def _picks(recording: Recording, spouse: str) -> dict[str, str]:
+    return recording.variables.get(spouse) or {recording.columns.get(spouse, ""): ""}
+
+
+def _merged(known: Recording, new: Recording) -> Recording:
+    ((spouse, position),) = new.people.items()
+    if spouse not in known.people:
+        people, columns = known.people | new.people, known.columns | new.columns
+        return replace(known, people=people, columns=columns, variables=known.variables | new.variables)
+    # A person with several columns has none by which they are known.
+    return replace(
+        known,
+        people=known.people | {spouse: position or known.people[spouse]},
+        columns={other: column for other, column in known.columns.items() if other != spouse},
+        variables=known.variables | {spouse: _picks(known, spouse) | _picks(new, spouse)},
+    )
+
+
 def _clash(known: Recording, new: Recording) -> str:
     """Why two rows about one file cannot both be right."""
     ((spouse, position),) = new.people.items()
     column = new.columns.get(spouse)
+    others = {name: seat for name, seat in known.people.items() if name != spouse}
     if spouse in known.people:
-        return f'names this file twice for "{spouse}". Delete one row.'
-    if column and cells.key(column) in map(cells.key, known.columns.values()):
+        if (column or "") in _picks(known, spouse) or not readers.is_table(new.file):
+            return f'names this file twice for "{spouse}". Delete one row.'
+        if position and known.people[spouse] not in (None, position):
+            return f'gives "{spouse}" two positions in this file.'
+    # A face tracker's column holds everyone's values, and positions tell whose they are.
+    is_shared = (position or known.people.get(spouse)) and spouse in new.variables and all(others.values())
+    used = [cells.key(name) for other in others for name in _picks(known, other)]
+    if column and cells.key(column) in used and not is_shared:
         return f'has two people in column "{column}".'
-    taken = [seating.number_of(other) or other for other in known.people.values()]
+    taken = [seating.number_of(other) or other for other in others.values()]
     if position and not column and (seating.number_of(position) or position) in taken:
         return f'has two people at position "{position}".'
     if new.file.suffix.lower() in schema.VIDEO_SUFFIXES and None in (position, *known.people.values()):
         return "has two people in one video. Give each a position: left, right, a number or a pixel box."
-    if len(known.people) == seating.MOST_PEOPLE:
+    if len(others) == seating.MOST_PEOPLE:
         return f"has over {seating.MOST_PEOPLE} people in one file, which is the most. Leave some out."
     for name in _OF_THE_FILE:
         if len({getattr(known, name), getattr(new, name)} - {None}) > 1:

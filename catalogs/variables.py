@@ -14,6 +14,12 @@ from hmstore.tabular import cells
 
 _ID_COLUMN = re.compile(r"(.*_)?id|group|couple|dyad|family|participant|subject")
 _ID = re.compile(r"0\d+|\d{16,}")
+_EXCEL_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NUM!|NAME\?)", re.IGNORECASE)
+#: What a spreadsheet shows for the mean of no values.
+_NO_MEAN = "#DIV/0!"
+_CODE = re.compile(r"\d")
+#: A column is a measure with bad cells if this share of them are numbers, with so many different values.
+_MOSTLY, _MEASURED_VALUES = 0.75, 3
 #: The rater of scores that name none.
 ONLY_RATER = "1"
 #: Rows, each with the session, person or rater that it is about.
@@ -62,19 +68,43 @@ def _add(data: xr.Dataset, sheet: Sheet, column: str, found: _Found) -> None:
 
 
 def _values(sheet: Sheet, column: str, found: _Found) -> dict[tuple[str, ...], str | float | None]:
-    """A column's cells that are filled in, as numbers if all are numbers and they are not ids."""
+    """A column's cells that are filled in, as numbers if that is what it holds and they are not ids."""
     is_id = _ID_COLUMN.fullmatch(column)
     given = [(row, labels) for row, labels in found if (row[column] if is_id else row.optional(column))]
-    numeric = not is_id and all(
-        cells.is_number(row[column]) and not _ID.fullmatch(row[column]) for row, _ in given
-    )
+    numeric = not is_id and _is_numeric([row[column] for row, _ in given])
+    if numeric:
+        given = [(row, labels) for row, labels in given if row[column].upper() != _NO_MEAN]
     sheet.unify(column)
     values: dict[tuple[str, ...], str | float | None] = {}
     for row, labels in given:
-        value = row.value(column) if numeric else row[column]
+        value = row.value(column, _number) if numeric else row[column]
         if values.setdefault(labels, value) != value:
             row.complain(f'{column} "{row[column]}" differs from an earlier row about {", ".join(labels)}.')
     return values
+
+
+def _is_numeric(texts: list[str]) -> bool:
+    """Whether a column is of numbers, of which a few may be spoilt. Visits 1, 2, 3 and `late` are labels."""
+    texts = [text for text in texts if not _EXCEL_ERROR.fullmatch(text)]
+    numbers = [text for text in texts if cells.is_number(text) or cells.ungrouped(text) is not None]
+    if any(map(_ID.fullmatch, numbers)):
+        return False
+    if len(numbers) == len(texts):
+        return bool(texts)
+    are_codes = all(_CODE.fullmatch(text) for text in numbers)
+    is_measure = len(set(numbers)) >= _MEASURED_VALUES and not are_codes
+    return is_measure and len(numbers) >= _MOSTLY * len(texts)
+
+
+def _number(text: str, mark: str) -> float:
+    if (grouped := cells.ungrouped(text)) is not None:
+        return grouped
+    if cells.is_number(text):
+        return cells.number(text, mark)
+    raise ValueError(
+        "is not a number, as the rest of its column is. Correct it or leave it empty; or, if the column "
+        "holds labels, end its name with _id."
+    )
 
 
 def _places(indexes: list[pd.Index], labels: Collection[tuple[str, ...]]) -> tuple[schema.Array, ...]:

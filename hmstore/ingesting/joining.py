@@ -92,18 +92,20 @@ def _joined(name: str, parts: list[Part], session: xr.Dataset, fps: float) -> xr
         for spouse, new in zip(part.people, array.values, strict=True):
             old = values[session.indexes["spouse"].get_loc(spouse), start : start + len(new)]
             twice = (np.isfinite(old) & np.isfinite(new)).any(axis=tuple(range(1, new.ndim)))
-            if twice.sum() > _OVERLAP * fps:
+            # Two tables of one video may each have a confidence. The first one's stands.
+            if twice.sum() > _OVERLAP * fps and name != schema.CONFIDENCE.name:
                 raise InputError(
                     f'"{part.file.name}" gives the `{name}` of {spouse} for a time that an earlier file '
-                    "covers. Correct their offsets, or give each a session of its own."
+                    "covers. Correct their offsets, give each a session of its own, or name the columns to "
+                    "take from each as `column` and `variable`."
                 )
             np.copyto(old, new, where=np.isnan(old))
     return xr.DataArray(values, first.coords, first.dims, attrs=first.attrs)
 
 
 def unseen(parts: list[Part]) -> list[str]:
-    """A note for each person whom a file was said to show, but of whom it gave nothing."""
-    return [
+    """Notes of what the files did not give: what was left out, and each person who was not found."""
+    return [note for part in parts for note in part.notes] + [
         f'{spouse} was not found in "{part.file.name}".'
         for part in parts
         for row, spouse in enumerate(part.people)

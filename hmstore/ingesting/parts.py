@@ -10,25 +10,29 @@ import xarray as xr
 from hmstore import readers, schema, tracking
 from hmstore.catalogs import Recording
 from hmstore.errors import InputError
+from hmstore.ingesting import sequence
 from hmstore.ingesting.job import Job
+from hmstore.ingesting.sequence import Piece
 from hmstore.ops import mean_rate, resample
 from hmstore.tracking import video
 
 MAX_HOURS = 48
+_FOR_READERS = ("columns", "variables", "fps", "version", "time_column", "time_unit", "angle_unit")
 
 
 @dataclass
 class Part:
-    """One file's arrays on the store's clock. `offset` and `end` are session time."""
+    """One file's arrays on the store's clock. `offset` is session time."""
 
     file: Path
     data: xr.Dataset
     source: str
     rate: float
     offset: float
-    end: float
     #: The picture's height, by which face widths compare between files of different resolutions.
     height: float
+    #: What the user should hear of how the file was read and placed.
+    notes: list[str]
 
     @property
     def people(self) -> list[str]:
@@ -42,30 +46,44 @@ class Part:
 def read_parts(job: Job, fps: float) -> list[Part]:
     """Track or read each file, and place it in the session."""
     parts: list[Part] = []
+    placed: list[tuple[Piece, float]] = []
     for recording in job.session.recordings:
         data, source, height = _read(recording, job)
-        time = data["time"].values
-        earlier = [p for p in parts if p.source == source and recording.people.keys() & set(p.people)]
-        offset = _following(earlier, time[0]) if recording.offset is None else recording.offset
+        time, notes = data["time"].values, list(readers.Facts.of(data).notes)
         rate = mean_rate(time) if len(time) > 1 else recording.fps or job.table_fps or fps
-        end = offset + time[-1] + 1 / rate
+        piece = Piece.of(recording.file, data, source, rate)
+        offset = _offset(job, piece, placed, notes) if recording.offset is None else recording.offset
+        end = offset + piece.end
         if not 1 / rate <= end + 1e-9 <= MAX_HOURS * 3600:
             raise InputError(
                 f'"{recording.file.name}" ends {end:.6g} s into its session, which must last from one frame '
                 f"to {MAX_HOURS} hours. Check its offset."
             )
+        placed.append((piece, offset))
         data = data.assign_coords(time=data["time"] + offset)
         data = resample(data, fps=fps) if len(time) > 1 else data
         data = data.isel(frame=slice(int((data["time"] < 0).sum()), None))
-        parts.append(Part(recording.file, data, source, rate, offset, end, height))
+        parts.append(Part(recording.file, data, source, rate, offset, height, notes))
     return parts
+
+
+def _offset(job: Job, piece: Piece, placed: list[tuple[Piece, float]], notes: list[str]) -> float:
+    """Where a file without an `offset` starts. One that the store has placed before stays there."""
+    try:
+        return sequence.offset_of(piece, placed)
+    except sequence.UnknownStartError as doubt:
+        if not job.has_same_recordings:
+            raise
+        offset = job.previous.offsets[len(placed)]
+        notes.append(f"{doubt} Until then it stays at {offset:.6g} s.")
+        return offset
 
 
 def _read(recording: Recording, job: Job) -> tuple[xr.Dataset, str, float]:
     file, people = recording.file, recording.people
     if readers.is_table(file):
-        options = {"fps": recording.fps, "default_fps": job.table_fps}
-        data = readers.read(file, people, columns=recording.columns, version=recording.version, **options)
+        said = {name: getattr(recording, name) for name in _FOR_READERS}
+        data = readers.read(file, people, default_fps=job.table_fps, **said)
         return data, data.attrs["source"], 1
     info = video.probe(file)
     track = partial(tracking.track, among_pairs=True) if job.among_pairs else tracking.track
@@ -77,12 +95,3 @@ def _read(recording: Recording, job: Job) -> tuple[xr.Dataset, str, float]:
         # The last few seconds of a split recording, say: they take their time, and the rest is of use.
         data = schema.recording(np.arange(round(info.duration * info.fps)) / info.fps, list(people))
     return data, job.tracker, info.height
-
-
-def _following(earlier: list[Part], first_time: float) -> float:
-    """The offset of a file that carries on from these."""
-    if not earlier:
-        return 0.0
-    last = earlier[-1]
-    clock_runs_on = last.offset + first_time > last.end - 0.5 / last.rate
-    return last.offset if clock_runs_on else last.end

@@ -25,7 +25,13 @@ class Survey:
     def __call__(self) -> tuple[list[float], int]:
         """Each file's frame rate and, if `count`, the number of people in the first."""
         rates = [
-            readers.frame_rate(r.file, r.fps, default_fps=self.job.table_fps)
+            readers.frame_rate(
+                r.file,
+                r.fps,
+                default_fps=self.job.table_fps,
+                time_column=r.time_column,
+                time_unit=r.time_unit,
+            )
             if readers.is_table(r.file)
             else video.probe(r.file).fps
             for r in self.job.session.recordings

@@ -1,0 +1,129 @@
+"""Which files are joined end to end, and where."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from encoding import encode
+from tracker_files import openface, saved
+
+import hmstore as hm
+from hmstore import readers, schema
+from hmstore.catalogs import Recording
+from hmstore.errors import InputError
+from hmstore.ingesting import sequence
+from hmstore.ingesting.job import entry_of
+from hmstore.tracking import video
+
+TIME = np.arange(60) / 30
+COUNTS = np.arange(60) * 7 % 50
+
+
+@pytest.fixture
+def ingest(tmp_path):
+    def run(rows, header="session,spouse,file", **tables):
+        for name, table in tables.items():
+            saved(pd.DataFrame(table), tmp_path, f"{name}.csv")
+        (tmp_path / "recordings.csv").write_text("\n".join([header, *rows.split()]))
+        return hm.ingest(tmp_path, tmp_path / "s.hm", workers=1, fps=30)
+
+    return run
+
+
+def offsets(store):
+    return store.origins()["s"]["offsets"]
+
+
+def test_each_variable_carries_on_from_its_own_file(ingest):
+    pulse, smile = {"time": TIME, "pulse": 60}, {"time": TIME[:30], "smile": 0.5}
+    store = ingest("s,p,a.csv s,p,b.csv s,p,c.csv s,p,d.csv", a=pulse, b=smile, c=pulse, d=smile)
+    assert offsets(store) == pytest.approx([0, 0, 2, 1])
+
+
+def test_files_that_share_only_some_variables_need_an_offset(ingest):
+    with pytest.raises(InputError, match=r"not `smile`.*`offset`"):
+        ingest(
+            "s,p,a.csv s,p,b.csv", a={"time": TIME, "pulse": 60}, b={"time": TIME, "pulse": 60, "smile": 1}
+        )
+
+
+@pytest.mark.parametrize(("names", "rows"), [(["part1", "part2"], 60), (["before", "after"], 45)])
+def test_the_parts_of_a_recording_of_motion_energy_are_joined(ingest, names, rows):
+    tables = dict(zip(names, [{"head": COUNTS}, {"head": COUNTS[:rows]}], strict=True))
+    assert offsets(ingest(" ".join(f"s,p,{name}.csv" for name in names), **tables)) == pytest.approx([0, 2])
+
+
+def test_two_unnamed_signals_of_one_length_are_not(ingest):
+    with pytest.raises(InputError, match="`variable`"):
+        ingest("s,p,head.csv s,p,hands.csv", head={"a": COUNTS}, hands={"a": COUNTS})
+
+
+def test_openface_is_joined_where_it_shows_that_it_wrote_every_frame(ingest):
+    table = openface(TIME).assign(success=(TIME < 1.5).astype(int))
+    assert offsets(ingest("s,p,a.csv s,p,b.csv", a=table, b=table)) == pytest.approx([0, 2])
+
+
+def test_a_face_that_comes_late_is_not_taken_for_a_clock_that_runs_on(ingest):
+    with pytest.raises(InputError, match="`offset`"):
+        ingest("s,p,a.csv s,p,b.csv", a=openface(TIME).iloc[:10], b=openface(TIME).iloc[30:])
+
+
+def test_a_time_of_day_places_the_next_file(ingest):
+    a, b = ({"time": 1.7e9 + start + TIME, "pulse": 60} for start in (0, 5))
+    assert offsets(ingest("s,p,a.csv s,p,b.csv", a=a, b=b)) == pytest.approx([0, 5])
+
+
+def test_what_an_earlier_reader_stored_is_read_again_and_keeps_its_place(ingest, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(readers, "VERSION", None)
+        earlier.setattr(sequence, "offset_of", lambda piece, placed: 2.0 * len(placed))
+        ingest("s,p,a.csv s,p,b.csv", a=openface(TIME), b=openface(-TIME))
+    with pytest.warns(UserWarning, match=r"`offset`.*stays at 2 s"):
+        store = ingest("s,p,a.csv s,p,b.csv")
+    assert not store.failures and offsets(store) == [0, 2]
+    assert store.origins()["s"]["recipe"]["reader_version"] == readers.VERSION
+
+
+def test_a_person_has_a_row_for_each_column_and_keeps_them_under_another_role(ingest):
+    table = {"Zeit": TIME * 1000, "P": 0.1, "Y": 0.2, "R": 0.3, "other": 1}
+    rows = "s,{0},a.csv,P,pitch,Zeit,ms,rad s,{0},a.csv,Y,-yaw,,, s,{0},a.csv,R,roll,,,"
+    header = "session,spouse,file,column,variable,time_column,time_unit,angle_unit"
+    store = ingest(rows.format("mother"), header, a=table)
+    np.testing.assert_allclose(store["pose"][0, 0], np.degrees([[0.1, -0.2, 0.3]] * 60), rtol=1e-6)
+    assert "other" not in store
+    with pytest.warns(UserWarning, match="without tracking"):
+        assert ingest(rows.format("parent"), header)["pose"].sel(spouse="parent").notnull().all()
+
+
+def test_settings_of_tables_that_are_unset_leave_a_videos_entry_as_it_was(tmp_path):
+    recording = Recording(tmp_path / "a.mp4")
+    assert list(entry_of(recording, "9f")) == ["file", "people", "columns", "fps", "offset", "version", "fov"]
+    assert "ms" in json.dumps(entry_of(replace(recording, time_unit="ms"), "9f"))
+
+
+def camcorder(path, start):
+    pictures = np.random.default_rng(0).integers(0, 255, (60, 48, 64, 3), np.uint8)
+    return encode(path, pictures, times=start + TIME)
+
+
+def start_after(first, second):
+    def piece(path):
+        data = schema.recording([frame.time for frame in video.frames(path)], ["p"])
+        return sequence.Piece.of(path, data, "mesh", 30)
+
+    return sequence.offset_of(piece(second), [(piece(first), 0.0)])
+
+
+@pytest.mark.parametrize("size", [None, 192 * 300, 192 * 401, 70_001])
+def test_a_truncated_part_shifts_nothing(tmp_path, size):
+    first = camcorder(tmp_path / "1.mts", 5)
+    first.write_bytes(first.read_bytes()[:size])
+    assert start_after(first, camcorder(tmp_path / "2.mts", 7)) == pytest.approx(2, abs=1e-3)
+    restarted = camcorder(tmp_path / "3.mts", 5)
+    if size is None:
+        assert start_after(first, restarted) == pytest.approx(2, abs=1e-3)
+    else:
+        with pytest.raises(InputError, match=r'"1.mts" is truncated.*`offset`'):
+            start_after(first, restarted)
