@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,8 @@ from hmstore import catalogs, tabular
 
 TABLES = SHARED / "data" / "tables"
 ONE, TWO = {"solo": None}, {"a": "left", "b": "right"}
+#: A first read may take so many times as long as pandas, or so many seconds.
+SLOWER, ANYWAY = 1.5, 0.05
 FIRST_READ = """
 import sys, time
 import dask.array, openpyxl, pandas, python_calamine
@@ -53,8 +56,37 @@ def first_read(call: str, path: Path) -> float:
 
 def beside_pandas(task: str, path: Path, ours: str, theirs: str = "read_csv(path)") -> Row:
     peer, note = f"pandas.{theirs.partition('(')[0]}", f"{path.stat().st_size / 1e6:.3g} MB"
-    seconds = first_read(f"readers.{ours}", path)
-    return Row(f"read {task}", seconds, peer, first_read(f"pandas.{theirs}", path), note=note)
+    seconds, peers = first_read(f"readers.{ours}", path), first_read(f"pandas.{theirs}", path)
+    return Row(f"read {task}", seconds, peer, peers, round(peers / max(SLOWER * peers, ANYWAY), 2), note)
+
+
+def other_layouts(folder: Path, frames: int) -> Iterator[Row]:
+    """Simulated values, laid out as other tools write them."""
+    random, index, path = np.random.default_rng(0), np.arange(frames), folder / "simulated.txt"
+
+    def values(count: int) -> pd.DataFrame:
+        return pd.DataFrame(random.random((frames, count)).round(9)).add_prefix("value")
+
+    values(300).assign(time=(index * 1000 / 30).round(3)).to_csv(path, index=False)
+    yield beside_pandas("a MediaPipe script's table", path, "read(path, one, fps=30)")
+    codes = [f"10:{n // 3600 % 60:02}:{n // 60 % 60:02}:{n % 60:02}.169" for n in index]
+    values(61).assign(Timecode=codes, BlendShapeCount=61).to_csv(path, index=False)
+    yield beside_pandas("Live Link Face", path, "read(path, one)")
+    table = values(9).astype(object).assign(Gender="Female")
+    table[index % 100 < 10] = "FIT_FAILED"
+    table.insert(0, "Video Time", pd.to_datetime(index / 30, unit="s").strftime("%H:%M:%S.%f").str[:-3])
+    table.to_csv(path, sep="\t", index=False)
+    theirs = "read_csv(path, sep='\\t', na_values='FIT_FAILED')"
+    yield beside_pandas("FaceReader", path, "read(path, one)", theirs)
+    values(9).assign(time=index / 30).to_csv(path, sep="\t", index=False, encoding="utf-16")
+    yield beside_pandas("UTF-16", path, "read(path, one)", "read_csv(path, sep='\\t', encoding='utf-16')")
+    counts = random.integers(0, 2000, (10 * frames, 2))
+    np.savetxt(path, np.pad(counts, [(0, 0), (0, 7)]), "%d", newline=" \r\n")
+    yield beside_pandas("raw MEA", path, "read(path, {}, fps=25)", "read_csv(path, sep=' ', header=None)")
+    pd.DataFrame(counts, np.arange(len(counts)).astype(str), ["V1", "V2"]).to_csv(
+        path, quoting=csv.QUOTE_NONNUMERIC
+    )
+    yield beside_pandas("MEA with R's row names", path, "read(path, two, fps=25)")
 
 
 def recordings(folder: Path, frames: int) -> Iterator[Row]:
@@ -97,5 +129,6 @@ def rows(scale: float) -> Iterator[Row]:
     frames = round(18_000 * scale)
     with tempfile.TemporaryDirectory() as folder:
         yield from recordings(Path(folder), frames)
+        yield from other_layouts(Path(folder), frames)
         yield catalog(Path(folder), round(574 * scale))
         yield writing(Path(folder), 10 * frames)

@@ -9,7 +9,6 @@ import numpy as np
 import xarray as xr
 
 from hmstore import seating, tabular
-from hmstore.errors import InputError
 from hmstore.readers import openface, plain, pyfeat
 from hmstore.readers.clock import NO_COLUMN, Clock
 from hmstore.readers.request import Request
@@ -63,19 +62,8 @@ def read(
     """
     seating.check_positions(people)
     table, reader = _opened(path, time_column)
-    people = people or (seating.unnamed(1) if time_column and reader is plain else _everyone(table, reader))
     said = (version, variables or {}, time_column, time_unit, angle_unit)
     return reader.read(table, Request(people, columns or {}, fps, default_fps, *said))
-
-
-def _everyone(table: Table, reader: Format) -> dict[str, Position]:
-    count = reader.count_people(table)
-    if count > seating.MOST_PEOPLE:
-        raise InputError(
-            f"{table.name} seems to hold {count} people, and a file can give {seating.MOST_PEOPLE}. In "
-            "recordings.csv, give each person whom you want a `column`, or a number as `position`."
-        )
-    return seating.unnamed(count)
 
 
 def frame_rate(

@@ -73,7 +73,7 @@ def variables(table: Table, signals: dict[str, Array], angle_unit: str | None) -
     for name, values in own.items():
         if (free := cells.variable_name(name)) in stored:
             raise InputError(f'{table.name} has two columns for "{free}". Give one another `variable`.')
-        stored[free] = xr.Variable(("spouse", "frame"), values.astype(np.float32))
+        stored[free] = xr.Variable(("spouse", "frame"), values.astype(np.float32, copy=False))
     return stored
 
 

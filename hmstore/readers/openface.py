@@ -61,6 +61,7 @@ def read(table: Table, request: Request) -> xr.Dataset:
     """Pose, motion, landmarks, action units and gaze, as far as the file has the columns for them."""
     groups = _groups(table)
     rows = _faces(table, groups, request)
+    request = request.of_everyone(table.name, lambda: people.count(rows))
     rows.action_units = [name[:4].upper() + name[4:].lower() for name in groups["units"]]
     if not rows.values.keys() - {"confidence"} and rows.centre is None:
         raise InputError(f"{table.name} has no pose, landmarks, gaze or action units. Export it with them.")

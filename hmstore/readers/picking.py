@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -92,10 +93,15 @@ def in_order(table: Table, signals: list[int], request: Request) -> list[Pick]:
     return picks
 
 
-def in_use(signals: list[int], values: Array) -> list[int]:
+def _in_use(columns: dict[int, Array]) -> list[int]:
     """MEA writes a column for each region that it could have, with zeros for those that were not drawn."""
-    used = [place for place, column in zip(signals, values, strict=True) if np.nansum(np.abs(column))]
-    return used if used and len(signals) > len(seating.SIDES) else signals
+    used = [place for place, column in columns.items() if (column > 0).any() or (column < 0).any()]
+    return used if used and len(columns) > len(seating.SIDES) else list(columns)
+
+
+def count(table: Table, columns: dict[int, Array]) -> int:
+    """The people in a table without a clock."""
+    return len(_in_use(columns)) if _are_regions(table, columns) else 1
 
 
 def whose(table: Table, signals: list[int]) -> InputError:
@@ -136,27 +142,27 @@ def spare(picks: list[Pick]) -> set[int]:
     return {pick.place for pick in picks} - needed if len(names) > 1 else set()
 
 
-def _are_counts(values: Array) -> bool:
-    return not ((values < 0) | (np.abs(values - np.rint(values)) > 0)).any()
+def _are_counts(columns: Iterable[Array]) -> bool:
+    return not any((values < 0).any() or (values > np.floor(values)).any() for values in columns)
 
 
-def are_regions(table: Table, signals: list[int], values: Array) -> bool:
+def _are_regions(table: Table, columns: dict[int, Array]) -> bool:
     """Whether the columns of a table without a clock are one signal of several people."""
-    keys = {table.keys[place] for place in signals}
-    if keys >= set(naming.COMPOSED["pose"]):
+    if {table.keys[place] for place in columns} >= set(naming.COMPOSED["pose"]):
         return False
-    has_quantities = all(naming.quantity({"": table.names[place]}) for place in signals)
-    return not has_quantities or len(signals) <= len(seating.SIDES) or _are_counts(values)
+    if len(columns) <= len(seating.SIDES):
+        return True
+    has_quantities = all(naming.quantity({"": table.names[place]}) for place in columns)
+    return not has_quantities or _are_counts(columns.values())
 
 
 def unnamed(table: Table, request: Request, columns: dict[int, Array], *, has_clock: bool) -> list[Pick]:
     """Whose the columns are, where nothing names them."""
-    signals, values = list(columns), np.array(list(columns.values()))
-    if wants_everything(request) and not are_regions(table, signals, values):
-        return everything(table, signals, *request.people)
+    if wants_everything(request) and not _are_regions(table, columns):
+        return everything(table, list(columns), *request.people)
     if has_clock and table.has_header and len(request.people) > 1:
-        raise whose(table, signals)
-    return in_order(table, in_use(signals, values), request)
+        raise whose(table, list(columns))
+    return in_order(table, _in_use(columns), request)
 
 
 def without_faulty(
@@ -180,13 +186,13 @@ def named(table: Table, picks: list[Pick], columns: dict[int, Array], *, is_raw:
     blank = [pick for pick in picks if not pick.name]
     if not blank:
         return picks
-    values = np.array([columns[pick.place] for pick in blank])
+    values = [columns[pick.place] for pick in blank]
     name = naming.quantity({pick.spouse: table.names[pick.place] for pick in blank})
-    if is_raw and _are_counts(values):
+    if name and is_raw and _are_counts(values):
         name = ""
-    if not name and (values < 0).any():
+    if not name and (is_negative := np.any([column < 0 for column in values], axis=0)).any():
         raise table.fault(
-            int((values < 0).any(axis=0).argmax()),
+            int(is_negative.argmax()),
             "motion energy cannot be negative. If this is another signal, give its name as `variable` in "
             "recordings.csv.",
         )

@@ -39,14 +39,15 @@ def count_people(table: Table) -> int:
     if timing.columns:
         return 1
     signals = _signals(table, timing)
-    values = timing.read_at(table, signals)[2]
-    return len(picking.in_use(signals, values)) if picking.are_regions(table, signals, values) else 1
+    return picking.count(table, dict(zip(signals, timing.read_at(table, signals)[2], strict=True)))
 
 
 def read(table: Table, request: Request) -> xr.Dataset:
     """Each person's columns as variables. One signal whose name says nothing else is `energy`."""
     timing = clock(table).as_asked(table, request)
     signals = _signals(table, timing)
+    if timing.columns:
+        request = request.of_everyone(table.name, lambda: 1)
     picks = picking.by_name(table, signals, request)
     if not timing.columns and not request.time_column:
         _check_no_clock(table, picks)
@@ -55,6 +56,7 @@ def read(table: Table, request: Request) -> xr.Dataset:
     picks, notes = picking.without_namesakes(table, picks)
     places = list(dict.fromkeys(pick.place for pick in picks)) or signals
     line, columns = _read_columns(table, timing, request, places, picking.spare(picks))
+    request = request.of_everyone(table.name, lambda: picking.count(table, columns))
     picks = picks or picking.unnamed(table, request, columns, has_clock=bool(timing.columns))
     picks, left_out = picking.without_faulty(table, picks, columns)
     is_unnamed = not all(pick.name for pick in picks)
@@ -84,7 +86,7 @@ def numeric_columns(table: Table) -> list[str]:
 
 
 def _numeric(table: Table) -> list[int]:
-    rows = table.sample(5 * _TELLING)
+    rows = table.sample(2 * _TELLING)
 
     def is_numeric(place: int) -> bool:
         texts = (row[place] for row in rows if place < len(row))
@@ -111,7 +113,9 @@ def _check_no_clock(table: Table, picks: list[Pick]) -> None:
     """A time column under an unknown name must not pass for a signal, nor its gaps be closed."""
     place = 1 if table.has_row_names else 0
     try:
-        time = np.array([cells.moment(row[place].replace(",", "."), ".") for row in table.sample()])
+        time = np.array(
+            [cells.moment(row[place].replace(",", "."), ".") for row in table.sample(5 * _TELLING)]
+        )
     except (ValueError, IndexError):
         return
     is_asked = any(pick.place == place and not pick.is_spare for pick in picks)
@@ -143,7 +147,7 @@ def _by_variable(
 ) -> dict[str, Array]:
     """Each variable as (person, row)."""
     shape, taken = (len(spouses), len(columns[picks[0].place])), set()
-    arrays = {name: np.full(shape, np.nan) for name in dict.fromkeys(pick.name for pick in picks)}
+    arrays = {name: np.full(shape, np.nan, np.float32) for name in dict.fromkeys(pick.name for pick in picks)}
     for pick in picks:
         if (pick.spouse, pick.name) in taken:
             raise InputError(
@@ -151,7 +155,9 @@ def _by_variable(
                 "`variable` in recordings.csv."
             )
         taken.add((pick.spouse, pick.name))
-        arrays[pick.name][spouses.index(pick.spouse)] = pick.sign * columns[pick.place]
+        arrays[pick.name][spouses.index(pick.spouse)] = (
+            columns[pick.place] if pick.sign > 0 else -columns[pick.place]
+        )
     return arrays
 
 
@@ -161,7 +167,7 @@ def _on_clock(line: Timeline, arrays: dict[str, Array]) -> tuple[Array, dict[str
     if slots is None or slots[-1] < len(slots) or np.median(np.diff(slots)) > 1:
         return line.time, arrays
     time = np.interp(np.arange(slots[-1] + 1), slots, line.time)
-    spread = {name: np.full((len(values), len(time)), np.nan) for name, values in arrays.items()}
+    spread = {name: np.full((len(values), len(time)), np.nan, np.float32) for name, values in arrays.items()}
     for name, values in arrays.items():
         spread[name][:, slots] = values
     return time, spread

@@ -55,6 +55,7 @@ def read(table: Table, request: Request) -> xr.Dataset:
         raise InputError(f"{table.name} is from py-feat's MPDetector, whose signs are unknown. {_BY_HAND}")
     timing = clock(table).as_asked(table, request)
     rows = _faces(table, timing)
+    request = request.of_everyone(table.name, lambda: people.count(rows))
     angles = rows.values.pop("pose", None)
     if angles is not None and np.isfinite(angles[rows.found]).any() and not is_by_hand:
         rows.values["pose"] = angles * _factors(table, rows, angles[rows.found], request.version)

@@ -18,12 +18,15 @@ from hmstore.tabular.files import Delimited
 from hmstore.tabular.habits import BARE_ROW, Habits, Parser
 from hmstore.tabular.text import blocks
 
-_BLOCK = 2**22
+#: Small blocks stay in the processor's cache, but Arrow spends time on each column of each.
+_BLOCK, _BLOCK_PER_COLUMN = 2**19, 2**13
+#: Room is made for so many times the rows that the first ones lead to expect. What stays empty costs nothing.
+_ROOM = 1.2
 #: Each column with words in it costs another go at a block.
 _MOST_WORDY = 100
 _QUOTED = re.compile(rb'"[^"\n]*"')
 _WAS_QUOTED = "\x01"
-_FAILED_COLUMN = re.compile(r"In CSV column #(\d+)")
+_FAILED_COLUMN = re.compile(r"In CSV column #(\d+).*?(?:invalid value '(.*)')?$")
 #: For times that are written with colons: how they look, and what each of their fields counts.
 _COLONS: dict[Parser, tuple[str, list[float]]] = {
     cells.moment: (r"^\d+:[0-5]\d:[0-5]\d(\.\d+)?$", [3600, 60, 1]),
@@ -46,19 +49,23 @@ def read(
     Reading stops once there are more rows than `limit`.
     """
     parser = _Parser(places, width, source.separator, mark, habits or Habits())
-    parts, rows = [np.empty((len(places), 0))], 0
-    for block in blocks(source.path, _BLOCK):
+    values, rows, size = np.empty((len(places), 0)), 0, source.path.stat().st_size
+    for block in blocks(source.path, max(_BLOCK, _BLOCK_PER_COLUMN * width)):
         *above, below = block.split("\n", skip)
         skip -= len(above)
         if not below:
             continue
-        if (values := parser.numbers(below.encode())) is None:
+        if (found := parser.numbers(below.encode())) is None:
             return None
-        parts.append(values)
-        rows += values.shape[1]
+        end = rows + found.shape[1]
+        if end > values.shape[1]:
+            expected = min(_ROOM * found.shape[1] * size / len(below), size / width / 2, limit)
+            values, before = np.empty((len(places), max(2 * rows, end, round(expected)))), values
+            values[:, :rows] = before[:, :rows]
+        values[:, rows:end], rows = found, end
         if rows > limit:
             break
-    return np.hstack(parts)
+    return values[:, :rows]
 
 
 @dataclass
@@ -70,72 +77,97 @@ class _Parser:
     habits: Habits
     #: The columns in which Arrow has met something other than a number.
     wordy: set[int] = field(default_factory=set)
+    #: The ways to write a missing value that it has met. Each costs time, so it is not told of all.
+    nulls: list[str] = field(default_factory=lambda: ["", " ", "NaN", " NaN", "nan", " nan"])
 
     def numbers(self, text: bytes) -> Array | None:
-        text = _plain(text, self.separator.encode(), self.width)
-        # A quote that is left opens a cell of several lines, or is never closed.
-        if b'"' in text:
-            return None
-        table = self._table(text)
-        if table is None and (tidied := self._tidied(text)) != text:
-            table = self._table(tidied)
+        table = self._as_saved(text)
         if table is None:
-            return None
-        values = np.empty((len(self.places), table.num_rows))
+            text = self._tidied(text)
+            # A quote that is left opens a cell of several lines, or is never closed.
+            table = None if b'"' in text else self._table(text)
         try:
-            for row, place in enumerate(self.places):
-                values[row] = self._column(place, table[str(place)])
+            values = None if table is None else self._values(table)
         except ValueError:
             return None
         # Arrow takes a row of empty cells for a row.
-        return None if np.isnan(values).all(axis=0).any() else values
+        if values is None or np.isnan(values[:, np.isnan(values[0])]).all(axis=0).any():
+            return None
+        return values
+
+    def _as_saved(self, text: bytes) -> pa.Table | None:
+        table = self._table(text)
+        if table is None or (self.separator == " " and _has_spare_spaces(text, table.num_rows)):
+            return None
+        # An open quote swallows the rows after it.
+        return None if b'"' in text and table.num_rows != text.count(b"\n") else table
 
     def _table(self, text: bytes) -> pa.Table | None:
+        """The columns, by their places. Cells past the header's, as the first line has them, must be empty."""
+        line = text[: text.find(b"\n")]
+        width = max(self.width, 0 if b'"' in line else line.count(self.separator.encode()) + 1)
         types = {str(place): pa.string() if place in self.wordy else pa.float64() for place in self.places}
-        gaps = [*cells.MISSING, *(word for word, value in self.habits.words.items() if math.isnan(value))]
-        # Arrow matches these exactly, and OpenFace puts a space after each comma.
-        spelled = {"NaN", *gaps, *map(str.upper, gaps), *map(str.title, gaps)}
-        names = [str(place) for place in range(self.width)]
+        types |= {str(place): pa.null() for place in range(self.width, width)}
+        names = [str(place) for place in range(width)]
         try:
             return csv.read_csv(
                 pa.BufferReader(text),
                 csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
-                csv.ParseOptions(delimiter=self.separator, quote_char=False),
+                csv.ParseOptions(delimiter=self.separator),
                 csv.ConvertOptions(
                     include_columns=list(types),
                     column_types=types,
-                    null_values=[space + word for space in ("", " ") for word in spelled],
+                    null_values=self.nulls,
                     decimal_point=self.mark,
                 ),
             )
         except pa.ArrowInvalid as error:
-            failed = _FAILED_COLUMN.match(str(error))
-            if not failed or int(failed[1]) in self.wordy:
-                return None
+            return self._table(text) if self._learn(str(error)) else None
+
+    def _learn(self, error: str) -> bool:
+        """Take note of the cell that Arrow has stopped at, and tell whether it is worth another go."""
+        failed = _FAILED_COLUMN.match(error)
+        if not failed or int(failed[1]) in self.wordy or int(failed[1]) >= self.width:
+            return False
+        word = failed[2] or ""
+        is_gap = cells.is_missing(word) or math.isnan(self.habits.words.get(word.lower(), 0))
+        # Arrow matches these exactly, and OpenFace puts a space after each comma.
+        if is_gap and f" {word}" not in self.nulls:
+            self.nulls += [word, f" {word}"]
+        else:
             self.wordy.add(int(failed[1]))
-        return self._table(text) if len(self.wordy) <= _MOST_WORDY else None
+        return len(self.wordy) <= _MOST_WORDY
 
     def _tidied(self, text: bytes) -> bytes:
-        """The lines without their indents, and with bare rows filled up."""
-        separator, lines = self.separator.encode(), [line.lstrip(b" ") for line in text.split(b"\n")]
-        for n, line in enumerate(lines if self.habits.bare_rows else []):
+        """Lines without quotes or indents, with one separator between cells, and with bare rows filled up."""
+        separator, text = self.separator.encode(), _QUOTED.sub(_WAS_QUOTED.encode(), text)
+        lines = [line.strip(b" ") for line in text.split(b"\n")]
+        if separator == b" ":
+            lines = [b" ".join(line.split()) for line in lines]
+        for n, line in enumerate(lines if self.habits.bare_rows and separator != b" " else []):
             if line and len(found := line.split(separator, BARE_ROW)) <= BARE_ROW:
                 lines[n] += separator * (self.width - len(found))
         return b"\n".join(lines)
 
-    def _column(self, place: int, column: pa.ChunkedArray) -> Array:
-        if place in self.wordy:
-            return self._from_words(place, pc.ascii_trim_whitespace(column.combine_chunks()))
-        values: Array = column.to_numpy()
-        unknown = ~np.isfinite(values)
-        if np.count_nonzero(unknown) == column.null_count:
-            return values
+    def _values(self, table: pa.Table) -> Array:
+        if not table.num_rows:
+            return np.empty((len(self.places), 0))
+        batch = table.select([str(place) for place in self.places]).combine_chunks().to_batches()[0]
+        words = {n: self._from_words(p, batch[n]) for n, p in enumerate(self.places) if p in self.wordy}
+        for n in words:
+            batch = batch.set_column(n, "", pa.nulls(len(batch), pa.float64()))
+        values: Array = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
         # Arrow takes "inf" and "-nan" for numbers.
-        if not {"inf", "-nan"} <= self.habits.words.keys():
+        if {"inf", "-nan"} <= self.habits.words.keys():
+            values[np.isinf(values)] = np.nan
+        elif np.count_nonzero(~np.isfinite(values)) > sum(column.null_count for column in batch.columns):
             raise ValueError
-        return np.where(unknown, np.nan, values)
+        for n, column in words.items():
+            values[n] = column
+        return values
 
     def _from_words(self, place: int, texts: pa.Array) -> Array:
+        texts = pc.ascii_trim_whitespace(texts)
         if (parser := self.habits.times.get(place, cells.number)) in _COLONS:
             pattern, units = _COLONS[parser]
             if pc.all(pc.match_substring_regex(texts, pattern)).as_py():
@@ -149,24 +181,8 @@ class _Parser:
         return np.asarray(values[coded.indices.to_numpy()])
 
 
-def _plain(text: bytes, separator: bytes, width: int) -> bytes:
-    """Lines with no quotes, one separator between cells, and none after them."""
-    if b'"' in text:
-        text = _unquoted(text, separator)
-    if separator == b" ":
-        while b"  " in text:
-            text = text.replace(b"  ", b" ")
-        return text.replace(b" \n", b"\n").replace(b"\n ", b"\n").lstrip(b" ")
-    *first, padding = text[: text.find(b"\n")].split(separator, width)
-    if len(first) == width and not padding.strip(separator + b" "):
-        text = text.replace(separator + padding + b"\n", b"\n")
-    return text
-
-
-def _unquoted(text: bytes, separator: bytes) -> bytes:
-    """Where any quoted cell holds the separator, each becomes a mark that is no number."""
-    pieces = text.split(b'"')
-    inside = b"".join(pieces[1::2])
-    if separator in inside or b"\n" in inside:
-        return _QUOTED.sub(_WAS_QUOTED.encode(), text)
-    return b"".join(pieces)
+def _has_spare_spaces(text: bytes, lines: int) -> bool:
+    """Whether there is more white space than one character after each cell, and a space after each line."""
+    is_white = np.frombuffer(text, np.uint8) <= ord(" ")
+    is_padded = text[: text.find(b"\n")].endswith(b" ")
+    return bool(is_white[0] or np.count_nonzero(is_white[1:] & is_white[:-1]) != (lines if is_padded else 0))

@@ -4,6 +4,7 @@ import array
 import functools
 import itertools
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,6 +23,7 @@ MAX_COLUMNS = 5_000
 SMALL = 10_000
 #: So many rows show whether the rows have names.
 _NAMED_ROWS = 10
+_LETTER = re.compile(r"[^\W\d]")
 
 
 @dataclass(frozen=True)
@@ -229,13 +231,18 @@ def _by_names(source: files.Delimited | files.Worksheet, known: set[str]) -> Tab
     for row in source.head():
         if found and len(row) > 20:  # Below a header, a row this wide is data, and slow to look through.
             break
-        names = _header(source.path, row)
+        names = [] if _is_data(row) else _header(source.path, row)
         matches = len(known.intersection(map(cells.key, names)))
         score = (matches, sum(not cells.is_number(name) for name in names if name))
         if matches and score > best:
             best, found = score, Table(source, list(head), names)
         head.append(row)
     return found
+
+
+def _is_data(row: list[str]) -> bool:
+    """Whether a row has no letter, and so no name."""
+    return not _LETTER.search("".join(row))
 
 
 def _by_numbers(source: files.Delimited | files.Worksheet) -> Table | None:

@@ -26,11 +26,13 @@ def blocks(path: Path, size: int) -> Iterator[str]:
     """The same text in whole lines, about `size` bytes of the file at a time."""
     rest = ""
     for piece in _pieces(path, size):
-        whole, end, rest = (rest + piece).rpartition("\n")
+        text = rest + piece
+        end = text.rfind("\n") + 1
+        rest = text[end:]
         if len(rest) >= MAX_LINE:
             raise InputError(f"{path.name} has a line of {MAX_LINE:,} characters or more. Is it a table?")
         if end:
-            yield whole + end
+            yield text[:end]
     if rest:
         yield rest + "\n"
 
