@@ -3,80 +3,186 @@
 Anything unusual is left to the reader of single cells, which reads it or explains it.
 """
 
+import math
 import re
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 
 from hmstore.schema import Array
-from hmstore.tabular.cells import MISSING
+from hmstore.tabular import cells
 from hmstore.tabular.files import Delimited
-from hmstore.tabular.text import blocks as text_blocks
+from hmstore.tabular.habits import BARE_ROW, Habits, Parser
+from hmstore.tabular.text import blocks
 
-_BLOCK = 2**22
-# Arrow matches these exactly, and OpenFace puts a space after each comma.
-_NULLS = [space + text for space in ("", " ") for text in {"NaN", *MISSING, *map(str.upper, MISSING)}]
+#: Small blocks stay in the processor's cache, but Arrow spends time on each column of each.
+_BLOCK, _BLOCK_PER_COLUMN = 2**19, 2**13
+#: Room is made for so many times the rows that the first ones lead to expect. What stays empty costs nothing.
+_ROOM = 1.2
+#: Each column with words in it costs another go at a block.
+_MOST_WORDY = 100
 _QUOTED = re.compile(rb'"[^"\n]*"')
-_INDENT = re.compile(rb"\n +")
-_SPARE_SPACES = re.compile(rb"(?<![^\n ]) +| +(?![^\n])")
+_WAS_QUOTED = "\x01"
+_FAILED_COLUMN = re.compile(r"In CSV column #(\d+).*?(?:invalid value '(.*)')?$")
+#: For times that are written with colons: how they look, and what each of their fields counts.
+_COLONS: dict[Parser, tuple[str, list[float]]] = {
+    cells.moment: (r"^\d+:[0-5]\d:[0-5]\d(\.\d+)?$", [3600, 60, 1]),
+    cells.timecode: (r"^\d+:[0-5]\d:[0-5]\d:\d{1,3}(\.\d+)?$", [3600, 60, 1, cells.TIMECODE_FRAME]),
+}
 
 
 def read(
-    source: Delimited, places: list[int], *, skip: int, width: int, mark: str, limit: int
+    source: Delimited,
+    places: list[int],
+    *,
+    skip: int,
+    width: int,
+    mark: str,
+    limit: int,
+    habits: Habits | None = None,
 ) -> Array | None:
     """The columns at these places as (column, row), from the lines after `skip`; or None.
 
     Reading stops once there are more rows than `limit`.
     """
-    blocks, rows = [np.empty((len(places), 0))], 0
-    for block in text_blocks(source.path, _BLOCK):
+    parser = _Parser(places, width, source.separator, mark, habits or Habits())
+    values, rows, size = np.empty((len(places), 0)), 0, source.path.stat().st_size
+    for block in blocks(source.path, max(_BLOCK, _BLOCK_PER_COLUMN * width)):
         *above, below = block.split("\n", skip)
         skip -= len(above)
         if not below:
             continue
-        text = _plain(below.encode(), source.separator.encode(), width)
-        # A quote that is left opens a cell of several lines, or is never closed.
-        if b'"' in text or (values := _numbers(text, places, width, source.separator, mark)) is None:
+        if (found := parser.numbers(below.encode())) is None:
             return None
-        blocks.append(values)
-        rows += values.shape[1]
+        end = rows + found.shape[1]
+        if end > values.shape[1]:
+            expected = min(_ROOM * found.shape[1] * size / len(below), size / width / 2, limit)
+            values, before = np.empty((len(places), max(2 * rows, end, round(expected)))), values
+            values[:, :rows] = before[:, :rows]
+        values[:, rows:end], rows = found, end
         if rows > limit:
             break
-    return np.hstack(blocks)
+    return values[:, :rows]
 
 
-def _plain(text: bytes, separator: bytes, width: int) -> bytes:
-    """Lines with one separator between cells and none after them. A quoted cell becomes a word."""
-    if b'"' in text:
-        text = _QUOTED.sub(b"quoted", text)
-    if separator == b" ":
-        return _SPARE_SPACES.sub(b"", text)
-    text = _INDENT.sub(b"\n", text)
-    *cells, padding = text[: text.find(b"\n")].split(separator, width)
-    if len(cells) == width and not padding.strip(separator + b" "):
-        text = text.replace(separator + padding + b"\n", b"\n")
-    return text
+@dataclass
+class _Parser:
+    places: list[int]
+    width: int
+    separator: str
+    mark: str
+    habits: Habits
+    #: The columns in which Arrow has met something other than a number.
+    wordy: set[int] = field(default_factory=set)
+    #: The ways to write a missing value that it has met. Each costs time, so it is not told of all.
+    nulls: list[str] = field(default_factory=lambda: ["", " ", "NaN", " NaN", "nan", " nan"])
+
+    def numbers(self, text: bytes) -> Array | None:
+        table = self._as_saved(text)
+        if table is None:
+            text = self._tidied(text)
+            # A quote that is left opens a cell of several lines, or is never closed.
+            table = None if b'"' in text else self._table(text)
+        try:
+            values = None if table is None else self._values(table)
+        except ValueError:
+            return None
+        # Arrow takes a row of empty cells for a row.
+        if values is None or np.isnan(values[:, np.isnan(values[0])]).all(axis=0).any():
+            return None
+        return values
+
+    def _as_saved(self, text: bytes) -> pa.Table | None:
+        table = self._table(text)
+        if table is None or (self.separator == " " and _has_spare_spaces(text, table.num_rows)):
+            return None
+        # An open quote swallows the rows after it.
+        return None if b'"' in text and table.num_rows != text.count(b"\n") else table
+
+    def _table(self, text: bytes) -> pa.Table | None:
+        """The columns, by their places. Cells past the header's, as the first line has them, must be empty."""
+        line = text[: text.find(b"\n")]
+        width = max(self.width, 0 if b'"' in line else line.count(self.separator.encode()) + 1)
+        types = {str(place): pa.string() if place in self.wordy else pa.float64() for place in self.places}
+        types |= {str(place): pa.null() for place in range(self.width, width)}
+        names = [str(place) for place in range(width)]
+        try:
+            return csv.read_csv(
+                pa.BufferReader(text),
+                csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
+                csv.ParseOptions(delimiter=self.separator),
+                csv.ConvertOptions(
+                    include_columns=list(types),
+                    column_types=types,
+                    null_values=self.nulls,
+                    decimal_point=self.mark,
+                ),
+            )
+        except pa.ArrowInvalid as error:
+            return self._table(text) if self._learn(str(error)) else None
+
+    def _learn(self, error: str) -> bool:
+        """Take note of the cell that Arrow has stopped at, and tell whether it is worth another go."""
+        failed = _FAILED_COLUMN.match(error)
+        if not failed or int(failed[1]) in self.wordy or int(failed[1]) >= self.width:
+            return False
+        word = failed[2] or ""
+        is_gap = cells.is_missing(word) or math.isnan(self.habits.words.get(word.lower(), 0))
+        # Arrow matches these exactly, and OpenFace puts a space after each comma.
+        if is_gap and f" {word}" not in self.nulls:
+            self.nulls += [word, f" {word}"]
+        else:
+            self.wordy.add(int(failed[1]))
+        return len(self.wordy) <= _MOST_WORDY
+
+    def _tidied(self, text: bytes) -> bytes:
+        """Lines without quotes or indents, with one separator between cells, and with bare rows filled up."""
+        separator, text = self.separator.encode(), _QUOTED.sub(_WAS_QUOTED.encode(), text)
+        lines = [line.strip(b" ") for line in text.split(b"\n")]
+        if separator == b" ":
+            lines = [b" ".join(line.split()) for line in lines]
+        for n, line in enumerate(lines if self.habits.bare_rows and separator != b" " else []):
+            if line and len(found := line.split(separator, BARE_ROW)) <= BARE_ROW:
+                lines[n] += separator * (self.width - len(found))
+        return b"\n".join(lines)
+
+    def _values(self, table: pa.Table) -> Array:
+        if not table.num_rows:
+            return np.empty((len(self.places), 0))
+        batch = table.select([str(place) for place in self.places]).combine_chunks().to_batches()[0]
+        words = {n: self._from_words(p, batch[n]) for n, p in enumerate(self.places) if p in self.wordy}
+        for n in words:
+            batch = batch.set_column(n, "", pa.nulls(len(batch), pa.float64()))
+        values: Array = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
+        # Arrow takes "inf" and "-nan" for numbers.
+        if {"inf", "-nan"} <= self.habits.words.keys():
+            values[np.isinf(values)] = np.nan
+        elif np.count_nonzero(~np.isfinite(values)) > sum(column.null_count for column in batch.columns):
+            raise ValueError
+        for n, column in words.items():
+            values[n] = column
+        return values
+
+    def _from_words(self, place: int, texts: pa.Array) -> Array:
+        texts = pc.ascii_trim_whitespace(texts)
+        if (parser := self.habits.times.get(place, cells.number)) in _COLONS:
+            pattern, units = _COLONS[parser]
+            if pc.all(pc.match_substring_regex(texts, pattern)).as_py():
+                fields = pc.split_pattern(texts, ":").flatten().cast(pa.float64()).to_numpy()
+                return np.asarray((fields.reshape(-1, len(units)) * units).sum(axis=1).round(9))
+        coded = texts.dictionary_encode()
+        words = coded.dictionary.to_pylist()
+        if any(_WAS_QUOTED in word for word in words):
+            raise ValueError
+        values = np.array([self.habits.value(place, word, self.mark) for word in words])
+        return np.asarray(values[coded.indices.to_numpy()])
 
 
-def _numbers(text: bytes, places: list[int], width: int, separator: str, mark: str) -> Array | None:
-    names = [str(place) for place in range(width)]
-    wanted = [names[place] for place in places]
-    types = dict.fromkeys(wanted, pa.float64())
-    try:
-        table = csv.read_csv(
-            pa.BufferReader(text),
-            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
-            csv.ParseOptions(delimiter=separator, quote_char=False),
-            csv.ConvertOptions(
-                include_columns=wanted, column_types=types, null_values=_NULLS, decimal_point=mark
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    values = np.array([column.to_numpy() for column in table.columns])
-    unknown = ~np.isfinite(values)
-    # Arrow takes "inf" and "-nan" for numbers, and a row of empty cells for a row.
-    if unknown.sum() > sum(column.null_count for column in table.columns) or unknown.all(axis=0).any():
-        return None
-    return values
+def _has_spare_spaces(text: bytes, lines: int) -> bool:
+    """Whether there is more white space than one character after each cell, and a space after each line."""
+    is_white = np.frombuffer(text, np.uint8) <= ord(" ")
+    is_padded = text[: text.find(b"\n")].endswith(b" ")
+    return bool(is_white[0] or np.count_nonzero(is_white[1:] & is_white[:-1]) != (lines if is_padded else 0))
