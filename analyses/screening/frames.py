@@ -9,7 +9,7 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import NotEnoughDataError
 from hmstore.schema import Array
-from hmstore.store import Store, in_intervals, lasting
+from hmstore.store import Store, in_intervals
 
 
 def signals(store: Store) -> list[str]:
@@ -27,8 +27,17 @@ def signals(store: Store) -> list[str]:
 
 def exclusions(store: Store) -> dict[str, list[tuple[str, float, float]]]:
     """Each session's exclusions as (spouse, start, end)."""
+    return _by_session(store.exclusions)
+
+
+def selected_times(store: Store) -> dict[str, list[tuple[str, float, float]]] | None:
+    """Each session's stretches in the selected events, likewise; None if no events are selected."""
+    return _by_session(store.selected_times()) if store.during else None
+
+
+def _by_session(intervals: pd.DataFrame) -> dict[str, list[tuple[str, float, float]]]:
     listed: dict[str, list[tuple[str, float, float]]] = {}
-    for row in store.exclusions.fillna({"end": np.inf}).itertuples():
+    for row in intervals.fillna({"end": np.inf}).itertuples():
         listed.setdefault(row.session, []).append((row.spouse, row.start, row.end))
     return listed
 
@@ -36,15 +45,12 @@ def exclusions(store: Store) -> dict[str, list[tuple[str, float, float]]]:
 def frame_counts(store: Store) -> pd.DataFrame:
     """Each person's `frames` within any selected events, and how many of them are `kept`: not excluded."""
     frames, rejected = store.people()["n_frames"], exclusions(store)
-    events = dict(list(store.events.fillna({"end": np.inf}).groupby("session"))) if store.during else {}
-    counts, fps, during = np.column_stack([frames, frames]), store.fps, store.during
+    counts, fps, during = np.column_stack([frames, frames]), store.fps, selected_times(store)
     for n, ((session, spouse), length) in enumerate(frames.items()):
-        if during or session in rejected:
+        if during is not None or session in rejected:
             scope = np.ones(length, bool)
-            for labels in during:
-                chosen = events[session][events[session]["label"].isin(labels)]
-                spans = lasting(chosen[["spouse", "start", "end"]].to_numpy(), fps)
-                scope &= in_intervals(spans, spouse, length, fps)
+            if during is not None:
+                scope = in_intervals(during.get(session, []), spouse, length, fps)
             excluded = in_intervals(rejected.get(session, []), spouse, length, fps)
             counts[n] = scope.sum(), (scope & ~excluded).sum()
     return pd.DataFrame(counts, frames.index, ["frames", "kept"])
@@ -61,8 +67,3 @@ def by_person(arrays: Sequence[xr.DataArray]) -> dict[str, dict[str, Array]]:
         spouse: {str(array.name): array.values[0, n].reshape(array.sizes["frame"], -1) for array in arrays}
         for n, spouse in enumerate(arrays[0].indexes["spouse"])
     }
-
-
-def runs(mask: Array) -> Array:
-    """The runs of true frames."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hmstore import ops
-from hmstore.analyses.screening.frames import present, runs
+from hmstore.analyses.screening.frames import present
 from hmstore.schema import BOX_SIDE, Array
 
 #: A gap of this many seconds is worth a look.

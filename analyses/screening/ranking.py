@@ -8,10 +8,10 @@ import xarray as xr
 
 from hmstore import schema
 from hmstore.analyses.screening import inspection
-from hmstore.analyses.screening.frames import by_person, exclusions, runs, signals
+from hmstore.analyses.screening.frames import by_person, exclusions, selected_times, signals
 from hmstore.analyses.sources import recording_facts
 from hmstore.schema import Array
-from hmstore.store import Store, in_intervals
+from hmstore.store import Store, in_intervals, runs
 
 #: Slower sources damp quick movement. The half spares a nominal 20 fps that drops a few frames.
 LOW_FRAME_RATE = 19.5
@@ -72,7 +72,7 @@ def screen(store: Store) -> QualityTable:
         fps=store.fps,
         rates=rates,
         exclusions=exclusions(store),
-        during=store.during,
+        during=selected_times(store),
     )
     rows = pd.DataFrame([row for session in found for row in session]).set_index(list(schema.PERSON))
     rows = rows.reindex(people.index)
@@ -104,7 +104,7 @@ def _session(
     fps: float,
     rates: dict[str, dict[str, float]],
     exclusions: dict[str, Any],
-    during: tuple[tuple[str, ...], ...],
+    during: dict[str, Any] | None,
 ) -> list[dict[str, Any]]:
     session, frames = arrays[0].indexes["session"][0], arrays[0].sizes["frame"]
     events = arrays[-1] if arrays[-1].name == "events" else None
@@ -115,8 +115,8 @@ def _session(
             {} if events is None else dict(zip(events.indexes["event"], events.values[0, n].T, strict=True))
         )
         scope = np.ones(frames, bool)
-        for labels in during:
-            scope &= np.any([inside[label] for label in labels], axis=0)
+        if during is not None:
+            scope = in_intervals(during.get(session, []), spouse, frames, fps)
         excluded = in_intervals(exclusions.get(session, []), spouse, frames, fps)
         spans = {label: span for label, mask in inside.items() if (span := mask & scope & ~excluded).any()}
         by_event = {label: found.present[span].mean() for label, span in spans.items()}

@@ -76,7 +76,7 @@ def too_few_frames(store: Store, name: str, min_coverage: float) -> pd.DataFrame
         return nobody()
     values = store[name]
     if "event" in values.dims:
-        labels = store.events["label"].unique()
+        labels = store.intervals(store.events["label"].unique().tolist())["label"].unique()
         tables = [
             Cohort.of(store.select(event=label), signal, min_coverage=min_coverage).left_out.assign(
                 event=label

@@ -21,7 +21,8 @@ from hmstore.store.deriving import recipe, results
 from hmstore.store.owning import events as owned_events
 from hmstore.store.owning import groups, merging, settings
 from hmstore.store.owning.revision import Revision
-from hmstore.store.queries import batches, selection, summary, tables, trackers
+from hmstore.store.queries import batches, labels, selection, summary, tables, trackers
+from hmstore.store.queries import events as event_queries
 from hmstore.store.queries.origin import Origin
 from hmstore.store.queries.view import View
 from hmstore.store.storage import layout, verifying
@@ -78,12 +79,19 @@ class Store(Versioned):
 
     @property
     def events(self) -> pd.DataFrame:
+        """The coded events. `intervals` also has the detected ones."""
         return tables.intervals(self._view, layout.EVENTS)[["session", "spouse", "label", "start", "end"]]
 
     @property
     def during(self) -> tuple[tuple[str, ...], ...]:
-        """The event labels of each `select(event=...)` that led here."""
-        return self._view.events
+        """The events of each `select(event=...)` that led here, as in "joke" or "joke by parent"."""
+        return tuple(during.names for during in self._view.events)
+
+    @property
+    def detected(self) -> dict[str, list[str]]:
+        """The variables that hold detected events, each with its labels."""
+        plan = self._view.snapshot.layout
+        return {name: found for name in plan.variables if (found := labels.detected_labels(plan, name))}
 
     @property
     def exclusions(self) -> pd.DataFrame:
@@ -149,12 +157,33 @@ class Store(Versioned):
         """Per person, the share of frames with a signal: by default `motion`, else `pose`, else any."""
         return selection.coverage(self._view, name)
 
+    def intervals(self, label: str | Sequence[str] | None = None) -> pd.DataFrame:
+        """The selected people's events of some labels, or all: session, spouse, label, start, end, source.
+
+        "nod" means the coded events if there are any, and else the detected ones. "gestures.nod" means those
+        in the variable `gestures`. A selection of events keeps those that start in it.
+        """
+        view = self._view
+        if label is None:
+            return event_queries.intervals(view, event_queries.every_kind(view))
+        return event_queries.intervals(view, labels.resolve(view.snapshot.layout, selection.as_list(label)))
+
+    def event_mask(self, label: str) -> xr.DataArray:
+        """(session, spouse, frame): 1 in an event, 0 outside, and NaN where that cannot be known."""
+        view = self._view
+        return event_queries.mask(view, *labels.resolve(view.snapshot.layout, [label]))
+
+    def selected_times(self) -> pd.DataFrame:
+        """The stretches that `select(event=...)` has kept: session, spouse, start and end."""
+        return event_queries.selected_times(self._view)
+
     def select(self, **criteria: Any) -> Self:
         """A read-only part of the store as it is now.
 
         Name `session`, `spouse`, `event` or any column, with a value, a list of values or a test such as
         `lambda age: age > 12`; or `min_coverage`, with a share. People who do not match, and times outside
-        the events, read as missing. Sessions with nobody left are dropped.
+        the events, read as missing. Sessions with nobody left are dropped. Each person goes by their own
+        events, unless `by` says whose count: `select(event="joke", by="parent", spouse="child")`.
         """
         return type(self)(self._location, selection.select(self._view, criteria))
 

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore import schema
+from hmstore import phrases, schema
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.schema import Array
-from hmstore.store.queries import batches
+from hmstore.store.queries import batches, labels
 from hmstore.store.queries.view import View
 from hmstore.store.storage import fingerprints, layout
 
@@ -22,6 +22,11 @@ _known: WeakKeyDictionary[View, dict[tuple[str, ...], Array]] = WeakKeyDictionar
 
 
 def select(view: View, criteria: dict[str, Any]) -> View:
+    criteria = dict(criteria)
+    # Without an event, `by` can only be a column's name.
+    by = criteria.pop("by", None) if "event" in criteria else None
+    if "by" in criteria and "by" not in view.names:
+        raise InputError('`by` says whose events to select, as in select(event="joke", by="parent").')
     for name, wanted in criteria.items():
         if name == "session":
             view = view.take(np.flatnonzero(_matches(name, view.sessions.to_numpy(), wanted)))
@@ -29,11 +34,13 @@ def select(view: View, criteria: dict[str, Any]) -> View:
             chosen = _matches(name, layout.labels(view.spouses), wanted)
             view = replace(view, spouses=[s for s, keep in zip(view.spouses, chosen, strict=True) if keep])
         elif name == "event":
-            view = _by_event(view, wanted)
+            view = _by_event(view, wanted, by)
         elif name == "min_coverage":
             view = _by_coverage(view, wanted)
         else:
             view = _by_column(view, name, wanted)
+    if any(name == "event" or _is_of_people(view, name) for name in criteria):
+        _check_whose(view)
     return view
 
 
@@ -78,11 +85,11 @@ def _shares(view: View, name: str) -> Array:
     present = flat != -1 if flat.dtype.kind == "i" else flat == flat  # Only NaN differs from itself.
     # A step per component is many times faster than any() over a short last axis.
     count = np.count_nonzero(reduce(np.logical_or, np.moveaxis(present, -1, 0)), axis=2)
-    shares: Array = np.minimum(count / np.maximum(_kept(view).sum(axis=2), 1), 1)
+    shares: Array = np.minimum(count / np.maximum(kept_frames(view).sum(axis=2), 1), 1)
     return shares
 
 
-def _kept(view: View) -> Array:
+def kept_frames(view: View) -> Array:
     """(row, spouse, frame): the frames in the selected events that are not excluded."""
     kept, fps = view.during(), view.snapshot.layout.fps
     for n, exclusions in enumerate(view.snapshot.records(layout.EXCLUSIONS, view.rows)):
@@ -104,14 +111,18 @@ def _matches(name: str, values: Array, wanted: Any) -> Array:
     """Which values are the wanted one, are among the wanted ones, or pass a test."""
     if callable(wanted):
         return np.asarray(wanted(pd.Series(values.ravel())), dtype=bool).reshape(values.shape)
-    listed = np.ravel(np.array(list(wanted) if isinstance(wanted, set) else wanted, dtype=object)).tolist()
-    listed = [str(value) if values.dtype == object else _number(value) for value in listed]
+    listed = [str(value) if values.dtype == object else _number(value) for value in as_list(wanted)]
     known = dict.fromkeys(values.ravel().tolist())
     for value in listed:
         if value not in known:
             raise layout.unknown(name, value, [other for other in known if pd.notna(other) and other != ""])
     found: Array = pd.Series(values.ravel()).isin(listed).to_numpy().reshape(values.shape)
     return found
+
+
+def as_list(wanted: Any) -> list[Any]:
+    """One value, or several."""
+    return list(np.ravel(np.array(list(wanted) if isinstance(wanted, set) else wanted, dtype=object)).tolist())
 
 
 def _number(value: Any) -> Any:
@@ -173,9 +184,54 @@ def _by_person(view: View, chosen: Array) -> View:
     return replace(view, hidden=hidden).take(np.flatnonzero(~hidden[:, view.places].all(axis=1)))
 
 
-def _by_event(view: View, wanted: Any) -> View:
-    known = layout.labels(view.snapshot.layout.event_labels)
-    labels = tuple(known[_matches("event", known, wanted)])
-    listed = view.snapshot.records(layout.EVENTS, view.rows)
-    held = [any(event[3] in labels for event in events or []) for events in listed]
-    return replace(view, events=(*view.events, labels)).take(np.flatnonzero(held))
+def _by_event(view: View, wanted: Any, by: Any) -> View:
+    plan, everyone = view.snapshot.layout, layout.labels(view.everyone)
+    if callable(wanted):
+        coded = layout.labels(plan.event_labels)
+        wanted = coded[_matches("event", coded, wanted)]
+    kinds = labels.resolve(plan, as_list(wanted))
+    view.check(*{kind.variable for kind in kinds if kind.variable})
+    whose = np.ones(len(everyone), bool) if by is None else _matches("spouse", everyone, by)
+    if by is not None and not whose.any():
+        raise InputError(f"`by` names nobody. Choose from {', '.join(everyone)}.")
+    having = _having(view, kinds)
+    if having.any() and not having[:, whose].any():
+        raise NotEnoughDataError(_of_others(kinds, everyone[whose], everyone[having.any(axis=0)]))
+    during = labels.During(kinds, () if by is None else tuple(everyone[whose]))
+    return replace(view, events=(*view.events, during)).take(np.flatnonzero(having[:, whose].any(axis=1)))
+
+
+def _having(view: View, kinds: Sequence[labels.EventKind]) -> Array:
+    """(row, every spouse): who has one of these events."""
+    coded = {kind.label for kind in kinds if kind.variable is None}
+    detected = [kind for kind in kinds if kind.variable]
+    found = np.zeros((len(view.rows), len(view.everyone)), bool)
+    for n, listed in enumerate(view.snapshot.records(layout.EVENTS, view.rows)):
+        whose = {event[0] for event in listed or [] if event[3] in coded}
+        found[n] = [not whose.isdisjoint(["", spouse]) for spouse in view.everyone]
+        if detected:
+            found[n] |= view.in_events(n, detected, view.n_frames[n]).any(axis=1)
+    return found
+
+
+def _is_of_people(view: View, criterion: str) -> bool:
+    return criterion == "spouse" or (criterion in view.names and view.spec(criterion).dims == ["spouse"])
+
+
+def _check_whose(view: View) -> None:
+    """Refuse a selection that is empty because its events are all other people's."""
+    for during in view.events:
+        if during.by or not view.shown.any():
+            continue
+        having, everyone = _having(view, during.kinds), layout.labels(view.everyone)
+        if not (having[:, view.places] & view.shown).any():
+            raise NotEnoughDataError(_of_others(during.kinds, [], everyone[having.any(axis=0)]))
+
+
+def _of_others(kinds: Sequence[labels.EventKind], asked: Iterable[str], owners: Array) -> str:
+    events = phrases.joined((f'"{kind}"' for kind in kinds), "or")
+    return (
+        f"The events {events} are those of {phrases.joined(owners)} here, and not of "
+        f"{phrases.joined(list(asked) or ['the selected people'], 'or')}. To select anyone during "
+        f"{owners[0]}'s, give " f'by="{owners[0]}" with the event (--where by={owners[0]}).'
+    )

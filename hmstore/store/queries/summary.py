@@ -1,6 +1,7 @@
 """What a store shows of itself in a REPL, a notebook and `hmstore info`."""
 
 from hmstore import phrases
+from hmstore.store.queries import labels
 from hmstore.store.queries.view import View
 from hmstore.store.storage import editions, layout
 
@@ -20,7 +21,8 @@ def text(view: View) -> str:
         "People": view.spouses,
         "Columns": [name for name, spec in plan.variables.items() if spec.column],
         "Events": plan.event_labels,
-        "Only during": [" or ".join(labels) for labels in view.events],
+        "Detected": [str(kind) for kind in labels.detected(plan)],
+        "Only during": [" or ".join(during.names) for during in view.events],
         "Exclusions": [f"in {phrases.counted(excluded, 'session')}"] if excluded else [],
         "Models": list(plan.models),
     }

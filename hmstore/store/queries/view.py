@@ -16,6 +16,7 @@ from hmstore import schema
 from hmstore.errors import InputError, StaleError
 from hmstore.schema import Array
 from hmstore.store.queries import deferred
+from hmstore.store.queries.labels import During, EventKind, detected_labels
 from hmstore.store.queries.large import LARGE_BYTES, LargeArray
 from hmstore.store.storage import editions, fingerprints, layout
 from hmstore.store.storage.snapshot import Snapshot
@@ -34,8 +35,8 @@ class View:
     spouses: list[str]
     #: (row, every spouse of the store): the people who were not selected, and read as missing.
     hidden: Array | None = None
-    #: Each entry lists event labels. A frame is kept if, for every entry, it lies in one of them.
-    events: tuple[tuple[str, ...], ...] = ()
+    #: A frame is kept if it lies in an event of each of these.
+    events: tuple[During, ...] = ()
     #: Nothing can be computed again in an earlier version, an export or a read-only folder, so what an
     #: earlier release made in a superseded way still reads there.
     archived: bool = False
@@ -72,6 +73,13 @@ class View:
         found = found.reshape(len(self.rows), len(self.everyone))
         shown: Array = found if self.hidden is None else found & ~self.hidden
         return shown[:, self.places]
+
+    @property
+    def shown(self) -> Array:
+        """(row, spouse): who is not hidden. Someone who was not filmed may still have events."""
+        if self.hidden is None:
+            return np.ones((len(self.rows), len(self.spouses)), bool)
+        return ~self.hidden[:, self.places]
 
     @property
     def places(self) -> Array:
@@ -155,12 +163,23 @@ class View:
     def during(self) -> Array:
         """(row, spouse, frame): the frames of each session that lie in the chosen events, if any are."""
         inside = np.zeros((len(self.rows), len(self.everyone), self.n_frames.max(initial=0)), bool)
-        for n, events in enumerate(self.snapshot.records(layout.EVENTS, self.rows)):
-            frames = self.n_frames[n]
-            inside[n, :, :frames] = True
-            for labels in self.events:
-                inside[n, :, :frames] &= self._in_events(events, labels, frames)
+        for n, frames in enumerate(self.n_frames):
+            inside[n, :, :frames] = self._selected(n, frames)
         return inside[:, self.places]
+
+    def in_events(self, n: int, kinds: Sequence[EventKind], frames: int) -> Array:
+        """(every spouse, frame): whether each is in one of these events, in the view's session `n`."""
+        coded = [kind.label for kind in kinds if kind.variable is None]
+        listed = self.snapshot.records(layout.EVENTS, self.rows[[n]])[0] if coded else []
+        inside = self._in_coded(listed, coded, frames)
+        for kind in kinds:
+            if kind.variable:
+                place = detected_labels(self.snapshot.layout, kind.variable).index(kind.label)
+                box = [range(len(self.everyone)), range(frames), range(place, place + 1)]
+                whole = View(self.snapshot, self.rows[[n]], self.everyone)
+                values = whole.read(kind.variable, box[: len(whole.spec(kind.variable).dims)])
+                inside |= values.reshape(inside.shape) == 1
+        return inside
 
     def read(self, name: str, box: Sequence[range]) -> Array:
         """A box of a variable in every row. Its `spouse` positions count all the store's people."""
@@ -248,10 +267,17 @@ class View:
                 labelled.setdefault(event[3], []).append(event)
             for k, label in enumerate(plan.event_labels):
                 if label in labelled:
-                    mask[n, :, :length, k] = self._in_events(labelled[label], [label], length)
+                    mask[n, :, :length, k] = self._in_coded(labelled[label], [label], length)
         return mask
 
-    def _in_events(self, events: list[Any] | None, labels: Sequence[str], frames: int) -> Array:
+    def _selected(self, n: int, frames: int) -> Array:
+        kept = np.ones((len(self.everyone), frames), bool)
+        for during in self.events:
+            inside = self.in_events(n, during.kinds, frames)
+            kept &= inside[np.isin(self.everyone, during.by)].any(axis=0) if during.by else inside
+        return kept
+
+    def _in_coded(self, events: list[Any] | None, labels: Sequence[str], frames: int) -> Array:
         chosen = [event for event in events or [] if event[3] in labels]
         return self._covered(lasting(chosen, self.snapshot.layout.fps), frames)
 
@@ -272,18 +298,16 @@ class View:
         measured = along is not None and spec.recipe is None and name != "events"
         nothing = [None] * len(self.rows)
         exclusions = self.snapshot.records(layout.EXCLUSIONS, self.rows) if measured else nothing
-        events = self.snapshot.records(layout.EVENTS, self.rows) if self.events else nothing
         hidden = np.zeros((len(self.rows), len(self.everyone)), bool) if self.hidden is None else self.hidden
         if name in self.lacking:
             hidden = hidden | self.lacking[name][self.rows]
         is_step = name in schema.VARIABLES and schema.VARIABLES[name].is_step
-        for n, (rejected, happened) in enumerate(zip(exclusions, events, strict=True)):
+        for n, rejected in enumerate(exclusions):
             if not (rejected or self.events or hidden[n].any()):
                 continue
             frames = int(self.n_frames[n]) + 1
             blank = self._covered(rejected or [], frames, after=int(is_step))
-            for labels in self.events:
-                blank |= ~self._in_events(happened, labels, frames)
+            blank |= ~self._selected(n, frames)
             blank = self._at_times(blank, along, spans[along]) if along else np.zeros(len(blank), bool)
             blank[hidden[n]] = True
             people = spans.get("spouse")
@@ -338,6 +362,12 @@ def lasting(events: Iterable[Sequence[Any]], fps: float) -> list[layout.Interval
             frame = math.floor((row[1] + _CODED_TO) * fps)
             row[1:3] = frame / fps, (frame + 1) / fps
     return rows
+
+
+def frames_of(event: Sequence[Any], fps: float) -> slice:
+    """The frames of one (spouse, start, end, ...)."""
+    _, start, end, *_ = lasting([event], fps)[0]
+    return slice(_first_frame_at(start, fps), None if end is None else _first_frame_at(end, fps))
 
 
 def _first_frame_at(seconds: float, fps: float) -> int:

@@ -1,0 +1,1 @@
+"""Gestures, and how a partner answers them."""

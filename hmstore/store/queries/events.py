@@ -1,0 +1,116 @@
+"""Coded and detected events alike, as tables and as masks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from hmstore import schema
+from hmstore.schema import Array
+from hmstore.store.queries import batches, labels
+from hmstore.store.queries.labels import CODED, EventKind
+from hmstore.store.queries.selection import kept_frames
+from hmstore.store.queries.view import View, frames_of
+from hmstore.store.storage import layout
+
+COLUMNS = [*schema.PERSON, "label", "start", "end", "source"]
+
+_Row = tuple[str, str, str, float, float | None, str]
+
+
+def every_kind(view: View) -> list[EventKind]:
+    plan = view.snapshot.layout
+    return [*map(EventKind, plan.event_labels), *labels.detected(plan)]
+
+
+def intervals(view: View, kinds: Sequence[EventKind]) -> pd.DataFrame:
+    """The selected people's events. Within selected events, those that start there, and each of them whole."""
+    rows = _coded(view, {kind.label for kind in kinds if kind.variable is None})
+    for name in dict.fromkeys(kind.variable for kind in kinds if kind.variable):
+        task = partial(_detected, name=name, wanted={k.label for k in kinds if k.variable == name})
+        rows += [row for listed in batches.by_batch(task, view, [name]) for row in listed]
+    place = {session: n for n, session in enumerate(view.sessions)}
+    rows.sort(key=lambda row: (place[row[0]], row[3]))
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"start": float, "end": float})
+
+
+def mask(view: View, kind: EventKind) -> xr.DataArray:
+    """(session, spouse, frame): 1 in an event, 0 outside, and NaN where that is not known."""
+    if kind.variable is None:
+        return _coded_mask(view, kind.label).rename(str(kind))
+    array = view.check(kind.variable).array(kind.variable)
+    if "gesture" in array.dims:
+        place = labels.detected_labels(view.snapshot.layout, kind.variable).index(kind.label)
+        array = array.isel(gesture=place, drop=True)
+    return array.rename(str(kind))
+
+
+def selected_times(view: View) -> pd.DataFrame:
+    """Each person's stretches in the selected events; without any, their whole sessions."""
+    fps, rows = view.snapshot.layout.fps, []
+    for n, session in enumerate(view.sessions):
+        for spouse, inside in zip(view.spouses, view.take([n]).during()[0], strict=True):
+            rows += [(session, spouse, start, end) for start, end in (runs(inside) / fps).tolist()]
+    return pd.DataFrame(rows, columns=[*schema.PERSON, "start", "end"]).astype({"start": float, "end": float})
+
+
+def runs(chosen: Array) -> Array:
+    """The first frame of each run of true frames, and the one after its last."""
+    return np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
+
+
+def _coded(view: View, wanted: set[str]) -> list[_Row]:
+    rows: list[_Row] = []
+    fps, shown = view.snapshot.layout.fps, view.shown
+    for n, listed in enumerate(view.snapshot.records(layout.EVENTS, view.rows)):
+        people = {"", *np.compress(shown[n], view.spouses).tolist()}
+        chosen = [event for event in listed or [] if event[3] in wanted and event[0] in people]
+        if view.events:
+            inside = view.take([n]).during()[0] & shown[n, :, None]
+            inside_of = {"": inside.any(axis=0), **dict(zip(view.spouses, inside, strict=True))}
+            chosen = [event for event in chosen if inside_of[event[0]][frames_of(event, fps)][:1].any()]
+        rows += [(view.sessions[n], who, label, start, end, CODED) for who, start, end, label in chosen]
+    return rows
+
+
+def _detected(view: View, name: str, wanted: set[str]) -> list[list[_Row]]:
+    fps, names = view.snapshot.layout.fps, labels.detected_labels(view.snapshot.layout, name)
+    values = replace(view, events=()).values(name)
+    found = values.reshape(*values.shape[:3], len(names)) == 1
+    inside = view.during()
+    return [
+        [
+            (session, spouse, label, start / fps, stop / fps, name)
+            for place, spouse in enumerate(view.spouses)
+            for k, label in enumerate(names)
+            if label in wanted
+            for start, stop in runs(found[n, place, :, k]).tolist()
+            if inside[n, place, start]
+        ]
+        for n, session in enumerate(view.sessions)
+    ]
+
+
+def _coded_mask(view: View, label: str) -> xr.DataArray:
+    """A session without the label, and a role that has it nowhere, were perhaps never coded for it."""
+    whose = [
+        {event[0] for event in listed or [] if event[3] == label}
+        for listed in view.snapshot.records(layout.EVENTS)
+    ]
+    roles = set().union(*whose)
+    shape = len(view.rows), len(view.spouses), view.n_frames.max(initial=0)
+    values, present = np.full(shape, np.nan, np.float32), view.present
+    for n, row in enumerate(view.rows):
+        if whose[row]:
+            one = view.take([n])
+            is_coded = present[n] & np.array([not roles.isdisjoint(["", who]) for who in view.spouses], bool)
+            inside = replace(one, events=(labels.During((EventKind(label),)),)).during()[0]
+            known = kept_frames(one)[0] & is_coded[:, None]
+            values[n, :, : view.n_frames[n]] = np.where(known, inside, np.nan)
+    frames = np.arange(shape[2])
+    coords = {"session": view.sessions, "spouse": layout.labels(view.spouses), "frame": frames}
+    time = schema.time_coordinate(frames / view.snapshot.layout.fps)
+    return xr.DataArray(values, coords, list(coords), attrs=schema.EVENTS.attrs).assign_coords(time=time)
