@@ -7,3 +7,5 @@ from .picture import Pyramid as Pyramid
 from .probing import VideoInfo as VideoInfo
 from .probing import probe as probe
 from .probing import rough_duration as rough_duration
+from .streams import Stream as Stream
+from .streams import stream_of as stream_of
