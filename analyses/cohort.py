@@ -57,14 +57,21 @@ class Cohort:
         prefer: Sequence[str] = schema.MOVEMENT,
         group: str = "group",
         min_coverage: float = MIN_COVERAGE,
+        seen: pd.Series | None = None,
     ) -> Self:
-        """Those who have enough of `signal`, by default the one that `default_signal` takes from `prefer`."""
+        """Those who have enough of `signal`, by default the one that `default_signal` takes from `prefer`.
+
+        An analysis that has read the signal gives each person's number of frames with it as `seen`.
+        """
         if not 0 <= min_coverage <= 1:
             raise InputError(f"min_coverage is a share of the frames, from 0 to 1, not {min_coverage}.")
         store = store.select()
         signal = signal or default_signal(store, prefer)
         counts = frame_counts(store)
-        coverage = store.coverage(signal).to_series().reindex(counts.index)
+        if seen is None:
+            coverage = store.coverage(signal).to_series().reindex(counts.index)
+        else:
+            coverage = (seen.reindex(counts.index, fill_value=0) / counts["kept"].clip(lower=1)).clip(upper=1)
         reason = pd.Series("", counts.index, object)
         reason[coverage < min_coverage] = f"`{signal}` in under {min_coverage:.0%} of the frames"
         reason[coverage == 0] = f"no `{signal}`"
