@@ -3,6 +3,8 @@ from . import screening as screening
 from . import sources as sources
 from . import style as style
 from . import wording as wording
+from .behaviours.response_plots import plot_response as plot_response
+from .behaviours.response_study import responses as responses
 from .cohort import MIN_COVERAGE as MIN_COVERAGE
 from .cohort import Cohort as Cohort
 from .conditions.plots import plot_rms_by_value as plot_rms_by_value

@@ -10,4 +10,5 @@ from .reader import lists_recordings as lists_recordings
 from .reader import read as read
 from .simulated.couples import simulate_couples as simulate_couples
 from .simulated.infants import simulate_infants as simulate_infants
+from .simulated.responses import simulate_responses as simulate_responses
 from .templating import init as init
