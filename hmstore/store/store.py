@@ -5,6 +5,7 @@ import html
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+import dataclasses
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -176,6 +177,10 @@ class Store(Versioned):
     def selected_times(self) -> pd.DataFrame:
         """The stretches that `select(event=...)` has kept: session, spouse, start and end."""
         return event_queries.selected_times(self._view)
+
+    def at_all_times(self) -> Self:
+        """This selection's sessions and people, also outside its events."""
+        return type(self)(self._location, dataclasses.replace(self._view, events=()))
 
     def select(self, **criteria: Any) -> Self:
         """A read-only part of the store as it is now.

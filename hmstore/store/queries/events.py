@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore import schema
+from hmstore import ops, schema
 from hmstore.schema import Array
 from hmstore.store.queries import batches, labels
 from hmstore.store.queries.labels import CODED, EventKind
@@ -79,7 +79,7 @@ def _coded(view: View, wanted: set[str]) -> list[_Row]:
 def _detected(view: View, name: str, wanted: set[str]) -> list[list[_Row]]:
     fps, names = view.snapshot.layout.fps, labels.detected_labels(view.snapshot.layout, name)
     values = replace(view, events=()).values(name)
-    found = values.reshape(*values.shape[:3], len(names)) == 1
+    marks = values.reshape(*values.shape[:3], len(names))
     inside = view.during()
     return [
         [
@@ -87,7 +87,7 @@ def _detected(view: View, name: str, wanted: set[str]) -> list[list[_Row]]:
             for place, spouse in enumerate(view.spouses)
             for k, label in enumerate(names)
             if label in wanted
-            for start, stop in runs(found[n, place, :, k]).tolist()
+            for start, stop in zip(*ops.event_runs(marks[n, place, :, k], fps), strict=True)
             if inside[n, place, start]
         ]
         for n, session in enumerate(view.sessions)
