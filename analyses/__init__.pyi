@@ -3,6 +3,7 @@ from . import screening as screening
 from . import sources as sources
 from . import style as style
 from . import wording as wording
+from .behaviours.gesture_study import gestures as gestures
 from .behaviours.response_plots import plot_response as plot_response
 from .behaviours.response_study import responses as responses
 from .cohort import MIN_COVERAGE as MIN_COVERAGE

@@ -3,12 +3,14 @@
 import json
 from typing import Any
 
-from hmstore import privacy
+from hmstore import privacy, schema
 from hmstore.analyses import cohort
 from hmstore.store import Store
 
 #: So many values are compared as they are.
 _FEW = 3
+#: Detected events are looked for in so many sessions.
+_SAMPLE = 20
 
 
 def comparison(store: Store) -> str:
@@ -33,6 +35,26 @@ def tasks(store: Store) -> str:
     if len(store.spouses) > 1:
         lines.append(f"spouse = {_toml(_infant(store))}  # the infant")
     return "\n".join(lines)
+
+
+def response(store: Store) -> str:
+    """The commonest coded event that has time before it, or else a partner's commonest gesture."""
+    coded, people = store.events, store.people().index
+    shared = people[people.get_level_values("session").duplicated(keep=False)]
+    events = coded[(coded["start"] >= 1) & ~coded["label"].isin(list(privacy.private_texts(coded["label"])))]
+    is_coded = not events.empty
+    if not is_coded and schema.GESTURES.name in store.detected and len(shared):
+        sample = store.select(session=list(shared.unique("session")[:_SAMPLE]))
+        events = sample.without_outdated().intervals().query(f"source == '{schema.GESTURES.name}'")
+    if events.empty:
+        return '[analyses.responses]\nevent = "joke"  # a label of yours in events.csv'
+    label, role = events.value_counts(["label", "spouse"]).index[0]
+    if not is_coded and label in coded["label"].values:
+        label = f"{schema.GESTURES.name}.{label}"
+    lines = ["[analyses.responses]", f"event = {_toml(label)}"]
+    if role in shared.unique("spouse"):
+        lines.append(f"by = {_toml(role)}")
+    return "\n".join(lines if is_coded else [*lines, f"response = {_toml(label)}"])
 
 
 def _infant(store: Store) -> str:

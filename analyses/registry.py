@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from hmstore.analyses import cohort, examples
+from hmstore.analyses.behaviours.gesture_study import gestures
+from hmstore.analyses.behaviours.response_study import responses
 from hmstore.analyses.conditions.exploration import explore
 from hmstore.analyses.conditions.study import compare
 from hmstore.analyses.couples.study import xiao
@@ -51,6 +53,13 @@ ANALYSES = [
         example=examples.tasks,
     ),
     Analysis(dyads, "Synchrony between partners"),
+    Analysis(gestures, "Gestures"),
+    Analysis(
+        responses,
+        "Responses to events",
+        lacking="It follows what people do after an event, and needs the event's name.",
+        example=examples.response,
+    ),
 ]
 
 

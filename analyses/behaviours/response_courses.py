@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from hmstore.analyses.screening.frames import runs
 from hmstore.compiling import cached_njit
 from hmstore.schema import Array
+from hmstore.store import runs
 
 #: Time is shifted so many times each way, by between so many lengths of the window. A nearer shift would
 #: hold the response itself, and a farther one may land in another part of the task.
