@@ -7,6 +7,7 @@ import pandas as pd
 
 from hmstore import ops, schema
 from hmstore.analyses import cohort as cohorts
+from hmstore.analyses.behaviours.counting import MEASURES, Counts
 from hmstore.analyses.cohort import MIN_COVERAGE, Cohort
 from hmstore.analyses.registry import run_one
 from hmstore.analyses.screening import signals
@@ -20,7 +21,7 @@ _SYNCHRONY = {"synchrony": "synchrony", "excess": "synchrony_excess", "lead": "s
 def measures(
     store: Store, *, group: str = "group", min_coverage: float = MIN_COVERAGE, **synchrony: Any
 ) -> pd.DataFrame:
-    """A row per person and session: the catalog's columns, scores, coverage, dynamics and synchrony.
+    """A row per person and session: the catalog's columns, scores, coverage, dynamics, synchrony, gestures.
 
     A measure is missing where the person has its signal in under `min_coverage` of the frames. Further
     options, such as `window`, go to `dyads`, after those that catalog.toml gives it.
@@ -35,6 +36,7 @@ def measures(
         *(cohort.everyone["coverage"].rename(f"{cohort.signal}_coverage") for cohort in each),
         *(_dynamics(cohort) for cohort in each if len(cohort.people)),
         _synchrony(main, synchrony),
+        *(_detected(main, name) for name in store.detected),
         _users_own(main),
         main.recording(),
     ]
@@ -86,6 +88,25 @@ def _synchrony(cohort: Cohort, options: dict[str, Any]) -> pd.DataFrame:
     return table
 
 
+def _detected(cohort: Cohort, name: str) -> pd.DataFrame:
+    """Columns such as `gestures_nod_per_minute` and `blinks_count`, and the gestures' median sizes."""
+    try:
+        counts = Counts.of(cohort.store, name, measured=True, min_coverage=cohort.min_coverage)
+    except StaleError as error:
+        warnings.warn(f"`{name}` is left out of the measures. {error}", stacklevel=4)
+        return pd.DataFrame(index=cohort.everyone.index)
+    keys, labels = [*schema.PERSON, "label"], cohort.store.detected[name]
+    table = counts.rates.set_index(keys).rename(columns={"events": "count"})
+    if labels != ["blink"]:
+        table = table.join(counts.events.groupby(keys)[MEASURES].median())
+    columns = {f"{name}_minutes": table.pop("minutes").groupby(list(schema.PERSON)).max()}
+    for label in labels:
+        own = table[table.index.get_level_values("label") == label].droplevel("label")
+        stem = name if labels == ["blink"] else f"{name}_{label}"
+        columns |= {f"{stem}_{measure}": values for measure, values in own.items()}
+    return pd.DataFrame(columns, cohort.everyone.index)
+
+
 def _users_own(cohort: Cohort) -> pd.DataFrame:
     """The derived variables that have one number for each person."""
     store, columns = cohort.store, {}
@@ -93,7 +114,7 @@ def _users_own(cohort: Cohort) -> pd.DataFrame:
         try:
             values = store[name]
         except (InputError, StaleError) as error:
-            if name not in schema.VARIABLES:
+            if name not in (*schema.VARIABLES, *store.detected):
                 warnings.warn(f"`{name}` is left out of the measures. {error}", stacklevel=3)
             continue
         if values.dims == schema.PERSON and values.dtype.kind in "fib":

@@ -42,6 +42,9 @@ MOVEMENT = ("motion", "pose", "energy")
 #: The unit of a signal that has no physical scale. Stores of 0.1.0 give it as "1".
 ARBITRARY = "arbitrary units"
 
+#: In an exported ELAN file, a tier's linguistic type is one of these and then its label.
+CODED_TIER, DETECTED_TIER = "hmstore coded: ", "hmstore detected: "
+
 #: The side of `box`, in face widths.
 BOX_SIDE = 1.5
 

@@ -47,9 +47,9 @@ class Counts:
         events = pd.DataFrame([row for rows, _ in found for row in rows], columns=_EVENTS)
         events = events.astype(dict.fromkeys(["start", "end", *MEASURES], float))
         rates = pd.DataFrame([row for _, rows in found for row in rows], columns=_RATES)
-        rates = _of_people(rates[rates["minutes"] > 0], cohort)
+        rates = of_people(rates[rates["minutes"] > 0], cohort)
         rates["per_minute"] = (rates["events"] / rates["minutes"]).astype(float)
-        return cls(variable, cohort, _of_people(events, cohort), rates)
+        return cls(variable, cohort, of_people(events, cohort), rates)
 
 
 def names(detected: dict[str, list[str]], variable: str) -> dict[str, str]:
@@ -60,7 +60,7 @@ def names(detected: dict[str, list[str]], variable: str) -> dict[str, str]:
     return {label: f"{variable}.{label}" for label in others}
 
 
-def _of_people(rows: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
+def of_people(rows: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
     inside = pd.MultiIndex.from_frame(rows[list(schema.PERSON)]).isin(cohort.people)
     return rows[inside].reset_index(drop=True)
 

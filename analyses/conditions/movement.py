@@ -9,17 +9,20 @@ import xarray as xr
 
 from hmstore import ops, schema
 from hmstore.analyses import wording
+from hmstore.analyses.behaviours import counting
 from hmstore.analyses.cohort import ANGLES_FIRST, Cohort, source_signal
 from hmstore.analyses.prediction import features
 from hmstore.analyses.prediction.clusters import described_k
 from hmstore.analyses.prediction.vectors import unpadded
 from hmstore.analyses.sources import superseded_notes
-from hmstore.errors import InputError
+from hmstore.errors import InputError, StaleError
 from hmstore.ops import Codebook
 from hmstore.store import Store
 
 #: Among the derivatives, the name of a level's plain mean.
 MEAN = "mean"
+#: Likewise, of the rate of a detected event.
+RATE = "rate"
 MEASURE = ["derivative", "measure", "units"]
 
 
@@ -80,6 +83,23 @@ class Movement:
         return Amplitudes(
             cohort, rows.assign(units=rows["derivative"].map(units).fillna("")), f"{methods}.", notes
         )
+
+    @functools.cached_property
+    def rates(self) -> Amplitudes:
+        """Of the store's detected events, in the form of the amplitudes and for the people who have those."""
+        cohort, detected, parts, notes = self.amplitudes.cohort, self.store.detected, [], []
+        for name in detected:
+            try:
+                rates = counting.Counts.of(self.store, name, min_coverage=self.min_coverage).rates
+                parts.append(rates.replace({"label": counting.names(detected, name)}))
+            except StaleError as error:
+                notes.append(f"The events in `{name}` are not compared. {error}")
+        if not parts:
+            return Amplitudes(cohort, self.amplitudes.values.iloc[:0], "", notes)
+        rows = counting.of_people(pd.concat(parts), cohort).rename(columns={"label": "measure", "per_minute": "rms"})
+        rows = rows.assign(derivative=RATE, units="per tracked minute")[[*schema.PERSON, *MEASURE, "rms"]]
+        methods = "Each person's rates of detected events per tracked minute were taken likewise, and corrected apart."
+        return Amplitudes(cohort, rows, methods, notes + superseded_notes(self.store, list(detected)))
 
     @functools.cached_property
     def types(self) -> MotionTypes:

@@ -10,7 +10,7 @@ import pandas as pd
 from hmstore import phrases
 from hmstore.analyses import wording
 from hmstore.analyses.conditions import plots
-from hmstore.analyses.conditions.movement import MEAN
+from hmstore.analyses.conditions.movement import MEAN, RATE
 from hmstore.analyses.prediction import phrasing
 from hmstore.analyses.prediction.nuisance import adjustment
 from hmstore.analyses.prediction.plots import centroid_panels, plot_estimates
@@ -30,6 +30,8 @@ class Comparison(Result):
     accuracy: pd.DataFrame
     #: Each measure's mean and n at each value and, given enough groups, the test of each difference.
     rms: pd.DataFrame
+    #: The same for the rates of the store's detected events; empty if it has none.
+    rates: pd.DataFrame
     clusters: pd.DataFrame
     #: Each person's RMS in each session.
     values: pd.DataFrame
@@ -58,7 +60,8 @@ class Comparison(Result):
         if self.explored:
             corrected = f", corrected across {self.explored} columns" if self.explored > 1 else ""
             found[0] = f"An exploratory finding{corrected}: {found[0][0].lower()}{found[0][1:]}"
-        return found + ([self._clearest()] if "p" in self.rms and self.rms["p"].notna().any() else [])
+        subjects = [(self.rms, f"the amount of {wording.signal_name(self.rms_signal)}"), (self.rates, "detected events")]
+        return found + [self._clearest(table, of) for table, of in subjects if "p" in table and table["p"].notna().any()]
 
     def _unclassified(self) -> str:
         return f"For {self.head_count}, no accuracy can be given. {self.notes[0]}"
@@ -84,19 +87,20 @@ class Comparison(Result):
     def _contrasts(self) -> dict[str, tuple[object, object]]:
         return {f"{high} - {low}": (low, high) for low in self.names for high in self.names}
 
-    def _clearest(self) -> str:
-        best, tests = self.rms.loc[self.rms["p"].idxmin()].copy(), self.rms["p"].count()
+    def _clearest(self, table: pd.DataFrame, subject: str) -> str:
+        best, tests = table.loc[table["p"].idxmin()].copy(), table["p"].count()
         low, high = self._contrasts()[best["contrast"]]
         if best["estimate"] < 0:
             low, high = high, low
             for end in ("", "_raw") if best.get("adjusted_for") else ("",):
                 names = [f"{name}{end}" for name in ("estimate", "ci_low", "ci_high")]
                 best[names] = -best[[names[0], names[2], names[1]]].to_numpy()
-        count = int((self.rms["p_holm"] < wording.LEVEL).sum())
+        count = int((table["p_holm"] < wording.LEVEL).sum())
         digits = wording.decimals(*best[["estimate", "ci_low", "ci_high"]])
-        quantity = "its mean" if best["derivative"] == MEAN else f"RMS {best['derivative']}"
+        derivative = best.get("derivative", RATE)
+        quantity = {MEAN: "its mean", RATE: "a rate"}.get(derivative, f"RMS {derivative}")
         return (
-            f"Of {phrases.counted(tests, 'test')} of the amount of {wording.signal_name(self.rms_signal)}, "
+            f"Of {phrases.counted(tests, 'test')} of {subject}, "
             f"{count or 'none'} {'were' if count > 1 else 'was'} significant after correction. The clearest "
             f"was of {quantity} ({best['measure']}), which was higher where `{self.variable}` was {high} "
             f"than {low} by {wording.effect(best, unit=best['units'])}."
@@ -107,6 +111,7 @@ class Comparison(Result):
         tables = {
             f"Classification of {self.variable} from motion types": self.accuracy,
             f"RMS by {self.variable}": self.rms,
+            f"Detected events by {self.variable}": self.rates,
             f"Each cluster's share by {self.variable}": self.clusters,
         }
         return {caption: table for caption, table in tables.items() if len(table)}

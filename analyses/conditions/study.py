@@ -10,9 +10,10 @@ import pandas as pd
 
 from hmstore import schema
 from hmstore.analyses import checks, cohort, wording
+from hmstore.analyses.behaviours.gesture_result import Gestures
 from hmstore.analyses.checks import RecordingChecks, check_recording
 from hmstore.analyses.cohort import MIN_COVERAGE, Cohort
-from hmstore.analyses.conditions.movement import MEASURE, Movement
+from hmstore.analyses.conditions.movement import MEASURE, Amplitudes, Movement
 from hmstore.analyses.conditions.pair import Classified, Pair, Testing
 from hmstore.analyses.conditions.result import Comparison
 from hmstore.analyses.prediction import classifiers, clusters, evidence, features, validation
@@ -46,7 +47,8 @@ def compare(
 
     Folds and tests respect `group`; with none or too few, there are only means. The stored `rms` and a
     `cluster` that you applied are used, unless a `signal` is named to compute both from. `extra` names stored
-    variables that join the motion types. `classifier` is any of scikit-learn's; the default is ridge.
+    variables or detected events that join the motion types. The rates of stored gestures and blinks are
+    compared too. `classifier` is any of scikit-learn's; the default is ridge.
     """
     validation.check_permutations(permutations)
     movement = Movement(_pinned(store), signal, group, min_coverage, seed)
@@ -85,7 +87,7 @@ def compare_columns(
             results.append(_ComparisonSteps(movement, variable, listed(extra), testing).run())
         except NotEnoughDataError as error:
             skipped[variable] = error
-    for name in ("accuracy", "rms", "clusters"):
+    for name in ("accuracy", "rms", "rates", "clusters"):
         _correct_together([getattr(result, name) for result in results])
     return [result.explored_among(len(results)) for result in results], skipped
 
@@ -123,7 +125,7 @@ class _ComparisonSteps:
 
     def run(self) -> Comparison:
         values, pairs = self._values(), self._pairs()
-        rms, classified = self._rms(values, pairs), self._classify(pairs)
+        rms, rates, classified = self._rms(values, pairs), self._rates(pairs), self._classify(pairs)
         accuracy, described = pd.DataFrame(columns=_ACCURACY), pd.DataFrame()
         if classified:
             accuracy, described = (self._joined(classified, name) for name in ("accuracy", "clusters"))
@@ -140,6 +142,7 @@ class _ComparisonSteps:
             names=tuple(self.names),
             accuracy=accuracy,
             rms=rms,
+            rates=rates,
             clusters=described,
             values=values,
             codebook=self.movement.types.codebook if classified else None,
@@ -161,12 +164,16 @@ class _ComparisonSteps:
     def _values(self) -> pd.DataFrame:
         """Each usable person's RMS, in long form. `measure` names the angle and, for sessions, the role."""
         amplitudes = self.movement.amplitudes
-        rows = amplitudes.values.join(self.labels.rename("value"), on=list(schema.PERSON), how="inner")
+        rows = self._labelled_rows(amplitudes)
         if rows.empty:
             raise CannotRunError(
                 f"Nobody with a value of `{self.variable}` has enough `{amplitudes.cohort.signal}`. "
                 f"{features.why_few(self.cohorts['RMS'])}"
             )
+        return rows
+
+    def _labelled_rows(self, amplitudes: Amplitudes) -> pd.DataFrame:
+        rows = amplitudes.values.join(self.labels.rename("value"), on=list(schema.PERSON), how="inner")
         if self.of_sessions:
             rows["measure"] = (rows["spouse"] + ", " + rows["measure"]).str.removesuffix(", ")
         rows["measure"] = rows["measure"].replace("", amplitudes.cohort.signal)
@@ -197,7 +204,8 @@ class _ComparisonSteps:
         self.cautions += self.checks[-1].notes
         return self.checks[-1]
 
-    def _rms(self, values: pd.DataFrame, pairs: list[Pair]) -> pd.DataFrame:
+    def _differences(self, values: pd.DataFrame, pairs: list[Pair]) -> pd.DataFrame:
+        """Each measure's mean at each value, and its tests if there can be any."""
         by_value = {name: values["rms"].where(values["value"] == name) for name in self.names}
         measures = pd.DataFrame(by_value).groupby([values[key] for key in MEASURE], sort=False)
         table = measures.mean().add_prefix("mean_").join(measures.count().add_prefix("n_")).reset_index()
@@ -206,12 +214,25 @@ class _ComparisonSteps:
             for pair in pairs
             if values["value"].isin(pair.names).any()
         ]
-        if not tests:
+        if tests:
+            table = table.merge(stacked(tests), on=MEASURE)
+            table.insert(list(table).index("p") + 1, "p_holm", holm(table["p"]))
+        return table
+
+    def _rates(self, pairs: list[Pair]) -> pd.DataFrame:
+        rates = self.movement.rates
+        self.notes += rates.notes
+        values = self._labelled_rows(rates)
+        if values.empty:
+            return pd.DataFrame()
+        self.methods += [rates.methods, Gestures.unvalidated]
+        return self._differences(values, pairs).drop(columns="derivative")
+
+    def _rms(self, values: pd.DataFrame, pairs: list[Pair]) -> pd.DataFrame:
+        table = self._differences(values, pairs)
+        if "p" not in table:
             self.checks.append(check_recording(self.cohorts["RMS"], self.labels))
             self.cautions += unadjusted_notes(self.checks[-1])
-            return table
-        table = table.merge(stacked(tests), on=MEASURE)
-        table.insert(list(table).index("p") + 1, "p_holm", holm(table["p"]))
         if table.filter(["p", "p_raw"]).notna().any(axis=None):
             self.methods.append(
                 "These were compared by least squares with a random intercept per group, a cluster-robust "

@@ -63,7 +63,8 @@ def xiao(
     """Tell sessions with high scores from those with low ones by their motion types, after Xiao et al.
 
     Each spouse and code gets an answer, and a cell for each model and feature. `extra` names stored
-    variables, such as `rms`, that join the motion types. `classifier` is any of scikit-learn's, or ridge.
+    variables or detected events, such as `rms` or `nod`, that join the motion types. `classifier` is any
+    of scikit-learn's, or ridge.
     Folds leave out a whole `group`. `protocol="paper"` leaves out sessions, which overstates accuracy,
     chooses one K, takes `pose` as Euler angles, and bridges no gaps unless `max_gap` is given.
     A store that can be written keeps the codebooks, under the names in the result's `codebooks`.

@@ -22,7 +22,7 @@ def _split_columns(context: click.Context, option: click.Parameter, text: str | 
     "--where",
     multiple=True,
     metavar="NAME=VALUE",
-    help="Select by a column, spouse or event. May be repeated.",
+    help="Select by a column, spouse or event, and say whose event with `by`. May be repeated.",
 )
 @click.option(
     "--min-coverage", type=click.FloatRange(0, 1), help="Only people tracked in this share of frames."
@@ -35,6 +35,7 @@ def _split_columns(context: click.Context, option: click.Parameter, text: str | 
     help="Only these columns, whatever they hold. [default: all without paths or free text]",
 )
 @click.option("--landmarks", is_flag=True, help="Include the face's shape, which may identify a person.")
+@click.option("--media", is_flag=True, help="Link the videos in ELAN files, by their paths.")
 @click.option("--measures", is_flag=True, help="A table with a row per person: dynamics, synchrony, scores.")
 @arguments.version
 def export(
@@ -47,12 +48,15 @@ def export(
     version: str | None,
     **options: Any,
 ) -> None:
-    """Write a store, or a part of it, as .zarr, .zip, .csv or .parquet."""
+    """Write a store, or a part of it, as .zarr, .zip, .csv or .parquet, or its events as .eaf.
+
+    An OUT with no ending becomes a folder with an ELAN file for each session.
+    """
     criteria: dict[str, Any] = {"session": sessions} if sessions else {}
     for name, _, value in (text.partition("=") for text in where):
         criteria.setdefault(name, []).append(value)
-    if measures and (options["variables"] or options["landmarks"]):
-        raise click.UsageError("--measures has its own variables. Leave out --variables and --landmarks.")
+    if measures and (options["variables"] or options["landmarks"] or options["media"]):
+        raise click.UsageError("--measures has its own variables. Leave out --variables, --landmarks and --media.")
     chosen = hm.open(store, version=version).select(**criteria)
     if measures:
         needed = hm.analyses.MIN_COVERAGE if min_coverage is None else min_coverage

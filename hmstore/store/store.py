@@ -227,15 +227,17 @@ class Store(Versioned):
         variables: Sequence[str] | None = None,
         columns: Sequence[str] | None = None,
         landmarks: bool = False,
+        media: bool = False,
     ) -> Path:
-        """Write .zarr, .zip, .csv or .parquet, with exclusions applied and nothing of anyone left out.
+        """Write .zarr, .zip, .csv, .parquet or .eaf, with exclusions applied and nothing of anyone left out.
 
-        Without `columns`, those that hold file paths or free text are left out, with a warning.
+        Without `columns`, those that hold file paths or free text are left out, with a warning. A path with
+        no ending becomes a folder of ELAN files. With `media`, those link the videos by their paths.
         """
         from hmstore.store.sharing.export import export
 
         return export(
-            self._view, Location.of(path), variables=variables, columns=columns, landmarks=landmarks
+            self._view, Location.of(path), variables=variables, columns=columns, landmarks=landmarks, media=media
         )
 
     def export_table(self, table: pd.DataFrame, path: Place, *, columns: Sequence[str] | None = None) -> Path:

@@ -1,4 +1,4 @@
-"""Write a view for others to read: plain Zarr as a folder or a zip, or a tidy table."""
+"""Write a view for others to read: plain Zarr as a folder or a zip, a tidy table, or ELAN files."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -10,9 +10,9 @@ import pyarrow.parquet as pq
 
 from hmstore import phrases, privacy, schema, tabular
 from hmstore.errors import InputError
-from hmstore.store.queries import tables, trackers
+from hmstore.store.queries import labels, tables, trackers
 from hmstore.store.queries.view import View
-from hmstore.store.sharing import contents, plain_zarr
+from hmstore.store.sharing import coding_files, contents, plain_zarr
 from hmstore.store.sharing.descriptions import Describer
 from hmstore.store.sharing.omissions import Omissions
 from hmstore.store.sharing.people import Participants
@@ -20,6 +20,8 @@ from hmstore.store.storage import editions
 from hmstore.store.storage.location import Location, staging
 
 _TABLES, _ARRAYS = (".csv", ".parquet"), (".zarr", ".zip")
+#: A name without an ending is a folder of ELAN files.
+_CODINGS = (".eaf", "")
 
 
 def export(
@@ -29,6 +31,7 @@ def export(
     variables: Sequence[str] | None,
     columns: Sequence[str] | None,
     landmarks: bool,
+    media: bool,
 ) -> Path:
     path = _new_path(target)
     suffix = path.suffix.lower()
@@ -40,6 +43,17 @@ def export(
     if empty := len(view.rows) - len(who.view.rows):
         omitted.add("none of their people is selected", phrases.counted(empty, "session"))
     who.view.check(*named)
+    _note_others_events(who, omitted)
+    if suffix in _CODINGS:
+        shared, kinds = coding_files.choose(who, named, columns, omitted)
+        with target.explained("written"), staging(path) as staged:
+            coding_files.write(shared, kinds, staged, media=media, omitted=omitted)
+        variables = [name for name in shared.names if name in {kind.variable for kind in kinds}]
+        for message in [*omitted.messages(), *_superseded_notes(view, variables)]:
+            warnings.warn(message, stacklevel=3)
+        return path
+    if media:
+        raise InputError("Only ELAN files link videos. Leave out --media (`media=`), or export to .eaf.")
     names = named or (_usual_signals if suffix in _TABLES else _usual_variables)(who.view, landmarks)
     shared = contents.choose(
         who, names, named=named, columns=columns, events=suffix in _ARRAYS, omitted=omitted
@@ -70,7 +84,7 @@ def export_table(view: View, table: pd.DataFrame, target: Location, *, columns: 
     if not len(who.view.rows):
         raise InputError("There are no sessions to export. Widen the selection.")
     variables = view.snapshot.layout.variables
-    names = [n for n, spec in variables.items() if n == schema.SCORES.name or (spec.recipe and n in table)]
+    names = [n for n, spec in variables.items() if n == schema.SCORES.name or (spec.recipe and _made_of(view, n, table))]
     shared = contents.choose(who, names, named=[], columns=columns, events=False, omitted=omitted)
     rows = _shared_rows(view, shared, table)
     write = _write_csv if path.suffix.lower() == ".csv" else _write_parquet
@@ -86,24 +100,40 @@ def _shared_rows(view: View, shared: contents.SharedView, table: pd.DataFrame) -
     people, variables = tables.people(shared), view.snapshot.layout.variables
     rows = table.set_index(list(schema.PERSON))
     rows = rows[rows.index.isin(people.index)]
-    stored = [
-        name for name in rows if name in variables and (variables[name].column or variables[name].recipe)
-    ]
-    rows = rows.drop(columns=[name for name in stored if name not in shared.names])
+    stored = [name for name, spec in variables.items() if spec.column or spec.recipe]
+    unshared = [column for name in stored if name not in shared.names for column in _made_of(view, name, rows)]
+    rows = rows.drop(columns=unshared)
     rows = rows.assign(**people[rows.columns.intersection(people.columns)])
-    for name in shared.withheld.keys() & set(rows):
-        lacks_someone = rows.index.isin(view.snapshot.names[shared.withheld[name]], level="session")
-        rows[name] = rows[name].mask(lacks_someone)
+    for name, withheld in shared.withheld.items():
+        lacks_someone = rows.index.isin(view.snapshot.names[withheld], level="session")
+        for column in _made_of(view, name, rows):
+            rows[column] = rows[column].mask(lacks_someone)
     theirs = {*view.everyone}.difference(shared.spouses).union(*shared.dropped.values())
     named = [name for name in rows if name in theirs or privacy.naming(theirs).search(str(name))]
     return rows.drop(columns=[name for name in named if rows[name].isna().all()])
 
 
+def _made_of(view: View, name: str, table: pd.DataFrame) -> list[str]:
+    """A variable's columns in a table. Detected events have several, which start with its name."""
+    plan = view.snapshot.layout
+    if labels.detected_labels(plan, name):
+        return [column for column in table if str(column).startswith(f"{name}_") and column not in plan.variables]
+    return [name] if name in table else []
+
+
+def _note_others_events(who: Participants, omitted: Omissions) -> None:
+    by = {spouse for during in who.view.events for spouse in during.by}
+    absent = [role for role, out in zip(who.view.everyone, who.left_out.any(axis=0), strict=True) if out and role in by]
+    if absent:
+        omitted.note(f"The times that are kept show when {phrases.joined(absent)} had the selected events.")
+
+
 def _new_path(target: Location) -> Path:
     path = target.path
-    if path is None or path.suffix.lower() not in (*_ARRAYS, *_TABLES):
+    if path is None or path.suffix.lower() not in (*_ARRAYS, *_TABLES, *_CODINGS):
         raise InputError(
-            f"Cannot export to {target.address}. Give a path that ends in .zarr, .zip, .csv or .parquet."
+            f"Cannot export to {target.address}. Give a path that ends in .zarr, .zip, .csv, .parquet or .eaf, "
+            "or has no ending for a folder of ELAN files."
         )
     if path.exists():
         raise InputError(f"{path} exists already. Delete it first, or export under another name.")
