@@ -18,6 +18,12 @@ _KIN = {
     "mother", "mom", "mum", "father", "dad", "parent", "caregiver", "adult", "infant", "baby", "child",
     "sibling", "wife", "husband", "partner", "therapist", "client", "patient", "doctor", "teacher", "student",
 }  # fmt: skip
+_ALIKE = (
+    {"mother", "mom", "mum", "parent", "caregiver", "adult"},
+    {"father", "dad", "parent", "caregiver", "adult"},
+    {"infant", "baby", "child"},
+    {"client", "patient"},
+)
 _NUMBERED = re.compile(r"(?:speaker|spk|participant|person|subject) (?:\d+|[a-z])\b")
 #: After these, a person in a tier's name is the one who is looked at, spoken to or held.
 _TOWARDS = {"to", "at", "on", "with", "toward", "towards", "from", "and", "vs", "touch", "hold", "holding"}
@@ -41,9 +47,11 @@ def whose(tier: Tier, people: Sequence[str], roles: Collection[str]) -> str | No
     return EVERYONE
 
 
-def is_someone_else(tier: Tier, roles: Collection[str]) -> bool:
-    """Whether a stranger's tier is surely not that of a given person, who may go by an id or another word."""
-    return any(_subject(name, [*roles, *_STAFF]) for name in (tier.participant, tier.name))
+def may_be(tier: Tier, spouse: str, roles: Collection[str]) -> bool:
+    """Whether an unknown person's tier may be that of `spouse`, under an id or another word for the role."""
+    alike = {word for words in _ALIKE if spouse in words for word in words}
+    others = [*roles, *_STAFF, *(_KIN - alike if spouse in _KIN else ())]
+    return not any(_subject(name, others) for name in (tier.participant, tier.name))
 
 
 def identity(tier: Tier) -> str:

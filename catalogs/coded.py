@@ -125,7 +125,7 @@ class Reading:
             return [(tier, spouse) for tier, spouse in whose if spouse is not None]
         # A person's own file may call them by an id. That is them if it speaks of nobody else who could be.
         unknown = [
-            t for t, spouse in whose if spouse is None and not attribution.is_someone_else(t, self._roles)
+            t for t, spouse in whose if spouse is None and attribution.may_be(t, source.spouse, self._roles)
         ]
         is_named = any(spouse == source.spouse for _, spouse in whose)
         alone = not is_named and len({attribution.identity(_named_ancestor(tier)) for tier in unknown}) == 1

@@ -122,11 +122,12 @@ def table(sessions: Mapping[str, Session]) -> pd.DataFrame:
 
 def _stated_zero(anchor: Anchor | None, session: Session) -> float:
     """A recording that follows another starts at a time that only reading them shows."""
-    offsets, seen = [], set[str]()
+    offsets, seen = [], set[tuple[str, str]]()
     for recording in session.recordings:
-        implied = 0.0 if seen.isdisjoint(recording.people) else math.nan
+        series = {(spouse, recording.file.suffix.lower()) for spouse in recording.people}
+        implied = 0.0 if seen.isdisjoint(series) else math.nan
         offsets.append(implied if recording.offset is None else recording.offset)
-        seen.update(recording.people)
+        seen |= series
     try:
         return anchor.zero(session, offsets) if anchor else 0.0
     except InputError:

@@ -65,18 +65,25 @@ def read_text(name: str, text: str) -> list[Observation] | None:
     """The observations of an export, one for each .eaf that it was made of; None if it is no export."""
     head, remarks = text.split("\n", SAMPLE)[:SAMPLE], _Remarks()
     separator = max("\t;,", key=lambda mark: sum(mark in line for line in head))
-    skip = next((number - 1 for number, row in _split(head, separator) if not remarks.hear(row)), 0)
+    skip = next((number - 1 for number, row in _split(head, separator) if not remarks.hear(row)), len(head))
     body = text.split("\n", skip)[-1]
     # Between tabs a quote is text, and a spreadsheet pads later remarks to the width of the other rows.
     is_odd = (separator == "\t" and '"' in body) or "\n#" in body or '\n"#' in body
-    if not is_odd and (grid := Grid.of_tidy(name, separator, text, skip=skip)):
+    is_titled = not remarks.names and has_header("\n".join(head))
+    if (
+        skip < len(head)
+        and not (is_odd or is_titled)
+        and (grid := Grid.of_tidy(name, separator, text, skip=skip))
+    ):
         return _read(grid, np.full(len(grid.numbers), remarks.file, object), remarks)
     return read_rows(name, separator, _split(text.split("\n"), separator))
 
 
 def read_rows(name: str, separator: str, rows: _Rows) -> list[Observation] | None:
     remarks = _Remarks()
-    files = {number: remarks.file for number, row in rows if not remarks.hear(row)}
+    # What stands above a header is a title.
+    first = next((number for number, row in rows[:SAMPLE] if has_header("\t".join(row))), 0)
+    files = {number: remarks.file for number, row in rows if not remarks.hear(row) and number > first}
     grid = Grid.of_rows(name, separator, (row for row in rows if row[0] in files))
     return _read(grid, np.array(list(files.values()), object), remarks)
 

@@ -70,11 +70,11 @@ class Commit:
             )
         revision.set_origins({job.name: asdict(origin)})
 
-    @staticmethod
-    def _unplaced_ratings(origin: Origin) -> set[tuple[str, str]]:
+    def _unplaced_ratings(self, origin: Origin) -> set[tuple[str, str]]:
         """Those that stay where a track of format 1 has them, until the catalog names their recording."""
-        unplaced = [entry for entry in origin.ratings if entry.get("zero", 0) is None]
-        return {(entry["spouse"], entry["rater"]) for entry in unplaced if origin.tracked is None}
+        if self.job.previous.tracked is not None or not self.job.has_same_recordings:
+            return set()
+        return {(entry["spouse"], entry["rater"]) for entry in origin.ratings if entry.get("zero", 0) is None}
 
     def _is_overtaken(self, now: Origin) -> bool:
         """Whether another run has stored this meanwhile. Marks must not be moved a second time."""

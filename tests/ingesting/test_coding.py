@@ -2,6 +2,7 @@
 
 import shutil
 import warnings
+from pathlib import Path
 
 import coding_files as write
 import numpy as np
@@ -177,7 +178,7 @@ def test_a_behaviour_without_a_subject_is_everyones_until_the_catalog_says_whose
 
 
 def test_a_persons_own_file_gives_them_nobody_elses_tiers(ingest):
-    rows = [(tier, tier, 0, 1000) for tier in ("gaze", "cry", "prompt", "notes")]
+    rows = [(tier, tier, 0, 1000) for tier in ("gaze", "cry", "prompt", "notes", "father_gaze")]
     text = write.eaf(rows, participants={"gaze": "P07", "cry": "infant", "prompt": "Experimenter"})
     store = ingest({"a.eaf": text}, recordings=PAIR, events="session,spouse,file s,mother,a.eaf")
     assert events(store) == [("mother", "gaze", 0, 1), ("mother", "notes", 0, 1)]
@@ -253,3 +254,14 @@ def test_an_instant_lasts_for_the_frame_that_shows_it(ingest, tmp_path):
         ) in events(each)
     assert store.select(event="nod")["energy"].count("frame").values.tolist() == [[1, 0]]
     assert hm.analyses.quality(store.select(event="tap"))["coverage"].tolist() == [1, 1]
+
+
+def test_what_format_1_made_of_an_elan_file_gives_way_to_its_right_reading(tmp_path):
+    """The store has `play` from 0 to 2 s in a, and `rest` from 1 to 3 s in b, both as everyone's."""
+    shutil.unpack_archive(Path(__file__).parents[1] / "store/catalog_format1.zip", tmp_path)
+    catalog = tmp_path / "catalog"
+    media = [("room.mp4", 0), ("a.mp4", 2000)]
+    (catalog / "a.eaf").write_text(write.eaf([("wife_task", "play", 0, 2000)], media))
+    (catalog / "b.eaf").write_text(write.eaf([("experimenter", "rest", 1000, 3000)]))
+    (catalog / "events.csv").write_text("session,file\na,a.eaf\nb,b.eaf\n")
+    assert events(hm.ingest(catalog, tmp_path / "study.hm", workers=1)) == [("wife", "play", 2, 4)]

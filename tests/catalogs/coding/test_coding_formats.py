@@ -133,6 +133,12 @@ def test_an_elan_export_is_read_with_any_choice_of_columns(read, chosen):
     assert rows(read("a.txt", write.elan_columns(ROWS, chosen, french))) == sorted(ROWS)
 
 
+def test_an_elan_export_may_have_a_title_or_no_rows(read):
+    text = write.elan_columns(ROWS)
+    assert rows(read("a.txt", "Our study\twave 1\n\n" + text)) == sorted(ROWS)
+    assert rows(read("a.txt", text.partition("\n")[0] + "\n")) == []
+
+
 def test_an_elan_export_may_have_stray_quotes_media_lines_and_several_files(read):
     quoted = [("mother", '"look" she said', 1000, 2500), ("mother", '"and', 3000, 4000)]
     media = '"#file:///a%20b.mp4 -- offset: 0"\n"#file:///c.mp4 -- offset: 5000, duration: 00:01:00.000"\n\n'
