@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import itertools
+import platform
 from contextlib import closing
 from pathlib import Path
 
@@ -37,6 +39,8 @@ _OUTPUT = (
 _HUMAN = 2 * SURE
 #: A thread for decoding adds a little work, and saves time only on a video of over so many seconds.
 _WORTH_A_THREAD = 30
+#: The series of a video of over so many frames take more memory than watching it did.
+_LONG = 50_000
 #: A face changes as this quantile of its landmarks does, whose move counts for this share of the head's.
 _LIVELY_LANDMARKS, _EXPRESSION_SHARE = 0.8, 0.2
 
@@ -53,14 +57,23 @@ def observe(path: Path, expected: int, until: float) -> Company[Trail]:
     return Company(runs, Setting(path, first, time, cuts, runs), expected)
 
 
+def _release_heap() -> None:
+    """The frames that were kept and the trails that are fused leave holes, which glibc returns if asked."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def series(company: Company[Trail], chosen: Chosen[Trail], fov: float | None) -> xr.Dataset:
     setting = company.setting
     lens = Lens.of(setting.size, fov)
-    result = schema.blank_recording(setting.time, list(chosen), _OUTPUT)
-    for name, trails in chosen.items():
-        if trails:
-            fusion.fill(result.sel(spouse=name), trails, setting.scale, lens)
-    return result
+
+    def fill(name: str, person: xr.Dataset) -> None:
+        if len(setting.time) > _LONG:
+            _release_heap()
+        if chosen[name]:
+            fusion.fill(person, chosen[name], setting.scale, lens)
+
+    return schema.filled_recording(setting.time, list(chosen), _OUTPUT, fill)
 
 
 def _run(trail: Trail) -> Run[Trail]:
