@@ -1,6 +1,7 @@
 """Motion energy, and any other table of numbers over time."""
 
 import itertools
+import re
 
 import numpy as np
 import xarray as xr
@@ -18,9 +19,12 @@ from hmstore.tabular import Table, cells
 TIMES, FRAMES = stamps.TIMES, stamps.FRAMES
 
 #: Columns that are 0 or False in the rows without a face. Live Link Face counts its blend shapes.
-_FLAGS = ("blendshapecount", "face_detected", "face_found", "has_face")
-#: So many cells show what a column holds.
-_TELLING = 10
+_COUNTS = ("blendshapecount", "blend_shape_count")
+_FLAGS = (*_COUNTS, "face_detected", "face_found", "has_face")
+#: So many rows are looked at for a number in a column, and so many show that one rises.
+_SAMPLED, _TELLING = 200, 10
+#: A number, or a miswritten one.
+_NUMERAL = re.compile(r"[-+\u2212(]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?[-)]?")
 
 
 def recognises(table: Table) -> bool:
@@ -30,8 +34,17 @@ def recognises(table: Table) -> bool:
 def clock(table: Table) -> Clock:
     keys = set(table.keys)
     stamp = next((name for name in TIMES if name in keys), None)
-    frame = next((name for name in FRAMES if name in keys), None)
+    frame = next((name for name in FRAMES if name in keys and _counts_frames(table, name)), None)
     return Clock(frame, stamp, unit=TIMES.get(stamp or "", 1.0), fastest=10_000)
+
+
+def _counts_frames(table: Table, name: str) -> bool:
+    """A `frame_count` may be the video's length, and a `frame_id` a picture's name."""
+    if name not in stamps.DOUBTFUL_FRAMES:
+        return True
+    place = table.places(name)[0]
+    texts = {row[place] for row in table.sample(_TELLING) if place < len(row)}
+    return len(texts) > 1 and all(map(cells.is_number, texts))
 
 
 def count_people(table: Table) -> int:
@@ -86,21 +99,20 @@ def numeric_columns(table: Table) -> list[str]:
 
 
 def _numeric(table: Table) -> list[int]:
-    rows = table.sample(2 * _TELLING)
-
-    def is_numeric(place: int) -> bool:
-        texts = (row[place] for row in rows if place < len(row))
-        given = (text for text in texts if not cells.is_missing(text) and text.lower() not in GAPS)
-        # One number settles it, since a column with bad cells among its numbers is to be named.
-        first = list(itertools.islice(given, 1))
-        return not first or any(map(cells.is_number, itertools.chain(first, given)))
-
-    first = 1 if table.has_row_names else 0
-    return [place for place in range(first, len(table.names)) if table.keys[place] and is_numeric(place)]
+    """One number settles it, so that a column with bad cells among its numbers is named, and not ignored."""
+    places = [n for n in range(1 if table.has_row_names else 0, len(table.names)) if table.keys[n]]
+    unsettled, worded = set(places), set()
+    for _, row in itertools.islice(table.rows(), _SAMPLED):
+        texts = {place: row[place].strip() for place in unsettled if place < len(row)}
+        unsettled -= {place for place, text in texts.items() if _NUMERAL.fullmatch(text)}
+        worded |= {n for n, text in texts.items() if not cells.is_missing(text) and text.lower() not in GAPS}
+        if not unsettled:
+            break
+    return [place for place in places if place not in unsettled or place not in worded]
 
 
 def _signals(table: Table, timing: Clock) -> list[int]:
-    others = {*TIMES, *FRAMES, *schema.PERSON, *_FLAGS, *map(cells.key, timing.columns)}
+    others = {*TIMES, *FRAMES, *schema.PERSON, *_COUNTS, *map(cells.key, timing.columns)}
     signals = [place for place in _numeric(table) if table.keys[place] not in others]
     if not signals:
         raise InputError(
@@ -138,7 +150,7 @@ def _read_columns(
     check_rising(table, frames if timing.frame or not timing.stamp else times)
     values, is_empty = values[: len(places)], (values[len(places) :] == 0).any(axis=0)
     if is_empty.any():
-        values = np.where(is_empty, np.nan, values)
+        values[np.ix_(~np.isin(places, flags), is_empty)] = np.nan
     return timing.seconds(table, frames, times, request), dict(zip(places, values, strict=True))
 
 

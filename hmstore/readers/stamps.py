@@ -26,8 +26,9 @@ def _time_names() -> dict[str, float]:
 
 #: The names of a time column, the preferred first, and the seconds in its unit.
 TIMES = _time_names()
-FRAMES = ["frame", "frames", "framenumber"]
-FRAMES += [f"frame_{word}" for word in ("number", "idx", "index", "id", "num", "no", "nr", "count")]
+DOUBTFUL_FRAMES = ["frame_id", "frame_count"]
+FRAMES = ["frame", "frames", *(f"frame_{word}" for word in ("number", "idx", "index", "num", "no", "nr"))]
+FRAMES += ["framenumber", *DOUBTFUL_FRAMES]
 
 
 def unit_in(name: str) -> float:

@@ -198,3 +198,13 @@ def test_one_of_two_columns_of_a_name_is_taken_by_its_number(read):
 def test_row_names_and_unused_regions_are_nobodys_energy(read, header, row, columns):
     text = header + "\n".join(row.format(n=n, a=a, b=a + 5) for n, a in enumerate(COUNTS, 1))
     np.testing.assert_array_equal(read(text, TWO, columns=columns, fps=25)["energy"], [COUNTS, COUNTS + 5])
+
+
+@pytest.mark.parametrize("other", [{"frame_count": N}, {"frame_id": [f"f{n}.jpg" for n in FRAMES]}])
+def test_a_column_that_is_only_named_like_a_frame_number_is_no_clock(read, other):
+    np.testing.assert_allclose(read({"time": TIME, "smile": WAVE} | other, fps=30)["time"], TIME)
+
+
+def test_a_miswritten_angle_is_named_and_not_left_out(read):
+    with pytest.raises(InputError, match=r'row 2: yaw "\(2.0\)" is not a number'):
+        read({"time": TIME, "pitch": 10 * WAVE, "yaw": "(2.0)", "roll": 1})
