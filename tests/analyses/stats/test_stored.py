@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+import xarray as xr
 from scipy import stats
 
 import hmstore as hm
@@ -52,6 +53,48 @@ def test_a_stores_array_follows_the_same_rule_of_coverage(tmp_path, part):
     assert (hm.analyses.paired(rms, within="condition", min_coverage=0).n == 4).all()
     rms.drop_vars(["group", "condition"]).to_dataset().to_zarr(tmp_path / "rms.zarr", zarr_format=2)
     assert str(tmp_path).encode() not in pickle.dumps(rms)
+
+
+def test_a_stores_coverage_is_never_applied_to_values_that_are_not_its_own(tmp_path):
+    def speed(study, name):
+        store = stored(tmp_path / name, study)
+        part = store["rms"].sel(angle="yaw", derivative="velocity", drop=True)
+        return part.assign_coords(group=store["group"] + name, condition=store["condition"])
+
+    def counted(array):
+        return hm.analyses.paired(array, within="condition").n.tolist()
+
+    study = infants(4)
+    study["pose"].loc["infant002-toy"][:, 36:] = np.nan
+    poor, good = speed(study, "a"), speed(infants(4, seed=1), "b")
+    assert (counted(poor), counted(good)) == ([3], [4])
+    assert counted(xr.concat([poor[4:], poor[:4]], "session")) == [3]
+    assert counted(xr.concat([poor, good], "session")) == counted(xr.concat([good, poor], "session")) == [8]
+    assert counted(poor.copy(data=good.values)) == [4]
+    assert counted(poor.assign_coords(session=np.roll(poor["session"], 2))) == [4]
+    assert counted(poor.assign_coords(session=range(8))) == [4]
+    frames = hm.open(tmp_path / "a" / "s.hm")["pose"].sel(angle="yaw")
+    assert counted(frames.assign_coords(group=poor["group"], condition=poor["condition"])) == [3]
+
+
+def test_a_score_can_be_the_measure_and_a_predictor_needs_its_frames(tmp_path):
+    study = hm.catalogs.simulate_couples(16, seconds=10, fps=10, gaps=0)
+    study["pose"][0, 0, 5:] = np.nan
+    store = hm.create(tmp_path / "s.hm", fps=10).write(study)
+    store.apply(spread, "pose")
+    blame = study["scores"].sel(code="Blame", spouse="wife").mean("rater")
+    wife = hm.analyses.association(store, "Blame", variable="condition").iloc[0]
+    assert wife.mean_conflict == pytest.approx(blame[study["condition"] == "conflict"].mean().item())
+    assert (wife.n, wife.note) == (16, "")
+    table = hm.analyses.association(store, "Blame", variable="spread")
+    assert table.n.tolist() == [15, 16] and "s0000 wife (" in table.note[0]
+    store.apply(hm.ops.rms, "pose")
+    assert hm.analyses.association(store, "Blame", variable="rms").n.tolist() == [15] * 9 + [16] * 9
+
+
+@hm.ops.operator
+def spread(pose):
+    return pose.sel(angle="yaw", drop=True).std("frame")
 
 
 def test_a_value_per_event_goes_by_the_coverage_within_that_event(tmp_path):
