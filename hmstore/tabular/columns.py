@@ -103,7 +103,7 @@ class _Parser:
         return None if b'"' in text and table.num_rows != text.count(b"\n") else table
 
     def _table(self, text: bytes) -> pa.Table | None:
-        """The columns, by their places. Cells past the header's, as the first line has them, must be empty."""
+        """The columns, by their places. The first line's cells past the header's must all be empty."""
         line = text[: text.find(b"\n")]
         width = max(self.width, 0 if b'"' in line else line.count(self.separator.encode()) + 1)
         types = {str(place): pa.string() if place in self.wordy else pa.float64() for place in self.places}
