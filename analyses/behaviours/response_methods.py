@@ -22,7 +22,11 @@ def methods(cohort: Cohort, question: Question, tested: Tested) -> str:
     if cohort.known_groups() is None:
         chance = chance.replace("within each group, and groups weighed alike", "over all sessions")
     latency = "The latency is the time at which the difference reached half of its peak."
-    return " ".join([start, _measure(question), cohort.methods(), chance, _test(tested), latency])
+    coverage = cohort.methods()
+    if question.response_is_coded:
+        rule = "were left out" if question.event.variable else "counted as having no response"
+        coverage = f"Excluded time was not seen. Sessions with no coded `{question.response.name}` {rule}."
+    return " ".join([start, _measure(question), coverage, chance, _test(tested), latency])
 
 
 def _measure(question: Question) -> str:

@@ -99,6 +99,10 @@ class Question:
         return [role for role in store.spouses if role != self.by] or store.spouses
 
     @property
+    def response_is_coded(self) -> bool:
+        return isinstance(self.response, Label) and self.response.variable is None
+
+    @property
     def events(self) -> str:
         """As in "`joke` by parent"."""
         return f"`{self.event.name}`" + (f" by {self.by}" if self.by else "")

@@ -3,22 +3,22 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 
-from hmstore import ops, parallel
-from hmstore.analyses.behaviours.response_courses import Course, EventWindow, SignalWindow
-from hmstore.analyses.behaviours.response_question import Label, Question, Signal
+from hmstore import parallel
+from hmstore.analyses.behaviours import response_starts
+from hmstore.analyses.behaviours.response_courses import Course, SignalWindow
+from hmstore.analyses.behaviours.response_question import Question, Signal
+from hmstore.analyses.behaviours.response_starts import CodedResponse, Starts
 from hmstore.schema import Array
 from hmstore.store import Store
 
 #: A batch of sessions holds about so many values of a variable.
 _BATCH_VALUES = 2**21
-#: The starts of events in seconds, by session and by whose they are. A blank role is everyone.
-_Starts = dict[str, dict[str, Array]]
 _NONE = np.empty(0)
 
 
@@ -28,8 +28,9 @@ class Watched:
 
     session: str
     spouse: str
-    #: The frames in which their response could be seen.
+    #: The frames in which their response could be seen, and how many responses they have, if those are events.
     seen: int
+    replies: int
     #: Whose each event is, and its start in seconds.
     actors: list[str]
     starts: Array
@@ -42,94 +43,80 @@ def watch(store: Store, question: Question) -> list[Watched]:
     cast: dict[str, list[str]] = {}
     for session, spouse in store.people().index:
         cast.setdefault(session, []).append(spouse)
-    batches = [_Batch(store, sessions, question, cast) for sessions in _batches(store, question)]
-    return list(itertools.chain(*parallel.run(_Batch.watch, batches, progress="Responses")))
+    event = question.event
+    events = None if event.variable else response_starts.coded(store, event.name)
+    coded = CodedResponse.of(store, question) if question.response_is_coded else None
+    reader = _Reader(store, question, cast, events, coded)
+    return list(itertools.chain(*parallel.run(reader.batch, list(_batches(store, question)), progress="Responses")))
 
 
-def _batches(store: Store, question: Question) -> Iterator[list[str]]:
-    """Sessions of about the same length, the longest first."""
+def _batches(store: Store, question: Question) -> Iterator[dict[str, int]]:
+    """Sessions of about the same length, each with its frames, the longest first."""
     frames = store["n_frames"].to_series().sort_values(ascending=False, kind="stable")
     frames, width = frames[frames > 1], len(store.spouses)
     if isinstance(question.response, Signal):
         width *= math.prod(store[question.response.name].shape[3:])
     while len(frames):
         count = max(1, _BATCH_VALUES // (width * frames.iloc[0]))
-        yield list(frames.index[:count])
+        yield frames.iloc[:count].to_dict()
         frames = frames.iloc[count:]
 
 
 @dataclass(frozen=True)
-class _Batch:
-    whole: Store
-    sessions: list[str]
+class _Reader:
+    store: Store
     question: Question
     #: The roles in each session.
     cast: dict[str, list[str]]
+    #: What was coded is read once. What was detected is None here, and is read batch by batch.
+    events: Starts | None
+    coded: CodedResponse | None
 
-    def watch(self) -> list[Watched]:
-        store, question = self.whole.select(session=self.sessions), self.question
-        response, roles = question.response, question.responders(store)
+    def batch(self, frames: dict[str, int]) -> list[Watched]:
+        store, question = self.store.select(session=list(frames)), self.question
+        response, roles, events = question.response, question.responders(store), self.events
         mask = functools.cache(lambda label: store.event_mask(label).load())
+        if events is None:
+            events = response_starts.detected(mask(question.event.name), store.fps, only_seen=True)
+        replies: Starts = {}
         if isinstance(response, Signal):
-            series, replies = response.series(store[response.name].sel(spouse=roles).load()), {}
+            read = _of_person(response.series(store[response.name].sel(spouse=roles).load()))
+        elif self.coded:
+            read, replies = self.coded.unseen, self.coded.starts
         else:
-            series = mask(response.name)
-            replies = _detected(series, store.fps) if response.variable else _coded(store, response)
-        if question.event.variable:
-            events = _detected(mask(question.event.name), store.fps, only_seen=True)
-        else:
-            events = _coded(store, question.event)
-        people = zip(store.sessions, series.values, store["n_frames"].values, strict=True)
-        spouses = list(series.indexes["spouse"])
+            read = _of_person(mask(response.name).isnull())
+            replies = response_starts.detected(mask(response.name).sel(spouse=roles), store.fps)
         return [
-            self._person(session, role, values[:frames], events.get(session, {}), replies.get(session, {}))
-            for session, everyone, frames in people
-            for role, values in zip(spouses, everyone, strict=True)
-            if role in roles and role in self.cast.get(session, [])
+            self._person(session, role, read(session, role, length), events, replies)
+            for session, length in frames.items()
+            for role in self.cast.get(session, [])
+            if role in roles
         ]
 
-    def _person(
-        self, session: str, role: str, values: Array, events: dict[str, Array], replies: dict[str, Array]
-    ) -> Watched:
-        window, alone, unseen = self.question.window, len(self.cast[session]) == 1, np.isnan(values)
+    def _person(self, session: str, role: str, values: Array, events: Starts, replies: Starts) -> Watched:
+        """`values` are the signal or, for a response that is an event, the frames in which it is not seen."""
+        window, alone = self.question.window, len(self.cast[session]) == 1
         # An event that is coded beyond the recording's end has no course.
         chosen = {
-            actor: starts[np.rint(starts * window.fps) < len(values)]
-            for actor, starts in events.items()
+            actor: starts[_frames(starts, window.fps) < len(values)]
+            for actor, starts in events.get(session, {}).items()
             if self.question.answers(role, actor, alone=alone)
         }
-        starts, course = np.concatenate([_NONE, *chosen.values()]), None
-        if len(starts) and isinstance(window, SignalWindow):
-            course = window.course(values, _frames(starts, window.fps))
-        elif len(starts) and isinstance(window, EventWindow):
-            own = np.sort(np.concatenate([replies.get(role, _NONE), replies.get("", _NONE)]))
-            course = window.course(unseen, _frames(starts, window.fps), _frames(own, window.fps))
         actors = [actor for actor, own in chosen.items() for _ in range(len(own))]
-        return Watched(session, role, len(values) - np.count_nonzero(unseen), actors, starts, course)
+        starts = np.concatenate([_NONE, *chosen.values()])
+        own = np.sort(np.concatenate([replies.get(session, {}).get(who, _NONE) for who in (role, "")]))
+        onsets = _frames(starts, window.fps)
+        if isinstance(window, SignalWindow):
+            unseen, course = np.isnan(values), window.course(values, onsets) if actors else None
+        else:
+            unseen, course = values, window.course(values, onsets, _frames(own, window.fps)) if actors else None
+        return Watched(session, role, len(values) - np.count_nonzero(unseen), len(own), actors, starts, course)
+
+
+def _of_person(array: xr.DataArray) -> Callable[[str, str, int], Array]:
+    values, sessions, roles = array.values, array.indexes["session"], array.indexes["spouse"]
+    return lambda session, role, frames: values[sessions.get_loc(session), roles.get_loc(role), :frames]
 
 
 def _frames(seconds: Array, fps: float) -> Array:
     return np.asarray(np.rint(seconds * fps).astype(np.int64))
-
-
-def _coded(store: Store, label: Label) -> _Starts:
-    table = store.intervals(label.name)
-    starts = table["start"].to_numpy()
-    found: _Starts = {}
-    for (session, role), rows in table.groupby(["session", "spouse"]).indices.items():
-        found.setdefault(session, {})[role] = starts[rows]
-    return found
-
-
-def _detected(mask: xr.DataArray, fps: float, *, only_seen: bool = False) -> _Starts:
-    """With `only_seen`, an event that is under way when its person comes into view has no known start."""
-
-    def starts(marks: Array) -> Array:
-        first = ops.event_runs(marks, fps)[0]
-        return np.asarray((first[(first > 0) & (marks[first - 1] == 0)] if only_seen else first) / fps)
-
-    roles = list(mask.indexes["spouse"])
-    return {
-        session: {role: starts(marks) for role, marks in zip(roles, everyone, strict=True)}
-        for session, everyone in zip(mask.indexes["session"], mask.values, strict=True)
-    }

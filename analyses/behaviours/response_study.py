@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from hmstore import schema
+from hmstore import phrases, schema
 from hmstore.analyses.behaviours import response_bands
 from hmstore.analyses.behaviours.response_courses import EventWindow, SignalWindow
 from hmstore.analyses.behaviours.response_methods import methods
@@ -73,7 +73,10 @@ def _cohort(store: Store, question: Question, watched: list[Watched], group: str
     people = cohort.everyone.index
     shared = [session for session, role in people if question.by in (None, role)]
     could = people.isin(question.responders(store), level="spouse") & people.isin(shared, level="session")
-    cohort = replace(cohort, everyone=cohort.everyone[could | people.isin(asked)])
+    everyone = cohort.everyone[could | people.isin(asked)]
+    if question.response_is_coded:
+        everyone = everyone.replace({"reason": {f"no `{name}`": f"no `{name}`, so perhaps not coded for it"}})
+    cohort = replace(cohort, everyone=everyone)
     cohort = cohort.without(cohort.people.difference(asked), f"no {question.events} to answer")
     blind = [(one.session, one.spouse) for one in watched if one.course and np.isnan(one.course.each).all()]
     cohort = cohort.without(blind, "not seen around any event")
@@ -106,8 +109,7 @@ def _result(cohort: Cohort, question: Question, watched: list[Watched], seed: in
         pd.MultiIndex.from_product([names, lags], names=["group", "lag"]),
     )
     roles = list(cohort.people.unique("spouse"))
-    if question.by and len(roles) > 1:
-        cautions.append(f"The responses of {', '.join(roles)} are pooled. Name one of them as `spouse`.")
+    cautions += _cautions(question, watched, roles)
     notes = []
     if len(used) < len(events):
         notes.append(f"Left out {len(events) - len(used):,} of {len(events):,} events, around which too little was seen.")
@@ -124,6 +126,19 @@ def _result(cohort: Cohort, question: Question, watched: list[Watched], seed: in
         cautions=cautions + cohort.cautions(),
         left_out=cohort.left_out,
     )
+
+
+def _cautions(question: Question, watched: list[Watched], roles: list[str]) -> list[str]:
+    cautions = []
+    if question.by and len(roles) > 1:
+        cautions.append(f"The responses of {phrases.joined(roles)} are pooled. Name one of them as `spouse`.")
+    silent = sum(one.replies == 0 for one in watched)
+    if question.response_is_coded and silent:
+        cautions.append(
+            f"In {silent} of {len(watched)} person-sessions no `{question.response.name}` is coded at all, which "
+            "counts as no response. If some were not coded for it, select those that were."
+        )
+    return cautions
 
 
 def _groups(cohort: Cohort) -> tuple[dict[str, str], list[str]]:
