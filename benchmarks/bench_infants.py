@@ -10,6 +10,7 @@ import pandas as pd
 import plain_infants as plain
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+import xarray as xr
 from harness import Row, timed
 from scipy import stats
 from scipy.spatial.transform import Rotation
@@ -92,7 +93,18 @@ def _operators(study):
         frames = distance().values.reshape(-1, 49)
         return PCA(3).fit_transform(frames[~np.isnan(frames).any(axis=1)])
 
+    def features():
+        x, y = (points.sel(space=axis) for axis in "xy")
+
+        def apart(values, these, those):
+            return values.sel(landmark=these).mean("landmark") - values.sel(landmark=those).mean("landmark")
+
+        smile = apart(x, [37], [31]) / 2 + apart(y, [34, 40], [31, 37])
+        eyes, brows = apart(y, [23, 24, 29, 30], [20, 21, 26, 27]), apart(y, [22, 25], list(range(2, 8)))
+        return xr.concat([eyes, apart(y, [47], [44]), smile, brows], "feature")
+
     tasks = {
+        "expression": (lambda: ops.expression(points), features),
         "rms of pose": (lambda: ops.rms(pose), head_rms),
         "rms of landmarks": (lambda: ops.rms(points), lambda: rms(distance())),
         "segments": (lambda: ops.segments(pose), runs),

@@ -1,4 +1,4 @@
-"""Print the landmarks' figures of docs/tracking.md: python benchmarks/face_accuracy.py [PART ...]"""
+"""Print the figures of docs/tracking.md and docs/face.md: python benchmarks/face_accuracy.py [PART ...]"""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from harness import SHARED
 from scipy.signal import find_peaks
 from tracking_accuracy import FAMILIES, PAIR, SOLO, rms
 
+from hmstore import ops, readers
 from hmstore.tracking import track
 
 DATA = SHARED / "data"
@@ -53,6 +54,28 @@ def blinks() -> pd.DataFrame:
     return table.assign(F1=2 * table.hits / (table.tagged + table.found))
 
 
+def detected() -> pd.Series:
+    """`ops.blinks` against the tagged blinks, each of which can be found once."""
+    tagged = found = hits = 0
+    for video, tags in pd.read_csv(DATA / "blinks" / "blinks.csv").groupby("video"):
+        landmarks = ops.resample(track(DATA / "blinks" / video, SOLO).landmarks, fps=30)
+        numbers = ops.segments(ops.blinks(landmarks) == 1).sel(spouse="solo").set_index(frame="time")
+        met = {int(numbers.loc[start - ROUNDING : end + ROUNDING].max()) for _, start, end in tags.values}
+        tagged, found, hits = tagged + len(tags), found + int(numbers.max()) + 1, hits + len(met - {-1})
+    return pd.Series({"tagged": tagged, "found": found, "hits": hits, "F1": 2 * hits / (tagged + found)})
+
+
+def features() -> pd.DataFrame:
+    """The correlation of each of `ops.expression`'s features with an action unit, in OpenFace's files."""
+    rows = {}
+    for name in "video2", "demo", "head_test":
+        person = readers.read(DATA / "tables" / "openface" / f"{name}.csv", SOLO).sel(spouse="solo")
+        units = person.action_units.sel(action_unit=["AU45_r", "AU25_r", "AU12_r", "AU01_r"])
+        named = ops.expression(person.landmarks)
+        rows[name] = xr.corr(named, named.copy(data=units.values), "frame").to_series()
+    return pd.DataFrame(rows)
+
+
 def _distances(person: xr.Dataset) -> xr.DataArray:
     """Each landmark's distance from its mean place."""
     return np.sqrt(np.square(person.landmarks - person.landmarks.mean("frame")).sum("space", skipna=False))
@@ -69,6 +92,7 @@ def still() -> pd.DataFrame:
         name: {
             "SD": rms(person.landmarks.std("frame")),
             "RMS velocity": rms(_speeds(person)),
+            "asymmetry in movement": ops.asymmetry(person.landmarks).sel(when="movement").item(),
             "hidden": person.landmarks.dropna("frame", how="all").isnull().mean().item(),
         }
         for name, person in faces.items()
@@ -99,6 +123,6 @@ def _with_yaw(person: xr.Dataset, yaw: xr.DataArray) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    for part in blinks, still, families:
+    for part in blinks, detected, features, still, families:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             print(part.__doc__, part().round(4).to_string(), "", sep="\n", flush=True)

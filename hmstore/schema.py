@@ -1,7 +1,7 @@
 """Every variable and dimension, declared once."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from functools import partial
@@ -30,6 +30,8 @@ LABELS: dict[str, list[Any]] = {
     "edge": ["left", "top", "right", "bottom"],
     "derivative": ["displacement", "velocity", "acceleration"],
 }
+#: The region of the face in which each landmark lies.
+REGIONS = np.repeat(["brows", "nose", "eyes", "mouth"], [10, 9, 12, 18])
 
 #: Dimensions that run along time, so that their length differs between sessions. `frame` carries a `time`
 #: coordinate. `window` is labelled with each window's start, and has its `duration` as an attribute.
@@ -121,7 +123,8 @@ class Variable:
     def wrap(self, values: ArrayLike) -> xr.DataArray:
         """One session's values, in the declared order of dimensions, as a labelled array."""
         dims = [dim for dim in self.dims or () if dim != "session"]
-        coords = {dim: LABELS[dim] for dim in dims if dim in LABELS}
+        coords: dict[str, Any] = {dim: LABELS[dim] for dim in dims if dim in LABELS}
+        coords |= regions(coords.get("landmark", []))
         return self.label(xr.DataArray(np.asarray(values), dims=dims, coords=coords))
 
 
@@ -212,6 +215,9 @@ BLINKS = Variable("blinks", None, "1", "whether the frame lies in a blink", kind
 COMPONENTS = Variable("components", None, "", "scores on principal components")
 TOTALS = Variable("totals", None, "", "sum and count of the valid frames", "float64")
 RMS = Variable("rms", None, "", "root mean square of displacement, velocity and acceleration")
+EXPRESSION = Variable("expression", None, "face widths", "distances within the face", kind=Kind.POSITION)
+EXPRESSIVENESS = Variable("expressiveness", None, "", "root mean square of a face's points together")
+ASYMMETRY = Variable("asymmetry", None, "face widths", "distance of one side from the other's mirror image")
 SYNCHRONY = Variable("synchrony", None, "1", "correlation of the two people; at +lag the first leads")
 SYNCHRONY_SUMMARY = Variable("synchrony_summary", None, "1", "mean |Fisher z| of `synchrony` over windows")
 COHERENCE = Variable("coherence", None, "1", "magnitude-squared coherence of the two people")
@@ -264,6 +270,11 @@ def filled_recording(
             array.values[...] = np.nan
         fill(name, person)
     return result
+
+
+def regions(landmarks: Sequence[Any]) -> dict[str, xr.Variable]:
+    """The coordinate `region` for these labels of `landmark`, if they are the usual ones."""
+    return {"region": xr.Variable("landmark", REGIONS)} if list(landmarks) == LABELS["landmark"] else {}
 
 
 def time_coordinate(seconds: ArrayLike) -> xr.Variable:

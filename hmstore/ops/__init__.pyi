@@ -1,4 +1,5 @@
 from . import codebook as codebook
+from .blinking import blinks as blinks
 from .codebook import Codebook as Codebook
 from .codebook import fit_codebook as fit_codebook
 from .codebook import histogram as histogram
@@ -18,6 +19,9 @@ from .dynamics import dynamics_units as dynamics_units
 from .dynamics import rms as rms
 from .dynamics import totals as totals
 from .dynamics import velocity as velocity
+from .face import expression as expression
+from .face_movement import asymmetry as asymmetry
+from .face_movement import expressiveness as expressiveness
 from .head_gestures import gestures as gestures
 from .head_gestures import measure_gestures as measure_gestures
 from .line_spectra import lsf as lsf

@@ -6,20 +6,24 @@ import pytest
 from known_motion import PAIR, SOLO, rms, track_rendered
 from scipy.signal import find_peaks
 
+from hmstore import ops
 from hmstore.tracking import track
 
 
-def test_dips_in_the_lids_gap_are_the_tagged_blinks(shared):
-    folder, found, hits = shared / "data" / "blinks", 0, 0
+def test_dips_in_the_lids_gap_and_detected_blinks_are_the_tagged_ones(shared):
+    folder, found, hits = shared / "data" / "blinks", np.zeros(2), np.zeros(2)
     tags = pd.read_csv(folder / "blinks.csv")
     for video, blinks in tags.groupby("video"):
-        person = track(folder / video, SOLO).sel(spouse="solo").dropna("frame", subset=["landmarks"])
-        y = person.landmarks.values[..., 1]
-        gap = (y[:, [23, 24, 29, 30]] - y[:, [21, 20, 27, 26]]).mean(axis=1)
-        dips = person.time.values[find_peaks(-gap / np.median(gap), prominence=0.3)[0]].round(3)
-        found += len(dips)
-        hits += ((blinks[["start"]].values <= dips) & (dips <= blinks[["end"]].values)).any(axis=1).sum()
-    assert 2 * hits / (found + len(tags)) >= 0.95
+        landmarks = track(folder / video, SOLO).landmarks.sel(spouse="solo")
+        seen = landmarks.dropna("frame")
+        gap = (seen.values[:, [23, 24, 29, 30], 1] - seen.values[:, [21, 20, 27, 26], 1]).mean(axis=1)
+        dips = seen.time.values[find_peaks(-gap / np.median(gap), prominence=0.3)[0]]
+        numbers = ops.segments(ops.blinks(ops.resample(landmarks, fps=30)) == 1)
+        middles = [numbers.time[numbers == n].mean() for n in range(int(numbers.max()) + 1)]
+        for n, times in enumerate((dips.round(3), np.round(middles, 3))):
+            found[n] += len(times)
+            hits[n] += ((blinks[["start"]].values <= times) & (times <= blinks[["end"]].values)).any(1).sum()
+    assert (2 * hits / (found + len(tags)) >= 0.95).all()
 
 
 def test_the_lower_lip_drops_as_far_as_the_jaw(shared):

@@ -134,6 +134,8 @@ class View:
             variables[dim].attrs = plan.dims[stored].attrs if stored in plan.dims else {}
         if "frame" in coords:
             variables["time"] = schema.time_coordinate(np.arange(len(coords["frame"])) / plan.fps)
+        if "landmark" in coords and "region" not in plan.variables and "region" not in plan.dims:
+            variables |= schema.regions(coords["landmark"])
         note = editions.note(plan, name)
         attrs = spec.attrs | {editions.ATTRIBUTE: note} if note else spec.attrs
         array = xr.DataArray(data, xr.Coordinates(variables, indexes), dims, name, attrs)

@@ -1,0 +1,82 @@
+"""How much a face moves, and how alike its two sides are."""
+
+import warnings
+
+import numpy as np
+import xarray as xr
+
+from hmstore import schema
+from hmstore.errors import InputError
+from hmstore.ops import dynamics, face
+from hmstore.ops.contract import apply, operator
+from hmstore.ops.masks import selection
+from hmstore.ops.symmetry import mirror_images
+from hmstore.schema import Array
+
+_MIRROR = mirror_images(schema.LABELS["landmark"])
+#: One of each pair of points that mirror each other.
+_PAIRED = np.flatnonzero(np.arange(len(_MIRROR)) < _MIRROR)
+#: Asymmetry takes this share of the pairs, each seen whole in this share of the tracked frames.
+_MOST = 0.5
+
+
+@operator
+def expressiveness(landmarks: xr.DataArray, mask: xr.DataArray | None = None) -> xr.DataArray:
+    """The points' `rms`, pooled into one root mean square for the face or for the points that are given.
+
+    A point that is never seen counts as its mirror image does.
+    """
+    if not set(face.FACE) <= set(landmarks.dims):
+        raise InputError(f"This needs a face's points, as in store['landmarks'], and not `{landmarks.name}`.")
+    each_point = dynamics.rms(landmarks, mask)
+    mirror = mirror_images(landmarks.get_index("landmark"))
+
+    def pooled(values: Array) -> Array:
+        values = np.where(np.isnan(values), values[..., mirror], values)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            return np.asarray(np.sqrt(np.nanmean(values**2, axis=-1)))
+
+    result = apply(pooled, [each_point], [["landmark"]], {})
+    return schema.EXPRESSIVENESS.label(result, units=each_point.attrs["units"])
+
+
+@operator
+def asymmetry(landmarks: xr.DataArray, mask: xr.DataArray | None = None) -> xr.DataArray:
+    """How far one side of the face is from the other's mirror image, as an RMS in face widths.
+
+    At `rest` that is of the median face in the frames of `mask`, and in `movement` of the moves from there.
+    It is missing for a face that is mostly seen from one side.
+    """
+    points = face.whole_face(landmarks)
+    chosen = xr.DataArray(np.ones(points.sizes["frame"], bool), dims="frame")
+    chosen = chosen if mask is None else selection(landmarks, mask)
+    kernel = np.vectorize(_asymmetry, [np.float32], signature="(f,l,s),(f)->(w)")
+    result = apply(kernel, [points, chosen], [face.FACE, ["frame"]], {"when": ["rest", "movement"]})
+    return schema.ASYMMETRY.label(result)
+
+
+def _asymmetry(points: Array, chosen: Array) -> Array:
+    points = points[chosen & ~np.isnan(points[..., 0]).all(axis=1)]
+    whole = np.isfinite(points[:, _PAIRED, 0] + points[:, _MIRROR[_PAIRED], 0])
+    usable = whole.sum(axis=0) > _MOST * len(points)
+    if usable.mean() < _MOST:
+        return np.full(2, np.nan)
+    points, pairs = points[whole[:, usable].all(axis=1)], _PAIRED[usable]
+    if not len(points):
+        return np.full(2, np.nan)
+    sides = np.stack([points[:, pairs], points[:, _MIRROR[pairs]]])
+    rest = np.median(sides, axis=1, keepdims=True)
+    middle = rest.mean(axis=(0, 1, 2))
+    mirror = _best_mirror(*(rest[:, 0] - middle))
+    return np.array([_rms(left - right @ mirror) for left, right in (rest - middle, sides - rest)])
+
+
+def _best_mirror(left: Array, right: Array) -> Array:
+    """The reflection that lays one side best over the other, so that a tilted face is no less symmetric."""
+    moments = left.T @ right
+    across = np.linalg.eigh(moments + moments.T)[1][:, 0]
+    return np.asarray(np.eye(2) - 2 * np.outer(across, across))
+
+
+def _rms(differences: Array) -> float:
+    return float(np.sqrt(np.square(differences).sum(axis=-1).mean()))
