@@ -20,6 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 @pytest.fixture
 def unpacked(tmp_path, monkeypatch):
     monkeypatch.setattr(tasks, "read_parts", lambda job, fps: pytest.fail(f"{job.name} was read again"))
+    monkeypatch.setattr(hm.readers, "VERSION", None)  # That of the readers which made these stores.
 
     def unpack(number):
         shutil.unpack_archive(Path(__file__).with_name(f"catalog_format{number}.zip"), tmp_path)
@@ -47,6 +48,14 @@ def test_format_1_and_its_export_open_whole_and_reading_writes_nothing(unpacked,
     assert is_whole(hm.create(tmp_path / "new.hm", fps=10).merge(store))
     store.set_events(events(("c", "new", 0, 1)))
     assert store.provenance()["outdated"].item() == 1
+
+
+def test_tables_of_format_1_are_read_again_once_and_lose_nothing(unpacked, monkeypatch):
+    catalog, store = unpacked(1)
+    monkeypatch.undo()
+    assert "read 3 sessions (a, b, c) again" in " ".join(hm.ingest(catalog, store, workers=1).changes)
+    assert is_whole(store) and list(store.exclusions["session"]) == ["a"]
+    assert hm.ingest(catalog, store, workers=1).changes == []
 
 
 def test_facts_of_format_1_are_the_users_until_a_catalog_states_them(unpacked):
