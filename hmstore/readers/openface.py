@@ -25,7 +25,7 @@ _BLOCK = 512
 MODEL_WIDTH = 140.0
 #: Its `success` is a confidence above this.
 _VALID = 0.725
-#: Its tracker of several faces writes fewer failed rows in a row than this.
+#: Its tracker of several faces lets one go after five failures, so it writes no longer run than this.
 _PATIENCE = 10
 _ACTION_UNIT = re.compile(r"au\d\d_[rc]")
 _THIRD_VERSION = {"face_detection", "action_units", "gaze_yaw"}

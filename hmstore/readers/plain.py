@@ -89,7 +89,8 @@ def check_rising(table: Table, time: Array, *, strictly: bool = True) -> None:
         raise table.fault(
             int(wrong.argmax()) + 1,
             "its time or frame is not later than in the row before. "
-            "Sort the rows by time, with one row per moment and one recording per file.",
+            "Sort the rows by time, with one row per moment, a column per point or face, and one recording "
+            "per file.",
         )
 
 

@@ -1,13 +1,10 @@
-"""Find a table in a file, and give its columns as text or as numbers."""
+"""A table in a file, which gives its columns as text or as numbers."""
 
 import array
 import functools
 import itertools
-import os
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -18,12 +15,10 @@ from hmstore.tabular import cells, columns, files
 from hmstore.tabular.habits import BARE_ROW, Habits
 
 MAX_ROWS = 10_000_000
-MAX_COLUMNS = 5_000
 #: A file of fewer bytes is quick to read cell by cell, which checks more.
 SMALL = 10_000
 #: So many rows show whether the rows have names.
-_NAMED_ROWS = 10
-_LETTER = re.compile(r"[^\W\d]")
+NAMED_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -86,8 +81,8 @@ class Table:
         """Whether the first column is R's or pandas's, also after they have read it and saved it again."""
         if not self.has_header or self.keys[0] not in ("unnamed_0", "index", "x", "1"):
             return not self.keys[0]
-        names = [row[0] for row in self.sample(_NAMED_ROWS)]
-        return any(names == [str(n + start) for n in range(_NAMED_ROWS)] for start in (0, 1))
+        names = [row[0] for row in self.sample(NAMED_ROWS)]
+        return any(names == [str(n + start) for n in range(NAMED_ROWS)] for start in (0, 1))
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """The rows that hold anything, with their numbers."""
@@ -184,88 +179,3 @@ class Table:
                     cell = f'{self.names[place]} "{cells.clean(row[place])[:40]}"'
                     raise InputError(f"{self.name}, row {number}: {cell} {error}") from None
         return np.frombuffer(values).reshape(-1, len(places)).T
-
-
-def read(path: str | os.PathLike[str], *, known: Collection[str], max_bytes: int = files.MAX_BYTES) -> Table:
-    """The table in a text file or a workbook.
-
-    Its header is the row with most of the `known` names. Where none has any, it is the row above the
-    first row of numbers.
-    """
-    path, numeric = Path(path), []
-    for source in files.readings(path, max_bytes):
-        if table := _by_names(source, set(known)):
-            return _with_row_names(table)
-        numeric.append(_by_numbers(source))
-    tables = [table for table in numeric if table]
-    if not tables:
-        raise InputError(
-            f"{path.name} has no header in its first {files.HEAD_ROWS} rows. "
-            f"Name its columns, with one of {', '.join(list(known)[:4])} among them."
-        )
-    return _with_row_names(max(tables, key=lambda table: len(table.names)))
-
-
-def _with_row_names(table: Table) -> Table:
-    """R's write.table gives its row names no cell in the header. Here they get a column without a name."""
-    source, width = table.source, len(table.names)
-    if not isinstance(source, files.Delimited) or not table.names[0]:
-        return table
-    skipped = len(table.preamble) + table.has_header
-    rows = list(itertools.islice(filter(any, itertools.islice(source.head(), skipped, None)), _NAMED_ROWS))
-    lines = [line for line in source.lines[skipped:] if line.strip()][:_NAMED_ROWS]
-    if not table.has_header:
-        is_named = width > 1 and all(line.startswith('"') and line.count('"') == 2 for line in lines)
-        return replace(table, names=["", *table.names[:-1]]) if is_named else table
-    if not rows or any(len(row) != width + 1 or not row[-1].strip() for row in rows):
-        return table
-    # Between commas, one cell too many may be a decimal comma.
-    counted = source.separator != "," and [row[0] for row in rows] == [str(n + 1) for n in range(len(rows))]
-    is_named = counted or all(line.startswith('"') for line in lines)
-    return replace(table, names=["", *table.names]) if is_named else table
-
-
-def _by_names(source: files.Delimited | files.Worksheet, known: set[str]) -> Table | None:
-    head: list[list[str]] = []
-    best, found = (0, 0), None
-    for row in source.head():
-        if found and len(row) > 20:  # Below a header, a row this wide is data, and slow to look through.
-            break
-        names = [] if _is_data(row) else _header(source.path, row)
-        matches = len(known.intersection(map(cells.key, names)))
-        score = (matches, sum(not cells.is_number(name) for name in names if name))
-        if matches and score > best:
-            best, found = score, Table(source, list(head), names)
-        head.append(row)
-    return found
-
-
-def _is_data(row: list[str]) -> bool:
-    """Whether a row has no letter, and so no name."""
-    return not _LETTER.search("".join(row))
-
-
-def _by_numbers(source: files.Delimited | files.Worksheet) -> Table | None:
-    head: list[list[str]] = []
-    found = None
-    for row in source.head():
-        texts = _header(source.path, row)
-        numbers = sum(map(cells.is_number, texts))
-        given = [text for text in texts if not cells.is_missing(text)]
-        if texts and (2 * numbers > len(given) or not given):
-            if found or any(cell.strip() for above in head for cell in above):
-                return found
-            return Table(source, head, [str(n + 1) for n in range(len(texts))], has_header=False)
-        if texts and not numbers:  # A first row of data with one bad cell must not pass for the header.
-            found = Table(source, list(head), texts)
-        head.append(row)
-    return None
-
-
-def _header(path: Path, row: list[str]) -> list[str]:
-    width = max((n for n, cell in enumerate(row, 1) if cell.strip()), default=0)
-    if width > MAX_COLUMNS:
-        raise InputError(
-            f"{path.name} has over {MAX_COLUMNS:,} columns, the limit. Keep those that you need."
-        )
-    return [cells.clean(cell) for cell in row[:width]]

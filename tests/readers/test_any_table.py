@@ -191,6 +191,8 @@ def test_one_of_two_columns_of_a_name_is_taken_by_its_number(read):
         ('"","V1","V2"\n', '"{n}",{a},{b}'),
         ("Unnamed: 0,V1,V2\n", "{n},{a},{b}"),
         ("", '"{n}" {a} {b}'),
+        (",0,1\n", "{n},{a},{b}"),
+        ("0,1,2\n", "{a},{b},0"),
         ("", "{a} {b} 0 0 0 0 0 0 "),
     ],
 )
