@@ -87,6 +87,5 @@ def _is_direction(gaze: Array, unit: str | None) -> bool:
 def labelled(data: xr.Dataset, arrays: Mapping[str, xr.Variable]) -> xr.Dataset:
     """A recording with these variables too, and the labels of their dimensions."""
     dims = dict.fromkeys(str(dim) for array in arrays.values() for dim in array.dims)
-    return data.assign(arrays).assign_coords(
-        {dim: schema.LABELS[dim] for dim in dims if dim in schema.LABELS}
-    )
+    labels = {dim: schema.LABELS[dim] for dim in dims if dim in schema.LABELS}
+    return data.assign_coords(labels).assign(arrays)

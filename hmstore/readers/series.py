@@ -46,7 +46,9 @@ def _asked_for(table: Table, clock: Clock, rows: Array, request: Request) -> dic
         if "" in picks:
             raise InputError(f'{table.name} has many columns. Give the `column` that is "{picks[""]}".')
         places = [table.place(column) for column in picks]
-        columns = clock.read_at(table, places)[2] if places else np.empty(0)
+        if not places:
+            continue
+        columns = clock.read_at(table, places)[2]
         for place, variable, column in zip(places, picks.values(), columns, strict=True):
             name, sign = naming.signed(variable or table.keys[place])
             own = np.where(rows[person] < 0, np.nan, sign * column[rows[person]])

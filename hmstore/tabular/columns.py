@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv
 
 from hmstore.schema import Array
@@ -27,11 +26,12 @@ _MOST_WORDY = 100
 _QUOTED = re.compile(rb'"[^"\n]*"')
 _WAS_QUOTED = "\x01"
 _FAILED_COLUMN = re.compile(r"In CSV column #(\d+).*?(?:invalid value '(.*)')?$")
-#: For times that are written with colons: how they look, and what each of their fields counts.
-_COLONS: dict[Parser, tuple[str, list[float]]] = {
-    cells.moment: (r"^\d+:[0-5]\d:[0-5]\d(\.\d+)?$", [3600, 60, 1]),
-    cells.timecode: (r"^\d+:[0-5]\d:[0-5]\d:\d{1,3}(\.\d+)?$", [3600, 60, 1, cells.TIMECODE_FRAME]),
+#: For times that are written with colons, what each of their fields counts.
+_FIELDS: dict[Parser, list[float]] = {
+    cells.moment: [3600, 60, 1],
+    cells.timecode: [3600, 60, 1, cells.TIMECODE_FRAME],
 }
+_COLONS = re.compile(r"\d+(?::\d+)+(?:\.\d+)?")
 
 
 def read(
@@ -167,18 +167,37 @@ class _Parser:
         return values
 
     def _from_words(self, place: int, texts: pa.Array) -> Array:
-        texts = pc.ascii_trim_whitespace(texts)
-        if (parser := self.habits.times.get(place, cells.number)) in _COLONS:
-            pattern, units = _COLONS[parser]
-            if pc.all(pc.match_substring_regex(texts, pattern)).as_py():
-                fields = pc.split_pattern(texts, ":").flatten().cast(pa.float64()).to_numpy()
-                return np.asarray((fields.reshape(-1, len(units)) * units).sum(axis=1).round(9))
+        units = _FIELDS.get(self.habits.times.get(place, cells.number))
+        if units and (times := _times_of_one_shape(texts, units)) is not None:
+            return times
         coded = texts.dictionary_encode()
         words = coded.dictionary.to_pylist()
         if any(_WAS_QUOTED in word for word in words):
             raise ValueError
-        values = np.array([self.habits.value(place, word, self.mark) for word in words])
+        values = np.array([self.habits.value(place, word.strip(), self.mark) for word in words])
         return np.asarray(values[coded.indices.to_numpy()])
+
+
+def _times_of_one_shape(texts: pa.Array, units: list[float]) -> Array | None:
+    """Times with colons, digit by digit, if all are laid out as the first is."""
+    first = texts[0].as_py()
+    ends, characters = (
+        np.frombuffer(texts.buffers()[1], np.int32),
+        np.frombuffer(texts.buffers()[2], np.uint8),
+    )
+    is_even = not texts.offset and (np.diff(ends[: len(texts) + 1]) == len(first)).all()
+    if not (is_even and first.isascii() and _COLONS.fullmatch(first) and first.count(":") == len(units) - 1):
+        return None
+    weights: list[float] = []
+    for text, unit in zip(first.split(":"), units, strict=True):
+        whole, point, decimals = text.partition(".")
+        weights += [unit * 10.0**power for power in reversed(range(len(whole)))] + [0] * len(point)
+        weights += [unit * 10.0 ** -(n + 1) for n in range(len(decimals))] + [0]
+    digits = characters[: len(texts) * len(first)].reshape(len(texts), -1) - np.uint8(ord("0"))
+    is_digit = digits[0] < 10
+    if (digits[:, is_digit] >= 10).any() or (digits[:, ~is_digit] != digits[0, ~is_digit]).any():
+        return None
+    return np.asarray(np.einsum("rc,c->r", digits, weights[:-1]).round(9))
 
 
 def _has_spare_spaces(text: bytes, lines: int) -> bool:

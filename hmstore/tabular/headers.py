@@ -60,7 +60,7 @@ def _by_names(source: files.Delimited | files.Worksheet, known: set[str]) -> Tab
     for row in source.head():
         if found and len(row) > 20:  # Below a header, a row this wide is data, and slow to look through.
             break
-        names = [] if _is_data(row) else _header(source.path, row)
+        names = [] if _is_data(row, is_below=found is not None) else _header(source.path, row)
         matches = len(known.intersection(map(cells.key, names)))
         score = (matches, sum(not cells.is_number(name) for name in names if name))
         if matches and score > best:
@@ -69,9 +69,9 @@ def _by_names(source: files.Delimited | files.Worksheet, known: set[str]) -> Tab
     return found
 
 
-def _is_data(row: list[str]) -> bool:
-    """Whether a row has no letter, and so no name."""
-    return not _LETTER.search("".join(row))
+def _is_data(row: list[str], *, is_below: bool) -> bool:
+    """Whether a row has no letter or, if it `is_below` a header, starts with a digit."""
+    return (is_below and "".join(row[:1])[:1].isdigit()) or not _LETTER.search("".join(row))
 
 
 def _by_numbers(source: files.Delimited | files.Worksheet) -> Table | None:
