@@ -1,6 +1,7 @@
 """A study's description, checked and ready to ingest."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,15 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from hmstore.catalogs.coding.tiers import DECIMALS, Annotations
+from hmstore.errors import InputError
+from hmstore.phrases import first_of
 from hmstore.schema import Position
 
 EVENT_COLUMNS = ["session", "spouse", "label", "start", "end"]
+
+#: Seconds within which recordings start together: under half a frame at 25 fps.
+_TOGETHER = 0.019
 
 
 @dataclass(frozen=True)
@@ -24,12 +31,62 @@ class Recording:
     columns: dict[str, str] = field(default_factory=dict)
     fps: float | None = None
     #: Session time at the file's start, in seconds. With None, the file starts where these people's
-    #: previous file from the same source ends, or at 0 if it is their first.
+    #: previous file of the same variables ends, or at 0 if it is their first.
     offset: float | None = None
     #: The version of py-feat that wrote the file.
     version: str | None = None
     #: A video's horizontal field of view in degrees; 0 is far away.
     fov: float | None = None
+    #: For each person whose rows give a `variable` or several columns: each column and its variable.
+    variables: dict[str, dict[str, str]] = field(default_factory=dict)
+    #: What a table does not say of itself.
+    time_column: str | None = None
+    time_unit: str | None = None
+    angle_unit: str | None = None
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """The recordings whose seconds a coding or rating file may count."""
+
+    #: The row that names the file, for messages.
+    row: str
+    #: By each recording's number in its session, its own time when the file's clock shows 0.
+    origins: dict[int, float]
+
+    def zero(self, session: "Session", offsets: Sequence[float]) -> float:
+        """Session time when the file's clock shows 0, given where the session's recordings start."""
+        zeros = {number: offsets[number] + origin for number, origin in self.origins.items()}
+        first = next(iter(zeros.values()), 0.0)
+        if not all(abs(zero - first) < _TOGETHER for zero in zeros.values()):
+            places = [f'{zero:g} s by "{session.recordings[n].file.name}"' for n, zero in zeros.items()]
+            raise InputError(
+                f"{self.row}: its file would start at different times in the session: {first_of(places, 6)}. "
+                "Add a column `recording` that names the one whose seconds it counts."
+            )
+        return round(first, DECIMALS)
+
+
+@dataclass(frozen=True)
+class Coding:
+    """The events that a coding file, or the typed rows of events.csv, give to one session."""
+
+    #: The file's name.
+    name: str
+    #: Each person ("" is everyone) with some of their events, whose texts are the labels.
+    events: list[tuple[str, Annotations]]
+    #: None where the times are the session's already.
+    anchor: Anchor | None = None
+    #: Whether someone typed the times, and so may have meant another unit.
+    is_typed: bool = False
+    #: Why the file could not be read, and what of it was left out.
+    fault: str = ""
+    note: str = ""
+    #: The labels and times under which a store of format 1 may hold these events.
+    former: list[Annotations] = field(default_factory=list)
+
+    def moved(self, seconds: float) -> list[tuple[str, Annotations]]:
+        return [(spouse, own.moved(seconds)) for spouse, own in self.events]
 
 
 @dataclass(frozen=True)
@@ -39,6 +96,7 @@ class Rating:
     file: Path
     spouse: str
     rater: str
+    anchor: Anchor
     #: Seconds by which the rater's hand lags behind the video.
     delay: float = 0.0
     #: The lowest and highest rating, for files that do not state them.
@@ -56,6 +114,7 @@ class Session:
     ratings: list[Rating] = field(default_factory=list)
     #: Why this session cannot be ingested, a line per file that is missing. The others still can.
     problems: list[str] = field(default_factory=list)
+    codings: list[Coding] = field(default_factory=list)
 
     @functools.cached_property
     def paths(self) -> dict[Path, str]:
@@ -71,7 +130,8 @@ class Catalog:
     sessions: list[Session]
     #: `group`, the other columns and `scores`, over every session and person, as `store.write` takes them.
     variables: xr.Dataset = field(default_factory=xr.Dataset)
-    #: Intervals in seconds; a `spouse` of "" is everyone. None where the catalog has no table of events.
+    #: The sessions' codings as one table, in seconds; a `spouse` of "" is everyone. A time that only the
+    #: recordings can tell is NaN. None where the catalog has no table of events.
     events: pd.DataFrame | None = None
     name: str = ""
     simulated: bool = False

@@ -1,0 +1,164 @@
+"""BORIS: its tabular and aggregated exports, and its project file."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hmstore import tabular
+from hmstore.catalogs.coding.grid import Grid, column_of
+from hmstore.catalogs.coding.tiers import Annotations, Medium, Observation, Tier, groups
+from hmstore.errors import InputError
+from hmstore.schema import Array
+from hmstore.tabular import Table, cells
+
+KNOWN = ["subject", "behavior", "behavior_type", "status", "time", "start_s", "stop_s", "observation_id"]
+
+_START, _STOP, _POINT = "START", "STOP", "POINT"
+#: A project does not say whether a press starts or stops a state: they alternate.
+_EITHER = ""
+_NOBODY = "no focal subject"
+_FIRST_MEDIUM = re.compile(r"player #1: ?([^;|]+)", re.IGNORECASE)
+
+
+class _Kind(NamedTuple):
+    """What BORIS pairs presses by."""
+
+    subject: str
+    behavior: str
+    label: str
+
+    @classmethod
+    def of(cls, subject: str, behavior: str, *modifiers: str) -> "_Kind":
+        """A modifier that was not chosen is None."""
+        chosen = [
+            text for text in map(cells.clean, "|".join(modifiers).split("|")) if text not in ("", "None")
+        ]
+        subject, behavior = cells.clean(subject), cells.clean(behavior)
+        return cls("" if subject.lower() == _NOBODY else subject, behavior, ":".join([behavior, *chosen]))
+
+
+#: The starts and ends of each kind of event.
+_Events = list[tuple[_Kind, Array, Array]]
+
+
+def fits(table: Table) -> bool:
+    is_tabular = "time" in table and ("status" in table or "behavior_type" in table)
+    return "behavior" in table and (is_tabular or ("start_s" in table and "stop_s" in table))
+
+
+def read(table: Table, grid: Grid) -> list[Observation]:
+    behaviors = grid.texts(table.index("behavior"))
+    grid.require(behaviors != "", "the behavior is empty. Fill it in, or delete the row.")
+    modifiers = [
+        grid.names(n) for n, key in enumerate(table.keys) if re.fullmatch(r"modifiers?(_?\d+)?", key)
+    ]
+    keys = [grid.names(column_of(table, ["subject"])), behaviors, *modifiers]
+    above = {cells.key(row[0]): cells.clean(row[1]) for row in table.preamble if len(row) > 1}
+    if is_aggregated := "start_s" in table:
+        columns = grid.times(table.index("start_s")), grid.times(table.index("stop_s"))
+    else:
+        columns = grid.times(table.index("time")), _statuses(table, grid)
+    found = []
+    for (name,), rows in groups(grid.texts(column_of(table, ["observation_id"]))):
+        kinds = groups(*(key[rows] for key in keys))
+        events = [(_Kind.of(*key), columns[0][rows[own]], columns[1][rows[own]]) for key, own in kinds]
+        observation = Observation("", _tiers(events)) if is_aggregated else _paired(table.name, events)
+        observation.name = name or above.get("observation_id", "")
+        observation.media = [_medium(table, grid.take(rows[:1]), above)]
+        found.append(observation)
+    return found or [Observation("", [])]
+
+
+def _statuses(table: Table, grid: Grid) -> Array:
+    statuses = grid.texts(column_of(table, ["behavior_type", "status"]), lambda cell: cell.strip().upper())
+    is_known = (statuses == _START) | (statuses == _STOP) | (statuses == _POINT)
+    grid.require(is_known, "its type is not START, STOP or POINT. Export it again.")
+    return statuses
+
+
+def _medium(table: Table, row: Grid, above: Mapping[str, str]) -> Medium:
+    """BORIS adds an observation's time offset to every time, and counts on through a player's files."""
+    source = _FIRST_MEDIUM.match(row.texts(column_of(table, ["source"]))[0])
+    stated = row.names(column_of(table, ["time_offset_s"]))[0] or above.get("time_offset_s") or "0"
+    try:
+        offset = cells.seconds(stated, "," if "," in stated else ".")
+    except ValueError as error:
+        raise InputError(f'{table.name}: the time offset "{stated}" {error}') from None
+    return Medium(source[1] if source else above.get("player_1", ""), -offset)
+
+
+def _paired(file: str, presses: _Events) -> Observation:
+    """Events from the times and statuses of key presses. One that is missing turns later ones inside out."""
+    events: _Events = []
+    for kind, times, statuses in presses:
+        is_point = statuses == _POINT
+        order = np.flatnonzero(~is_point)[np.argsort(times[~is_point], kind="stable")]
+        edges = times[order]
+        misplaced = np.flatnonzero(
+            statuses[order] == np.resize(np.array([_STOP, _START], object), len(order))
+        )
+        if len(misplaced) or len(edges) % 2:
+            time = edges[misplaced[0] // 2 * 2 if len(misplaced) else -1]
+            fault = (
+                f'{file} has a START or STOP of "{kind.label}" at {time:g} s that lacks its other half. '
+                'Mend it in BORIS, with "Fix unpaired events".'
+            )
+            return Observation("", [], fault=fault)
+        events += [(kind, edges[::2], edges[1::2]), (kind, times[is_point], times[is_point])]
+    return Observation("", _tiers(events))
+
+
+def _tiers(events: _Events) -> list[Tier]:
+    """A tier for each subject, and for each behaviour that has none, so that a catalog can give it one."""
+    tiers: dict[tuple[str, str], list[Annotations]] = {}
+    for kind, starts, ends in events:
+        own = tiers.setdefault((kind.subject or kind.behavior, kind.subject), [])
+        own.append(Annotations(np.full(len(starts), kind.label, object), starts, ends))
+    joined = {key: Annotations.joined(parts) for key, parts in tiers.items()}
+    return [
+        Tier(name, own[np.argsort(own.starts, kind="stable")], subject, is_behavior=not subject)
+        for (name, subject), own in joined.items()
+    ]
+
+
+def read_project(path: Path) -> list[Observation]:
+    text = tabular.read_text(path)
+    try:
+        project = json.loads(text)
+        behaviors = project["behaviors_conf"].values()
+        states = {each["code"] for each in behaviors if "state" in each["type"].lower()}
+        found = []
+        for name, each in project["observations"].items():
+            if each["type"] != "IMAGES":
+                found.append(_paired(path.name, _presses(each["events"], states)))
+                found[-1].name, found[-1].media = cells.clean(name), _media(each)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(
+            f"{path.name} cannot be read as a BORIS project ({error}). Export its aggregated events."
+        ) from error
+    return found or [Observation("", [])]
+
+
+def _presses(events: list[list[Any]], states: set[str]) -> _Events:
+    """An event is a time, a subject, a behaviour, its modifiers and more."""
+    times = np.array([event[0] for event in events], float)
+    keys = (np.array([event[n] for event in events], object) for n in (1, 2, 3))
+    return [
+        (_Kind.of(*key), times[own], np.full(len(own), _EITHER if key[1] in states else _POINT, object))
+        for key, own in groups(*keys)
+    ]
+
+
+def _media(observation: Mapping[str, Any]) -> list[Medium]:
+    """The first file of each player, which starts as much later as that player's offset says."""
+    offset = float(observation.get("time offset") or 0)
+    delays = observation.get("media_info", {}).get("offset") or {
+        "2": observation.get("time offset second player", 0)
+    }
+    players = sorted((observation.get("file") or {}).items())
+    media = [Medium(files[0], -offset - float(delays.get(player, 0))) for player, files in players if files]
+    return media or [Medium("", -offset)]
