@@ -98,7 +98,7 @@ class Taken:
     @property
     def kind(self) -> str:
         """What the tier codes: its name less its person's, so that `mother_gaze` is as `infant_gaze`."""
-        name = "" if self.tier.is_behavior else self.tier.name
+        name = "" if self.tier.is_behavior or self.tier.exported_as else self.tier.name
         for person in filter(None, (self.tier.participant, self.spouse) if self.spouse else ()):
             name = re.sub(rf"(?i)^{re.escape(person)}|{re.escape(person)}$", "", name, count=1)
         return name.strip(" _-.@:/()")
@@ -107,7 +107,7 @@ class Taken:
         return set() if self.label else set(self.tier.annotations.texts) - {""}
 
     def labelled(self, shared: Collection[tuple[str, str]]) -> Annotations:
-        kind, blank = self.kind, self.label or self.tier.name or self.fallback
+        kind, blank = self.kind, self.label or self.tier.exported_as or self.tier.name or self.fallback
         apart = {text for text in self.texts() if kind and (kind.casefold(), _key(text)) in shared}
         labels = {text: f"{kind}:{text}" if text in apart else text for text in self.texts()}
         codes, texts = pd.factorize(self.tier.annotations.texts)
@@ -123,6 +123,8 @@ def shared_texts(tiers: Iterable[Taken]) -> set[tuple[str, str]]:
     """
     users: dict[str, set[tuple[str, str]]] = {}
     for taken in tiers:
+        if taken.tier.exported_as:  # Its texts are labels already.
+            continue
         user = taken.kind.casefold(), taken.spouse
         for key in set(map(_key, taken.texts())):
             users.setdefault(key, set()).add(user)

@@ -79,6 +79,8 @@ class Coding:
     anchor: Anchor | None = None
     #: Whether someone typed the times, and so may have meant another unit.
     is_typed: bool = False
+    #: Whether hmstore exported the file, so that it may repeat the events of the session's other files.
+    is_exported: bool = False
     #: Why the file could not be read, and what of it was left out.
     fault: str = ""
     note: str = ""

@@ -67,7 +67,9 @@ class Reading:
             events = [(taken.spouse, taken.labelled(shared)) for taken in opened.taken]
             name, observation = opened.source.path.name, opened.observation
             coding = Coding(name, events, opened.anchor, is_typed=observation.is_typed)
-            yield replace(coding, note=self._left_out(opened), former=_former(opened))
+            note = " ".join(filter(None, [self._left_out(opened), self._passed_over(opened)]))
+            is_exported = any(tier.exported_as for tier in observation.tiers)
+            yield replace(coding, note=note, former=_former(opened), is_exported=is_exported)
 
     def _open(self, source: Source) -> None:
         row, found = source.row, source.problem or self._read(source.path)
@@ -108,10 +110,10 @@ class Reading:
         tiers, asked = observation.tiers, source.row.optional("tier")
         if asked:
             own = [tier for tier in tiers if tier.name.casefold() == asked.casefold()]
-            own = own or list(filter(source.names, tiers))
+            own = own or list(filter(source.names, _current(tiers)))
             owners = [(tier, source.spouse or self._whose(source, tier) or EVERYONE) for tier in own]
         else:
-            free = [tier for tier in tiers if not any(other.names(tier) for other in self._beside(source))]
+            free = [tier for tier in _current(tiers) if not any(other.names(tier) for other in self._beside(source))]
             owners = self._owners(source, free)
         if asked and not owners and any(tier.annotations for tier in tiers):
             names = list(dict.fromkeys(tier.name for tier in tiers))
@@ -153,7 +155,7 @@ class Reading:
         if opened.source.row.optional("tier"):
             return ""
         read = {taken.tier for taken in self.tiers}
-        left = [tier for tier in opened.observation.tiers if tier.annotations and tier not in read]
+        left = [tier for tier in _current(opened.observation.tiers) if tier.annotations and tier not in read]
         if not left:
             return ""
         names = first_of(list(dict.fromkeys(map(_described, left))), _NAMED)
@@ -163,6 +165,29 @@ class Reading:
             f"{opened.source.spouse or people}. To read one, add a row to {opened.source.row.sheet.name} "
             "with its name as `tier`, and its `spouse`."
         )
+
+    def _passed_over(self, opened: _Opened) -> str:
+        """What to say of the detected tiers that `_current` leaves out."""
+        used = {*_current(opened.observation.tiers), *(taken.tier for taken in self.tiers)}
+        names = [f'"{tier.name}"' for tier in opened.observation.tiers if tier.annotations and tier not in used]
+        if not names or opened.source.row.optional("tier"):
+            return ""
+        return (
+            f"Left out {first_of(names, _NAMED)} of {opened.source.path.name}, since another tier has that "
+            f"person's events of that label. To read one, name it as `tier` in {opened.source.row.sheet.name}."
+        )
+
+
+def _current(tiers: list[Tier]) -> list[Tier]:
+    """Without the detected tiers that would be pooled with coded ones, or with another detector's."""
+    taken = {(t.participant, t.exported_as) for t in tiers if t.annotations and not t.is_detected}
+    current = []
+    for tier in tiers:
+        if not tier.is_detected or taken.isdisjoint((who, tier.exported_as) for who in (tier.participant, EVERYONE)):
+            current.append(tier)
+        if tier.is_detected:
+            taken.add((tier.participant, tier.exported_as))
+    return current
 
 
 def _shares_participant(tier: Tier) -> bool:

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import ops, parallel, schema
+from hmstore.analyses.behaviours import counting
 from hmstore.analyses.cohort import Cohort
 from hmstore.errors import InputError
 from hmstore.ops.codebook import Codebook, thinning
@@ -180,10 +181,16 @@ def proportions(counts: xr.DataArray) -> xr.DataArray:
 
 
 def extras(store: Store, names: Sequence[str]) -> pd.DataFrame:
-    """Stored variables on (session, spouse), averaged over any time, with columns of (variable, label)."""
+    """Stored variables on (session, spouse), averaged over any time, with columns of (variable, label).
+
+    Detected events, named by their variable or their label, enter as rates per tracked minute.
+    """
     people = xr.DataArray(coords={"session": store.sessions, "spouse": store.spouses}, dims=schema.PERSON)
     parts = {}
     for name in names:
+        if (rates := counting.rates_named(store, name)) is not None:
+            parts[name] = rates.reindex(people.to_series().index)
+            continue
         if store[name].dtype.kind not in "fib" or name in (schema.SCORES.name, schema.CLUSTER.name):
             raise InputError(f"`{name}` cannot be a feature. Name measures, such as `rms` or `synchrony`.")
         summary = store.compute(_summary, name).broadcast_like(people).expand_dims(variable=[name])
@@ -195,7 +202,7 @@ def extras(store: Store, names: Sequence[str]) -> pd.DataFrame:
 
 def about_own_axes(store: Store, names: Sequence[str]) -> list[str]:
     """Those of these stored variables that were measured about the head's own axes."""
-    return [name for name in names if ops.axes_of(store[name])]
+    return [name for name in names if name in store and ops.axes_of(store[name])]
 
 
 @ops.operator

@@ -12,6 +12,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from hmstore import schema
 from hmstore.catalogs.coding.tiers import Annotations, Medium, Observation, Tier
 from hmstore.errors import InputError
 from hmstore.tabular import cells
@@ -63,9 +64,20 @@ def _tiers(document: Element) -> list[Tier]:
         annotations = [(cleaned[text], start / 1000, end / 1000) for text, (start, end) in spans]
         name, participant = (cells.clean(element.get(key, "")) for key in ("TIER_ID", "PARTICIPANT"))
         tiers.append(Tier(name, Annotations.of(annotations), participant))
+        _recognise(tiers[-1], element.get("LINGUISTIC_TYPE_REF", ""))
     for tier, parent in zip(tiers, parents, strict=True):
         tier.parent = None if parent is None else tiers[parent]
     return tiers
+
+
+def _recognise(tier: Tier, kind: str) -> None:
+    """Mark a tier that hmstore exported. There, a millisecond stands for an instant."""
+    for prefix in (schema.CODED_TIER, schema.DETECTED_TIER):
+        if kind.startswith(prefix):
+            tier.exported_as, tier.is_detected = kind.removeprefix(prefix), prefix == schema.DETECTED_TIER
+            starts, ends = tier.annotations.starts, tier.annotations.ends
+            is_instant = np.rint(1000 * (ends - starts)) == 1
+            tier.annotations = Annotations(tier.annotations.texts, starts, np.where(is_instant, starts, ends))
 
 
 class _Times:

@@ -66,6 +66,9 @@ class Tier:
     parent: "Tier | None" = None
     #: Whether it is one behaviour that has no subject, so that its name says nothing of a person.
     is_behavior: bool = False
+    #: If hmstore exported it, the label that it is for, and whether its events were detected.
+    exported_as: str = ""
+    is_detected: bool = False
 
 
 @dataclass

@@ -11,6 +11,7 @@ from hmstore.store.commits import intervals
 from hmstore.store.commits.draft import Draft
 from hmstore.store.owning import arranging, claims
 from hmstore.store.owning.claims import Facts, Ledger, Tally
+from hmstore.store.owning.twins import twins
 from hmstore.store.storage import layout
 from hmstore.store.storage.layout import Interval
 
@@ -35,7 +36,9 @@ def state(
     ):
         old, new = record or [], given.get(row, [])
         kept = old
-        if not ledger.complete:
+        if ledger.complete:
+            new = _as_the_users(new, old, ledger)
+        else:
             stated = ledger.claimed(NAME) | _counted(new)
             kept = _less_misread(_less_corrected(old, new, ledger), stated, former.get(row, []))
         result = ledger.restate(owner, NAME, _counted(new), _counted(kept), tally)
@@ -78,6 +81,13 @@ def kept_beside(labels: list[str]) -> str:
         f"A catalog gives these sessions other events labelled {first_of(labels, 6)}. They stay, and count "
         "together with yours. To correct them, edit the catalog's table of events and ingest it again."
     )
+
+
+def _as_the_users(new: list[Interval], old: list[Interval], ledger: Ledger) -> list[Interval]:
+    """An event of the user's that comes back in an exported file is not a second one."""
+    claimed, covered = ledger.claimed(NAME), ledger.covered.get(NAME, {})
+    users = [event for event in old if _key(event) not in claimed or _key(event) in covered]
+    return [twin or event for event, twin in zip(new, twins(new, users), strict=True)]
 
 
 def _less_corrected(old: list[Interval], new: list[Interval], ledger: Ledger) -> list[Interval]:
