@@ -33,14 +33,15 @@ def refresh(store: Store) -> list[str]:
 def derive(store: Store, *, refit: bool = False) -> list[str]:
     """Refresh a store and give it `spectrum`, `rms` and `cluster`. Returns what could not be made, and why.
 
-    A store with `pose` also gets `gestures`.
+    A store with `pose` also gets `gestures`, and one with `landmarks` gets `blinks`.
 
     The codebook is fitted once and then labels later sessions too, so that a type keeps its number. `refit`
     fits it to the data as they are now. Variables of these names that you have made yourself always stay.
     """
     refresh(store)
-    if "pose" in store and "gestures" not in store:
-        store.apply(ops.gestures, "pose")
+    for name, operator, source in (("gestures", ops.gestures, "pose"), ("blinks", ops.blinks, "landmarks")):
+        if source in store and name not in store:
+            store.apply(operator, source)
     signals = [name for name in schema.MOVEMENT if name in store]
     if not signals:
         return ["No spectra, motion types or RMS: the store has no motion, pose or energy."]

@@ -59,7 +59,7 @@ def _against_chance(excess: Array, least: Array, rng: np.random.Generator) -> tu
         mean, error = _mean_and_error(totals, least)
         largest = np.divide(abs(mean), error, out=np.zeros_like(mean), where=error > 0).max(axis=1)
         # Arrangements that equal the real one may differ from it by rounding.
-        p = max(p, float(np.mean(largest >= largest[0] * (1 - 1e-9))))
+        p = max(p, float(np.mean(largest >= largest[0] * (1 - 1e-6))))
         critical = max(critical, float(np.sort(largest)[-math.ceil(LEVEL * len(largest))]))
     return critical, p
 
@@ -78,12 +78,12 @@ def _flipped(real: Array, rng: np.random.Generator) -> Array:
 
 def _shifted(excess: Array, rng: np.random.Generator) -> Array:
     """(power, draw, lag): sums over groups, each at a random one of its shifts. The first draw is real."""
-    totals = np.zeros((DRAWS, 3, excess.shape[2]))
+    totals = np.zeros((DRAWS, 3, excess.shape[2]), np.float32)
     for own in excess:
         chosen = rng.choice(np.flatnonzero(np.isfinite(own).any(axis=1)), DRAWS)
         chosen[0] = 0
-        totals += np.ascontiguousarray(_powers(own).swapaxes(0, 1))[chosen]
-    return totals.swapaxes(0, 1)
+        totals += np.ascontiguousarray(_powers(own).swapaxes(0, 1), np.float32)[chosen]
+    return totals.swapaxes(0, 1).astype(float)
 
 
 def _powers(values: Array) -> Array:

@@ -120,6 +120,11 @@ def _above(lengths: Array, most: int) -> Array:
 def _changes(signal: Array, moments: Array, edges: Array) -> tuple[Array, Array]:
     margin, bins = -edges[0], len(edges) - 1
     sums, seen = _running_totals(signal, margin, edges[-1])
+    width = edges[1] - edges[0]
+    # The mean of the bin that starts at each frame. It is NaN if nothing in it is seen.
+    means = np.empty(len(sums) - width)
+    for frame in range(len(means)):
+        means[frame] = (sums[frame + width] - sums[frame]) / (seen[frame + width] - seen[frame])
     totals = np.zeros((2, len(moments), bins), np.float32)
     each = np.full((moments.shape[1], 2), np.nan)
     for shift in range(len(moments)):
@@ -130,9 +135,9 @@ def _changes(signal: Array, moments: Array, edges: Array) -> tuple[Array, Array]
                 continue
             baseline = (sums[now] - sums[start]) / (seen[now] - seen[start])
             for lag in range(bins):
-                low, high = now + edges[lag], now + edges[lag + 1]
-                if seen[high] > seen[low]:
-                    totals[0, shift, lag] += (sums[high] - sums[low]) / (seen[high] - seen[low]) - baseline
+                mean = means[start + lag * width]
+                if not np.isnan(mean):
+                    totals[0, shift, lag] += mean - baseline
                     totals[1, shift, lag] += 1
             if shift == 0:
                 each[event, 0] = baseline

@@ -29,7 +29,9 @@ class Label:
         if not isinstance(name, str):
             raise InputError(f'Name one kind of event, such as "nod", and not {name!r}.')
         found = {f"{held}.{label}": held for held, labels in store.detected.items() for label in labels}
-        return cls(name, found.get(str(store.select(session=store.sessions[:1]).event_mask(name).name)))
+        if name not in found and "events" in store and name in store["events"].indexes["event"]:
+            return cls(name, None)
+        return cls(name, found[str(store.event_mask(name).name)])
 
     @property
     def origin(self) -> str:
