@@ -1,45 +1,95 @@
 """Nods, shakes and tilts: brisk swings to and fro about one of the head's own axes."""
 
+import math
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 import xarray as xr
 
 from hmstore import schema
-from hmstore.ops import swings
+from hmstore.errors import InputError
+from hmstore.ops import gesture_rule, rotations, swings
 from hmstore.ops.contract import apply, each, operator
 from hmstore.schema import Array
 
+#: The gestures about pitch, yaw and roll.
 KINDS = ["nod", "shake", "tilt"]
+MEASURES = ["cycles", "amplitude", "frequency"]
+#: Below this a nod of 3 Hz has too few frames to a swing.
+MIN_FPS = 10
+
+#: Within an event, a reversal of less than this share of the whole range is not counted as a swing.
+_RIPPLE = 0.1
+#: The highest frequency that is told between frames, as a phase step: three frames to a cycle.
+_STEEPEST = 2 * math.pi / 3
 
 
 @operator
 def gestures(pose: xr.DataArray) -> xr.DataArray:
-    """Whether each frame lies in a nod, a shake or a tilt: 1, 0, or NaN where the head is untracked."""
-    kernel = partial(each, partial(_mark, fps=schema.frame_rate(pose)), 2)
-    gives = {"frame": pose.sizes["frame"], "gesture": KINDS}
-    found = apply(kernel, [pose], [["frame", "angle"]], gives)
+    """Whether each frame lies in a nod, a shake or a tilt: 1, 0, or NaN where the head is untracked.
+
+    A gesture is a brisk swinging to and fro, mainly about one of the head's own axes and with no pause at
+    the turns. A nod or a tilt has two swings or more, and a shake three, since two are a glance.
+    """
+    return per_gesture(partial(gesture_rule.mark, rule=gesture_rule.Rule()), pose, KINDS)
+
+
+def per_gesture(kernel: Callable[[Array, float], Array], pose: xr.DataArray, labels: Sequence[str]) -> xr.DataArray:
+    """Run a kernel from one head's `course` and the frame rate to (frame, gesture)."""
+    pose, fps = checked(pose)
+
+    def mark(angles: Array) -> Array:
+        marks = kernel(swings.course(angles, fps), fps)
+        marks[~swings.tracked(angles)] = np.nan
+        return marks
+
+    gives = {"frame": pose.sizes["frame"], "gesture": list(labels)}
+    found = apply(partial(each, mark, 2), [pose], [["frame", "angle"]], gives)
     return schema.GESTURES.label(found.transpose(*(dim for dim in pose.dims if dim != "angle"), ...))
 
 
-def _mark(angles: Array, fps: float) -> Array:
-    course, marks = swings.course(angles, fps), np.zeros(angles.shape, np.float32)
-    for start, stop in swings.stretches(course[0]):
-        for axis in range(3):
-            at = start + swings.turns(course[axis, start:stop], 2.0)
-            for first, last in zip(at, at[3:], strict=False):
-                if last - first < 1.5 * fps and np.ptp(course[:, first:last], axis=1).argmax() == axis:
-                    marks[first:last, axis] = 1
-    marks[np.isnan(angles).any(axis=1)] = np.nan
-    return marks
+def checked(pose: xr.DataArray) -> tuple[xr.DataArray, float]:
+    """`pose` with its angles in order, and its frame rate, once gestures can be found in it."""
+    pose, fps = rotations.whole_pose(pose, "Gestures"), schema.frame_rate(pose)
+    if fps < MIN_FPS:
+        raise InputError(f"Gestures cannot be seen at {fps:g} frames a second. They need at least {MIN_FPS}.")
+    return pose, fps
 
 
-def measure_gestures(angles: Array, label: str, starts: Array, stops: Array, *, fps: float) -> dict[str, Array]:
-    """The `cycles`, `amplitude` and `frequency` of one person's events, from (frame, angle) of `pose`."""
-    course, found = swings.course(angles, fps), np.full((3, len(starts)), np.nan)
+def measure_gestures(
+    angles: Array, label: str, starts: Array, stops: Array, *, fps: float
+) -> dict[str, Array]:
+    """The `cycles`, `amplitude` and `frequency` of one person's events, from (frame, angle) of `pose`.
+
+    Amplitude is half of peak to peak in the largest cycle, in degrees, and frequency is in Hz. A label other
+    than nod, shake or tilt is measured about the axis that moves most. An event that holds a gap, or in which
+    the head does not turn back, has NaN.
+    """
+    course, found = swings.course(angles, fps), np.full((len(MEASURES), len(starts)), np.nan)
     for n, (start, stop) in enumerate(zip(starts, stops, strict=True)):
         part = course[:, start:stop]
-        series = part[KINDS.index(label) if label in KINDS else np.ptp(part, axis=1).argmax()]
-        cycles = (len(swings.turns(series, swings.REVERSAL)) - 1) / 2
-        found[:, n] = cycles, np.ptp(series) / 2, cycles * fps / (stop - start)
-    return dict(zip(["cycles", "amplitude", "frequency"], found, strict=True))
+        if part.size and not np.isnan(part).any():
+            axis = KINDS.index(label) if label in KINDS else np.abs(np.diff(part)).sum(axis=1).argmax()
+            found[:, n] = _measure(part[axis], fps)
+    return dict(zip(MEASURES, found, strict=True))
+
+
+def _measure(series: Array, fps: float) -> tuple[float, float, float]:
+    """The outer swings start from rest or end there, so only the inner ones are whole, if there are any."""
+    at = swings.turns(series, max(swings.REVERSAL, _RIPPLE * np.ptp(series)))
+    if len(at) < 3:
+        return math.nan, math.nan, math.nan
+    whole = slice(1, -1) if len(at) > 3 else slice(None)
+    rough = 2 * np.median(np.diff(at[whole]))
+    times, heights = swings.peaks(series, at, min(2 * math.pi / rough, _STEEPEST))
+    frequency = fps / (2 * float(np.median(_by_cycle(np.diff(times[whole])))))
+    sizes = np.abs(np.diff(heights))
+    outer = min(sizes[0] / sizes[1], 1) + min(sizes[-1] / sizes[-2], 1)
+    cycles = max(round(len(sizes) - 2 + outer) / 2, 1)
+    return cycles, _by_cycle(sizes[whole]).max() / 2 / swings.gain(frequency, fps), frequency
+
+
+def _by_cycle(swung: Array) -> Array:
+    """The mean of each two swings in a row, in which the two directions and any drift even out."""
+    return (swung[1:] + swung[:-1]) / 2 if len(swung) > 1 else swung

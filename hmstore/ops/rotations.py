@@ -37,20 +37,37 @@ def is_rotation(signal: xr.DataArray, protocol: str, *, stacklevel: int = _CALLE
     check_protocol(protocol)
     if protocol == "paper" or schema.kind_of(signal) is not Kind.ROTATION:
         return False
-    units = str(signal.attrs.get("units", schema.POSE.units))
-    if signal.sizes.get("angle") != len(_ANGLES) or set(_labels(signal)) != set(_ANGLES):
-        fault = "lacks some of pitch, yaw and roll"
-        fix = 'Give all three angles and select afterwards, as in hm.ops.velocity(pose).sel(angle="pitch")'
-    elif not units.lower().startswith(_DEGREES):
-        fault, fix = f'has units="{units}"', "Give it in degrees and convert the result"
-    else:
+    unfit = _unfit(signal)
+    if not unfit:
         return True
+    fault, fix = unfit
     warnings.warn(
         f"`{signal.name}` {fault}, so it is taken as a plain series, and the result depends on where the "
         f'camera stood. {fix}, or pass protocol="paper" for Euler angles.',
         stacklevel=stacklevel,
     )
     return False
+
+
+def whole_pose(signal: xr.DataArray, purpose: str) -> xr.DataArray:
+    """`pose` with its angles in the usual order, for what has no meaning on any other signal."""
+    fix = 'Give all of store["pose"], in degrees.'
+    if not isinstance(signal, xr.DataArray):
+        raise InputError(f"{purpose} need the head's angles, not a {type(signal).__name__}. {fix}")
+    if unfit := _unfit(signal):
+        raise InputError(f"{purpose} need the head's angles, but `{signal.name}` {unfit[0]}. {fix}")
+    return signal if _labels(signal) == _ANGLES else signal.sel(angle=_ANGLES)
+
+
+def _unfit(signal: xr.DataArray) -> tuple[str, str] | None:
+    """Why a signal cannot be taken as a rotation, and what to do."""
+    if signal.sizes.get("angle") != len(_ANGLES) or set(_labels(signal)) != set(_ANGLES):
+        fix = 'Give all three angles and select afterwards, as in hm.ops.velocity(pose).sel(angle="pitch")'
+        return "lacks some of pitch, yaw and roll", fix
+    units = str(signal.attrs.get("units", schema.POSE.units))
+    if not units.lower().startswith(_DEGREES) or "/" in units:
+        return f'has units="{units}"', "Give it in degrees and convert the result"
+    return None
 
 
 def as_series(signal: xr.DataArray, *, protocol: str = "default") -> xr.DataArray:

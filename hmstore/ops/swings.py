@@ -1,5 +1,6 @@
 """One head's movement as swings about its own axes, on bare arrays. Times are in frames, sizes in degrees."""
 
+import functools
 import math
 
 import numpy as np
@@ -12,7 +13,7 @@ from hmstore.schema import Array
 #: The SD of the smoothing, in seconds. It keeps 98% of a swing at 3 Hz and 30% of one at 10 Hz.
 SMOOTHING = 0.03
 #: The head has turned back once it has come this far.
-REVERSAL = 0.8
+REVERSAL = 0.5
 #: A swing is timed without this share of its way at either end, where the head creeps.
 CREEP = 0.1
 #: The share of a sine's half period that is left by that.
@@ -24,11 +25,22 @@ def course(angles: Array, fps: float) -> Array:
 
     Dropouts are bridged. Longer gaps are NaN, and the two sides of one cannot be compared.
     """
-    seen = np.flatnonzero(np.isfinite(angles[:, 0] + angles[:, 1] + angles[:, 2]))
+    seen = np.flatnonzero(tracked(angles))
     steps = rotation_steps(angles if len(seen) == len(angles) else angles[seen]).T
     return _smoothed(_summed(steps, seen, len(angles), dropout_frames(fps)), _weights(fps))
 
 
+def tracked(angles: Array) -> Array:
+    return np.asarray(np.isfinite(angles[:, 0] + angles[:, 1] + angles[:, 2]))
+
+
+def gain(frequency: float, fps: float) -> float:
+    """The share of a sine's amplitude that `course` keeps."""
+    weights = _weights(fps)
+    return float(weights @ np.cos(2 * math.pi * frequency / fps * (np.arange(len(weights)) - len(weights) // 2)))
+
+
+@functools.cache
 def _weights(fps: float) -> Array:
     """A Gaussian, and the same again on what it took away, so that quick swings keep their size."""
     reach = math.ceil(3 * SMOOTHING * fps)
@@ -99,8 +111,31 @@ def turns(series: Array, reversal: float) -> Array:
 
 
 @cached_njit(nogil=True)
-def timing(series: Array, first: int, last: int) -> tuple[float, float]:
-    """When the swing between two turns gets under way, and when it has all but arrived."""
+def peaks(series: Array, at: Array, phase_step: float) -> tuple[Array, Array]:
+    """When and how high the turns are between the frames, by a sine that advances `phase_step` a frame."""
+    times, heights = at.astype(np.float64), series[at]
+    for n, frame in enumerate(at):
+        if not 0 < frame < len(series) - 1:
+            continue
+        before, here, after = series[frame - 1], series[frame], series[frame + 1]
+        if (here - before) * (here - after) > 0:
+            cosine = (2 * here - before - after) / (2 - 2 * math.cos(phase_step))
+            late = math.atan((after - before) / (2 * math.sin(phase_step)) / cosine)
+            times[n], heights[n] = frame + late / phase_step, here + cosine * (1 / math.cos(late) - 1)
+    return times, heights
+
+
+@cached_njit(nogil=True)
+def timings(series: Array, at: Array) -> tuple[Array, Array]:
+    """When each swing between these turns gets under way, and when it has all but arrived."""
+    leaves, arrives = np.empty(len(at) - 1), np.empty(len(at) - 1)
+    for n in range(len(at) - 1):
+        leaves[n], arrives[n] = _timing(series, at[n], at[n + 1])
+    return leaves, arrives
+
+
+@cached_njit(nogil=True)
+def _timing(series: Array, first: int, last: int) -> tuple[float, float]:
     size = series[last] - series[first]
     leaves = last
     while (series[leaves] - series[first]) / size > CREEP:
