@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter1d
+from scipy.signal.windows import tukey
 
 from hmstore import parallel, tabular
 from hmstore.catalogs.demo_video import Head, render_video
@@ -20,11 +21,14 @@ FPS, SECONDS = 30, 12
 COUPLES, INFANTS = 12, 8
 #: Seconds by which a husband's gestures follow his wife's.
 LAG = 0.4
+#: The shortest and longest bout of gestures, and pause before one, in seconds.
+_BOUT, _PAUSE = (1.0, 1.8), (0.5, 1.3)
 
 _SETTINGS = """\
 # A simulated study. Every face is one public-domain portrait, moved by a program. Planted in it:
 #   Couples nod (2 Hz) more when the topic is support, and shake their heads (1.2 Hz) more in conflict.
-#   Positive is scored higher, and Blame lower, the more a person nods. Husbands follow wives by 0.4 s.
+#   Positive is scored higher, and Blame lower, the more a person nods. A husband's nods and shakes
+#   answer his wife's after 0.4 s.
 #   Infants move head and face more when a toy is taken away than with bubbles. Sex makes no difference.
 name = "Simulated demo study"
 simulated = true
@@ -46,6 +50,13 @@ step = 2
 max_lag = 1
 condition = "topic"
 select = { topic = ["support", "conflict"], spouse = ["wife", "husband"] }
+
+[analyses.responses]
+event = "nod"
+by = "wife"
+response = "nod"
+after = 1
+select = { topic = "support", spouse = ["wife", "husband"] }
 
 [analyses.hammal]
 positive = "bubble"
@@ -137,7 +148,11 @@ def _wander(rng: np.random.Generator, frames: int, count: int, seconds: float) -
 def _gestures(rng: np.random.Generator, frames: int) -> Array:
     """Bouts of nodding and of shaking, of about unit amplitude, that never quite repeat themselves."""
     hertz = np.array([2.0, 1.2]) * (1 + 0.15 * _wander(rng, frames, 2, 0.4))
-    bouts = np.clip(0.7 + _wander(rng, frames, 1, 0.25), 0, 1.4)
+    bouts, start = np.zeros((frames, 1)), 0
+    while (start := start + round(rng.uniform(*_PAUSE) * FPS)) < frames:
+        length = round(rng.uniform(*_BOUT) * FPS)
+        bouts[start : start + length, 0] = 1.3 * tukey(length)[: frames - start]
+        start += length
     return np.asarray(bouts * np.sin(2 * np.pi * (hertz.cumsum(axis=0) / FPS + rng.random(2))))
 
 
