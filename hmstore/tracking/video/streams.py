@@ -43,6 +43,6 @@ def _ends_damaged(container: InputContainer, stream: av.VideoStream) -> bool:
         last = packet.pts if packet.size else last
         try:
             damaged.update(picture.pts for picture in stream.decode(packet) if picture.is_corrupt)
-        except av.InvalidDataError:
+        except av.FFmpegError:
             damaged.add(packet.pts)
     return last in damaged
