@@ -1,6 +1,7 @@
 """A session of the catalog, and whether the store has it already."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,9 +9,13 @@ from pathlib import Path
 
 from hmstore import readers, schema
 from hmstore.catalogs import Catalog, Rating, Recording, Session
-from hmstore.ingesting import contents
+from hmstore.errors import InputError
+from hmstore.ingesting import contents, events
 from hmstore.ingesting.origin import Entry, Origin, Placement, Recipe, Stamp
 from hmstore.tracking import TRACKERS
+
+#: An entry has these only where they are set, so that it equals one that was stored without them.
+_ONLY_IF_GIVEN = ("variables", "time_column", "time_unit", "angle_unit")
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,9 @@ class Options:
 
 
 def entry_of(row: Recording | Rating, digest: str | None) -> Entry:
-    return dict(json.loads(json.dumps(vars(row) | {"file": digest})))
+    given = {name: value for name, value in vars(row).items() if value or name not in _ONLY_IF_GIVEN}
+    given.pop("anchor", None)  # Of a rating's, only the time that it leads to matters: see `Job.rated`.
+    return dict(json.loads(json.dumps(given | {"file": digest})))
 
 
 @dataclass
@@ -88,10 +95,10 @@ class Job:
             del entry["fov"]
             if recording in videos and self.fov_of(recording) is not None:
                 entry["fov"] = self.fov_of(recording)
-        fps = self.table_fps if self.has_tables else None
+        fps, reader = (self.table_fps, readers.VERSION) if self.has_tables else (None, None)
         if not videos:
-            return Recipe(entries, fps=fps)
-        return Recipe(entries, self.tracker, fps, TRACKERS[self.tracker].version)
+            return Recipe(entries, fps=fps, reader_version=reader)
+        return Recipe(entries, self.tracker, fps, TRACKERS[self.tracker].version, reader)
 
     @property
     def is_tracked(self) -> bool:
@@ -103,7 +110,30 @@ class Job:
 
     @property
     def is_rated(self) -> bool:
-        return not self.has_say_on_ratings or self.previous.ratings == self.described(self.session.ratings)
+        return not self.has_say_on_ratings or self.previous.ratings == self.rated(self.previous)
+
+    def rated(self, origin: Origin) -> list[Entry]:
+        """The ratings' entries. `zero` is when a file starts, if not at 0 s; None if that is in doubt."""
+        entries, offsets = self.described(self.session.ratings), self.offsets_in(origin)
+        for entry, rating in zip(entries, self.session.ratings, strict=True):
+            try:
+                if offsets and (zero := rating.anchor.zero(self.session, offsets)):
+                    entry["zero"] = zero
+            except InputError:
+                entry["zero"] = None
+        return entries
+
+    def offsets_in(self, origin: Origin) -> list[float] | None:
+        """Where the recordings start in a stored track, if that was made of these files."""
+        paths, stamps = self.session.paths, origin.files | self.files
+        digests = [contents.last_digest(paths[r.file], stamps, origin.files) for r in self.session.recordings]
+        return origin.offsets if digests == origin.recipe.files else None
+
+    def placed_events(self, origin: Origin, fps: float) -> events.Placed:
+        """The session's events on the clock of a stored track."""
+        if not self.session.codings:
+            return events.Placed()
+        return events.place(self.session, self.offsets_in(origin), origin.frames / fps or math.inf)
 
     @property
     def has_say_on_ratings(self) -> bool:
@@ -124,7 +154,7 @@ class Job:
         ]
         origin = replace(origin, recipe=self.recipe, fov=self.fov if self.videos else None)
         if self.has_say_on_ratings:
-            origin = replace(origin, ratings=self.described(self.session.ratings), rated_by=self.source)
+            origin = replace(origin, ratings=self.rated(origin), rated_by=self.source)
         origin = replace(origin, source=self.source, listed=self.is_listed, settings=self.settings)
         return replace(origin, recordings=recordings, files=self.files)
 

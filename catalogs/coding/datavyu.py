@@ -1,0 +1,177 @@
+"""Datavyu: its exports by cell and by frame, the long tables that scripts write, and its .opf files."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from hmstore import tabular
+from hmstore.catalogs.coding.grid import Grid, column_of
+from hmstore.catalogs.coding.tiers import (
+    Annotations,
+    Medium,
+    Observation,
+    Tier,
+    groups,
+    numbered,
+    observations,
+)
+from hmstore.catalogs.sheet import MAX_BYTES
+from hmstore.errors import InputError
+from hmstore.schema import Array
+from hmstore.tabular import Table, cells
+
+KNOWN = ["column", "ordinal", "onset", "offset"]
+
+_OWN = ("ordinal", "onset", "offset")
+_STAMP = re.compile(r"(\d+):(\d\d):(\d\d):(\d{3})")
+_COLUMN = re.compile(r"(.+) \((?:MATRIX|TEXT|NOMINAL)(?:,[^)]*)?\)(?:-(.*))?", re.IGNORECASE)
+_CELL = re.compile(r"(\d+:\d\d:\d\d:\d{3}),(\d+:\d\d:\d\d:\d{3}),(.*)", re.DOTALL)
+_VALUE = re.compile(r"((?:\\.|[^\\,])*),", re.DOTALL)
+_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+_LINE = re.compile(r"(?:\\.|[^\\\n])+", re.DOTALL)
+_VIEWER = re.compile(r"\bfeed: (.+?)\n\s+plugin:.*?settingsId: '?(\w+)", re.DOTALL)
+
+#: A cell's onset and offset in milliseconds, and the values of its codes.
+_Cell = tuple[float, float, Sequence[str]]
+
+
+def header_names(line: str) -> list[str]:
+    """Those names in a line of an export that start with a column's own, as `tabular.read` knows them."""
+    return [cells.key(name) for name in re.findall(r'[^,;\t"\n]+[._]o(?:nset|ffset)\b', line, re.IGNORECASE)]
+
+
+def fits(table: Table) -> bool:
+    is_long = "onset" in table and "offset" in table and ("column" in table or "ordinal" in table)
+    return is_long or bool(_prefixes(table))
+
+
+def _prefixes(table: Table) -> list[str]:
+    """The `trial.` of each pair such as `trial.onset` and `trial.offset`."""
+    onsets = [re.fullmatch(r"(.+[._])onset", name, re.IGNORECASE) for name in table.names]
+    return [onset[1] for onset in onsets if onset and f"{onset[1]}offset" in table]
+
+
+def read(table: Table, grid: Grid) -> list[Observation]:
+    if "nframe" in table and 0 < len(grid.columns) < len(table.names):
+        # Datavyu names a column that has no cells in the header, and leaves it out of the rows.
+        raise grid.fault(0, "it has fewer cells than the header. Export by cell, or give the .opf.")
+    return observations(tier for prefix in _prefixes(table) or [""] for tier in _tiers(table, grid, prefix))
+
+
+def _tiers(table: Table, grid: Grid, prefix: str) -> Iterator[tuple[str, Tier]]:
+    """The column whose names have this prefix or, in a long table, all columns."""
+    longer = tuple(other for other in _prefixes(table) if other != prefix and other.startswith(prefix))
+    own = [name for name in table.names if name.startswith(prefix) and not name.startswith(longer)]
+    others = _OWN if prefix else (*_OWN, "file", "column", "duration")
+    codes = [name for name in own if cells.key(name.removeprefix(prefix)) not in ("", *others)]
+    values = {code.removeprefix(prefix): grid.names(table.index(code)) for code in codes}
+    onsets, offsets = (_times(table, grid, prefix, name) for name in ("onset", "offset"))
+    columns = grid.texts(column_of(table, ["column"]))
+    if "column" in table:
+        grid.require(columns != "", "its column is not named. Fill that in, or delete the row.")
+    cell_of = numbered(onsets, offsets, *values.values())
+    has_time = ~(np.isnan(onsets) & np.isnan(offsets))
+    for (file, column), rows in groups(grid.texts(column_of(table, ["file"])), columns):
+        # An export by frame, or of nested columns, repeats a cell in many rows.
+        rows = rows[has_time[rows]]
+        rows = rows[np.unique(cell_of[rows], return_index=True)[1]]
+        annotations = _annotations(
+            onsets[rows], offsets[rows], {code: each[rows] for code, each in values.items()}
+        )
+        yield file, Tier(prefix[:-1] or column, annotations)
+
+
+def _times(table: Table, grid: Grid, prefix: str, name: str) -> Array:
+    times = grid.times(table.index(prefix + name), parse=_milliseconds, required=not prefix)
+    if (times % 1 > 0).any():
+        raise InputError(
+            f"{table.name} has onsets and offsets as Datavyu's, but not in whole milliseconds. If they are "
+            "seconds, name the columns `start` and `end`."
+        )
+    return times
+
+
+def _milliseconds(text: str, mark: str) -> float:
+    if stamp := _STAMP.fullmatch(text):
+        hours, minutes, seconds, rest = map(int, stamp.groups())
+        return float(((hours * 60 + minutes) * 60 + seconds) * 1000 + rest)
+    return cells.number(text, mark)
+
+
+def _annotations(onsets: Array, offsets: Array, values: Mapping[str, Array]) -> Annotations:
+    """An annotation for each code that has a value. Where there are several codes, it names its own."""
+    # An offset that was never set is 0. A cell with no times at all holds facts of the session.
+    starts, ends = onsets / 1000, np.where(offsets == 0, onsets, offsets) / 1000
+    is_timed = (onsets != 0) | (offsets != 0)
+    parts, is_bare = [], is_timed.copy()
+    for code, texts in values.items():
+        is_coded = is_timed & (texts != "") & (texts != f"<{code}>")
+        parts.append(Annotations(f"{code}:" + texts if len(values) > 1 else texts, starts, ends)[is_coded])
+        is_bare &= ~is_coded
+    return Annotations.joined([*parts, Annotations(np.full(len(starts), "", object), starts, ends)[is_bare]])
+
+
+def is_database(text: str) -> bool:
+    """Whether a text is what an .opf holds, which Datavyu also saves under the name .csv."""
+    return re.match(r"#\d\s*\n" + _COLUMN.pattern, text, re.IGNORECASE) is not None
+
+
+def read_database(name: str, text: str) -> list[Observation]:
+    columns: list[tuple[str, list[str], list[_Cell]]] = []
+    for line in _LINE.findall(text)[1:]:
+        if (cell := _CELL.fullmatch(line.strip())) and columns:
+            _, codes, listed = columns[-1]
+            values = _values(cell[3][1:-1]) if codes else [_unescaped(cell[3])]
+            listed.append((_milliseconds(cell[1], "."), _milliseconds(cell[2], "."), values))
+        elif column := _COLUMN.fullmatch(line.strip()):
+            codes = [code.rpartition("|")[0] for code in _values(column[2])] if column[2] else []
+            columns.append((_unescaped(column[1]), codes, []))
+        elif line.strip():
+            raise InputError(
+                f'{name} has a line that is no cell of Datavyu\'s: "{line[:40]}". Save it again.'
+            )
+    return [Observation("", [_tier(*column) for column in columns])]
+
+
+def _tier(name: str, codes: list[str], listed: list[_Cell]) -> Tier:
+    onsets, offsets = (np.array([cell[n] for cell in listed], float) for n in (0, 1))
+    values = {
+        code: np.array(["".join(texts[n : n + 1]) for _, _, texts in listed], object)
+        for n, code in enumerate(codes or [""])
+    }
+    return Tier(name, _annotations(onsets, offsets, values))
+
+
+def _values(text: str) -> list[str]:
+    return [_unescaped(value) for value in _VALUE.findall(text + ",")]
+
+
+def _unescaped(text: str) -> str:
+    return cells.clean(_ESCAPE.sub(r"\1", text) if "\\" in text else text)
+
+
+def read_project(path: Path) -> list[Observation]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            tabular.refuse_beyond(path, sum(part.file_size for part in archive.infolist()), MAX_BYTES)
+            (observation,) = read_database(path.name, archive.read("db").decode())
+            observation.media = _media(archive)
+    except (zipfile.BadZipFile, zlib.error, KeyError, UnicodeDecodeError, OSError) as error:
+        raise InputError(
+            f"{path.name} cannot be read as a Datavyu file ({error}). Export it by cell."
+        ) from error
+    return [observation]
+
+
+def _media(archive: zipfile.ZipFile) -> list[Medium]:
+    """The project names each video's settings, which say how far along the timeline it was moved."""
+    names, media = archive.namelist(), []
+    project = archive.read("project").decode(errors="replace") if "project" in names else ""
+    for feed, settings in _VIEWER.findall(project):
+        offset = re.search(rb"(?m)^offset=(-?\d+)", archive.read(settings) if settings in names else b"")
+        media.append(Medium(cells.clean(feed).strip("'\""), -int(offset[1]) / 1000 if offset else 0.0))
+    return media
