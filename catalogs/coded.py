@@ -113,7 +113,11 @@ class Reading:
             own = own or list(filter(source.names, _current(tiers)))
             owners = [(tier, source.spouse or self._whose(source, tier) or EVERYONE) for tier in own]
         else:
-            free = [tier for tier in _current(tiers) if not any(other.names(tier) for other in self._beside(source))]
+            free = [
+                tier
+                for tier in _current(tiers)
+                if not any(other.names(tier) for other in self._beside(source))
+            ]
             owners = self._owners(source, free)
         if asked and not owners and any(tier.annotations for tier in tiers):
             names = list(dict.fromkeys(tier.name for tier in tiers))
@@ -169,12 +173,14 @@ class Reading:
     def _passed_over(self, opened: _Opened) -> str:
         """What to say of the detected tiers that `_current` leaves out."""
         used = {*_current(opened.observation.tiers), *(taken.tier for taken in self.tiers)}
-        names = [f'"{tier.name}"' for tier in opened.observation.tiers if tier.annotations and tier not in used]
+        names = [
+            f'"{tier.name}"' for tier in opened.observation.tiers if tier.annotations and tier not in used
+        ]
         if not names or opened.source.row.optional("tier"):
             return ""
         return (
             f"Left out {first_of(names, _NAMED)} of {opened.source.path.name}, since another tier has that "
-            f"person's events of that label. To read one, name it as `tier` in {opened.source.row.sheet.name}."
+            f"person's events of that label. To read one, make it a `tier` in {opened.source.row.sheet.name}."
         )
 
 
@@ -183,7 +189,9 @@ def _current(tiers: list[Tier]) -> list[Tier]:
     taken = {(t.participant, t.exported_as) for t in tiers if t.annotations and not t.is_detected}
     current = []
     for tier in tiers:
-        if not tier.is_detected or taken.isdisjoint((who, tier.exported_as) for who in (tier.participant, EVERYONE)):
+        if not tier.is_detected or taken.isdisjoint(
+            (who, tier.exported_as) for who in (tier.participant, EVERYONE)
+        ):
             current.append(tier)
         if tier.is_detected:
             taken.add((tier.participant, tier.exported_as))

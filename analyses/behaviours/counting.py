@@ -55,18 +55,26 @@ class Counts:
 
 def rates_named(store: Store, name: str) -> pd.DataFrame | None:
     """Everyone's rates, with a column per label, if a name is that of detected events or their variable."""
-    kinds = {f"{variable}.{label}": (variable, [label]) for variable, own in store.detected.items() for label in own}
+    kinds = {
+        f"{variable}.{label}": (variable, [label])
+        for variable, own in store.detected.items()
+        for label in own
+    }
     kinds |= {variable: (variable, own) for variable, own in store.detected.items()}
     if name not in store and any(name in own for own in store.detected.values()):
         # The mask's name says what the label stands for.
         name = str(store.event_mask(name).name)
         if name not in kinds:
-            raise InputError(f'"{name}" stands for coded events. Name `events`, or the detected ones, as in "gestures.nod".')
+            raise InputError(
+                f'"{name}" stands for coded events. Name `events`, or detected ones, as in "gestures.nod".'
+            )
     if name not in kinds:
         return None
     variable, labels = kinds[name]
     rates = Counts.of(store, variable, min_coverage=0).rates
-    wide = rates.pivot(index=list(schema.PERSON), columns="label", values="per_minute").reindex(columns=labels)
+    wide = rates.pivot(index=list(schema.PERSON), columns="label", values="per_minute").reindex(
+        columns=labels
+    )
     return wide.set_axis([f"{variable} {label} per minute" for label in labels], axis=1)
 
 

@@ -60,9 +60,17 @@ class Gestures(Result):
         for row in self.summary[self.summary["label"].isin(labels)].itertuples():
             place = roles.index(row.spouse)
             y = labels.index(row.label) + room * (place - (len(roles) - 1) / 2)
-            own = self.rates["per_minute"][(self.rates["label"] == row.label) & (self.rates["spouse"] == row.spouse)]
-            dots = ax.scatter(own, y + room * jitter.uniform(-0.3, 0.3, len(own)), s=14, alpha=0.5, linewidths=0)
-            dots.set(color=style.COLOURS[place % len(style.COLOURS)], rasterized=len(own) > _MOST_DOTS, clip_on=False)
+            own = self.rates["per_minute"][
+                (self.rates["label"] == row.label) & (self.rates["spouse"] == row.spouse)
+            ]
+            dots = ax.scatter(
+                own, y + room * jitter.uniform(-0.3, 0.3, len(own)), s=14, alpha=0.5, linewidths=0
+            )
+            dots.set(
+                color=style.COLOURS[place % len(style.COLOURS)],
+                rasterized=len(own) > _MOST_DOTS,
+                clip_on=False,
+            )
             if row.label == labels[0]:
                 dots.set_label(style.plain(row.spouse))
             ax.vlines(row.per_minute, y - 0.4 * room, y + 0.4 * room, color="black", linewidth=1.5)

@@ -37,9 +37,13 @@ def gestures(store: Store, *, group: str = "group", min_coverage: float = MIN_CO
             "Gestures are found in `pose`, and there is none here. Track videos with the default tracker, or "
             "import head angles."
         )
-    parts = [Counts.of(current, name, measured=True, group=group, min_coverage=min_coverage) for name in variables]
+    parts = [
+        Counts.of(current, name, measured=True, group=group, min_coverage=min_coverage) for name in variables
+    ]
     events, rates = (
-        stacked(getattr(part, table).replace({"label": counting.names(detected, part.variable)}) for part in parts)
+        stacked(
+            getattr(part, table).replace({"label": counting.names(detected, part.variable)}) for part in parts
+        )
         for table in ("events", "rates")
     )
     main = parts[0].cohort
@@ -113,7 +117,10 @@ def _interval(by_group: pd.DataFrame) -> dict[str, float]:
     without = np.log((total["events"] - by_group["events"]) / (total["minutes"] - by_group["minutes"]))
     # Groups that agree by chance must not make it surer than a count of so many events can be.
     error = np.sqrt(max((count - 1) * np.var(without), 1 / total["events"]))
-    factor, rate = np.exp(stats.t.ppf(1 - wording.LEVEL / 2, count - 1) * error), total["events"] / total["minutes"]
+    factor, rate = (
+        np.exp(stats.t.ppf(1 - wording.LEVEL / 2, count - 1) * error),
+        total["events"] / total["minutes"],
+    )
     return {"ci_low": rate / factor, "ci_high": rate * factor}
 
 
@@ -139,7 +146,7 @@ def _detection(store: Store, variable: str) -> str:
     options = [f"{name} = {value}" for name, value in (recipe["parameters"] if recipe else {}).items()]
     given = f" ({', '.join(options)})" if options else ""
     if operator == _GESTURES:
-        return f"Nods, shakes and tilts were found by hmstore's rule{given}, in rotation about the head's own axes."
+        return f"Nods, shakes and tilts were found by hmstore's rule{given}, about the head's own axes."
     if operator == _BLINKS:
         return f"Blinks were found by hmstore's rule{given}, in the opening of the eyes."
     how = "a model fitted to coded events" if recipe and recipe["model"] else f"`{operator}`{given}"

@@ -96,9 +96,11 @@ class Movement:
                 notes.append(f"The events in `{name}` are not compared. {error}")
         if not parts:
             return Amplitudes(cohort, self.amplitudes.values.iloc[:0], "", notes)
-        rows = counting.of_people(pd.concat(parts), cohort).rename(columns={"label": "measure", "per_minute": "rms"})
+        rows = counting.of_people(pd.concat(parts), cohort).rename(
+            columns={"label": "measure", "per_minute": "rms"}
+        )
         rows = rows.assign(derivative=RATE, units="per tracked minute")[[*schema.PERSON, *MEASURE, "rms"]]
-        methods = "Each person's rates of detected events per tracked minute were taken likewise, and corrected apart."
+        methods = "Rates of detected events per tracked minute were compared likewise, as a separate family."
         return Amplitudes(cohort, rows, methods, notes + superseded_notes(self.store, list(detected)))
 
     @functools.cached_property

@@ -60,8 +60,13 @@ class Comparison(Result):
         if self.explored:
             corrected = f", corrected across {self.explored} columns" if self.explored > 1 else ""
             found[0] = f"An exploratory finding{corrected}: {found[0][0].lower()}{found[0][1:]}"
-        subjects = [(self.rms, f"the amount of {wording.signal_name(self.rms_signal)}"), (self.rates, "detected events")]
-        return found + [self._clearest(table, of) for table, of in subjects if "p" in table and table["p"].notna().any()]
+        subjects = [
+            (self.rms, f"the amount of {wording.signal_name(self.rms_signal)}"),
+            (self.rates, "detected events"),
+        ]
+        return found + [
+            self._clearest(table, of) for table, of in subjects if "p" in table and table["p"].notna().any()
+        ]
 
     def _unclassified(self) -> str:
         return f"For {self.head_count}, no accuracy can be given. {self.notes[0]}"

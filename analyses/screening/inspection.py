@@ -9,6 +9,7 @@ import numpy as np
 from hmstore import ops
 from hmstore.analyses.screening.frames import present
 from hmstore.schema import BOX_SIDE, Array
+from hmstore.store import runs
 
 #: A gap of this many seconds is worth a look.
 LONG_GAP = 0.5

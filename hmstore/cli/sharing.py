@@ -56,7 +56,9 @@ def export(
     for name, _, value in (text.partition("=") for text in where):
         criteria.setdefault(name, []).append(value)
     if measures and (options["variables"] or options["landmarks"] or options["media"]):
-        raise click.UsageError("--measures has its own variables. Leave out --variables, --landmarks and --media.")
+        raise click.UsageError(
+            "--measures has its own variables. Leave out --variables, --landmarks and --media."
+        )
     chosen = hm.open(store, version=version).select(**criteria)
     if measures:
         needed = hm.analyses.MIN_COVERAGE if min_coverage is None else min_coverage

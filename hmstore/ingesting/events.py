@@ -59,14 +59,17 @@ def place(session: Session, offsets: Sequence[float] | None, length: float = mat
 
 def _not_repeated(coding: Coding, events: list[Event], placed: Placed) -> list[Event]:
     """An exported file's events without those that are placed already. Where the two differ, both count."""
-    given, known = ([[who, start, end, label] for who, label, start, end in each] for each in (events, placed.events))
+    given, known = (
+        [[who, start, end, label] for who, label, start, end in each] for each in (events, placed.events)
+    )
     found = twins(given, known)
     kinds, repeated = {event[:2] for event in events}, {tuple(twin) for twin in found if twin}
     beside = {str(e[3]) for e in known if (e[0], e[3]) in kinds and tuple(e) not in repeated}
     if beside:
         placed.notes.append(
-            f"Other rows or files give events labelled {phrases.first_of(sorted(beside), 6)} that {coding.name} lacks. "
-            "They count together with its own. If it corrects them, take those rows out of events.csv."
+            f"Other rows or files give events labelled {phrases.first_of(sorted(beside), 6)} that "
+            f"{coding.name} lacks. They count together with its own. If it corrects them, take those rows "
+            "out of events.csv."
         )
     return [event for event, twin in zip(events, found, strict=True) if twin is None]
 

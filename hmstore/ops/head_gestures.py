@@ -34,7 +34,9 @@ def _mark(angles: Array, fps: float) -> Array:
     return marks
 
 
-def measure_gestures(angles: Array, label: str, starts: Array, stops: Array, *, fps: float) -> dict[str, Array]:
+def measure_gestures(
+    angles: Array, label: str, starts: Array, stops: Array, *, fps: float
+) -> dict[str, Array]:
     """The `cycles`, `amplitude` and `frequency` of one person's events, from (frame, angle) of `pose`."""
     course, found = swings.course(angles, fps), np.full((3, len(starts)), np.nan)
     for n, (start, stop) in enumerate(zip(starts, stops, strict=True)):

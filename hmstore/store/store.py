@@ -1,11 +1,11 @@
 """Read and change a store. Every change is one atomic commit."""
 
 import copy
+import dataclasses
 import html
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-import dataclasses
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -237,7 +237,12 @@ class Store(Versioned):
         from hmstore.store.sharing.export import export
 
         return export(
-            self._view, Location.of(path), variables=variables, columns=columns, landmarks=landmarks, media=media
+            self._view,
+            Location.of(path),
+            variables=variables,
+            columns=columns,
+            landmarks=landmarks,
+            media=media,
         )
 
     def export_table(self, table: pd.DataFrame, path: Place, *, columns: Sequence[str] | None = None) -> Path:

@@ -15,8 +15,14 @@ def twins(events: Iterable[Interval], known: Iterable[Interval]) -> list[Interva
         index.setdefault((event[0], event[3], round(1000 * event[1])), []).append(event)
 
     def twin(spouse: str, start: float, end: float | None, label: str) -> Interval | None:
-        near = (other for step in (0, 1, -1) for other in index.get((spouse, label, round(1000 * start) + step), []))
-        return next((other for other in near if _is_alike(start, other[1]) and _is_alike(end, other[2])), None)
+        near = (
+            other
+            for step in (0, 1, -1)
+            for other in index.get((spouse, label, round(1000 * start) + step), [])
+        )
+        return next(
+            (other for other in near if _is_alike(start, other[1]) and _is_alike(end, other[2])), None
+        )
 
     return [twin(*event) if index else None for event in events]
 

@@ -27,7 +27,7 @@ def every_kind(view: View) -> list[EventKind]:
 
 
 def intervals(view: View, kinds: Sequence[EventKind]) -> pd.DataFrame:
-    """The selected people's events. Within selected events, those that start there, and each of them whole."""
+    """The selected people's events. Within selected events, those that start there, each one whole."""
     rows = _coded(view, {kind.label for kind in kinds if kind.variable is None})
     for name in dict.fromkeys(kind.variable for kind in kinds if kind.variable):
         task = partial(_detected, name=name, wanted={k.label for k in kinds if k.variable == name})

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore import phrases, schema
+from hmstore import schema
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.schema import Array
-from hmstore.store.queries import batches, labels
+from hmstore.store.queries import actors, batches, labels
 from hmstore.store.queries.view import View
 from hmstore.store.storage import fingerprints, layout
 
@@ -40,7 +40,7 @@ def select(view: View, criteria: dict[str, Any]) -> View:
         else:
             view = _by_column(view, name, wanted)
     if any(name == "event" or _is_of_people(view, name) for name in criteria):
-        _check_whose(view)
+        actors.check_selected(view)
     return view
 
 
@@ -122,7 +122,9 @@ def _matches(name: str, values: Array, wanted: Any) -> Array:
 
 def as_list(wanted: Any) -> list[Any]:
     """One value, or several."""
-    return list(np.ravel(np.array(list(wanted) if isinstance(wanted, set) else wanted, dtype=object)).tolist())
+    return list(
+        np.ravel(np.array(list(wanted) if isinstance(wanted, set) else wanted, dtype=object)).tolist()
+    )
 
 
 def _number(value: Any) -> Any:
@@ -194,44 +196,12 @@ def _by_event(view: View, wanted: Any, by: Any) -> View:
     whose = np.ones(len(everyone), bool) if by is None else _matches("spouse", everyone, by)
     if by is not None and not whose.any():
         raise InputError(f"`by` names nobody. Choose from {', '.join(everyone)}.")
-    having = _having(view, kinds)
-    if having.any() and not having[:, whose].any():
-        raise NotEnoughDataError(_of_others(kinds, everyone[whose], everyone[having.any(axis=0)]))
+    if by is not None:
+        actors.check_roles(view, kinds, list(everyone[whose]))
     during = labels.During(kinds, () if by is None else tuple(everyone[whose]))
-    return replace(view, events=(*view.events, during)).take(np.flatnonzero(having[:, whose].any(axis=1)))
-
-
-def _having(view: View, kinds: Sequence[labels.EventKind]) -> Array:
-    """(row, every spouse): who has one of these events."""
-    coded = {kind.label for kind in kinds if kind.variable is None}
-    detected = [kind for kind in kinds if kind.variable]
-    found = np.zeros((len(view.rows), len(view.everyone)), bool)
-    for n, listed in enumerate(view.snapshot.records(layout.EVENTS, view.rows)):
-        whose = {event[0] for event in listed or [] if event[3] in coded}
-        found[n] = [not whose.isdisjoint(["", spouse]) for spouse in view.everyone]
-        if detected:
-            found[n] |= view.in_events(n, detected, view.n_frames[n]).any(axis=1)
-    return found
+    held = actors.having(view, kinds)[:, whose].any(axis=1)
+    return replace(view, events=(*view.events, during)).take(np.flatnonzero(held))
 
 
 def _is_of_people(view: View, criterion: str) -> bool:
     return criterion == "spouse" or (criterion in view.names and view.spec(criterion).dims == ["spouse"])
-
-
-def _check_whose(view: View) -> None:
-    """Refuse a selection that is empty because its events are all other people's."""
-    for during in view.events:
-        if during.by or not view.shown.any():
-            continue
-        having, everyone = _having(view, during.kinds), layout.labels(view.everyone)
-        if not (having[:, view.places] & view.shown).any():
-            raise NotEnoughDataError(_of_others(during.kinds, [], everyone[having.any(axis=0)]))
-
-
-def _of_others(kinds: Sequence[labels.EventKind], asked: Iterable[str], owners: Array) -> str:
-    events = phrases.joined((f'"{kind}"' for kind in kinds), "or")
-    return (
-        f"The events {events} are those of {phrases.joined(owners)} here, and not of "
-        f"{phrases.joined(list(asked) or ['the selected people'], 'or')}. To select anyone during "
-        f"{owners[0]}'s, give " f'by="{owners[0]}" with the event (--where by={owners[0]}).'
-    )

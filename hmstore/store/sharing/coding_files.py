@@ -46,7 +46,9 @@ def choose(
     view = who.view
     holding = ["events", *dict.fromkeys(str(kind.variable) for kind in labels.detected(view.snapshot.layout))]
     if others := [name for name in named if name not in holding]:
-        raise InputError(f"An ELAN file holds events, and `{others[0]}` has none. Choose from {', '.join(holding)}.")
+        raise InputError(
+            f"An ELAN file holds events, and `{others[0]}` has none. Choose from {', '.join(holding)}."
+        )
     names = list(named)
     if not named:
         readable = view.readable()
@@ -62,7 +64,9 @@ def choose(
         and kind.label not in shared.dropped.get("gesture" if kind.variable else "event", ())
     ]
     if not kinds:
-        reasons = omitted.messages() or ['To detect some, run `hmstore run`, or store.apply(hm.ops.gestures, "pose").']
+        reasons = omitted.messages() or [
+            'To detect some, run `hmstore run`, or store.apply(hm.ops.gestures, "pose").'
+        ]
         raise InputError(" ".join(["There are no events to export.", *reasons]))
     return shared, kinds
 
@@ -96,7 +100,9 @@ def write(view: SharedView, kinds: list[EventKind], path: Path, *, media: bool, 
     if split:
         omitted.note(_of_clocks(split, is_single=is_single))
     if cut:
-        omitted.add("they lie before the recording", f"events or their starts in {phrases.first_of(cut, _NAMED)}")
+        omitted.add(
+            "they lie before the recording", f"events or their starts in {phrases.first_of(cut, _NAMED)}"
+        )
 
 
 def _recordings(one: View) -> dict[str, dict[float, list[Path]]]:
@@ -132,7 +138,11 @@ def _add_empty_tiers(one: SharedView, kinds: list[EventKind], own: dict[str, lis
     """A coder needs a place for what the detection has missed."""
     for kind in kinds:
         name = kind.variable
-        if name and fingerprints.stored(one.snapshot, name, one.rows)[0] and one.rows[0] not in one.withheld.get(name, ()):
+        if (
+            name
+            and fingerprints.stored(one.snapshot, name, one.rows)[0]
+            and one.rows[0] not in one.withheld.get(name, ())
+        ):
             for spouse in np.compress(one.present[0], one.spouses).tolist():
                 for document in own.get(spouse, own[""]):
                     document.tier(spouse, kind.label, name)

@@ -54,7 +54,13 @@ def write(path: Path, tiers: Sequence[Tier], media: Iterable[Path]) -> None:
     count = _add_tiers(root, tiers)
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(count)
     for kind in dict.fromkeys(tier.kind for tier in tiers):
-        SubElement(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID=kind, TIME_ALIGNABLE="true", GRAPHIC_REFERENCES="false")
+        SubElement(
+            root,
+            "LINGUISTIC_TYPE",
+            LINGUISTIC_TYPE_ID=kind,
+            TIME_ALIGNABLE="true",
+            GRAPHIC_REFERENCES="false",
+        )
     ElementTree.indent(root)
     text = ElementTree.tostring(root, "unicode")
     with path.open("x", encoding="utf-8") as file:
@@ -77,7 +83,9 @@ def _add_tiers(root: Element, tiers: Sequence[Tier]) -> int:
                 element.set("PARTICIPANT", tier.spouse)
             for start, end in spans:
                 count += 1
-                note = SubElement(SubElement(element, "ANNOTATION"), "ALIGNABLE_ANNOTATION", ANNOTATION_ID=f"a{count}")
+                note = SubElement(
+                    SubElement(element, "ANNOTATION"), "ALIGNABLE_ANNOTATION", ANNOTATION_ID=f"a{count}"
+                )
                 SubElement(note, "ANNOTATION_VALUE").text = tier.label
                 slots += [(start, note.attrib, "TIME_SLOT_REF1"), (end, note.attrib, "TIME_SLOT_REF2")]
     for number, (time, attributes, key) in enumerate(sorted(slots, key=lambda slot: slot[0]), start=1):

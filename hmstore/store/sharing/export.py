@@ -84,7 +84,11 @@ def export_table(view: View, table: pd.DataFrame, target: Location, *, columns: 
     if not len(who.view.rows):
         raise InputError("There are no sessions to export. Widen the selection.")
     variables = view.snapshot.layout.variables
-    names = [n for n, spec in variables.items() if n == schema.SCORES.name or (spec.recipe and _made_of(view, n, table))]
+    names = [
+        n
+        for n, spec in variables.items()
+        if n == schema.SCORES.name or (spec.recipe and _made_of(view, n, table))
+    ]
     shared = contents.choose(who, names, named=[], columns=columns, events=False, omitted=omitted)
     rows = _shared_rows(view, shared, table)
     write = _write_csv if path.suffix.lower() == ".csv" else _write_parquet
@@ -101,7 +105,9 @@ def _shared_rows(view: View, shared: contents.SharedView, table: pd.DataFrame) -
     rows = table.set_index(list(schema.PERSON))
     rows = rows[rows.index.isin(people.index)]
     stored = [name for name, spec in variables.items() if spec.column or spec.recipe]
-    unshared = [column for name in stored if name not in shared.names for column in _made_of(view, name, rows)]
+    unshared = [
+        column for name in stored if name not in shared.names for column in _made_of(view, name, rows)
+    ]
     rows = rows.drop(columns=unshared)
     rows = rows.assign(**people[rows.columns.intersection(people.columns)])
     for name, withheld in shared.withheld.items():
@@ -117,13 +123,15 @@ def _made_of(view: View, name: str, table: pd.DataFrame) -> list[str]:
     """A variable's columns in a table. Detected events have several, which start with its name."""
     plan = view.snapshot.layout
     if labels.detected_labels(plan, name):
-        return [column for column in table if str(column).startswith(f"{name}_") and column not in plan.variables]
+        return [
+            column for column in table if str(column).startswith(f"{name}_") and column not in plan.variables
+        ]
     return [name] if name in table else []
 
 
 def _note_others_events(who: Participants, omitted: Omissions) -> None:
     by = {spouse for during in who.view.events for spouse in during.by}
-    absent = [role for role, out in zip(who.view.everyone, who.left_out.any(axis=0), strict=True) if out and role in by]
+    absent = [role for n, role in enumerate(who.view.everyone) if role in by and who.left_out[:, n].any()]
     if absent:
         omitted.note(f"The times that are kept show when {phrases.joined(absent)} had the selected events.")
 
@@ -132,8 +140,8 @@ def _new_path(target: Location) -> Path:
     path = target.path
     if path is None or path.suffix.lower() not in (*_ARRAYS, *_TABLES, *_CODINGS):
         raise InputError(
-            f"Cannot export to {target.address}. Give a path that ends in .zarr, .zip, .csv, .parquet or .eaf, "
-            "or has no ending for a folder of ELAN files."
+            f"Cannot export to {target.address}. Give a path that ends in .zarr, .zip, .csv, .parquet or "
+            ".eaf, or has no ending for a folder of ELAN files."
         )
     if path.exists():
         raise InputError(f"{path} exists already. Delete it first, or export under another name.")
