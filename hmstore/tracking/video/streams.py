@@ -6,7 +6,7 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
-from hmstore.tracking.video.decoding import _opened, _start
+from hmstore.tracking.video.containers import opened, start_of
 
 #: The bytes in a packet of a transport stream: plain, with a camcorder's timestamp, or with a check sum.
 _PACKET_SIZES = (188, 192, 204)
@@ -24,12 +24,12 @@ class Stream:
 
 def stream_of(path: Path) -> Stream | None:
     """None for any other kind of video."""
-    with _opened(path) as (container, stream):
+    with opened(path) as (container, stream):
         kind, size = container.format.name, path.stat().st_size
         if kind not in ("mpeg", "mpegts"):
             return None
         is_ragged = kind == "mpegts" and all(size % packet for packet in _PACKET_SIZES)
-        return Stream(_start(stream), is_ragged or _ends_damaged(container, stream))
+        return Stream(start_of(stream), is_ragged or _ends_damaged(container, stream))
 
 
 def _ends_damaged(container: InputContainer, stream: av.VideoStream) -> bool:
@@ -43,6 +43,6 @@ def _ends_damaged(container: InputContainer, stream: av.VideoStream) -> bool:
         last = packet.pts if packet.size else last
         try:
             damaged.update(picture.pts for picture in stream.decode(packet) if picture.is_corrupt)
-        except av.InvalidDataError:
+        except av.FFmpegError:
             damaged.add(packet.pts)
     return last in damaged
