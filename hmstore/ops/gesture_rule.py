@@ -34,11 +34,11 @@ class Rule(NamedTuple):
     #: The neck rolls the head as it turns it, so only this share of roll is set against yaw.
     coupling: float = 0.5
     #: How many SDs of the tracker's jitter the head goes back at least once.
-    jitter: float = 8.0
+    jitter: float = 7.0
     #: How many times as fast it may turn about another axis, at any one turn.
     rival: float = 1.5
     #: How many times its `travel` the head may end from where it began. More is a turn that is made in steps.
-    drift: float = 2.5
+    drift: float = 3.0
 
 
 # A nod or a tilt may be a single turn. That has to come most of the way back, be nearly the 2 degrees of a
@@ -130,11 +130,11 @@ def _elsewhere(course: Array, axis: int, coupling: float) -> float:
 def _jitter(course: Array, axis: int, frame: int, fps: float) -> float:
     """The SD of the noise around a frame, from the calmest moments. What one axis alone has is movement."""
     lag, reach = max(1, round(fps / _JITTER_FPS)), int(_JITTER_SECONDS * fps / 2)
-    near = course[:, max(0, frame - reach) : frame + reach : lag]
-    rough, spread = np.empty(max(near.shape[1] - 4, 0)), np.zeros(3)
+    near = course[:, max(0, frame - reach) : frame + reach]
+    rough, spread = np.empty(max(near.shape[1] - 4 * lag, 0)), np.zeros(3)
     for each in range(3 if len(rough) else 0):
         x = near[each]
         for n in range(len(rough)):
-            rough[n] = abs(x[n] - 4 * x[n + 1] + 6 * x[n + 2] - 4 * x[n + 3] + x[n + 4])
-        spread[each] = np.sort(rough)[len(rough) // 4] / _FOURTH_DIFFERENCE
+            rough[n] = abs(x[n] - 4 * x[n + lag] + 6 * x[n + 2 * lag] - 4 * x[n + 3 * lag] + x[n + 4 * lag])
+        spread[each] = np.partition(rough, len(rough) // 4)[len(rough) // 4] / _FOURTH_DIFFERENCE
     return float(min(spread[axis], max(spread[axis - 1], spread[axis - 2])))
