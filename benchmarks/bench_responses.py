@@ -25,9 +25,13 @@ def corpus(path: Path, sessions: int) -> hm.Store:
     store, rng = hm.create(path, fps=FPS), np.random.default_rng(0)
     for first in range(0, sessions, PIECE):
         piece = hm.catalogs.simulate_couples(min(PIECE, sessions - first), first=first)
-        events = piece["n_frames"].expand_dims(spouse=piece["spouse"].values, n=JOKES).to_dataframe().reset_index()
+        events = (
+            piece["n_frames"].expand_dims(spouse=piece["spouse"].values, n=JOKES).to_dataframe().reset_index()
+        )
         start = rng.random(len(events)) * events["n_frames"] / FPS
-        store.write(piece, events=events[["session", "spouse"]].assign(label="joke", start=start, end=start + 1))
+        store.write(
+            piece, events=events[["session", "spouse"]].assign(label="joke", start=start, end=start + 1)
+        )
     store.apply(hm.ops.gestures, "pose")
     return store
 
@@ -75,11 +79,20 @@ def rows(scale: float) -> Iterator[Row]:
         for kind, (options, loop) in questions.items():
             theirs = timed(partial(loop, store.select(session=store.sessions[:SAMPLE])), repeat=3) / SAMPLE
             for count in (sessions // 4, sessions):
-                work = partial(hm.analyses.responses, store.select(session=store.sessions[:count]), by="wife", **options)
+                work = partial(
+                    hm.analyses.responses, store.select(session=store.sessions[:count]), by="wife", **options
+                )
                 ours = timed(work, repeat=3)
                 tracemalloc.start()
                 work()
-                note = f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB of its own; the loop is timed on {SAMPLE}"
+                note = f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB of its own"
                 tracemalloc.stop()
                 target = 10 if count == sessions else None
-                yield Row(f"responses, {kind}, {count} sessions", ours, "a pandas loop", theirs * count, target, note)
+                yield Row(
+                    f"responses, {kind}, {count} sessions",
+                    ours,
+                    "a pandas loop",
+                    theirs * count,
+                    target,
+                    note,
+                )

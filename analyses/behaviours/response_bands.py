@@ -65,7 +65,7 @@ def _against_chance(excess: Array, least: Array, rng: np.random.Generator) -> tu
 
 
 def _flipped(real: Array, rng: np.random.Generator) -> Array:
-    """(power, draw, lag): sums over groups of random sign, or of all signs if there are few. The first is real."""
+    """(power, draw, lag): sums over groups of random sign, or all signs of a few. The first is real."""
     others = len(real) - 1
     if others <= math.log2(DRAWS):
         signs = np.array([(1.0, *rest) for rest in itertools.product((1, -1), repeat=others)])

@@ -14,13 +14,14 @@ def methods(cohort: Cohort, question: Question, tested: Tested) -> str:
     start = f"Time was counted from the start of each {question.events}, {question.event.origin}."
     if question.event.variable:
         start += " Events whose start was not seen were left out."
+    pooled = "in each group, and groups weighed alike"
+    if cohort.known_groups() is None:
+        pooled = "over all sessions"
     chance = (
         f"The same was done with the events shifted, earlier and later, by {len(later)} steps from "
-        f"{later.min():.1f} to {later.max():.1f} s, circularly within each session; the mean of these courses "
-        "was subtracted. Events were pooled within each group, and groups weighed alike."
+        f"{later.min():.1f} to {later.max():.1f} s, circularly within each session; the mean of these "
+        f"courses was subtracted. Events were pooled {pooled}."
     )
-    if cohort.known_groups() is None:
-        chance = chance.replace("within each group, and groups weighed alike", "over all sessions")
     latency = "The latency is the time at which the difference reached half of its peak."
     coverage = cohort.methods()
     if question.response_is_coded:
@@ -41,9 +42,9 @@ def _measure(question: Question) -> str:
     before, after = abs(window.edges[[0, -1]]) / window.fps
     axes = ", about the head's own axes," if response.name == "pose" else ""
     return (
-        f"The responder's {response.words}{axes} was averaged in bins of {window.width / window.fps:.2g} s up "
-        f"to {after:.3g} s after each event, less its mean in the {before:.3g} s before. Missing frames were "
-        f"left out, and an event needed {courses.MIN_BASELINE:.0%} of that baseline."
+        f"The responder's {response.words}{axes} was averaged in bins of {window.width / window.fps:.2g} s "
+        f"up to {after:.3g} s after each event, less its mean in the {before:.3g} s before. Missing frames "
+        f"were left out, and an event needed {courses.MIN_BASELINE:.0%} of that baseline."
     )
 
 
@@ -52,8 +53,8 @@ def _test(tested: Tested) -> str:
         return "The difference was described, and not tested."
     return (
         "The whole course after the event was tested at once, by the largest absolute t over groups, whose "
-        "variance was taken to be at least that under the shifts. It was compared with the same after flipping "
-        "the signs of whole groups, and after putting a shifted course in the place of each group's real one "
-        f"(up to {DRAWS:,} arrangements each). The larger p is given, and the larger critical value sets the "
-        "simultaneous 95% band."
+        "variance was taken to be at least that under the shifts. It was compared with the same after "
+        "flipping the signs of whole groups, and after putting a shifted course in the place of each group's "
+        f"real one (up to {DRAWS:,} arrangements each). The larger p is given, and the larger critical value "
+        "sets the simultaneous 95% band."
     )

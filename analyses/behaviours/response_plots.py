@@ -5,6 +5,10 @@ import pandas as pd
 from hmstore.analyses import style
 from hmstore.analyses.style import Axes
 
+PROBABILITY = "Probability"
+#: An axis of probabilities reaches at least this far, and so far beyond 0 and 1 that a line there shows.
+_LEAST_TOP, _ROOM = 0.1, 0.02
+
 
 def plot_response(
     course: pd.DataFrame, ax: Axes | None = None, *, event: str = "the event", measure: str = "Response"
@@ -42,5 +46,8 @@ def _axes(ax: Axes | None, event: str, measure: str) -> Axes:
 
 def _with_chance(ax: Axes, course: pd.DataFrame) -> Axes:
     ax.plot(course["lag"], course["shifted"], color="0.3", linestyle="--", linewidth=1, label="time shifted")
+    if ax.get_ylabel() == PROBABILITY:
+        top = min(max(ax.get_ylim()[1], _LEAST_TOP), 1)
+        ax.set_ylim(-_ROOM * top, (1 + _ROOM) * top)
     style.legend(ax, "lower center", (0.5, 1), ncols=2, fontsize="small", columnspacing=1, handlelength=1.5)
     return ax

@@ -64,10 +64,14 @@ class Signal:
         if channel is not None:
             return cls(name, channel, f"{channel} of {wording.signal_name(name)}", wording.unit(unit))
         if not parts or parts == ["rater"]:
-            return cls(name, None, ("mean of " if parts else "") + wording.signal_name(name), wording.unit(unit))
+            return cls(
+                name, None, ("mean of " if parts else "") + wording.signal_name(name), wording.unit(unit)
+            )
         if not set(parts) <= schema.LABELS.keys():
             raise InputError(f"`{name}` has several values per frame, so name one as `channel`. {choices}")
-        return cls(name, None, _SPEEDS.get(name, f"speed of `{name}`"), wording.unit(ops.dynamics_units(array)[1]))
+        return cls(
+            name, None, _SPEEDS.get(name, f"speed of `{name}`"), wording.unit(ops.dynamics_units(array)[1])
+        )
 
     def series(self, array: xr.DataArray) -> xr.DataArray:
         """On (session, spouse, frame). An angle of `pose` is about the head's own axes."""
@@ -123,4 +127,6 @@ def check_span(store: Store, option: str, seconds: float) -> None:
     if isinstance(seconds, str) or not 0 < seconds < math.inf:
         raise InputError(f"`{option}` is {seconds!r}. Give a length of time in seconds, above 0.")
     if seconds > longest:
-        raise InputError(f"`{option}` is {seconds:g} s, but the longest session lasts {longest:.1f} s. Give less.")
+        raise InputError(
+            f"`{option}` is {seconds:g} s, but the longest session lasts {longest:.1f} s. Give less."
+        )

@@ -28,7 +28,7 @@ class Watched:
 
     session: str
     spouse: str
-    #: The frames in which their response could be seen, and how many responses they have, if those are events.
+    #: The frames in which their response could be seen, and the number of responses that are events.
     seen: int
     replies: int
     #: Whose each event is, and its start in seconds.
@@ -47,7 +47,9 @@ def watch(store: Store, question: Question) -> list[Watched]:
     events = None if event.variable else response_starts.coded(store, event.name)
     coded = CodedResponse.of(store, question) if question.response_is_coded else None
     reader = _Reader(store, question, cast, events, coded)
-    return list(itertools.chain(*parallel.run(reader.batch, list(_batches(store, question)), progress="Responses")))
+    return list(
+        itertools.chain(*parallel.run(reader.batch, list(_batches(store, question)), progress="Responses"))
+    )
 
 
 def _batches(store: Store, question: Question) -> Iterator[dict[str, int]]:
@@ -110,8 +112,13 @@ class _Reader:
         if isinstance(window, SignalWindow):
             unseen, course = np.isnan(values), window.course(values, onsets) if actors else None
         else:
-            unseen, course = values, window.course(values, onsets, _frames(own, window.fps)) if actors else None
-        return Watched(session, role, len(values) - np.count_nonzero(unseen), len(own), actors, starts, course)
+            unseen, course = (
+                values,
+                window.course(values, onsets, _frames(own, window.fps)) if actors else None,
+            )
+        return Watched(
+            session, role, len(values) - np.count_nonzero(unseen), len(own), actors, starts, course
+        )
 
 
 def _of_person(array: xr.DataArray) -> Callable[[str, str, int], Array]:

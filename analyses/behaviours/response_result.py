@@ -23,7 +23,7 @@ class Responses(Result):
     title = "Responses to events"
     terms: ClassVar[Mapping[str, str]] = {
         "Time shifted": "The same, with the events moved to other moments nearby. It is what chance gives.",
-        "Band": "A 95% interval for the whole course after the event at once, so it may be read at any moment.",
+        "Band": "A 95% interval for the whole course after the event at once. Read it at any moment.",
         "Latency": "When the difference from chance reached half of its peak. That one thing follows another "
         "does not show that it is an answer: both may follow a third.",
     }
@@ -33,11 +33,11 @@ class Responses(Result):
     #: Who responded: their roles, and how many they are.
     roles: list[str]
     head_count: str
-    #: One row: the number of `events` and `groups`; `p`; the `latency`; and the largest `difference`, with its
-    #: `peak_lag` and interval. A signal has its `baseline` and mean `change`, and an event its `probability`
-    #: `within` so many seconds and its `median_latency`. These are also given with time `_shifted`.
+    #: One row: the number of `events` and `groups`; `p`; the `latency`; and the largest `difference`, with
+    #: its `peak_lag` and interval. A signal has its `baseline` and mean `change`, and an event its
+    #: `probability` `within` so many seconds and its `median_latency`. Columns of chance end in `_shifted`.
     summary: pd.DataFrame
-    #: At each `lag` in seconds: `real`, `shifted`, their `difference` with its band, and the number of `groups`.
+    #: At each `lag` in seconds: `real`, `shifted`, their `difference` with its band, and how many `groups`.
     course: pd.DataFrame
     #: Each group's `real` and `shifted` course.
     by_group: pd.DataFrame
@@ -61,7 +61,7 @@ class Responses(Result):
             return [f"{start} too little was seen with time shifted to say what chance gives."]
         if isinstance(response, Signal):
             return self._of_signal(start, response)
-        return [f"{start} {self._probability()} {self._against_chance()}"]
+        return [f"{start} {self._probability()} {self._against_chance()}", *self._waits()]
 
     def _of_signal(self, start: str, signal: Signal) -> list[str]:
         row, events = self._row, self.question.events
@@ -69,8 +69,9 @@ class Responses(Result):
         digits = wording.decimals(row["change"], row["change_shifted"])
         real, shifted = (wording.number(row[name], digits) for name in ("change", "change_shifted"))
         level = (
-            f"{subject} changed by a mean of {real} {signal.unit} in the {self.question.window.after:g} s after "
-            f"{events}, from a baseline of {wording.number(row['baseline'])}; with time shifted, by {shifted}."
+            f"{subject} changed by a mean of {real} {signal.unit} in the {self.question.window.after:g} s "
+            f"after {events}, from a baseline of {wording.number(row['baseline'])}; with time shifted, by "
+            f"{shifted}."
         )
         if math.isnan(self.p):
             return [f"{start} {level} {self._untested()}"]
@@ -87,16 +88,18 @@ class Responses(Result):
 
     def _probability(self) -> str:
         row, question = self._row, self.question
-        text = (
+        return (
             f"`{question.response.name}` by {joined(self.roles, 'or')} followed {question.events} within "
             f"{row['within']:.3g} s in {row['probability']:.0%} of cases, against "
             f"{row['probability_shifted']:.0%} with time shifted."
         )
-        if math.isnan(row["median_latency"]):
-            return text
-        chance = row["median_latency_shifted"]
-        against = "" if math.isnan(chance) else f", against {chance:.2f} s"
-        return f"{text} The median wait was {row['median_latency']:.2f} s{against}."
+
+    def _waits(self) -> list[str]:
+        real, chance = self._row["median_latency"], self._row["median_latency_shifted"]
+        if math.isnan(real):
+            return []
+        against = "" if math.isnan(chance) else f", against {chance:.2f} s with time shifted"
+        return [f"Where a response came, the median wait for it was {real:.2f} s{against}."]
 
     def _against_chance(self) -> str:
         if math.isnan(self.p):
@@ -112,15 +115,19 @@ class Responses(Result):
 
     def _latency(self) -> str:
         latency = self._row["latency"]
-        return f"with a latency of {latency:.2f} s" if latency >= 0 else f"beginning {-latency:.2f} s ahead of it"
+        return (
+            f"with a latency of {latency:.2f} s"
+            if latency >= 0
+            else f"beginning {-latency:.2f} s ahead of it"
+        )
 
     def _untested(self) -> str:
         if not self.by_group["group"].any():
             return "That was not tested, since the groups are not known."
         groups = int(self.course["groups"][self.course["lag"] >= 0].max())
         return (
-            f"That was not tested: with {counted(groups, 'group')} no p can be under {wording.LEVEL}, however "
-            f"many the events. It takes {MIN_GROUPS}."
+            f"That was not tested: with {counted(groups, 'group')} no p can be under {wording.LEVEL}, "
+            f"however many the events. It takes {MIN_GROUPS}."
         )
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -147,5 +154,5 @@ class Responses(Result):
 
     def _labels(self) -> dict[str, str]:
         response = self.question.response
-        measure = f"Change ({response.unit})" if isinstance(response, Signal) else "Probability"
+        measure = f"Change ({response.unit})" if isinstance(response, Signal) else plots.PROBABILITY
         return {"event": self.question.events.replace("`", ""), "measure": measure}

@@ -45,7 +45,9 @@ def responses(
     if not store.sessions:
         raise NotEnoughDataError("There are no sessions. Ingest some recordings, or widen the selection.")
     if response is not None and (signal is not None or channel is not None):
-        raise InputError("Give either a `signal` to follow or, as `response`, an event to wait for. Not both.")
+        raise InputError(
+            "Give either a `signal` to follow or, as `response`, an event to wait for. Not both."
+        )
     check_role(store, "by", by)
     check_role(store, "spouse", spouse)
     check_span(store, "after", after)
@@ -81,7 +83,9 @@ def _cohort(store: Store, question: Question, watched: list[Watched], group: str
     blind = [(one.session, one.spouse) for one in watched if one.course and np.isnan(one.course.each).all()]
     cohort = cohort.without(blind, "not seen around any event")
     if cohort.people.empty:
-        raise NotEnoughDataError(f"Nobody's response to {question.events} was seen. {' '.join(cohort.notes())}")
+        raise NotEnoughDataError(
+            f"Nobody's response to {question.events} was seen. {' '.join(cohort.notes())}"
+        )
     return cohort
 
 
@@ -112,7 +116,9 @@ def _result(cohort: Cohort, question: Question, watched: list[Watched], seed: in
     cautions += _cautions(question, watched, roles)
     notes = []
     if len(used) < len(events):
-        notes.append(f"Left out {len(events) - len(used):,} of {len(events):,} events, around which too little was seen.")
+        notes.append(
+            f"Left out {len(events) - len(used):,} of {len(events):,} events, with too little seen nearby."
+        )
     return Responses(
         question=question,
         roles=roles,
@@ -135,8 +141,8 @@ def _cautions(question: Question, watched: list[Watched], roles: list[str]) -> l
     silent = sum(one.replies == 0 for one in watched)
     if question.response_is_coded and silent:
         cautions.append(
-            f"In {silent} of {len(watched)} person-sessions no `{question.response.name}` is coded at all, which "
-            "counts as no response. If some were not coded for it, select those that were."
+            f"In {silent} of {len(watched)} person-sessions no `{question.response.name}` is coded at all, "
+            "which counts as no response. If some were not coded for it, select those that were."
         )
     return cautions
 
@@ -161,7 +167,8 @@ def _pooled(watched: list[Watched], groups: dict[str, str]) -> tuple[list[str], 
 
 def _events(watched: list[Watched], question: Question, groups: dict[str, str]) -> pd.DataFrame:
     people = pd.DataFrame(
-        [(one.session, groups[one.session], one.spouse) for one in watched], columns=["session", "group", "spouse"]
+        [(one.session, groups[one.session], one.spouse) for one in watched],
+        columns=["session", "group", "spouse"],
     )
     table = people.take(np.repeat(people.index, [len(one.starts) for one in watched])).reset_index(drop=True)
     table["by"] = [actor for one in watched for actor in one.actors]

@@ -23,7 +23,9 @@ def summary(tested: Tested, events: pd.DataFrame) -> pd.DataFrame:
         for column, suffix in (("real", ""), ("shifted", "_shifted")):
             probability = after[column].iloc[-1] if len(after) else math.nan
             row[f"probability{suffix}"] = probability
-            row[f"median_latency{suffix}"] = after["lag"][(2 * after[column] >= probability) & (probability > 0)].min()
+            row[f"median_latency{suffix}"] = after["lag"][
+                (2 * after[column] >= probability) & (probability > 0)
+            ].min()
     return pd.DataFrame([row])
 
 
@@ -40,7 +42,7 @@ def _peak(course: pd.DataFrame) -> dict[str, float]:
 
 
 def _half_rise(rise: pd.DataFrame) -> float:
-    """When the difference reaches half of its last value. Of several crossings, that which fits a step best."""
+    """When the difference reaches half of its last value: of several times, that which fits a step."""
     lags, values = rise["lag"].to_numpy(), rise["difference"].to_numpy()
     if values[-1] == 0:
         return math.nan

@@ -43,7 +43,9 @@ def simulate_responses(
     probability the child laughs. Each family's rise differs from `effect` at random, with an SD of `spread`.
     """
     if groups < 1 or seconds * fps < 3 or not 0 <= gaps < 1 or memory <= 0:
-        raise InputError("Simulate 1 or more groups, 3 or more frames, gaps from 0 to 1, and a memory above 0.")
+        raise InputError(
+            "Simulate 1 or more groups, 3 or more frames, gaps from 0 to 1, and a memory above 0."
+        )
     rng = np.random.default_rng(seed)
     session = _Session(rng, round(seconds * fps), fps, bursty, memory, gaps)
     families = np.repeat(np.arange(groups), rng.integers(1, 4, groups))

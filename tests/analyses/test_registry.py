@@ -93,19 +93,29 @@ def test_three_conditions_are_compared_unasked(tmp_path, monkeypatch):
     assert result.names == ("a", "b", "c")
 
 
-@pytest.mark.parametrize("name", ["compare", "hammal", "dyads"])
+@pytest.mark.parametrize("name", ["compare", "hammal", "dyads", "responses"])
 def test_the_lines_of_a_skipped_analysis_make_it_run(tmp_path, monkeypatch, name):
     run_only(monkeypatch, name)
     data = hm.catalogs.simulate_couples(16, seconds=12)
     if name == "compare":
         data = data.rename(condition="the task").assign({"the task": ("session", list('ab"d') * 4)})
     store = hm.create(tmp_path / "s.hm").write(data)
+    if name == "responses":
+        store.apply(hm.ops.gestures, "pose")
     results, skipped = hm.analyses.run_all(store, group="group")
     (reason,) = skipped.values()
     *lines, command = [line.strip() for line in reason.splitlines() if line.startswith(" ")]
     assert (results, command) == ([], "hmstore run CATALOG STORE")
     results, skipped = hm.analyses.run_all(store.set_attrs(**tomllib.loads("\n".join(lines))))
     assert (len(results), skipped) == (1, {})
+
+
+def test_the_lines_for_responses_name_a_coded_event_and_whose_it_is(tmp_path, monkeypatch):
+    run_only(monkeypatch, "responses")
+    data, events = hm.catalogs.simulate_responses(2, seconds=60)
+    store = hm.create(tmp_path / "s.hm").write(data, events=events[events["label"] == "joke"])
+    (reason,) = hm.analyses.run_all(store)[1].values()
+    assert '    [analyses.responses]\n    event = "joke"\n    by = "parent"\nThen' in reason
 
 
 def test_a_store_with_nothing_to_compare_is_still_told_the_lines(tmp_path, monkeypatch):

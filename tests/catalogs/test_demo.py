@@ -20,7 +20,7 @@ def store(tmp_path_factory):
 def test_it_is_labelled_as_simulated_and_goes_in_whole(store):
     assert store.attrs["simulated"] and not store.failures
     assert store.spouses == ["wife", "husband", "infant"] and len(store.sessions) == 6
-    assert set(store.attrs["analyses"]) == {"compare", "xiao", "dyads", "hammal"}
+    assert set(store.attrs["analyses"]) == {"compare", "xiao", "dyads", "responses", "hammal"}
     assert (store.select(spouse="infant", condition="toy").coverage("ratings") == 1).all()
 
 
@@ -38,6 +38,14 @@ def test_couples_nod_in_support_and_shake_in_conflict(store):
     means = speed.groupby(store["topic"].load()).mean()
     ratio = means.sel(topic="support") / means.sel(topic="conflict")
     assert ratio.sel(angle="pitch") > 1.3 and ratio.sel(angle="yaw") < 1 / 1.3
+
+
+def test_husbands_answer_their_wives_nods_at_the_planted_lag(store):
+    hm.derive(store)
+    assert hm.analyses.gestures(store).events.query("label == 'nod'")["frequency"].median() == pytest.approx(2, abs=0.3)
+    (row,) = hm.analyses.responses(store, event="nod", by="wife", response="nod", after=1).summary.itertuples()
+    assert row.probability > row.probability_shifted + 0.2
+    assert row.median_latency == pytest.approx(demo.LAG, abs=0.15)
 
 
 def test_it_does_not_write_into_a_folder_of_other_files(tmp_path):
