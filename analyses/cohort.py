@@ -30,6 +30,8 @@ ANGLES_FIRST = ("pose", "motion", "energy")
 #: The reason of someone whose every frame is excluded.
 EXCLUDED = "excluded in review"
 
+_WITHOUT_EVENTS = "none of the selected events is theirs; `by` selects another's"
+
 _LEFT_OUT = [*schema.PERSON, "part", "reason", "coverage"]
 #: A note names so many people. The table has them all.
 _NAMED = 20
@@ -77,6 +79,8 @@ class Cohort:
         reason[coverage == 0] = f"no `{signal}`"
         excluded = (counts["kept"] == 0) & (counts["frames"] > 0)
         reason[excluded] = EXCLUDED
+        if store.during:
+            reason[counts["frames"] == 0] = _WITHOUT_EVENTS
         everyone = pd.DataFrame({"coverage": coverage.mask(excluded), "reason": reason})
         return cls(store, signal, group, min_coverage, everyone)
 
