@@ -139,8 +139,9 @@ def _methods(parts: list[Counts], *, has_intervals: bool) -> str:
 
 
 def _detection(store: Store, variable: str) -> str:
-    recipe = store.provenance().set_index("variable").to_dict("index").get(variable)
-    if recipe is None and variable in store:
+    is_stored = variable in store.detected
+    recipe = store.provenance().set_index("variable").to_dict("index").get(variable) if is_stored else None
+    if is_stored and recipe is None:
         return f"The events in `{variable}` were taken as they were stored."
     operator = recipe["operator"].removeprefix("hmstore.ops.") if recipe else _GESTURES
     options = [f"{name} = {value}" for name, value in (recipe["parameters"] if recipe else {}).items()]
@@ -149,5 +150,5 @@ def _detection(store: Store, variable: str) -> str:
         return f"Nods, shakes and tilts were found by hmstore's rule{given}, about the head's own axes."
     if operator == _BLINKS:
         return f"Blinks were found by hmstore's rule{given}, in the opening of the eyes."
-    how = "a model fitted to coded events" if recipe and recipe["model"] else f"`{operator}`{given}"
+    how = "a model fitted to coded events" if recipe and recipe["model"] else f"`{operator}`"
     return f"The events in `{variable}` ({phrases.joined(store.detected[variable])}) were found by {how}."

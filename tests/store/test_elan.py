@@ -161,7 +161,10 @@ def test_several_sessions_need_a_folder_and_videos_are_linked_only_if_asked(tmp_
     with pytest.raises(InputError, match="folder"):
         store.export(tmp_path / "coding.eaf")
     assert not (tmp_path / "coding.eaf").exists()
+    (tmp_path / "plain").mkdir()
     folder = store.export(tmp_path / "plain")
+    with pytest.raises(InputError, match="exists"):
+        store.export(folder)
     assert sorted(file.name for file in folder.iterdir()) == ["%2E.%2Fb.eaf", "a.eaf"]
     assert "video" not in (folder / "a.eaf").read_text()
     linked = pympi.Elan.Eaf(str(store.export(tmp_path / "linked", media=True) / "a.eaf"))

@@ -88,6 +88,7 @@ def test_selecting_someone_during_anothers_events_without_saying_so_is_refused(f
             choose()
     with pytest.warns(UserWarning, match='Nothing is selected.*by="child"'):
         fixed.select(session="b", event="nod", spouse="parent")
+    assert "`by`" in hm.analyses.Cohort.of(fixed.select(event="joke")).notes()[0]
     assert fixed.select(event="play", spouse="child").sessions == ["a", "b"]
     with pytest.raises(UnknownNameError, match="parent"):
         fixed.select(event="joke", by="parnet")

@@ -1,5 +1,7 @@
 """Write a view for others to read: plain Zarr as a folder or a zip, a tidy table, or ELAN files."""
 
+import contextlib
+import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -46,10 +48,10 @@ def export(
     _note_others_events(who, omitted)
     if suffix in _CODINGS:
         shared, kinds = coding_files.choose(who, named, columns, omitted)
-        with target.explained("written"), staging(path) as staged:
+        with target.explained("written"), _into(path) if path.is_dir() else staging(path) as staged:
             coding_files.write(shared, kinds, staged, media=media, omitted=omitted)
-        variables = [name for name in shared.names if name in {kind.variable for kind in kinds}]
-        for message in [*omitted.messages(), *_superseded_notes(view, variables)]:
+        held = [name for name in shared.names if name in {kind.variable for kind in kinds}]
+        for message in [*omitted.messages(), *_superseded_notes(view, held)]:
             warnings.warn(message, stacklevel=3)
         return path
     if media:
@@ -143,9 +145,20 @@ def _new_path(target: Location) -> Path:
             f"Cannot export to {target.address}. Give a path that ends in .zarr, .zip, .csv, .parquet or "
             ".eaf, or has no ending for a folder of ELAN files."
         )
-    if path.exists():
+    is_empty_folder = not path.suffix and path.is_dir() and not any(path.iterdir())
+    if path.exists() and not is_empty_folder:
         raise InputError(f"{path} exists already. Delete it first, or export under another name.")
     return path
+
+
+@contextlib.contextmanager
+def _into(folder: Path) -> Iterator[Path]:
+    """Like `staging`, for an empty folder that the user has made, which keeps its permissions."""
+    with tempfile.TemporaryDirectory(dir=folder) as private:
+        staged = Path(private, "files")
+        yield staged
+        for file in list(staged.iterdir()):
+            file.replace(folder / file.name)
 
 
 def _usual_signals(view: View, landmarks: bool) -> list[str]:

@@ -7,7 +7,8 @@ import pytest
 from gesturing import FPS, angles, coded, marks, rows
 
 import hmstore as hm
-from hmstore.analyses.behaviours.gesture_study import _interval, gestures
+from hmstore.analyses import gestures
+from hmstore.analyses.behaviours.gesture_study import _interval
 from hmstore.analyses.prediction.features import extras
 from hmstore.errors import InputError, NotEnoughDataError, StaleError
 
@@ -78,6 +79,8 @@ def test_outdated_gestures_are_never_used(store):
     assert "out of date" in result.cautions[0]
     with pytest.warns(UserWarning, match="`gestures` is left out"):
         assert hm.analyses.measures(store).filter(like="nod").empty
+    hm.refresh(store)
+    assert len(store.select(spouse="child").intervals("nod")) == 2
 
 
 def test_who_is_tracked_too_little_is_left_out(store):
