@@ -49,7 +49,6 @@ class Gestures(Result):
         return {
             "Gestures of each role, with their median sizes": self.summary,
             "Gestures of each person and session": self.rates,
-            "Every gesture": self.events,
         }
 
     def plot(self, labels: list[str] | None = None, *, ax: Axes | None = None) -> Axes:
