@@ -117,7 +117,7 @@ class _Reader:
                 window.course(values, onsets, _frames(own, window.fps)) if actors else None,
             )
         return Watched(
-            session, role, len(values) - np.count_nonzero(unseen), len(own), actors, starts, course
+            session, role, int(np.count_nonzero(~unseen)), len(own), actors, starts, course
         )
 
 

@@ -152,7 +152,7 @@ class Responses(Result):
             return f"The {response.words} of {who}, less its baseline"
         return f"The probability that a `{response.name}` by {who} has begun"
 
-    def _labels(self) -> dict[str, str]:
+    def _labels(self) -> dict[str, Any]:
         response = self.question.response
         measure = f"Change ({response.unit})" if isinstance(response, Signal) else plots.PROBABILITY
         return {"event": self.question.events.replace("`", ""), "measure": measure}

@@ -61,9 +61,15 @@ class CodedResponse:
     def of(cls, store: Store, question: Question) -> Self:
         label, table = question.response.name, store.events
         own = table[table["label"] == label]
-        having = set(own["session"]), set(own["spouse"])
-        times = exclusions(store), selected_times(store), store.fps
-        return cls(coded(store, label), *having, question.event.variable is None, *times)
+        return cls(
+            starts=coded(store, label),
+            sessions=set(own["session"]),
+            roles=set(own["spouse"]),
+            events_are_coded=question.event.variable is None,
+            excluded=exclusions(store),
+            selected=selected_times(store),
+            fps=store.fps,
+        )
 
     def unseen(self, session: str, role: str, frames: int) -> Array:
         if self.roles.isdisjoint(["", role]) or not (self.events_are_coded or session in self.sessions):

@@ -42,8 +42,12 @@ def test_couples_nod_in_support_and_shake_in_conflict(store):
 
 def test_husbands_answer_their_wives_nods_at_the_planted_lag(store):
     hm.derive(store)
-    assert hm.analyses.gestures(store).events.query("label == 'nod'")["frequency"].median() == pytest.approx(2, abs=0.3)
-    (row,) = hm.analyses.responses(store, event="nod", by="wife", response="nod", after=1).summary.itertuples()
+    assert hm.analyses.gestures(store).events.query("label == 'nod'")["frequency"].median() == pytest.approx(
+        2, abs=0.3
+    )
+    (row,) = hm.analyses.responses(
+        store, event="nod", by="wife", response="nod", after=1
+    ).summary.itertuples()
     assert row.probability > row.probability_shifted + 0.2
     assert row.median_latency == pytest.approx(demo.LAG, abs=0.15)
 
