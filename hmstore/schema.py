@@ -86,6 +86,9 @@ class Kind(StrEnum):
 #: The attribute by which a user gives a signal its kind. Declared variables lack it, since xarray would hand
 #: it on to whatever is computed from them.
 KIND = "hmstore_kind"
+#: The key under which a store's array has its `Origin`. It is in the `encoding`, which xarray keeps through
+#: selections, drops in arithmetic and never writes.
+ORIGIN = "hmstore_origin"
 #: An action unit's suffix says whether it is an intensity or a presence.
 _ACTION_UNIT_KINDS = {"_r": Kind.LEVEL, "_c": Kind.LABEL}
 

@@ -91,7 +91,9 @@ def _gestures(course: Array, axis: int, fps: float, rule: Rule) -> list[tuple[in
 
     found = []
     for first, stop in _runs(back, clear, lone, rule):
-        returns = abs(course[axis, at[stop + 1]] - course[axis, at[first]]) <= rule.drift * back[first:stop].sum()
+        returns = (
+            abs(course[axis, at[stop + 1]] - course[axis, at[first]]) <= rule.drift * back[first:stop].sum()
+        )
         middle = (begins[first] + ends[stop]) // 2
         if returns and back[first:stop].max() >= rule.jitter * _jitter(course, axis, middle, fps):
             found.append((begins[first], ends[stop]))

@@ -32,20 +32,20 @@ def gestures(pose: xr.DataArray) -> xr.DataArray:
     A gesture is a brisk swinging to and fro, mainly about one of the head's own axes and with no pause at
     the turns. A nod or a tilt has two swings or more, and a shake three, since two are a glance.
     """
-    return per_gesture(partial(gesture_rule.mark, rule=gesture_rule.Rule()), pose, KINDS)
+    return per_gesture(_by_rule, pose, KINDS)
 
 
-def per_gesture(kernel: Callable[[Array, float], Array], pose: xr.DataArray, labels: Sequence[str]) -> xr.DataArray:
-    """Run a kernel from one head's `course` and the frame rate to (frame, gesture)."""
+def _by_rule(angles: Array, fps: float) -> Array:
+    marks = gesture_rule.mark(swings.course(angles, fps), fps, gesture_rule.Rule())
+    marks[~swings.tracked(angles)] = np.nan
+    return marks
+
+
+def per_gesture(kernel: Callable[..., Array], pose: xr.DataArray, labels: Sequence[str]) -> xr.DataArray:
+    """Run a kernel from one head's angles and the frame rate to (frame, gesture)."""
     pose, fps = checked(pose)
-
-    def mark(angles: Array) -> Array:
-        marks = kernel(swings.course(angles, fps), fps)
-        marks[~swings.tracked(angles)] = np.nan
-        return marks
-
     gives = {"frame": pose.sizes["frame"], "gesture": list(labels)}
-    found = apply(partial(each, mark, 2), [pose], [["frame", "angle"]], gives)
+    found = apply(partial(each, partial(kernel, fps=fps), 2), [pose], [["frame", "angle"]], gives)
     return schema.GESTURES.label(found.transpose(*(dim for dim in pose.dims if dim != "angle"), ...))
 
 

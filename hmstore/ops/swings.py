@@ -37,7 +37,9 @@ def tracked(angles: Array) -> Array:
 def gain(frequency: float, fps: float) -> float:
     """The share of a sine's amplitude that `course` keeps."""
     weights = _weights(fps)
-    return float(weights @ np.cos(2 * math.pi * frequency / fps * (np.arange(len(weights)) - len(weights) // 2)))
+    return float(
+        weights @ np.cos(2 * math.pi * frequency / fps * (np.arange(len(weights)) - len(weights) // 2))
+    )
 
 
 @functools.cache

@@ -10,8 +10,6 @@ from hmstore import schema
 if TYPE_CHECKING:
     from hmstore.store.store import Store
 
-#: In an array's `encoding`, which xarray keeps through selections, drops in arithmetic and never writes.
-_KEY = "hmstore_origin"
 #: So many frames or windows of each session tell whether a series is still the store's.
 _COMPARED = 100
 
@@ -26,12 +24,17 @@ class Origin:
     @classmethod
     def of(cls, array: xr.DataArray) -> "Origin | None":
         """None once its values are not the store's: the mark also survives `concat` and new labels."""
-        origin: Origin | None = array.encoding.get(_KEY)
+        origin: Origin | None = array.encoding.get(schema.ORIGIN)
         return origin if origin is not None and origin._holds(array) else None
 
     def marked(self, array: xr.DataArray) -> xr.DataArray:
-        array.encoding[_KEY] = self
+        array.encoding[schema.ORIGIN] = self
         return array
+
+    def groups(self) -> dict[str, str]:
+        """Each session's couple or family, if the store names them."""
+        name = schema.GROUP.name
+        return dict(self.store[name].to_series()) if name in self.store else {}
 
     def _holds(self, array: xr.DataArray) -> bool:
         part = array.isel(dict.fromkeys(schema.TIME_DIMS, slice(_COMPARED)), missing_dims="ignore")

@@ -1,0 +1,127 @@
+"""Which people were coded for which label, and what the coders said of each of their frames."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from hmstore import schema
+from hmstore.errors import InputError
+from hmstore.ops import swings
+from hmstore.ops.gesture_detector import Example
+from hmstore.ops.gesture_features import Head
+from hmstore.ops.masks import event_runs
+from hmstore.schema import Array
+
+#: Someone with none of a label, where the others' rate would give more than this many, was not coded for it.
+#: A Poisson count with this mean is 0 one time in twenty.
+_MISSED = 3.0
+#: Of more coded time than this, sessions are taken at even steps, to keep the features in memory.
+MAX_HOURS = 30
+
+
+@dataclass(frozen=True)
+class _Tally:
+    """For each (session, spouse): the tracked frames, and for each label too, its events."""
+
+    frames: Array
+    events: Array
+    #: Whether the label's marks are this person's own, and not the same for everyone, as a task's are.
+    personal: Array
+
+
+def examples(
+    pose: xr.DataArray,
+    events: xr.DataArray,
+    labels: Sequence[str],
+    groups: Mapping[str, str],
+    coded: xr.DataArray | None,
+) -> dict[str, dict[tuple[str, int], Example]]:
+    """For each label, the people who were coded for it, by session and place."""
+    fps, names = schema.frame_rate(pose), [str(label) for label in events["event"].values]
+    tally, sessions = _tally(pose, events, fps), [str(name) for name in pose["session"].values]
+    if coded is None:
+        chosen = {label: _were_coded(tally, names.index(label)) for label in labels}
+    else:
+        chosen = dict.fromkeys(labels, coded.any("frame").values & (tally.frames > 0))
+    anyone = np.any(list(chosen.values()), axis=0)
+    step = max(1, math.ceil(tally.frames[anyone].sum() / fps / 3600 / MAX_HOURS))
+    found: dict[str, dict[tuple[str, int], Example]] = {label: {} for label in labels}
+    for row in sorted(np.flatnonzero(anyone.any(axis=1)), key=sessions.__getitem__)[::step]:
+        angles, marks = pose[row].values, events[row].values
+        for place in np.flatnonzero(anyone[row]):
+            end = np.flatnonzero(swings.tracked(angles[place]))[-1] + 1
+            head = Head.of(angles[place, :end], fps)
+            known = head.tracked if coded is None else head.tracked & coded[row, place, :end].values
+            for label in (label for label in labels if chosen[label][row, place]):
+                own = np.where(known, marks[place, :end, names.index(label)], np.nan).astype(np.float32)
+                found[label][sessions[row], place] = Example(head, own, groups[sessions[row]])
+    return found
+
+
+def _tally(pose: xr.DataArray, events: xr.DataArray, fps: float) -> _Tally:
+    shape = [events.sizes[dim] for dim in (*schema.PERSON, "event")]
+    tally = _Tally(np.zeros(shape[:2], int), np.zeros(shape, int), np.zeros(shape, bool))
+    for row in range(shape[0]):
+        marks, angles = events[row].values, pose[row].values
+        tracked = np.array([swings.tracked(own) for own in angles])
+        tally.frames[row] = tracked.sum(axis=1)
+        for place, label in zip(*np.nonzero((marks == 1).any(axis=1)), strict=True):
+            own = marks[place, :, label]
+            tally.events[row, place, label] = len(event_runs(np.where(tracked[place], own, np.nan), fps)[0])
+            tally.personal[row, place, label] = (
+                len(marks) == 1 or ((marks[..., label] == 1) != (own == 1)).any()
+            )
+    return tally
+
+
+def _were_coded(tally: _Tally, label: int) -> Array:
+    """Those who have the label; and those with other codes of their own, who may well have had none of it."""
+    has = tally.events[..., label] > 0
+    if not has.any():
+        return has
+    expected = tally.frames * tally.events[..., label].sum() / tally.frames[has].sum()
+    watched = tally.personal.any(axis=-1) & (tally.frames > 0) & has.any(axis=0)
+    return np.asarray(has | (watched & (expected <= _MISSED)))
+
+
+def aligned(pose: xr.DataArray, events: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
+    """Both as (session, spouse, frame, ...) of the people whom they share, once the events are coded ones."""
+    _check_coded(events)
+    arrays = [_with_people(pose), _with_people(events)]
+    for dim in schema.PERSON:
+        shared = arrays[0].get_index(dim).intersection(arrays[1].get_index(dim))
+        if shared.empty:
+            raise InputError(f"`pose` and the events have no {dim} in common. Take both from one store.")
+        arrays = [array.sel({dim: shared}) for array in arrays]
+    frames = min(array.sizes["frame"] for array in arrays)
+    pose, events = (
+        array.isel(frame=slice(frames)).transpose(*schema.PERSON, "frame", ...) for array in arrays
+    )
+    if "time" in events.coords and not np.allclose(pose["time"], events["time"]):
+        raise InputError(
+            "`pose` and the events have different times. Take both from one store, and cut both alike."
+        )
+    return pose, events
+
+
+def _with_people(array: xr.DataArray) -> xr.DataArray:
+    for dim in (dim for dim in schema.PERSON if dim not in array.dims):
+        array = array.expand_dims(dim if dim in array.coords else {dim: [""]})
+    return array
+
+
+def _check_coded(events: xr.DataArray) -> None:
+    fix = 'Give store["events"], and choose among its labels with labels=["nod"].'
+    if not isinstance(events, xr.DataArray):
+        raise InputError(f"The coded events must be an array, not a {type(events).__name__}. {fix}")
+    detected = schema.declaration(events) in (schema.GESTURES, schema.BLINKS) or "gesture" in events.coords
+    if detected or "history" in events.attrs:
+        raise InputError(
+            f"`{events.name}` holds detected events, from which a model would only learn the detector's faults. "
+            f"Check them in ELAN and ingest that file, which makes them coded ones. {fix}"
+        )
+    if not {"frame", "event"} <= set(events.dims) <= {*schema.PERSON, "frame", "event"}:
+        raise InputError(f"`{events.name}` does not run along `frame` and `event`, as coded events do. {fix}")
