@@ -64,8 +64,8 @@ def _keep_codebooks(store: hm.Store, results: list[hm.analyses.Result]) -> list[
 def report(store: str, output: Path, group: str, version: str | None) -> None:
     """Analyse a store and write its report.
 
-    It first adds any of `spectrum`, `cluster` and `rms` that the store lacks, if it can be written to.
-    Motion types that the store has keep their numbers.
+    It first adds any of `spectrum`, `cluster`, `rms`, `gestures` and `blinks` that the store lacks, if it can
+    be written to. Motion types that the store has keep their numbers.
     """
     write_report(hm.open(store, version=version), output, group)
 
