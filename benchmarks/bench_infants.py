@@ -94,7 +94,7 @@ def _operators(study):
         return PCA(3).fit_transform(frames[~np.isnan(frames).any(axis=1)])
 
     def features():
-        x, y = (points.sel(space=axis) for axis in "xy")
+        x, y = (points.sel(space=axis, drop=True) for axis in "xy")
 
         def apart(values, these, those):
             return values.sel(landmark=these).mean("landmark") - values.sel(landmark=those).mean("landmark")
