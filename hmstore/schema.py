@@ -228,6 +228,8 @@ _BY_MEANING = {variable.meaning: variable for variable in VARIABLES.values()}
 
 #: What a tracker records about its work. A user's column may have such a name too, but not its `long_name`.
 TRACK_FACTS = frozenset(fact.name for fact in (TRACKER_VERSION, PERSON_FPS, FOV, CAMERA_MOVED))
+#: Results whose names are common words. A user's own data keep such a name, and are not taken for them.
+UNRESERVED = frozenset(v.name for v in (GESTURES, BLINKS, EXPRESSION, EXPRESSIVENESS, ASYMMETRY, TOTALS))
 #: The version of a track that states none.
 FIRST_TRACKER_VERSION = 1
 #: From this share of a person's frames on, `camera_moved` is flagged.
@@ -240,7 +242,7 @@ def is_track_fact(name: str, attrs: Mapping[Any, Any]) -> bool:
 
 def declared_as(name: str, attrs: Mapping[Any, Any]) -> Variable | None:
     """The declaration that an array must keep to if it is stored under this name."""
-    if name in TRACK_FACTS and not is_track_fact(name, attrs):
+    if name in TRACK_FACTS | UNRESERVED and attrs.get("long_name") != VARIABLES[name].meaning:
         return None
     return VARIABLES.get(name)
 
@@ -287,7 +289,8 @@ def window_coordinate(starts: ArrayLike, duration: float) -> xr.Variable:
 
 def declaration(signal: xr.DataArray) -> Variable | None:
     """The variable that a signal is. A renamed one is known by its `long_name`, while it keeps its units."""
-    named, described = VARIABLES.get(str(signal.name)), _BY_MEANING.get(str(signal.attrs.get("long_name")))
+    named = declared_as(str(signal.name), signal.attrs)
+    described = _BY_MEANING.get(str(signal.attrs.get("long_name")))
     if named and named.role is not Role.DERIVED:
         return named
     return described if described and described.units in ("", signal.attrs.get("units")) else named
@@ -314,7 +317,7 @@ def resampling_of(signal: xr.DataArray, series: str = "") -> Kind | None:
     """
     if KIND in signal.attrs:
         return kind_of(signal)
-    declared = VARIABLES.get(str(signal.name))
+    declared = declared_as(str(signal.name), signal.attrs)
     if declared and declared.kind and declared.units:
         return declared.resampling or declared.kind
     if signal.attrs.get("units") == MOTION.units:

@@ -22,6 +22,7 @@ TIMECODE_FRAME = 0.001
 
 _OTHER_DIMS = "time code rater event action_unit frequency order lag component summary leading following"
 _TAKEN = {*schema.PERSON, *schema.LABELS, *schema.TIME_DIMS, *_OTHER_DIMS.split()}
+_TAKEN |= schema.VARIABLES.keys() - schema.UNRESERVED
 _NOT_WORD = re.compile(r"[\W_]+")
 _GUARD = re.compile(f"^'(?={FORMULA})")
 _NUMBER = re.compile(r"[-+\u2212]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
@@ -48,7 +49,7 @@ def key(name: str) -> str:
 def variable_name(header: str) -> str:
     """The name under which a user's column is stored: `time` is taken, so that one is `time_column`."""
     name = key(header)[:90].rstrip("_")
-    return f"{name}_column" if name in _TAKEN or name in schema.VARIABLES else name
+    return f"{name}_column" if name in _TAKEN else name
 
 
 def is_missing(text: str) -> bool:

@@ -155,3 +155,23 @@ def test_a_stores_landmarks_have_regions_unless_a_column_has_that_name(tmp_path,
     for dataset in store.dataset(), hm.open(tmp_path / "out.zarr").dataset():
         counts = dataset["region"].to_series().value_counts().to_dict()
         assert counts == ({"north": 1} if columns else {"brows": 10, "nose": 9, "eyes": 12, "mouth": 18})
+
+
+@pytest.mark.parametrize(
+    "name", ["expression", "blinks", "gestures", "asymmetry", "expressiveness", "totals"]
+)
+def test_a_users_own_data_of_a_results_name_stay_theirs(tmp_path, name):
+    (tmp_path / "a.csv").write_text("time,pulse\n0,60\n0.1,61\n")
+    (tmp_path / "recordings.csv").write_text("session,spouse,file\ns,p,a.csv\n")
+    note = "Mum said that he had not slept since they moved to their new house on the hill."
+    (tmp_path / "sessions.csv").write_text(f"session,{name}\ns,{note}\n")
+    store = hm.ingest(tmp_path, tmp_path / "s.hm", workers=1)
+    assert store[name].item() == note
+    with pytest.warns(UserWarning, match=name):
+        assert name not in hm.open(store.export(tmp_path / "out.zarr"))
+
+    codes = xr.Dataset(
+        {name: (("session", "spouse", "frame"), [[[1, 7]]])}, {"session": ["s"], "spouse": ["p"]}
+    )
+    own = hm.create(tmp_path / "own.hm").write(codes)[name]
+    assert (own.attrs, schema.kind_of(own), schema.resampling_of(own)) == ({}, None, None)

@@ -212,7 +212,7 @@ def _private_content(view: SharedView, name: str, others: re.Pattern[str]) -> st
     reasons = {private[text] for text in texts & private.keys()}
     if privacy.PATHS in reasons:
         return privacy.PATHS
-    if name in schema.VARIABLES:  # Analyses need `group`, however it is worded.
+    if schema.declared_as(name, spec.attrs):  # Analyses need `group`, however it is worded.
         return None
     if any(map(others.search, texts)):
         return _OF_OTHERS
