@@ -1,22 +1,24 @@
 """The face by name: how open the eyes and the mouth are, the smile and the brows, from the landmarks."""
 
-import warnings
+from functools import partial
 
 import numpy as np
 import xarray as xr
 
 from hmstore import schema
+from hmstore.compiling import cached_njit
 from hmstore.errors import InputError
-from hmstore.ops.contract import apply, operator
+from hmstore.ops.contract import apply, each, operator
 from hmstore.ops.symmetry import mirror_images
 from hmstore.schema import Array
 
 _ALL = schema.LABELS["landmark"]
-_MIRROR = mirror_images(_ALL)
-# On the left of the picture. The other side's are their mirror images.
-_BROW, _INNER_EYE_CORNER, _UPPER_LID, _LOWER_LID, _MOUTH_CORNER = [2, 3, 4], [22], [20, 21], [24, 23], [31]
+# Each landmark's number on the left of the picture, and on the right.
+_SIDES = np.array([_ALL, mirror_images(_ALL)])
+_BROW, _INNER_EYE_CORNER, _MOUTH_CORNER = (2, 3, 4), (22,), (31,)
+_UPPER_LID, _LOWER_LID = (20, 21), (24, 23)
 # On the middle line: both lips' outer edges, and their inner ones.
-_LIPS, _UPPER_LIP, _LOWER_LIP = [34, 40], [44], [47]
+_LIPS, _UPPER_LIP, _LOWER_LIP = (34, 40), (44,), (47,)
 _X, _Y = 0, 1
 _FEATURES = ["eye_opening", "mouth_opening", "smile", "brow_raise"]
 #: The axes that a kernel of the face takes.
@@ -31,7 +33,8 @@ def expression(landmarks: xr.DataArray) -> xr.DataArray:
     stands for both.
     """
     gives = {"frame": landmarks.sizes.get("frame", 0), "feature": _FEATURES}
-    return schema.EXPRESSION.label(apply(_features, [whole_face(landmarks)], [FACE], gives))
+    kernel = partial(each, _features, len(FACE))
+    return schema.EXPRESSION.label(apply(kernel, [whole_face(landmarks)], [FACE], gives))
 
 
 def whole_face(landmarks: xr.DataArray) -> xr.DataArray:
@@ -47,35 +50,44 @@ def whole_face(landmarks: xr.DataArray) -> xr.DataArray:
 
 
 def eye_openings(points: Array) -> Array:
-    """(side, ..., frame): the gap between each eye's lids."""
-    return _on_each_side(points, _LOWER_LID, _UPPER_LID, _Y)
-
-
-def _both_sides(sides: Array) -> Array:
-    """The mean of two sides. One that is seen alone loses its usual excess, so that nothing jumps."""
-    left, right = sides
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        excess = np.nan_to_num(np.nanmedian(left - right, axis=-1, keepdims=True)) / 2
-    left, right = left - excess, right + excess
-    return np.asarray((np.fmin(left, right) + np.fmax(left, right)) / 2)
+    """(side, frame): the gap between the lids of each of one person's eyes."""
+    return np.asarray(_on_each_side(np.asarray(points, np.float32))[0])
 
 
 def _features(points: Array) -> Array:
-    outward = _on_each_side(points, _MOUTH_CORNER, _LIPS, _X)
-    outward[0] *= -1
-    smile = outward + _on_each_side(points, _LIPS, _MOUTH_CORNER, _Y)
-    mouth = _mean(points, _LOWER_LIP, _Y) - _mean(points, _UPPER_LIP, _Y)
-    brows = _on_each_side(points, _INNER_EYE_CORNER, _BROW, _Y)
-    return np.stack(
-        [_both_sides(eye_openings(points)), mouth, _both_sides(smile), _both_sides(brows)], axis=-1
-    )
+    return np.stack([_both_sides(*sides) for sides in _on_each_side(np.asarray(points, np.float32))], axis=-1)
 
 
-def _on_each_side(points: Array, these: list[int], origin: list[int], axis: int) -> Array:
-    """(side, ..., frame): how far some points lie beyond others."""
-    sides = (these, origin), (_MIRROR[these].tolist(), _MIRROR[origin].tolist())
-    return np.stack([_mean(points, one, axis) - _mean(points, other, axis) for one, other in sides])
+def _both_sides(left: Array, right: Array) -> Array:
+    """The mean of two sides. One that is seen alone loses its usual excess, so that nothing jumps."""
+    mean, alone = (left + right) / 2, np.isnan(left) != np.isnan(right)
+    if alone.any():
+        excesses = (left - mean)[~np.isnan(mean)]
+        usual = np.median(excesses) if len(excesses) else 0
+        mean[alone] = np.fmax(left[alone] - usual, right[alone] + usual)
+    return np.asarray(mean)
 
 
-def _mean(points: Array, which: list[int], axis: int) -> Array:
-    return np.asarray(sum(points[..., landmark, axis] for landmark in which) / np.float32(len(which)))
+@cached_njit(nogil=True)
+def _on_each_side(points: Array) -> Array:
+    """(feature, side, frame), in one pass over the points."""
+    out = np.empty((4, 2, len(points)), np.float32)
+    for frame, face in enumerate(points):
+        for side, sign in enumerate((-1, 1)):
+            outward = sign * _beyond(face, side, _MOUTH_CORNER, _LIPS, _X)
+            out[0, side, frame] = _beyond(face, side, _LOWER_LID, _UPPER_LID, _Y)
+            out[1, side, frame] = _beyond(face, side, _LOWER_LIP, _UPPER_LIP, _Y)
+            out[2, side, frame] = outward + _beyond(face, side, _LIPS, _MOUTH_CORNER, _Y)
+            out[3, side, frame] = _beyond(face, side, _INNER_EYE_CORNER, _BROW, _Y)
+    return out
+
+
+@cached_njit(nogil=True, inline="always")
+def _beyond(face: Array, side: int, these: tuple[int, ...], origin: tuple[int, ...], axis: int) -> float:
+    """How far the mean of some points lies beyond that of others."""
+    there = here = 0.0
+    for landmark in these:
+        there += face[_SIDES[side, landmark], axis]
+    for landmark in origin:
+        here += face[_SIDES[side, landmark], axis]
+    return there / len(these) - here / len(origin)

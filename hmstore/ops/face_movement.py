@@ -14,8 +14,8 @@ from hmstore.ops.symmetry import mirror_images
 from hmstore.schema import Array
 
 _MIRROR = mirror_images(schema.LABELS["landmark"])
-#: One of each pair of points that mirror each other.
-_PAIRED = np.flatnonzero(np.arange(len(_MIRROR)) < _MIRROR)
+#: (side, pair): the points that mirror each other.
+_PAIRS = np.transpose([(point, image) for point, image in enumerate(_MIRROR) if point < image])
 #: Asymmetry takes this share of the pairs, each seen whole in this share of the tracked frames.
 _MOST = 0.5
 
@@ -56,19 +56,19 @@ def asymmetry(landmarks: xr.DataArray, mask: xr.DataArray | None = None) -> xr.D
 
 
 def _asymmetry(points: Array, chosen: Array) -> Array:
-    points = points[chosen & ~np.isnan(points[..., 0]).all(axis=1)]
-    whole = np.isfinite(points[:, _PAIRED, 0] + points[:, _MIRROR[_PAIRED], 0])
-    usable = whole.sum(axis=0) > _MOST * len(points)
-    if usable.mean() < _MOST:
+    seen = np.isfinite(points[..., 0])
+    tracked = chosen & seen.any(axis=1)
+    whole = seen.T[_PAIRS].all(axis=0) & tracked
+    usable = whole.sum(axis=1) > _MOST * tracked.sum()
+    frames = whole[usable].all(axis=0)
+    if usable.mean() < _MOST or not frames.any():
         return np.full(2, np.nan)
-    points, pairs = points[whole[:, usable].all(axis=1)], _PAIRED[usable]
-    if not len(points):
-        return np.full(2, np.nan)
-    sides = np.stack([points[:, pairs], points[:, _MIRROR[pairs]]])
-    rest = np.median(sides, axis=1, keepdims=True)
-    middle = rest.mean(axis=(0, 1, 2))
-    mirror = _best_mirror(*(rest[:, 0] - middle))
-    return np.array([_rms(left - right @ mirror) for left, right in (rest - middle, sides - rest)])
+    # (side, pair, space, frame), so that each series lies together.
+    sides = np.moveaxis(points, 0, -1)[_PAIRS[:, usable]].compress(frames, axis=-1)
+    rest = np.median(sides, axis=-1, keepdims=True)
+    centred = rest - rest.mean(axis=(0, 1))
+    mirror = _best_mirror(*centred[..., 0]).astype(sides.dtype)
+    return np.array([_rms(left - mirror @ right) for left, right in (centred, sides - rest)])
 
 
 def _best_mirror(left: Array, right: Array) -> Array:
@@ -79,4 +79,4 @@ def _best_mirror(left: Array, right: Array) -> Array:
 
 
 def _rms(differences: Array) -> float:
-    return float(np.sqrt(np.square(differences).sum(axis=-1).mean()))
+    return float(np.sqrt(np.square(differences).sum(axis=1).mean()))
