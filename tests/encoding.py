@@ -54,6 +54,16 @@ def encode(
     return path
 
 
+def with_bad_packet(path, number):
+    """Overwrite the header of one picture."""
+    with av.open(str(path)) as container:
+        packet = [bytes(packet) for packet in container.demux(video=0)][number]
+    data = path.read_bytes()
+    start = data.index(packet)
+    path.write_bytes(data[:start] + b"\xff" * 12 + data[start + 12 :])
+    return path
+
+
 def _add_silence(container, seconds):
     stream = container.add_stream("mp2", 48000)
     frame = av.AudioFrame.from_ndarray(np.zeros((1, 96000 * seconds), np.int16), "s16", "stereo")

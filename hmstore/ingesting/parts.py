@@ -17,6 +17,8 @@ from hmstore.ops import mean_rate, resample
 from hmstore.tracking import video
 
 MAX_HOURS = 48
+#: A track that ends so many seconds before its video may have lost frames there.
+_LOST_END = 0.5
 _FOR_READERS = ("columns", "variables", "fps", "version", "time_column", "time_unit", "angle_unit")
 
 
@@ -94,4 +96,16 @@ def _read(recording: Recording, job: Job) -> tuple[xr.Dataset, str, float]:
             raise
         # The last few seconds of a split recording, say: they take their time, and the rest is of use.
         data = schema.recording(np.arange(round(info.duration * info.fps)) / info.fps, list(people))
-    return data, job.tracker, info.height
+    return _to_its_end(data, file, info), job.tracker, info.height
+
+
+def _to_its_end(data: xr.Dataset, file: Path, info: video.VideoInfo) -> xr.Dataset:
+    """Frames that damage took from the end of a video are missing, as are those that it took elsewhere."""
+    time = data["time"].values
+    if info.duration - time[-1] < _LOST_END:
+        return data
+    # The duration may be that of sound that outlasts the picture.
+    end = min(info.duration, video.last_picture_time(file))
+    lost = np.arange(1, round((end - time[-1]) * info.fps) + 1) / info.fps
+    time = np.append(time, time[-1] + lost)
+    return data.drop_vars("time").pad(frame=(0, len(lost))).assign_coords(time=schema.time_coordinate(time))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from encoding import encode
+from encoding import encode, with_bad_packet
 from tracker_files import openface, saved
 
 import hmstore as hm
@@ -127,3 +127,21 @@ def test_a_truncated_part_shifts_nothing(tmp_path, size):
     else:
         with pytest.raises(InputError, match=r'"1.mts" is truncated.*`offset`'):
             start_after(first, restarted)
+
+
+@pytest.mark.parametrize(("bad", "sound"), [(40, 0), (40, 3), (None, 3)])
+def test_damage_up_to_the_end_of_a_video_is_missing_and_does_not_shorten_it(
+    ingest, tmp_path, monkeypatch, bad, sound
+):
+    def track(path, people, **_):
+        time = [frame.time for frame in video.frames(path)]
+        return schema.recording(time, list(people), confidence=np.ones((1, len(time))))
+
+    monkeypatch.setattr(hm.tracking, "track", track)
+    options = {"g": "100", "sc_threshold": "1000000000"}
+    pictures = np.random.default_rng(0).integers(0, 255, (60, 48, 64, 3), np.uint8)
+    path = encode(tmp_path / "a.mkv", pictures, codec="msmpeg4", options=options, sound=sound)
+    if bad:
+        with_bad_packet(path, bad)
+    tracked = ingest("s,p,a.mkv")["confidence"].notnull().values.ravel()
+    assert tracked.tolist() == [n < (bad or 60) for n in range(60)]

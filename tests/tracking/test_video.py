@@ -4,7 +4,7 @@ import av
 import cv2
 import numpy as np
 import pytest
-from encoding import FAST_H264, encode
+from encoding import FAST_H264, encode, with_bad_packet
 
 from hmstore import schema
 from hmstore.errors import InputError
@@ -128,16 +128,6 @@ def test_brief_damage_leaves_a_gap_and_no_false_picture(tmp_path):
     for frame in frames:
         expected = panning([3 * round(frame.time * 30)])[0][..., ::-1].astype(int)
         assert np.abs(frame.rgb(np.eye(2, 3), (160, 120)) - expected).mean() < 8
-
-
-def with_bad_packet(path, number):
-    """Overwrite the header of one picture."""
-    with av.open(str(path)) as container:
-        packet = [bytes(packet) for packet in container.demux(video=0)][number]
-    data = path.read_bytes()
-    start = data.index(packet)
-    path.write_bytes(data[:start] + b"\xff" * 12 + data[start + 12 :])
-    return path
 
 
 @pytest.mark.parametrize("codec", ["msmpeg4v2", "msmpeg4", "wmv1", "flv"])

@@ -5,6 +5,7 @@ from .decoding import showing_progress as showing_progress
 from .picture import Frame as Frame
 from .picture import Pyramid as Pyramid
 from .probing import VideoInfo as VideoInfo
+from .probing import last_picture_time as last_picture_time
 from .probing import probe as probe
 from .probing import rough_duration as rough_duration
 from .streams import Stream as Stream

@@ -19,6 +19,7 @@ from hmstore.tracking.video.containers import (
     RESTART,
     declared_duration,
     opened,
+    start_of,
 )
 from hmstore.tracking.video.decoding import frames
 
@@ -84,3 +85,10 @@ def rough_duration(path: Path) -> float:
     """The seconds that a video lasts, by its header or FFmpeg's guess, or 0. No picture is decoded."""
     with opened(path) as (container, _):
         return (container.duration or 0) / av.time_base
+
+
+def last_picture_time(path: Path) -> float:
+    """The seconds from a video's first picture to its last, whether or not these can be decoded."""
+    with opened(path) as (container, stream):
+        stamps = (p.pts or p.dts or 0 for p in container.demux(stream) if p.size and not p.is_discard)
+        return float(max(stamps, default=0) * (stream.time_base or 0)) - start_of(stream)
