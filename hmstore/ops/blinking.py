@@ -51,6 +51,8 @@ def _blinks(points: Array, *, fps: float) -> Array:
         result[int(start) + 1 : int(np.ceil(end))] = 1
     # The lids may not open far between two blinks, which stay two.
     for one, other in itertools.pairwise(peaks[brief]):
-        if result[one:other].min() == 1:
-            result[one + closure[one:other].argmin()] = 0
+        widest = one + closure[one:other].argmin()
+        # Peaks of one height are both prominent, however little lies between them.
+        if result[one:other].min() == 1 and closure[[one, other]].min() - closure[widest] >= _DEPTH:
+            result[widest] = 0
     return result

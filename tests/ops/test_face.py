@@ -90,6 +90,12 @@ def test_lids_that_hardly_open_between_two_blinks_give_two():
     assert len(middles(ops.blinks(face))) == 2
 
 
+def test_a_flicker_of_shut_lids_does_not_part_a_blink():
+    face = resting(3)
+    face.values[30:37, UPPER_LIDS, 1] += np.array([0.02, 0.04, 0.06, 0.058, 0.06, 0.04, 0.02])[:, None]
+    assert middles(ops.blinks(face)) == pytest.approx([33 / 30])
+
+
 def test_eyes_that_are_lost_while_they_close_do_not_blink():
     face = resting(3)
     close_eyes(face, 1, 0.4)
