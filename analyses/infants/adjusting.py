@@ -50,8 +50,9 @@ class Confounds:
         long = measures.join(held, on=["infant", "condition"]).fillna(dict.fromkeys(held, 0))
         # The negative task comes first, so that a difference is the positive less the negative, as elsewhere.
         long["condition"] = pd.Categorical(long["condition"], self.design.levels[::-1])
-        long["kind"] = long[effect] if effect == "condition" else long[effect].astype("string")
-        test = partial(association, long, "value", variable="kind", group="infant", by=_CELL)
+        if effect != "condition":
+            long[effect] = long[effect].astype("string")
+        test = partial(association, long, "value", variable=effect, group="infant", by=_CELL)
         table = beside_raw(test, self.checks[effect]).rename(columns={"n": "recordings", "groups": "n"})
         table = table.assign(effect=effect, p_holm=holm(table["p"]))
         before = [f"{name}_raw" for name in RAW]

@@ -20,7 +20,7 @@ from hmstore.store import open as store_at
 
 _SEGMENTS = ["seconds", "segments", "segment_length"]
 _VALENCE = ["positive_share", "intensity"]
-_TAKEN = {"infant", "condition", "measure", "derivative", "value", "n", "mean", "sd", "kind"}
+_TAKEN = {"infant", "condition", "measure", "derivative", "value", "n", "mean", "sd"}
 
 
 def hammal(

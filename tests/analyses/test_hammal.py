@@ -388,6 +388,18 @@ def test_a_noisier_tracker_in_one_task_is_not_more_movement(write, as_events):
     assert "Noise at rest is confounded with the task" in result.cautions[0]
 
 
+def test_kinds_of_infant_that_were_filmed_differently_are_compared_adjusted(write):
+    study = simulate(16, seconds=20)[["pose", "group", "condition"]]
+    kind = np.repeat(["case", "control"], 16)
+    width = 100 + 30 * (kind == "case") + np.random.default_rng(0).normal(0, 10, 16).repeat(2)
+    store = write(study.assign(kind=("session", kind), face_width=(("session", "spouse"), width[:, None])))
+    result = hm.analyses.hammal(store, **TASKS, between="kind")
+    assert set(result.adjusted.effect) == {"kind"} and result.adjusted.p.notna().all()
+    means = result.means.groupby(["measure", "derivative", "kind"], sort=False)["mean"].mean().unstack()
+    raw = result.adjusted.set_index(["measure", "derivative"])["estimate_raw"]
+    np.testing.assert_allclose(raw, (means["control"] - means["case"])[raw.index], atol=1e-4)
+
+
 def test_a_frame_rate_that_is_the_task_leaves_no_finding(write):
     study = simulate(effect=0.6).assign(source_fps=("session", np.tile([10.0, 5.0], 6)))
     result = hm.analyses.hammal(write(study), **TASKS)
