@@ -52,7 +52,7 @@ _TOGETHER = 0.1
 _THUMBNAILS_AS_PROOF = 4
 #: Seats that are so many face widths apart are two, even if they are never taken at once.
 APART_IN_TURN = 1.5
-#: Within so many, two heads could not both sit.
+#: Within so many, two tracks may be on one head, so it takes their looks to tell two people.
 _ONE_SEAT = 1.0
 
 _Face = Individual[Any]
