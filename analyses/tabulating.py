@@ -7,8 +7,8 @@ import pandas as pd
 
 from hmstore import ops, schema
 from hmstore.analyses import cohort as cohorts
-from hmstore.analyses.behaviours.counting import MEASURES, Counts
 from hmstore.analyses.cohort import MIN_COVERAGE, Cohort
+from hmstore.analyses.counting import MEASURES, Counts
 from hmstore.analyses.registry import run_one
 from hmstore.analyses.screening import signals
 from hmstore.errors import InputError, NotEnoughDataError, StaleError

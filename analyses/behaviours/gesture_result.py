@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hmstore import phrases
-from hmstore.analyses import style, wording
+from hmstore.analyses import counting, style, wording
 from hmstore.analyses.result import Figure, Result
 from hmstore.analyses.style import Axes
 
@@ -25,9 +25,7 @@ class Gestures(Result):
     terms: ClassVar[Mapping[str, str]] = {
         "tracked minute": "A minute in which the person was seen and not excluded. Other time does not count."
     }
-    unvalidated: ClassVar[str] = (
-        "The detection of gestures has not been validated on free conversation, so check a sample by eye."
-    )
+    unvalidated: ClassVar[str] = counting.UNVALIDATED
     #: session, spouse, label, start and end in seconds, cycles, amplitude in degrees and frequency in Hz.
     events: pd.DataFrame
     #: For each session, person and label: the number of `events`, the tracked `minutes`, and `per_minute`.
@@ -83,7 +81,8 @@ class Gestures(Result):
         return Figure(f"How often: {_DOTS}", [self.plot])
 
     def figures(self) -> list[Figure]:
-        return [Figure(f"Blinks: {_DOTS}", [partial(self.plot, labels)]) for labels in self._labels()[1:]]
+        found = [labels for labels in self._labels()[1:] if self.events["label"].isin(labels).any()]
+        return [Figure(f"Blinks: {_DOTS}", [partial(self.plot, labels)]) for labels in found]
 
     def _labels(self) -> list[list[str]]:
         """The labels of each figure."""

@@ -6,11 +6,10 @@ from scipy import stats
 
 from hmstore import phrases, schema
 from hmstore.analyses import cohort as cohorts
-from hmstore.analyses import wording
-from hmstore.analyses.behaviours import counting
-from hmstore.analyses.behaviours.counting import MEASURES, Counts
+from hmstore.analyses import counting, wording
 from hmstore.analyses.behaviours.gesture_result import Gestures
 from hmstore.analyses.cohort import MIN_COVERAGE
+from hmstore.analyses.counting import MEASURES, Counts
 from hmstore.analyses.prediction.nuisance import stacked
 from hmstore.analyses.skipping import CannotRunError
 from hmstore.analyses.sources import superseded_notes

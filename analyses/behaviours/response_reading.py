@@ -116,9 +116,7 @@ class _Reader:
                 values,
                 window.course(values, onsets, _frames(own, window.fps)) if actors else None,
             )
-        return Watched(
-            session, role, int(np.count_nonzero(~unseen)), len(own), actors, starts, course
-        )
+        return Watched(session, role, int(np.count_nonzero(~unseen)), len(own), actors, starts, course)
 
 
 def _of_person(array: xr.DataArray) -> Callable[[str, str, int], Array]:

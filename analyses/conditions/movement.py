@@ -8,8 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import ops, schema
-from hmstore.analyses import wording
-from hmstore.analyses.behaviours import counting
+from hmstore.analyses import counting, wording
 from hmstore.analyses.cohort import ANGLES_FIRST, Cohort, source_signal
 from hmstore.analyses.prediction import features
 from hmstore.analyses.prediction.clusters import described_k

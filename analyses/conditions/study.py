@@ -9,8 +9,7 @@ from typing import Any
 import pandas as pd
 
 from hmstore import schema
-from hmstore.analyses import checks, cohort, wording
-from hmstore.analyses.behaviours.gesture_result import Gestures
+from hmstore.analyses import checks, cohort, counting, wording
 from hmstore.analyses.checks import RecordingChecks, check_recording
 from hmstore.analyses.cohort import MIN_COVERAGE, Cohort
 from hmstore.analyses.conditions.movement import MEASURE, Amplitudes, Movement
@@ -225,7 +224,7 @@ class _ComparisonSteps:
         values = self._labelled_rows(rates)
         if values.empty:
             return pd.DataFrame()
-        self.methods += [rates.methods, Gestures.unvalidated]
+        self.methods += [rates.methods, counting.UNVALIDATED]
         return self._differences(values, pairs).drop(columns="derivative")
 
     def _rms(self, values: pd.DataFrame, pairs: list[Pair]) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import ops, parallel, schema
-from hmstore.analyses.behaviours import counting
+from hmstore.analyses import counting
 from hmstore.analyses.cohort import Cohort
 from hmstore.errors import InputError
 from hmstore.ops.codebook import Codebook, thinning

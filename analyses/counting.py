@@ -13,6 +13,9 @@ from hmstore.analyses.screening.frames import selected_times
 from hmstore.errors import InputError
 from hmstore.store import Store, in_intervals
 
+UNVALIDATED = (
+    "The detection of gestures has not been validated on free conversation, so check a sample by eye."
+)
 MEASURES = ["cycles", "amplitude", "frequency"]
 _EVENTS = [*schema.PERSON, "label", "start", "end", *MEASURES]
 _RATES = [*schema.PERSON, "label", "events", "minutes"]
