@@ -46,9 +46,11 @@ def event_runs(marks: Array, fps: float) -> tuple[Array, Array]:
     inside = np.flatnonzero(marks == 1)
     if not len(inside):
         return inside, inside
-    zeros = np.cumsum(marks == 0)[inside]
-    apart = (np.diff(zeros) > 0) | (np.diff(inside) - 1 > dropout_frames(fps))
-    return inside[np.r_[True, apart]], inside[np.r_[apart, True]] + 1
+    breaks = np.flatnonzero(np.diff(inside) > 1)
+    starts, stops = inside[np.append(0, breaks + 1)], inside[np.append(breaks, -1)] + 1
+    has_zero = np.logical_or.reduceat(marks == 0, starts)[:-1]
+    apart = has_zero | (starts[1:] - stops[:-1] > dropout_frames(fps))
+    return starts[np.append(True, apart)], stops[np.append(apart, True)]
 
 
 def dropout_frames(fps: float) -> int:

@@ -72,7 +72,8 @@ def _coded(view: View, wanted: set[str]) -> list[_Row]:
             inside = view.take([n]).during()[0] & shown[n, :, None]
             inside_of = {"": inside.any(axis=0), **dict(zip(view.spouses, inside, strict=True))}
             chosen = [event for event in chosen if inside_of[event[0]][frames_of(event, fps)][:1].any()]
-        rows += [(view.sessions[n], who, label, start, end, CODED) for who, start, end, label in chosen]
+        session = view.sessions[n]
+        rows += [(session, who, label, start, end, CODED) for who, start, end, label in chosen]
     return rows
 
 
