@@ -31,7 +31,14 @@ class Label:
         found = {f"{held}.{label}": held for held, labels in store.detected.items() for label in labels}
         if name not in found and "events" in store and name in store["events"].indexes["event"]:
             return cls(name, None)
-        return cls(name, found[str(store.event_mask(name).name)])
+        try:
+            return cls(name, found[str(store.event_mask(name).name)])
+        except UnknownNameError as error:
+            if schema.POSE.name in store and schema.GESTURES.name not in store:
+                raise UnknownNameError(
+                    f"{error} hm.derive(store) adds nods, shakes, tilts and blinks."
+                ) from None
+            raise
 
     @property
     def origin(self) -> str:

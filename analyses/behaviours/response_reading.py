@@ -99,9 +99,8 @@ class _Reader:
     def _person(self, session: str, role: str, values: Array, events: Starts, replies: Starts) -> Watched:
         """`values` are the signal or, for a response that is an event, the frames in which it is not seen."""
         window, alone = self.question.window, len(self.cast[session]) == 1
-        # An event that is coded beyond the recording's end has no course.
         chosen = {
-            actor: starts[_frames(starts, window.fps) < len(values)]
+            actor: _recorded(starts, len(values), window.fps)
             for actor, starts in events.get(session, {}).items()
             if self.question.answers(role, actor, alone=alone)
         }
@@ -122,6 +121,12 @@ class _Reader:
 def _of_person(array: xr.DataArray) -> Callable[[str, str, int], Array]:
     values, sessions, roles = array.values, array.indexes["session"], array.indexes["spouse"]
     return lambda session, role, frames: values[sessions.get_loc(session), roles.get_loc(role), :frames]
+
+
+def _recorded(starts: Array, frames: int, fps: float) -> Array:
+    """Events may be coded before the recording begins, or after it ends."""
+    onsets = _frames(starts, fps)
+    return np.asarray(starts[(onsets >= 0) & (onsets < frames)])
 
 
 def _frames(seconds: Array, fps: float) -> Array:

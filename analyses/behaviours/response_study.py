@@ -81,7 +81,8 @@ def _cohort(store: Store, question: Question, watched: list[Watched], group: str
     cohort = replace(cohort, everyone=everyone)
     cohort = cohort.without(cohort.people.difference(asked), f"no {question.events} to answer")
     blind = [(one.session, one.spouse) for one in watched if one.course and np.isnan(one.course.each).all()]
-    cohort = cohort.without(blind, "not seen around any event")
+    when = "after" if isinstance(response, Label) else "both before and after"
+    cohort = cohort.without(blind, f"not seen {when} any event")
     if cohort.people.empty:
         raise NotEnoughDataError(
             f"Nobody's response to {question.events} was seen. {' '.join(cohort.notes())}"

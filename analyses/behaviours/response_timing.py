@@ -11,7 +11,8 @@ from hmstore.analyses.behaviours.response_bands import Tested
 def summary(tested: Tested, events: pd.DataFrame) -> pd.DataFrame:
     """One row. Its columns are described in `Responses`."""
     course = tested.course.dropna(subset="difference")
-    row = {"events": len(events), "groups": events["group"].nunique(), "p": tested.p} | _peak(course)
+    row = {"events": len(events), "groups": events["group"].nunique(), "p": tested.p}
+    row |= _peak(course, is_signal="baseline" in events)
     after = course[course["lag"] >= 0]
     if "baseline" in events:
         row["baseline"] = events.groupby("group")["baseline"].mean().mean()
@@ -23,13 +24,12 @@ def summary(tested: Tested, events: pd.DataFrame) -> pd.DataFrame:
         for column, suffix in (("real", ""), ("shifted", "_shifted")):
             probability = after[column].iloc[-1] if len(after) else math.nan
             row[f"probability{suffix}"] = probability
-            row[f"median_latency{suffix}"] = after["lag"][
-                (2 * after[column] >= probability) & (probability > 0)
-            ].min()
+            past_half = (2 * after[column] >= probability) & (probability > 0)
+            row[f"median_latency{suffix}"] = after["lag"][past_half].min()
     return pd.DataFrame([row])
 
 
-def _peak(course: pd.DataFrame) -> dict[str, float]:
+def _peak(course: pd.DataFrame, *, is_signal: bool) -> dict[str, float]:
     """The largest difference after the event: of those that are significant, or else tested, if any are."""
     after = course[course["lag"] >= 0]
     clear = after[(after["ci_low"] > 0) | (after["ci_high"] < 0)]
@@ -37,18 +37,18 @@ def _peak(course: pd.DataFrame) -> dict[str, float]:
     if candidates is None:
         return dict.fromkeys(["latency", "peak_lag", "difference", "ci_low", "ci_high"], math.nan)
     peak = candidates.loc[candidates["difference"].abs().idxmax()]
-    timing = {"latency": _half_rise(course[course["lag"] <= peak["lag"]]), "peak_lag": peak["lag"]}
-    return timing | dict(peak[["difference", "ci_low", "ci_high"]])
+    latency = _half_rise(course[course["lag"] <= peak["lag"]], between_lags=is_signal)
+    return {"latency": latency, "peak_lag": peak["lag"]} | dict(peak[["difference", "ci_low", "ci_high"]])
 
 
-def _half_rise(rise: pd.DataFrame) -> float:
+def _half_rise(rise: pd.DataFrame, *, between_lags: bool) -> float:
     """When the difference reaches half of its last value: of several times, that which fits a step."""
     lags, values = rise["lag"].to_numpy(), rise["difference"].to_numpy()
     if values[-1] == 0:
         return math.nan
     short = 0.5 - values / values[-1]
     first_above = int(np.argmax(np.r_[0, short[:-1].cumsum()]))
-    if first_above == 0:
-        return float(lags[0])
+    if first_above == 0 or not between_lags:
+        return float(lags[first_above])
     around = [first_above, first_above - 1]
     return float(np.interp(0, short[around], lags[around]))

@@ -100,6 +100,8 @@ def test_two_detectors_are_not_pooled_and_blinks_are_counted(store):
     result = gestures(store)
     assert list(result.summary["label"].unique()) == ["nod", "shake", "tilt", "lab.nod", "lab.shake", "blink"]
     assert rate(result, "child", "lab.nod")["events"] == 0
+    assert result.figures() == []
+    result.events.loc[0, "label"] = "blink"
     panels = [panel for figure in [result.key_figure(), *result.figures()] for panel in figure.panels]
     assert [len(panel().get_yticks()) for panel in panels] == [5, 1]
 

@@ -178,7 +178,7 @@ def test_coded_responses_count_unless_their_time_is_excluded_or_their_role_was_n
     store.exclude(pd.DataFrame({"session": ["s2"], "spouse": "child", "start": 19.0, "end": 25.0}))
     result = hm.analyses.responses(store, **JOKES, response="laugh")
     assert result.summary["probability"].item() == 0.5 and "In 1 of 2 person-sessions" in result.cautions[0]
-    assert result.left_out[["session", "reason"]].values.tolist() == [["s2", "not seen around any event"]]
+    assert result.left_out[["session", "reason"]].values.tolist() == [["s2", "not seen after any event"]]
     with pytest.raises(NotEnoughDataError, match="perhaps not coded"):
         hm.analyses.responses(store, **JOKES, spouse="parent", response="laugh")
 
@@ -186,7 +186,9 @@ def test_coded_responses_count_unless_their_time_is_excluded_or_their_role_was_n
 def test_who_is_left_out_is_a_responder_and_has_a_reason(tmp_path):
     energy = np.ones((4, 2, 600))
     energy[0, 0] = energy[1, 1, 200:] = np.nan
-    events = [(f"s{n}", "parent", "joke", 10) for n in range(3)] + [("s0", "parent", "joke", 70)]
+    events = [(f"s{n}", "parent", "joke", 10) for n in range(3)] + [
+        ("s0", "parent", "joke", start) for start in (-0.3, 70)
+    ]
     result = hm.analyses.responses(written(tmp_path, events, energy=energy), **JOKES)
     assert result.left_out[["session", "spouse", "reason"]].values.tolist() == [
         ["s1", "child", "`energy` in under 50% of the frames"],
@@ -243,6 +245,16 @@ def test_a_signal_with_several_values_enters_as_its_speed_or_by_channel(tmp_path
 def test_a_question_that_cannot_be_answered_names_the_fix(planted, options, message):
     with pytest.raises((InputError, NotEnoughDataError), match=message):
         hm.analyses.responses(planted, **JOKES | options)
+
+
+def test_nods_are_asked_for_once_they_are_derived(tmp_path):
+    store = hm.create(tmp_path / "s.hm").write(hm.catalogs.simulate_couples(3, seconds=60))
+    with pytest.raises(InputError, match=r"hm\.derive\(store\) adds nods"):
+        hm.analyses.responses(store, event="nod")
+    hm.derive(store)
+    assert set(hm.analyses.responses(store, event="nod").events["start"]) <= set(
+        store.intervals("nod")["start"]
+    )
 
 
 def test_each_kind_of_result_is_drawn_in_the_report(planted, tmp_path):
