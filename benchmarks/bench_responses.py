@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 import tracemalloc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -52,14 +52,14 @@ def signal_loop(store: hm.Store) -> object:
     return scipy.stats.ttest_1samp(means, 0)
 
 
-def event_loop(store: hm.Store) -> object:
-    """The wait for the husband's nod after each of the wife's, at the real times and with one shift."""
+def event_loop(store: hm.Store, shifts: int) -> object:
+    """The wait for the husband's nod after each of the wife's, at the real times and with time shifted."""
     groups, rows = store.table()["group"], []
     for session in store.sessions:
         nods = store["gestures"].sel(session=session, gesture="nod").to_pandas().T
         starts = nods.diff() == 1
         for onset in starts.index[starts["wife"]]:
-            for shift in (0, 20 * FPS):
+            for shift in [0, *range(AFTER * FPS, AFTER * FPS + shifts * FPS, FPS)]:
                 window = slice(onset + shift + 1, onset + shift + AFTER * FPS)
                 if nods.loc[window, "husband"].notna().all():
                     replies = starts.loc[window, "husband"]
@@ -68,31 +68,27 @@ def event_loop(store: hm.Store) -> object:
     return pd.DataFrame(rows).groupby(["group", "shift"])["wait"].agg(["count", "size", "median"])
 
 
+def own_memory(work: Callable[[], object]) -> str:
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return f"{peak / 1e6:.0f} MB of its own"
+
+
 def rows(scale: float) -> Iterator[Row]:
-    sessions = round(574 * scale)
-    questions = {
-        "a signal": ({"event": "joke", "signal": "motion"}, signal_loop),
-        "an event": ({"event": "nod", "response": "nod"}, event_loop),
-    }
+    signal, event = {"event": "joke", "signal": "motion"}, {"event": "nod", "response": "nod"}
+    races = [
+        ("a signal", signal, "a pandas loop, with no shifts", signal_loop, 10),
+        ("an event", event, "a pandas loop, with as many shifts", partial(event_loop, shifts=32), 10),
+        ("an event", event, "a pandas loop, with one shift", partial(event_loop, shifts=1), None),
+    ]
     with tempfile.TemporaryDirectory() as folder:
-        store = corpus(Path(folder, "s.hm"), sessions)
-        for kind, (options, loop) in questions.items():
+        store = corpus(Path(folder, "s.hm"), round(574 * scale))
+        for kind, options, peer, loop, target in races:
             theirs = timed(partial(loop, store.select(session=store.sessions[:SAMPLE])), repeat=3) / SAMPLE
-            for count in (sessions // 4, sessions):
-                work = partial(
-                    hm.analyses.responses, store.select(session=store.sessions[:count]), by="wife", **options
-                )
-                ours = timed(work, repeat=3)
-                tracemalloc.start()
-                work()
-                note = f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB of its own"
-                tracemalloc.stop()
-                target = 10 if count == sessions else None
-                yield Row(
-                    f"responses, {kind}, {count} sessions",
-                    ours,
-                    "a pandas loop",
-                    theirs * count,
-                    target,
-                    note,
-                )
+            for count in (len(store.sessions) // 4, len(store.sessions)):
+                part = store.select(session=store.sessions[:count])
+                work = partial(hm.analyses.responses, part, by="wife", **options)
+                task = f"responses, {kind}, {count} sessions"
+                yield Row(task, timed(work, repeat=3), peer, theirs * count, target, own_memory(work))

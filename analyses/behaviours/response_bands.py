@@ -103,12 +103,13 @@ def _mean_and_error(totals: Array, least: Array) -> tuple[Array, Array]:
 
 def _mean_of_others(courses: Array) -> Array:
     known = np.isfinite(courses)
-    plain = np.where(known, courses, 0)
-    return ratio(plain.sum(axis=1, keepdims=True) - plain, known.sum(axis=1, keepdims=True) - known)
+    plain, count = np.where(known, courses, 0), known.sum(axis=1, keepdims=True, dtype=np.int16)
+    return ratio(plain.sum(axis=1, keepdims=True) - plain, count - known)
 
 
 def _mean(values: Array, axis: int = 0) -> Array:
-    return ratio(np.nansum(values, axis), np.isfinite(values).sum(axis))
+    known = np.isfinite(values)
+    return ratio(values.sum(axis, where=known), known.sum(axis))
 
 
 def ratio(total: Array, count: Array) -> Array:

@@ -79,16 +79,16 @@ class _Reader:
         response, roles, events = question.response, question.responders(store), self.events
         mask = functools.cache(lambda label: store.event_mask(label).load())
         if events is None:
-            actors = mask(question.event.name).sel(spouse=[question.by] if question.by else store.spouses)
-            events = response_starts.detected(actors, store.fps, only_seen=True)
+            actors = [question.by] if question.by else store.spouses
+            events = response_starts.detected(mask(question.event.name), actors, store.fps, only_seen=True)
         replies: Starts = {}
         if isinstance(response, Signal):
             read = _of_person(response.series(store[response.name].sel(spouse=roles).load()))
         elif self.coded:
             read, replies = self.coded.unseen, self.coded.starts
         else:
-            own = mask(response.name).sel(spouse=roles)
-            read, replies = _of_person(own.isnull()), response_starts.detected(own, store.fps)
+            read = _of_person(mask(response.name).isnull())
+            replies = response_starts.detected(mask(response.name), roles, store.fps)
         return [
             self._person(session, role, read(session, role, length), events, replies)
             for session, length in frames.items()

@@ -26,16 +26,16 @@ def coded(store: Store, label: str) -> Starts:
     return found
 
 
-def detected(mask: xr.DataArray, fps: float, *, only_seen: bool = False) -> Starts:
+def detected(mask: xr.DataArray, roles: list[str], fps: float, *, only_seen: bool = False) -> Starts:
     """With `only_seen`, an event that is under way when its person comes into view has no known start."""
 
     def starts(marks: Array) -> Array:
         first = ops.event_runs(marks, fps)[0]
         return np.asarray((first[(first > 0) & (marks[first - 1] == 0)] if only_seen else first) / fps)
 
-    roles = list(mask.indexes["spouse"])
+    places = {role: mask.indexes["spouse"].get_loc(role) for role in roles}
     return {
-        session: {role: starts(marks) for role, marks in zip(roles, everyone, strict=True)}
+        session: {role: starts(everyone[place]) for role, place in places.items()}
         for session, everyone in zip(mask.indexes["session"], mask.values, strict=True)
     }
 
