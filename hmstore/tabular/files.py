@@ -59,6 +59,7 @@ class Worksheet:
 
     path: Path
     cells: list[list[Any]]
+    title: str
     separator = ""
 
     def head(self) -> Iterator[list[str]]:
@@ -90,7 +91,7 @@ def _worksheets(path: Path, max_bytes: int) -> Iterator[Worksheet]:
                 text.refuse_beyond(path, sum(part.file_size for part in archive.infolist()), max_bytes)
         with CalamineWorkbook.from_path(path) as book:
             for name in book.sheet_names:
-                yield Worksheet(path, _unmerged(book.get_sheet_by_name(name, load_merged_cells=True)))
+                yield Worksheet(path, _unmerged(book.get_sheet_by_name(name, load_merged_cells=True)), name)
     except (CalamineError, zipfile.BadZipFile, OSError) as error:
         raise InputError(f"{path.name} cannot be read as a workbook ({error}). Save it again.") from error
 

@@ -35,6 +35,13 @@ def read(path: str | os.PathLike[str], *, known: Collection[str], max_bytes: int
     return _with_row_names(max(tables, key=lambda table: len(table.names)))
 
 
+def read_sheets(path: Path, *, known: Collection[str]) -> dict[str, Table]:
+    """By title, each sheet of a workbook that holds a table. Headers are found as by `read`."""
+    sheets = (sheet for sheet in files.readings(path, files.MAX_BYTES) if isinstance(sheet, files.Worksheet))
+    tables = {sheet.title: _by_names(sheet, set(known)) or _by_numbers(sheet) for sheet in sheets}
+    return {title: table for title, table in tables.items() if table}
+
+
 def _with_row_names(table: Table) -> Table:
     """R's write.table gives its row names no cell in the header. Here they get a column without a name."""
     source, width = table.source, len(table.names)
