@@ -51,12 +51,15 @@ def anchor_of(row: Row, session: Session, media: Sequence[Medium] = ()) -> Ancho
     chosen = _named_media(row, media)
     coded = [(number, medium) for medium in chosen for number in likest(medium.path, files)]
     pairs = [(number, medium) for number, medium in coded if not numbers or number in numbers]
+    # Where a first file is a recording too, the catalog says how far on its sequels start.
+    pairs = [pair for pair in pairs if not pair[1].is_sequel] or pairs
     if pairs:
         origins = {
             n: _origin(row, _best(files[n], [m for number, m in pairs if number == n])) for n, _ in pairs
         }
     else:
-        origins = dict.fromkeys(numbers or range(len(files)), _origin(row, chosen))
+        firsts = [medium for medium in chosen if not medium.is_sequel]
+        origins = dict.fromkeys(numbers or range(len(files)), _origin(row, firsts or chosen))
     return Anchor(f"{row.sheet.name}, row {row.number}", origins)
 
 

@@ -17,13 +17,24 @@ _STAFF = {"experimenter", "examiner", "interviewer", "researcher", "confederate"
 _KIN = {
     "mother", "mom", "mum", "father", "dad", "parent", "caregiver", "adult", "infant", "baby", "child",
     "sibling", "wife", "husband", "partner", "therapist", "client", "patient", "doctor", "teacher", "student",
+    "sister", "brother", "grandma", "grandpa", "grandmother", "grandfather", "toddler", "nurse",
 }  # fmt: skip
 _ALIKE = (
     {"mother", "mom", "mum", "parent", "caregiver", "adult"},
     {"father", "dad", "parent", "caregiver", "adult"},
-    {"infant", "baby", "child"},
+    {"infant", "baby", "child", "toddler"},
     {"client", "patient"},
 )
+#: How CHAT transcripts, and the schemes that follow them, name their speakers.
+_CHAT = {
+    "CHI": "child",
+    "MOT": "mother",
+    "FAT": "father",
+    "SIB": "sibling",
+    "INV": "researcher",
+    "EXP": "experimenter",
+}
+_CODE = re.compile(r"(?<![A-Za-z])[A-Z]{3}(?![A-Za-z])")
 _NUMBERED = re.compile(r"(?:speaker|spk|participant|person|subject) (?:\d+|[a-z])\b")
 #: After these, a person in a tier's name is the one who is looked at, spoken to or held.
 _TOWARDS = {"to", "at", "on", "with", "toward", "towards", "from", "and", "vs", "touch", "hold", "holding"}
@@ -42,7 +53,7 @@ def whose(tier: Tier, people: Sequence[str], roles: Collection[str]) -> str | No
     for name in (tier.participant, tier.name):
         if subject := _subject(name, [*people, *roles, *_STAFF, *_KIN]):
             return subject if subject in people else None
-    if tier.participant or _NUMBERED.match(" ".join(_words(tier.name))):
+    if tier.person or _NUMBERED.match(" ".join(_words(tier.name))):
         return None
     return EVERYONE
 
@@ -57,27 +68,34 @@ def may_be(tier: Tier, spouse: str, roles: Collection[str]) -> bool:
 def identity(tier: Tier) -> str:
     """What the tiers of one stranger have in common."""
     numbered = _NUMBERED.match(" ".join(_words(tier.name)))
-    return tier.participant or (numbered[0] if numbered else _subject(tier.name, _KIN) or tier.name)
+    return tier.person or (numbered[0] if numbered else _subject(tier.name, _KIN) or tier.name)
 
 
 def _is_staff(name: str) -> bool:
-    return not _STAFF.isdisjoint(_words(name))
+    return not _STAFF.isdisjoint(_words(_spelt_out(name)))
+
+
+def _spelt_out(name: str) -> str:
+    return _CODE.sub(lambda code: _CHAT.get(code[0], code[0]), name)
 
 
 def _words(name: str) -> list[str]:
     return [word.casefold() for word in _WORD.findall(name)]
 
 
-def _subject(name: str, persons: Iterable[str]) -> str:
+def _subject(name: str, persons: Collection[str]) -> str:
+    return _at_edge(_words(name), persons) or _at_edge(_words(_spelt_out(name)), persons)
+
+
+def _at_edge(words: list[str], persons: Iterable[str]) -> str:
     """The person whom a name starts with, as `mother_gaze` does, or else ends with, as `gaze@mother`."""
-    words = _words(name)
     # The longest first, so that `child 2` is not taken for `child`.
     known = sorted(((person, _words(person)) for person in persons), key=lambda pair: -len(pair[1]))
     for person, own in known:
         if own and words[: len(own)] == own:
             rest = [word for word in words[len(own) :] if word != "and"]
             is_joint = any(other and other != own and rest[: len(other)] == other for _, other in known)
-            return "" if is_joint else person
+            return "" if is_joint or rest[:1] == ["directed"] else person
     for person, own in known:
         if own and words[-len(own) :] == own and words[-len(own) - 1] not in _TOWARDS:
             return person
@@ -99,7 +117,7 @@ class Taken:
     def kind(self) -> str:
         """What the tier codes: its name less its person's, so that `mother_gaze` is as `infant_gaze`."""
         name = "" if self.tier.is_behavior else self.tier.name
-        for person in filter(None, (self.tier.participant, self.spouse) if self.spouse else ()):
+        for person in filter(None, (self.tier.person, self.spouse) if self.spouse else ()):
             name = re.sub(rf"(?i)^{re.escape(person)}|{re.escape(person)}$", "", name, count=1)
         return name.strip(" _-.@:/()")
 

@@ -84,6 +84,8 @@ class Coding:
     note: str = ""
     #: The labels and times under which a store of format 1 may hold these events.
     former: list[Annotations] = field(default_factory=list)
+    #: Whether its times were taken for milliseconds only because they are whole numbers.
+    may_be_seconds: bool = False
 
     def moved(self, seconds: float) -> list[tuple[str, Annotations]]:
         return [(spouse, own.moved(seconds)) for spouse, own in self.events]

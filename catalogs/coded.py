@@ -27,9 +27,17 @@ class Source:
     problem: str
 
     def names(self, tier: Tier) -> bool:
-        return self.row.optional("tier").casefold() in {tier.name.casefold(), tier.participant.casefold()} - {
-            ""
-        }
+        asked = self.row.optional("tier").casefold()
+        if tier.is_share and self.spouse and asked != tier.person.casefold():
+            is_theirs = attribution.whose(tier, [self.spouse], []) in (self.spouse, EVERYONE)
+            return is_theirs and asked == tier.name.casefold() != ""
+        return asked != "" and asked in (tier.name.casefold(), tier.person.casefold())
+
+    def takes(self, tier: Tier, among: list[Tier]) -> bool:
+        """A name is that of a person only if it is that of no tier."""
+        asked = self.row.optional("tier").casefold()
+        is_of_tier = any(other.name.casefold() == asked for other in among)
+        return self.names(tier) and (tier.name.casefold() == asked or not is_of_tier)
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,9 @@ class Reading:
         self.session, self._sources, self._read = session, sources, read
         self._people, self._roles = roster.people[session.name], roster.spouses if sources else []
         self._opened: list[_Opened] = []
-        self._faults: list[Coding] = []
+        self._sessions = roster.people.keys()
+        #: What there is to say of the files, in codings without events.
+        self._remarks: list[Coding] = []
         for source in sources:
             self._open(source)
 
@@ -62,11 +72,13 @@ class Reading:
         return [taken for opened in self._opened for taken in opened.taken]
 
     def codings(self, shared: Collection[tuple[str, str]]) -> Iterator[Coding]:
-        yield from self._faults
+        yield from self._remarks
         for opened in self._opened:
             events = [(taken.spouse, taken.labelled(shared)) for taken in opened.taken]
             name, observation = opened.source.path.name, opened.observation
-            coding = Coding(name, events, opened.anchor, is_typed=observation.is_typed)
+            coding = Coding(
+                name, events, opened.anchor, observation.is_typed, may_be_seconds=observation.may_be_seconds
+            )
             yield replace(coding, note=self._left_out(opened), former=_former(opened))
 
     def _open(self, source: Source) -> None:
@@ -81,23 +93,32 @@ class Reading:
                 _check_times(source.path.name, each.tier)
             anchor = anchors.anchor_of(row, self.session, observation.media)
             self._opened.append(_Opened(source, observation, anchor, taken))
+            for each in taken:
+                self._remark(source, each.tier.fault, each.tier.note)
         except InputError as error:
-            self._faults.append(
-                Coding(source.path.name, [], fault=f"{row.sheet.name}, row {row.number}: {error}")
-            )
+            self._remark(source, str(error), "")
+
+    def _remark(self, source: Source, fault: str, note: str) -> None:
+        row, name = source.row, source.path.name
+        if fault:
+            self._remarks.append(Coding(name, [], fault=f"{row.sheet.name}, row {row.number}: {fault}"))
+        if note:
+            self._remarks.append(Coding(name, [], note=f"In {name}, {note}"))
 
     def _observation(self, source: Source, found: list[Observation]) -> Observation:
         """The one that the row names, or the only one, or the one named as the session or a recording is."""
         asked, names = source.row.optional("observation"), [observation.name for observation in found]
         files = [recording.file.name for recording in self.session.recordings]
-        chosen = [0] if len(found) == 1 and not (asked and names[0]) else []
+        # One that is named as a session is that session's.
+        is_only = len(found) == 1 and not (asked and names[0]) and names[0] not in self._sessions
+        chosen = [0] if is_only else []
         for name in [asked] if asked else [self.session.name, *files]:
             exact = [place for place, other in enumerate(names) if other.casefold() == name.casefold()]
             chosen = chosen or exact or anchors.likest(name, names)
         if len(chosen) != 1:
             raise InputError(
-                f"{source.path.name} holds the observations {first_of(names, _NAMED)}. Name the one of this "
-                "session in a column `observation`."
+                f"{source.path.name} holds the coding of {first_of(names, _NAMED)}. Name the one that is "
+                "this session's in a column `observation`."
             )
         if found[chosen[0]].fault:
             raise InputError(found[chosen[0]].fault)
@@ -107,17 +128,20 @@ class Reading:
         """The tiers that a row names or, if it names none, all that no other row does."""
         tiers, asked = observation.tiers, source.row.optional("tier")
         if asked:
-            own = [tier for tier in tiers if tier.name.casefold() == asked.casefold()]
-            own = own or list(filter(source.names, tiers))
+            own = [tier for tier in tiers if source.takes(tier, tiers)]
+            own = [tier for tier in own if source.spouse or not self._is_strangers_share(source, tier)]
             owners = [(tier, source.spouse or self._whose(source, tier) or EVERYONE) for tier in own]
         else:
-            free = [tier for tier in tiers if not any(other.names(tier) for other in self._beside(source))]
+            beside = self._beside(source)
+            free = [tier for tier in tiers if not any(other.takes(tier, tiers) for other in beside)]
             owners = self._owners(source, free)
         if asked and not owners and any(tier.annotations for tier in tiers):
-            names = list(dict.fromkeys(tier.name for tier in tiers))
-            hint = suggestion(asked, names) or f" It has {first_of(names, _NAMED)}."
-            raise InputError(f'{source.path.name} has no tier or speaker "{asked}".{hint}')
+            raise _lacking(source.path.name, asked, tiers)
         return [Taken(tier, spouse, source.row["label"], source.path.stem) for tier, spouse in owners]
+
+    def _is_strangers_share(self, source: Source, tier: Tier) -> bool:
+        is_by_name = source.row.optional("tier").casefold() == tier.name.casefold()
+        return tier.is_share and is_by_name and self._whose(source, tier) is None
 
     def _owners(self, source: Source, tiers: list[Tier]) -> list[tuple[Tier, str]]:
         whose = [(tier, self._whose(source, tier)) for tier in tiers]
@@ -148,7 +172,7 @@ class Reading:
 
     def _left_out(self, opened: _Opened) -> str:
         """What to say of the tiers that a row would have read, had they been somebody's."""
-        if not any(tier.annotations for tier in opened.observation.tiers):
+        if not any(tier.annotations or tier.fault for tier in opened.observation.tiers):
             return f"{opened.source.path.name} has no annotations. Check that it is the finished file."
         if opened.source.row.optional("tier"):
             return ""
@@ -161,8 +185,19 @@ class Reading:
         return (
             f"Left out {names} of {opened.source.path.name}, as not known to be of "
             f"{opened.source.spouse or people}. To read one, add a row to {opened.source.row.sheet.name} "
-            "with its name as `tier`, and its `spouse`."
+            "with its name or its person's as `tier`, and its `spouse`."
         )
+
+
+def _lacking(file: str, asked: str, tiers: list[Tier]) -> InputError:
+    if people := [tier.person for tier in tiers if tier.name.casefold() == asked.casefold()]:
+        return InputError(
+            f'"{asked}" of {file} holds several people: {first_of(people, _NAMED)}. Give one of them as '
+            "`tier`, with their `spouse`."
+        )
+    names = list(dict.fromkeys(name for tier in tiers for name in (tier.name, tier.person) if name))
+    hint = suggestion(asked, names) or f" It has {first_of(names, _NAMED)}."
+    return InputError(f'{file} has no tier or speaker "{asked}".{hint}')
 
 
 def _shares_participant(tier: Tier) -> bool:

@@ -1,8 +1,10 @@
 """BORIS: its tabular and aggregated exports, and its project file."""
 
+import itertools
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +23,8 @@ _START, _STOP, _POINT = "START", "STOP", "POINT"
 #: A project does not say whether a press starts or stops a state: they alternate.
 _EITHER = ""
 _NOBODY = "no focal subject"
-_FIRST_MEDIUM = re.compile(r"player #1: ?([^;|]+)", re.IGNORECASE)
+_LENGTH = re.compile(r"\d+(?:\.\d+)?")
+_FIRST_PLAYER = re.compile(r"player #1: ?([^|]+)", re.IGNORECASE)
 
 
 class _Kind(NamedTuple):
@@ -30,6 +33,11 @@ class _Kind(NamedTuple):
     subject: str
     behavior: str
     label: str
+
+    @property
+    def tier(self) -> tuple[str, str]:
+        """A subject has a tier, and so has a behaviour without one, so that a catalog can give it one."""
+        return self.subject or self.behavior, self.subject
 
     @classmethod
     def of(cls, subject: str, behavior: str, *modifiers: str) -> "_Kind":
@@ -51,49 +59,60 @@ def fits(table: Table) -> bool:
 
 
 def read(table: Table, grid: Grid) -> list[Observation]:
-    behaviors = grid.texts(table.index("behavior"))
+    behaviors = grid.texts(table.places("behavior")[-1])
     grid.require(behaviors != "", "the behavior is empty. Fill it in, or delete the row.")
     modifiers = [
         grid.names(n) for n, key in enumerate(table.keys) if re.fullmatch(r"modifiers?(_?\d+)?", key)
     ]
-    keys = [grid.names(column_of(table, ["subject"])), behaviors, *modifiers]
+    keys = [grid.names(column_of(table.names, ["subject"])), behaviors, *modifiers]
     above = {cells.key(row[0]): cells.clean(row[1]) for row in table.preamble if len(row) > 1}
     if is_aggregated := "start_s" in table:
         columns = grid.times(table.index("start_s")), grid.times(table.index("stop_s"))
     else:
-        columns = grid.times(table.index("time")), _statuses(table, grid)
+        columns = grid.times(table.places("time")[-1]), _statuses(table, grid)
     found = []
-    for (name,), rows in groups(grid.texts(column_of(table, ["observation_id"]))):
+    for (name,), rows in groups(grid.texts(column_of(table.names, ["observation_id"]))):
         kinds = groups(*(key[rows] for key in keys))
         events = [(_Kind.of(*key), columns[0][rows[own]], columns[1][rows[own]]) for key, own in kinds]
-        observation = Observation("", _tiers(events)) if is_aggregated else _paired(table.name, events)
-        observation.name = name or above.get("observation_id", "")
-        observation.media = [_medium(table, grid.take(rows[:1]), above)]
-        found.append(observation)
+        tiers = _tiers(events) if is_aggregated else _paired(table.name, events)
+        media = _exported_media(table, grid.take(rows[:1]), above)
+        found.append(Observation(name or above.get("observation_id", ""), tiers, media))
     return found or [Observation("", [])]
 
 
 def _statuses(table: Table, grid: Grid) -> Array:
-    statuses = grid.texts(column_of(table, ["behavior_type", "status"]), lambda cell: cell.strip().upper())
+    statuses = grid.texts(
+        column_of(table.names, ["behavior_type", "status"]), lambda cell: cell.strip().upper()
+    )
     is_known = (statuses == _START) | (statuses == _STOP) | (statuses == _POINT)
     grid.require(is_known, "its type is not START, STOP or POINT. Export it again.")
     return statuses
 
 
-def _medium(table: Table, row: Grid, above: Mapping[str, str]) -> Medium:
-    """BORIS adds an observation's time offset to every time, and counts on through a player's files."""
-    source = _FIRST_MEDIUM.match(row.texts(column_of(table, ["source"]))[0])
-    stated = row.names(column_of(table, ["time_offset_s"]))[0] or above.get("time_offset_s") or "0"
+def _exported_media(table: Table, row: Grid, above: Mapping[str, str]) -> list[Medium]:
+    """Those of the first player. BORIS adds an observation's time offset to every time."""
+    source = _FIRST_PLAYER.match(row.texts(column_of(table.names, ["source"]))[0])
+    stated = row.names(column_of(table.names, ["time_offset_s"]))[0] or above.get("time_offset_s") or "0"
     try:
         offset = cells.seconds(stated, "," if "," in stated else ".")
     except ValueError as error:
         raise InputError(f'{table.name}: the time offset "{stated}" {error}') from None
-    return Medium(source[1] if source else above.get("player_1", ""), -offset)
+    files = source[1].split(";") if source else [above.get("player_1", "")]
+    lengths = row.texts(column_of(table.names, ["media_duration_s"]))[0].partition("|")[0].split(";")
+    known = map(float, itertools.takewhile(_LENGTH.fullmatch, lengths))
+    return _played(files, known, offset)
 
 
-def _paired(file: str, presses: _Events) -> Observation:
+def _played(files: list[str], lengths: Iterable[float], start: float) -> list[Medium]:
+    """A player's files, as far as their lengths are known. The clock counts on through them."""
+    starts = zip(files, itertools.accumulate(lengths, initial=start), strict=False)
+    return [Medium(file, -begin, is_sequel=n > 0) for n, (file, begin) in enumerate(starts)]
+
+
+def _paired(file: str, presses: _Events) -> list[Tier]:
     """Events from the times and statuses of key presses. One that is missing turns later ones inside out."""
     events: _Events = []
+    faults = {}
     for kind, times, statuses in presses:
         is_point = statuses == _POINT
         order = np.flatnonzero(~is_point)[np.argsort(times[~is_point], kind="stable")]
@@ -103,20 +122,19 @@ def _paired(file: str, presses: _Events) -> Observation:
         )
         if len(misplaced) or len(edges) % 2:
             time = edges[misplaced[0] // 2 * 2 if len(misplaced) else -1]
-            fault = (
-                f'{file} has a START or STOP of "{kind.label}" at {time:g} s that lacks its other half. '
-                'Mend it in BORIS, with "Fix unpaired events".'
+            faults[kind.tier] = (
+                f'{file} has a START or STOP of "{kind.label}" at {time:g} s that lacks its other half, so '
+                'that behaviour is left out. Mend it in BORIS, with "Fix unpaired events".'
             )
-            return Observation("", [], fault=fault)
+            edges = edges[:0]
         events += [(kind, edges[::2], edges[1::2]), (kind, times[is_point], times[is_point])]
-    return Observation("", _tiers(events))
+    return [replace(tier, fault=faults.get((tier.name, tier.participant), "")) for tier in _tiers(events)]
 
 
 def _tiers(events: _Events) -> list[Tier]:
-    """A tier for each subject, and for each behaviour that has none, so that a catalog can give it one."""
     tiers: dict[tuple[str, str], list[Annotations]] = {}
     for kind, starts, ends in events:
-        own = tiers.setdefault((kind.subject or kind.behavior, kind.subject), [])
+        own = tiers.setdefault(kind.tier, [])
         own.append(Annotations(np.full(len(starts), kind.label, object), starts, ends))
     joined = {key: Annotations.joined(parts) for key, parts in tiers.items()}
     return [
@@ -134,8 +152,8 @@ def read_project(path: Path) -> list[Observation]:
         found = []
         for name, each in project["observations"].items():
             if each["type"] != "IMAGES":
-                found.append(_paired(path.name, _presses(each["events"], states)))
-                found[-1].name, found[-1].media = cells.clean(name), _media(each)
+                tiers = _paired(path.name, _presses(each["events"], states))
+                found.append(Observation(cells.clean(name), tiers, _media(each)))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(
             f"{path.name} cannot be read as a BORIS project ({error}). Export its aggregated events."
@@ -154,11 +172,11 @@ def _presses(events: list[list[Any]], states: set[str]) -> _Events:
 
 
 def _media(observation: Mapping[str, Any]) -> list[Medium]:
-    """The first file of each player, which starts as much later as that player's offset says."""
+    """The files of each player, which starts as much later as its offset says."""
     offset = float(observation.get("time offset") or 0)
-    delays = observation.get("media_info", {}).get("offset") or {
-        "2": observation.get("time offset second player", 0)
-    }
-    players = sorted((observation.get("file") or {}).items())
-    media = [Medium(files[0], -offset - float(delays.get(player, 0))) for player, files in players if files]
+    facts, media = observation.get("media_info", {}), []
+    delays = facts.get("offset") or {"2": observation.get("time offset second player", 0)}
+    for player, files in sorted((observation.get("file") or {}).items()):
+        lengths = itertools.takewhile(bool, map(facts.get("length", {}).get, files))
+        media += _played(files, map(float, lengths), offset + float(delays.get(player, 0)))
     return media or [Medium("", -offset)]

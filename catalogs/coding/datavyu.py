@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hmstore import tabular
-from hmstore.catalogs.coding.grid import Grid, column_of
+from hmstore import phrases, tabular
+from hmstore.catalogs.coding.grid import SOURCES, Grid, column_of, is_constant, sources
 from hmstore.catalogs.coding.tiers import (
     Annotations,
     Medium,
@@ -27,6 +27,7 @@ from hmstore.tabular import Table, cells
 KNOWN = ["column", "ordinal", "onset", "offset"]
 
 _OWN = ("ordinal", "onset", "offset")
+_SPEAKER = "speaker"
 _STAMP = re.compile(r"(\d+):(\d\d):(\d\d):(\d{3})")
 _COLUMN = re.compile(r"(.+) \((?:MATRIX|TEXT|NOMINAL)(?:,[^)]*)?\)(?:-(.*))?", re.IGNORECASE)
 _CELL = re.compile(r"(\d+:\d\d:\d\d:\d{3}),(\d+:\d\d:\d\d:\d{3}),(.*)", re.DOTALL)
@@ -45,8 +46,10 @@ def header_names(line: str) -> list[str]:
 
 
 def fits(table: Table) -> bool:
-    is_long = "onset" in table and "offset" in table and ("column" in table or "ordinal" in table)
-    return is_long or bool(_prefixes(table))
+    if "onset" not in table or "offset" not in table:
+        return bool(_prefixes(table))
+    has_stamps = any(_STAMP.fullmatch(cell) for row in table.sample(1) for cell in row)
+    return "column" in table or "ordinal" in table or has_stamps or bool(_prefixes(table))
 
 
 def _prefixes(table: Table) -> list[str]:
@@ -59,34 +62,48 @@ def read(table: Table, grid: Grid) -> list[Observation]:
     if "nframe" in table and 0 < len(grid.columns) < len(table.names):
         # Datavyu names a column that has no cells in the header, and leaves it out of the rows.
         raise grid.fault(0, "it has fewer cells than the header. Export by cell, or give the .opf.")
-    return observations(tier for prefix in _prefixes(table) or [""] for tier in _tiers(table, grid, prefix))
+    prefixes = _prefixes(table) or [""]
+    # Scripts that export many files put what tells them apart before the first cell's columns.
+    first = min(place for key in _OWN for prefix in prefixes for place in table.places(prefix + key))
+    files = sources(grid, table.names, leading=first)
+    found = observations(tier for prefix in prefixes for tier in _tiers(table, grid, prefix, files))
+    for observation in found:
+        observation.may_be_seconds = not any(f"{prefix}ordinal" in table for prefix in prefixes)
+    return found
 
 
-def _tiers(table: Table, grid: Grid, prefix: str) -> Iterator[tuple[str, Tier]]:
-    """The column whose names have this prefix or, in a long table, all columns."""
+def _codes(table: Table, grid: Grid, prefix: str, files: Array) -> dict[str, Array]:
+    """The values of a column's codes. What stands before its times and never changes is of the session."""
     longer = tuple(other for other in _prefixes(table) if other != prefix and other.startswith(prefix))
     own = [name for name in table.names if name.startswith(prefix) and not name.startswith(longer)]
-    others = _OWN if prefix else (*_OWN, "file", "column", "duration")
+    others = _OWN if prefix else (*_OWN, *SOURCES, "column", "duration")
     codes = [name for name in own if cells.key(name.removeprefix(prefix)) not in ("", *others)]
     values = {code.removeprefix(prefix): grid.names(table.index(code)) for code in codes}
+    before = table.names[: table.index(f"{prefix}onset")]
+    kept = {code: each for code, each in values.items() if code not in before or not is_constant(each, files)}
+    return kept or values
+
+
+def _tiers(table: Table, grid: Grid, prefix: str, files: Array) -> Iterator[tuple[str, Tier]]:
+    """The column whose names have this prefix or, in a long table, all columns."""
+    values = _codes(table, grid, prefix, files)
     onsets, offsets = (_times(table, grid, prefix, name) for name in ("onset", "offset"))
-    columns = grid.texts(column_of(table, ["column"]))
+    columns = grid.texts(column_of(table.names, ["column"]))
     if "column" in table:
         grid.require(columns != "", "its column is not named. Fill that in, or delete the row.")
     cell_of = numbered(onsets, offsets, *values.values())
     has_time = ~(np.isnan(onsets) & np.isnan(offsets))
-    for (file, column), rows in groups(grid.texts(column_of(table, ["file"])), columns):
+    for (file, column), rows in groups(files, columns):
         # An export by frame, or of nested columns, repeats a cell in many rows.
         rows = rows[has_time[rows]]
         rows = rows[np.unique(cell_of[rows], return_index=True)[1]]
-        annotations = _annotations(
-            onsets[rows], offsets[rows], {code: each[rows] for code, each in values.items()}
-        )
-        yield file, Tier(prefix[:-1] or column, annotations)
+        own = {code: each[rows] for code, each in values.items()}
+        for tier in _by_speaker(prefix[:-1] or column, onsets[rows], np.nan_to_num(offsets[rows]), own):
+            yield file, tier
 
 
 def _times(table: Table, grid: Grid, prefix: str, name: str) -> Array:
-    times = grid.times(table.index(prefix + name), parse=_milliseconds, required=not prefix)
+    times = grid.times(table.index(prefix + name), parse=_milliseconds, required=prefix + name == "onset")
     if (times % 1 > 0).any():
         raise InputError(
             f"{table.name} has onsets and offsets as Datavyu's, but not in whole milliseconds. If they are "
@@ -100,6 +117,24 @@ def _milliseconds(text: str, mark: str) -> float:
         hours, minutes, seconds, rest = map(int, stamp.groups())
         return float(((hours * 60 + minutes) * 60 + seconds) * 1000 + rest)
     return cells.number(text, mark)
+
+
+def _by_speaker(name: str, onsets: Array, offsets: Array, values: Mapping[str, Array]) -> list[Tier]:
+    """A column as a tier or, if one of its codes says who speaks, as a tier for each of them."""
+    codes = {code: texts for code, texts in values.items() if code.casefold() != _SPEAKER}
+    speakers = [texts for code, texts in values.items() if code not in codes]
+    unset = np.flatnonzero((offsets == 0) & (onsets > 0))
+    note = ""
+    if len(unset) and (offsets > onsets).any():
+        note = (
+            f'"{name}" has {phrases.counted(len(unset), "cell")} with no offset, the first at '
+            f"{onsets[unset[0]] / 1000:g} s. Such a cell is read as an instant. If it lasts, set its offset."
+        )
+    tiers = []
+    for (speaker,), own in groups(speakers[0] if speakers else np.full(len(onsets), "", object)):
+        annotations = _annotations(onsets[own], offsets[own], {c: texts[own] for c, texts in codes.items()})
+        tiers.append(Tier(name, annotations, "" if speaker == f"<{_SPEAKER}>" else speaker, note=note))
+    return tiers or [Tier(name, Annotations.of([]))]
 
 
 def _annotations(onsets: Array, offsets: Array, values: Mapping[str, Array]) -> Annotations:
@@ -134,16 +169,16 @@ def read_database(name: str, text: str) -> list[Observation]:
             raise InputError(
                 f'{name} has a line that is no cell of Datavyu\'s: "{line[:40]}". Save it again.'
             )
-    return [Observation("", [_tier(*column) for column in columns])]
+    return observations(("", tier) for column in columns for tier in _listed(*column))
 
 
-def _tier(name: str, codes: list[str], listed: list[_Cell]) -> Tier:
+def _listed(name: str, codes: list[str], listed: list[_Cell]) -> list[Tier]:
     onsets, offsets = (np.array([cell[n] for cell in listed], float) for n in (0, 1))
     values = {
         code: np.array(["".join(texts[n : n + 1]) for _, _, texts in listed], object)
         for n, code in enumerate(codes or [""])
     }
-    return Tier(name, _annotations(onsets, offsets, values))
+    return _by_speaker(name, onsets, offsets, values)
 
 
 def _values(text: str) -> list[str]:

@@ -5,26 +5,18 @@ Either has a group of columns for each of begin, end and duration, in up to four
 
 import csv
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 import numpy as np
 
-from hmstore.catalogs.coding import elan_rows
+from hmstore.catalogs.coding import elan_columns, elan_rows
+from hmstore.catalogs.coding.elan_columns import has_header
 from hmstore.catalogs.coding.grid import SAMPLE, Grid
-from hmstore.catalogs.coding.tiers import Annotations, Medium, Observation, Tier, groups, observations
-from hmstore.errors import InputError
+from hmstore.catalogs.coding.tiers import Medium, Observation
 from hmstore.schema import Array
 from hmstore.tabular import cells
 
-#: The header of the layout with a column per tier, as `tabular.read` knows it.
-KNOWN = [f"begin_time_{form}" for form in ("hh_mm_ss_ms", "ss_msec", "msec")]
-
-_FORMAT = re.compile(r" - (ss\.msec|msec|hh:mm:ss\.ms|pal(?:50)?|ntsc)(?!\w)", re.IGNORECASE)
-_TIME_HEADER = re.compile(f"(.+){_FORMAT.pattern}.*", re.IGNORECASE)
-#: The formats' units per second, best first: a spreadsheet rounds a clock time when it saves one.
-_UNITS = {"ss.msec": 1, "msec": 1000, "hh:mm:ss.ms": 1}
 _MEDIUM = re.compile(r"#(.+) -- offset: (-?\d+)")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
@@ -54,11 +46,6 @@ class _Remarks:
         else:
             return False
         return True
-
-
-def has_header(text: str) -> bool:
-    """Whether a text names a column per tier. Only the formats are the same in every language."""
-    return len(_FORMAT.findall(text)) > 1
 
 
 def read_text(name: str, text: str) -> list[Observation] | None:
@@ -107,9 +94,9 @@ def _read(grid: Grid, files: Array, remarks: _Remarks) -> list[Observation] | No
     files = grid.texts(named[0]) if named else files
     if remarks.names:
         names = ["" if column in named else name for column, name in enumerate(remarks.names)]
-        found = observations(_tier_per_column(grid, names, files))
+        found = elan_columns.read(grid, names, files)
     elif layout := elan_rows.usual_layout(grid):
-        found = observations(elan_rows.read(grid, layout, files))
+        found = elan_rows.read(grid, layout, files)
     else:
         return None
     for observation in found:
@@ -120,27 +107,3 @@ def _read(grid: Grid, files: Array, remarks: _Remarks) -> list[Observation] | No
                 "Give the .eaf, or export it with that offset added and without the header lines."
             )
     return found
-
-
-def _tier_per_column(grid: Grid, names: list[str], files: Array) -> Iterator[tuple[str, Tier]]:
-    starts, ends = _times(grid, names)
-    by_file = list(groups(files))
-    for column, name in enumerate(names):
-        if name and not _TIME_HEADER.fullmatch(name):
-            annotations = Annotations(grid.texts(column), starts, ends)
-            is_coded = annotations.texts != ""
-            yield from ((file, Tier(name, annotations[own[is_coded[own]]])) for (file,), own in by_file)
-
-
-def _times(grid: Grid, names: list[str]) -> list[Array]:
-    columns: dict[str, dict[str, int]] = {}
-    for column, name in enumerate(names):
-        if timed := _TIME_HEADER.fullmatch(name):
-            columns.setdefault(timed[1].casefold(), {})[timed[2].lower()] = column
-    columns.pop("duration", None)
-    # In another language than English, their order says which is which.
-    edges = [columns[name] for name in sorted(columns, key=lambda name: name != "begin time")[:2]]
-    form = next((form for form in _UNITS if all(form in edge for edge in edges)), None)
-    if form is None or len(edges) < 2:
-        raise InputError(f"{grid.name} lacks a begin or an end in seconds or milliseconds. {elan_rows.AGAIN}")
-    return [grid.times(edge[form]) / _UNITS[form] for edge in edges]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hmstore.catalogs.coding.grid import Grid
-from hmstore.catalogs.coding.tiers import Annotations, Tier, tiers_of
+from hmstore.catalogs.coding.tiers import Annotations, Observation, observations, tiers_of
 from hmstore.errors import InputError
 from hmstore.schema import Array
 from hmstore.tabular import cells
@@ -25,9 +25,7 @@ _CLOCK, _SECONDS, _MILLISECONDS, _FRAMES = _FORMATS = range(4)
 _TIMECODE = re.compile(r"(\d+:\d\d:\d\d)[:;]\d\d")
 #: Seconds by which a time may be off: a spreadsheet rounds a clock, and a timecode's frames are not counted.
 _SLACK = {_CLOCK: 0.11, _SECONDS: 0.0015, _MILLISECONDS: 0.0015, _FRAMES: 2.0}
-#: A spreadsheet drops the ".0" of whole seconds. Read as milliseconds, those make a coding that ends
-#: within a moment, or a short one of very brief annotations.
-_MOMENT, _SHORT, _BRIEF = 1.0, 10.0, 0.3
+_TOTALS = ("total", "totals", "sum", "mean", "average")
 _ROWS_TRIED = 20
 
 
@@ -51,26 +49,30 @@ def usual_layout(grid: Grid) -> Layout | None:
     return max((layout for layout, count in counts.items() if 2 * count > len(rows)), default=None)
 
 
-def read(grid: Grid, layout: Layout, files: Array) -> list[tuple[str, Tier]]:
-    annotations = Annotations(grid.texts(layout.first + layout.width), *_times(grid, layout))
-    tiers, participants = (grid.texts(column if column < layout.first else None) for column in (0, 1))
-    return tiers_of(files, tiers, participants, annotations)
+def read(grid: Grid, layout: Layout, files: Array) -> list[Observation]:
+    leads = grid.texts(0)
+    if leads[-1].casefold().rstrip(":") in _TOTALS and leads[-1] not in leads[:-1]:
+        grid, files = grid.take(np.arange(len(leads) - 1)), files[:-1]
+    form = _form(grid.name, layout)
+    column = layout.first + layout.formats.index(form)
+    starts, ends = grid.times(column), grid.times(column + len(layout.formats))
+    # A spreadsheet drops the ".0" of whole seconds, so nothing in the file tells them from milliseconds.
+    is_whole = layout.formats == (_MILLISECONDS,) and not (np.append(starts, ends) % 1).any()
+    unit = 1000 if is_whole or (form == _MILLISECONDS and len(layout.formats) > 1) else 1
+    annotations = Annotations(grid.texts(layout.first + layout.width), starts / unit, ends / unit)
+    tiers, participants = grid.texts(0 if layout.first else None), grid.names(1 if layout.first > 1 else None)
+    found = observations(tiers_of(files, tiers, participants, annotations))
+    for observation in found:
+        observation.may_be_seconds = is_whole
+    return found
 
 
-def _times(grid: Grid, layout: Layout) -> tuple[Array, Array]:
-    formats = layout.formats
-    form = next((form for form in (_SECONDS, _MILLISECONDS, _CLOCK) if form in formats), None)
-    if form is None:
-        raise InputError(f"{grid.name} gives its times in frames, at a rate that it does not say. {AGAIN}")
-    column = layout.first + formats.index(form)
-    starts, ends = grid.times(column), grid.times(column + len(formats))
-    if form != _MILLISECONDS or (len(formats) == 1 and (np.append(starts, ends) % 1).any()):
-        return starts, ends
-    starts, ends = starts / 1000, ends / 1000
-    is_brief = ends.max() < _SHORT and np.median(ends - starts) < _BRIEF
-    if len(formats) == 1 and (ends.max() < _MOMENT or is_brief):
-        raise InputError(f"{grid.name} has whole numbers that may be seconds or milliseconds. {AGAIN}")
-    return starts, ends
+def _form(name: str, layout: Layout) -> int:
+    """The most exact of a layout's formats."""
+    for form in (_SECONDS, _MILLISECONDS, _CLOCK):
+        if form in layout.formats:
+            return form
+    raise InputError(f"{name} gives its times in frames, at a rate that it does not say. {AGAIN}")
 
 
 def _layouts(row: list[str]) -> Iterator[Layout]:

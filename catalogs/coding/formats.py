@@ -2,10 +2,11 @@
 
 import contextlib
 import csv
+from collections import Counter
 from pathlib import Path
 
 from hmstore import tabular
-from hmstore.catalogs.coding import boris, datavyu, eaf, elan_export, plain, rttm, textgrid
+from hmstore.catalogs.coding import boris, datavyu, eaf, elan_columns, elan_export, plain, rttm, textgrid
 from hmstore.catalogs.coding.grid import Grid
 from hmstore.catalogs.coding.tiers import Observation
 from hmstore.catalogs.sheet import MAX_BYTES
@@ -14,6 +15,7 @@ from hmstore.errors import InputError
 _PROJECTS = {".eaf": eaf.read, ".boris": boris.read_project, ".opf": datavyu.read_project}
 #: The tables that are known by their header. The last takes what the others leave.
 _TABLES = (boris, datavyu, plain)
+_KNOWN = [name for kind in _TABLES for name in kind.KNOWN]
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 #: The characters in which a header is looked for.
 _HEAD = 20_000
@@ -27,9 +29,10 @@ def read(path: Path) -> list[Observation]:
     if not path.stat().st_size and suffix != ".rttm":
         raise InputError(f"{path.name} is empty. Export or copy it again.")
     if suffix in _PROJECTS:
-        return _PROJECTS[suffix](path)
-    found = _workbook(path) if suffix in _WORKBOOKS else _text(path, tabular.read_text(path))
-    if found is None:
+        found: list[Observation] | None = _PROJECTS[suffix](path)
+    else:
+        found = _workbook(path) if suffix in _WORKBOOKS else _text(path, tabular.read_text(path))
+    if not found:
         raise InputError(
             f"{path.name} is not laid out as ELAN, BORIS, Datavyu, Praat or RTTM write it. Export it again "
             "with begin and end times, or head its columns `start`, `end`, `label` and perhaps `tier`."
@@ -47,7 +50,7 @@ def _text(path: Path, text: str) -> list[Observation] | None:
         return rttm.read(path.name, text)
     if datavyu.is_database(head):
         return datavyu.read_database(path.name, text)
-    table = None if elan_export.has_header(head) else _table(path, datavyu.header_names(head))
+    table = None if elan_columns.has_header(head) else _table(path, datavyu.header_names(head))
     if table and (found := _by_header(table, text)):
         return found
     with contextlib.suppress(csv.Error):
@@ -55,16 +58,26 @@ def _text(path: Path, text: str) -> list[Observation] | None:
     return None
 
 
-def _workbook(path: Path) -> list[Observation] | None:
-    table = _table(path, elan_export.KNOWN)
-    if table and elan_export.has_header("\t".join(table.names)):
-        return elan_export.read_rows(path.name, "", list(enumerate(table.source.rows(), 1)))
-    return _by_header(table, "") if table else None
+def _workbook(path: Path) -> list[Observation]:
+    """The observations of all sheets. One that no name of its own tells apart goes by its sheet's title."""
+    sheets = tabular.read_sheets(path, known=[*elan_columns.KNOWN, *_KNOWN])
+    found = [(title, each) for title, table in sheets.items() for each in _sheet(table) or []]
+    counts = Counter(each.name for _, each in found)
+    for title, each in found:
+        if len(found) > 1 and (not each.name or counts[each.name] > 1):
+            each.name = f"{title} {each.name}".strip()
+    return [each for _, each in found]
+
+
+def _sheet(table: tabular.Table) -> list[Observation] | None:
+    if elan_columns.has_header("\t".join(table.names)):
+        return elan_export.read_rows(table.name, "", list(enumerate(table.source.rows(), 1)))
+    return _by_header(table, "")
 
 
 def _table(path: Path, names: list[str]) -> tabular.Table | None:
     with contextlib.suppress(InputError):
-        return tabular.read(path, known=[*names, *(name for kind in _TABLES for name in kind.KNOWN)])
+        return tabular.read(path, known=[*names, *_KNOWN])
     return None
 
 

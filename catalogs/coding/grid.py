@@ -11,12 +11,17 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute, csv
 
+from hmstore.catalogs.coding.tiers import numbered
 from hmstore.errors import InputError
 from hmstore.schema import Array
 from hmstore.tabular import Table, cells
 
 #: The rows from which a layout or a decimal mark is told.
 SAMPLE = 200
+#: The columns by which a table of several sessions may tell them apart.
+SOURCES = ["session", "session_id", "file", "filename", "file_name", "dyad", "dyad_id"]
+#: These may also be codes, or say whose an event is. They name a session only before a tool's own columns.
+_IDS = ["id", "video", "subj", "subject", "subject_id", "participant", "participant_id"]
 
 
 @dataclass(frozen=True)
@@ -137,9 +142,27 @@ def _plain_numbers(texts: pa.Array) -> Array | None:
     return None
 
 
-def column_of(table: Table, names: Iterable[str]) -> int | None:
-    """The place of the first of these columns that a table has."""
-    return next((table.index(name) for name in names if name in table), None)
+def column_of(header: list[str], keys: Iterable[str]) -> int | None:
+    """The place of the first of these columns that a header has.
+
+    Of two with one name it is the later: BORIS writes the user's own variables before its columns.
+    """
+    places = {cells.key(name): place for place, name in enumerate(header)}
+    return next((places[key] for key in keys if key in places), None)
+
+
+def sources(grid: Grid, names: list[str], *, leading: int = 0) -> Array:
+    """Each row's session, where a column names it. So many `leading` columns were added by the user."""
+    if (column := column_of(names, SOURCES)) is not None:
+        return grid.texts(column)
+    ids = grid.texts(column_of(names[:leading], _IDS))
+    # An id that differs in every row numbers the rows.
+    return ids if len(set(ids)) < len(ids) else grid.texts(None)
+
+
+def is_constant(texts: Array, sources: Array) -> bool:
+    """Whether a column says the same all through each session, as a coder's name or a date does."""
+    return bool(numbered(sources, texts).max(initial=0) == numbered(sources).max(initial=0))
 
 
 def _name(cell: str) -> str:

@@ -1,6 +1,6 @@
 """Any table with a start, an end and a label for each event."""
 
-from hmstore.catalogs.coding.grid import Grid, column_of
+from hmstore.catalogs.coding.grid import Grid, column_of, sources
 from hmstore.catalogs.coding.tiers import Annotations, Observation, observations, tiers_of
 from hmstore.errors import InputError
 from hmstore.schema import Array
@@ -8,32 +8,32 @@ from hmstore.tabular import Table
 
 #: What may follow the name of a time, with its units per second.
 _UNITS = {"": 1, "_s": 1, "_sec": 1, "_seconds": 1, "_ms": 1000, "_msec": 1000}
-_STARTS = {
-    name + suffix: unit
-    for name in ("start", "begin", "onset", "start_time", "begin_time")
-    for suffix, unit in _UNITS.items()
-}
-_ENDS = {
-    name + suffix: unit
-    for name in ("end", "stop", "offset", "end_time", "stop_time")
-    for suffix, unit in _UNITS.items()
-}
-_LABELS = ["label", "annotation", "text", "behavior", "behaviour", "code", "value", "event"]
-_PEOPLE = ["spouse", "participant", "speaker", "subject"]
+_STARTS, _ENDS, _DURATIONS = (
+    {name + suffix: unit for name in names for suffix, unit in _UNITS.items()}
+    for names in (
+        ("start", "begin", "onset", "start_time", "begin_time", "tmin"),
+        ("end", "stop", "offset", "end_time", "stop_time", "tmax"),
+        ("duration",),
+    )
+)
+LABELS = ["label", "annotation", "text", "behavior", "behaviour", "code", "value", "event", "trial_type"]
+PEOPLE = ["spouse", "participant", "speaker", "subject"]
+TIERS = ["tier", "tier_name", "tier_id"]
 
-KNOWN = [*_STARTS, *_ENDS, *_LABELS, *_PEOPLE, "tier"]
+KNOWN = [*_STARTS, *_ENDS, *_DURATIONS, *LABELS, *PEOPLE, *TIERS]
 
 
 def fits(table: Table) -> bool:
-    return any(name in table for name in _STARTS) and any(name in table for name in _ENDS)
+    return any(name in table for name in _STARTS) and any(name in table for name in _ENDS | _DURATIONS)
 
 
 def read(table: Table, grid: Grid) -> list[Observation]:
-    label, tier, person = (column_of(table, names) for names in (_LABELS, ["tier"], _PEOPLE))
+    label, tier, person = (column_of(table.names, names) for names in (LABELS, TIERS, PEOPLE))
     if (label, tier, person) == (None, None, None):
         raise InputError(f"{table.name} has times, but no column that says of what. Name that one `label`.")
-    starts, ends = (_seconds(table, grid, names) for names in (_STARTS, _ENDS))
-    files, people = grid.texts(column_of(table, ["session", "file"])), grid.names(person)
+    starts, has_ends = _seconds(table, grid, _STARTS), any(name in table for name in _ENDS)
+    ends = _seconds(table, grid, _ENDS) if has_ends else starts + _seconds(table, grid, _DURATIONS)
+    files, people = sources(grid, table.names), grid.names(person)
     tiers = people if tier is None else grid.texts(tier)
     found = observations(tiers_of(files, tiers, people, Annotations(grid.texts(label), starts, ends)))
     for observation in found:

@@ -5,16 +5,17 @@ import re
 
 from praatio.utilities import errors, textgrid_io  # type: ignore[import-untyped]
 
-from hmstore.catalogs.coding.tiers import Annotations, Observation, Tier
+from hmstore.catalogs.coding.tiers import Annotations, Observation, Tier, observations
 from hmstore.errors import InputError
 from hmstore.tabular import cells
 
-#: Praat writes these in the long format, and praatio reads neither: an exponent, and a point's former name.
-_EXPONENT = re.compile(r"(?<== )[\d.]+e-\d+")
-_POINT_TIME = re.compile(r"\]:\s+time =")
-#: A tier's class, name, start and end, and then how many entries it has.
-_SIZE = re.compile(r'Tier"\s+.*"\s+(?:xmin ?= ?)?\S+\s+(?:xmax ?= ?)?\S+\s+(?:\w+: ?size ?= ?)?(\d+)')
-_TIERS = re.compile(r"<exists>\s+(?:size ?= ?)?(\d+)")
+#: All that counts in a TextGrid: its texts, flags and free-standing numbers. After `!` comes a comment.
+_VALUE = re.compile(r'[\s=](?:("[^"]*(?:""[^"]*)*"|<exists>|[-+]?\d\S*)|!.*)')
+_SHORT = 'File type = "ooTextFile short"\n"TextGrid"\n\n'
+#: The values before the first tier: type, class, start, end, flag and the number of tiers.
+_HEAD = 6
+#: The values before a tier's first entry: class, name, start, end and the number of entries.
+_TIER_HEAD = 5
 
 
 def fits(text: str) -> bool:
@@ -22,23 +23,30 @@ def fits(text: str) -> bool:
 
 
 def read(name: str, text: str) -> list[Observation]:
-    plain = _POINT_TIME.sub("]:\nnumber =", text) if "time =" in text else text
-    plain = _EXPONENT.sub(lambda number: f"{float(number[0]):.12f}", plain) if "e-" in text else plain
+    # praatio is given the short format: in the long one it drops minus signs, and fails at exponents.
+    values = list(filter(None, _VALUE.findall(f" {text}")))
     try:
-        grid = textgrid_io.parseTextgridStr(plain.lstrip() + "\n", includeEmptyIntervals=True)
-        tiers = [_tier(tier["name"], tier["entries"]) for tier in grid["tiers"]]
+        short = _SHORT + "\n".join(values[2:]) + "\n"
+        found = textgrid_io.parseTextgridStr(short, includeEmptyIntervals=True)["tiers"]
+        tiers = [_tier(tier["name"], tier["entries"]) for tier in found]
+        is_whole = _is_whole(values, [tier["entries"] for tier in found])
     except (errors.PraatioException, ValueError, IndexError) as error:
         raise InputError(
-            f"{name} cannot be read as a TextGrid. Open it in Praat, and save it as a short text file."
+            f"{name} cannot be read as a TextGrid. Open it in Praat, and save it as a text file."
         ) from error
-    # praatio drops a minus sign in the long format, and stops without a word where a file does.
-    if grid["xmin"] < 0 and "xmin" in text:
-        raise InputError(f"{name} starts before 0 s. Open it in Praat, and save it as a short text file.")
-    sizes, count = [len(tier["entries"]) for tier in grid["tiers"]], _TIERS.search(text)
-    stated = map(int, _SIZE.findall(text))
-    if (count and int(count[1]) > len(sizes)) or sum(stated) > sum(sizes):
+    if not is_whole:
         raise InputError(f"{name} holds less than it says, so it was cut short. Copy or save it again.")
-    return [Observation("", tiers)]
+    return observations(("", tier) for tier in tiers)
+
+
+def _is_whole(values: list[str], tiers: list[list[tuple[str, ...]]]) -> bool:
+    """Whether all the tiers and entries that a file counts were read. praatio stops where a file does."""
+    place = _HEAD
+    for entries in tiers:
+        if int(values[place + _TIER_HEAD - 1]) > len(entries):
+            return False
+        place += _TIER_HEAD + sum(map(len, entries))
+    return int(values[_HEAD - 1]) <= len(tiers)
 
 
 def _tier(name: str, entries: list[tuple[str, ...]]) -> Tier:

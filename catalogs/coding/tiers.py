@@ -1,5 +1,6 @@
 """What any coding file holds: tiers of annotations, on a clock that its media share."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
@@ -53,6 +54,8 @@ class Medium(NamedTuple):
     path: str
     #: Its own time when the coding's clock shows 0.
     origin: float = 0.0
+    #: Whether it was played after another, on the same clock.
+    is_sequel: bool = False
 
 
 @dataclass(eq=False)
@@ -64,8 +67,18 @@ class Tier:
     #: Whom the file says that it is about.
     participant: str = ""
     parent: "Tier | None" = None
+    #: Why some of its coding is missing, and what else whoever reads it should know.
+    fault: str = ""
+    note: str = ""
+    #: Whether it is one person's share of a tier that holds several people.
+    is_share: bool = False
     #: Whether it is one behaviour that has no subject, so that its name says nothing of a person.
     is_behavior: bool = False
+
+    @property
+    def person(self) -> str:
+        """Its participant. Exports may lack that, and a parent too, but by ELAN's custom it follows an @."""
+        return self.participant or ("" if self.parent else self.name.partition("@")[2])
 
 
 @dataclass
@@ -79,6 +92,8 @@ class Observation:
     fault: str = ""
     #: Whether the format leaves the unit of time to whoever typed it.
     is_typed: bool = False
+    #: Whether its times are taken for milliseconds only because they are whole numbers.
+    may_be_seconds: bool = False
 
 
 def numbered(*columns: Array) -> Array:
@@ -109,8 +124,18 @@ def tiers_of(
 
 
 def observations(tiers: Iterable[tuple[str, Tier]]) -> list[Observation]:
-    """Gather tiers by their observation's name. With none, there is one empty observation."""
+    """Gather tiers by their observation's name. With none, there is one empty observation.
+
+    A tier that is named as another's person, as `MA1` is beside `words@MA1`, is that person's too.
+    """
     named: dict[str, Observation] = {}
     for name, tier in tiers:
         named.setdefault(name, Observation(name, [])).tiers.append(tier)
+    for observation in named.values():
+        counts = Counter(tier.name for tier in observation.tiers)
+        people = {tier.person for tier in observation.tiers}
+        for tier in observation.tiers:
+            tier.is_share = counts[tier.name] > 1
+            if not tier.participant and tier.name in people:
+                tier.participant = tier.name
     return list(named.values()) or [Observation("", [])]

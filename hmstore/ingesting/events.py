@@ -21,6 +21,8 @@ _SLACK = 1.0
 _FAR = 10
 #: No coding ends within so many milliseconds.
 _SHORTEST = 500
+#: Whole numbers may be seconds if as such they reach less than so many times as far as their session.
+_OVERRUN = 1.5
 
 
 @dataclass
@@ -72,6 +74,11 @@ def _inside(coding: Coding, zero: float, length: float) -> tuple[list[Event], st
         raise InputError(
             f"The events of {coding.name} run {span}, so they seem to be in milliseconds. If so, name the "
             "columns start_ms and end_ms."
+        )
+    if coding.may_be_seconds and 0 < 1000 * (last - zero) < max(_OVERRUN * length, _SHORTEST):
+        raise InputError(
+            f"As milliseconds, the events of {coding.name} run only {span}, so they seem to be in seconds. "
+            "If so, head its columns `tier`, `start`, `end` and `label`."
         )
     inside = [
         (spouse, label, max(start, 0.0), end)

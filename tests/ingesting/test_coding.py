@@ -139,7 +139,12 @@ def test_an_elan_file_finds_its_recording_by_its_media(ingest):
             (name, "", "mother")
             for name in ("Mother", "mother_gaze", "MotherGaze", "gaze@mother", "mother to infant")
         ],
-        *[(name, "", "") for name in ("episode", "looks_at_mother", "mother-infant", "grandmother")],
+        *[
+            (name, "", "")
+            for name in ("episode", "looks_at_mother", "mother-infant", "motherese", "infant-directed speech")
+        ],
+        *[(name, "", None) for name in ("grandmother", "EXP", "FAT_gaze", "xds@MA1")],
+        ("MOT", "", "mother"),
         *[(name, "", None) for name in ("experimenter", "father_gaze", "child", "Speaker 2")],
         ("gaze", "INFANT", "infant"),
         ("mother", "Anna", "mother"),
@@ -169,6 +174,61 @@ def test_the_catalog_says_which_speaker_is_which_role(ingest):
     assert events(ingest(events="session,file,spouse,observation s,a.rttm,mother,other")) == [
         ("mother", "speech", 0, 0.5)
     ]
+
+
+def test_the_tiers_of_a_speaker_follow_the_one_that_the_catalog_names(ingest):
+    turns = write.elan_rows([("FA1", "hi", 1000, 2000), ("MA1", "yes", 3000, 4000)], participant=None)
+    text = turns + turns.replace("FA1", "xds@FA1").replace("MA1", "xds@MA1").replace("hi", "CDS")
+    store = ingest(
+        {"a.txt": text}, recordings=PAIR, events="session,file,tier,spouse s,a.txt,FA1,mother s,a.txt,,"
+    )
+    assert events(store) == [("mother", "CDS", 1, 2), ("mother", "hi", 1, 2)]
+
+
+def test_a_column_of_several_speakers_gives_nobody_anothers_turns(ingest):
+    table = (
+        "column,onset,offset,speaker,word talk,1000,2000,mother,hi talk,3000,4000,c,ba talk,5000,6000,e,go"
+    )
+
+    def named(rows):
+        return ingest(recordings=PAIR, a=table, events=f"session,file,tier,spouse {rows}")
+
+    for row in ("s,a.csv,,", "s,a.csv,talk,", "s,a.csv,talk,mother"):
+        assert events(named(row)) == [("mother", "hi", 1, 2)]
+    assert "several people: mother, c, e" in named("s,a.csv,talk,infant").failures["s"]
+    assert events(named("s,a.csv,c,infant")) == [("infant", "ba", 3, 4)]
+
+
+def test_another_sessions_coding_is_not_taken_for_this_ones(ingest):
+    recordings, files = f"{PAIR} t,infant,n.csv,x,10,", {"a.csv": "session,start,end,label\nt,1,2,play\n"}
+    store = ingest(files, recordings=recordings, events="session,file s,a.csv t,a.csv")
+    assert store.events["session"].tolist() == ["t"] and "the coding of t" in store.failures["s"]
+
+
+@pytest.mark.parametrize("text", ["phase\t\t0\t4\tplay\n", "column,onset,offset,code\nphase,0,4,play\n"])
+def test_whole_seconds_are_not_taken_for_milliseconds(ingest, text):
+    store = ingest({"a.txt": text}, recordings=PAIR, events="session,file s,a.txt")
+    assert not events(store) and "seem to be in seconds" in store.failures["s"]
+    assert events(ingest({"a.txt": text.replace("4", "900")})) == [("", "play", 0, 0.9)]
+
+
+def test_a_boris_state_without_a_stop_costs_only_its_behaviour(ingest):
+    text = write.boris_tabular([("mother", "smile", 1000, 2500), ("infant", "cry", 2000, 9000)])
+    files = {"a.csv": text[: text.rindex("one,")]}
+    store = ingest(files, recordings=PAIR, events="session,file s,a.csv")
+    assert events(store) == SMILE and '"cry" at 2 s' in store.failures["s"]
+    assert not ingest(events="session,file,tier s,a.csv,mother").failures
+
+
+def test_boris_counts_on_through_the_files_of_a_player(ingest):
+    rows, facts = [("mother", "smile", 61_000, 62_500)], {"length": {"x.mp4": 60, "m.mp4": 10}}
+    exported = write.boris_tabular(rows).replace("v.mp4", "x.mp4;m.mp4").replace(",25,", ",60.000;10.000,")
+    files = {
+        "a.boris": write.boris_project(rows, file={"1": ["x.mp4", "m.mp4"]}, media_info=facts),
+        "a.csv": exported.replace("FPS", "Media duration (s)"),
+    }
+    for name in files:
+        assert events(ingest(files, recordings=PAIR, events=f"session,file s,{name}")) == SMILE
 
 
 def test_a_behaviour_without_a_subject_is_everyones_until_the_catalog_says_whose(ingest):

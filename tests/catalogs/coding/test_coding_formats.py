@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hmstore.catalogs.coding import formats
+from hmstore.catalogs.coding.tiers import Medium
 from hmstore.errors import InputError
 
 ROWS = [
@@ -143,7 +144,10 @@ def test_an_elan_export_may_have_stray_quotes_media_lines_and_several_files(read
     quoted = [("mother", '"look" she said', 1000, 2500), ("mother", '"and', 3000, 4000)]
     media = '"#file:///a%20b.mp4 -- offset: 0"\n"#file:///c.mp4 -- offset: 5000, duration: 00:01:00.000"\n\n'
     found = read("a.txt", media + write.elan_rows(quoted))
-    assert rows(found) == sorted(quoted) and found[0].media == [("file:///a b.mp4", 0), ("file:///c.mp4", 5)]
+    assert rows(found) == sorted(quoted) and found[0].media == [
+        Medium("file:///a b.mp4"),
+        Medium("file:///c.mp4", 5),
+    ]
     assert "offset" in read("a.txt", media.replace(": 0", ": 40") + write.elan_rows(ROWS))[0].fault
     in_rows = "".join(f'"#{name}.eaf"\n{write.elan_rows(ROWS)}\n' for name in "xy")
     in_columns = "".join(write.elan_rows(ROWS).replace("\n", f"\t{name}.eaf\n") for name in "xy")
@@ -183,9 +187,13 @@ def test_boris_pairs_states_by_subject_and_modifier_and_knows_its_players(read):
         ("bell", "bell", 3000, 3000),
     ]
     two = {"file": {"1": ["a.mp4", "b.mp4"], "2": ["c.mp4"]}, "media_info": {"offset": {"1": 0, "2": 3}}}
-    assert read("a.boris", write.boris_project(ROWS, 10, **two))[0].media == [("a.mp4", -10), ("c.mp4", -13)]
+    assert read("a.boris", write.boris_project(ROWS, 10, **two))[0].media == [
+        Medium("a.mp4", -10),
+        Medium("c.mp4", -13),
+    ]
     unpaired = read("a.csv", "\n".join(["Time,Subject,Behavior,Modifier 1,Status", *presses[:-1]]))
-    assert 'STOP of "look" at 2 s that lacks' in unpaired[0].fault
+    assert 'STOP of "look" at 2 s that lacks' in unpaired[0].tiers[0].fault
+    assert rows(unpaired) == rows(found)[1:]
 
 
 def test_datavyu_gives_each_code_of_each_cell_once(read, tmp_path):
@@ -215,9 +223,68 @@ def test_a_textgrid_may_have_quotes_line_breaks_exponents_and_old_points(read):
     assert rows(read("a.TextGrid", text)) == [("a", 'say "hi" now', 0, 1000), ("b", "", 2000, 2000)]
 
 
+@pytest.mark.parametrize("long", [True, False])
+def test_a_textgrid_may_start_before_0_and_have_comments(read, long):
+    given = [("a", "item [2]! 3", -1500, -500), ("a", "x", -500, 1000), ("b", "tap", -200, -200)]
+    text = write.textgrid(given, long=long).replace("<exists>", '<exists> ! 7 "tiers"')
+    assert rows(read("a.TextGrid", text)) == given
+
+
+def test_an_annotation_that_elan_repeats_beside_those_it_spans_counts_once(read):
+    lines = ["0,9000,play,", "1000,2000,play,nod", "2000,3000,play,nod", "9000,9500,play,"]
+    assert rows(read("a.csv", "\n".join(["Begin Time - msec,End Time - msec,phase,head", *lines]))) == [
+        *[("head", "nod", 1000, 2000), ("head", "nod", 2000, 3000)],
+        *[("phase", "play", 0, 9000), ("phase", "play", 9000, 9500)],
+    ]
+
+
+def test_a_header_or_a_total_that_a_user_adds_to_an_elan_export_is_no_coding(read):
+    text = write.elan_rows(ROWS, ["ss.msec"], participant="Anna")
+    header = "Tier\tParticipant\tBegin Time - ss.msec\tEnd Time - ss.msec\tDuration - ss.msec\tWhat\n"
+    for edited in (header + text, text + "Total\t\t3701.54\t3764.749\t63.209\t\n"):
+        found = read("a.txt", edited)
+        assert rows(found) == sorted(ROWS) and {tier.participant for tier in found[0].tiers} == {"Anna"}
+
+
+@pytest.mark.parametrize("writer", [write.elan_columns, write.datavyu_cells, write.datavyu_long])
+def test_columns_before_a_tools_own_tell_sessions_apart_and_are_no_coding(read, writer):
+    header, *lines = writer(ROWS).replace("\t", ",").replace("file,", "").replace("one,", "").splitlines()
+    added = [f"{name},JM,{line}" for name in ("07", "08") for line in lines]
+    found = read("a.csv", "\n".join([f"ID,coder,{header}", *added]))
+    assert {each.name: rows([each]) for each in found} == dict.fromkeys(["07", "08"], sorted(ROWS))
+
+
+def test_each_sheet_of_a_workbook_is_read(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Coded in March"])
+    texts = [write.boris_aggregated(ROWS[:1]), write.elan_columns(ROWS[1:]), write.datavyu_cells(ROWS)]
+    for title, text in zip("abc", texts, strict=True):
+        sheet = book.create_sheet(title)
+        for line in text.replace('"', "").replace(",", "\t").splitlines():
+            sheet.append(line.split("\t"))
+    book.save(tmp_path / "a.xlsx")
+    found = {each.name: rows([each]) for each in formats.read(tmp_path / "a.xlsx")}
+    assert found == {"one": ROWS[:1], "b": sorted(ROWS[1:]), "c": sorted(ROWS)}
+
+
+def test_a_variable_of_a_boris_project_may_be_named_as_a_column_is(read):
+    text = "Subject,Time,Subject,Behavior,Behavior type,Time\nP07,2,mother,tap,POINT,1.5\n"
+    assert rows(read("a.csv", text)) == [("mother", "tap", 1500, 1500)]
+
+
+def test_a_datavyu_cell_that_lacks_the_offset_which_others_have_is_pointed_out(read):
+    header = "gaze.ordinal,gaze.onset,gaze.offset,gaze.code01\n"
+    found = read("a.csv", header + "0,1000,2000,a\n1,3000,0,b\n2,4000,,c\n")
+    assert rows(found)[1:] == [("gaze", "b", 3000, 3000), ("gaze", "c", 4000, 4000)]
+    assert "2 cells with no offset, the first at 3 s" in found[0].tiers[0].note
+    assert not read("a.csv", header + "0,1000,0,a\n1,3000,0,b\n")[0].tiers[0].note
+
+
 def test_a_plain_table_says_its_unit_in_its_header(read):
     assert rows(read("a.csv", "Speaker;Start (ms);End (ms);Label\nmother;1000;2500;smile\n")) == [ROWS[1]]
     assert rows(read("a.csv", "tier,begin,end,annotation\nmother,0:01,0:02.5,smile\n")) == [ROWS[1]]
+    assert rows(read("a.tsv", "onset\tduration\ttier\ttrial_type\n1\t1.5\tmother\tsmile\n")) == [ROWS[1]]
+    assert rows(read("a.csv", "onset,offset,code\n00:00:01:000,00:00:02:500,x\n")) == [("", "x", 1000, 2500)]
 
 
 @pytest.mark.parametrize(
@@ -226,12 +293,10 @@ def test_a_plain_table_says_its_unit_in_its_header(read):
         ("a.eaf", write.eaf(ROWS)[:-30], "cannot be read as an ELAN file"),
         ("a.eaf", write.document({}, [write.tier("t", [write.referring("a", "", "a")])]), "ELAN file"),
         ("a.txt", write.elan_rows(ROWS, ["PAL"]), "in frames"),
-        ("a.txt", "phase\t\t0\t120\tplay\nphase\t\t120\t240\tstill\n", "seconds or milliseconds"),
         ("a.txt", write.elan_rows(ROWS).replace("2.5", "soon"), 'row 2: "soon" is not a time'),
         ("a.txt", write.elan_columns(ROWS, groups=("Begin Time", "Duration")), "lacks a begin or an end"),
         ("a.TextGrid", write.textgrid(ROWS, long=False)[:-30], "cut short"),
         ("a.TextGrid", write.textgrid(ROWS).partition("item [2]")[0], "cut short"),
-        ("a.TextGrid", write.textgrid(ROWS).replace("xmin = 0 ", "xmin = -1 "), "before 0 s"),
         ("a.rttm", "SPEAKER one 1 0.5 1.0\n", "row 1: it ends before its speaker"),
         ("a.csv", "column,onset,offset,code\na,1.5,2.5,x\n", "not in whole milliseconds"),
         ("a.opf", "text", "Datavyu"),
