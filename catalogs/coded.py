@@ -9,35 +9,11 @@ from hmstore.catalogs.attribution import EVERYONE, Taken
 from hmstore.catalogs.catalog import Anchor, Coding, Session
 from hmstore.catalogs.coding.tiers import Annotations, Observation, Tier
 from hmstore.catalogs.roster import Roster
-from hmstore.catalogs.sheet import Row
+from hmstore.catalogs.sources import Source
 from hmstore.errors import InputError
-from hmstore.phrases import first_of, joined, suggestion
+from hmstore.phrases import first_of, joined
 
 _NAMED = 12
-
-
-@dataclass(frozen=True)
-class Source:
-    """A row that names a coding file."""
-
-    row: Row
-    spouse: str
-    path: Path
-    #: Why the file cannot be found, if so.
-    problem: str
-
-    def names(self, tier: Tier) -> bool:
-        asked = self.row.optional("tier").casefold()
-        if tier.is_share and self.spouse and asked != tier.person.casefold():
-            is_theirs = attribution.whose(tier, [self.spouse], []) in (self.spouse, EVERYONE)
-            return is_theirs and asked == tier.name.casefold() != ""
-        return asked != "" and asked in (tier.name.casefold(), tier.person.casefold())
-
-    def takes(self, tier: Tier, among: list[Tier]) -> bool:
-        """A name is that of a person only if it is that of no tier."""
-        asked = self.row.optional("tier").casefold()
-        is_of_tier = any(other.name.casefold() == asked for other in among)
-        return self.names(tier) and (tier.name.casefold() == asked or not is_of_tier)
 
 
 @dataclass(frozen=True)
@@ -79,7 +55,9 @@ class Reading:
             coding = Coding(
                 name, events, opened.anchor, observation.is_typed, may_be_seconds=observation.may_be_seconds
             )
-            yield replace(coding, note=self._left_out(opened), former=_former(opened))
+            note = " ".join(filter(None, [self._left_out(opened), self._passed_over(opened)]))
+            is_exported = any(tier.exported_as for tier in observation.tiers)
+            yield replace(coding, note=note, former=_former(opened), is_exported=is_exported)
 
     def _open(self, source: Source) -> None:
         row, found = source.row, source.problem or self._read(source.path)
@@ -126,22 +104,21 @@ class Reading:
 
     def _taken(self, source: Source, observation: Observation) -> list[Taken]:
         """The tiers that a row names or, if it names none, all that no other row does."""
-        tiers, asked = observation.tiers, source.row.optional("tier")
+        tiers, current, asked = observation.tiers, _current(observation.tiers), source.tier
         if asked:
-            own = [tier for tier in tiers if source.takes(tier, tiers)]
+            own = [t for t in tiers if source.takes(t, tiers) and (t in current or source.is_name_of(t))]
             own = [tier for tier in own if source.spouse or not self._is_strangers_share(source, tier)]
             owners = [(tier, source.spouse or self._whose(source, tier) or EVERYONE) for tier in own]
         else:
             beside = self._beside(source)
-            free = [tier for tier in tiers if not any(other.takes(tier, tiers) for other in beside)]
+            free = [tier for tier in current if not any(other.takes(tier, tiers) for other in beside)]
             owners = self._owners(source, free)
         if asked and not owners and any(tier.annotations for tier in tiers):
-            raise _lacking(source.path.name, asked, tiers)
+            raise source.lacking(tiers)
         return [Taken(tier, spouse, source.row["label"], source.path.stem) for tier, spouse in owners]
 
     def _is_strangers_share(self, source: Source, tier: Tier) -> bool:
-        is_by_name = source.row.optional("tier").casefold() == tier.name.casefold()
-        return tier.is_share and is_by_name and self._whose(source, tier) is None
+        return tier.is_share and source.is_name_of(tier) and self._whose(source, tier) is None
 
     def _owners(self, source: Source, tiers: list[Tier]) -> list[tuple[Tier, str]]:
         whose = [(tier, self._whose(source, tier)) for tier in tiers]
@@ -177,7 +154,7 @@ class Reading:
         if opened.source.row.optional("tier"):
             return ""
         read = {taken.tier for taken in self.tiers}
-        left = [tier for tier in opened.observation.tiers if tier.annotations and tier not in read]
+        left = [tier for tier in _current(opened.observation.tiers) if tier.annotations and tier not in read]
         if not left:
             return ""
         names = first_of(list(dict.fromkeys(map(_described, left))), _NAMED)
@@ -188,16 +165,32 @@ class Reading:
             "with its name or its person's as `tier`, and its `spouse`."
         )
 
-
-def _lacking(file: str, asked: str, tiers: list[Tier]) -> InputError:
-    if people := [tier.person for tier in tiers if tier.name.casefold() == asked.casefold()]:
-        return InputError(
-            f'"{asked}" of {file} holds several people: {first_of(people, _NAMED)}. Give one of them as '
-            "`tier`, with their `spouse`."
+    def _passed_over(self, opened: _Opened) -> str:
+        """What to say of the detected tiers that `_current` leaves out."""
+        used = {*_current(opened.observation.tiers), *(taken.tier for taken in self.tiers)}
+        names = [
+            f'"{tier.name}"' for tier in opened.observation.tiers if tier.annotations and tier not in used
+        ]
+        if not names or opened.source.row.optional("tier"):
+            return ""
+        return (
+            f"Left out {first_of(names, _NAMED)} of {opened.source.path.name}, since another tier has that "
+            f"person's events of that label. To read one, make it a `tier` in {opened.source.row.sheet.name}."
         )
-    names = list(dict.fromkeys(name for tier in tiers for name in (tier.name, tier.person) if name))
-    hint = suggestion(asked, names) or f" It has {first_of(names, _NAMED)}."
-    return InputError(f'{file} has no tier or speaker "{asked}".{hint}')
+
+
+def _current(tiers: list[Tier]) -> list[Tier]:
+    """Without the detected tiers that would be pooled with coded ones, or with another detector's."""
+    taken = {(t.participant, t.exported_as) for t in tiers if t.annotations and not t.is_detected}
+    current = []
+    for tier in tiers:
+        if not tier.is_detected or taken.isdisjoint(
+            (who, tier.exported_as) for who in (tier.participant, EVERYONE)
+        ):
+            current.append(tier)
+        if tier.is_detected:
+            taken.add((tier.participant, tier.exported_as))
+    return current
 
 
 def _shares_participant(tier: Tier) -> bool:
