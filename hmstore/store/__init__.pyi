@@ -17,5 +17,6 @@ from .owning.withdrawal import Withdrawn as Withdrawn
 from .queries.events import runs as runs
 from .queries.origin import Origin as Origin
 from .queries.selection import in_intervals as in_intervals
+from .queries.view import lasting as lasting
 from .storage.location import staging as staging
 from .store import Store as Store

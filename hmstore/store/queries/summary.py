@@ -1,9 +1,14 @@
 """What a store shows of itself in a REPL, a notebook and `hmstore info`."""
 
+import textwrap
+
 from hmstore import phrases
 from hmstore.store.queries import labels
 from hmstore.store.queries.view import View
 from hmstore.store.storage import editions, layout
+
+_FEW, _MOST = 6, 30
+_LABEL_WIDTH = 24
 
 
 def text(view: View) -> str:
@@ -20,14 +25,14 @@ def text(view: View) -> str:
         "Sessions": list(view.sessions[:7]),
         "People": view.spouses,
         "Columns": [name for name, spec in plan.variables.items() if spec.column],
-        "Events": plan.event_labels,
+        "Events": _event_labels(plan.event_labels),
         "Detected": [str(kind) for kind in labels.detected(plan)],
         "Only during": [" or ".join(during.names) for during in view.events],
         "Exclusions": [f"in {phrases.counted(excluded, 'session')}"] if excluded else [],
         "Models": list(plan.models),
     }
     for title, items in lists.items():
-        most = 6 if title in ("Sessions", "Models") else 30
+        most = _FEW if title in ("Sessions", "Models") else _MOST
         if items:
             lines.append(f"{title + ':':<12} {phrases.first_of(items, most)}")
     rows = [_variable(view, name) for name, spec in plan.variables.items() if not spec.column]
@@ -37,6 +42,15 @@ def text(view: View) -> str:
         for name, dims, about in rows:
             lines.append(f"  {name:<{widths[0]}}  {dims:<{widths[1]}}  {about}".rstrip())
     return "\n".join(lines)
+
+
+def _event_labels(labels: list[str]) -> list[str]:
+    """Each sentence of a transcript is a label, so of many only the number and a few are shown."""
+    if len(labels) <= _MOST:
+        return labels
+    shortest = sorted(labels, key=len)[:_FEW]
+    shown = [textwrap.shorten(label, _LABEL_WIDTH, placeholder=" ...") for label in shortest]
+    return [f"{phrases.counted(len(labels), 'label')}, such as {', '.join(shown)}"]
 
 
 def _variable(view: View, name: str) -> tuple[str, str, str]:

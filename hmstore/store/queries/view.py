@@ -187,7 +187,7 @@ class View:
         """A box of a variable in every row. Its `spouse` positions count all the store's people."""
         spec = self.spec(name)
         if name == "events":
-            values = self._event_mask(box[1].stop)[:, *(slice(span.start, span.stop) for span in box)]
+            values = self._event_mask(box[1].stop, box[2])[:, *(slice(s.start, s.stop) for s in box[:2])]
         elif name == layout.N_FRAMES:
             values = self.n_frames.copy()
         else:
@@ -259,15 +259,16 @@ class View:
         values = layout.labels(labels)
         return pd.Index(values, dtype=values.dtype)
 
-    def _event_mask(self, frames: int) -> Array:
-        plan = self.snapshot.layout
-        mask = np.zeros((len(self.rows), len(self.everyone), frames, len(plan.event_labels)), bool)
+    def _event_mask(self, frames: int, places: range) -> Array:
+        """Only for the labels at these places: a transcript has thousands."""
+        labels = self.snapshot.layout.event_labels[places.start : places.stop]
+        mask = np.zeros((len(self.rows), len(self.everyone), frames, len(labels)), bool)
         for n, events in enumerate(self.snapshot.records(layout.EVENTS, self.rows)):
             length = min(frames, self.n_frames[n])
             labelled: dict[str, list[layout.Interval]] = {}
             for event in events or []:
                 labelled.setdefault(event[3], []).append(event)
-            for k, label in enumerate(plan.event_labels):
+            for k, label in enumerate(labels):
                 if label in labelled:
                     mask[n, :, :length, k] = self._in_coded(labelled[label], [label], length)
         return mask
