@@ -1,6 +1,7 @@
 """The signals to judge tracking by, and the frames in which they are present or excluded."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import NotEnoughDataError
 from hmstore.schema import Array
-from hmstore.store import Store, in_intervals
+from hmstore.store import Store, in_intervals, lasting
 
 
 def signals(store: Store) -> list[str]:
@@ -33,6 +34,17 @@ def exclusions(store: Store) -> dict[str, list[tuple[str, float, float]]]:
 def selected_times(store: Store) -> dict[str, list[tuple[str, float, float]]] | None:
     """Each session's stretches in the selected events, likewise; None if no events are selected."""
     return _by_session(store.selected_times()) if store.during else None
+
+
+def coded_events(store: Store) -> dict[str, dict[str, list[Any]]]:
+    """By session and label, the events as (spouse, start, end), in which an instant lasts for its frame."""
+    listed: dict[str, dict[str, list[Any]]] = {}
+    table = store.events.fillna({"end": np.inf}).sort_values("label", kind="stable")
+    for *event, session, label in lasting(
+        table[["spouse", "start", "end", "session", "label"]].to_numpy(), store.fps
+    ):
+        listed.setdefault(session, {}).setdefault(label, []).append(event)
+    return listed
 
 
 def _by_session(intervals: pd.DataFrame) -> dict[str, list[tuple[str, float, float]]]:

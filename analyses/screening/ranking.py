@@ -8,7 +8,7 @@ import xarray as xr
 
 from hmstore import schema
 from hmstore.analyses.screening import inspection
-from hmstore.analyses.screening.frames import by_person, exclusions, selected_times, signals
+from hmstore.analyses.screening.frames import by_person, coded_events, exclusions, selected_times, signals
 from hmstore.analyses.sources import recording_facts
 from hmstore.schema import Array
 from hmstore.store import Store, in_intervals, runs
@@ -60,7 +60,7 @@ def quality(store: Store, *, group: str = "group") -> QualityTable:
 
 def screen(store: Store) -> QualityTable:
     """`quality` without its tests. Someone who is wholly excluded has a coverage of 0 here."""
-    names = [*signals(store), *(name for name in ("box", "events") if name in store)]
+    names = [*signals(store), *(["box"] if "box" in store else [])]
     people = store.people()
     rates: dict[str, dict[str, float]] = {}
     for (session, spouse), rate in people.get("source_fps", {}).items():
@@ -73,6 +73,7 @@ def screen(store: Store) -> QualityTable:
         rates=rates,
         exclusions=exclusions(store),
         during=selected_times(store),
+        events=coded_events(store),
     )
     rows = pd.DataFrame([row for session in found for row in session]).set_index(list(schema.PERSON))
     rows = rows.reindex(people.index)
@@ -105,21 +106,20 @@ def _session(
     rates: dict[str, dict[str, float]],
     exclusions: dict[str, Any],
     during: dict[str, Any] | None,
+    events: dict[str, Any],
 ) -> list[dict[str, Any]]:
     session, frames = arrays[0].indexes["session"][0], arrays[0].sizes["frame"]
-    events = arrays[-1] if arrays[-1].name == "events" else None
-    people = by_person([array for array in arrays if array is not events])
+    people = by_person(arrays)
     rows = []
-    for n, (spouse, found) in enumerate(inspection.inspect(people, fps, rates.get(session, {})).items()):
-        inside = (
-            {} if events is None else dict(zip(events.indexes["event"], events.values[0, n].T, strict=True))
-        )
+    for spouse, found in inspection.inspect(people, fps, rates.get(session, {})).items():
         scope = np.ones(frames, bool)
         if during is not None:
             scope = in_intervals(during.get(session, []), spouse, frames, fps)
         excluded = in_intervals(exclusions.get(session, []), spouse, frames, fps)
-        spans = {label: span for label, mask in inside.items() if (span := mask & scope & ~excluded).any()}
-        by_event = {label: found.present[span].mean() for label, span in spans.items()}
+        kept, by_event = scope & ~excluded, {}
+        for label, own in events.get(session, {}).items():
+            if (span := kept & in_intervals(own, spouse, frames, fps)).any():
+                by_event[label] = found.present[span].mean()
         measures = _measures(found, scope, excluded, fps)
         rows.append({"session": session, "spouse": spouse, **measures, "by_event": by_event})
     return rows

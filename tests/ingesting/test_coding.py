@@ -325,3 +325,16 @@ def test_what_format_1_made_of_an_elan_file_gives_way_to_its_right_reading(tmp_p
     (catalog / "b.eaf").write_text(write.eaf([("experimenter", "rest", 1000, 3000)]))
     (catalog / "events.csv").write_text("session,file\na,a.eaf\nb,b.eaf\n")
     assert events(hm.ingest(catalog, tmp_path / "study.hm", workers=1)) == [("wife", "play", 2, 4)]
+
+
+def test_a_transcript_floods_neither_the_summary_nor_memory(ingest, monkeypatch):
+    rows = [("mother", f"sentence number {n} of a long talk", 20 * n, 20 * n + 20) for n in range(400)]
+    store = ingest({"a.eaf": write.eaf([*rows, *PLAY])}, recordings=PAIR, events="session,file s,a.eaf")
+    (line,) = [line for line in repr(store).splitlines() if line.startswith("Events:")]
+    assert "401 labels, such as play" in line and len(line) < 200
+    chosen = store["events"].sel(event=[rows[5][1], "play"], spouse="mother").squeeze()
+    assert [np.flatnonzero(mask).tolist() for mask in chosen.values.T] == [[1], list(range(10, 30))]
+    # The masks of all labels at once take gigabytes in a real study.
+    monkeypatch.delattr("hmstore.store.queries.view.View._event_mask")
+    by_event = hm.analyses.quality(store).by_event
+    assert by_event["spouse"].value_counts().to_dict() == {"mother": 81, "infant": 1}
