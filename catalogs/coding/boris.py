@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hmstore import tabular
-from hmstore.catalogs.coding.grid import Grid, column_of
+from hmstore.catalogs.coding.grid import Grid, column_of, ungrouped_seconds
 from hmstore.catalogs.coding.tiers import Annotations, Medium, Observation, Tier, groups
 from hmstore.errors import InputError
 from hmstore.schema import Array
@@ -67,9 +67,9 @@ def read(table: Table, grid: Grid) -> list[Observation]:
     keys = [grid.names(column_of(table.names, ["subject"])), behaviors, *modifiers]
     above = {cells.key(row[0]): cells.clean(row[1]) for row in table.preamble if len(row) > 1}
     if is_aggregated := "start_s" in table:
-        columns = grid.times(table.index("start_s")), grid.times(table.index("stop_s"))
+        columns = _times(table, grid, "start_s"), _times(table, grid, "stop_s")
     else:
-        columns = grid.times(table.places("time")[-1]), _statuses(table, grid)
+        columns = _times(table, grid, "time"), _statuses(table, grid)
     found = []
     for (name,), rows in groups(grid.texts(column_of(table.names, ["observation_id"]))):
         kinds = groups(*(key[rows] for key in keys))
@@ -78,6 +78,10 @@ def read(table: Table, grid: Grid) -> list[Observation]:
         media = _exported_media(table, grid.take(rows[:1]), above)
         found.append(Observation(name or above.get("observation_id", ""), tiers, media))
     return found or [Observation("", [])]
+
+
+def _times(table: Table, grid: Grid, name: str) -> Array:
+    return grid.times(table.places(name)[-1], parse=ungrouped_seconds)
 
 
 def _statuses(table: Table, grid: Grid) -> Array:
@@ -94,7 +98,7 @@ def _exported_media(table: Table, row: Grid, above: Mapping[str, str]) -> list[M
     source = _FIRST_PLAYER.match(row.texts(column_of(table.names, ["source"]))[0])
     stated = row.names(column_of(table.names, ["time_offset_s"]))[0] or above.get("time_offset_s") or "0"
     try:
-        offset = cells.seconds(stated, "," if "," in stated else ".")
+        offset = ungrouped_seconds(stated)
     except ValueError as error:
         raise InputError(f'{table.name}: the time offset "{stated}" {error}') from None
     files = source[1].split(";") if source else [above.get("player_1", "")]

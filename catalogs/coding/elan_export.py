@@ -88,6 +88,8 @@ def _unquoted(line: str) -> list[str]:
 
 
 def _read(grid: Grid, files: Array, remarks: _Remarks) -> list[Observation] | None:
+    grid = grid.without_total()
+    files = files[: len(grid.numbers)]
     # An export of several files may end each row with its file's name and path.
     first = grid.row(0) if len(files) else []
     named = [column for column, cell in enumerate(first) if cell.strip().lower().endswith(".eaf")]

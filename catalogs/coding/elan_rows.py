@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmstore.catalogs.coding.grid import Grid
+from hmstore.catalogs.coding.grid import Grid, ungrouped_seconds
 from hmstore.catalogs.coding.tiers import Annotations, Observation, observations, tiers_of
 from hmstore.errors import InputError
 from hmstore.schema import Array
@@ -25,7 +25,6 @@ _CLOCK, _SECONDS, _MILLISECONDS, _FRAMES = _FORMATS = range(4)
 _TIMECODE = re.compile(r"(\d+:\d\d:\d\d)[:;]\d\d")
 #: Seconds by which a time may be off: a spreadsheet rounds a clock, and a timecode's frames are not counted.
 _SLACK = {_CLOCK: 0.11, _SECONDS: 0.0015, _MILLISECONDS: 0.0015, _FRAMES: 2.0}
-_TOTALS = ("total", "totals", "sum", "mean", "average")
 _ROWS_TRIED = 20
 
 
@@ -50,9 +49,6 @@ def usual_layout(grid: Grid) -> Layout | None:
 
 
 def read(grid: Grid, layout: Layout, files: Array) -> list[Observation]:
-    leads = grid.texts(0)
-    if leads[-1].casefold().rstrip(":") in _TOTALS and leads[-1] not in leads[:-1]:
-        grid, files = grid.take(np.arange(len(leads) - 1)), files[:-1]
     form = _form(grid.name, layout)
     column = layout.first + layout.formats.index(form)
     starts, ends = grid.times(column), grid.times(column + len(layout.formats))
@@ -64,6 +60,8 @@ def read(grid: Grid, layout: Layout, files: Array) -> list[Observation]:
     found = observations(tiers_of(files, tiers, participants, annotations))
     for observation in found:
         observation.may_be_seconds = is_whole
+        # pandas writes whole milliseconds with a ".0", as ELAN does seconds.
+        observation.is_typed = layout.formats == (_SECONDS,)
     return found
 
 
@@ -93,7 +91,7 @@ def _readings(cell: str) -> dict[int, float]:
     if timecode := _TIMECODE.fullmatch(cell):
         return {_FRAMES: cells.seconds(timecode[1], ".")}
     try:
-        value = cells.seconds(cell, "," if "," in cell else ".")
+        value = ungrouped_seconds(cell)
     except ValueError:
         return {}
     if cell.isdecimal():

@@ -18,6 +18,7 @@ from hmstore.tabular import Table, cells
 
 #: The rows from which a layout or a decimal mark is told.
 SAMPLE = 200
+_TOTALS = ("total", "totals", "sum")
 #: The columns by which a table of several sessions may tell them apart.
 SOURCES = ["session", "session_id", "file", "filename", "file_name", "dyad", "dyad_id"]
 #: These may also be codes, or say whose an event is. They name a session only before a tool's own columns.
@@ -73,7 +74,17 @@ class Grid:
         for column in range(len(table.names), len(grid.columns)):
             if len(beyond := np.flatnonzero(grid.texts(column) != "")):
                 raise grid.fault(beyond[0], table.misfit(grid.row(beyond[0])))
-        return grid
+        return grid.without_total()
+
+    def without_total(self) -> Self:
+        """Less a last row that a spreadsheet's user has added."""
+        last = self.row(len(self.numbers) - 1) if len(self.numbers) > 1 else []
+        lead, *rest = [cells.clean(cell) for cell in last] or [""]
+        # With a text beside it, or in other rows too, the word is somebody's code.
+        has_text = any(map(str.isalpha, "".join(rest)))
+        if cells.key(lead) not in _TOTALS or has_text or lead in self.texts(0)[:-1]:
+            return self
+        return self.take(np.arange(len(self.numbers) - 1))
 
     def take(self, places: Array) -> Self:
         columns = [column.take(pa.array(places, pa.int64())) for column in self.columns]
@@ -163,6 +174,11 @@ def sources(grid: Grid, names: list[str], *, leading: int = 0) -> Array:
 def is_constant(texts: Array, sources: Array) -> bool:
     """Whether a column says the same all through each session, as a coder's name or a date does."""
     return bool(numbered(sources, texts).max(initial=0) == numbered(sources).max(initial=0))
+
+
+def ungrouped_seconds(text: str, mark: str = "") -> float:
+    """A time from a tool that never groups thousands, so that either mark is the decimal one."""
+    return cells.seconds(text, "," if "," in text else ".")
 
 
 def _name(cell: str) -> str:

@@ -212,6 +212,12 @@ def test_whole_seconds_are_not_taken_for_milliseconds(ingest, text):
     assert events(ingest({"a.txt": text.replace("4", "900")})) == [("", "play", 0, 0.9)]
 
 
+def test_milliseconds_with_a_decimal_point_are_not_taken_for_seconds(ingest):
+    text = "".join(f"gaze\t\t{start}.0\t{start + 900}.0\ton\n" for start in (0, 3000, 6000))
+    store = ingest({"a.txt": text}, recordings=PAIR, events="session,file s,a.txt")
+    assert not events(store) and "seem to be in milliseconds" in store.failures["s"]
+
+
 def test_a_boris_state_without_a_stop_costs_only_its_behaviour(ingest):
     text = write.boris_tabular([("mother", "smile", 1000, 2500), ("infant", "cry", 2000, 9000)])
     files = {"a.csv": text[: text.rindex("one,")]}

@@ -241,7 +241,8 @@ def test_an_annotation_that_elan_repeats_beside_those_it_spans_counts_once(read)
 def test_a_header_or_a_total_that_a_user_adds_to_an_elan_export_is_no_coding(read):
     text = write.elan_rows(ROWS, ["ss.msec"], participant="Anna")
     header = "Tier\tParticipant\tBegin Time - ss.msec\tEnd Time - ss.msec\tDuration - ss.msec\tWhat\n"
-    for edited in (header + text, text + "Total\t\t3701.54\t3764.749\t63.209\t\n"):
+    total = "Total\t\t3701.54\t3764.749\t63.209\t\n"
+    for edited in (header + text, text + total, header + text + total):
         found = read("a.txt", edited)
         assert rows(found) == sorted(ROWS) and {tier.participant for tier in found[0].tiers} == {"Anna"}
 
@@ -265,6 +266,12 @@ def test_each_sheet_of_a_workbook_is_read(tmp_path):
     book.save(tmp_path / "a.xlsx")
     found = {each.name: rows([each]) for each in formats.read(tmp_path / "a.xlsx")}
     assert found == {"one": ROWS[:1], "b": sorted(ROWS[1:]), "c": sorted(ROWS)}
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_a_boris_export_may_be_saved_with_semicolons(read, mark):
+    text = write.boris_aggregated(ROWS[1:2]).replace("\t", ";").replace(".", mark)
+    assert rows(read("a.csv", text + "Total;;;;;1;2;3\n")) == ROWS[1:2]
 
 
 def test_a_variable_of_a_boris_project_may_be_named_as_a_column_is(read):
