@@ -86,8 +86,8 @@ class Coding:
     note: str = ""
     #: The labels and times under which a store of format 1 may hold these events.
     former: list[Annotations] = field(default_factory=list)
-    #: Whether its times were taken for milliseconds only because they are whole numbers.
-    may_be_seconds: bool = False
+    #: The file's last time on any tier, if its times are taken for milliseconds only for being whole numbers.
+    doubtful_end: float = 0.0
 
     def moved(self, seconds: float) -> list[tuple[str, Annotations]]:
         return [(spouse, own.moved(seconds)) for spouse, own in self.events]

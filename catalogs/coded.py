@@ -52,9 +52,9 @@ class Reading:
         for opened in self._opened:
             events = [(taken.spouse, taken.labelled(shared)) for taken in opened.taken]
             name, observation = opened.source.path.name, opened.observation
-            coding = Coding(
-                name, events, opened.anchor, observation.is_typed, may_be_seconds=observation.may_be_seconds
-            )
+            ends = [tier.annotations.ends.max(initial=0) for tier in observation.tiers]
+            last = max(ends, default=0.0) if observation.may_be_seconds else 0.0
+            coding = Coding(name, events, opened.anchor, observation.is_typed, doubtful_end=last)
             note = " ".join(filter(None, [self._left_out(opened), self._passed_over(opened)]))
             is_exported = any(tier.exported_as for tier in observation.tiers)
             yield replace(coding, note=note, former=_former(opened), is_exported=is_exported)

@@ -94,10 +94,10 @@ def _inside(coding: Coding, zero: float, length: float) -> tuple[list[Event], st
             f"The events of {coding.name} run {span}, so they seem to be in milliseconds. If so, name the "
             "columns start_ms and end_ms."
         )
-    if coding.may_be_seconds and 0 < 1000 * (last - zero) < max(_OVERRUN * length, _SHORTEST):
+    if 0 < 1000 * coding.doubtful_end < max(_OVERRUN * length, _SHORTEST):
         raise InputError(
             f"As milliseconds, the events of {coding.name} run only {span}, so they seem to be in seconds. "
-            "If so, head its columns `tier`, `start`, `end` and `label`."
+            "Head its columns `tier`, `start`, `end` and `label`; for milliseconds, `start_ms` and `end_ms`."
         )
     inside = [
         (spouse, label, max(start, 0.0), end)

@@ -210,6 +210,10 @@ def test_whole_seconds_are_not_taken_for_milliseconds(ingest, text):
     store = ingest({"a.txt": text}, recordings=PAIR, events="session,file s,a.txt")
     assert not events(store) and "seem to be in seconds" in store.failures["s"]
     assert events(ingest({"a.txt": text.replace("4", "900")})) == [("", "play", 0, 0.9)]
+    longer = text + text.splitlines()[-1].replace("phase", "other").replace("4", "9000")
+    assert events(ingest({"a.txt": longer}, events="session,file,tier s,a.txt,phase")) == [
+        ("", "play", 0, 0.004)
+    ]
 
 
 def test_milliseconds_with_a_decimal_point_are_not_taken_for_seconds(ingest):
