@@ -51,7 +51,9 @@ def _in_order_of(origin: Origin, entries: list[Entry]) -> Origin:
     for person in {part.person for part in _parts(entries)}:
         if [e for e in stored if person in e["people"]] != [e for e in entries if person in e["people"]]:
             return origin
-    offsets = [origin.offsets[stored.index(entry)] for entry in entries]
+    # Files with the same bytes have equal entries, and take those entries' offsets in turn.
+    places = [[n for n, other in enumerate(stored) if other == entry] for entry in entries]
+    offsets = [origin.offsets[own[entries[:n].count(entries[n])]] for n, own in enumerate(places)]
     return replace(origin, recipe=replace(origin.recipe, recordings=entries), offsets=offsets)
 
 

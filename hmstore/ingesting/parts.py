@@ -70,13 +70,15 @@ def read_parts(job: Job, fps: float) -> list[Part]:
 def _offset(job: Job, piece: Piece, placed: list[tuple[Piece, float]], notes: list[str]) -> float:
     """Where a file without an `offset` starts. One that the store has placed before stays there."""
     try:
-        return sequence.offset_of(piece, placed)
+        offset = sequence.offset_of(piece, placed)
     except sequence.UnknownStartError as doubt:
         if not job.has_same_recordings:
             raise
         offset = job.previous.offsets[len(placed)]
         notes.append(f"{doubt} Until then it stays at {offset:.6g} s.")
-        return offset
+    if not offset:
+        notes += sequence.clocks_apart(piece, placed)
+    return offset
 
 
 def _read(recording: Recording, job: Job) -> tuple[xr.Dataset, str, float]:

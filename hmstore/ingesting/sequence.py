@@ -61,6 +61,19 @@ def offset_of(piece: Piece, placed: list[tuple[Piece, float]]) -> float:
     return 0.0
 
 
+def clocks_apart(piece: Piece, placed: list[tuple[Piece, float]]) -> list[str]:
+    """A note for a file that starts at 0, though its time of day and an earlier file's say otherwise."""
+    for other, offset in placed:
+        start = offset + piece.facts.clock_origin - other.facts.clock_origin
+        if piece.facts.clock_origin and other.facts.clock_origin and abs(start) * piece.rate > _SLACK:
+            return [
+                f'"{piece.file.name}" is placed at 0 s, but by its time of day and that of "{other.file.name}" '
+                f"it starts at {start:.3f} s. If their clocks were in step, give that as its `offset` in "
+                "recordings.csv; if not, give 0."
+            ]
+    return []
+
+
 def _check_same_signals(last: Piece, piece: Piece) -> None:
     both = f'"{last.file.name}" and "{piece.file.name}"'
     if differing := sorted(last.signals ^ piece.signals):
@@ -73,7 +86,7 @@ def _check_same_signals(last: Piece, piece: Piece) -> None:
     stems = {_NUMBERING.sub("", each.file.stem.lower()) for each in (last, piece)}
     is_as_long = abs(last.end - piece.end) * last.rate < _SLACK
     if last.is_counts != piece.is_counts or (is_as_long and len(stems) > 1):
-        raise InputError(
+        raise UnknownStartError(
             f"{both} may be two signals of the same time, and nothing names them. Give each its name as "
             "`variable` in recordings.csv. Files with the same name, such as energy, are joined end to end."
         )

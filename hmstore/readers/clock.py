@@ -1,7 +1,7 @@
 """When each row of a table happened."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -19,6 +19,8 @@ from hmstore.tabular.cells import MAX_SECONDS
 LATEST_START = 3600
 #: As `time_column`, this says that no column is time.
 NO_COLUMN = "none"
+#: The way out where a time column is of no use. It ends a sentence.
+WITHOUT_TIMES = f"and every frame has a row, give `fps` in recordings.csv, and `time_column` as {NO_COLUMN}."
 #: What trackers write where they have no value: C's spellings, Python's, and FaceReader's.
 _GAPS = "-nan nan(ind) -nan(ind) 1.#qnan -1.#qnan -1.#ind inf -inf none fit_failed find_failed missing"
 GAPS = frozenset(_GAPS.split())
@@ -93,7 +95,7 @@ class Clock:
     ) -> tuple[Array, Array, Array]:
         """The same for a tracker's columns at some places. A bad cell in a `spare` one reads as infinity."""
         own = [place for name in self.columns for place in table.places(name) or [table.index(name)]]
-        parser = cells.timecode if self._is_timecode(table) else cells.moment
+        parser = self._parser(table)
         times = dict.fromkeys(table.places(self.stamp) if self.stamp else [], parser)
         habits = Habits(words, times, spare, bare_rows=bool(own and words))
         values = table.numbers_at([*own, *places], habits, first=first)
@@ -111,11 +113,23 @@ class Clock:
             frames = stamping.counted(stamps)
         return frames.astype(np.int64), stamps, values[len(own) :]
 
-    def _is_timecode(self, table: Table) -> bool:
+    def _first_stamp(self, table: Table) -> str:
         places = table.places(self.stamp)[:1] if self.stamp else []
-        return any(
-            cells.is_timecode(row[n].strip()) for n in places for row in table.sample(1) if n < len(row)
-        )
+        return next((row[n] for n in places for row in table.sample(1) if n < len(row)), "")
+
+    def _is_timecode(self, table: Table) -> bool:
+        return cells.is_timecode(self._first_stamp(table))
+
+    def _parser(self, table: Table) -> Callable[[str, str], float]:
+        if self._is_timecode(table):
+            return cells.timecode
+        first = self._first_stamp(table)
+        try:
+            cells.moment(first.replace(",", "."), ".")
+        except ValueError as error:
+            problem = f'{self.stamp} "{first[:40]}" {error} If that cannot be done, {WITHOUT_TIMES}'
+            raise table.fault(0, problem) from None
+        return cells.moment
 
     def seconds(self, table: Table, frames: Array, stamps: Array, request: Request) -> Timeline:
         """The time of each of these rising frames."""

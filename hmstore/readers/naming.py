@@ -1,7 +1,7 @@
 """What a table's columns are called in the store."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import xarray as xr
@@ -23,10 +23,21 @@ _AS_IN_SCHEMA = ("energy", "confidence")
 _WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])|[^\W_]+")
 #: Words that say who or where, as the regions of motion energy are named, and not what was measured.
 _REGION = re.compile(
-    r"\d+|[a-z]|(?:[vpxs]|roi|region|col|column|person|subject|participant|partner|speaker|mea|energy"
+    r"\d+|[a-w]|x\d+|(?:[vps]|roi|region|col|column|person|subject|participant|partner|speaker|mea|energy"
     r"|motion|movement|head|body|upper|lower|torso|left|right|pat|patient|client|th|ther|therapist"
     r"|mother|father|parent|infant|child|baby|wife|husband)\d*"
 )
+#: Words for what labs record beside movement. Any other word may be a person's or a region's name.
+_MEASURE = re.compile(
+    r"(?:loud|loudness|volume|intensity|amplitude|db|dba|spl|rms|f0|hz|voice|audio|sound|speech|pitch|yaw|roll"
+    r"|gaze|pupil|blinks?|smile|happy|valence|arousal|pulse|heart|hr|bpm|ibi|eda|gsr|respiration)\d*"
+)
+
+
+def names_a_measure(headers: Iterable[str]) -> bool:
+    """Whether any of these columns is plainly something other than motion energy."""
+    words = (word for header in headers for word in (*_WORD.findall(header), *cells.key(header).split("_")))
+    return any(_MEASURE.fullmatch(word.lower()) for word in words)
 
 
 def quantity(headers: Mapping[str, str]) -> str:

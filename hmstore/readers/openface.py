@@ -38,7 +38,7 @@ def recognises(table: Table) -> bool:
         return True
     is_marked = any(map(_ACTION_UNIT.fullmatch, keys)) or keys & {"pose_tx", "gaze_angle_x", "gaze_0_x"}
     if "success" in keys:
-        return bool(is_marked or "x_0" in keys)
+        return bool(is_marked) or ("x_67" in keys and "x_68" not in keys)
     return bool(is_marked) and plain.clock(table).stamp in (None, "timestamp")
 
 

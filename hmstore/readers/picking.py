@@ -72,8 +72,12 @@ def _of_row(
     place = starting[0] if starting else table.place(column or spouse)
     name, sign = naming.signed(variable)
     if not (name or is_alone):
-        name = naming.quantity({spouse: table.names[place]}) or table.keys[place]
+        name = _own_name(table, spouse, place)
     return [Pick(spouse, place, name, sign)]
+
+
+def _own_name(table: Table, spouse: str, place: int) -> str:
+    return naming.quantity({spouse: table.names[place]}) or table.keys[place]
 
 
 def everything(table: Table, signals: list[int], spouse: str) -> list[Pick]:
@@ -87,8 +91,11 @@ def in_order(table: Table, signals: list[int], request: Request) -> list[Pick]:
         variable = request.picks(spouse).get("", "")
         is_only = len(signals) == len(request.people) == 1 and not seating.number_of(position)
         number = 1 if is_only else seating.place_among(len(signals), position)
+        if not number and variable:
+            raise _which(table, signals, variable)
         if not number:
-            raise _which(table, signals, variable) if variable else whose(table, signals)
+            seats = " If those are the people in reading order, a `position` for each will do."
+            raise whose(table, signals, otherwise=seats if len(signals) == len(request.people) else "")
         picks.append(Pick(spouse, signals[number - 1], *naming.signed(variable)))
     return picks
 
@@ -104,10 +111,11 @@ def count(table: Table, columns: dict[int, Array]) -> int:
     return len(_in_use(columns)) if _are_regions(table, columns) else 1
 
 
-def whose(table: Table, signals: list[int]) -> InputError:
+def whose(table: Table, signals: list[int], *, otherwise: str = "") -> InputError:
     return InputError(
         f"{table.name} does not say whose columns are whose. Give each person's `column` in recordings.csv, "
         f"and as `variable` what it holds, unless that is motion energy; it has {_listed(table, signals)}."
+        f"{otherwise}"
     )
 
 
@@ -150,10 +158,13 @@ def _are_regions(table: Table, columns: dict[int, Array]) -> bool:
     """Whether the columns of a table without a clock are one signal of several people."""
     if {table.keys[place] for place in columns} >= set(naming.COMPOSED["pose"]):
         return False
+    headers = {str(place): table.names[place] for place in columns}
+    if len(headers) > 1 and naming.names_a_measure(headers.values()) and not naming.quantity(headers):
+        return False
     if len(columns) <= len(seating.SIDES):
         return True
-    has_quantities = all(naming.quantity({"": table.names[place]}) for place in columns)
-    return not has_quantities or _are_counts(columns.values())
+    quantities = sum(bool(naming.quantity({"": header})) for header in headers.values())
+    return 2 * quantities <= len(columns) or _are_counts(columns.values())
 
 
 def unnamed(table: Table, request: Request, columns: dict[int, Array], *, has_clock: bool) -> list[Pick]:
@@ -182,13 +193,16 @@ def without_faulty(
 
 
 def named(table: Table, picks: list[Pick], columns: dict[int, Array], *, is_raw: bool) -> list[Pick]:
-    """Name each person's one signal. Counts in a table that `is_raw` are MEA's, whatever their header."""
+    """Name each person's one signal. Counts in a table that `is_raw` are MEA's, unless named as a measure."""
     blank = [pick for pick in picks if not pick.name]
     if not blank:
         return picks
     values = [columns[pick.place] for pick in blank]
-    name = naming.quantity({pick.spouse: table.names[pick.place] for pick in blank})
-    if name and is_raw and _are_counts(values):
+    headers = {pick.spouse: table.names[pick.place] for pick in blank}
+    name, is_measure = naming.quantity(headers), naming.names_a_measure(headers.values())
+    if is_measure and not name:
+        return [replace(pick, name=pick.name or _own_name(table, pick.spouse, pick.place)) for pick in picks]
+    if is_raw and not is_measure and _are_counts(values):
         name = ""
     if not name and (is_negative := np.any([column < 0 for column in values], axis=0)).any():
         raise table.fault(

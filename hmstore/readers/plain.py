@@ -9,7 +9,7 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.readers import naming, picking, stamps
-from hmstore.readers.clock import GAPS, NO_COLUMN, Clock, Timeline
+from hmstore.readers.clock import GAPS, NO_COLUMN, WITHOUT_TIMES, Clock, Timeline
 from hmstore.readers.facts import Facts
 from hmstore.readers.picking import Pick
 from hmstore.readers.request import Request
@@ -34,17 +34,18 @@ def recognises(table: Table) -> bool:
 def clock(table: Table) -> Clock:
     keys = set(table.keys)
     stamp = next((name for name in TIMES if name in keys), None)
-    frame = next((name for name in FRAMES if name in keys and _counts_frames(table, name)), None)
+    frames = (name for name in FRAMES if name in keys)
+    frame = next((name for name in frames if _counts_frames(table, name, is_needed=not stamp)), None)
     return Clock(frame, stamp, unit=TIMES.get(stamp or "", 1.0), fastest=10_000)
 
 
-def _counts_frames(table: Table, name: str) -> bool:
-    """A `frame_count` may be the video's length, and a `frame_id` a picture's name."""
-    if name not in stamps.DOUBTFUL_FRAMES:
-        return True
+def _counts_frames(table: Table, name: str, *, is_needed: bool) -> bool:
+    """A `frame_count` may be the video's length, and a `frame_id` or a `frame` a picture's name."""
     place = table.places(name)[0]
     texts = {row[place] for row in table.sample(_TELLING) if place < len(row)}
-    return len(texts) > 1 and all(map(cells.is_number, texts))
+    if name in stamps.DOUBTFUL_FRAMES:
+        return len(texts) > 1 and all(map(cells.is_number, texts))
+    return is_needed or any(map(cells.is_number, texts))
 
 
 def count_people(table: Table) -> int:
@@ -83,14 +84,14 @@ def read(table: Table, request: Request) -> xr.Dataset:
     return facts.attached(data, "mea" if is_energy else "table")
 
 
-def check_rising(table: Table, time: Array, *, strictly: bool = True) -> None:
+def check_rising(table: Table, time: Array, *, strictly: bool = True, otherwise: str = "") -> None:
     steps = np.diff(time)
     if (wrong := steps <= 0 if strictly else steps < 0).any():
         raise table.fault(
             int(wrong.argmax()) + 1,
             "its time or frame is not later than in the row before. "
             "Sort the rows by time, with one row per moment, a column per point or face, and one recording "
-            "per file.",
+            f"per file.{otherwise}",
         )
 
 
@@ -124,20 +125,26 @@ def _signals(table: Table, timing: Clock) -> list[int]:
 
 def _check_no_clock(table: Table, picks: list[Pick]) -> None:
     """A time column under an unknown name must not pass for a signal, nor its gaps be closed."""
-    place = 1 if table.has_row_names else 0
-    try:
-        time = np.array(
-            [cells.moment(row[place].replace(",", "."), ".") for row in table.sample(5 * _TELLING)]
-        )
-    except (ValueError, IndexError):
+    first = 1 if table.has_row_names else 0
+    if len(table.names) == first + 1:
         return
-    is_asked = any(pick.place == place and not pick.is_spare for pick in picks)
-    if len(table.names) > place + 1 and len(time) >= _TELLING and (np.diff(time) > 0).all() and not is_asked:
-        raise InputError(
-            f'{table.name} has no column named as time, but "{table.names[place]}" rises like one. In '
-            f"recordings.csv, give it as `time_column`, with its `time_unit`; or give `time_column` as "
-            f"{NO_COLUMN}, and `fps`."
-        )
+    asked, rows = {pick.place for pick in picks if not pick.is_spare}, table.sample(5 * _TELLING)
+    hinted = [place for place, name in enumerate(table.names) if stamps.hints_at_time(name)]
+    for place in (*hinted, first):
+        if place not in asked and _rises(rows, place):
+            raise InputError(
+                f'{table.name} has no column named as time, but "{table.names[place]}" rises like one. In '
+                f"recordings.csv, give it as `time_column`, with its `time_unit`; or give `time_column` as "
+                f"{NO_COLUMN}, and `fps`."
+            )
+
+
+def _rises(rows: list[list[str]], place: int) -> bool:
+    try:
+        time = np.array([cells.moment(row[place].replace(",", "."), ".") for row in rows])
+    except (ValueError, IndexError):
+        return False
+    return len(time) >= _TELLING and bool((np.diff(time) > 0).all())
 
 
 def _read_columns(
@@ -148,7 +155,10 @@ def _read_columns(
     frames, times, values = timing.read_at(
         table, [*places, *flags], spare={*spare, *flags} - (set(places) - spare)
     )
-    check_rising(table, frames if timing.frame or not timing.stamp else times)
+    if timing.frame or not timing.stamp:
+        check_rising(table, frames)
+    else:
+        check_rising(table, times, otherwise=f" If the times are only rounded, {WITHOUT_TIMES}")
     values, is_empty = values[: len(places)], (values[len(places) :] == 0).any(axis=0)
     if is_empty.any():
         values[np.ix_(~np.isin(places, flags), is_empty)] = np.nan

@@ -34,8 +34,17 @@ _BY_HAND = (
 
 def recognises(table: Table) -> bool:
     """Also with columns dropped or renamed, since a plain table's angles would be taken as they stand."""
-    boxed = any(key.replace("_", "") in ("facerectx", "facescore") for key in table.keys)
-    return boxed or ("Pitch" in table and bool(_action_units(table)))
+    box, score = (_spelled(table, name) in table for name in ("FaceRectX", "FaceScore"))
+    units = bool(_action_units(table))
+    # py-feat writes no time. Beside one, `face_score` may be any script's, and `pitch` a voice's.
+    if plain.clock(table).stamp:
+        return (box and score) or (units and (box or score or "Yaw" in table))
+    return box or score or (units and "Pitch" in table)
+
+
+def _spelled(table: Table, name: str) -> str:
+    """One of py-feat's headers as this table has it, which may be `Face Score` or `face_score`."""
+    return next((key for key in table.keys if key.replace("_", "") == name.lower()), name)
 
 
 def clock(table: Table) -> Clock:
@@ -64,10 +73,11 @@ def read(table: Table, request: Request) -> xr.Dataset:
 
 def _faces(table: Table, timing: Clock) -> Faces:
     """The rows, with `pose` still as py-feat wrote it."""
-    groups = {"pose": list(_OLD), "confidence": ["FaceScore"], "action_units": _action_units(table)}
+    score, box = _spelled(table, "FaceScore"), [_spelled(table, name) for name in _BOX]
+    groups = {"pose": list(_OLD), "confidence": [score], "action_units": _action_units(table)}
     # MPDetector's points are numbered otherwise.
     has_points = "x_68" not in table and all(name in table for name in faces.PIXELS)
-    groups |= {"pixels": faces.PIXELS} if has_points else {"box": _BOX}
+    groups |= {"pixels": faces.PIXELS} if has_points else {"box": box}
     frames, stamps, parts = faces.read_groups(table, timing, groups, partial=["pose"])
     found = np.any([np.isfinite(values).any(axis=0) for values in parts.values()], axis=0)
     rows = Faces(frames, stamps, found, action_units=groups["action_units"])

@@ -1,6 +1,7 @@
 """Timestamps: the names of their columns, timecodes, and the even clock behind their rounding."""
 
 import itertools
+import re
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from hmstore.tabular import cells
 LATEST_TIMECODE = 60
 _TIMECODE_RATES = (24, 25, 30, 48, 50, 60, 100, 120, 240, 1000)
 
-_UNITS = {word: SECONDS[unit] for unit in ("s", "ms", "us", "ns") for word in SPELLINGS["time_unit"][unit]}
+_UNITS = {word: seconds for unit, seconds in SECONDS.items() for word in SPELLINGS["time_unit"][unit]}
 _STEMS = "time timestamp t time_stamp video_time frame_time frametime elapsed_time timecode"
+_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
+_OF_TIME = re.compile(r"time|stamp|elapsed|(?:^|_)(?:ms|msec|secs?|seconds)$")
 
 
 def _time_names() -> dict[str, float]:
@@ -21,19 +24,25 @@ def _time_names() -> dict[str, float]:
     names |= dict.fromkeys(["time_ms", "timestamp_ms", "milliseconds"], SECONDS["ms"])
     for stem, link, word in itertools.product(_STEMS.split(), ("_", "_in_"), _UNITS):
         names |= {stem: 1.0, f"{stem}{link}{word}": _UNITS[word]}
-    return names
+    # Headers such as `timestampMs` have no break between their words.
+    return names | {key.replace("_", ""): unit for key, unit in names.items() if not key.startswith("t_")}
 
 
 #: The names of a time column, the preferred first, and the seconds in its unit.
 TIMES = _time_names()
 DOUBTFUL_FRAMES = ["frame_id", "frame_count"]
 FRAMES = ["frame", "frames", *(f"frame_{word}" for word in ("number", "idx", "index", "num", "no", "nr"))]
-FRAMES += ["framenumber", *DOUBTFUL_FRAMES]
+FRAMES += ["framenumber", "frameindex", "frameidx", *DOUBTFUL_FRAMES]
 
 
 def unit_in(name: str) -> float:
     """The seconds in the unit with which a column's name ends, as `Zeit (ms)` does; else 1."""
-    return _UNITS.get(cells.key(name).rpartition("_")[2], 1.0)
+    return _UNITS.get(cells.key(_CAPITAL.sub("_", name)).rpartition("_")[2], 1.0)
+
+
+def hints_at_time(name: str) -> bool:
+    """Whether a column that is not known as a clock is named somewhat like one, as `pos_msec` is."""
+    return _OF_TIME.search(cells.key(name)) is not None
 
 
 def from_timecode(codes: Array) -> Array:
