@@ -27,8 +27,10 @@ def join(parts: list[Part], fps: float) -> xr.Dataset:
     if "face_width" in names:
         del names["face_width"]
         joined["face_width"] = schema.FACE_WIDTH.wrap([_share_width(parts, name) for name in people])
-    for name in names:
-        joined[name] = _joined(name, [part for part in parts if name in part.data], joined, fps)
+    # One assignment, since each goes through all that the dataset has, and a table may give 1,500 variables.
+    joined = joined.assign(
+        {name: _joined(name, [part for part in parts if name in part.data], joined, fps) for name in names}
+    )
     for fact, combine in ((schema.FOV, _weighted_median), (schema.CAMERA_MOVED, np.average)):
         if any(fact.name in part.data for part in parts):
             joined[fact.name] = fact.wrap([_pooled(parts, fact.name, name, combine) for name in people])

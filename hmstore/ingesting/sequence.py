@@ -13,7 +13,7 @@ from hmstore.tracking import video
 
 #: A clock runs on from one file into the next, or a video is as long as its track, to within so many frames.
 _SLACK = 1.5
-#: A camcorder's clock that skips more seconds than this between two files says nothing of their distance.
+#: A clock that skips more seconds than this between two files says nothing of their distance.
 _LONGEST_SKIP = 3600
 _NUMBERING = re.compile(r"\d+|(?<![^\W_])[a-z]$")
 
@@ -65,11 +65,12 @@ def clocks_apart(piece: Piece, placed: list[tuple[Piece, float]]) -> list[str]:
     """A note for a file that starts at 0, though its time of day and an earlier file's say otherwise."""
     for other, offset in placed:
         start = offset + piece.facts.clock_origin - other.facts.clock_origin
-        if piece.facts.clock_origin and other.facts.clock_origin and abs(start) * piece.rate > _SLACK:
+        are_timed = piece.facts.clock_origin and other.facts.clock_origin
+        if are_timed and _SLACK / piece.rate < abs(start) < _LONGEST_SKIP:
             return [
-                f'"{piece.file.name}" is placed at 0 s, but by its time of day and that of "{other.file.name}" '
-                f"it starts at {start:.3f} s. If their clocks were in step, give that as its `offset` in "
-                "recordings.csv; if not, give 0."
+                f'"{piece.file.name}" is placed at 0 s, but its time of day, beside that of '
+                f'"{other.file.name}", puts it at {start:.3f} s. If their clocks were in step, give that as '
+                "its `offset` in recordings.csv; if not, give 0."
             ]
     return []
 
@@ -98,7 +99,7 @@ def _after_table(last: Piece, piece: Piece, offset: float) -> float:
     skipped = (shift + piece.start - last.end) * last.rate
     # A later first row alone may be that of a part in which the face came late.
     is_one_clock = last.facts.is_whole or piece.facts.clock_origin or skipped < _SLACK
-    if skipped > -0.5 and is_one_clock:
+    if -0.5 < skipped < _LONGEST_SKIP * last.rate and is_one_clock:
         return shift
     if last.facts.is_whole:
         return last.end

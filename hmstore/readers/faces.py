@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from hmstore import seating
 from hmstore.errors import InputError
 from hmstore.readers.clock import Clock
 from hmstore.schema import Array
@@ -40,6 +41,8 @@ class Faces:
     is_steady: bool = True
     #: Whether the tracker wrote a row for each frame, also for those without a face.
     has_every_frame: bool = True
+    #: The places of columns that are not the tracker's. Those that hold only numbers are kept.
+    added: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def place(self, centre: Array, width: Array, *, in_pixels: bool = True) -> None:
@@ -60,6 +63,11 @@ def read_groups(
     if not places:
         raise InputError(f"{table.name} has no pose, landmarks, gaze or action units. Export it with them.")
     frames, stamps, values = clock.read_at(table, places)
+    if len(frames) > seating.MOST_PEOPLE and not np.ptp(frames):
+        raise InputError(
+            f"{table.name} gives all its rows the same frame, as when pictures are analysed one by one. "
+            "Number each row by its frame of the video."
+        )
     ends = np.cumsum([sum(present[group]) for group in kept])
     parts = dict(zip(kept, np.split(values, ends[:-1]), strict=True))
     for group in (group for group in kept if not all(present[group])):

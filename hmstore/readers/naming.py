@@ -20,7 +20,7 @@ COMPOSED = {
 }
 _AS_IN_SCHEMA = ("energy", "confidence")
 
-_WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])|[^\W_]+")
+_WORD = re.compile(r"dB\d*(?![a-z])|[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])|[^\W_]+")
 #: Words that say who or where, as the regions of motion energy are named, and not what was measured.
 _REGION = re.compile(
     r"\d+|[a-w]|x\d+|(?:[vps]|roi|region|col|column|person|subject|participant|partner|speaker|mea|energy"
@@ -80,6 +80,8 @@ def variables(table: Table, signals: dict[str, Array], angle_unit: str | None) -
             values = units.in_degrees(table, rows, angle_unit).reshape(values.shape)
         known[name] = values
         own = {key: array for key, array in own.items() if key not in parts}
+    if angle_unit:
+        own |= {name: own[name] * units.DEGREES[angle_unit] for name in COMPOSED["pose"] if name in own}
     stored = {name: schema.VARIABLES[name].wrap(values).variable for name, values in known.items()}
     for name, values in own.items():
         if (free := cells.variable_name(name)) in stored:

@@ -28,6 +28,7 @@ _VALID = 0.725
 #: Its tracker of several faces lets one go after five failures, so it writes no longer run than this.
 _PATIENCE = 10
 _ACTION_UNIT = re.compile(r"au\d\d_[rc]")
+_OWN = re.compile(r"face_id|confidence|au\d\d_[rc]|(?:gaze|pose|eye_lmk|p)_.*|[xyz]_\d+")
 _THIRD_VERSION = {"face_detection", "action_units", "gaze_yaw"}
 
 
@@ -38,7 +39,7 @@ def recognises(table: Table) -> bool:
         return True
     is_marked = any(map(_ACTION_UNIT.fullmatch, keys)) or keys & {"pose_tx", "gaze_angle_x", "gaze_0_x"}
     if "success" in keys:
-        return bool(is_marked) or ("x_67" in keys and "x_68" not in keys)
+        return bool(is_marked) or (_has_pixels(table) and "x_67" in keys and "x_68" not in keys)
     return bool(is_marked) and plain.clock(table).stamp in (None, "timestamp")
 
 
@@ -67,7 +68,9 @@ def read(table: Table, request: Request) -> xr.Dataset:
         raise InputError(f"{table.name} has no pose, landmarks, gaze or action units. Export it with them.")
     if "pose" in rows.values and (absent := [name for name in groups["angles"] if name not in table]):
         rows.notes.append(f"{table.name} lacks {joined(absent)}. Measures of rotation need all three angles.")
-    result = series.recording(table, rows, clock(table).as_asked(table, request), request, "openface")
+    timing = clock(table).as_asked(table, request)
+    rows.added = _added(table, timing)
+    result = series.recording(table, rows, timing, request, "openface")
     for shapes in result["landmarks"].values if "landmarks" in result else []:
         _steady(shapes)
     return result
@@ -143,11 +146,23 @@ def _groups(table: Table) -> dict[str, list[str]]:
         "place": ["pose_Tx", "pose_Ty", "pose_Tz"],
         "gaze": ["gaze_angle_x", "gaze_angle_y"],
         "eyes": [] if "gaze_angle_x" in table else eyes,
-        # Only letter case tells the pixels, x_0, from the millimetres, X_0.
-        "pixels": faces.PIXELS if table.count("x_0") > (1 if solid else 0) else [],
+        "pixels": faces.PIXELS if _has_pixels(table) else [],
         "points": [f"{axis}_{point}" for point in _POINTS for axis in "XYZ" if solid],
         "units": sorted(filter(_ACTION_UNIT.fullmatch, table.keys)),
     }
+
+
+def _has_pixels(table: Table) -> bool:
+    """Only letter case tells the pixels, x_0, from the millimetres, X_0."""
+    return table.count("x_0") > (1 if "Z_0" in table else 0)
+
+
+def _added(table: Table, timing: Clock) -> list[int]:
+    """A table without `success` has been reworked, and may have gained columns of other signals."""
+    if "success" in table:
+        return []
+    places = [place for place in plain.signals_of(table, timing) if not _OWN.fullmatch(table.keys[place])]
+    return [place for place in places if table.count(table.keys[place]) == 1]
 
 
 def _variables(parts: dict[str, Array]) -> dict[str, Array]:

@@ -14,7 +14,7 @@ from hmstore.readers.facts import Facts
 from hmstore.readers.picking import Pick
 from hmstore.readers.request import Request
 from hmstore.schema import Array
-from hmstore.tabular import Table, cells
+from hmstore.tabular import Habits, Table, cells
 
 TIMES, FRAMES = stamps.TIMES, stamps.FRAMES
 
@@ -52,14 +52,14 @@ def count_people(table: Table) -> int:
     timing = clock(table)
     if timing.columns:
         return 1
-    signals = _signals(table, timing)
+    signals = signals_of(table, timing)
     return picking.count(table, dict(zip(signals, timing.read_at(table, signals)[2], strict=True)))
 
 
 def read(table: Table, request: Request) -> xr.Dataset:
     """Each person's columns as variables. One signal whose name says nothing else is `energy`."""
     timing = clock(table).as_asked(table, request)
-    signals = _signals(table, timing)
+    signals = signals_of(table, timing)
     if timing.columns:
         request = request.of_everyone(table.name, lambda: 1)
     picks = picking.by_name(table, signals, request)
@@ -113,7 +113,8 @@ def _numeric(table: Table) -> list[int]:
     return [place for place in places if place not in unsettled or place not in worded]
 
 
-def _signals(table: Table, timing: Clock) -> list[int]:
+def signals_of(table: Table, timing: Clock) -> list[int]:
+    """The places of the columns of numbers, apart from the clock's."""
     others = {*TIMES, *FRAMES, *schema.PERSON, *_COUNTS, *map(cells.key, timing.columns)}
     signals = [place for place in _numeric(table) if table.keys[place] not in others]
     if not signals:
@@ -131,7 +132,7 @@ def _check_no_clock(table: Table, picks: list[Pick]) -> None:
     asked, rows = {pick.place for pick in picks if not pick.is_spare}, table.sample(5 * _TELLING)
     hinted = [place for place, name in enumerate(table.names) if stamps.hints_at_time(name)]
     for place in (*hinted, first):
-        if place not in asked and _rises(rows, place):
+        if place not in asked and _rises(rows, place) and not _is_idle(table, place, picks):
             raise InputError(
                 f'{table.name} has no column named as time, but "{table.names[place]}" rises like one. In '
                 f"recordings.csv, give it as `time_column`, with its `time_unit`; or give `time_column` as "
@@ -145,6 +146,14 @@ def _rises(rows: list[list[str]], place: int) -> bool:
     except (ValueError, IndexError):
         return False
     return len(time) >= _TELLING and bool((np.diff(time) > 0).all())
+
+
+def _is_idle(table: Table, place: int, picks: list[Pick]) -> bool:
+    """Whether a rising column is nobody's signal and shows no gap, so that counting the rows does as well."""
+    if not picks or place in {pick.place for pick in picks}:
+        return False
+    (time,) = table.numbers_at([place], Habits(times={place: cells.moment}, spare=[place]))
+    return bool(np.isfinite(time).all() and (np.diff(stamps.counted(time)) == 1).all())
 
 
 def _read_columns(

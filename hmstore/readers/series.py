@@ -32,28 +32,39 @@ def recording(table: Table, faces: Faces, clock: Clock, request: Request, source
         values |= _placed(_gathered(faces.centre, rows), _gathered(faces.width, rows), time, faces.in_pixels)
     labels = {"action_unit": faces.action_units} if faces.action_units else {}
     data = schema.recording(time, list(request.people), **values).assign_coords(labels)
-    if request.variables:
-        data = naming.labelled(data, _asked_for(table, clock, rows, request))
+    if further := _further(table, clock, rows, request, faces.added):
+        data = naming.labelled(data, further)
     is_whole = faces.has_every_frame and stride == 1 and line.is_unbroken
     return Facts(line.origin, is_whole, notes=faces.notes).attached(data, source)
 
 
-def _asked_for(table: Table, clock: Clock, rows: Array, request: Request) -> dict[str, xr.Variable]:
-    """The further columns that the catalog names, such as an emotion's."""
+def _further(
+    table: Table, clock: Clock, rows: Array, request: Request, added: list[int]
+) -> dict[str, xr.Variable]:
+    """The columns that the catalog names, such as an emotion's, and the sound ones of those `added`."""
     signals: dict[str, Array] = {}
     for person, spouse in enumerate(request.people):
-        picks = {column: name for column, name in request.variables.get(spouse, {}).items() if column or name}
-        if "" in picks:
-            raise InputError(f'{table.name} has many columns. Give the `column` that is "{picks[""]}".')
-        places = [table.place(column) for column in picks]
-        if not places:
+        asked = _asked_for(table, request, spouse)
+        spare = [place for place in added if place not in asked]
+        picks = {place: table.keys[place] for place in spare} | asked
+        if not picks:
             continue
-        columns = clock.read_at(table, places)[2]
-        for place, variable, column in zip(places, picks.values(), columns, strict=True):
-            name, sign = naming.signed(variable or table.keys[place])
-            own = np.where(rows[person] < 0, np.nan, sign * column[rows[person]])
-            signals.setdefault(name, np.full(rows.shape, np.nan))[person] = own
+        columns = clock.read_at(table, list(picks), spare=spare)[2]
+        for variable, column in zip(picks.values(), columns, strict=True):
+            if not np.isinf(column).any():
+                name, sign = naming.signed(variable)
+                own = np.where(rows[person] < 0, np.nan, sign * column[rows[person]])
+                signals.setdefault(name, np.full(rows.shape, np.nan))[person] = own
     return naming.variables(table, signals, request.angle_unit)
+
+
+def _asked_for(table: Table, request: Request, spouse: str) -> dict[int, str]:
+    """The variable for each place. A lone `column` that the table lacks is meant for other files."""
+    picks = request.picks(spouse)
+    if picks.get(""):
+        raise InputError(f'{table.name} has many columns. Give the `column` that is "{picks[""]}".')
+    columns = [column for column in picks if column and (spouse in request.variables or column in table)]
+    return {table.place(column): picks[column] or table.keys[table.place(column)] for column in columns}
 
 
 def _check_order(table: Table, faces: Faces) -> None:

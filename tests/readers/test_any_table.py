@@ -47,6 +47,8 @@ DATES = pd.Timestamp("2024-03-01 23:59:59") + pd.to_timedelta(TIME, unit="s")
         ({"timestamp": (TIME * 1000).astype(int)}, {"time_unit": "milliseconds"}),
         ({"timestamp": TIME * 1e6}, {"default_fps": 30}),
         ({"timestamp": DATES}, {}),
+        ({"timestampMs": TIME * 1000}, {}),
+        ({"Zeit (min)": TIME / 60}, {"time_column": "Zeit (min)"}),
         ({"Zeit [ms]": TIME * 1000}, {"time_column": "zeit ms"}),
         ({"when": TIME / 60}, {"time_column": "1", "time_unit": "min"}),
         ({"picture": FRAMES}, {"time_column": "picture", "time_unit": "frames", "fps": 30}),
@@ -210,3 +212,80 @@ def test_a_column_that_is_only_named_like_a_frame_number_is_no_clock(read, other
 def test_a_miswritten_angle_is_named_and_not_left_out(read):
     with pytest.raises(InputError, match=r'row 2: yaw "\(2.0\)" is not a number'):
         read({"time": TIME, "pitch": 10 * WAVE, "yaw": "(2.0)", "roll": 1})
+
+
+@pytest.mark.parametrize("clock", [{}, {"time": TIME}])
+@pytest.mark.parametrize(
+    ("headers", "columns", "names"),
+    [
+        (["loudness", "pitch"], {"wife": "loudness"}, ["loudness"]),
+        (["LoudnessA", "LoudnessB"], {"wife": "LoudnessA", "husband": "LoudnessB"}, ["loudness"]),
+        (["dB_1", "dB_2"], {"wife": "dB_1", "husband": "dB_2"}, ["db"]),
+        (["loudness", "volume"], {"wife": "loudness", "husband": "volume"}, ["loudness", "volume"]),
+        (["loudness", "pitch"], {}, ["loudness", "pitch"]),
+        (["loudness", "f0", "other"], {}, ["loudness", "f0", "other"]),
+    ],
+)
+def test_a_measure_in_whole_numbers_is_no_motion_energy(read, clock, headers, columns, names):
+    data = read(clock | dict.fromkeys(headers, COUNTS), dict.fromkeys(columns), columns=columns, fps=30)
+    assert list(data) == names
+    assert data.sizes["spouse"] == max(len(columns), 1)
+
+
+def test_a_coordinate_is_no_motion_energy(read):
+    assert list(read({"time": TIME, "head_x": WAVE + 2}, columns={"p": "head_x"})) == ["head_x"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "names"),
+    [
+        ({"pitch": 130 + WAVE, "AU12": WAVE}, ["pitch", "au12"]),
+        ({"face_score": 0.9, "ear": WAVE}, ["face_score", "ear"]),
+        ({"success": 1, "x_0": WAVE, "y_0": WAVE}, ["success", "x_0", "y_0"]),
+        ({"frame": [f"f{n}.jpg" for n in FRAMES], "ear": WAVE}, ["ear"]),
+    ],
+)
+def test_one_familiar_header_does_not_make_a_scripts_table_another_tools(read, columns, names):
+    assert list(read({"timestamp": TIME} | columns, fps=30)) == names
+
+
+def test_a_clock_among_the_other_columns_is_noticed(read):
+    table = pd.DataFrame({"smile": WAVE, "pos_msec": TIME * 1000, "ear": 0.3}).drop(index=range(70, 80))
+    for columns in ({}, {"p": "smile"}):
+        with pytest.raises(InputError, match='"pos_msec" rises'):
+            read(table.to_csv(index=False), columns=columns, fps=30)
+    assert read(table.to_csv(index=False), time_column="pos_msec")["smile"].isnull().sum() == 10
+
+
+def test_an_unknown_clock_without_gaps_does_not_stop_a_named_column(read):
+    data = read({"Zeit": TIME, "pat": COUNTS, "th": 0}, columns={"p": "pat"}, fps=30)
+    np.testing.assert_array_equal(data["energy"][0], COUNTS)
+
+
+@pytest.mark.parametrize(
+    "times", [[f"00:{t:04.1f}" for t in TIME], [f"01/02/2024 10:00:{t:06.3f}" for t in TIME]]
+)
+def test_the_advice_on_times_that_are_of_no_use_leads_to_the_frames(read, times):
+    with pytest.raises(InputError, match=r"`fps`.*`time_column` as none"):
+        read({"Video Time": times, "happy": WAVE}, fps=30)
+    data = read({"Video Time": times, "happy": WAVE}, fps=30, time_column="none")
+    np.testing.assert_allclose(data["time"], TIME)
+
+
+def test_two_angles_of_three_are_turned_into_degrees_too(read):
+    data = read({"time": TIME, "pitch": np.pi / 6, "yaw": WAVE}, angle_unit="radians")
+    np.testing.assert_allclose(data["pitch"], 30, rtol=1e-6)
+
+
+def test_columns_that_were_added_to_openfaces_are_kept(read):
+    table = {"timestamp": TIME, "AU12_r": 1, "loudness": COUNTS, "spoilt": np.where(FRAMES == 5, "6o", "60")}
+    assert list(read(table)) == ["action_units", "loudness"]
+    data = read(table | {"success": FRAMES > 0}, columns={"p": "loudness"})
+    np.testing.assert_array_equal(data["loudness"][0], [np.nan, *COUNTS[1:]])
+
+
+def test_py_feats_headers_may_be_respelled_but_its_frames_must_count(read):
+    table = {"frame": FRAMES, "Face Score": 0.75, "Pitch": 10, "Yaw": 5, "Roll": 1}
+    assert (read(table, fps=30)["confidence"] == 0.75).all()
+    with pytest.raises(InputError, match="the same frame"):
+        read(table | {"frame": 0 * FRAMES}, fps=30)
