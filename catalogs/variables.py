@@ -15,8 +15,6 @@ from hmstore.tabular import cells
 _ID_COLUMN = re.compile(r"(.*_)?id|group|couple|dyad|family|participant|subject")
 _ID = re.compile(r"0\d+|\d{16,}")
 _EXCEL_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NUM!|NAME\?)", re.IGNORECASE)
-#: What a spreadsheet shows for the mean of no values.
-_NO_MEAN = "#DIV/0!"
 _CODE = re.compile(r"\d")
 #: A column is a measure with bad cells if this share of them are numbers, with so many different values.
 _MOSTLY, _MEASURED_VALUES = 0.75, 3
@@ -73,7 +71,7 @@ def _values(sheet: Sheet, column: str, found: _Found) -> dict[tuple[str, ...], s
     given = [(row, labels) for row, labels in found if (row[column] if is_id else row.optional(column))]
     numeric = not is_id and _is_numeric([row[column] for row, _ in given])
     if numeric:
-        given = [(row, labels) for row, labels in given if row[column].upper() != _NO_MEAN]
+        given = [(row, labels) for row, labels in given if row[column].upper() != cells.NO_MEAN]
     sheet.unify(column)
     values: dict[tuple[str, ...], str | float | None] = {}
     for row, labels in given:

@@ -38,6 +38,18 @@ def check_losses(job: Job, store: Store, data: xr.Dataset) -> list[str]:
     return [f"The new track has lost {who}. The history keeps the old one."]
 
 
+def renamed_energy(job: Job, store: Store, data: xr.Dataset) -> list[str]:
+    """A note if the same tables, read again, no longer give the `energy` that is stored."""
+    if "energy" in data or "energy" not in store or not job.has_same_recordings:
+        return []
+    if job.name not in store.sessions or store.select(session=job.name)["energy"].isnull().all():
+        return []
+    return [
+        f"What {job.quoted} gave as `energy` is now named after its header. If it is motion energy, give "
+        "energy as its `variable` in recordings.csv."
+    ]
+
+
 def _seconds(motion: xr.DataArray, fps: float) -> pd.Series:
     """Each person's tracked time. In a store, excluded frames do not count."""
     known = np.isfinite(motion.transpose("spouse", "frame", "axis").to_numpy()).all(axis=2)

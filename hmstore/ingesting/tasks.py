@@ -96,7 +96,7 @@ class Commit:
         if not any(part.data.data_vars for part in parts):
             raise InputError(f"No face was found in {job.quoted}. Check the videos.")
         data = joining.join(parts, fps)
-        lost = losses.check_losses(job, self.store, data)
+        lost = losses.check_losses(job, self.store, data) + losses.renamed_energy(job, self.store, data)
         if job.videos:
             data["tracker_version"] = schema.TRACKER_VERSION.wrap(recipe.tracker_version or 0)
         own = {str(n): list(map(str, array.dims)) for n, array in data.items() if n not in schema.TRACKED}

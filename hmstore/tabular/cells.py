@@ -14,6 +14,9 @@ MAX_SECONDS = 24 * 3600
 #: How Excel, R, SPSS and MATLAB write a missing value, in lower case.
 MISSING = frozenset(["", "na", "n/a", "nan", "<na>", "null", ".", "#n/a", "#null!"])
 
+#: What a spreadsheet shows for the mean of no values.
+NO_MEAN = "#DIV/0!"
+
 #: Text that a spreadsheet would run. Counting apostrophes in makes the guard against it reversible.
 FORMULA = r"'*\s*[=+\-@]"
 

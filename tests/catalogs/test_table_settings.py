@@ -1,5 +1,10 @@
-import pytest
+import warnings
 
+import numpy as np
+import pytest
+import xarray as xr
+
+import hmstore as hm
 from hmstore import catalogs
 from hmstore.errors import InputError
 
@@ -43,3 +48,14 @@ def test_a_faulty_setting_of_a_table_is_named(tmp_path, rows, message):
     (tmp_path / "recordings.csv").write_text("\n".join([header, *rows.split()]))
     with pytest.raises(InputError, match=message):
         catalogs.read(tmp_path)
+
+
+def test_a_spreadsheets_error_that_was_stored_as_text_does_not_keep_its_column_text(tmp_path):
+    (tmp_path / "a.csv").write_text("time,pulse\n0,60\n0.1,61\n")
+    (tmp_path / "recordings.csv").write_text("session,spouse,file\ns,p,a.csv\nt,p,a.csv\n")
+    store = hm.ingest(tmp_path, tmp_path / "s.hm", workers=1)
+    store.write(xr.Dataset({"age": ("session", ["#DIV/0!", "1,250.25"])}, {"session": ["s", "t"]}))
+    (tmp_path / "sessions.csv").write_text('session,age\ns,#DIV/0!\nt,"1,250.25"\n')
+    with warnings.catch_warnings(action="ignore"):
+        store = hm.ingest(tmp_path, tmp_path / "s.hm", workers=1)
+    np.testing.assert_array_equal(store["age"], [np.nan, 1250.25])

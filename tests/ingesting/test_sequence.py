@@ -15,6 +15,7 @@ from hmstore.catalogs import Recording
 from hmstore.errors import InputError
 from hmstore.ingesting import sequence
 from hmstore.ingesting.job import entry_of
+from hmstore.readers import naming
 from hmstore.tracking import video
 
 TIME = np.arange(60) / 30
@@ -84,6 +85,32 @@ def test_what_an_earlier_reader_stored_is_read_again_and_keeps_its_place(ingest,
         store = ingest("s,p,a.csv s,p,b.csv")
     assert not store.failures and offsets(store) == [0, 2]
     assert store.origins()["s"]["recipe"]["reader_version"] == readers.VERSION
+
+
+def test_a_clock_of_another_day_says_nothing_of_the_distance(ingest):
+    a, b = ({"time": 1.7e9 + start + TIME, "pulse": 60} for start in (0, 400_000))
+    assert offsets(ingest("s,p,a.csv s,p,b.csv", a=a, b=b)) == pytest.approx([0, 2])
+
+
+def test_two_people_whose_times_of_day_disagree_get_the_offset_in_a_warning(ingest):
+    a, b = ({"time": 1.7e9 + start + TIME, "pulse": 60} for start in (0, 0.5))
+    with pytest.warns(UserWarning, match=r"puts it at 0\.500 s"):
+        assert offsets(ingest("s,p,a.csv s,q,b.csv", a=a, b=b)) == [0, 0]
+
+
+def test_two_files_with_the_same_bytes_keep_their_own_offsets(ingest):
+    table = {"time": TIME, "pulse": 60}
+    ingest("s,p,a.csv s,p,b.csv s,q,c.csv", a=table, b=table, c=table)
+    assert offsets(ingest("s,q,c.csv s,p,a.csv s,p,b.csv")) == pytest.approx([0, 0, 2])
+
+
+def test_stored_energy_that_is_read_again_under_another_name_gets_a_warning(ingest, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(readers, "VERSION", None)
+        earlier.setattr(naming, "quantity", lambda headers: "")
+        ingest("s,p,a.csv,Kopf", "session,spouse,file,column", a={"time": TIME, "Kopf": COUNTS})
+    with pytest.warns(UserWarning, match="give energy as its `variable`"):
+        assert "kopf" in ingest("s,p,a.csv,Kopf", "session,spouse,file,column")
 
 
 def test_a_person_has_a_row_for_each_column_and_keeps_them_under_another_role(ingest):

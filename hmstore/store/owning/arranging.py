@@ -10,6 +10,7 @@ from hmstore.store.commits import relabelling, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.storage import fingerprints, layout
 from hmstore.store.storage.snapshot import Rows, Snapshot
+from hmstore.tabular import cells
 
 T = TypeVar("T")
 
@@ -92,6 +93,8 @@ def restore_numbers(draft: Draft, name: str) -> None:
     if spec is None or spec.column != "object":
         return
     texts = draft.cells(name)
+    # Among numbers a catalog reads this as missing, but format 1 has it as text that nobody owns.
+    texts = np.where(texts == cells.NO_MEAN, "", texts)
     try:
         numbers = np.where(texts == "", "nan", texts).astype(float)
     except ValueError:
