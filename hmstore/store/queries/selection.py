@@ -13,7 +13,7 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.schema import Array
-from hmstore.store.queries import batches
+from hmstore.store.queries import actors, batches, labels
 from hmstore.store.queries.view import View
 from hmstore.store.storage import fingerprints, layout
 
@@ -22,6 +22,11 @@ _known: WeakKeyDictionary[View, dict[tuple[str, ...], Array]] = WeakKeyDictionar
 
 
 def select(view: View, criteria: dict[str, Any]) -> View:
+    criteria = dict(criteria)
+    # Without an event, `by` can only be a column's name.
+    by = criteria.pop("by", None) if "event" in criteria else None
+    if "by" in criteria and "by" not in view.names:
+        raise InputError('`by` says whose events to select, as in select(event="joke", by="parent").')
     for name, wanted in criteria.items():
         if name == "session":
             view = view.take(np.flatnonzero(_matches(name, view.sessions.to_numpy(), wanted)))
@@ -29,11 +34,13 @@ def select(view: View, criteria: dict[str, Any]) -> View:
             chosen = _matches(name, layout.labels(view.spouses), wanted)
             view = replace(view, spouses=[s for s, keep in zip(view.spouses, chosen, strict=True) if keep])
         elif name == "event":
-            view = _by_event(view, wanted)
+            view = _by_event(view, wanted, by)
         elif name == "min_coverage":
             view = _by_coverage(view, wanted)
         else:
             view = _by_column(view, name, wanted)
+    if any(name == "event" or _is_of_people(view, name) for name in criteria):
+        actors.check_selected(view)
     return view
 
 
@@ -78,11 +85,11 @@ def _shares(view: View, name: str) -> Array:
     present = flat != -1 if flat.dtype.kind == "i" else flat == flat  # Only NaN differs from itself.
     # A step per component is many times faster than any() over a short last axis.
     count = np.count_nonzero(reduce(np.logical_or, np.moveaxis(present, -1, 0)), axis=2)
-    shares: Array = np.minimum(count / np.maximum(_kept(view).sum(axis=2), 1), 1)
+    shares: Array = np.minimum(count / np.maximum(kept_frames(view).sum(axis=2), 1), 1)
     return shares
 
 
-def _kept(view: View) -> Array:
+def kept_frames(view: View) -> Array:
     """(row, spouse, frame): the frames in the selected events that are not excluded."""
     kept, fps = view.during(), view.snapshot.layout.fps
     for n, exclusions in enumerate(view.snapshot.records(layout.EXCLUSIONS, view.rows)):
@@ -104,14 +111,20 @@ def _matches(name: str, values: Array, wanted: Any) -> Array:
     """Which values are the wanted one, are among the wanted ones, or pass a test."""
     if callable(wanted):
         return np.asarray(wanted(pd.Series(values.ravel())), dtype=bool).reshape(values.shape)
-    listed = np.ravel(np.array(list(wanted) if isinstance(wanted, set) else wanted, dtype=object)).tolist()
-    listed = [str(value) if values.dtype == object else _number(value) for value in listed]
+    listed = [str(value) if values.dtype == object else _number(value) for value in as_list(wanted)]
     known = dict.fromkeys(values.ravel().tolist())
     for value in listed:
         if value not in known:
             raise layout.unknown(name, value, [other for other in known if pd.notna(other) and other != ""])
     found: Array = pd.Series(values.ravel()).isin(listed).to_numpy().reshape(values.shape)
     return found
+
+
+def as_list(wanted: Any) -> list[Any]:
+    """One value, or several."""
+    return list(
+        np.ravel(np.array(list(wanted) if isinstance(wanted, set) else wanted, dtype=object)).tolist()
+    )
 
 
 def _number(value: Any) -> Any:
@@ -173,9 +186,22 @@ def _by_person(view: View, chosen: Array) -> View:
     return replace(view, hidden=hidden).take(np.flatnonzero(~hidden[:, view.places].all(axis=1)))
 
 
-def _by_event(view: View, wanted: Any) -> View:
-    known = layout.labels(view.snapshot.layout.event_labels)
-    labels = tuple(known[_matches("event", known, wanted)])
-    listed = view.snapshot.records(layout.EVENTS, view.rows)
-    held = [any(event[3] in labels for event in events or []) for events in listed]
-    return replace(view, events=(*view.events, labels)).take(np.flatnonzero(held))
+def _by_event(view: View, wanted: Any, by: Any) -> View:
+    plan, everyone = view.snapshot.layout, layout.labels(view.everyone)
+    if callable(wanted):
+        coded = layout.labels(plan.event_labels)
+        wanted = coded[_matches("event", coded, wanted)]
+    kinds = labels.resolve(plan, as_list(wanted))
+    view.check(*{kind.variable for kind in kinds if kind.variable})
+    whose = np.ones(len(everyone), bool) if by is None else _matches("spouse", everyone, by)
+    if by is not None and not whose.any():
+        raise InputError(f"`by` names nobody. Choose from {', '.join(everyone)}.")
+    if by is not None:
+        actors.check_roles(view, kinds, list(everyone[whose]))
+    during = labels.During(kinds, () if by is None else tuple(everyone[whose]))
+    held = actors.having(view, kinds)[:, whose].any(axis=1)
+    return replace(view, events=(*view.events, during)).take(np.flatnonzero(held))
+
+
+def _is_of_people(view: View, criterion: str) -> bool:
+    return criterion == "spouse" or (criterion in view.names and view.spec(criterion).dims == ["spouse"])
