@@ -12,12 +12,13 @@ import pandas as pd
 from hmstore.catalogs import anchors
 from hmstore.catalogs.attribution import shared_texts
 from hmstore.catalogs.catalog import EVENT_COLUMNS, Anchor, Coding, Session
-from hmstore.catalogs.coded import Reading, Source
+from hmstore.catalogs.coded import Reading
 from hmstore.catalogs.coding import formats
 from hmstore.catalogs.coding.tiers import Annotations, Observation
 from hmstore.catalogs.paths import FileFinder
 from hmstore.catalogs.roster import Roster
 from hmstore.catalogs.sheet import Row, Sheet
+from hmstore.catalogs.sources import Source
 from hmstore.errors import InputError
 from hmstore.tabular import cells
 
