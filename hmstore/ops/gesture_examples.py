@@ -120,8 +120,8 @@ def _check_coded(events: xr.DataArray) -> None:
     detected = schema.declaration(events) in (schema.GESTURES, schema.BLINKS) or "gesture" in events.coords
     if detected or "history" in events.attrs:
         raise InputError(
-            f"`{events.name}` holds detected events, from which a model would only learn the detector's faults. "
-            f"Check them in ELAN and ingest that file, which makes them coded ones. {fix}"
+            f"`{events.name}` holds detected events, from which a model would only learn the detector's "
+            f"faults. Check them in ELAN and ingest that file, which makes them coded ones. {fix}"
         )
     if not {"frame", "event"} <= set(events.dims) <= {*schema.PERSON, "frame", "event"}:
         raise InputError(f"`{events.name}` does not run along `frame` and `event`, as coded events do. {fix}")

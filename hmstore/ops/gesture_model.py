@@ -51,8 +51,8 @@ class GestureModel:
         return pd.DataFrame(columns, pd.Index(self.labels, name="label"))
 
     def __repr__(self) -> str:
-        table = self.agreement.round(2).to_string()
-        return f"GestureModel. Agreement with the coders, on each {self.dataset.attrs['held_out']} held out:\n{table}"
+        unit, table = self.dataset.attrs["held_out"], self.agreement.round(2).to_string()
+        return f"GestureModel. Agreement with the coders, on {unit}s that were held out:\n{table}"
 
     @operator
     def label(self, pose: xr.DataArray) -> xr.DataArray:
@@ -95,7 +95,7 @@ def fit_gestures(
     found = gesture_examples.examples(pose, events, _chosen(labels, events), by_session, watched)
     found = _learnable(found, required=labels is not None)
     fitted = [_fit(list(own.values())) for own in found.values()]
-    dataset = xr.concat(fitted, pd.Index(list(found), name="gesture"), join="outer")
+    dataset = xr.concat(fitted, "gesture", join="outer").assign_coords(gesture=list(found))
     trained_on = sorted({session for own in found.values() for session, _ in own} - {""})
     held_out = "group" if any(by_session[name] != name for name in sessions) else "session"
     model = GestureModel(
@@ -141,8 +141,8 @@ def _learnable(
             unfit[label] = f"{label} never ends"
     if unfit:
         message = (
-            f"To be learned, a label needs {MIN_EVENTS} coded events in tracked time, and time without it, but "
-            f"{', '.join(unfit.values())}."
+            f"To be learned, a label needs {MIN_EVENTS} coded events in tracked time, and time without "
+            f"it, but {', '.join(unfit.values())}."
         )
         if required or len(unfit) == len(found):
             raise NotEnoughDataError(f"{message} Code more sessions.")

@@ -83,6 +83,9 @@ def _measure(series: Array, fps: float) -> tuple[float, float, float]:
     whole = slice(1, -1) if len(at) > 3 else slice(None)
     rough = 2 * np.median(np.diff(at[whole]))
     times, heights = swings.peaks(series, at, min(2 * math.pi / rough, _STEEPEST))
+    if len(at) == 3:
+        sets_off, _, _, rests = swings.timings(series, at)
+        times[[0, -1]] = sets_off[0], rests[-1]
     frequency = fps / (2 * float(np.median(_by_cycle(np.diff(times[whole])))))
     sizes = np.abs(np.diff(heights))
     outer = min(sizes[0] / sizes[1], 1) + min(sizes[-1] / sizes[-2], 1)

@@ -55,6 +55,11 @@ def dropout_frames(fps: float) -> int:
     return math.floor(round(DROPOUT * fps, 3))
 
 
+def runs(chosen: Array) -> Array:
+    """The first frame of each run of true frames, and the one after its last."""
+    return np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
+
+
 def run_starts(chosen: Array) -> Array:
     return np.asarray(chosen & np.diff(chosen, prepend=False))
 

@@ -2,11 +2,12 @@
 
 import functools
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from hmstore.compiling import cached_njit
-from hmstore.ops.masks import dropout_frames
+from hmstore.ops.masks import dropout_frames, runs
 from hmstore.ops.rotation_kernels import rotation_steps
 from hmstore.schema import Array
 
@@ -15,9 +16,11 @@ SMOOTHING = 0.03
 #: The head has turned back once it has come this far.
 REVERSAL = 0.5
 #: A swing is timed without this share of its way at either end, where the head creeps.
-CREEP = 0.1
+_CREEP = 0.1
 #: The share of a sine's half period that is left by that.
-TIMED = 1 - 2 * math.acos(1 - 2 * CREEP) / math.pi
+_TIMED = 1 - 2 * math.acos(1 - 2 * _CREEP) / math.pi
+#: So small a phase step that `peaks` fits a parabola.
+_PARABOLA = 0.01
 
 
 def course(angles: Array, fps: float) -> Array:
@@ -27,7 +30,8 @@ def course(angles: Array, fps: float) -> Array:
     """
     seen = np.flatnonzero(tracked(angles))
     steps = rotation_steps(angles if len(seen) == len(angles) else angles[seen]).T
-    return _smoothed(_summed(steps, seen, len(angles), dropout_frames(fps)), _weights(fps))
+    turned = _summed(steps, seen, len(angles), dropout_frames(fps))
+    return _smoothed(turned, runs(~np.isnan(turned[0])), _weights(fps))
 
 
 def tracked(angles: Array) -> Array:
@@ -66,40 +70,55 @@ def _summed(steps: Array, seen: Array, frames: int, dropout: int) -> Array:
 
 
 @cached_njit(nogil=True)
-def stretches(series: Array) -> list[tuple[int, int]]:
-    """The start and stop of each run of frames that are not NaN."""
-    found, start = [], 0
-    for frame in range(len(series) + 1):
-        if frame == len(series) or math.isnan(series[frame]):
-            if frame > start:
-                found.append((start, frame))
-            start = frame + 1
-    return found
-
-
-@cached_njit(nogil=True)
-def _smoothed(turned: Array, weights: Array) -> Array:
-    out, reach = np.full(turned.shape, np.nan), len(weights) // 2
-    for start, stop in stretches(turned[0]):
+def _smoothed(turned: Array, stretches: Array, weights: Array) -> Array:
+    """Each stretch by itself, as if the head rested before and after it."""
+    out, reach = turned.copy(), len(weights) // 2
+    for stretch in range(len(stretches)):
+        start, stop = stretches[stretch, 0], stretches[stretch, 1]
         for axis in range(3):
-            padded, total = np.empty(stop - start + 2 * reach), np.zeros(stop - start)
+            padded, total = np.empty(stop - start + 2 * reach), out[axis, start:stop]
             for n in range(len(padded)):
                 padded[n] = turned[axis, min(max(start + n - reach, start), stop - 1)]
+            total[:] = 0
             for tap in range(len(weights)):
                 shifted = padded[tap:]
                 for n in range(len(total)):
                     total[n] += weights[tap] * shifted[n]
-            for n in range(len(total)):
-                out[axis, start + n] = total[n]
     return out
+
+
+@dataclass(frozen=True)
+class Swings:
+    """A series' swings, in order. A gap in the series is a swing whose size is NaN."""
+
+    sizes: Array
+    lengths: Array
+    #: The frames in which each sets off and comes to rest.
+    begins: Array
+    ends: Array
+    #: The time between one having all but arrived and the next being under way.
+    pauses: Array
+
+    @classmethod
+    def of(cls, series: Array) -> "Swings":
+        at = turns(series, REVERSAL)
+        sets_off, leaves, arrives, rests = timings(series, at)
+        sizes = np.where(np.isnan(leaves), np.nan, np.abs(np.diff(peaks(series, at, _PARABOLA)[1])))
+        begins, ends = np.fmax(at[:-1], np.rint(sets_off)), np.fmin(at[1:], np.rint(rests))
+        return cls(sizes, rests - sets_off, begins.astype(int), ends.astype(int), leaves[1:] - arrives[:-1])
 
 
 @cached_njit(nogil=True)
 def turns(series: Array, reversal: float) -> Array:
     """The frames between which a series swings: its peaks and troughs in turn, at least `reversal` apart."""
-    found, count = np.empty(len(series) + 1, np.int64), 0
-    low, high, heading = 0, 0, 0
-    for frame in range(len(series)):
+    found = np.empty(len(series), np.int64)
+    count = low = high = heading = 0
+    for frame in range(len(series) + 1):
+        if frame == len(series) or math.isnan(series[frame]):
+            if heading:
+                found[count], count = high if heading > 0 else low, count + 1
+            low, high, heading = frame + 1, frame + 1, 0
+            continue
         if series[frame] > series[high]:
             high = frame
         if series[frame] < series[low]:
@@ -108,47 +127,51 @@ def turns(series: Array, reversal: float) -> Array:
             found[count], count, heading, high = low, count + 1, 1, frame
         elif heading >= 0 and series[high] - series[frame] >= reversal:
             found[count], count, heading, low = high, count + 1, -1, frame
-    found[count] = high if heading > 0 else low
-    return found[: count + 1]
+    return found[:count]
 
 
-@cached_njit(nogil=True)
 def peaks(series: Array, at: Array, phase_step: float) -> tuple[Array, Array]:
     """When and how high the turns are between the frames, by a sine that advances `phase_step` a frame."""
-    times, heights = at.astype(np.float64), series[at]
-    for n, frame in enumerate(at):
-        if not 0 < frame < len(series) - 1:
-            continue
-        before, here, after = series[frame - 1], series[frame], series[frame + 1]
-        if (here - before) * (here - after) > 0:
-            cosine = (2 * here - before - after) / (2 - 2 * math.cos(phase_step))
-            late = math.atan((after - before) / (2 * math.sin(phase_step)) / cosine)
-            times[n], heights[n] = frame + late / phase_step, here + cosine * (1 / math.cos(late) - 1)
-    return times, heights
+    before, here, after = (series.take(at + shift, mode="clip") for shift in (-1, 0, 1))
+    is_peak = (here - before) * (here - after) > 0
+    cosine = np.where(is_peak, 2 * here - before - after, 1) / (2 - 2 * math.cos(phase_step))
+    late = np.arctan(np.where(is_peak, after - before, 0) / (2 * math.sin(phase_step)) / cosine)
+    return at + late / phase_step, here + cosine * (1 / np.cos(late) - 1)
+
+
+def timings(series: Array, at: Array) -> tuple[Array, Array, Array, Array]:
+    """When each swing between these turns sets off, has left, has all but arrived, and rests.
+
+    Noise hides the first and the last, so they are those of a sine that has the other two.
+    """
+    leaves, arrives = _under_way(series, at)
+    creeping = (arrives - leaves) * (1 / _TIMED - 1) / 2
+    return leaves - creeping, leaves, arrives, arrives + creeping
 
 
 @cached_njit(nogil=True)
-def timings(series: Array, at: Array) -> tuple[Array, Array]:
-    """When each swing between these turns gets under way, and when it has all but arrived."""
-    leaves, arrives = np.empty(len(at) - 1), np.empty(len(at) - 1)
+def _under_way(series: Array, at: Array) -> Array:
+    found = np.full((2, max(len(at) - 1, 0)), np.nan)
     for n in range(len(at) - 1):
-        leaves[n], arrives[n] = _timing(series, at[n], at[n + 1])
-    return leaves, arrives
+        first, last = at[n], at[n + 1]
+        if _has_gap(series[first:last]):
+            continue
+        size, frame = series[last] - series[first], last
+        while (series[frame] - series[first]) / size > _CREEP:
+            frame -= 1
+        found[0, n] = _crossing(series, frame, series[first] + _CREEP * size)
+        while (series[last] - series[frame + 1]) / size > _CREEP:
+            frame += 1
+        found[1, n] = _crossing(series, frame, series[last] - _CREEP * size)
+    return found
 
 
 @cached_njit(nogil=True)
-def _timing(series: Array, first: int, last: int) -> tuple[float, float]:
-    size = series[last] - series[first]
-    leaves = last
-    while (series[leaves] - series[first]) / size > CREEP:
-        leaves -= 1
-    arrives = leaves
-    while (series[last] - series[arrives + 1]) / size > CREEP:
-        arrives += 1
-    return (
-        _crossing(series, leaves, series[first] + CREEP * size),
-        _crossing(series, arrives, series[last] - CREEP * size),
-    )
+def _has_gap(series: Array) -> bool:
+    total = 0.0
+    for value in series:
+        total += value
+    return math.isnan(total)
 
 
 @cached_njit(nogil=True)

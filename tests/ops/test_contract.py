@@ -36,6 +36,7 @@ OPERATORS = {
     "Codebook.distance": ("spectrum", {}),
     "Codebook.shares": ("spectrum", {}),
     "Components.series": ("displacement", {}),
+    "GestureModel.label": ("pose", {}),
 }
 
 
@@ -55,11 +56,20 @@ def store(tmp_path_factory):
     return store
 
 
+def fit_looks(pose):
+    looks = (pose.frame % 60 < 20).broadcast_like(pose.isel(angle=0, drop=True))
+    return ops.fit_gestures(pose, looks.expand_dims(event=["look"]))
+
+
 @pytest.fixture(params=OPERATORS)
 def case(request, store):
     source, options = OPERATORS[request.param]
     owner, _, name = request.param.rpartition(".")
-    fit = {"Codebook": partial(ops.fit_codebook, k=3), "Components": ops.fit_components}
+    fit = {
+        "Codebook": partial(ops.fit_codebook, k=3),
+        "Components": ops.fit_components,
+        "GestureModel": fit_looks,
+    }
     return getattr(fit[owner](store[source]) if owner else ops, name), source, options
 
 
