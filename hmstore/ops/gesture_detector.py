@@ -23,6 +23,8 @@ _SMOOTHING = 0.1
 _SHORTEST = 1 / 3
 #: The thresholds that are tried mark these multiples of the time that the coders marked.
 _MARKED = np.geomspace(1 / 3, 3, 25)
+#: Moments have ten times the weights and carry over worse to new people, so they must lead by this factor.
+_CLEARLY = 1.1
 #: A threshold that every score passes, and that JSON can hold.
 _ALL = -1e9
 
@@ -79,8 +81,9 @@ def learn(examples: Sequence[Example]) -> Detector:
     starts, stops = event_runs(coded, fps)
     shortest = _SHORTEST * float(np.median(stops - starts)) / fps if len(starts) else 0.0
     axis = max(range(3), key=lambda axis: sum(_hits(each, axis).sum() for each in examples))
-    tried = [_tuned(examples, source, shortest, coded) for source in (axis, MOMENTS)]
-    return max(tried, key=lambda each: each[0])[1]
+    sifting_merit, sifting = _tuned(examples, axis, shortest, coded)
+    merit, of_moments = _tuned(examples, MOMENTS, shortest, coded)
+    return of_moments if merit > _CLEARLY * sifting_merit else sifting
 
 
 def splits(examples: Sequence[Example]) -> Iterator[tuple[list[Example], list[int]]]:

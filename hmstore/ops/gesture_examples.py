@@ -57,7 +57,7 @@ def examples(
             known = head.tracked if coded is None else head.tracked & coded[row, place, :end].values
             for label in (label for label in labels if chosen[label][row, place]):
                 own = np.where(known, marks[place, :end, names.index(label)], np.nan).astype(np.float32)
-                found[label][sessions[row], place] = Example(head, own, groups[sessions[row]])
+                found[label][sessions[row], int(place)] = Example(head, own, groups[sessions[row]])
     return found
 
 

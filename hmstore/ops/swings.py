@@ -52,7 +52,7 @@ def _weights(fps: float) -> Array:
     reach = math.ceil(3 * SMOOTHING * fps)
     bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) / (SMOOTHING * fps)) ** 2)
     bell /= bell.sum()
-    return 2 * np.pad(bell, reach) - np.convolve(bell, bell)
+    return np.asarray(2 * np.pad(bell, reach) - np.convolve(bell, bell))
 
 
 @cached_njit(nogil=True)
