@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 from hmstore import ops, schema
-from hmstore.errors import NotEnoughDataError
+from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.store import Store, recorded_operator, renew
 
 #: The share of the sessions below which it is worth saying that the codebook has not seen them all.
@@ -39,9 +39,21 @@ def derive(store: Store, *, refit: bool = False) -> list[str]:
     fits it to the data as they are now. Variables of these names that you have made yourself always stay.
     """
     refresh(store)
+    return _add_events(store) + _add_movement(store, refit=refit)
+
+
+def _add_events(store: Store) -> list[str]:
+    notes = []
     for name, operator, source in (("gestures", ops.gestures, "pose"), ("blinks", ops.blinks, "landmarks")):
         if source in store and name not in store:
-            store.apply(operator, source)
+            try:
+                store.apply(operator, source)
+            except InputError as error:
+                notes.append(f"No {name}. {error}")
+    return notes
+
+
+def _add_movement(store: Store, *, refit: bool) -> list[str]:
     signals = [name for name in schema.MOVEMENT if name in store]
     if not signals:
         return ["No spectra, motion types or RMS: the store has no motion, pose or energy."]
