@@ -80,10 +80,10 @@ def run_all(store: Store, *, group: str = "group") -> tuple[list[Result], dict[s
             try:
                 found, errors = _run(analysis, store, options, group)
             except (NotEnoughDataError, InputError, StaleError) as error:
-                found, errors = [], {options.get("variable", ""): error}
+                found, errors = [], {_subject(options): error}
             results += found
-            for variable, reason in errors.items():
-                title = f"{analysis.title}: {variable}" if variable else analysis.title
+            for subject, reason in errors.items():
+                title = f"{analysis.title}: {subject}" if subject else analysis.title
                 skipped[title] = reason.text(group) if isinstance(reason, CannotRunError) else str(reason)
     return results, skipped
 
@@ -94,6 +94,13 @@ def run_one(store: Store, name: str, group: str, **options: Any) -> Result:
     first = _tables(store.attrs.get("analyses", {}).get(name, {}))[0]
     first.pop("select", None)
     return _run(analysis, store, first | options, group)[0][0]
+
+
+def _subject(options: dict[str, Any]) -> str:
+    """What tells the tables of one analysis apart."""
+    if "event" in options:
+        return ", ".join(value for value in options.values() if isinstance(value, str))
+    return str(options.get("variable", ""))
 
 
 def _tables(given: Any) -> list[dict[str, Any]]:

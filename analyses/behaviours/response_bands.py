@@ -46,7 +46,8 @@ def over_groups(courses: Array, lags: Array, *, seed: int) -> Tested:
         least = _mean(_mean(excess**2, axis=1))
         critical, p = _against_chance(excess[:, :, tested], least[tested], np.random.default_rng(seed))
         error = _mean_and_error(_powers(excess[:, 0]).sum(axis=1), least)[1]
-        margin = np.where(groups >= MIN_GROUPS, critical * error, np.nan)
+        # Where nothing ever varies, a band of no width would claim certainty.
+        margin = np.where((groups >= MIN_GROUPS) & (error > 0), critical * error, np.nan)
     course = course.assign(ci_low=course["difference"] - margin, ci_high=course["difference"] + margin)
     return Tested(course.assign(groups=groups), real, shifted, p)
 

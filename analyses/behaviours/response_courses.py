@@ -5,21 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
+from hmstore.analyses.behaviours.response_shifts import Shifts, to_frames
 from hmstore.compiling import cached_njit
 from hmstore.schema import Array
 from hmstore.store import runs
 
-#: Time is shifted so many times each way, by between so many lengths of the window. A nearer shift would
-#: hold the response itself, and a farther one may land in another part of the task.
-SHIFTS, NEAREST, FARTHEST = 16, 1, 6
 #: A signal is averaged in bins of about so many seconds.
 BIN = 0.1
 #: An event counts if this share of its baseline is seen.
 MIN_BASELINE = 0.5
 #: A dropout of up to so many seconds hides no response: it is seen when the dropout ends.
 DROPOUT = 0.1
-#: Its multiples spread evenly with no period, so that no rhythm of events falls in step with the shifts.
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -57,11 +53,12 @@ class SignalWindow:
         return np.asarray((self.edges[:-1] + (self.width - 1) / 2) / self.fps)
 
     @cached_property
-    def shifts(self) -> Array:
-        return _shifts(self.edges[-1] - self.edges[0])
+    def shifts(self) -> Shifts:
+        return Shifts((self.edges[-1] - self.edges[0]) / self.fps, 1 / self.fps, self.fps)
 
-    def course(self, signal: Array, onsets: Array) -> Course:
-        moments = (onsets + self.shifts[:, None]) % len(signal)
+    def course(self, signal: Array, starts: Array) -> Course:
+        """Around `starts` in seconds."""
+        moments = self.shifts.moments(starts, len(signal))
         return Course(*_changes(np.ascontiguousarray(signal, np.float32), moments, self.edges))
 
 
@@ -73,22 +70,24 @@ class EventWindow:
 
     after: float
     fps: float
+    #: The seconds that every shift is a multiple of. By default that is a frame.
+    step: float | None = None
 
     @cached_property
     def lags(self) -> Array:
         return np.arange(1, max(1, round(self.after * self.fps)) + 1) / self.fps
 
     @cached_property
-    def shifts(self) -> Array:
-        return _shifts(len(self.lags))
+    def shifts(self) -> Shifts:
+        return Shifts(self.lags[-1], self.step or 1 / self.fps, self.fps)
 
-    def course(self, unseen: Array, onsets: Array, responses: Array) -> Course:
+    def course(self, unseen: Array, starts: Array, responses: Array) -> Course:
         """An event counts for as long as the person is seen without a break, whether or not they respond.
 
-        If a response let it count for longer, gaps would raise the probability.
+        If a response let it count for longer, gaps would raise the probability. Times are in seconds.
         """
         frames, most = len(unseen), len(self.lags)
-        moments = (onsets + self.shifts[:, None]) % frames
+        moments, responses = self.shifts.moments(starts, frames), to_frames(responses, self.fps)
         gaps = runs(unseen)
         gaps = gaps[gaps[:, 1] - gaps[:, 0] > DROPOUT * self.fps + 1e-6]
         next_gap = np.append(gaps[:, 0], frames)[np.searchsorted(gaps[:, 1], moments, side="right")]
@@ -99,13 +98,6 @@ class EventWindow:
         latency = np.where(waited[0] < watched[0], waited[0] + 1, np.nan)
         each = np.column_stack([np.where(watched[0] > 0, watched[0], np.nan), latency]) / self.fps
         return Course(np.array([counts - _above(waited, most), counts], np.float32), each)
-
-
-def _shifts(window: int) -> Array:
-    """In frames: none, and then as many later as earlier."""
-    spread = np.arange(SHIFTS) * _GOLDEN % 1
-    later = np.rint(window * (NEAREST + (FARTHEST - NEAREST) * spread)).astype(np.int64)
-    return np.concatenate([[0], later, -later])
 
 
 def _above(lengths: Array, most: int) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 
+from hmstore.analyses import counting
 from hmstore.analyses.behaviours import response_courses as courses
 from hmstore.analyses.behaviours.response_bands import DRAWS, Tested
 from hmstore.analyses.behaviours.response_question import Label, Question
@@ -9,8 +10,7 @@ from hmstore.analyses.cohort import Cohort
 
 
 def methods(cohort: Cohort, question: Question, tested: Tested) -> str:
-    window = question.window
-    later = window.shifts[window.shifts > 0] / window.fps
+    later = question.window.shifts.later
     start = f"Time was counted from the start of each {question.events}, {question.event.origin}."
     if question.event.variable:
         start += " Events whose start was not seen were left out."
@@ -19,15 +19,17 @@ def methods(cohort: Cohort, question: Question, tested: Tested) -> str:
         pooled = "over all sessions"
     chance = (
         f"The same was done with the events shifted, earlier and later, by {len(later)} steps from "
-        f"{later.min():.1f} to {later.max():.1f} s, circularly within each session; the mean of these "
-        f"courses was subtracted. Events were pooled {pooled}."
+        f"{later.min():.1f} to {later.max():.1f} s; the mean of these courses was subtracted. A shift that "
+        "would leave the session went the other way, or wrapped around if neither way fitted. Events were "
+        f"pooled {pooled}."
     )
     latency = "The latency is the time at which the difference reached half of its peak."
     coverage = cohort.methods()
     if question.response_is_coded:
         rule = "were left out" if question.event.variable else "counted as having no response"
         coverage = f"Excluded time was not seen. Sessions with no coded `{question.response.name}` {rule}."
-    return " ".join([start, _measure(question), coverage, chance, _test(tested), latency])
+    doubts = [counting.UNVALIDATED] if question.has_gestures else []
+    return " ".join([start, _measure(question), coverage, chance, _test(tested), latency, *doubts])
 
 
 def _measure(question: Question) -> str:

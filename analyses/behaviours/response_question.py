@@ -1,6 +1,7 @@
 """What `responses` is asked: which events, whose, and who answers them with what."""
 
 import math
+import numbers
 from dataclasses import dataclass
 from typing import Self
 
@@ -99,7 +100,10 @@ class Question:
     window: SignalWindow | EventWindow
 
     def answers(self, responder: str, actor: str, *, alone: bool) -> bool:
-        """Whether this person is watched after that one's events. A blank `actor` is everyone."""
+        """Whether this person is watched after that one's events. A blank `actor` is everyone.
+
+        People answer their own events unasked only if all who answer are `alone`.
+        """
         if actor == "":
             return True
         if self.by is not None:
@@ -114,6 +118,12 @@ class Question:
     @property
     def response_is_coded(self) -> bool:
         return isinstance(self.response, Label) and self.response.variable is None
+
+    @property
+    def has_gestures(self) -> bool:
+        """Whether the events or the responses are detected ones, other than blinks."""
+        held = {label.variable for label in (self.event, self.response) if isinstance(label, Label)}
+        return not held <= {None, schema.BLINKS.name}
 
     @property
     def events(self) -> str:
@@ -131,7 +141,7 @@ def check_role(store: Store, option: str, role: str | None) -> None:
 
 def check_span(store: Store, option: str, seconds: float) -> None:
     longest = float(store["n_frames"].max()) / store.fps
-    if isinstance(seconds, str) or not 0 < seconds < math.inf:
+    if not isinstance(seconds, numbers.Real) or not 0 < seconds < math.inf:
         raise InputError(f"`{option}` is {seconds!r}. Give a length of time in seconds, above 0.")
     if seconds > longest:
         raise InputError(

@@ -13,6 +13,7 @@ from hmstore import parallel
 from hmstore.analyses.behaviours import response_starts
 from hmstore.analyses.behaviours.response_courses import Course, SignalWindow
 from hmstore.analyses.behaviours.response_question import Question, Signal
+from hmstore.analyses.behaviours.response_shifts import to_frames
 from hmstore.analyses.behaviours.response_starts import CodedResponse, Starts
 from hmstore.schema import Array
 from hmstore.store import Store
@@ -46,7 +47,9 @@ def watch(store: Store, question: Question) -> list[Watched]:
     event = question.event
     events = None if event.variable else response_starts.coded(store, event.name)
     coded = CodedResponse.of(store, question) if question.response_is_coded else None
-    reader = _Reader(store, question, cast, events, coded)
+    responders = set(question.responders(store))
+    alone = all(len(roles) == 1 for roles in cast.values() if responders.intersection(roles))
+    reader = _Reader(store, question, cast, alone, events, coded)
     return list(
         itertools.chain(*parallel.run(reader.batch, list(_batches(store, question)), progress="Responses"))
     )
@@ -70,6 +73,8 @@ class _Reader:
     question: Question
     #: The roles in each session.
     cast: dict[str, list[str]]
+    #: Whether none of those who answer ever has a partner.
+    alone: bool
     #: What was coded is read once. What was detected is None here, and is read batch by batch.
     events: Starts | None
     coded: CodedResponse | None
@@ -98,23 +103,19 @@ class _Reader:
 
     def _person(self, session: str, role: str, values: Array, events: Starts, replies: Starts) -> Watched:
         """`values` are the signal or, for a response that is an event, the frames in which it is not seen."""
-        window, alone = self.question.window, len(self.cast[session]) == 1
+        window = self.question.window
         chosen = {
             actor: _recorded(starts, len(values), window.fps)
             for actor, starts in events.get(session, {}).items()
-            if self.question.answers(role, actor, alone=alone)
+            if self.question.answers(role, actor, alone=self.alone)
         }
         actors = [actor for actor, own in chosen.items() for _ in range(len(own))]
         starts = np.concatenate([_NONE, *chosen.values()])
         own = np.sort(np.concatenate([replies.get(session, {}).get(who, _NONE) for who in (role, "")]))
-        onsets = _frames(starts, window.fps)
         if isinstance(window, SignalWindow):
-            unseen, course = np.isnan(values), window.course(values, onsets) if actors else None
+            unseen, course = np.isnan(values), window.course(values, starts) if actors else None
         else:
-            unseen, course = (
-                values,
-                window.course(values, onsets, _frames(own, window.fps)) if actors else None,
-            )
+            unseen, course = values, window.course(values, starts, own) if actors else None
         return Watched(session, role, int(np.count_nonzero(~unseen)), len(own), actors, starts, course)
 
 
@@ -125,9 +126,5 @@ def _of_person(array: xr.DataArray) -> Callable[[str, str, int], Array]:
 
 def _recorded(starts: Array, frames: int, fps: float) -> Array:
     """Events may be coded before the recording begins, or after it ends."""
-    onsets = _frames(starts, fps)
+    onsets = to_frames(starts, fps)
     return np.asarray(starts[(onsets >= 0) & (onsets < frames)])
-
-
-def _frames(seconds: Array, fps: float) -> Array:
-    return np.asarray(np.rint(seconds * fps).astype(np.int64))

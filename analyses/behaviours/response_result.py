@@ -20,7 +20,6 @@ from hmstore.phrases import counted, joined
 class Responses(Result):
     """A course is a signal's change from its baseline, or the probability that a response has begun."""
 
-    title = "Responses to events"
     terms: ClassVar[Mapping[str, str]] = {
         "Time shifted": "The same, with the events moved to other moments nearby. It is what chance gives.",
         "Band": "A 95% interval for the whole course after the event at once. Read it at any moment.",
@@ -46,6 +45,10 @@ class Responses(Result):
     events: pd.DataFrame
 
     @property
+    def title(self) -> str:  # type: ignore[override]
+        return f"Responses to {self.question.events.replace('`', '')}"
+
+    @property
     def p(self) -> float:
         """Of the whole course. It is missing if there were too few groups."""
         return float(self._row["p"])
@@ -56,11 +59,14 @@ class Responses(Result):
 
     def findings(self) -> list[str]:
         row, response = self._row, self.question.response
-        start = f"In {self.head_count}, over {counted(row['events'], 'event')},"
+        start = f"In {self.head_count} and {counted(row['events'], 'event')},"
         if math.isnan(row["difference"]):
             return [f"{start} too little was seen with time shifted to say what chance gives."]
         if isinstance(response, Signal):
             return self._of_signal(start, response)
+        if row["probability"] == row["probability_shifted"] == 0:
+            whose = f"`{response.name}` by {joined(self.roles, 'or')}"
+            return [f"{start} no {whose} followed {self.question.events}, nor any with time shifted."]
         return [f"{start} {self._probability()} {self._against_chance()}", *self._waits()]
 
     def _of_signal(self, start: str, signal: Signal) -> list[str]:
@@ -107,11 +113,10 @@ class Responses(Result):
         row = self._row
         points = row | {name: 100 * row[name] for name in ("difference", "ci_low", "ci_high")}
         size = wording.effect(points, "difference", unit="percentage points", digits=0)
-        size = f"The difference was largest after {row['peak_lag']:.1f} s, at {size}"
         if self.p >= wording.LEVEL:
-            return f"{size}, which is {wording.NOT_SIGNIFICANT}."
+            return f"The largest difference was {size}, which is {wording.NOT_SIGNIFICANT}."
         way = "sooner or more often" if row["difference"] > 0 else "later or less often"
-        return f"That is {way} than by chance, {self._latency()}. {size}."
+        return f"That is {way} than by chance, {self._latency()} and a largest difference of {size}."
 
     def _latency(self) -> str:
         latency = self._row["latency"]

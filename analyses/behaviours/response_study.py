@@ -12,6 +12,7 @@ from hmstore.analyses.behaviours.response_methods import methods
 from hmstore.analyses.behaviours.response_question import Label, Question, Signal, check_role, check_span
 from hmstore.analyses.behaviours.response_reading import Watched, watch
 from hmstore.analyses.behaviours.response_result import Responses
+from hmstore.analyses.behaviours.response_shifts import coding_step
 from hmstore.analyses.behaviours.response_timing import summary
 from hmstore.analyses.cohort import MIN_COVERAGE, Cohort, default_signal
 from hmstore.analyses.skipping import CannotRunError
@@ -57,10 +58,18 @@ def responses(
         followed = Signal.of(store, signal or default_signal(store), channel)
         question = Question(*asked, followed, SignalWindow(before, after, store.fps))
     else:
-        question = Question(*asked, Label.of(store, response), EventWindow(after, store.fps))
+        awaited = Label.of(store, response)
+        question = Question(*asked, awaited, EventWindow(after, store.fps, _step(store, asked[0], awaited)))
     watched = watch(store, question)
     cohort = _cohort(store, question, watched, group, min_coverage)
     return _result(cohort, question, watched, seed)
+
+
+def _step(store: Store, event: Label, response: Label) -> float | None:
+    if event.variable or response.variable:
+        return None
+    coded = store.events
+    return coding_step(coded["start"][coded["label"].isin([event.name, response.name])].to_numpy())
 
 
 def _cohort(store: Store, question: Question, watched: list[Watched], group: str, least: float) -> Cohort:
@@ -117,8 +126,9 @@ def _result(cohort: Cohort, question: Question, watched: list[Watched], seed: in
     cautions += _cautions(question, watched, roles)
     notes = []
     if len(used) < len(events):
+        cases = "pairs of an event and a responder" if len(roles) > 1 else "events"
         notes.append(
-            f"Left out {len(events) - len(used):,} of {len(events):,} events, with too little seen nearby."
+            f"Left out {len(events) - len(used):,} of {len(events):,} {cases}, with too little seen nearby."
         )
     return Responses(
         question=question,

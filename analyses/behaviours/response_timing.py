@@ -11,7 +11,9 @@ from hmstore.analyses.behaviours.response_bands import Tested
 def summary(tested: Tested, events: pd.DataFrame) -> pd.DataFrame:
     """One row. Its columns are described in `Responses`."""
     course = tested.course.dropna(subset="difference")
-    row = {"events": len(events), "groups": events["group"].nunique(), "p": tested.p}
+    # An event has a row for each who answers it.
+    count = len(events.drop_duplicates(["session", "by", "start"]))
+    row = {"events": count, "groups": events["group"].nunique(), "p": tested.p}
     row |= _peak(course, is_signal="baseline" in events)
     after = course[course["lag"] >= 0]
     if "baseline" in events:

@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 
 import hmstore
-from hmstore import markup, phrases
+from hmstore import markup, phrases, schema
 from hmstore.analyses import Cohort, Result, wording
 from hmstore.analyses.cohort import ANGLES_FIRST
 from hmstore.errors import InputError
@@ -59,6 +59,7 @@ def write_report(
         facts=_facts(cohorts["spectra"]),
         group=_group_in_words(cohorts["spectra"]),
         failed=failed,
+        has_gestures=schema.GESTURES.name in store.detected,
         sections=[_section(number, result) for number, result in enumerate(described, start=1)],
         skipped={name: _paragraphs(reason) for name, reason in (skipped or {}).items()},
         left_out=ShownTable.of("Who was left out of what, and why", omissions.table(described, failed)),

@@ -118,6 +118,16 @@ def test_the_lines_for_responses_name_a_coded_event_and_whose_it_is(tmp_path, mo
     assert '    [analyses.responses]\n    event = "joke"\n    by = "parent"\nThen' in reason
 
 
+def test_each_question_about_responses_has_its_own_title(tmp_path, monkeypatch):
+    run_only(monkeypatch, "responses")
+    data, events = hm.catalogs.simulate_responses(2, seconds=60)
+    asked = [{"event": event} for event in ("joke", "laugh", "jest", "pun")]
+    store = hm.create(tmp_path / "s.hm").write(data, events=events)
+    results, skipped = hm.analyses.run_all(store.set_attrs(analyses={"responses": asked}))
+    assert [result.title for result in results] == ["Responses to joke", "Responses to laugh"]
+    assert list(skipped) == ["Responses to events: jest", "Responses to events: pun"]
+
+
 def test_a_store_with_nothing_to_compare_is_still_told_the_lines(tmp_path, monkeypatch):
     run_only(monkeypatch, "compare")
     data = hm.catalogs.simulate_couples(2, seconds=1).drop_vars("condition").sel(spouse=["wife"])

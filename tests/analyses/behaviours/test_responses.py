@@ -86,14 +86,11 @@ def test_with_time_shifted_the_probability_is_that_of_a_poisson_process(tmp_path
 def null_p(seed, **scenario):
     """Of a signal and of an event, without a store, which would take most of the time."""
     data, events = hm.catalogs.simulate_responses(10, seconds=60, fps=5, seed=seed, **scenario)
-    rows, frames = (
-        events.groupby(["session", "label"]).indices,
-        np.rint(5 * events["start"].values).astype(int),
-    )
+    rows, starts = events.groupby(["session", "label"]).indices, events["start"].values
     around, until = SignalWindow(2, 4, 5), EventWindow(4, 5)
     signal, event = [], []
     for session, values in zip(data["session"].values, data["energy"].values[:, 1], strict=True):
-        jokes, laughs = frames[rows[session, "joke"]], np.sort(frames[rows[session, "laugh"]])
+        jokes, laughs = starts[rows[session, "joke"]], np.sort(starts[rows[session, "laugh"]])
         signal.append(around.course(values, jokes).totals)
         event.append(until.course(np.isnan(values), jokes, laughs).totals)
     firsts = np.unique(data["group"], return_index=True)[1]
@@ -141,6 +138,53 @@ def test_a_drift_that_all_share_is_no_response(tmp_path):
     store = written(tmp_path, [(f"s{n}", "parent", "joke", 60) for n in range(12)], energy=drift)
     result = hm.analyses.responses(store, **JOKES)
     assert result.summary["change"].item() == pytest.approx(3, abs=0.05) and result.p > 0.05
+
+
+@pytest.mark.parametrize(("fps", "grid"), [(10, 1), (29.97, 1), (25, 0.1), (30, 5)])
+def test_times_that_are_coded_coarsely_are_no_response(tmp_path, fps, grid):
+    data, events = hm.catalogs.simulate_responses(24, fps=fps, seconds=200.5, seed=1)
+    start = (events["start"] // grid * grid).round(1)
+    store = hm.create(tmp_path / "s.hm", fps=fps).write(
+        data, events=events.assign(start=start, end=start + 1)
+    )
+    result = hm.analyses.responses(store, **JOKES, response="laugh", after=6)
+    between = result.course[result.course["lag"] < grid - 1.5 / fps]
+    assert len(between) and (between[["real", "shifted"]] == 0).all(axis=None) and result.p > 0.05
+
+
+def test_chance_for_an_early_event_does_not_come_from_the_sessions_end(tmp_path):
+    laughs = [("child", "laugh", start) for start in np.arange(0.05, 100, 2.1)]
+    events = [(f"s{n}", *event) for n in range(8) for event in [("parent", "joke", 3), *laughs]]
+    result = hm.analyses.responses(
+        written(tmp_path, events, energy=np.ones((8, 2, 2000))), **JOKES, response="laugh"
+    )
+    assert result.summary[["probability", "probability_shifted"]].values.tolist() == [[1, 1]]
+
+
+def test_a_response_that_never_comes_has_no_interval(tmp_path):
+    nods = np.zeros((6, 2, 600, 1))
+    nods[:, 0, 100:105] = 1
+    result = hm.analyses.responses(
+        written(tmp_path, [], gestures=nods), event="nod", by="parent", response="nod"
+    )
+    assert "no `nod` by child followed" in result.answer() and result.course["ci_high"].isna().all()
+    assert "not been validated on free conversation" in result.methods
+
+
+def test_someone_whose_partner_is_absent_does_not_answer_their_own_events(tmp_path):
+    events = [("s0", "parent", "joke", 10), ("s1", "child", "joke", 20)]
+    store = written(tmp_path, events, energy=np.ones((2, 2, 600)))
+    store.write(
+        store.dataset()[["energy"]]
+        .sel(session=["s1"], spouse=["child"])
+        .assign_coords(session=["s2"])
+        .load(),
+        events=pd.DataFrame(
+            {"session": ["s2"], "spouse": "child", "label": "joke", "start": 30.0, "end": 31.0}
+        ),
+    )
+    assert list(hm.analyses.responses(store, event="joke").events["start"]) == [10, 20]
+    assert list(hm.analyses.responses(store.select(session="s2"), event="joke").events["start"]) == [30]
 
 
 def test_two_groups_are_described_each_and_not_tested(tmp_path):
@@ -206,6 +250,7 @@ def test_partners_answer_each_other_and_everyone_answers_a_shared_event(tmp_path
         return sorted(zip(table["spouse"], table["start"], strict=True))
 
     assert answered() == [("child", 10), ("child", 30), ("parent", 20), ("parent", 30)]
+    assert hm.analyses.responses(store, event="joke").summary["events"].item() == 3
     assert answered(by="parent") == answered(spouse="child") == [("child", 10), ("child", 30)]
     assert answered(by="child", spouse="child") == [("child", 20), ("child", 30)]
 
@@ -239,6 +284,7 @@ def test_a_signal_with_several_values_enters_as_its_speed_or_by_channel(tmp_path
         ({"signal": "events"}, "as `response`"),
         ({"channel": "x"}, "Leave `channel` out"),
         ({"before": -2}, "above 0"),
+        ({"after": None}, "above 0"),
         ({"after": 4000}, "lasts 120.0 s"),
     ],
 )
@@ -255,6 +301,12 @@ def test_nods_are_asked_for_once_they_are_derived(tmp_path):
     assert set(hm.analyses.responses(store, event="nod").events["start"]) <= set(
         store.intervals("nod")["start"]
     )
+
+
+def test_a_store_too_slow_for_gestures_is_still_derived(tmp_path):
+    store = hm.create(tmp_path / "s.hm", fps=8).write(hm.catalogs.simulate_couples(2, seconds=30, fps=8))
+    (note,) = hm.derive(store)
+    assert note.startswith("No gestures.") and "rms" in store and "cluster" in store
 
 
 def test_each_kind_of_result_is_drawn_in_the_report(planted, tmp_path):
