@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +23,14 @@ COUPLES, INFANTS = 12, 8
 LAG = 0.4
 #: The shortest and longest bout of gestures, and pause before one, in seconds.
 _BOUT, _PAUSE = (1.0, 1.8), (0.5, 1.3)
+#: In seconds: how long a blink lasts, and the usual time from one to the next, by topic.
+_BLINK, _BLINK_EVERY = 0.15, {"support": 4.0, "conflict": 2.0}
 
 _SETTINGS = """\
 # A simulated study. Every face is one public-domain portrait, moved by a program. Planted in it:
 #   Couples nod (2 Hz) more when the topic is support, and shake their heads (1.2 Hz) more in conflict.
 #   Positive is scored higher, and Blame lower, the more a person nods. A husband's nods and shakes
-#   answer his wife's after 0.4 s.
+#   answer his wife's after 0.4 s. Both blink about twice as often in conflict.
 #   Infants move head and face more when a toy is taken away than with bubbles. Sex makes no difference.
 name = "Simulated demo study"
 simulated = true
@@ -116,6 +118,7 @@ def _write_tables(folder: Path, sessions: list[_DemoSession]) -> None:
 def _couples(seed: int) -> Iterator[_DemoSession]:
     for couple in range(COUPLES):
         rng = np.random.default_rng([seed, couple])
+        (eyes,) = rng.spawn(1)
         vigour = rng.lognormal(0, 0.15, 2)
         for topic, usual in (("support", 0.75), ("conflict", 0.25)):
             warmth = (usual + rng.normal(0, 0.12, 2)).clip(0, 1)
@@ -124,6 +127,10 @@ def _couples(seed: int) -> Iterator[_DemoSession]:
             heads = {
                 "wife": _talker(rng, gestures[lag:], warmth[0], vigour[0]),
                 "husband": _talker(rng, gestures[:-lag], warmth[1], vigour[1]),
+            }
+            heads = {
+                spouse: replace(head, blink=_blinks(eyes, _BLINK_EVERY[topic]))
+                for spouse, head in heads.items()
             }
             scores = [
                 {"spouse": spouse, "rater": rater, "Positive": _score(rng, w), "Blame": _score(rng, 1 - w)}
@@ -154,6 +161,12 @@ def _gestures(rng: np.random.Generator, frames: int) -> Array:
         bouts[start : start + length, 0] = 1.3 * tukey(length)[: frames - start]
         start += length
     return np.asarray(bouts * np.sin(2 * np.pi * (hertz.cumsum(axis=0) / FPS + rng.random(2))))
+
+
+def _blinks(rng: np.random.Generator, every: float) -> Array:
+    starts = every * (rng.uniform(0.5, 1.5, SECONDS).cumsum() - 0.4)
+    since = np.arange(SECONDS * FPS)[:, None] / FPS - starts
+    return np.asarray(((since >= 0) & (since < _BLINK)).any(axis=1))
 
 
 def _talker(rng: np.random.Generator, gestures: Array, warmth: float, vigour: float) -> Head:

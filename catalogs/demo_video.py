@@ -24,6 +24,9 @@ _SHOULDERS = [
     (0, 600), (0, 392), (150, 356), (200, 314), (216, 322), (216, 250), (320, 250),
     (320, 322), (334, 314), (512, 420), (512, 600),
 ]  # fmt: skip
+_EYES = [(222, 190), (307, 186)]
+#: A shut lid's half width and half height, and the colours of its skin and lashes.
+_LID, _SKIN, _LASHES = (18, 9), (215, 135, 105), (60, 25, 25)
 
 #: The head is drawn in a window that reaches this many face widths from its centre: across, up and down.
 _REACH = (0.95, 1.5, 0.95)
@@ -42,6 +45,8 @@ class Head:
     #: How far the jaw drops, and how far the corners of the mouth are drawn up and apart.
     jaw: Array | None = None
     smile: Array | None = None
+    #: True where the eyes are shut.
+    blink: Array | None = None
 
 
 def render_video(
@@ -80,7 +85,10 @@ class _Puppet:
         portrait = cv2.imdecode(encoded, cv2.IMREAD_COLOR)[..., ::-1]  # type: ignore[index]
         self.zoom = face_width / _FACE_WIDTH
         self.rest = np.array([0.5, 0.6]) * panel
-        portrait = cv2.GaussianBlur(portrait, (0, 0), 0.35 / self.zoom)
+        portrait, self.blinking = (
+            cv2.GaussianBlur(picture, (0, 0), 0.35 / self.zoom)
+            for picture in (portrait, _eyes_shut(portrait))
+        )
         self.head, self.mask, self.relief = portrait, _mask(_OUTLINE), _relief()
         to_panel = np.column_stack([np.eye(2) * self.zoom, self.rest - self.zoom * _CENTRE])
         wall = np.linspace((176, 188, 200), (136, 148, 164), panel[1])[:, None].repeat(panel[0], axis=1)
@@ -97,11 +105,14 @@ class _Puppet:
         count = len(head.pose)
         rotations = Rotation.from_euler("XYZ", np.multiply(head.pose, [-1, 1, 1]), degrees=True).as_matrix()
         shifts = np.zeros((count, 2)) if head.shift is None else head.shift * _FACE_WIDTH * self.zoom
-        jaws, smiles = (np.zeros(count) if series is None else series for series in (head.jaw, head.smile))
-        for rotation, shift, jaw, smile in zip(rotations, shifts, jaws, smiles, strict=True):
-            yield self.draw(rotation, self.rest + shift, float(jaw), float(smile))
+        face = (
+            np.zeros(count) if series is None else series for series in (head.jaw, head.smile, head.blink)
+        )
+        for rotation, shift, jaw, smile, blink in zip(rotations, shifts, *face, strict=True):
+            portrait = self.blinking if blink else self.head
+            yield self.draw(portrait, rotation, self.rest + shift, float(jaw), float(smile))
 
-    def draw(self, rotation: Array, centre: Array, jaw: float, smile: float) -> Array:
+    def draw(self, portrait: Array, rotation: Array, centre: Array, jaw: float, smile: float) -> Array:
         corner = np.rint(centre + self.corner).astype(int)
         source = self.sources(rotation, corner - centre, jaw, smile)
         source = cv2.resize(source, None, fx=_COARSE, fy=_COARSE)
@@ -111,7 +122,7 @@ class _Puppet:
         window = picture[top:bottom, left:right]
         if window.size:
             source = source[skip_y : skip_y + window.shape[0], skip_x : skip_x + window.shape[1]]
-            window[:] = _over(_sample(self.head, source), _sample(self.mask, source), window)
+            window[:] = _over(_sample(portrait, source), _sample(self.mask, source), window)
         return picture
 
     def sources(self, rotation: Array, corner: Array, jaw: float, smile: float) -> Array:
@@ -146,6 +157,14 @@ def _over(front: Array, cover: Array, back: Array) -> Array:
 def _mask(outline: list[tuple[int, int]]) -> Array:
     filled = cv2.fillPoly(np.zeros((600, 512), np.float32), [np.array(outline, np.int32)], (1,))
     return cv2.GaussianBlur(filled, (0, 0), 1.5)
+
+
+def _eyes_shut(portrait: Array) -> Array:
+    painted = portrait.copy()
+    for x, y in _EYES:
+        cv2.ellipse(painted, (x, y), _LID, 0, 0, 360, _SKIN, cv2.FILLED)
+        cv2.ellipse(painted, (x, y + 2), (_LID[0], _LID[1] // 2), 0, 0, 180, _LASHES, 2)
+    return painted
 
 
 def _bump(x: float, y: float, width: float, height: float) -> Array:

@@ -52,6 +52,15 @@ def test_husbands_answer_their_wives_nods_at_the_planted_lag(store):
     assert row.median_latency == pytest.approx(demo.LAG, abs=0.15)
 
 
+def test_the_planted_blinks_are_found(store):
+    hm.derive(store)
+    found = store.intervals("blink").value_counts(["session", "spouse"])
+    for session in [session for session in demo._couples(0) if session.name in store.sessions]:
+        for spouse, head in session.heads.items():
+            # One that the recording's end cuts short is not seen to open.
+            assert found[session.name, spouse] == np.count_nonzero(head.blink[:-1] & ~head.blink[1:])
+
+
 def test_it_does_not_write_into_a_folder_of_other_files(tmp_path):
     (tmp_path / "recordings.csv").write_text("mine")
     with pytest.raises(InputError, match="holds other files"):
