@@ -58,19 +58,15 @@ class Counts:
 
 def rates_named(store: Store, name: str) -> pd.DataFrame | None:
     """Everyone's rates, with a column per label, if a name is that of detected events or their variable."""
-    kinds = {
-        f"{variable}.{label}": (variable, [label])
-        for variable, own in store.detected.items()
-        for label in own
-    }
-    kinds |= {variable: (variable, own) for variable, own in store.detected.items()}
-    if name not in store and any(name in own for own in store.detected.values()):
+    detected = store.detected
+    kinds = {f"{variable}.{label}": (variable, [label]) for variable, own in detected.items() for label in own}
+    namesakes = [kind for kind, (_, labels) in kinds.items() if labels == [name]]
+    kinds |= {variable: (variable, own) for variable, own in detected.items()}
+    if namesakes and name not in store:
         # The mask's name says what the label stands for.
         name = str(store.event_mask(name).name)
         if name not in kinds:
-            raise InputError(
-                f'"{name}" stands for coded events. Name `events`, or detected ones, as in "gestures.nod".'
-            )
+            raise InputError(f'"{name}" stands for coded events. Name `events`, or "{namesakes[0]}".')
     if name not in kinds:
         return None
     variable, labels = kinds[name]

@@ -72,7 +72,7 @@ class Versioned:
         repository = self._writable_repository()
         with self._location.explained("opened"):
             references.check_tag(repository, name)
-        outdated = _outdated(self._view.snapshot)
+        outdated = _outdated(View.of(self._view.snapshot))
 
         def operator(store: "Store", recipe: Any) -> Any:
             """Superseded results can be tagged as they are, as long as they are whole."""
@@ -81,7 +81,7 @@ class Versioned:
 
         renewing.renew(cast("Store", self), superseded=operator)
         version = history.tag(self._location, repository, name)
-        if left := _outdated(Snapshot.open(self._location, version, repository)):
+        if left := _outdated(View.of(Snapshot.open(self._location, version, repository))):
             warnings.warn(
                 f"The tag {name!r} cannot show {', '.join(left)}: out of date, and not renewed by tagging. "
                 "Its report does without. Refresh, apply your own functions again, and make another tag.",
@@ -93,7 +93,7 @@ class Versioned:
         """This version as if its outdated results were not stored, so that analyses compute their own."""
         view = self._view
         snapshot, plan = view.snapshot, view.snapshot.layout.copy()
-        outdated = _outdated(snapshot)
+        outdated = _outdated(view)
         for name in [name for name in plan.variables if not plan.ancestors([name]).isdisjoint(outdated)]:
             del plan.variables[name]
             plan.models.pop(name, None)
@@ -152,9 +152,7 @@ class Versioned:
         return self
 
 
-def _outdated(snapshot: Snapshot) -> list[str]:
-    """The variables that a tag of this commit could not show."""
-    view = View.of(snapshot, archived=True)
-    return [
-        name for name, spec in snapshot.layout.variables.items() if spec.recipe and len(view.outdated(name))
-    ]
+def _outdated(view: View) -> list[str]:
+    """The variables that a tag of this commit could not show for the view's sessions."""
+    tagged, variables = replace(view, archived=True), view.snapshot.layout.variables
+    return [name for name, spec in variables.items() if spec.recipe and len(tagged.outdated(name))]

@@ -134,6 +134,30 @@ def test_what_is_numbered_during_gestures_is_no_event(store):
     assert seconds(store.select(event="blink"), "child") == [[0, 1]]
 
 
+def test_a_users_own_series_is_no_event_by_its_name_or_dimensions(store):
+    def unlabelled(pose, kind):
+        return made.marked(pose).astype(kind).drop_attrs()
+
+    store.apply(lambda pose: pose.sel(angle="yaw", drop=True).drop_attrs(), "pose", name="blinks")
+    store.apply(unlabelled, "pose", name="chances", kind=float)
+    assert list(store.detected) == ["gestures"]
+    # False would count untracked time as time without a gesture.
+    store.apply(unlabelled, "pose", name="gestures", kind=bool)
+    assert store.detected == {}
+
+
+def test_an_event_between_two_frames_belongs_to_the_selection_that_it_starts_in(store):
+    store.set_events(coded(("a", "", "play", 0, 5), ("a", "", "beep", 1.01, 1.02), ("a", "", "beep", 7, 7)))
+    assert rows(store.select(event="play").intervals("beep"), "start") == [(1.01,)]
+
+
+def test_a_selection_keeps_what_is_outdated_only_in_other_sessions(store):
+    store.exclude(pd.DataFrame({"session": ["b"], "spouse": "child", "start": 0, "end": 3}))
+    result = hm.analyses.gestures(store.select(session="a", event="play").select(event="nod", by="child"))
+    assert rows(result.events, "spouse", "start") == [("child", 3.5)]
+    assert not result.cautions
+
+
 def test_detected_events_go_stale_with_an_exclusion(store):
     store.exclude(pd.DataFrame({"session": ["a"], "spouse": "parent", "start": 0, "end": 3}))
     for read in (store.intervals, store.event_mask, lambda label: store.select(event=label)):

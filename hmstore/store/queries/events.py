@@ -13,7 +13,7 @@ from hmstore.schema import Array
 from hmstore.store.queries import batches, labels
 from hmstore.store.queries.labels import CODED, EventKind
 from hmstore.store.queries.selection import kept_frames
-from hmstore.store.queries.view import View, frames_of
+from hmstore.store.queries.view import View, first_frame
 from hmstore.store.storage import layout
 
 COLUMNS = [*schema.PERSON, "label", "start", "end", "source"]
@@ -71,7 +71,7 @@ def _coded(view: View, wanted: set[str]) -> list[_Row]:
         if view.events:
             inside = view.take([n]).during()[0] & shown[n, :, None]
             inside_of = {"": inside.any(axis=0), **dict(zip(view.spouses, inside, strict=True))}
-            chosen = [event for event in chosen if inside_of[event[0]][frames_of(event, fps)][:1].any()]
+            chosen = [event for event in chosen if inside_of[event[0]][first_frame(event, fps) :][:1].any()]
         session = view.sessions[n]
         rows += [(session, who, label, start, end, CODED) for who, start, end, label in chosen]
     return rows

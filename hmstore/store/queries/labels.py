@@ -43,13 +43,14 @@ def detected_labels(plan: layout.Layout, name: str) -> list[str]:
     """The labels of the events that a variable holds, if it holds any."""
     spec = plan.variables[name]
     dims = list(map(plan.public_name, spec.dims))
-    # What is measured or numbered during gestures has their dimensions too.
-    if not spec.dtype.startswith(("float", "bool")) or spec.attrs.get("units", "1") != "1":
+    # Only floats can say where nothing is known. What is measured during gestures has their dimensions too.
+    if not spec.dtype.startswith("float") or spec.attrs.get("units", "1") != "1":
         return []
-    if dims == ["spouse", "frame", "gesture"]:
+    meaning = spec.attrs.get("long_name")
+    is_gestures = meaning == schema.GESTURES.meaning or name == schema.GESTURES.name
+    if is_gestures and dims == ["spouse", "frame", "gesture"]:
         return [str(label) for label in plan.dims[spec.dims[-1]].labels]
-    is_blinks = name == schema.BLINKS.name or spec.attrs.get("long_name") == schema.BLINKS.meaning
-    return ["blink"] if is_blinks and dims == ["spouse", "frame"] else []
+    return ["blink"] if meaning == schema.BLINKS.meaning and dims == ["spouse", "frame"] else []
 
 
 def resolve(plan: layout.Layout, names: Iterable[object]) -> tuple[EventKind, ...]:

@@ -367,10 +367,9 @@ def lasting(events: Iterable[Sequence[Any]], fps: float) -> list[layout.Interval
     return rows
 
 
-def frames_of(event: Sequence[Any], fps: float) -> slice:
-    """The frames of one (spouse, start, end, ...)."""
-    _, start, end, *_ = lasting([event], fps)[0]
-    return slice(_first_frame_at(start, fps), None if end is None else _first_frame_at(end, fps))
+def first_frame(event: Sequence[Any], fps: float) -> int:
+    """The frame at which one (spouse, start, end, ...) starts."""
+    return _first_frame_at(lasting([event], fps)[0][1], fps)
 
 
 def _first_frame_at(seconds: float, fps: float) -> int:

@@ -170,6 +170,7 @@ def _paths(folder: Path, session: str, count: int) -> Iterator[Path]:
 
 def _of_clocks(sessions: list[str], *, is_single: bool) -> str:
     opening = f"The recordings of {phrases.first_of(sessions, _NAMED)} start at different times"
+    back = "To read a file back, name its recording in the column `recording` of events.csv."
     if is_single:
-        return f"{opening}. The file counts the seconds of the first. Export a folder to get a file for each."
-    return f"{opening}, so each start has a file of its own, numbered from the earliest."
+        return f"{opening}. The file counts the seconds of the first; a folder gets a file for each. {back}"
+    return f"{opening}, so each start has a file of its own, numbered from the earliest. {back}"

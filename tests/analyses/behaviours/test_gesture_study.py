@@ -145,5 +145,5 @@ def test_detected_events_are_extra_features(study, store):
     )
     assert result.answers.set_index("spouse")["r"]["child"] > 0.8
     store.apply(hm.ops.gestures, "pose")
-    with pytest.raises(InputError, match="coded"):
+    with pytest.raises(InputError, match=r'coded.*"gestures\.nod"'):
         extras(store.set_events(coded(("a", "child", "nod", 1, 2))), ["nod"])
