@@ -59,7 +59,9 @@ class Counts:
 def rates_named(store: Store, name: str) -> pd.DataFrame | None:
     """Everyone's rates, with a column per label, if a name is that of detected events or their variable."""
     detected = store.detected
-    kinds = {f"{variable}.{label}": (variable, [label]) for variable, own in detected.items() for label in own}
+    kinds = {
+        f"{variable}.{label}": (variable, [label]) for variable, own in detected.items() for label in own
+    }
     namesakes = [kind for kind, (_, labels) in kinds.items() if labels == [name]]
     kinds |= {variable: (variable, own) for variable, own in detected.items()}
     if namesakes and name not in store:

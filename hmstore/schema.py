@@ -46,6 +46,8 @@ ARBITRARY = "arbitrary units"
 
 #: In an exported ELAN file, a tier's linguistic type is one of these and then its label.
 CODED_TIER, DETECTED_TIER = "hmstore coded: ", "hmstore detected: "
+#: There, a property of this name and then a coded tier's lists the milliseconds that it was exported with.
+EXPORTED_TIMES = "hmstore exported: "
 
 #: The side of `box`, in face widths.
 BOX_SIDE = 1.5

@@ -12,6 +12,7 @@ from .owning.naming import Recast as Recast
 from .owning.revision import Order as Order
 from .owning.revision import Revision as Revision
 from .owning.revision import Statement as Statement
+from .owning.twins import overlapping as overlapping
 from .owning.twins import twins as twins
 from .owning.withdrawal import Withdrawn as Withdrawn
 from .queries.events import runs as runs

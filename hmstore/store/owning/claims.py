@@ -42,6 +42,8 @@ class Tally:
     withdrawn: int = 0
     #: Those of the changed ones that were the user's.
     covered: int = 0
+    #: Those of the added events that overlap one of the user's with their person and label.
+    doubled: int = 0
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(*map(sum, zip(astuple(self), astuple(other), strict=True)))

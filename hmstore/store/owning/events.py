@@ -11,7 +11,7 @@ from hmstore.store.commits import intervals
 from hmstore.store.commits.draft import Draft
 from hmstore.store.owning import arranging, claims
 from hmstore.store.owning.claims import Facts, Ledger, Tally
-from hmstore.store.owning.twins import twins
+from hmstore.store.owning.twins import overlapping, twins
 from hmstore.store.storage import layout
 from hmstore.store.storage.layout import Interval
 
@@ -37,7 +37,7 @@ def state(
         old, new = record or [], given.get(row, [])
         kept = old
         if ledger.complete:
-            new = _as_the_users(new, old, ledger)
+            new = _as_the_users(new, old, ledger, tally)
         else:
             stated = ledger.claimed(NAME) | _counted(new)
             kept = _less_misread(_less_corrected(old, new, ledger), stated, former.get(row, []))
@@ -83,25 +83,26 @@ def kept_beside(labels: list[str]) -> str:
     )
 
 
-def _as_the_users(new: list[Interval], old: list[Interval], ledger: Ledger) -> list[Interval]:
+def _as_the_users(new: list[Interval], old: list[Interval], ledger: Ledger, tally: Tally) -> list[Interval]:
     """An event of the user's that comes back in an exported file is not a second one."""
     claimed, covered = ledger.claimed(NAME), ledger.covered.get(NAME, {})
     users = [event for event in old if _key(event) not in claimed or _key(event) in covered]
-    return [twin or event for event, twin in zip(new, twins(new, users), strict=True)]
+    found = twins(new, users)
+    if users:
+        fresh = [
+            event for event, twin in zip(new, found, strict=True) if not twin and _key(event) not in claimed
+        ]
+        tally.doubled += len(overlapping(fresh, users))
+    return [twin or event for event, twin in zip(new, found, strict=True)]
 
 
 def _less_corrected(old: list[Interval], new: list[Interval], ledger: Ledger) -> list[Interval]:
     """Format 1 has no owners, so there an event is stated anew by one of its label that overlaps it."""
     claimed, stated = ledger.claimed(NAME), _counted(new)
     fresh = [event for event in new if _key(event) not in claimed]
-
-    def is_corrected(event: Interval) -> bool:
-        spouse, start, end, label = event
-        if end is None or _key(event) in stated or _key(event) in claimed:
-            return False
-        return any((spouse, label) == (e[0], e[3]) and e[1] < end and start < e[2] for e in fresh)
-
-    return [event for event in old if not is_corrected(event)]
+    unowned = [e for e in old if e[2] is not None and _key(e) not in stated and _key(e) not in claimed]
+    corrected = _counted(overlapping(unowned, fresh))
+    return [event for event in old if _key(event) not in corrected]
 
 
 def _less_misread(old: list[Interval], stated: Facts, former: Former) -> list[Interval]:

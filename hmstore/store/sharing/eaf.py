@@ -21,7 +21,9 @@ _ROOT = {
     "xsi:noNamespaceSchemaLocation": "http://www.mpi.nl/tools/elan/EAFv2.8.xsd",
 }
 #: XML has no way to hold these.
-_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+_Spans = list[tuple[int, int]]
 
 
 @dataclass
@@ -51,7 +53,7 @@ def write(path: Path, tiers: Sequence[Tier], media: Iterable[Path]) -> None:
     for video in media:
         kind = mimetypes.guess_type(video.name)[0] or "video/*"
         SubElement(header, "MEDIA_DESCRIPTOR", MEDIA_URL=video.absolute().as_uri(), MIME_TYPE=kind)
-    count = _add_tiers(root, tiers)
+    count = _add_tiers(root, header, _separated(tiers))
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(count)
     for kind in dict.fromkeys(tier.kind for tier in tiers):
         SubElement(
@@ -67,36 +69,45 @@ def write(path: Path, tiers: Sequence[Tier], media: Iterable[Path]) -> None:
         file.write(f'<?xml version="1.0" encoding="UTF-8"?>\n{_CONTROLS.sub(" ", text)}\n')
 
 
-def _add_tiers(root: Element, tiers: Sequence[Tier]) -> int:
-    """Add the tiers and the times that they refer to, and give the number of annotations."""
-    order, count, names = SubElement(root, "TIME_ORDER"), 0, set()
-    slots: list[tuple[int, dict[str, str], str]] = []
+def _separated(tiers: Sequence[Tier]) -> dict[str, tuple[Tier, _Spans]]:
+    """Each layer of each tier, under a name of its own."""
+    layers: dict[str, tuple[Tier, _Spans]] = {}
     for tier in tiers:
         for spans in _layers(tier.spans):
             name, number = tier.name, 1
-            while name in names:
+            while name in layers:
                 number += 1
                 name = f"{tier.name} {number}"
-            names.add(name)
-            element = SubElement(root, "TIER", TIER_ID=name, LINGUISTIC_TYPE_REF=tier.kind)
-            if tier.spouse:
-                element.set("PARTICIPANT", tier.spouse)
-            for start, end in spans:
-                count += 1
-                note = SubElement(
-                    SubElement(element, "ANNOTATION"), "ALIGNABLE_ANNOTATION", ANNOTATION_ID=f"a{count}"
-                )
-                SubElement(note, "ANNOTATION_VALUE").text = tier.label
-                slots += [(start, note.attrib, "TIME_SLOT_REF1"), (end, note.attrib, "TIME_SLOT_REF2")]
+            layers[name] = tier, spans
+    return layers
+
+
+def _add_tiers(root: Element, header: Element, layers: dict[str, tuple[Tier, _Spans]]) -> int:
+    """Add the tiers and the times that they refer to, and give the number of annotations."""
+    order, count = SubElement(root, "TIME_ORDER"), 0
+    slots: list[tuple[int, dict[str, str], str]] = []
+    for name, (tier, spans) in layers.items():
+        element = SubElement(root, "TIER", TIER_ID=name, LINGUISTIC_TYPE_REF=tier.kind)
+        if tier.spouse:
+            element.set("PARTICIPANT", tier.spouse)
+        if tier.source == CODED:
+            record = SubElement(header, "PROPERTY", NAME=f"{schema.EXPORTED_TIMES}{name}")
+            record.text = " ".join(f"{start}-{end}" for start, end in spans)
+        for start, end in spans:
+            count += 1
+            wrapper = SubElement(element, "ANNOTATION")
+            note = SubElement(wrapper, "ALIGNABLE_ANNOTATION", ANNOTATION_ID=f"a{count}")
+            SubElement(note, "ANNOTATION_VALUE").text = tier.label
+            slots += [(start, note.attrib, "TIME_SLOT_REF1"), (end, note.attrib, "TIME_SLOT_REF2")]
     for number, (time, attributes, key) in enumerate(sorted(slots, key=lambda slot: slot[0]), start=1):
         attributes[key] = f"ts{number}"
         SubElement(order, "TIME_SLOT", TIME_SLOT_ID=f"ts{number}", TIME_VALUE=str(time))
     return count
 
 
-def _layers(spans: Iterable[tuple[float, float]]) -> list[list[tuple[int, int]]]:
+def _layers(spans: Iterable[tuple[float, float]]) -> list[_Spans]:
     """In milliseconds. ELAN has no instants, and lets no two annotations of a tier overlap."""
-    layers: list[list[tuple[int, int]]] = [[]]
+    layers: list[_Spans] = [[]]
     for span in sorted(spans):
         # Rounded up, a frame's time would fall to the next frame.
         start, end = (math.floor(round(1000 * time, 3)) for time in span)
