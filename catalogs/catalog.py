@@ -81,6 +81,8 @@ class Coding:
     is_typed: bool = False
     #: Whether hmstore exported the file, so that it may repeat the events of the session's other files.
     is_exported: bool = False
+    #: If so, each person's coded events that it was exported with and no longer has.
+    struck: list[tuple[str, Annotations]] = field(default_factory=list)
     #: Why the file could not be read, and what of it was left out.
     fault: str = ""
     note: str = ""

@@ -1,5 +1,6 @@
 """Read what the rows of events.csv ask for from one session's coding files."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -57,7 +58,8 @@ class Reading:
             coding = Coding(name, events, opened.anchor, observation.is_typed, doubtful_end=last)
             note = " ".join(filter(None, [self._left_out(opened), self._passed_over(opened)]))
             is_exported = any(tier.exported_as for tier in observation.tiers)
-            yield replace(coding, note=note, former=_former(opened), is_exported=is_exported)
+            struck = [(taken.spouse, taken.tier.struck) for taken in opened.taken if taken.tier.struck]
+            yield replace(coding, note=note, former=_former(opened), is_exported=is_exported, struck=struck)
 
     def _open(self, source: Source) -> None:
         row, found = source.row, source.problem or self._read(source.path)
@@ -181,16 +183,14 @@ class Reading:
 
 def _current(tiers: list[Tier]) -> list[Tier]:
     """Without the detected tiers that would be pooled with coded ones, or with another detector's."""
-    taken = {(t.participant, t.exported_as) for t in tiers if t.annotations and not t.is_detected}
-    current = []
-    for tier in tiers:
-        if not tier.is_detected or taken.isdisjoint(
-            (who, tier.exported_as) for who in (tier.participant, EVERYONE)
-        ):
-            current.append(tier)
-        if tier.is_detected:
-            taken.add((tier.participant, tier.exported_as))
-    return current
+    in_use = [tier for tier in tiers if tier.is_detected or tier.annotations or tier.struck]
+    counts = Counter((tier.participant, tier.exported_as) for tier in in_use)
+    return [
+        tier
+        for tier in tiers
+        if not tier.is_detected
+        or sum(counts[who, tier.exported_as] for who in {tier.participant, EVERYONE}) == 1
+    ]
 
 
 def _shares_participant(tier: Tier) -> bool:

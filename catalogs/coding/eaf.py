@@ -5,6 +5,7 @@ no time.
 """
 
 import math
+import re
 from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
@@ -67,17 +68,36 @@ def _tiers(document: Element) -> list[Tier]:
         _recognise(tiers[-1], element.get("LINGUISTIC_TYPE_REF", ""))
     for tier, parent in zip(tiers, parents, strict=True):
         tier.parent = None if parent is None else tiers[parent]
+    listed = {each.get("NAME"): each.text or "" for each in document.iterfind("HEADER/PROPERTY")}
+    for tier, element in zip(tiers, elements, strict=True):
+        if exported := listed.get(f"{schema.EXPORTED_TIMES}{element.get('TIER_ID')}"):
+            tier.struck = _struck(tier, exported, tiers)
     return tiers
 
 
 def _recognise(tier: Tier, kind: str) -> None:
-    """Mark a tier that hmstore exported. There, a millisecond stands for an instant."""
+    """Mark a tier that hmstore exported."""
     for prefix in (schema.CODED_TIER, schema.DETECTED_TIER):
         if kind.startswith(prefix):
             tier.exported_as, tier.is_detected = kind.removeprefix(prefix), prefix == schema.DETECTED_TIER
-            starts, ends = tier.annotations.starts, tier.annotations.ends
-            is_instant = np.rint(1000 * (ends - starts)) == 1
-            tier.annotations = Annotations(tier.annotations.texts, starts, np.where(is_instant, starts, ends))
+            tier.annotations = _with_instants(tier.annotations)
+
+
+def _with_instants(exported: Annotations) -> Annotations:
+    """ELAN has no instants, so a millisecond stands for one."""
+    is_instant = np.rint(1000 * (exported.ends - exported.starts)) == 1
+    return Annotations(exported.texts, exported.starts, np.where(is_instant, exported.starts, exported.ends))
+
+
+def _struck(tier: Tier, spans: str, tiers: list[Tier]) -> Annotations:
+    """Of the spans that a tier was exported with, those that its person no longer has under its label."""
+    times = re.findall(r"(\d+)-(\d+)", spans)
+    first = _with_instants(
+        Annotations.of([(tier.exported_as, int(a) / 1000, int(b) / 1000) for a, b in times])
+    )
+    theirs = [other for other in tiers if other.participant == tier.participant and not other.is_detected]
+    kept = {(text or other.exported_as, *span) for other in theirs for text, *span in other.annotations}
+    return first[np.array([event not in kept for event in first], bool)]
 
 
 class _Times:

@@ -77,6 +77,8 @@ class Tier:
     #: If hmstore exported it, the label that it is for, and whether its events were detected.
     exported_as: str = ""
     is_detected: bool = False
+    #: The coded events that it was exported with, and that have been changed or deleted since.
+    struck: Annotations | None = None
 
     @property
     def person(self) -> str:

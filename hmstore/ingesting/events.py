@@ -10,10 +10,8 @@ import pandas as pd
 from hmstore import phrases
 from hmstore.catalogs import Coding, Session
 from hmstore.errors import InputError
-from hmstore.store import Statement, twins
-
-#: A person ("" is everyone), a label, a start and an end.
-Event = tuple[str, str, float, float]
+from hmstore.ingesting.corrections import Event, Returned, corrected
+from hmstore.store import Statement
 
 #: Seconds by which an event may run past its session's end without a word.
 _SLACK = 1.0
@@ -39,8 +37,8 @@ class Placed:
 
 def place(session: Session, offsets: Sequence[float] | None, length: float = math.inf) -> Placed:
     """The events of a session of `length` seconds, whose recordings start at `offsets` if that is known."""
-    placed = Placed()
-    for coding in sorted(session.codings, key=lambda coding: coding.is_exported):
+    placed, returned = Placed(), []
+    for coding in session.codings:
         if coding.fault or (coding.anchor and offsets is None):
             placed.is_partial = True
             placed.faults += filter(None, [coding.fault])
@@ -52,28 +50,16 @@ def place(session: Session, offsets: Sequence[float] | None, length: float = mat
             placed.faults.append(f"{error} These events are not read.")
             continue
         if coding.is_exported:
-            events = _not_repeated(coding, events, placed)
-        placed.events += events
+            struck = [(spouse, *event) for spouse, own in coding.struck for event in own.moved(zero)]
+            returned.append(Returned(coding.name, events, struck))
+        else:
+            placed.events += events
         placed.former += coding.former
         placed.notes += filter(None, [coding.note, note])
+    if returned:
+        placed.events, notes = corrected(placed.events, returned)
+        placed.notes += notes
     return placed
-
-
-def _not_repeated(coding: Coding, events: list[Event], placed: Placed) -> list[Event]:
-    """An exported file's events without those that are placed already. Where the two differ, both count."""
-    given, known = (
-        [[who, start, end, label] for who, label, start, end in each] for each in (events, placed.events)
-    )
-    found = twins(given, known)
-    kinds, repeated = {event[:2] for event in events}, {tuple(twin) for twin in found if twin}
-    beside = {str(e[3]) for e in known if (e[0], e[3]) in kinds and tuple(e) not in repeated}
-    if beside:
-        placed.notes.append(
-            f"Other rows or files give events labelled {phrases.first_of(sorted(beside), 6)} that "
-            f"{coding.name} lacks. They count together with its own. If it corrects them, take those rows "
-            "out of events.csv."
-        )
-    return [event for event, twin in zip(events, found, strict=True) if twin is None]
 
 
 def are_milliseconds(ends: Sequence[float], length: float) -> bool:

@@ -48,6 +48,11 @@ def of_sessions(following: Following) -> list[str]:
         messages.append(f"Withdrew what the catalog no longer states: {withdrawn}. The history keeps it.")
     if covered := _amounts({name: tally.covered for name, tally in tallies.items()}):
         messages.append(f"The catalog now states what you had written otherwise, and holds: {covered}.")
+    if doubled := _amounts({name: tally.doubled for name, tally in tallies.items()}):
+        messages.append(
+            f"Events that you have set overlap {doubled} of the catalog's, of the same person and label, and "
+            "both count. If the catalog corrects yours, leave those out of `set_events`."
+        )
     stated = following.statement([job.name for job in following.due]).variables.get(schema.GROUP.name)
     arriving = set() if stated is None else set(stated.values)
     if apart := {group: name for group, name in following.groups.items() if name in arriving}:
