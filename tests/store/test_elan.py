@@ -85,12 +85,55 @@ def test_corrections_come_back_as_coded_events_and_stay_apart(tmp_path):
         assert events(ingest(tmp_path, "s,,second.eaf,,,,,\n")) == expected
 
 
-def test_a_corrected_event_beside_its_original_is_pointed_out(tmp_path):
-    document = pympi.Elan.Eaf(str(ingest(tmp_path).export(tmp_path / "first.eaf", variables="events")))
-    document.remove_annotation("parent: speech (coded) 2", 2800)
-    document.to_file(str(tmp_path / "corrected.eaf"))
-    with pytest.warns(UserWarning, match="labelled speech that corrected.eaf lacks"):
-        ingest(tmp_path, TYPED + "s,,corrected.eaf,,,,,\n")
+def edited(path, name, removed=(), added=()):
+    document = pympi.Elan.Eaf(str(path))
+    for annotation in removed:
+        document.remove_annotation(*annotation)
+    for annotation in added:
+        document.add_annotation(*annotation)
+    document.to_file(str(path.with_name(name)))
+    return f"s,,{name},,,,,\n"
+
+
+@pytest.mark.filterwarnings("error:.*overlap")
+def test_corrections_take_the_place_of_the_coded_events_that_were_exported(tmp_path):
+    speech, bell = "parent: speech (coded)", "everyone: bell (coded)"
+    store = ingest(tmp_path)
+    before = events(store)
+    exported = store.export(tmp_path / "1.eaf", variables="events")
+    first = edited(exported, "first.eaf", [(f"{speech} 2", 2800), (bell, 4000)], [(speech, 2600, 3500)])
+    later = "s,parent,,,,speech,12,13\n"
+    store = ingest(tmp_path, TYPED + later + first)
+    assert rows(store.intervals(["speech"]), "start", "end") == [(5, 6.5), (6.6, 7.5), (12, 13)]
+    assert set(store.events["label"]) == {"speech"}
+    assert store.events["start"].min() == 5.0004
+
+    second = edited(store.export(tmp_path / "2.eaf", variables="events"), "second.eaf", [(speech, 3000)])
+    for listed in (first + second, second + first):
+        assert rows(ingest(tmp_path, TYPED + listed).intervals("speech"), "start") == [(5,), (12,)]
+    assert events(ingest(tmp_path, TYPED + f"s,,first.eaf,{bell},,,,\n")) == before[1:]
+    assert events(ingest(tmp_path)) == before
+
+
+def test_events_that_count_twice_are_pointed_out(tmp_path):
+    store = ingest(tmp_path).set_events(coded(("s", "child", "smile", 5, 6)))
+    smile = "child: smile (coded)"
+    row = edited(store.export(tmp_path / "1.eaf"), "first.eaf", [(smile, 1500)], [(smile, 1200, 2200)])
+    with pytest.warns(UserWarning) as caught:
+        ingest(tmp_path, TYPED + "s,child,,,,nod,9.2,9.8\n" + row)
+    said = " ".join(str(warning.message) for warning in caught)
+    assert "labelled nod in first.eaf overlap" in said
+    assert "you have set overlap 1 event" in said
+
+
+def test_neither_of_two_detectors_is_confirmed_unless_it_is_named(tmp_path):
+    store = ingest(tmp_path, "s,,,,,bell,8,8\n")
+    store.apply(made.marked, "pose", name="lab")
+    store.export(tmp_path / "both.eaf")
+    with pytest.warns(UserWarning, match=r"Left out .*nod \(detected\).*nod \(detected in lab\)"):
+        assert set(ingest(tmp_path, "s,,both.eaf,,,,,\n").events["label"]) == {"bell"}
+    store = ingest(tmp_path, "s,,both.eaf,child: nod (detected in lab),,,,\n")
+    assert rows(store.events, "spouse", "label") == [("child", "nod")] * 2
 
 
 def test_the_users_own_events_are_not_doubled(tmp_path):
@@ -114,6 +157,23 @@ def test_recordings_that_start_apart_get_a_file_each(tmp_path):
         assert tiers(store.export(tmp_path / "one.eaf"))[NOD][1] == (7000, 8000, "nod")
     store = ingest(tmp_path, f"s,,coding/s.2.eaf,{NOD},smith_child.csv,,,\n", offsets=(1, 3))
     assert events(store) == [("child", "nod", 4.066, 5.066), ("child", "nod", 8, 9)]
+
+
+@pytest.mark.filterwarnings("ignore:The recordings of", "error:s. ")
+def test_the_parts_of_a_split_recording_come_back_side_by_side(tmp_path):
+    for n in (1, 2):
+        pd.DataFrame(marks(10, [(n, 4)]), columns=["pitch", "yaw", "roll"]).to_csv(
+            tmp_path / f"{n}.csv", index=False
+        )
+    (tmp_path / "recordings.csv").write_text("session,spouse,file,fps\ns,child,1.csv,30\ns,child,2.csv,30\n")
+    store = hm.ingest(tmp_path, tmp_path / "s.hm", workers=1)
+    store.apply(made.marked, "pose", name="gestures")
+    store.export(tmp_path / "coding")
+    (tmp_path / "events.csv").write_text(
+        HEADER + "s,,coding/s.1.eaf,,1.csv,,,\ns,,coding/s.2.eaf,,2.csv,,,\n"
+    )
+    store = hm.ingest(tmp_path, tmp_path / "s.hm", workers=1)
+    assert events(store) == [("child", "nod", 1, 4), ("child", "nod", 12, 14)]
 
 
 def test_nothing_of_anyone_left_out_and_no_free_text(tmp_path):

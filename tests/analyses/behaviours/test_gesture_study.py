@@ -115,6 +115,31 @@ def test_the_interval_covers_the_rate_where_groups_differ(groups):
     assert 0.91 < np.mean(covered) < 0.99
 
 
+@pytest.mark.filterwarnings("ignore:Only one")
+def test_a_model_learns_from_corrections_alone_and_its_labels_are_events(tmp_path):
+    starts = [3, 9, 15, 21, 27, 33]
+    for n in range(3):
+        pose = pd.DataFrame(angles(40, starts, seed=n), columns=["pitch", "yaw", "roll"])
+        pose.to_csv(tmp_path / f"s{n}.csv", index=False)
+    listed = "".join(f"s{n},child,s{n}.csv,{FPS}\n" for n in range(3))
+    (tmp_path / "recordings.csv").write_text(f"session,spouse,file,fps\n{listed}")
+    store = hm.ingest(tmp_path, tmp_path / "s.hm", workers=1)
+    store.apply(hm.ops.gestures, "pose")
+    with pytest.raises(InputError, match="detected"):
+        hm.ops.fit_gestures(store["pose"], store.event_mask("nod"))
+    store.export(tmp_path / "coding")
+    (tmp_path / "events.csv").write_text("session,file\ns0,coding/s0.eaf\n")
+    store = hm.ingest(tmp_path, tmp_path / "s.hm", workers=1)
+    model = hm.ops.fit_gestures(store["pose"], store["events"])
+    assert model.agreement["events"].to_dict() == {"nod": len(starts)}
+    store.apply(model.label, "pose", name="lab")
+    np.testing.assert_allclose(store.select(session="s2").intervals("lab.nod")["start"], starts, atol=0.3)
+    assert store.select(event="nod").sessions == ["s0"]
+    assert store.select(event="lab.nod").sessions == store.sessions
+    shared = hm.open(store.export(tmp_path / "shared.zip"))
+    pd.testing.assert_frame_equal(shared.intervals(), store.intervals())
+
+
 def test_measures_hold_counts_and_rates(study):
     table = hm.analyses.measures(study, window=10, step=5, max_lag=1).set_index(["session", "spouse"])
     counts = study.intervals("nod").groupby(["session", "spouse"]).size().reindex(table.index)
