@@ -79,16 +79,16 @@ class _Reader:
         response, roles, events = question.response, question.responders(store), self.events
         mask = functools.cache(lambda label: store.event_mask(label).load())
         if events is None:
-            actors = mask(question.event.name).sel(spouse=[question.by] if question.by else store.spouses)
-            events = response_starts.detected(actors, store.fps, only_seen=True)
+            actors = [question.by] if question.by else store.spouses
+            events = response_starts.detected(mask(question.event.name), actors, store.fps, only_seen=True)
         replies: Starts = {}
         if isinstance(response, Signal):
             read = _of_person(response.series(store[response.name].sel(spouse=roles).load()))
         elif self.coded:
             read, replies = self.coded.unseen, self.coded.starts
         else:
-            own = mask(response.name).sel(spouse=roles)
-            read, replies = _of_person(own.isnull()), response_starts.detected(own, store.fps)
+            read = _of_person(mask(response.name).isnull())
+            replies = response_starts.detected(mask(response.name), roles, store.fps)
         return [
             self._person(session, role, read(session, role, length), events, replies)
             for session, length in frames.items()
@@ -99,9 +99,8 @@ class _Reader:
     def _person(self, session: str, role: str, values: Array, events: Starts, replies: Starts) -> Watched:
         """`values` are the signal or, for a response that is an event, the frames in which it is not seen."""
         window, alone = self.question.window, len(self.cast[session]) == 1
-        # An event that is coded beyond the recording's end has no course.
         chosen = {
-            actor: starts[_frames(starts, window.fps) < len(values)]
+            actor: _recorded(starts, len(values), window.fps)
             for actor, starts in events.get(session, {}).items()
             if self.question.answers(role, actor, alone=alone)
         }
@@ -122,6 +121,12 @@ class _Reader:
 def _of_person(array: xr.DataArray) -> Callable[[str, str, int], Array]:
     values, sessions, roles = array.values, array.indexes["session"], array.indexes["spouse"]
     return lambda session, role, frames: values[sessions.get_loc(session), roles.get_loc(role), :frames]
+
+
+def _recorded(starts: Array, frames: int, fps: float) -> Array:
+    """Events may be coded before the recording begins, or after it ends."""
+    onsets = _frames(starts, fps)
+    return np.asarray(starts[(onsets >= 0) & (onsets < frames)])
 
 
 def _frames(seconds: Array, fps: float) -> Array:
