@@ -29,4 +29,8 @@ def smooth(signal: xr.DataArray, *, window: float = 0.1, protocol: str = "defaul
             signal.name
         )
     kernel = partial(convolve1d, weights=weights, output=np.float32, mode="constant", cval=np.nan)
-    return along_frames(kernel, signal, np.float32)
+    smoothed = along_frames(kernel, signal, np.float32)
+    if schema.declaration(signal) in (schema.GESTURES, schema.BLINKS):
+        # Its runs of 1 are no longer events, and by its old description a store would count them.
+        smoothed.attrs["long_name"] = "the smoothed marks of events"
+    return smoothed

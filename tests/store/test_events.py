@@ -127,8 +127,9 @@ def test_coded_and_detected_events_of_one_label_stay_apart(store):
         store.select(event="shake")
 
 
-def test_what_is_numbered_during_gestures_is_no_event(store):
+def test_what_is_numbered_or_smoothed_is_no_event(store):
     store.apply(hm.ops.segments, "pose", "gestures")
+    store.apply(hm.ops.smooth, "gestures", name="smoothed", window=1)
     store.apply(made.closed, "pose", name="eyes")
     assert store.detected == {"gestures": ["nod", "shake"], "eyes": ["blink"]}
     assert seconds(store.select(event="blink"), "child") == [[0, 1]]
