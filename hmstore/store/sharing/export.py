@@ -145,8 +145,10 @@ def _new_path(target: Location) -> Path:
             f"Cannot export to {target.address}. Give a path that ends in .zarr, .zip, .csv, .parquet or "
             ".eaf, or has no ending for a folder of ELAN files."
         )
-    is_empty_folder = not path.suffix and path.is_dir() and not any(path.iterdir())
-    if path.exists() and not is_empty_folder:
+    if not path.suffix and path.is_dir():
+        if any(path.iterdir()):
+            raise InputError(f"The folder {path} exists and is not empty. Name a new or an empty one.")
+    elif path.exists():
         raise InputError(f"{path} exists already. Delete it first, or export under another name.")
     return path
 
