@@ -71,13 +71,14 @@ def _gestures(course: Array, axis: int, fps: float, rule: Rule) -> Array:
     back = np.minimum(swung.sizes[:-1], swung.sizes[1:])
     clear, lone = _judged_turns(course, axis, swung, fps, rule)
     paired = clear[:-1] + clear[1:] >= rule.margin
-    paired = np.r_[paired, False] | np.r_[False, paired]
-    first, stop = runs(paired | (clear > 0)).T
+    paired = np.append(paired, False) | np.append(False, paired)
+    bounds = runs(paired | (clear > 0))
+    first, stop = bounds.T
 
     def over_runs(reduction: np.ufunc, values: Array) -> Array:
-        return np.asarray(reduction.reduceat(np.r_[values, 0], np.c_[first, stop].ravel())[::2])
+        return np.asarray(reduction.reduceat(np.append(values, 0), bounds.ravel())[::2])
 
-    spans, travel = np.c_[swung.begins[first], swung.ends[stop]], over_runs(np.add, back)
+    spans, travel = np.column_stack([swung.begins[first], swung.ends[stop]]), over_runs(np.add, back)
     enough = (over_runs(np.add, lone) > 0) | ((over_runs(np.add, paired) > 0) & (travel >= rule.travel))
     drift = np.linalg.norm(course[:, spans[:, 1]] - course[:, spans[:, 0]], axis=0)
     kept = enough & (drift <= rule.drift * travel)
@@ -95,7 +96,8 @@ def _judged_turns(
     brisk = (sizes >= rule.smallest) & (sizes >= rule.slowest * seconds) & (seconds <= rule.longest)
     fits = brisk[:-1] & brisk[1:] & (balance >= rule.balance) & (swung.pauses <= rule.pause * fps)
     elsewhere = np.full(len(back), np.inf)
-    elsewhere[fits] = _elsewhere(course, axis, np.c_[swung.begins[:-1], swung.ends[1:]][fits], rule.coupling)
+    spans = np.column_stack([swung.begins[:-1][fits], swung.ends[1:][fits]])
+    elsewhere[fits] = _elsewhere(course, axis, spans, rule.coupling)
     clear = np.where(elsewhere <= rule.rival, back * (1 - rule.dominance * elsewhere), -np.inf)
     whole = (
         (balance >= _LONE_BALANCE) & (back >= _LONE_DEGREES) & (seconds[:-1] + seconds[1:] >= _LONE_SECONDS)
@@ -126,12 +128,21 @@ def _power(course: Array, spans: Array) -> Array:
 def _jitter(course: Array, axis: int, spans: Array, fps: float) -> Array:
     """The SD of the noise around each span, from the calmest moments. What one axis alone has is movement."""
     lag, reach = max(1, round(fps / _JITTER_FPS)), int(_JITTER_SECONDS * fps / 2)
-    near = spans.sum(axis=1, keepdims=True) // 2 + np.arange(-reach, reach)
-    x = np.where((near >= 0) & (near < course.shape[1]), course.take(near, axis=1, mode="clip"), np.nan)
-    for _ in range(4):
-        x = x[..., lag:] - x[..., :-lag]
-    quartile = np.count_nonzero(~np.isnan(x), axis=-1, keepdims=True) // 4
-    spread = np.nan_to_num(np.take_along_axis(np.sort(np.abs(x)), quartile, axis=-1)[..., 0])
+    rough = np.sort(_roughness(course, spans.sum(axis=1) // 2, reach, lag))
+    spread = np.nan_to_num(rough[:, np.arange(len(spans)), np.isfinite(rough[0]).sum(axis=1) // 4], posinf=0)
     return np.asarray(
         np.minimum(spread[axis], np.maximum(spread[axis - 1], spread[axis - 2])) / _FOURTH_DIFFERENCE
     )
+
+
+@cached_njit(nogil=True)
+def _roughness(course: Array, middles: Array, reach: int, lag: int) -> Array:
+    """(axis, middle, frame): the size of the fourth differences nearby, and infinity where there is none."""
+    rough = np.full((3, len(middles), 2 * reach), np.inf, np.float32)
+    for axis in range(3):
+        for n in range(len(middles)):
+            x = course[axis, max(middles[n] - reach, 0) : middles[n] + reach]
+            for k in range(len(x) - 4 * lag):
+                fourth = x[k] - 4 * x[k + lag] + 6 * x[k + 2 * lag] - 4 * x[k + 3 * lag] + x[k + 4 * lag]
+                rough[axis, n, k] = np.inf if math.isnan(fourth) else abs(fourth)
+    return rough

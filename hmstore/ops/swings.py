@@ -58,9 +58,9 @@ def _weights(fps: float) -> Array:
 @cached_njit(nogil=True)
 def _summed(steps: Array, seen: Array, frames: int, dropout: int) -> Array:
     out = np.full((3, frames), np.nan)
-    for axis in range(3):
-        for n in range(len(seen)):
-            apart = seen[n] - seen[n - 1]
+    for n in range(len(seen)):
+        apart = seen[n] - seen[n - 1]
+        for axis in range(3):
             if n == 0 or apart > dropout + 1:
                 out[axis, seen[n]] = 0
                 continue
@@ -168,10 +168,10 @@ def _under_way(series: Array, at: Array) -> Array:
 
 @cached_njit(nogil=True)
 def _has_gap(series: Array) -> bool:
-    total = 0.0
-    for value in series:
-        total += value
-    return math.isnan(total)
+    gap = False
+    for n in range(len(series)):
+        gap |= math.isnan(series[n])
+    return gap
 
 
 @cached_njit(nogil=True)

@@ -142,3 +142,23 @@ def test_agreement_is_cohens_kappa_and_the_largest_matching(seed):
     scores = agreement(found, meant, FPS)
     assert scores["f1"] == pytest.approx(2 * matches / sum(overlap.shape))
     assert scores["kappa"] == pytest.approx(cohen_kappa_score(found, meant))
+
+
+def test_on_unseen_signers_it_agrees_with_the_coders_better_than_the_rule(shared):
+    folder, time = shared / "data" / "gestures", np.arange(14 * FPS) / FPS
+    labels, angles = pd.read_csv(folder / "signed_labels.csv"), hm.schema.LABELS["angle"]
+    signers = labels.groupby("clip").person.first()
+    values = [
+        [np.interp(time, rows.time, rows[angle], right=np.nan) for angle in angles]
+        for _, rows in pd.read_csv(folder / "signed_pose.csv").groupby("clip")
+    ]
+    coords = {"session": list(signers.index), "time": ("frame", time)}
+    pose = xr.DataArray(values, coords, ["session", "angle", "frame"])
+    shakes = np.zeros((len(signers), len(time)))
+    for row in labels.query("label == 'shake'").itertuples():
+        shakes[signers.index.get_loc(row.clip), (time >= row.start) & (time < row.end)] = 1
+    events = xr.DataArray([shakes], coords | {"event": ["shake"]}, ["event", "session", "frame"])
+    learned = ops.fit_gestures(pose, events, groups=signers, coded=xr.DataArray(True)).agreement
+    rule = agreement(ops.gestures(pose).sel(gesture="shake").values.ravel(), shakes.ravel(), FPS)
+    assert learned.f1["shake"] > rule["f1"]
+    assert learned.kappa["shake"] > rule["kappa"]
