@@ -121,7 +121,7 @@ def _fold_inverses(root: Array, edges: Array) -> Any:
     for start, end in itertools.pairwise(edges):
         left, axes = np.linalg.eigh(np.eye(end - start) - root[start:end] @ root[start:end].T)
         blocks.append(axes / np.where(left > ridge.ZERO, left, np.inf) @ axes.T)
-    return sparse.block_diag(blocks, format="csr")
+    return sparse.block_diag([sparse.coo_array(block) for block in blocks], format="csr")
 
 
 def _decorrelated(values: Array, edges: Array) -> Array:
