@@ -28,7 +28,8 @@ class Shifts:
     def later(self) -> Array:
         """In seconds. Each is also taken earlier."""
         lengths = NEAREST + (FARTHEST - NEAREST) * (np.arange(SHIFTS) * _GOLDEN % 1)
-        return np.unique(np.ceil(np.round(self.window * lengths / self.step, _DECIMALS))) * self.step
+        steps = np.unique(np.ceil(np.round(self.window * lengths / self.step, _DECIMALS)))
+        return np.asarray(steps * self.step)
 
     @cached_property
     def _all(self) -> Array:
