@@ -30,6 +30,7 @@ from .line_spectra import lsf as lsf
 from .line_spectra import lsf_to_predictor as lsf_to_predictor
 from .line_spectra import predictor_to_lsf as predictor_to_lsf
 from .masks import event_runs as event_runs
+from .masks import runs as runs
 from .masks import segments as segments
 from .outliers import remove_outliers as remove_outliers
 from .resampling import interpolate as interpolate

@@ -5,9 +5,9 @@ import itertools
 import cv2
 import numpy as np
 
+from hmstore import ops
 from hmstore.schema import Array
 from hmstore.tracking.mesh.trail import Trail
-from hmstore.tracking.recording.cadence import runs
 
 #: Flow carries the rotation from mesh to mesh over so many seconds, if it arrives within so many degrees.
 LONGEST_CARRY, MOST_MISCLOSURE = 10.0, 20.0
@@ -26,7 +26,7 @@ def known(trail: Trail, broken: Array, seen: Array, fused: Array) -> Array:
     # On a ball, flow reads half of a turn, so the patches must have a mesh's depths.
     sound = steps["shaped"] & ~broken & ~steps["covered"]
     at, seen = at[right], seen[right]
-    for start, stop in runs(sound):
+    for start, stop in ops.runs(sound):
         meshes = range(*np.searchsorted(at, [start - 1, stop]))
         if meshes:
             first, last = steps["time"][at[[meshes[0], meshes[-1]]]]

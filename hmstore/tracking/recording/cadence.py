@@ -115,11 +115,6 @@ def intervals_of(time: Array) -> Array:
     return np.diff(time, prepend=time[0] - 1)
 
 
-def runs(chosen: Array) -> list[tuple[int, int]]:
-    """The start and stop of each run of chosen frames."""
-    return [(run.start, run.stop) for (run,) in scipy.ndimage.find_objects(scipy.ndimage.label(chosen)[0])]
-
-
 def _frames_in(seconds: float, time: Array) -> int:
     """From 1 to all the video's steps. A gap in its clock does not make it slower."""
     if len(time) < 2:
@@ -161,7 +156,7 @@ def _by_habit(sure: Array, likely: Array, span: int) -> Array:
         span * scipy.ndimage.uniform_filter1d(1.0 * x, span, mode="constant") for x in (starts, sure)
     )
     copies = sure.copy()
-    for start, stop in runs(likely & (np.rint(holds) >= _COMMON)):
+    for start, stop in ops.runs(likely & (np.rint(holds) >= _COMMON)):
         if not sure[start:stop].all():
             # A new picture in which the head has hardly moved makes two holds look like one.
             pictures = max(1, round((stop - start + 1) / (1 + frames[start] / holds[start])))
@@ -217,7 +212,7 @@ def _freezes(time: Array, change: Array, sizes: Array) -> Array:
     silent = change < _SILENT
     settling = (sizes < _UNMOVED) & (change < _LEAST_JUMP)
     held = np.zeros(len(time), bool)
-    for start, stop in runs(silent):
+    for start, stop in ops.runs(silent):
         # An encoder takes a while to settle on a picture, and starts again at each key frame.
         if stop - start >= _LEAST_SILENCE:
             moved = np.flatnonzero(~settling[max(start - 2 * span, 0) : start][::-1])
@@ -227,7 +222,7 @@ def _freezes(time: Array, change: Array, sizes: Array) -> Array:
     grain = _grain(
         change[scipy.ndimage.binary_opening(~long & (sizes < _AT_REST), np.ones(span // 2 + 1))], span
     )
-    for start, stop in runs(held):
+    for start, stop in ops.runs(held):
         # Where a face at rest shows grain, a silence that does not fade out again is no stillness.
         if grain and long[start:stop].any() and (stop == len(time) or change[stop] > grain):
             held[start:stop] = long[start:stop] | (change[start:stop] < grain)

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from hmstore import ops
 from hmstore.schema import Array
 from hmstore.tracking.recording.backdrop import LULL, MOVING
-from hmstore.tracking.recording.cadence import intervals_of, runs
+from hmstore.tracking.recording.cadence import intervals_of
 
 # The camera moves fast if the background does by so many face widths a second.
 _FAST = 0.1
@@ -44,7 +45,7 @@ class Camera:
         speed = np.sqrt(scipy.ndimage.uniform_filter1d(squares, 1 + round(_AVERAGING * per_second)).clip(0))
         spells = scipy.ndimage.maximum_filter1d(speed > MOVING, 1 + round(LULL * per_second))
         moving = np.zeros(len(time), bool)
-        for start, stop in runs(spells):
+        for start, stop in ops.runs(spells):
             spell = slice(start, stop)
             lasting = np.count_nonzero(squares[spell] > MOVING**2) > _LASTING * per_second
             new = fresh[spell]
