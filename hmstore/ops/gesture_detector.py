@@ -19,7 +19,7 @@ _MAX_MOMENTS = 30_000
 _MOMENTS_C, _GESTURES_C = 0.03, 0.003
 #: The SD in seconds by which the moments' scores are smoothed.
 _SMOOTHING = 0.1
-#: No event is shorter than this share of the coded ones' median length.
+#: No event that is made of moments is shorter than this share of the coded ones' median length.
 _SHORTEST = 1 / 3
 #: The thresholds that are tried mark these multiples of the time that the coders marked.
 _MARKED = np.geomspace(1 / 3, 3, 25)
@@ -80,8 +80,8 @@ def learn(examples: Sequence[Example]) -> Detector:
     fps, coded = examples[0].head.fps, joined([each.coded for each in examples], examples[0].head.fps)
     starts, stops = event_runs(coded, fps)
     shortest = _SHORTEST * float(np.median(stops - starts)) / fps if len(starts) else 0.0
-    axis = max(range(3), key=lambda axis: sum(_hits(each, axis).sum() for each in examples))
-    sifting_merit, sifting = _tuned(examples, axis, shortest, coded)
+    axis = max(range(3), key=lambda axis: _likeness(examples, axis, coded))
+    sifting_merit, sifting = _tuned(examples, axis, 0.0, coded)
     merit, of_moments = _tuned(examples, MOMENTS, shortest, coded)
     return of_moments if merit > _CLEARLY * sifting_merit else sifting
 
@@ -96,6 +96,13 @@ def splits(examples: Sequence[Example]) -> Iterator[tuple[list[Example], list[in
         held = set(ranked[fold::FOLDS])
         rest = [each for each in examples if each.group not in held]
         yield rest, [n for n, each in enumerate(examples) if each.group in held]
+
+
+def _likeness(examples: Sequence[Example], axis: int, coded: Array) -> float:
+    """The kappa of the built-in gestures about an axis. A count of overlaps would favour the commonest."""
+    fps, unsifted = examples[0].head.fps, Detector(axis, np.zeros(examples[0].head.postures[axis].shape[1]), 1)
+    found = joined([unsifted.mark(each.head) for each in examples], fps)
+    return float(np.nan_to_num(agreement(found, coded, fps)["kappa"]))
 
 
 def _tuned(examples: Sequence[Example], source: int, shortest: float, coded: Array) -> tuple[float, Detector]:
@@ -123,7 +130,7 @@ def _fitted(examples: Sequence[Example], source: int) -> Detector:
         features, marks = _sampled_moments(examples)
     else:
         features = np.concatenate([each.head.postures[source] for each in examples])
-        marks = np.concatenate([_hits(each, source, unknown=np.nan) for each in examples])
+        marks = np.concatenate([_hits(each, source) for each in examples])
     features, marks = features[~np.isnan(marks)].astype(float), marks[~np.isnan(marks)]
     if len(np.unique(marks)) < 2:
         return Detector(source, np.zeros(features.shape[1]), 0.0)
@@ -148,7 +155,7 @@ def _sampled_moments(examples: Sequence[Example]) -> tuple[Array, Array]:
     return np.concatenate(features), np.concatenate(classes)
 
 
-def _hits(example: Example, axis: int, unknown: float = 0) -> Array:
+def _hits(example: Example, axis: int) -> Array:
     """Whether the coders marked any of each built-in gesture about an axis."""
     parts = [example.coded[start:stop] for start, stop in example.head.spans[axis]]
-    return np.array([unknown if np.isnan(part).all() else np.nanmax(part) for part in parts], float)
+    return np.array([np.nan if np.isnan(part).all() else np.nanmax(part) for part in parts], float)

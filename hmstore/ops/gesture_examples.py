@@ -1,7 +1,7 @@
 """Which people were coded for which label, and what the coders said of each of their frames."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.ops import swings
-from hmstore.ops.gesture_detector import Example
+from hmstore.ops.gesture_detector import Example, learn
 from hmstore.ops.gesture_features import Head
 from hmstore.ops.masks import event_runs
 from hmstore.schema import Array
@@ -18,6 +18,10 @@ from hmstore.schema import Array
 #: Someone with none of a label, where the others' rate would give more than this many, was not coded for it.
 #: A Poisson count with this mean is 0 one time in twenty.
 _MISSED = 3.0
+#: A recording of up to so many tracked seconds is a clip, in which coders may well find nothing to mark.
+_CLIP = 60
+#: Clips without codes were watched if they show a label for under this share of what the coded people do.
+_RARER = 0.75
 #: Of more coded time than this, sessions are taken at even steps, to keep the features in memory.
 MAX_HOURS = 30
 
@@ -43,9 +47,13 @@ def examples(
     fps, names = schema.frame_rate(pose), [str(label) for label in events["event"].values]
     tally, sessions = _tally(pose, events, fps), [str(name) for name in pose["session"].values]
     if coded is None:
-        chosen = {label: _were_coded(tally, names.index(label)) for label in labels}
+        group_of = np.array([groups[session] for session in sessions])
+        sure = {label: _were_coded(tally, names.index(label)) for label in labels}
+        chosen = {
+            label: sure[label] | _blank_clips(tally, names.index(label), group_of, fps) for label in labels
+        }
     else:
-        chosen = dict.fromkeys(labels, coded.any("frame").values & (tally.frames > 0))
+        sure = chosen = dict.fromkeys(labels, coded.any("frame").values & (tally.frames > 0))
     anyone = np.any(list(chosen.values()), axis=0)
     step = max(1, math.ceil(tally.frames[anyone].sum() / fps / 3600 / MAX_HOURS))
     found: dict[str, dict[tuple[str, int], Example]] = {label: {} for label in labels}
@@ -58,7 +66,27 @@ def examples(
             for label in (label for label in labels if chosen[label][row, place]):
                 own = np.where(known, marks[place, :end, names.index(label)], np.nan).astype(np.float32)
                 found[label][sessions[row], int(place)] = Example(head, own, groups[sessions[row]])
-    return found
+    return {label: _settled(found[label], dict(zip(sessions, sure[label], strict=True))) for label in labels}
+
+
+def _settled(
+    found: dict[tuple[str, int], Example], sure: Mapping[str, Array]
+) -> dict[tuple[str, int], Example]:
+    """Without the blank clips, if they show the label about as often as the coded people do.
+
+    Nobody can then have watched them. If they show it seldom, they are the examples of its absence, and
+    leaving them out would hide the model's false alarms.
+    """
+    coded = {(session, place): each for (session, place), each in found.items() if sure[session][place]}
+    blank = [each for person, each in found.items() if person not in coded]
+    if not blank or not any((each.coded == 0).any() for each in coded.values()):
+        return found
+    detector = learn(list(coded.values()))
+
+    def shown(people: Iterable[Example]) -> float:
+        return float(np.nanmean(np.concatenate([detector.mark(each.head) for each in people])))
+
+    return found if shown(blank) < _RARER * shown(coded.values()) else coded
 
 
 def _tally(pose: xr.DataArray, events: xr.DataArray, fps: float) -> _Tally:
@@ -85,6 +113,16 @@ def _were_coded(tally: _Tally, label: int) -> Array:
     expected = tally.frames * tally.events[..., label].sum() / tally.frames[has].sum()
     watched = tally.personal.any(axis=-1) & (tally.frames > 0) & has.any(axis=0)
     return np.asarray(has | (watched & (expected <= _MISSED)))
+
+
+def _blank_clips(tally: _Tally, label: int, groups: Array, fps: float) -> Array:
+    """Clips with no codes of their own, in groups that have the label or may well have had none of it."""
+    events, group = tally.events[..., label], np.unique(groups, return_inverse=True)[1]
+    frames = tally.frames * events.any(axis=0)
+    counts, lengths = (np.bincount(group, each.sum(axis=1)) for each in (events, frames))
+    likely = (counts > 0) | (lengths * counts.sum() <= _MISSED * lengths[counts > 0].sum())
+    clips = (frames > 0) & (frames <= _CLIP * fps)
+    return np.asarray(clips & ~tally.personal.any(axis=-1) & likely[group, None])
 
 
 def aligned(pose: xr.DataArray, events: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:

@@ -44,7 +44,7 @@ class Rule(NamedTuple):
 
 # A nod or a tilt may be a single turn. That has to come most of the way back, be nearly the 2 degrees of a
 # small nod, and take longer than a tracker's slip does. A single turn of yaw is a glance.
-_LONE_BALANCE, _LONE_DEGREES, _LONE_SECONDS = 0.6, 1.75, 0.25
+_LONE_BALANCE, _SMALL_NOD, _LONE_SECONDS = 0.6, 1.75, 0.25
 
 #: Jitter is judged over so many seconds, at the lowest frame rate that is supported.
 _JITTER_SECONDS, _JITTER_FPS = 8, 12
@@ -65,12 +65,14 @@ def mark(course: Array, fps: float, rule: Rule) -> Array:
 
 def _gestures(course: Array, axis: int, fps: float, rule: Rule) -> Array:
     """The first and last frame of each gesture about one axis."""
-    swung = swings.Swings.of(course[axis])
+    swung = swings.Swings.of(course[axis], round(rule.pause * fps))
     if len(swung.sizes) < 2:
         return np.empty((0, 2), int)
     back = np.minimum(swung.sizes[:-1], swung.sizes[1:])
     clear, lone = _judged_turns(course, axis, swung, fps, rule)
     paired = clear[:-1] + clear[1:] >= rule.margin
+    if axis == PITCH:
+        lone[1:] |= paired & _crests(swung.sizes)
     paired = np.append(paired, False) | np.append(False, paired)
     bounds = runs(paired | (clear > 0))
     first, stop = bounds.T
@@ -84,6 +86,11 @@ def _gestures(course: Array, axis: int, fps: float, rule: Rule) -> Array:
     kept = enough & (drift <= rule.drift * travel)
     spans, largest = spans[kept], over_runs(np.maximum, back)[kept]
     return np.asarray(spans[largest >= rule.jitter * _jitter(course, axis, spans, fps)])
+
+
+def _crests(sizes: Array) -> Array:
+    """Whether each inner swing is the height of a small nod that swells and fades, and so travels little."""
+    return np.asarray(sizes[1:-1] >= np.maximum(np.maximum(sizes[:-2], sizes[2:]), _SMALL_NOD))
 
 
 def _judged_turns(
@@ -100,7 +107,7 @@ def _judged_turns(
     elsewhere[fits] = _elsewhere(course, axis, spans, rule.coupling)
     clear = np.where(elsewhere <= rule.rival, back * (1 - rule.dominance * elsewhere), -np.inf)
     whole = (
-        (balance >= _LONE_BALANCE) & (back >= _LONE_DEGREES) & (seconds[:-1] + seconds[1:] >= _LONE_SECONDS)
+        (balance >= _LONE_BALANCE) & (back >= _SMALL_NOD) & (seconds[:-1] + seconds[1:] >= _LONE_SECONDS)
     )
     return clear, whole & (clear >= rule.margin) & (axis != YAW)
 

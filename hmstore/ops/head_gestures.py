@@ -21,6 +21,8 @@ MIN_FPS = 10
 
 #: Within an event, a reversal of less than this share of the whole range is not counted as a swing.
 _RIPPLE = 0.1
+#: The share of the swings that gives the amplitude. Of many, the very largest has the most noise in it.
+_LARGEST = 0.25
 #: The highest frequency that is told between frames, as a phase step: three frames to a cycle.
 _STEEPEST = 2 * math.pi / 3
 
@@ -62,7 +64,7 @@ def measure_gestures(
 ) -> dict[str, Array]:
     """The `cycles`, `amplitude` and `frequency` of one person's events, from (frame, angle) of `pose`.
 
-    Amplitude is half of peak to peak in the largest cycle, in degrees, and frequency is in Hz. A label other
+    Amplitude is half of peak to peak in the largest swings, in degrees, and frequency is in Hz. A label other
     than nod, shake or tilt is measured about the axis that moves most. An event that holds a gap, or in which
     the head does not turn back, has NaN.
     """
@@ -90,7 +92,13 @@ def _measure(series: Array, fps: float) -> tuple[float, float, float]:
     sizes = np.abs(np.diff(heights))
     outer = min(sizes[0] / sizes[1], 1) + min(sizes[-1] / sizes[-2], 1)
     cycles = max(round(len(sizes) - 2 + outer) / 2, 1)
-    return cycles, _by_cycle(sizes[whole]).max() / 2 / swings.gain(frequency, fps), frequency
+    return cycles, _peak_to_peak(sizes) / 2 / swings.gain(frequency, fps), frequency
+
+
+def _peak_to_peak(sizes: Array) -> float:
+    """The mean of the largest swings. An outer one may hold a look, so it counts as far as it is undone."""
+    sizes = np.r_[sizes[:2].min(), sizes[1:-1], sizes[-2:].min()]
+    return float(np.sort(sizes)[-max(1, int(_LARGEST * len(sizes))) :].mean())
 
 
 def _by_cycle(swung: Array) -> Array:

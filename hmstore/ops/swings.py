@@ -15,6 +15,8 @@ from hmstore.schema import Array
 SMOOTHING = 0.03
 #: The head has turned back once it has come this far.
 REVERSAL = 0.5
+#: A swing has come to rest where it keeps less than this share of its best pace.
+_REST_PACE = 0.2
 #: A swing is timed without this share of its way at either end, where the head creeps.
 _CREEP = 0.1
 #: The share of a sine's half period that is left by that.
@@ -96,16 +98,19 @@ class Swings:
     #: The frames in which each sets off and comes to rest.
     begins: Array
     ends: Array
-    #: The time between one having all but arrived and the next being under way.
+    #: The time between one having all but arrived and the next being under way. Infinite if that goes on
+    #: in the same direction.
     pauses: Array
 
     @classmethod
-    def of(cls, series: Array) -> "Swings":
-        at = turns(series, REVERSAL)
+    def of(cls, series: Array, rest: int) -> "Swings":
+        """A swing also ends where the head all but stops for `rest` frames, and then goes on the same way."""
+        at = _with_rests(series, turns(series, REVERSAL), rest)
         sets_off, leaves, arrives, rests = timings(series, at)
-        sizes = np.where(np.isnan(leaves), np.nan, np.abs(np.diff(peaks(series, at, _PARABOLA)[1])))
+        ways = np.where(np.isnan(leaves), np.nan, np.diff(peaks(series, at, _PARABOLA)[1]))
+        pauses = np.where(ways[1:] * ways[:-1] < 0, leaves[1:] - arrives[:-1], np.inf)
         begins, ends = np.fmax(at[:-1], np.rint(sets_off)), np.fmin(at[1:], np.rint(rests))
-        return cls(sizes, rests - sets_off, begins.astype(int), ends.astype(int), leaves[1:] - arrives[:-1])
+        return cls(np.abs(ways), rests - sets_off, begins.astype(int), ends.astype(int), pauses)
 
 
 @cached_njit(nogil=True)
@@ -128,6 +133,32 @@ def turns(series: Array, reversal: float) -> Array:
         elif heading >= 0 and series[high] - series[frame] >= reversal:
             found[count], count, heading, low = high, count + 1, -1, frame
     return found[:count]
+
+
+@cached_njit(nogil=True)
+def _with_rests(series: Array, at: Array, window: int) -> Array:
+    """The turns, and the rests nearest to each, which part a nod from the look or the drift before it."""
+    found, count = np.empty(3 * len(at), np.int64), 0
+    for n in range(len(at)):
+        found[count], count = at[n], count + 1
+        if n + 1 < len(at) and not _has_gap(series[at[n] : at[n + 1]]):
+            early, late = _rest(series, at[n], at[n + 1], window), _rest(series, at[n + 1], at[n], -window)
+            for frame in (min(early, late), max(early, late)):
+                if found[count - 1] < frame < at[n + 1]:
+                    found[count], count = frame, count + 1
+    return found[:count]
+
+
+@cached_njit(nogil=True)
+def _rest(series: Array, first: int, last: int, window: int) -> int:
+    """Where the head first rests on its way from one turn to another. A negative window goes back in time."""
+    best, step, heading = 0.0, np.sign(window), np.sign(series[last] - series[first])
+    for frame in range(first, last - window, step):
+        pace = heading * (series[frame + window] - series[frame])
+        best = max(best, pace)
+        if best >= REVERSAL and pace < _REST_PACE * best:
+            return frame + window // 2
+    return last
 
 
 def peaks(series: Array, at: Array, phase_step: float) -> tuple[Array, Array]:
@@ -154,9 +185,9 @@ def _under_way(series: Array, at: Array) -> Array:
     found = np.full((2, max(len(at) - 1, 0)), np.nan)
     for n in range(len(at) - 1):
         first, last = at[n], at[n + 1]
-        if _has_gap(series[first:last]):
-            continue
         size, frame = series[last] - series[first], last
+        if size == 0 or _has_gap(series[first:last]):
+            continue
         while (series[frame] - series[first]) / size > _CREEP:
             frame -= 1
         found[0, n] = _crossing(series, frame, series[first] + _CREEP * size)
