@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from hmstore import ops
 from hmstore.compiling import cached_njit
 from hmstore.schema import Array
-from hmstore.store import runs
 
 #: Time is shifted so many times each way, by between so many lengths of the window. A nearer shift would
 #: hold the response itself, and a farther one may land in another part of the task.
@@ -89,7 +89,7 @@ class EventWindow:
         """
         frames, most = len(unseen), len(self.lags)
         moments = (onsets + self.shifts[:, None]) % frames
-        gaps = runs(unseen)
+        gaps = ops.runs(unseen)
         gaps = gaps[gaps[:, 1] - gaps[:, 0] > DROPOUT * self.fps + 1e-6]
         next_gap = np.append(gaps[:, 0], frames)[np.searchsorted(gaps[:, 1], moments, side="right")]
         watched = (next_gap - moments - 1).clip(0, most)

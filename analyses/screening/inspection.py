@@ -9,7 +9,6 @@ import numpy as np
 from hmstore import ops
 from hmstore.analyses.screening.frames import present
 from hmstore.schema import BOX_SIDE, Array
-from hmstore.store import runs
 
 #: A gap of this many seconds is worth a look.
 LONG_GAP = 0.5
@@ -43,7 +42,7 @@ class Inspection:
 
         A gap counts only in the frames that are `expected`.
         """
-        gaps = runs(expected & ~self.present)
+        gaps = ops.runs(expected & ~self.present)
         long = gaps[gaps[:, 1] - gaps[:, 0] >= LONG_GAP * fps]
         touching = (self.jumps[:, :1] <= self.swaps[:, 1]) & (self.jumps[:, 1:] >= self.swaps[:, 0])
         jumps = self.jumps[~touching.any(axis=1)]

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore import schema
+from hmstore import ops, schema
 from hmstore.analyses.screening import inspection
 from hmstore.analyses.screening.frames import by_person, coded_events, exclusions, selected_times, signals
 from hmstore.analyses.sources import recording_facts
 from hmstore.schema import Array
-from hmstore.store import Store, in_intervals, runs
+from hmstore.store import Store, in_intervals
 
 #: Slower sources damp quick movement. The half spares a nominal 20 fps that drops a few frames.
 LOW_FRAME_RATE = 19.5
@@ -133,7 +133,7 @@ def _measures(found: inspection.Inspection, scope: Array, excluded: Array, fps: 
     return {
         "coverage": np.count_nonzero(found.present) / total,
         "pose_coverage": found.pose_frames / total,
-        "longest_gap": np.diff(runs(expected & ~found.present)).max(initial=0) / fps,
+        "longest_gap": np.diff(ops.runs(expected & ~found.present)).max(initial=0) / fps,
         "noise": found.noise,
         "jumps": len(found.jumps),
         "swaps": len(found.swaps),

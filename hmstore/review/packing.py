@@ -10,7 +10,6 @@ from scipy.spatial.transform import Rotation
 from hmstore import ops, schema
 from hmstore.analyses import screening
 from hmstore.schema import Array
-from hmstore.store import runs
 
 # The drawn axes, in face widths: to the image's right, up, and out of the nose.
 _AXES = np.diag([0.45, -0.45, -0.7])
@@ -36,7 +35,7 @@ def _trace(array: xr.DataArray, values: Array, fps: float) -> dict[str, Any]:
     if array.name == "pose":
         values = ops.rotation_offsets(values)
     labels = array[array.dims[3]].values.tolist() if array.ndim == 4 else [array.name]
-    gaps = runs(~screening.present(values))
+    gaps = ops.runs(~screening.present(values))
     values, known = values[:, : len(labels[:3])], values[np.isfinite(values)]
     high = float(f"{1.2 * np.percentile(np.abs(known), 99.5):.2g}") if known.size else 0
     high, signed = high or 1.0, not known.size or known.min() < 0

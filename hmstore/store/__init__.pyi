@@ -14,7 +14,6 @@ from .owning.revision import Revision as Revision
 from .owning.revision import Statement as Statement
 from .owning.twins import twins as twins
 from .owning.withdrawal import Withdrawn as Withdrawn
-from .queries.events import runs as runs
 from .queries.origin import Origin as Origin
 from .queries.selection import in_intervals as in_intervals
 from .queries.view import lasting as lasting

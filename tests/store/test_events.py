@@ -41,7 +41,7 @@ def fixed(tmp_path_factory):
 def seconds(store, spouse, session="a"):
     """When a person's pose is there."""
     there = store["pose"].sel(session=session, spouse=spouse, angle="yaw").notnull().values
-    return (hm.store.runs(there) / FPS).tolist()
+    return (hm.ops.runs(there) / FPS).tolist()
 
 
 def test_detected_events_are_listed_but_not_copied(fixed):

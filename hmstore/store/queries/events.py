@@ -9,7 +9,6 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import ops, schema
-from hmstore.schema import Array
 from hmstore.store.queries import batches, labels
 from hmstore.store.queries.labels import CODED, EventKind
 from hmstore.store.queries.selection import kept_frames
@@ -53,13 +52,8 @@ def selected_times(view: View) -> pd.DataFrame:
     fps, rows = view.snapshot.layout.fps, []
     for n, session in enumerate(view.sessions):
         for spouse, inside in zip(view.spouses, view.take([n]).during()[0], strict=True):
-            rows += [(session, spouse, start, end) for start, end in (runs(inside) / fps).tolist()]
+            rows += [(session, spouse, start, end) for start, end in (ops.runs(inside) / fps).tolist()]
     return pd.DataFrame(rows, columns=[*schema.PERSON, "start", "end"]).astype({"start": float, "end": float})
-
-
-def runs(chosen: Array) -> Array:
-    """The first frame of each run of true frames, and the one after its last."""
-    return np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
 
 
 def _coded(view: View, wanted: set[str]) -> list[_Row]:

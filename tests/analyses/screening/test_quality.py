@@ -146,7 +146,7 @@ def test_noise_is_the_sd_of_white_noise_whatever_the_movement(sd, seed):
 @given(st.lists(st.booleans()))
 def test_runs_rebuild_their_mask(mask):
     rebuilt = np.zeros(len(mask), bool)
-    for start, stop in inspection.runs(np.array(mask, bool)):
+    for start, stop in hm.ops.runs(np.array(mask, bool)):
         rebuilt[start:stop] = True
     assert rebuilt.tolist() == mask
 
