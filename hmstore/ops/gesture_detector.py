@@ -75,15 +75,28 @@ class Detector:
 def learn(examples: Sequence[Example]) -> Detector:
     """The better of two detectors: one of moments, and one that sifts the nearest built-in gesture.
 
-    Which it is, and its threshold, are settled on groups that its weights have not seen.
+    Which it is, and its threshold, are settled on groups that its weights have not seen, or within a single
+    group, on such recordings.
     """
     fps, coded = examples[0].head.fps, joined([each.coded for each in examples], examples[0].head.fps)
     starts, stops = event_runs(coded, fps)
     shortest = _SHORTEST * float(np.median(stops - starts)) / fps if len(starts) else 0.0
-    axis = max(range(3), key=lambda axis: _likeness(examples, axis, coded))
-    sifting_merit, sifting = _tuned(examples, axis, 0.0, coded)
+    if len({each.group for each in examples}) == 1:
+        examples = [replace(each, group=str(n)) for n, each in enumerate(examples)]
+    sifting_merit, sifting = _tuned(examples, nearest_built_in(examples)[1].source, 0.0, coded)
     merit, of_moments = _tuned(examples, MOMENTS, shortest, coded)
     return of_moments if merit > _CLEARLY * sifting_merit else sifting
+
+
+def nearest_built_in(examples: Sequence[Example]) -> tuple[float, Detector]:
+    """The best kappa of a built-in gesture, and a detector that passes all of that gesture."""
+    head, found = examples[0].head, []
+    coded = joined([each.coded for each in examples], head.fps)
+    for axis, postures in enumerate(head.postures):
+        detector = Detector(axis, np.zeros(postures.shape[1]), 0.0, _ALL)
+        marks = joined([detector.mark(each.head) for each in examples], head.fps)
+        found.append((float(np.nan_to_num(agreement(marks, coded, head.fps)["kappa"])), detector))
+    return max(found, key=lambda pair: pair[0])
 
 
 def splits(examples: Sequence[Example]) -> Iterator[tuple[list[Example], list[int]]]:
@@ -98,19 +111,12 @@ def splits(examples: Sequence[Example]) -> Iterator[tuple[list[Example], list[in
         yield rest, [n for n, each in enumerate(examples) if each.group in held]
 
 
-def _likeness(examples: Sequence[Example], axis: int, coded: Array) -> float:
-    """The kappa of the built-in gestures about an axis. A count of overlaps would favour the commonest."""
-    fps, unsifted = examples[0].head.fps, Detector(axis, np.zeros(examples[0].head.postures[axis].shape[1]), 1)
-    found = joined([unsifted.mark(each.head) for each in examples], fps)
-    return float(np.nan_to_num(agreement(found, coded, fps)["kappa"]))
-
-
 def _tuned(examples: Sequence[Example], source: int, shortest: float, coded: Array) -> tuple[float, Detector]:
     """A detector with the threshold that has the best held-out F1 plus kappa, and that sum."""
     fps, whole = examples[0].head.fps, _fitted(examples, source)
     own: dict[int, Array] = {}
     for rest, held in splits(examples):
-        # With one group there is nobody else to learn from.
+        # With one recording there is nothing else to learn from.
         detector = _fitted(rest, source) if rest else whole
         own |= {n: detector.score(examples[n].head) for n in held}
     scores = joined([own[n] for n in range(len(examples))], fps) + 0 * coded

@@ -10,7 +10,7 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.ops import swings
-from hmstore.ops.gesture_detector import Example, learn
+from hmstore.ops.gesture_detector import Example, learn, nearest_built_in
 from hmstore.ops.gesture_features import Head
 from hmstore.ops.masks import event_runs
 from hmstore.schema import Array
@@ -22,6 +22,8 @@ _MISSED = 3.0
 _CLIP = 60
 #: Clips without codes were watched if they show a label for under this share of what the coded people do.
 _RARER = 0.75
+#: From this kappa a built-in gesture judges that. One learned without those clips may never have seen rest.
+_MODERATE = 0.4
 #: Of more coded time than this, sessions are taken at even steps, to keep the features in memory.
 MAX_HOURS = 30
 
@@ -81,7 +83,8 @@ def _settled(
     blank = [each for person, each in found.items() if person not in coded]
     if not blank or not any((each.coded == 0).any() for each in coded.values()):
         return found
-    detector = learn(list(coded.values()))
+    kappa, built_in = nearest_built_in(list(coded.values()))
+    detector = built_in if kappa >= _MODERATE else learn(list(coded.values()))
 
     def shown(people: Iterable[Example]) -> float:
         return float(np.nanmean(np.concatenate([detector.mark(each.head) for each in people])))

@@ -106,9 +106,7 @@ def _judged_turns(
     spans = np.column_stack([swung.begins[:-1][fits], swung.ends[1:][fits]])
     elsewhere[fits] = _elsewhere(course, axis, spans, rule.coupling)
     clear = np.where(elsewhere <= rule.rival, back * (1 - rule.dominance * elsewhere), -np.inf)
-    whole = (
-        (balance >= _LONE_BALANCE) & (back >= _SMALL_NOD) & (seconds[:-1] + seconds[1:] >= _LONE_SECONDS)
-    )
+    whole = (balance >= _LONE_BALANCE) & (back >= _SMALL_NOD) & (seconds[:-1] + seconds[1:] >= _LONE_SECONDS)
     return clear, whole & (clear >= rule.margin) & (axis != YAW)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from gesturing import FPS, PEOPLE, coded, dataset
+from gesturing import FPS, PEOPLE, angles, coded, dataset
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
@@ -73,6 +73,35 @@ def test_someone_new_is_labelled_at_any_rate(store, fps):
         first, stop = ops.event_runs(marks.sel(gesture=label).values, fps)
         assert first / fps == pytest.approx(starts, abs=0.3)
         assert stop / fps == pytest.approx(np.add(starts, LENGTH), abs=0.3)
+
+
+def clips(shaking, marked, span):
+    """Twenty clips of 5 s in which everyone nods, and some also shake."""
+    poses = {f"c{n:02}": [angles(5, [0.2], [3] * (n in shaking), seed=n)] * 2 for n in range(20)}
+    pose = dataset(poses).pose[:, :1]
+    inside = pose.session.isin([f"c{n:02}" for n in marked]) & (pose.time >= span[0]) & (pose.time < span[1])
+    return pose, inside.expand_dims(spouse=["parent"], event=["no"]).rename("events")
+
+
+@pytest.mark.parametrize("span", [(3, 4.5), (0, 5)], ids=["its span", "the whole clip"])
+def test_blank_clips_that_lack_the_movement_are_examples_of_its_absence(span):
+    shaking = range(0, 20, 3)
+    pose, events = clips(shaking, shaking, span)
+    model = ops.fit_gestures(pose, events)
+    assert model.agreement.loc["no", ["people", "recall"]].tolist() == [20, 1]
+    assert np.flatnonzero(model.label(pose).max("frame")).tolist() == list(shaking)
+
+
+def test_blank_clips_that_show_the_movement_were_not_coded():
+    model = ops.fit_gestures(*clips(range(20), range(7), (3, 4.5)))
+    assert model.agreement.loc["no", ["people", "f1"]].tolist() == [7, 1]
+
+
+def test_a_group_with_many_clips_and_no_codes_was_not_coded():
+    pose, events = clips(range(0, 20, 2), range(0, 10, 2), (3, 4.5))
+    groups = dict(zip(pose.session.values, "x" * 5 + "y" * 5 + "z" * 10, strict=True))
+    model = ops.fit_gestures(pose, events, groups=groups)
+    assert model.agreement.loc["no", ["people", "f1"]].tolist() == [10, 1]
 
 
 def test_agreement_is_on_unseen_groups(store):
@@ -146,10 +175,10 @@ def test_agreement_is_cohens_kappa_and_the_largest_matching(seed):
 
 def test_on_unseen_signers_it_agrees_with_the_coders_better_than_the_rule(shared):
     folder, time = shared / "data" / "gestures", np.arange(14 * FPS) / FPS
-    labels, angles = pd.read_csv(folder / "signed_labels.csv"), hm.schema.LABELS["angle"]
+    labels, axes = pd.read_csv(folder / "signed_labels.csv"), hm.schema.LABELS["angle"]
     signers = labels.groupby("clip").person.first()
     values = [
-        [np.interp(time, rows.time, rows[angle], right=np.nan) for angle in angles]
+        [np.interp(time, rows.time, rows[angle], right=np.nan) for angle in axes]
         for _, rows in pd.read_csv(folder / "signed_pose.csv").groupby("clip")
     ]
     coords = {"session": list(signers.index), "time": ("frame", time)}
@@ -158,7 +187,8 @@ def test_on_unseen_signers_it_agrees_with_the_coders_better_than_the_rule(shared
     for row in labels.query("label == 'shake'").itertuples():
         shakes[signers.index.get_loc(row.clip), (time >= row.start) & (time < row.end)] = 1
     events = xr.DataArray([shakes], coords | {"event": ["shake"]}, ["event", "session", "frame"])
-    learned = ops.fit_gestures(pose, events, groups=signers, coded=xr.DataArray(True)).agreement
+    learned = ops.fit_gestures(pose, events, groups=signers).agreement
+    assert learned.people["shake"] == len(signers)
     rule = agreement(ops.gestures(pose).sel(gesture="shake").values.ravel(), shakes.ravel(), FPS)
     assert learned.f1["shake"] > rule["f1"]
     assert learned.kappa["shake"] > rule["kappa"]

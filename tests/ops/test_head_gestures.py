@@ -79,6 +79,38 @@ def test_one_small_dip_is_a_nod(fps, depth, seconds):
 
 @pytest.mark.parametrize("fps", RATES)
 @pytest.mark.parametrize(
+    "before", [turns((1, -15)), turns((1, 15)), lambda t: -1.0 * t], ids=["down", "up", "drift"]
+)
+def test_a_nod_is_no_part_of_the_look_or_the_drift_before_it(fps, before):
+    (event,) = found(moving(lambda t: before(t) + dips(6, 1.5, 1)(t), 0, fps))
+    assert (event.start, event.end) == pytest.approx((3, 3.67), abs=0.2)
+    assert (event.amplitude, event.frequency) == pytest.approx((3, 1.5), rel=0.1)
+
+
+@pytest.mark.parametrize("fps", RATES)
+def test_two_gestures_keep_the_half_swings_between_them(fps):
+    events = found(moving(lambda t: sine(4, 2, 2)(t) + sine(4, 2, 2, start=6)(t), 1, fps))
+    assert [(event.label, event.cycles) for event in events] == [("shake", 2)] * 2
+
+
+@pytest.mark.parametrize("fps", [25, 120])
+@pytest.mark.parametrize("height", [2.2, 5, 10])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        pytest.param(lambda t: dips(1, 1, 1)(t) * sine(1, 2, 2)(t), id="swelling"),
+        pytest.param(lambda t: dips(1, 1, 1)(t) * sine(1, 3, 3)(t), id="swelling quickly"),
+        pytest.param(lambda t: dips(1, 3, 3)(t) * 0.7 ** np.floor(3 * (t - 3)), id="fading"),
+    ],
+)
+def test_an_uneven_nod_has_half_its_height_as_amplitude(fps, height, shape):
+    scale = height / np.ptp(shape(np.linspace(3, 4, 1000)))
+    (event,) = found(moving(lambda t: scale * shape(t), 0, fps))
+    assert (event.label, event.amplitude) == ("nod", pytest.approx(height / 2, rel=0.06))
+
+
+@pytest.mark.parametrize("fps", RATES)
+@pytest.mark.parametrize(
     ("axes", "shape"),
     [
         pytest.param([0, 1, 2], turns((3, 40)), id="a turn"),
