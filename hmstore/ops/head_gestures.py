@@ -23,6 +23,8 @@ MIN_FPS = 10
 _RIPPLE = 0.1
 #: The share of the swings that gives the amplitude. Of many, the very largest has the most noise in it.
 _LARGEST = 0.25
+#: The head is in mid-swing while it has over this share of its top speed.
+_MID_SWING = 0.25
 #: The highest frequency that is told between frames, as a phase step: three frames to a cycle.
 _STEEPEST = 2 * math.pi / 3
 
@@ -65,22 +67,31 @@ def measure_gestures(
     """The `cycles`, `amplitude` and `frequency` of one person's events, from (frame, angle) of `pose`.
 
     Amplitude is half of peak to peak in the largest swings, in degrees, and frequency is in Hz. A label other
-    than nod, shake or tilt is measured about the axis that moves most. An event that holds a gap, or in which
-    the head does not turn back, has NaN.
+    than nod, shake or tilt is measured about the axis that moves most. An event has NaN if it holds a gap, if
+    the head does not turn back in it, or if a gap leaves too little of it to measure.
     """
     course, found = swings.course(angles, fps), np.full((len(MEASURES), len(starts)), np.nan)
     for n, (start, stop) in enumerate(zip(starts, stops, strict=True)):
         part = course[:, start:stop]
         if part.size and not np.isnan(part).any():
             axis = KINDS.index(label) if label in KINDS else np.abs(np.diff(part)).sum(axis=1).argmax()
-            found[:, n] = _measure(part[axis], fps)
+            found[:, n] = _measure(part[axis], fps, cut=_is_cut(course[axis], start, stop))
     return dict(zip(MEASURES, found, strict=True))
 
 
-def _measure(series: Array, fps: float) -> tuple[float, float, float]:
+def _is_cut(series: Array, start: int, stop: int) -> bool:
+    """Whether the head comes into view or is lost from it in mid-swing."""
+    steps = np.abs(np.diff(series[start:stop]))
+    if not len(steps):
+        return False
+    unseen = [not 0 <= frame < len(series) or math.isnan(series[frame]) for frame in (start - 1, stop)]
+    return bool((steps[[0, -1]][unseen] > _MID_SWING * steps.max()).any())
+
+
+def _measure(series: Array, fps: float, *, cut: bool) -> tuple[float, float, float]:
     """The outer swings start from rest or end there, so only the inner ones are whole, if there are any."""
     at = swings.turns(series, max(swings.REVERSAL, _RIPPLE * np.ptp(series)))
-    if len(at) < 3:
+    if len(at) < 3 or (cut and len(at) == 3):
         return math.nan, math.nan, math.nan
     whole = slice(1, -1) if len(at) > 3 else slice(None)
     rough = 2 * np.median(np.diff(at[whole]))

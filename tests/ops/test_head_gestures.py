@@ -145,6 +145,15 @@ def test_a_dropout_is_missing_and_does_not_split_a_gesture():
     assert np.flatnonzero(ops.gestures(pose).isnull().all("gesture")).tolist() == [118, 119]
 
 
+@pytest.mark.parametrize("fps", [30, 120])
+def test_what_a_gap_leaves_of_a_gesture_is_measured_only_if_it_has_a_whole_swing(fps):
+    pose = moving(sine(3, 2, 4), 0, fps)
+    pose[round(3.3 * fps) : round(3.7 * fps)] = np.nan
+    stub, rest = found(pose)
+    assert np.isnan([stub.cycles, stub.amplitude, stub.frequency]).all()
+    assert (rest.amplitude, rest.frequency) == pytest.approx((3, 2), rel=0.05)
+
+
 def test_no_gesture_is_made_of_the_two_sides_of_a_gap():
     pose = moving(turns((3, -10), (3.5, 10), seconds=0.5), 0, 30)
     assert len(found(pose)) == 1
