@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from hmstore import ops
 from hmstore.analyses.behaviours.response_shifts import Shifts, to_frames
 from hmstore.compiling import cached_njit
 from hmstore.schema import Array
-from hmstore.store import runs
 
 #: A signal is averaged in bins of about so many seconds.
 BIN = 0.1
@@ -88,7 +88,7 @@ class EventWindow:
         """
         frames, most = len(unseen), len(self.lags)
         moments, responses = self.shifts.moments(starts, frames), to_frames(responses, self.fps)
-        gaps = runs(unseen)
+        gaps = ops.runs(unseen)
         gaps = gaps[gaps[:, 1] - gaps[:, 0] > DROPOUT * self.fps + 1e-6]
         next_gap = np.append(gaps[:, 0], frames)[np.searchsorted(gaps[:, 1], moments, side="right")]
         watched = (next_gap - moments - 1).clip(0, most)

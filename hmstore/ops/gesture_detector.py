@@ -19,7 +19,7 @@ _MAX_MOMENTS = 30_000
 _MOMENTS_C, _GESTURES_C = 0.03, 0.003
 #: The SD in seconds by which the moments' scores are smoothed.
 _SMOOTHING = 0.1
-#: No event is shorter than this share of the coded ones' median length.
+#: No event that is made of moments is shorter than this share of the coded ones' median length.
 _SHORTEST = 1 / 3
 #: The thresholds that are tried mark these multiples of the time that the coders marked.
 _MARKED = np.geomspace(1 / 3, 3, 25)
@@ -75,15 +75,28 @@ class Detector:
 def learn(examples: Sequence[Example]) -> Detector:
     """The better of two detectors: one of moments, and one that sifts the nearest built-in gesture.
 
-    Which it is, and its threshold, are settled on groups that its weights have not seen.
+    Which it is, and its threshold, are settled on groups that its weights have not seen, or within a single
+    group, on such recordings.
     """
     fps, coded = examples[0].head.fps, joined([each.coded for each in examples], examples[0].head.fps)
     starts, stops = event_runs(coded, fps)
     shortest = _SHORTEST * float(np.median(stops - starts)) / fps if len(starts) else 0.0
-    axis = max(range(3), key=lambda axis: sum(_hits(each, axis).sum() for each in examples))
-    sifting_merit, sifting = _tuned(examples, axis, shortest, coded)
+    if len({each.group for each in examples}) == 1:
+        examples = [replace(each, group=str(n)) for n, each in enumerate(examples)]
+    sifting_merit, sifting = _tuned(examples, nearest_built_in(examples)[1].source, 0.0, coded)
     merit, of_moments = _tuned(examples, MOMENTS, shortest, coded)
     return of_moments if merit > _CLEARLY * sifting_merit else sifting
+
+
+def nearest_built_in(examples: Sequence[Example]) -> tuple[float, Detector]:
+    """The best kappa of a built-in gesture, and a detector that passes all of that gesture."""
+    head, found = examples[0].head, []
+    coded = joined([each.coded for each in examples], head.fps)
+    for axis, postures in enumerate(head.postures):
+        detector = Detector(axis, np.zeros(postures.shape[1]), 0.0, _ALL)
+        marks = joined([detector.mark(each.head) for each in examples], head.fps)
+        found.append((float(np.nan_to_num(agreement(marks, coded, head.fps)["kappa"])), detector))
+    return max(found, key=lambda pair: pair[0])
 
 
 def splits(examples: Sequence[Example]) -> Iterator[tuple[list[Example], list[int]]]:
@@ -103,7 +116,7 @@ def _tuned(examples: Sequence[Example], source: int, shortest: float, coded: Arr
     fps, whole = examples[0].head.fps, _fitted(examples, source)
     own: dict[int, Array] = {}
     for rest, held in splits(examples):
-        # With one group there is nobody else to learn from.
+        # With one recording there is nothing else to learn from.
         detector = _fitted(rest, source) if rest else whole
         own |= {n: detector.score(examples[n].head) for n in held}
     scores = joined([own[n] for n in range(len(examples))], fps) + 0 * coded
@@ -123,7 +136,7 @@ def _fitted(examples: Sequence[Example], source: int) -> Detector:
         features, marks = _sampled_moments(examples)
     else:
         features = np.concatenate([each.head.postures[source] for each in examples])
-        marks = np.concatenate([_hits(each, source, unknown=np.nan) for each in examples])
+        marks = np.concatenate([_hits(each, source) for each in examples])
     features, marks = features[~np.isnan(marks)].astype(float), marks[~np.isnan(marks)]
     if len(np.unique(marks)) < 2:
         return Detector(source, np.zeros(features.shape[1]), 0.0)
@@ -148,7 +161,7 @@ def _sampled_moments(examples: Sequence[Example]) -> tuple[Array, Array]:
     return np.concatenate(features), np.concatenate(classes)
 
 
-def _hits(example: Example, axis: int, unknown: float = 0) -> Array:
+def _hits(example: Example, axis: int) -> Array:
     """Whether the coders marked any of each built-in gesture about an axis."""
     parts = [example.coded[start:stop] for start, stop in example.head.spans[axis]]
-    return np.array([unknown if np.isnan(part).all() else np.nanmax(part) for part in parts], float)
+    return np.array([np.nan if np.isnan(part).all() else np.nanmax(part) for part in parts], float)

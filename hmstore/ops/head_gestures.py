@@ -21,6 +21,10 @@ MIN_FPS = 10
 
 #: Within an event, a reversal of less than this share of the whole range is not counted as a swing.
 _RIPPLE = 0.1
+#: The share of the swings that gives the amplitude. Of many, the very largest has the most noise in it.
+_LARGEST = 0.25
+#: The head is in mid-swing while it has over this share of its top speed.
+_MID_SWING = 0.25
 #: The highest frequency that is told between frames, as a phase step: three frames to a cycle.
 _STEEPEST = 2 * math.pi / 3
 
@@ -62,23 +66,32 @@ def measure_gestures(
 ) -> dict[str, Array]:
     """The `cycles`, `amplitude` and `frequency` of one person's events, from (frame, angle) of `pose`.
 
-    Amplitude is half of peak to peak in the largest cycle, in degrees, and frequency is in Hz. A label other
-    than nod, shake or tilt is measured about the axis that moves most. An event that holds a gap, or in which
-    the head does not turn back, has NaN.
+    Amplitude is half of peak to peak in the largest swings, in degrees, and frequency is in Hz. A label other
+    than nod, shake or tilt is measured about the axis that moves most. An event has NaN if it holds a gap, if
+    the head does not turn back in it, or if a gap leaves too little of it to measure.
     """
     course, found = swings.course(angles, fps), np.full((len(MEASURES), len(starts)), np.nan)
     for n, (start, stop) in enumerate(zip(starts, stops, strict=True)):
         part = course[:, start:stop]
         if part.size and not np.isnan(part).any():
             axis = KINDS.index(label) if label in KINDS else np.abs(np.diff(part)).sum(axis=1).argmax()
-            found[:, n] = _measure(part[axis], fps)
+            found[:, n] = _measure(part[axis], fps, cut=_is_cut(course[axis], start, stop))
     return dict(zip(MEASURES, found, strict=True))
 
 
-def _measure(series: Array, fps: float) -> tuple[float, float, float]:
+def _is_cut(series: Array, start: int, stop: int) -> bool:
+    """Whether the head comes into view or is lost from it in mid-swing."""
+    steps = np.abs(np.diff(series[start:stop]))
+    if not len(steps):
+        return False
+    unseen = [not 0 <= frame < len(series) or math.isnan(series[frame]) for frame in (start - 1, stop)]
+    return bool((steps[[0, -1]][unseen] > _MID_SWING * steps.max()).any())
+
+
+def _measure(series: Array, fps: float, *, cut: bool) -> tuple[float, float, float]:
     """The outer swings start from rest or end there, so only the inner ones are whole, if there are any."""
     at = swings.turns(series, max(swings.REVERSAL, _RIPPLE * np.ptp(series)))
-    if len(at) < 3:
+    if len(at) < 3 or (cut and len(at) == 3):
         return math.nan, math.nan, math.nan
     whole = slice(1, -1) if len(at) > 3 else slice(None)
     rough = 2 * np.median(np.diff(at[whole]))
@@ -90,7 +103,13 @@ def _measure(series: Array, fps: float) -> tuple[float, float, float]:
     sizes = np.abs(np.diff(heights))
     outer = min(sizes[0] / sizes[1], 1) + min(sizes[-1] / sizes[-2], 1)
     cycles = max(round(len(sizes) - 2 + outer) / 2, 1)
-    return cycles, _by_cycle(sizes[whole]).max() / 2 / swings.gain(frequency, fps), frequency
+    return cycles, _peak_to_peak(sizes) / 2 / swings.gain(frequency, fps), frequency
+
+
+def _peak_to_peak(sizes: Array) -> float:
+    """The mean of the largest swings. An outer one may hold a look, so it counts as far as it is undone."""
+    sizes = np.r_[sizes[:2].min(), sizes[1:-1], sizes[-2:].min()]
+    return float(np.sort(sizes)[-max(1, int(_LARGEST * len(sizes))) :].mean())
 
 
 def _by_cycle(swung: Array) -> Array:
