@@ -8,6 +8,7 @@ import scipy
 import xarray as xr
 
 from hmstore import schema
+from hmstore.errors import InputError
 from hmstore.ops import face
 from hmstore.ops.contract import apply, each, operator
 from hmstore.schema import Array
@@ -20,13 +21,16 @@ _AROUND = 1.0
 _LONGEST = 0.5
 #: A blink lasts while the lids are down by more than this share of its depth.
 _ONSET = 0.25
+_LEAST_FPS = 10
 
 
 @operator
 def blinks(landmarks: xr.DataArray) -> xr.DataArray:
     """1 in the frames of a blink, 0 in the others, and NaN unless both eyes are in view."""
-    points = face.whole_face(landmarks)
-    kernel = partial(each, partial(_blinks, fps=schema.frame_rate(landmarks)), len(face.FACE))
+    points, fps = face.whole_face(landmarks), schema.frame_rate(landmarks)
+    if fps < _LEAST_FPS:
+        raise InputError(f"Blinks cannot be seen at {fps:g} frames a second. They need {_LEAST_FPS}.")
+    kernel = partial(each, partial(_blinks, fps=fps), len(face.FACE))
     return schema.BLINKS.label(apply(kernel, [points], [face.FACE], {"frame": points.sizes["frame"]}))
 
 

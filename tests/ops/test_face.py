@@ -83,6 +83,11 @@ def test_blinks_are_brief_deep_dips(fps):
     assert float(found.sum()) / fps / 3 == pytest.approx(0.2, abs=1 / fps)
 
 
+def test_blinks_are_not_counted_where_they_would_fall_between_frames():
+    with pytest.raises(InputError, match="at 5 frames a second"):
+        ops.blinks(resting(fps=5))
+
+
 def test_lids_that_hardly_open_between_two_blinks_give_two():
     face = resting(3, 60)
     for middle in 1, 1.22:
