@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from hmstore import schema
+from hmstore import ops, schema
 from hmstore.schema import Array
 from hmstore.tracking import video
 from hmstore.tracking.corners.cascade import DETECTIONS_AS_PROOF, LOOK_EVERY, SQUARE, Cascade
@@ -82,8 +82,7 @@ def _stretches(tracks: Tracks, cuts: Cuts) -> list[Stretch]:
 
 def _unbroken(stepped: Array) -> list[slice]:
     """The runs of frames that steps join, each with the frame from which its first step leads."""
-    edges = np.flatnonzero(np.diff(stepped, prepend=False, append=False)).reshape(-1, 2)
-    return [slice(start - 1, stop) for start, stop in edges.tolist()]
+    return [slice(start - 1, stop) for start, stop in ops.runs(stepped).tolist()]
 
 
 def _run(stretch: Stretch) -> Run[Stretch]:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from hmstore import ops
 from hmstore.schema import Array
 from hmstore.tracking.mesh.networks import CROP, Window
 
@@ -49,10 +50,7 @@ LOWER_LIP = LIP_SIDE > 0
 UPPER_LIDS, LOWER_LIDS = np.array([[20, 21], [27, 26]]), np.array([[24, 23], [29, 30]])
 EYES = np.arange(19, 31).reshape(2, -1)
 #: For each landmark, its like on the other side of the face.
-MIRROR = _points(
-    "9 8 7 6 5 4 3 2 1 0  10 11 12 13 18 17 16 15 14  28 27 26 25 30 29 22 21 20 19 24 23  "
-    "37 36 35 34 33 32 31 42 41 40 39 38  45 44 43 48 47 46"
-)
+MIRROR = ops.mirror_images(range(len(LANDMARKS)))
 #: The two landmarks beside each one on its brow, lid, lip or line of the nose. At an end, both are the same.
 NEIGHBOURS = _points(
     "1 0 1 2 3 6 5 6 7 8  11 10 11 12 15 14 15 16 17  24 19 20 21 22 23 30 25 26 27 28 29  "

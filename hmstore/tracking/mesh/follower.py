@@ -198,10 +198,13 @@ class Follower:
     def _go_on_by_hint(self, frame: Frame) -> bool:
         """A hint of a face keeps a head for a while, but must not move it, or hints would lead it astray."""
         if frame.time - self._seen < LONGEST_UNSEEN:
-            self._face = None
-            self._patches.lay_again()
-            self.trail.add_sighting(self.centre, self.width, None)
+            self._confirm_in_place()
         return self._go_on_unseen(frame, covered=False)
+
+    def _confirm_in_place(self) -> None:
+        """Count the head as sighted where flow has it, and renew its patches there."""
+        self._patches.lay_again()
+        self.trail.add_sighting(self.centre, self.width, None)
 
     def _go_on_unseen(self, frame: Frame, *, covered: bool) -> bool:
         """A head that shows no face is still followed while there is a body under it."""
@@ -215,8 +218,7 @@ class Follower:
             head = self._networks.body(frame, self.centre, self.width, upright)
             if head is not None and math.dist(head, self.centre) < _EXPECTED_PLACE * self.width:
                 self._seen = frame.time
-                self._patches.lay_again()
-                self.trail.add_sighting(self.centre, self.width, None)
+                self._confirm_in_place()
         # The few patches that are left may be on someone who passed in front, and lead to their face.
         is_held = self.proven and self.trail.steps["support"][-1] >= DOUBTFUL_SUPPORT
         return frame.time - self._seen < (LONGEST_UNSEEN if is_held else LONGEST_UNPROVEN)

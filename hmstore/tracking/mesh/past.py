@@ -44,6 +44,15 @@ class _Moment(NamedTuple):
     everyone: list[_Held]
 
 
+class _Walk(NamedTuple):
+    """How many frames a head was held for backward, and the trail that it then ran into, if any."""
+
+    steps: int
+    met: Trail | None
+    #: The steps that led next to another head.
+    crowded: list[int]
+
+
 class Past:
     """Give it every frame of a video, in order."""
 
@@ -82,8 +91,7 @@ class Past:
         if len(moments) < 2:
             return
         back = head.turned_back()
-        crowded: list[int] = []
-        steps, met = self._walk(head, back, moments, crowded)
+        steps, met, crowded = self._walk(head, back, moments)
         if (
             met
             and met in ended
@@ -107,25 +115,20 @@ class Past:
         whole.extend(head.trail)
         head.trail = whole
 
-    def _walk(
-        self, head: Follower, back: Follower, moments: list[_Moment], crowded: list[int]
-    ) -> tuple[int, Trail | None]:
-        """How many frames `back` holds the head for, and the trail that it then runs into, if any.
-
-        The steps that lead next to another head are added to `crowded`.
-        """
+    def _walk(self, head: Follower, back: Follower, moments: list[_Moment]) -> _Walk:
+        crowded: list[int] = []
         found, before = head.trail.start, Pyramid(moments[0].frame.reversed())
         for steps, (frame, everyone) in enumerate(moments[1:]):
             after = Pyramid(frame.reversed())
             others = [held for held in everyone if held.proven and held.head.trail.holds(found - steps - 1)]
             if not back.follow(before, after, [back, *others]):
-                return steps, None
+                return _Walk(steps, None, crowded)
             for held in sorted(others, key=back.distance):
                 # One that has ended since may be this very head, by an ear that was taken for its face.
                 if back.distance(held) < (MERGED if held.head.trail.holds(found) else _OWN_HEAD):
-                    return steps, held.head.trail if back.distance(held) < _SAME else None
+                    return _Walk(steps, held.head.trail if back.distance(held) < _SAME else None, crowded)
             if any(back.distance(held) < _OWN_HEAD for held in others):
                 crowded.append(steps + 1)
             everyone.append(_Held(head, back.centre, back.width, back.roll, back.aside))
             before = after
-        return len(moments) - 1, None
+        return _Walk(len(moments) - 1, None, crowded)

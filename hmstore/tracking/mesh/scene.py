@@ -7,6 +7,7 @@ import math
 from collections import deque
 from dataclasses import dataclass, replace
 
+from hmstore import seating
 from hmstore.tracking.mesh import evidence
 from hmstore.tracking.mesh.face import PLAIN, SURE, Face
 from hmstore.tracking.mesh.follower import Follower, surroundings
@@ -49,7 +50,6 @@ SEARCH_ASKEW = 2.0
 _ROLLS = (math.pi, math.pi / 2, -math.pi / 2)
 #: A new head must be so many face widths from the others.
 _APART = 0.8
-_PAIR = 2
 
 
 def tiles(width: int, height: int) -> list[Window]:
@@ -123,7 +123,7 @@ class Scene:
             if face := head.regained:
                 self._past.reshape(head, face)
         # Where there are more than a pair, there may well be one more.
-        if (living := self._living) > _PAIR:
+        if (living := self._living) > len(seating.SIDES):
             self._expected = max(self._expected, living + 1)
 
     def finish(self) -> list[Trail]:
