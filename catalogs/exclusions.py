@@ -1,27 +1,47 @@
-"""A table of what to leave out."""
+"""A table of what to leave out, or of all the marks of a review."""
 
 import os
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from hmstore.catalogs.sheet import Sheet, raise_problems
+from hmstore.catalogs.sheet import Row, Sheet, raise_problems
 from hmstore.phrases import suggestion
+from hmstore.store import CHANGE_COLUMNS, MarkKind
+
+_COLUMNS = ["session", "spouse", "start", "end", "reason"]
 
 
 def read_exclusions(path: str | os.PathLike[str]) -> pd.DataFrame:
     """A table of what to leave out, for `store.exclude`: session, spouse, start, end and reason.
 
     Only `session` is required. A blank spouse is everyone; a blank time, NaN here, is the session's edge.
+    The review page's download has more columns, for its other marks and for those that were lifted.
     """
-    columns = ["session", "spouse", "start", "end", "reason"]
-    sheet = Sheet.read(Path(path), columns[:1], columns[1:])
+    sheet = Sheet.read(Path(path), [], CHANGE_COLUMNS)
+    if sheet.columns and "session" not in sheet.columns:
+        sheet.complain(f'has no column "session".{suggestion("session", sheet.columns)}')
+        raise_problems([sheet])
+    # A table of one's own may have a column `kind` that means something else.
+    is_review = "lifted" in sheet.columns or any(row["kind"].lower() in list(MarkKind) for row in sheet.rows)
+    columns = CHANGE_COLUMNS if is_review else _COLUMNS
     # A misspelt column would read as blank, and so exclude everything.
-    absent = [column for column in columns[1:4] if column not in sheet.columns]
+    absent = [column for column in _COLUMNS[1:4] if column not in sheet.columns]
     for column in sheet.columns:
         if absent and column not in columns:
             hint = suggestion(column, absent) or f" Rename it, or add the columns {', '.join(absent)}."
             sheet.complain(f'has an unknown column "{column}".{hint}')
-    found = [(row["session"], row.optional("spouse"), *row.interval(), row["reason"]) for row in sheet.rows]
+    found = [_mark(row, columns) for row in sheet.rows]
     raise_problems([sheet])
     return pd.DataFrame(found, columns=columns).astype({"start": float, "end": float})
+
+
+def _mark(row: Row, columns: list[str]) -> dict[str, Any]:
+    cells = {column: row[column] for column in columns}
+    kind = cells.get("kind", "").lower()
+    if not row["session"] and kind != MarkKind.NAME:
+        row.complain("session is empty.")
+    is_instant = kind in (MarkKind.EVENT, MarkKind.NO_EVENT) and row["start"] == row["end"]
+    start, end = (row.seconds("start"),) * 2 if is_instant else row.interval()
+    return cells | {"spouse": row.optional("spouse"), "start": start, "end": end}

@@ -28,12 +28,15 @@ def review(store: str, output: Path, **options: Any) -> None:
 
 @click.command()
 @arguments.stack(arguments.store, click.argument("file", type=click.Path(path_type=Path)))
-@click.option("--undo", is_flag=True, help="Lift the exclusions that FILE lists.")
+@click.option("--undo", is_flag=True, help="Take back what FILE lists.")
 @arguments.workers
 def exclude(store: str, file: Path, undo: bool) -> None:
-    """Mask the intervals that FILE lists. Nothing is erased."""
-    opened = hm.open(store).exclude(hm.catalogs.read_exclusions(file), undo=undo)
-    click.echo(f"Exclusions in force: {len(opened.exclusions)}.")
+    """Mask the intervals that FILE lists, or apply a review page's download. Nothing is erased."""
+    opened = hm.open(store)
+    outcome = opened.mark(hm.catalogs.read_exclusions(file), undo=undo)
+    for refusal in outcome.refused:
+        click.echo(refusal, err=True)
+    click.echo(f"{outcome.summary} Exclusions in force: {len(opened.exclusions)}.")
     refresh_aloud(opened)
 
 

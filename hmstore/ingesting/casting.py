@@ -8,7 +8,7 @@ from hmstore import readers, tabular
 from hmstore.ingesting.contents import Seat, seat_of
 from hmstore.ingesting.job import Job
 from hmstore.ingesting.origin import Entry, Origin, Parked
-from hmstore.store import Move, Stray
+from hmstore.store import Mark, Move, Stray
 
 _DECIMALS = 9
 
@@ -140,18 +140,19 @@ def _goes_by_name(job: Job, part: _Part, former: str) -> bool:
 def park(strays: list[Stray], faces: dict[Move, tuple[str, Seat]]) -> list[Parked]:
     """Marks in their files' own time, to wait until their face or their moment is tracked again."""
     parked = []
-    for move, start, end, reason in strays:
-        first = None if start <= 0 and end is None else round(start - move.start, _DECIMALS)
-        last = None if end is None else round(end - move.start, _DECIMALS)
+    for move, mark in strays:
+        first = None if mark.is_whole else round(mark.start - move.start, _DECIMALS)
+        last = None if mark.end is None else round(mark.end - move.start, _DECIMALS)
         file, seat = faces[move]
-        parked.append(Parked(file, str(seat), first, last, reason))
+        details = replace(mark, spouse="", start=0.0, end=None, reason="").record()
+        parked.append(Parked(file, str(seat), first, last, mark.reason, details))
     return parked
 
 
-def unpark(job: Job, offsets: list[float]) -> tuple[list[list[object]], list[Parked]]:
-    """The waiting marks for which the new track has a place, as exclusions, and those that wait on."""
+def unpark(job: Job, offsets: list[float]) -> tuple[list[Mark], list[Parked]]:
+    """The waiting marks for which the new track has a place, and those that wait on."""
     parts = {(part.face[0], str(part.face[1])): part for part in _parts(job.recipe.recordings)}
-    placed: list[list[object]] = []
+    placed = []
     waiting = []
     for mark in job.previous.parked:
         part = parts.get((mark.file, mark.seat))
@@ -163,5 +164,7 @@ def unpark(job: Job, offsets: list[float]) -> tuple[list[list[object]], list[Par
             continue
         if start < 0:
             waiting.append(mark._replace(end=-offset))
-        placed.append([part.person, max(start, 0.0), end, mark.reason])
+        placed.append(
+            Mark(spouse=part.person, start=max(start, 0.0), end=end, reason=mark.reason, **mark.details)
+        )
     return placed, waiting

@@ -19,13 +19,15 @@ class Stamp(NamedTuple):
 
 
 class Parked(NamedTuple):
-    """An exclusion whose face or moment the track lacks at present. Its times are the file's own."""
+    """A mark whose face or moment the track lacks at present. Its times are the file's own."""
 
     file: str
     seat: str
     start: float | None
     end: float | None
     reason: str
+    #: Its other fields, such as its kind and who made it.
+    details: Mapping[str, Any] = {}
 
 
 class Placement(TypedDict):

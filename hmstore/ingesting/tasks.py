@@ -56,7 +56,7 @@ class Commit:
             moves = casting.moves(job, origin.offsets, self.store.fps)
             strays = revision.write_track(job.name, track, replacing=job.previous.supplied, moves=list(moves))
             returning, waiting = casting.unpark(job, origin.offsets)
-            revision.exclude(job.name, returning)
+            revision.put_back(job.name, returning)
             origin = replace(origin, parked=[*waiting, *casting.park(strays, moves)])
         if rated is not None:
             # Person by person, so that what the user has written for another pair of the two stays.

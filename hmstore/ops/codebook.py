@@ -6,7 +6,9 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import xarray as xr
+import xxhash
 
 from hmstore import parallel, schema
 from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
@@ -55,6 +57,21 @@ class Codebook:
         if "k" not in self.dataset.dims or k not in self.dataset["k"]:
             raise UnknownNameError(f"{self!r} has no choice of k={k}. Fit it with a list that holds {k}.")
         return type(self)(self.dataset.sel(k=k, drop=True).isel(cluster=slice(k)))
+
+    def type_keys(self) -> pd.Series:
+        """For each motion type, a text that stands for its centroid, so that no other codebook's shares it.
+
+        The index has `cluster` last, after the axis and the spouse where those have codebooks of their own.
+        """
+        if "k" in self.dataset.dims:
+            raise InputError("This codebook holds several K. Choose one, as in codebook.at(12).")
+        dims = [*_separate(self.dataset["centre"].dims, self.model), "cluster"]
+        index = pd.MultiIndex.from_product([self.dataset[dim].values for dim in dims], names=dims)
+        centroids = self.centroids.transpose(*dims, ...).values.astype("<f4").reshape(len(index), -1)
+        # The letter keeps a spreadsheet from taking it for a number.
+        return pd.Series(
+            [f"m{xxhash.xxh3_64_hexdigest(own.tobytes())}" for own in centroids], index, name="type"
+        )
 
     @operator
     def label(self, features: xr.DataArray) -> xr.DataArray:

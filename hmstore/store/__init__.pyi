@@ -1,5 +1,5 @@
-from .commits.marks import Move as Move
-from .commits.marks import Stray as Stray
+from .commits.retracking import Move as Move
+from .commits.retracking import Stray as Stray
 from .deriving.renewing import recorded_operator as recorded_operator
 from .deriving.renewing import renew as renew
 from .opening import create as create
@@ -18,5 +18,8 @@ from .owning.withdrawal import Withdrawn as Withdrawn
 from .queries.origin import Origin as Origin
 from .queries.selection import in_intervals as in_intervals
 from .queries.view import lasting as lasting
+from .reviewing.changes import CHANGE_COLUMNS as CHANGE_COLUMNS
 from .storage.location import staging as staging
+from .storage.marks import Mark as Mark
+from .storage.marks import MarkKind as MarkKind
 from .store import Store as Store

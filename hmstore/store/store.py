@@ -16,7 +16,7 @@ import xarray as xr
 from hmstore import parallel
 from hmstore.errors import InputError
 from hmstore.phrases import counted
-from hmstore.store.commits import committing, intervals, removal, writing
+from hmstore.store.commits import committing, removal, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.deriving import recipe, results
 from hmstore.store.owning import events as owned_events
@@ -26,9 +26,11 @@ from hmstore.store.queries import batches, labels, selection, summary, tables, t
 from hmstore.store.queries import events as event_queries
 from hmstore.store.queries.origin import Origin
 from hmstore.store.queries.view import View
+from hmstore.store.reviewing import changes, listing, marking
 from hmstore.store.storage import layout, verifying
 from hmstore.store.storage import models as fitted
 from hmstore.store.storage.location import Location
+from hmstore.store.storage.marks import AsTracked
 from hmstore.store.storage.snapshot import Snapshot
 from hmstore.store.versioned import Versioned
 
@@ -173,6 +175,20 @@ class Store(Versioned):
         """(session, spouse, frame): 1 in an event, 0 outside, and NaN where that cannot be known."""
         view = self._view
         return event_queries.mask(view, *labels.resolve(view.snapshot.layout, [label]))
+
+    def marks(self, *, history: bool = False) -> pd.DataFrame:
+        """The review's marks that are in force, with every exclusion; or with `history`, each change."""
+        return listing.table(self._view, history=history)
+
+    def as_tracked(self) -> Self:
+        """This selection as if it had no exclusions and no other marks."""
+        view = self._view
+        return type(self)(self._location, dataclasses.replace(view, snapshot=AsTracked.of(view.snapshot)))
+
+    def track_keys(self) -> dict[str, str]:
+        """For each session, a text that changes when it is tracked again or its people are renamed."""
+        view = self._view
+        return dict(zip(view.sessions, listing.track_keys(view.snapshot, view.rows), strict=True))
 
     def selected_times(self) -> pd.DataFrame:
         """The stretches that `select(event=...)` has kept: session, spouse, start and end."""
@@ -332,18 +348,25 @@ class Store(Versioned):
         """Remove a variable or a model. The history keeps it."""
         return self._commit(f"Drop {name}", lambda draft: removal.drop(draft, name))
 
-    def exclude(self, exclusions: pd.DataFrame, *, undo: bool = False) -> Self:
+    def exclude(self, exclusions: changes.Changes, *, undo: bool = False) -> Self:
         """Mask intervals on reading, or with `undo` stop masking them. Nothing is erased.
 
         The columns are session and, optionally, spouse (else everyone), start and end in seconds (else the
         whole session) and reason.
         """
-        message = "Undo exclusions" if undo else "Exclude intervals"
+        for refusal in self.mark(exclusions, undo=undo).refused:
+            warnings.warn(refusal, stacklevel=2)
+        return self
 
-        def change(draft: Draft) -> None:
-            intervals.exclude(draft, intervals.parse(draft, layout.EXCLUSIONS, exclusions), undo=undo)
+    def mark(self, marks: changes.Changes, *, by: str | None = None, undo: bool = False) -> marking.Outcome:
+        """Put and lift a review's marks, in one commit: rejections, swaps, events, names and "reviewed".
 
-        return self._commit(message, change)
+        The columns are those of `marks()`, and `lifted`. `by` signs the rows that have no `by` and `at`.
+        """
+        parsed, outcomes = changes.parse(self._view.snapshot, marks, by=by), []
+        message = marking.message(parsed, undo=undo)
+        self._commit(message, lambda draft: outcomes.append(marking.apply(draft, parsed, undo=undo)))
+        return outcomes[-1]
 
     def set_events(self, events: pd.DataFrame) -> Self:
         """Replace your events of the sessions in a table of session, label, start, end and optional spouse.

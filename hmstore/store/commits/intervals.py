@@ -1,8 +1,8 @@
-"""Check and store events and exclusions: tables of intervals in seconds."""
+"""Check tables of intervals in seconds, and store events."""
 
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -10,6 +10,10 @@ from hmstore.errors import InputError
 from hmstore.store.commits import relabelling
 from hmstore.store.commits.draft import Draft
 from hmstore.store.storage import layout
+from hmstore.store.storage.snapshot import Snapshot
+
+T = TypeVar("T")
+_SHOWN = 50
 
 
 def put_events(draft: Draft, by_row: Mapping[int, list[layout.Interval]]) -> None:
@@ -57,51 +61,63 @@ def _set_labels(draft: Draft, labels: set[str]) -> None:
     plan.event_labels = sorted(labels)
 
 
-def exclude(draft: Draft, by_row: Mapping[int, list[layout.Interval]], *, undo: bool = False) -> None:
-    updated = []
-    for given, old in zip(by_row.values(), draft.records(layout.EXCLUSIONS, list(by_row)), strict=True):
-        spans = {tuple(interval[:3]): interval for interval in [*(old or []), *given]}
-        if undo:
-            for interval in given:
-                spans.pop(tuple(interval[:3]), None)
-        updated.append(sorted(spans.values(), key=lambda interval: interval[:2]))
-    draft.set_records(layout.EXCLUSIONS, list(by_row), updated)
-
-
-def parse(draft: Draft, path: str, given: pd.DataFrame) -> dict[int, list[layout.Interval]]:
-    """A user's table of events or exclusions, checked, by the sessions' rows."""
-    known = layout.INTERVAL_COLUMNS[path]
-    frame = pd.DataFrame(given)
-    needed = ["session", "label", "start", "end"] if path == layout.EVENTS else ["session"]
-    # A misspelt column would otherwise widen an exclusion to everyone, or to the whole session.
-    if len(frame) and not set(needed) <= set(frame.columns) <= set(known):
-        raise InputError(
-            f"The table has the columns {', '.join(map(str, frame.columns))}. It needs {', '.join(needed)}, "
-            f"and may have only {', '.join(known)}."
-        )
+def parse_events(draft: Draft, given: pd.DataFrame) -> dict[int, list[layout.Interval]]:
+    """A user's table of events, checked, by the sessions' rows."""
+    known = layout.INTERVAL_COLUMNS[layout.EVENTS]
+    table = table_of(given, needed=["session", "label", "start", "end"], known=known)
     by_row: dict[int, list[layout.Interval]] = {}
-    problems = []
-    for number, cells in enumerate(frame.reindex(columns=known).itertuples(index=False), start=1):
-        try:
-            row, interval = _interval(draft, [None if pd.isna(c) or c == "" else c for c in cells], path)
-            by_row.setdefault(row, []).append(interval)
-        except (TypeError, ValueError) as error:
-            problems.append(f"\n  entry {number}: {error}")
-    if problems:
-        raise InputError(f"Nothing was changed, because of these entries:{''.join(problems[:50])}")
+    for row, event in checked(table, lambda cells: _event(draft, cells)):
+        by_row.setdefault(row, []).append(event)
     return by_row
 
 
-def _interval(draft: Draft, cells: list[Any], path: str) -> tuple[int, layout.Interval]:
-    session, spouse, text = ("" if cells[n] is None else str(cells[n]) for n in (0, 1, 4))
-    start, end = float(cells[2] or 0), None if cells[3] in (None, math.inf) else float(cells[3])
-    spouses = draft.layout.dims["spouse"].labels
-    if session not in draft.names:
-        raise ValueError(f"the store has no session {session!r}.")
-    if spouse and spouse not in spouses:
-        raise ValueError(f"{spouse!r} is not one of the store's people ({', '.join(spouses)}).")
-    if not math.isfinite(start) or (end is not None and end < start):
-        raise ValueError(f"it ends at {end} s, before its start at {start} s.")
-    if path == layout.EVENTS and not text:
-        raise ValueError("an event needs a label.")
-    return int(draft.names.get_loc(session)), [spouse, start, end, text]
+def table_of(given: Any, *, needed: list[str], known: list[str]) -> pd.DataFrame:
+    is_one_row = isinstance(given, Mapping) and not any(map(pd.api.types.is_list_like, given.values()))
+    table = pd.DataFrame([given] if is_one_row else given)
+    # A misspelt column would otherwise widen an interval to everyone, or to the whole session.
+    if len(table) and not set(needed) <= set(table.columns) <= set(known):
+        needs = f"needs {', '.join(needed)}, and " if needed else ""
+        raise InputError(
+            f"The table has the columns {', '.join(map(str, table.columns))}. "
+            f"It {needs}may have only {', '.join(known)}."
+        )
+    return table
+
+
+def checked(table: pd.DataFrame, read: Callable[[dict[str, Any]], T]) -> list[T]:
+    """What `read` makes of each row's cells that are not blank, or one error with all that is wrong."""
+    found, problems = [], []
+    for number, row in enumerate(table.astype(object).where(table.notna(), "").to_dict("records"), start=1):
+        try:
+            found.append(read({name: cell for name, cell in row.items() if cell != ""}))
+        except (TypeError, ValueError) as error:
+            problems.append(f"\n  entry {number}: {error}")
+    if problems:
+        raise InputError(f"Nothing was changed, because of these entries:{''.join(problems[:_SHOWN])}")
+    return found
+
+
+def span(cells: Mapping[str, Any]) -> tuple[float, float | None]:
+    start, end = float(cells.get("start", 0)), float(cells.get("end", math.inf))
+    if not math.isfinite(start) or not end >= start:
+        raise InputError(f"it ends at {end} s, before its start at {start} s.")
+    return start, None if end == math.inf else end
+
+
+def row_of(snapshot: Snapshot, session: str, *people: str) -> int:
+    """A session's row, if the store has it and these people. A blank one is everyone."""
+    spouses = snapshot.layout.dims["spouse"].labels
+    if session not in snapshot.names:
+        raise InputError(f"the store has no session {session!r}.")
+    for spouse in people:
+        if spouse and spouse not in spouses:
+            raise InputError(f"{spouse!r} is not one of the store's people ({', '.join(spouses)}).")
+    return int(snapshot.names.get_loc(session))
+
+
+def _event(draft: Draft, cells: Mapping[str, Any]) -> tuple[int, layout.Interval]:
+    session, spouse, label = (str(cells.get(name, "")) for name in ("session", "spouse", "label"))
+    row, (start, end) = row_of(draft, session, spouse), span(cells)
+    if not label:
+        raise InputError("an event needs a label.")
+    return row, [spouse, start, end, label]

@@ -29,7 +29,7 @@ def state(
     former: Mapping[int, Former],
 ) -> Tally:
     """Make a table all the events that an owner gives to the sessions of the ledgers."""
-    given = {} if table is None else intervals.parse(draft, layout.EVENTS, table)
+    given = {} if table is None else intervals.parse_events(draft, table)
     tally, changed = Tally(), {}
     for (row, ledger), record in zip(
         ledgers.items(), draft.records(layout.EVENTS, list(ledgers)), strict=True
@@ -61,7 +61,7 @@ def set_users(draft: Draft, table: pd.DataFrame, rows: Iterable[int] = ()) -> li
     """
     beside: set[str] = set()
     given: dict[int, list[Interval]] = {int(row): [] for row in rows}
-    given |= intervals.parse(draft, layout.EVENTS, table)
+    given |= intervals.parse_events(draft, table)
     ledgers = dict(zip(given, claims.read(draft, list(given)), strict=True))
     for (row, ledger), old in zip(ledgers.items(), draft.records(layout.EVENTS, list(given)), strict=True):
         claimed, own = ledger.claimed(NAME), _counted(given[row])

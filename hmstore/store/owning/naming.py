@@ -1,16 +1,16 @@
 """Give sessions and people other names. Their data stay as they are."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hmstore import schema
 from hmstore.schema import Array
-from hmstore.store.commits import intervals, writing
+from hmstore.store.commits import intervals, reviews, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.owning import claims
-from hmstore.store.storage import layout, models
+from hmstore.store.storage import layout, marks, models
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def rename_in_models(draft: Draft, names: Mapping[str, str]) -> None:
 
 
 def recast(draft: Draft, recasts: Mapping[int, Recast]) -> None:
-    """Move people's data, exclusions and claims to their new names, in each of the rows."""
+    """Move people's data, marks and claims to their new names, in each of the rows."""
     plan, rows = draft.layout, list(recasts)
     order = plan.roles
     for old, new in dict.fromkeys(pair for each in recasts.values() for pair in each.roles.items()):
@@ -65,18 +65,26 @@ def recast(draft: Draft, recasts: Mapping[int, Recast]) -> None:
         for name, spec in plan.variables.items():
             if spec.dims[:1] == ["spouse"] and not spec.recipe:
                 _move(draft, name, row, each.faces if name in each.track else each.roles)
-        marks = _renamed(draft, layout.EXCLUSIONS, row, each.faces)
-        draft.set_records(layout.EXCLUSIONS, [row], [[]])
-        intervals.exclude(draft, {row: marks})
-        intervals.put_events(draft, {row: _renamed(draft, layout.EVENTS, row, each.roles)})
+        _rename_marks(draft, row, each.faces)
+        intervals.put_events(draft, {row: _renamed_events(draft, row, each.roles)})
         ledgers[row].rename_roles(each.roles)
     claims.write(draft, ledgers)
     casts = zip(draft.records(layout.PEOPLE, rows), recasts.values(), strict=True)
     draft.set_people(rows, [sorted({each.faces.get(role, role) for role in cast}) for cast, each in casts])
 
 
-def _renamed(draft: Draft, path: str, row: int, names: Mapping[str, str]) -> list[layout.Interval]:
-    return [[names.get(spouse, spouse), *rest] for spouse, *rest in draft.records(path, [row])[0] or []]
+def _rename_marks(draft: Draft, row: int, names: Mapping[str, str]) -> None:
+    (review,) = marks.read(draft, [row])
+    review.marks = marks.distinct(
+        replace(mark, spouse=names.get(mark.spouse, mark.spouse), other=names.get(mark.other, mark.other))
+        for mark in review.marks
+    )
+    reviews.write(draft, {row: review})
+
+
+def _renamed_events(draft: Draft, row: int, names: Mapping[str, str]) -> list[layout.Interval]:
+    events = draft.records(layout.EVENTS, [row])[0] or []
+    return [[names.get(spouse, spouse), *rest] for spouse, *rest in events]
 
 
 def _move(draft: Draft, name: str, row: int, names: Mapping[str, str]) -> None:

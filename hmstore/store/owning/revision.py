@@ -10,11 +10,11 @@ import xarray as xr
 
 from hmstore import schema
 from hmstore.schema import Array
-from hmstore.store.commits import intervals, marks, writing
+from hmstore.store.commits import retracking, reviews, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.owning import arranging, cells, claims, events, groups, naming, settings, withdrawal
 from hmstore.store.owning.events import Former
-from hmstore.store.storage import layout
+from hmstore.store.storage import layout, marks
 
 
 @dataclass(frozen=True)
@@ -108,12 +108,12 @@ class Revision:
         writing.write(self._draft, data.expand_dims(session=[session]), replace=False, order=None)
 
     def write_track(
-        self, session: str, data: xr.Dataset, *, replacing: Collection[str], moves: Sequence[marks.Move]
-    ) -> list[marks.Stray]:
+        self, session: str, data: xr.Dataset, *, replacing: Collection[str], moves: Sequence[retracking.Move]
+    ) -> list[retracking.Stray]:
         """Put a track in the place of the old one's variables. Return the marks that it has no place for."""
         draft = self._draft
         (row,) = draft.rows_of([session])
-        before = marks.trace_of(draft, row, replacing)
+        before = retracking.trace_of(draft, row, replacing)
         for name, spec in draft.layout.variables.items():
             if name in replacing and spec.column:
                 draft.set_cells(name, [row], draft.layout.grid(name).blank(draft.cells(name, [row]).shape))
@@ -121,7 +121,7 @@ class Revision:
                 draft.clear(name, [row])
         self.write(session, data)
         draft.set_people([row], [sorted(data.indexes["spouse"])])
-        return marks.follow(draft, row, before, moves)
+        return retracking.follow(draft, row, before, moves)
 
     def withdraw_ratings(self, session: str, rated: Collection[tuple[str, str]]) -> None:
         """Blank the continuous ratings of these people and raters."""
@@ -144,8 +144,12 @@ class Revision:
             draft.set_cells(schema.RATING_BIN.name, [row], bins)
         writing.update_lengths(draft, np.array([row]))
 
-    def exclude(self, session: str, exclusions: list[layout.Interval]) -> None:
-        intervals.exclude(self._draft, {self._draft.rows_of([session])[0]: exclusions})
+    def put_back(self, session: str, returning: list[marks.Mark]) -> None:
+        """Restore marks that an earlier track had no place for."""
+        (row,) = self._draft.rows_of([session])
+        (review,) = marks.read(self._draft, [row])
+        review.marks = marks.distinct([*review.marks, *returning])
+        reviews.write(self._draft, {row: review})
 
     def state(self, statement: Statement) -> dict[str, claims.Tally]:
         """Store a statement, and say what it changed in each variable and in "events"."""

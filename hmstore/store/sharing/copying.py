@@ -10,35 +10,26 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.schema import Array
-from hmstore.store.commits import dimensions, intervals, writing
+from hmstore.store.commits import dimensions, intervals, reviews, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.queries import batches
 from hmstore.store.queries.view import View
-from hmstore.store.storage import fingerprints, layout, models
-from hmstore.store.storage.snapshot import Rows, Snapshot
-
-
-class _Unmasked(Snapshot):
-    """A snapshot that reads as if nothing were excluded."""
-
-    def cells(self, path: str, rows: Rows | None = None) -> Array:
-        values = super().cells(path, rows)
-        return np.full_like(values, "") if path == layout.EXCLUSIONS else values
+from hmstore.store.storage import fingerprints, layout, marks, models
+from hmstore.store.storage.snapshot import Snapshot
 
 
 def carry(draft: Draft, view: View, sessions: Sequence[str], names: list[str]) -> Array:
-    """Add a view's sessions under these names, with their exclusions still to be lifted. Return their rows.
+    """Add a view's sessions under these names, with their marks still to be lifted. Return their rows.
 
     A session of which the view leaves out people or time is no longer what its catalog made, so it comes
     without its origin and its owners.
     """
     source, rows = view.snapshot, draft.add_sessions(list(sessions))
-    draft.set_records(layout.EXCLUSIONS, rows, _shown(view, layout.EXCLUSIONS))
     whole = np.flatnonzero([not view.events and not absent for absent in _left_out(view)])
+    reviews.write(draft, dict(zip(rows.tolist(), _shown_reviews(view), strict=True)))
     for path in (layout.ORIGIN, layout.OWNERS):
         draft.set_cells(path, rows[whole], source.cells(path, view.rows[whole]))
-    unmasked = _Unmasked(source.location, source.version, source.zarr, source.layout)
-    _copy_into(draft, replace(view, snapshot=unmasked), rows, names)
+    _copy_into(draft, replace(view, snapshot=marks.AsTracked.of(source)), rows, names)
     return rows
 
 
@@ -59,11 +50,24 @@ def _left_out(view: View) -> list[set[str]]:
     return [set(cast or []) - set(compress(view.spouses, present)) for cast, present in casts]
 
 
-def _shown(view: View, path: str) -> list[list[layout.Interval]]:
-    """Each session's events or exclusions, less those of people who are left out."""
-    listed = zip(view.snapshot.records(path, view.rows), _left_out(view), strict=True)
-    roles = {"", *view.spouses}
-    return [[each for each in held or [] if each[0] in roles - absent] for held, absent in listed]
+def _shown(view: View) -> list[set[str]]:
+    """For each session, whom its events and marks may name."""
+    return [{"", *view.spouses} - absent for absent in _left_out(view)]
+
+
+def _shown_events(view: View) -> list[list[layout.Interval]]:
+    listed = zip(view.snapshot.records(layout.EVENTS, view.rows), _shown(view), strict=True)
+    return [[event for event in held or [] if event[0] in roles] for held, roles in listed]
+
+
+def _shown_reviews(view: View) -> list[marks.Review]:
+    return [
+        marks.Review(
+            [mark for mark in review.marks if {mark.spouse, mark.other} <= roles],
+            [entry for entry in review.log if {entry.get("spouse", ""), entry.get("other", "")} <= roles],
+        )
+        for review, roles in zip(marks.read(view.snapshot, view.rows), _shown(view), strict=True)
+    ]
 
 
 def _copy_into(draft: Draft, view: View, rows: Array, names: list[str]) -> None:
@@ -72,7 +76,7 @@ def _copy_into(draft: Draft, view: View, rows: Array, names: list[str]) -> None:
     draft.add_roles(view.spouses)
     draft.set_people(rows, [sorted(compress(view.spouses, present)) for present in view.present])
     plan.frames = int(draft.cells(layout.N_FRAMES).max(initial=0))
-    intervals.put_events(draft, dict(zip(rows.tolist(), _shown(view, layout.EVENTS), strict=True)))
+    intervals.put_events(draft, dict(zip(rows.tolist(), _shown_events(view), strict=True)))
     names = [name for name in names if _suits_events(view, name, plan) and _suits_roles(view, name, plan)]
     for name in names:
         spec, array = view.spec(name), _array(view, name, plan, lazy=True)
@@ -130,5 +134,4 @@ def _copy_variable(draft: Draft, view: View, name: str, rows: Array) -> None:
             axis = dims.index(along)
             lengths = [len(box[axis + 1]) for box in part.snapshot.written(name, part.rows)]
             values = dimensions.trimmed(values, axis, lengths)
-        marks = fingerprints.current(part.snapshot, name, part.rows)
-        draft.set_rows(name, rows[batch], values, marks)
+        draft.set_rows(name, rows[batch], values, fingerprints.current(part.snapshot, name, part.rows))

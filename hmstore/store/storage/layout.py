@@ -19,7 +19,7 @@ FORMAT = 2
 
 SESSION, N_FRAMES, ORDER = "session", "n_frames", "_index/order"
 EVENTS, EXCLUSIONS, ORIGIN = "_index/events", "_index/exclusions", "_index/origin"
-PEOPLE, OWNERS = "_index/people", "_index/owners"
+PEOPLE, OWNERS, REVIEW = "_index/people", "_index/owners", "_index/review"
 GROUPS = ("_index", "_state", "_models")
 CHECKSUMS = "SHA256SUMS"
 
@@ -89,6 +89,8 @@ class Layout:
     attr_owners: dict[str, dict[str, Any]] = field(default_factory=dict)
     #: Commits, each with its rows that the next one withdrew. It names nobody.
     departures: dict[str, list[int]] = field(default_factory=dict)
+    #: The names of the motion types, as a record of `REVIEW`. That array exists once this is not None.
+    review: dict[str, Any] | None = None
 
     @classmethod
     def parse(cls, root: bytes | None, location: str) -> Self:
@@ -181,14 +183,18 @@ class Layout:
             return Grid(path, (SESSION, f"{name}_state"), (*rows, width), (_BLOCK, width), "uint64", fill=0)
         if path in (N_FRAMES, ORDER):
             return Grid(path, (SESSION,), rows, (_INDEX_BLOCK,), "int64", fill=0)
-        block = {SESSION: _INDEX_BLOCK, OWNERS: _OWNERS_BLOCK}.get(path, _BLOCK)
+        block = {SESSION: _INDEX_BLOCK, OWNERS: _OWNERS_BLOCK, REVIEW: _OWNERS_BLOCK}.get(path, _BLOCK)
         return Grid(path, (SESSION,), rows, (block,), "object")
 
     def block_paths(self) -> list[str]:
         """The arrays whose chunks hold many sessions."""
         others = [name if spec.column else state(name) for name, spec in self.variables.items()]
-        owners = [OWNERS] if self.format > 1 else []
-        return [SESSION, N_FRAMES, ORDER, EVENTS, EXCLUSIONS, ORIGIN, PEOPLE, *owners, *others]
+        index = [SESSION, N_FRAMES, ORDER, EVENTS, EXCLUSIONS, ORIGIN, PEOPLE, OWNERS, REVIEW]
+        return [*(path for path in index if not self.lacks(path)), *others]
+
+    def lacks(self, path: str) -> bool:
+        """Whether a part of the index has no array, and reads as empty."""
+        return (path == OWNERS and self.format == 1) or (path == REVIEW and self.review is None)
 
     def grids(self) -> dict[str, Grid]:
         return {path: self.grid(path) for path in [*self.block_paths(), *self.variables]}

@@ -55,7 +55,7 @@ class Snapshot:
         """Rows of an array whose chunks hold many sessions; all of them by default."""
         grid = self.layout.grid(path)
         rows = np.arange(grid.shape[0]) if rows is None else np.asarray(rows, dtype=int)
-        if path == layout.OWNERS and self.layout.format == 1:
+        if self.layout.lacks(path):
             return grid.blank([len(rows)])
         values = np.empty((len(rows), *grid.shape[1:]), grid.dtype)
         for index, in_chunk, in_rows in self._blocks_of(grid, rows):
@@ -117,7 +117,7 @@ class Snapshot:
         """Fetch in one round trip the chunks that `cells` will need."""
         absent = [
             (grid, index)
-            for grid in map(self.layout.grid, paths)
+            for grid in [self.layout.grid(path) for path in paths if not self.layout.lacks(path)]
             for box in _block_boxes(grid, rows)
             for index in grid.indices(box)
             if (grid.path, index) not in self._blocks

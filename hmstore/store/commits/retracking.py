@@ -1,18 +1,19 @@
-"""Keep exclusions on the faces and the moments that they were made on, when a session is tracked again."""
+"""Keep marks on the faces and the moments that they were made on, when a session is tracked again."""
 
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from hmstore import schema
 from hmstore.schema import Array
-from hmstore.store.commits import intervals
+from hmstore.store.commits import reviews
 from hmstore.store.commits.draft import Draft
-from hmstore.store.storage import layout
+from hmstore.store.storage import marks
+from hmstore.store.storage.marks import Mark, MarkKind
 
 #: Two boxes are on one face if their centres are within this share of a side: three quarters of a face.
 _SAME_FACE = 0.5
@@ -43,9 +44,7 @@ class Stray(NamedTuple):
     """A mark, in the old track's time, whose face or moment the new track does not have."""
 
     move: Move
-    start: float
-    end: float | None
-    reason: str
+    mark: Mark
 
 
 class Trace(NamedTuple):
@@ -56,9 +55,9 @@ class Trace(NamedTuple):
 
 
 def trace_of(draft: Draft, row: int, names: Collection[str]) -> Trace:
-    """Of a session that has exclusions: its `box`, or else the first of these signals that it has."""
+    """Of a session that has marks: its `box`, or else the first of these signals that it has."""
     plan = draft.layout
-    for name in [schema.BOX.name, *names] if draft.cells(layout.EXCLUSIONS, [row])[0] else []:
+    for name in [schema.BOX.name, *names] if marks.read(draft, [row])[0].marks else []:
         is_signal = name in plan.variables and plan.variables[name].dims[:2] == ["spouse", "frame"]
         if is_signal and (values := draft.read_row(name, row)) is not None:
             return Trace(name, dict(zip(plan.dims["spouse"].labels, values, strict=False)))
@@ -66,19 +65,26 @@ def trace_of(draft: Draft, row: int, names: Collection[str]) -> Trace:
 
 
 def follow(draft: Draft, row: int, before: Trace, moves: Sequence[Move]) -> list[Stray]:
-    """Move a session's exclusions from the track that had the trace `before` to the one in the draft."""
-    marks, fps = draft.records(layout.EXCLUSIONS, [row])[0], draft.layout.fps
-    if not marks:
+    """Move a session's marks from the track that had the trace `before` to the one in the draft."""
+    (review,), fps = marks.read(draft, [row]), draft.layout.fps
+    if not review.marks:
         return []
     trace = trace_of(draft, row, [before.name])
     after = trace.values if trace.name == before.name else {}
     holders = _holders if before.name == schema.BOX.name else _copy_holders
     placing = _Placing(fps, {move: holders(move, before.values, after, fps) for move in moves})
-    for mark in marks:
-        placing.place(*mark)
-    draft.set_records(layout.EXCLUSIONS, [row], [[]])
-    intervals.exclude(draft, {row: placing.placed})
+    for mark in review.of_kind(*marks.ON_A_FACE):
+        placing.place(mark)
+    # Nobody has reviewed a track that is new.
+    reviewed = review.of_kind(MarkKind.REVIEWED) if _is_same(before.values, after) else []
+    review.marks = marks.distinct([*placing.placed, *reviewed])
+    reviews.write(draft, {row: review})
     return placing.strays
+
+
+def _is_same(before: Mapping[str, Array], after: Mapping[str, Array]) -> bool:
+    people = {name for trace in (before, after) for name, own in trace.items() if not np.isnan(own).all()}
+    return all(np.array_equal(before.get(name, []), after.get(name, []), equal_nan=True) for name in people)
 
 
 @dataclass
@@ -86,29 +92,29 @@ class _Placing:
     fps: float
     #: For each frame of the old track, who has the move's face in the new one.
     holders: dict[Move, Array]
-    placed: list[layout.Interval] = field(default_factory=list)
+    placed: list[Mark] = field(default_factory=list)
     strays: list[Stray] = field(default_factory=list)
 
-    def place(self, spouse: str, start: float, end: float | None, reason: str) -> None:
-        stop = math.inf if end is None else end
+    def place(self, mark: Mark) -> None:
+        spouse, start, stop = mark.spouse, mark.start, math.inf if mark.end is None else mark.end
         moves = [m for m in self.holders if spouse in ("", m.spouse) and m.start <= stop and start < m.end]
         moves = [move for move in moves if move.start < stop] or moves
         names = {move: self._names(move, start, stop) for move in moves}
-        found = {each for each in names.values() if each}
-        is_whole, shifts = start <= 0 and end is None, {move.shift for move in moves}
-        if not moves or (is_whole and not spouse):
-            self.placed.append([spouse, start, end, reason])
-        elif is_whole and len(found) == 1:
-            self.placed += [[name, start, end, reason] for name in found.pop()]
-        elif is_whole and not found:
-            self.strays += [Stray(move, start, end, reason) for move in moves]
+        found, shifts = {each for each in names.values() if each}, {move.shift for move in moves}
+        if not moves or (mark.is_whole and not spouse):
+            self.placed.append(mark)
+        elif mark.is_whole and len(found) == 1:
+            self.placed += [replace(mark, spouse=name) for name in found.pop()]
+        elif mark.is_whole and not found:
+            self.strays += [Stray(move, mark) for move in moves]
         elif len(shifts) == 1 and None not in shifts and not spouse:
-            self._shift(moves, ("",), start, end, reason)
+            self._shift(moves, ("",), mark)
         elif len(shifts) == len(set(names.values())) == 1:
-            self._shift(moves, names[moves[0]], start, end, reason)
+            self._shift(moves, names[moves[0]], mark)
         else:
             for move in moves:
-                self._shift([move], names[move], max(start, move.start), min(stop, move.end), reason)
+                part = replace(mark, start=max(start, move.start), end=min(stop, move.end))
+                self._shift([move], names[move], part)
 
     def _names(self, move: Move, start: float, stop: float) -> tuple[str, ...]:
         """Who has the face during a mark. Over a gap that goes by the whole file, and then by the seat."""
@@ -118,19 +124,17 @@ class _Placing:
                 return names
         return () if move.heir is None else (move.heir,)
 
-    def _shift(
-        self, moves: list[Move], names: tuple[str, ...], start: float, end: float | None, reason: str
-    ) -> None:
-        shift = moves[0].shift
+    def _shift(self, moves: list[Move], names: tuple[str, ...], mark: Mark) -> None:
+        shift, start, end = moves[0].shift, mark.start, mark.end
         if shift is None or not names or (shift < 0 and end is not None and end <= -shift):
-            self.strays += [Stray(move, start, end, reason) for move in moves]
+            self.strays += [Stray(move, mark) for move in moves]
             return
         if shift < 0 and start < -shift:
-            self.strays += [Stray(move, start, -shift, reason) for move in moves]
+            self.strays += [Stray(move, replace(mark, end=-shift)) for move in moves]
             start = -shift
         if shift:
             start, end = round(start + shift, DECIMALS), None if end is None else round(end + shift, DECIMALS)
-        self.placed += [[name, start, end, reason] for name in names]
+        self.placed += [replace(mark, spouse=name, start=start, end=end) for name in names]
 
 
 def _holders(move: Move, before: Mapping[str, Array], after: Mapping[str, Array], fps: float) -> Array:
