@@ -6,10 +6,11 @@ import warnings
 from hmstore.errors import InputError, StoreError
 from hmstore.store.commits import committing, history
 from hmstore.store.queries.view import View
+from hmstore.store.readable import Place
 from hmstore.store.storage import references
 from hmstore.store.storage.location import Location
 from hmstore.store.storage.snapshot import Snapshot
-from hmstore.store.store import Place, Store
+from hmstore.store.store import Store
 
 _UNFINISHED = (
     "A removal has not finished, so the session's data may still be in tags and on disk. "
