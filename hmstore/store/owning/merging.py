@@ -10,11 +10,12 @@ from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.phrases import first_of
 from hmstore.schema import Array
-from hmstore.store.commits import writing
+from hmstore.store.commits import reviews, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.owning import claims, groups, settings
 from hmstore.store.queries.view import View
 from hmstore.store.sharing import copying
+from hmstore.store.storage import marks
 
 #: The column that says which store a session came from.
 SOURCE = "merged_from"
@@ -38,10 +39,18 @@ def merge(draft: Draft, view: View, *, name: str | None, same_groups: bool) -> d
     names = copying.compatible(view, draft)
     rows = copying.carry(draft, view, list(view.sessions), names)
     copying.copy_models(draft, view.snapshot, names)
+    _copy_type_names(draft, view)
     earlier = _texts(draft, SOURCE, rows)
     sources = xr.DataArray(np.where(earlier == "", name, earlier), dims="session")
     writing.write_column(draft, SOURCE, rows, sources, replace=True)
     return {} if is_first or same_groups else _keep_apart(draft, rows, name)
+
+
+def _copy_type_names(draft: Draft, view: View) -> None:
+    """A name holds for one centroid, so only a codebook that both stores have can have two. Ours stay."""
+    ours, theirs = marks.read_names(draft), marks.read_names(view.snapshot)
+    ours.marks = marks.distinct([*theirs.marks, *ours.marks])
+    reviews.write_names(draft, ours)
 
 
 def _check(draft: Draft, view: View) -> None:

@@ -5,7 +5,8 @@ import textwrap
 from hmstore import phrases
 from hmstore.store.queries import labels
 from hmstore.store.queries.view import View
-from hmstore.store.storage import editions, layout
+from hmstore.store.storage import editions, layout, marks
+from hmstore.store.storage.marks import VERDICTS, MarkKind
 
 _FEW, _MOST = 6, 30
 _LABEL_WIDTH = 24
@@ -29,6 +30,7 @@ def text(view: View) -> str:
         "Detected": [str(kind) for kind in labels.detected(plan)],
         "Only during": [" or ".join(during.names) for during in view.events],
         "Exclusions": [f"in {phrases.counted(excluded, 'session')}"] if excluded else [],
+        "Review": _review(view),
         "Models": list(plan.models),
     }
     for title, items in lists.items():
@@ -42,6 +44,23 @@ def text(view: View) -> str:
         for name, dims, about in rows:
             lines.append(f"  {name:<{widths[0]}}  {dims:<{widths[1]}}  {about}".rstrip())
     return "\n".join(lines)
+
+
+def _review(view: View) -> list[str]:
+    if view.snapshot.layout.review is None:
+        return []
+    reviews, said = marks.read(view.snapshot, view.rows), []
+    kinds = {
+        "reviewed": [MarkKind.REVIEWED],
+        "with a swap": [MarkKind.SWAPPED],
+        "with events judged": VERDICTS,
+    }
+    for what, own in kinds.items():
+        if count := sum(bool(review.of_kind(*own)) for review in reviews):
+            said.append(f"{phrases.counted(count, 'session')} {what}")
+    if names := marks.read_names(view.snapshot).marks:
+        said.append(f"{phrases.counted(len(names), 'motion type')} named")
+    return said
 
 
 def _event_labels(labels: list[str]) -> list[str]:

@@ -2,15 +2,21 @@
 
 import copy
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from hmstore import schema
 from hmstore.errors import InputError
+from hmstore.store.queries import type_names
 from hmstore.store.queries.view import View
 from hmstore.store.storage import editions, layout
+
+#: Given a variable's name and attributes, those of them that may be shown.
+Screen = Callable[[str, Mapping[str, Any]], dict[str, Any]]
 
 
 def sessions(view: View) -> pd.DataFrame:
@@ -45,11 +51,12 @@ def provenance(view: View) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["variable", *fields, "outdated", "superseded"])
 
 
-def tidy(view: View, names: Sequence[str]) -> Iterator[pd.DataFrame]:
+def tidy(view: View, names: Sequence[str], *, screened: Screen | None = None) -> Iterator[pd.DataFrame]:
     """The variables with the catalog's columns beside them, in parts.
 
     A row is a person's frame or window, with a column for each label of the other dimensions. Variables that
-    do not run along time get a row for each value.
+    do not run along time get a row for each value. Named motion types get columns of names, which `screened`
+    may thin out.
     """
     shapes = {name: _row_dims(view, name) for name in names}
     if len({tuple(dims) for dims in shapes.values()}) != 1:
@@ -61,7 +68,7 @@ def tidy(view: View, names: Sequence[str]) -> Iterator[pd.DataFrame]:
     catalog = catalog.drop(columns=[name for name in names if name in catalog])
     timed = view.snapshot.layout.time_dim(dims)
     for part in [view.take([n]) for n in range(len(view.rows))] if timed and len(view.rows) else [view]:
-        table = _values(part, names, len(dims))
+        table = _values(_arrays(part, names, screened), len(dims), view.snapshot.layout.fps)
         if view.events and "frame" in dims:
             table = table[(part.during() if "spouse" in dims else part.during().all(axis=1)).ravel()]
         yield table.join(catalog, on=catalog.index.names, how="inner")
@@ -85,19 +92,27 @@ def _row_dims(view: View, name: str) -> list[str]:
     return dims[: dims.index(along) + 1] if along else dims
 
 
-def _values(view: View, names: Sequence[str], depth: int) -> pd.DataFrame:
-    tables = []
+def _arrays(view: View, names: Sequence[str], screened: Screen | None) -> Iterator[xr.DataArray]:
     for name in names:
         array = view.array(name, lazy=False)
+        yield array
+        attrs = {key: value for key, value in array.attrs.items() if key == type_names.ATTRIBUTE}
+        if given := (screened(name, attrs) if screened and attrs else attrs).get(type_names.ATTRIBUTE):
+            yield type_names.spelt_out(array, given).rename(f"{name}_name")
+
+
+def _values(arrays: Iterable[xr.DataArray], depth: int, fps: float) -> pd.DataFrame:
+    tables = []
+    for array in arrays:
         down, across = array.dims[: depth + 1], array.dims[depth + 1 :]
         index = pd.MultiIndex.from_product([array.indexes[dim] for dim in down], names=down)
         labels = [[f"{v:g}" if isinstance(v, float) else str(v) for v in array.indexes[d]] for d in across]
-        columns = ["_".join([name, *label]) for label in itertools.product(*labels)]
+        columns = ["_".join([str(array.name), *label]) for label in itertools.product(*labels)]
         values = array.values.reshape(len(index), len(columns))
         table = pd.DataFrame(values, index, columns)
         # R and SPSS would take the -1 of a missing label for a label.
         tables.append(table.astype("Int64").mask(values == -1) if values.dtype.kind == "i" else table)
     table = pd.concat(tables, axis=1).reset_index()
     if "frame" in table:
-        table.insert(depth + 1, "time", table["frame"] / view.snapshot.layout.fps)
+        table.insert(depth + 1, "time", table["frame"] / fps)
     return table

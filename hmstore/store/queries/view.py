@@ -15,7 +15,7 @@ from xarray.indexes import PandasIndex
 from hmstore import schema
 from hmstore.errors import InputError, StaleError
 from hmstore.schema import Array
-from hmstore.store.queries import deferred
+from hmstore.store.queries import deferred, type_names
 from hmstore.store.queries.labels import During, EventKind, detected_labels
 from hmstore.store.queries.large import LARGE_BYTES, LargeArray
 from hmstore.store.storage import editions, fingerprints, layout
@@ -149,6 +149,7 @@ class View:
             variables |= schema.regions(coords["landmark"])
         note = editions.note(plan, name)
         attrs = spec.attrs | {editions.ATTRIBUTE: note} if note else spec.attrs
+        attrs = type_names.attrs(self.snapshot, name, attrs)
         array = xr.DataArray(data, xr.Coordinates(variables, indexes), dims, name, attrs)
         if not lazy or array.nbytes <= LARGE_BYTES:
             return array

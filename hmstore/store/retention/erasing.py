@@ -50,7 +50,12 @@ def mentions(snapshot: Snapshot, subject: Subject, sessions: list[str]) -> list[
             texts[f"other sessions' `{name}`"] = snapshot.cells(name, others).tolist()
         own = {key: value for key, value in spec.attrs.items() if key not in ("long_name", "units")}
         texts[f"the attributes of `{name}`"] = own
-    for kind, path in {"events": layout.EVENTS, "exclusions": layout.EXCLUSIONS}.items():
+    texts["the names of motion types"] = plan.review
+    for kind, path in {
+        "events": layout.EVENTS,
+        "exclusions": layout.EXCLUSIONS,
+        "marks": layout.REVIEW,
+    }.items():
         texts[f"other sessions' {kind}"] = snapshot.records(path, others)
     return [place for place, value in texts.items() if _is_named(subject, value)]
 

@@ -8,7 +8,7 @@ import numpy as np
 from hmstore.schema import Array
 from hmstore.store.commits.draft import Draft
 from hmstore.store.commits.writing import present_in
-from hmstore.store.storage import chunks, layout
+from hmstore.store.storage import chunks, layout, marks
 from hmstore.store.storage.snapshot import Rows, Snapshot
 
 #: A dimension's public name and one of its labels.
@@ -29,8 +29,9 @@ def is_used(snapshot: Snapshot, label: Label, rows: Rows) -> bool:
     if dim == _EVENT:
         return any(event[3] == value for event in _listed(snapshot, layout.EVENTS, rows))
     if dim == "spouse":
-        marks = [*_listed(snapshot, layout.EVENTS, rows), *_listed(snapshot, layout.EXCLUSIONS, rows)]
-        if value in [*_listed(snapshot, layout.PEOPLE, rows), *(mark[0] for mark in marks)]:
+        marked = [mark.spouse for review in marks.read(snapshot, rows) for mark in review.marks]
+        coded = [event[0] for event in _listed(snapshot, layout.EVENTS, rows)]
+        if value in [*_listed(snapshot, layout.PEOPLE, rows), *coded, *marked]:
             return True
     measured = [n for n, spec in snapshot.layout.variables.items() if dim in spec.dims and not spec.recipe]
     parts = (part for name in measured for part in _slices(snapshot, name, label, rows))

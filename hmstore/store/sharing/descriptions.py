@@ -7,13 +7,14 @@ from typing import Any
 import xarray as xr
 
 from hmstore import privacy, schema
+from hmstore.store.queries import type_names
 from hmstore.store.sharing import codebooks
 from hmstore.store.sharing.omissions import Omissions
 from hmstore.store.sharing.people import Participants
 from hmstore.store.storage import editions, layout, models
 
 #: Attributes that say what a quantity is, in words and otherwise.
-_WORDED = {"long_name", "units", "history", editions.ATTRIBUTE}
+_WORDED = {"long_name", "units", "history", editions.ATTRIBUTE, type_names.ATTRIBUTE}
 _DEFINING = {
     *_WORDED,
     schema.KIND,
@@ -123,7 +124,9 @@ class Describer:
         kept = {}
         for key, value in entries.items():
             if isinstance(value, dict) and not self._reason(key, worded=True):
-                kept[key] = self._screened(value, f"`{key}` of {owner}")
+                kept[key] = self._screened(
+                    value, f"`{key}` of {owner}", worded=set(value) if key in (worded or ()) else None
+                )
             elif reason := self._reason([key, value], worded=key in (worded or ())):
                 self._omitted.add(reason, f"`{key}` of {owner}")
             else:

@@ -66,7 +66,7 @@ def export(
             names = [name for name in names if name in shared.names]
             notes += _superseded_notes(view, names)
             write = _write_csv if suffix == ".csv" else _write_parquet
-            write(tables.tidy(shared, names), staged)
+            write(tables.tidy(shared, names, screened=Describer(who, omitted).attrs), staged)
         else:
             folder = staged if suffix == ".zarr" else staged.with_name("unzipped")
             plain_zarr.write(shared, Describer(who, omitted), folder)

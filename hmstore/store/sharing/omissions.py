@@ -16,7 +16,7 @@ class Omissions:
 
     def messages(self) -> list[str]:
         left_out = [
-            f"Left out of the export, because {reason}: {', '.join(names)}. {advice}".rstrip()
+            f"Left out of the export, because {reason}: {', '.join(dict.fromkeys(names))}. {advice}".rstrip()
             for (reason, advice), names in self._names.items()
         ]
         return left_out + self._notes

@@ -13,13 +13,14 @@ import xarray as xr
 import zarr
 
 from hmstore.schema import Array
-from hmstore.store.commits import dimensions, intervals, writing
+from hmstore.store.commits import dimensions, intervals, reviews, writing
 from hmstore.store.commits.draft import Draft
-from hmstore.store.queries import batches
+from hmstore.store.queries import batches, type_names
 from hmstore.store.sharing.contents import SharedView
 from hmstore.store.sharing.descriptions import Describer
 from hmstore.store.storage import fingerprints, layout
 from hmstore.store.storage.location import Location
+from hmstore.store.storage.marks import Mark, MarkKind, Review
 
 
 def write(view: SharedView, describer: Describer, folder: Path) -> None:
@@ -47,6 +48,7 @@ def write(view: SharedView, describer: Describer, folder: Path) -> None:
             _write_values(draft, view, name, rows)
     for name, text in models.items():
         draft.set_model(name, text)
+    reviews.write_names(draft, Review(_type_names(draft, models), log=[]))
     draft.finish()
     with warnings.catch_warnings(action="ignore"):  # That consolidation is not yet in Zarr 3's specification.
         zarr.consolidate_metadata(store)
@@ -59,6 +61,16 @@ def move_to_zip(folder: Path, target: Path) -> None:
         for name, file in _files(folder):
             archive.write(file, name)
             file.unlink()
+
+
+def _type_names(draft: Draft, models: dict[str, str]) -> list[Mark]:
+    """The names that are shared, under the keys of the codebooks as they are shared. Nobody signs them."""
+    return [
+        Mark(MarkKind.NAME.value, label=given, type=key)
+        for name, spec in draft.layout.variables.items()
+        for title, given in spec.attrs.get(type_names.ATTRIBUTE, {}).items()
+        if name in models and (key := type_names.keys(models[name]).get(title))
+    ]
 
 
 def _described(array: xr.DataArray, describer: Describer) -> xr.DataArray:

@@ -25,7 +25,11 @@ def read_text(snapshot: Snapshot, name: str) -> str:
 
 
 def read(snapshot: Snapshot, name: str) -> xr.Dataset:
-    fields = json.loads(read_text(snapshot, name))
+    return from_text(read_text(snapshot, name))
+
+
+def from_text(text: str) -> xr.Dataset:
+    fields = json.loads(text)
     for variable in (fields["coords"] | fields["data_vars"]).values():
         variable["data"] = np.array(variable["data"], variable["dtype"]).reshape(variable["shape"])
     return xr.Dataset.from_dict(fields)
