@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors", "phrases", "__version__"},
     {"schema", "parallel", "compiling"},
-    {"ops", "tabular", "privacy", "seating"},
+    {"ops", "tabular", "privacy", "seating", "optics"},
     {"store", "tracking", "readers", "markup"},
     {"catalogs"},
     {"ingesting", "analyses", "derived", "backend"},

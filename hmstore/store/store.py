@@ -20,7 +20,7 @@ from hmstore.store.queries import batches
 from hmstore.store.queries.view import View
 from hmstore.store.readable import Readable
 from hmstore.store.reviewing import changes, marking
-from hmstore.store.storage import layout
+from hmstore.store.storage import layout, swaps
 from hmstore.store.storage import models as fitted
 from hmstore.store.storage.location import Location
 from hmstore.store.storage.snapshot import Snapshot
@@ -61,6 +61,7 @@ class Store(Readable):
 
         def change(draft: Draft) -> None:
             rows = writing.write(draft, data, replace=replace, order=order)
+            swaps.refuse_writing(draft, data.data_vars, rows)
             if data.attrs.get("simulated"):
                 settings.set_users(draft.layout, {"simulated": True})
             if events is not None:

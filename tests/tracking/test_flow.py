@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from hmstore.tracking.mesh import face, fusion, kernels, least_squares
+from hmstore import optics
+from hmstore.tracking.mesh import fusion, kernels, least_squares
 from hmstore.tracking.mesh.scene import tiles
 
 seeds = st.integers(0, 10_000)
@@ -29,7 +30,7 @@ def test_fusion_is_weighted_least_squares(seed, frames):
 @given(st.floats(-170, 170), st.floats(-85, 85), st.floats(-170, 170))
 def test_angles_follow_the_stated_order_of_rotations(pitch, yaw, roll):
     matrix = Rotation.from_euler("XYZ", [-pitch, yaw, roll], degrees=True).as_matrix()
-    np.testing.assert_allclose(face.angles(matrix), [pitch, yaw, roll], atol=1e-6)
+    np.testing.assert_allclose(optics.angles(matrix), [pitch, yaw, roll], atol=1e-6)
 
 
 @given(seeds)

@@ -13,10 +13,10 @@ from scipy.spatial.transform import Rotation
 import hmstore as hm
 from hmstore.catalogs.demo_video import Head, pictures, render_video
 from hmstore.errors import InputError
+from hmstore.optics import Lens
 from hmstore.tracking import track
 from hmstore.tracking.mesh.orientation import fast_noise
 from hmstore.tracking.recording.cadence import Cadence
-from hmstore.tracking.recording.lens import Lens
 
 TIME = np.arange(120) / 30
 PANEL = (320, 288)

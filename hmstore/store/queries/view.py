@@ -1,4 +1,4 @@
-"""A selection of one snapshot as labelled arrays, with exclusions masked."""
+"""A selection of one snapshot as labelled arrays, with swaps applied and exclusions masked."""
 
 import functools
 import math
@@ -15,7 +15,7 @@ from xarray.indexes import PandasIndex
 from hmstore import schema
 from hmstore.errors import InputError, StaleError
 from hmstore.schema import Array
-from hmstore.store.queries import deferred, type_names
+from hmstore.store.queries import deferred, swapping, type_names
 from hmstore.store.queries.labels import During, EventKind, detected_labels
 from hmstore.store.queries.large import LARGE_BYTES, LargeArray
 from hmstore.store.storage import editions, fingerprints, layout
@@ -193,7 +193,7 @@ class View:
             values = self.n_frames.copy()
         else:
             self.snapshot.preload([name if spec.column else layout.state(name), layout.EXCLUSIONS], self.rows)
-            values = self.snapshot.read(name, self.rows, box)
+            values = swapping.read(self.snapshot, name, self.rows, box)
         # What describes a whole session holds whoever is hidden.
         if spec.dims or not spec.column:
             self._mask(name, values, box)
@@ -289,8 +289,10 @@ class View:
         """(spouse, frame): whether start <= time < end for some interval, or was so `after` frames before."""
         mask, fps = np.zeros((len(self.everyone), frames), dtype=bool), self.snapshot.layout.fps
         for spouse, start, end, _ in intervals:
-            stop = frames if end is None else _first_frame_at(end, fps) + after
-            mask[[spouse in ("", name) for name in self.everyone], _first_frame_at(start, fps) : stop] = True
+            stop = frames if end is None else layout.first_frame_at(end, fps) + after
+            mask[
+                [spouse in ("", name) for name in self.everyone], layout.first_frame_at(start, fps) : stop
+            ] = True
         return mask
 
     def _mask(self, name: str, values: Array, box: Sequence[range]) -> None:
@@ -370,8 +372,4 @@ def lasting(events: Iterable[Sequence[Any]], fps: float) -> list[layout.Interval
 
 def first_frame(event: Sequence[Any], fps: float) -> int:
     """The frame at which one (spouse, start, end, ...) starts."""
-    return _first_frame_at(lasting([event], fps)[0][1], fps)
-
-
-def _first_frame_at(seconds: float, fps: float) -> int:
-    return max(0, math.ceil(seconds * fps - 1e-6))
+    return layout.first_frame_at(lasting([event], fps)[0][1], fps)

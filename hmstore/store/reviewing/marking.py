@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 
 from hmstore import phrases
 from hmstore.errors import InputError
-from hmstore.store.commits import intervals, reviews
+from hmstore.store.commits import exchanging, intervals, reviews
 from hmstore.store.commits.draft import Draft
-from hmstore.store.reviewing import listing
+from hmstore.store.reviewing import listing, swapping
 from hmstore.store.reviewing.changes import Change
-from hmstore.store.storage import marks
+from hmstore.store.reviewing.refusing import Refusal, describe, whom_and_when
+from hmstore.store.storage import layout, marks
 from hmstore.store.storage.marks import Mark, MarkKind, Review
 
 #: A time that is read off a page to a tenth of a second is off by this much at most.
@@ -31,13 +32,9 @@ class Outcome:
         return f"Marks: {', '.join(f'{n} {what}' for what, n in counts.items()) or 'none given'}."
 
 
-class Refusal(Exception):
-    """A change that is well formed has no place in the store as it is now."""
-
-
 def apply(draft: Draft, changes: list[Change], *, undo: bool = False) -> Outcome:
     """Make changes in their order, or with `undo` take them back in the reverse one."""
-    marking = _Marking(draft)
+    marking = _Marking(draft, changes)
     for change in reversed(changes) if undo else changes:
         try:
             marking.outcome.counts[marking.undo(change) if undo else marking.make(change)] += 1
@@ -54,25 +51,10 @@ def message(changes: list[Change], *, undo: bool) -> str:
     return "Undo exclusions" if undo else "Exclude intervals"
 
 
-def describe(change: Change) -> str:
-    mark = change.mark
-    if mark.kind == MarkKind.NAME:
-        return f"The name {mark.label!r}"
-    if mark.kind == MarkKind.REVIEWED:
-        return f"{change.session}, reviewed by {mark.by or 'nobody named'}"
-    what = f"{mark.kind} {mark.label}".strip()
-    return f"{change.session}, {what}, {_whom_and_when(mark)}"
-
-
-def _whom_and_when(mark: Mark) -> str:
-    whom = f"{mark.spouse} and {mark.other}" if mark.other else mark.spouse or "everyone"
-    end = "the end" if mark.end is None else f"{mark.end:.9g} s"
-    return f"{whom}, {'whole session' if mark.is_whole else f'{mark.start:.9g} s to {end}'}"
-
-
 class _Marking:
-    def __init__(self, draft: Draft):
+    def __init__(self, draft: Draft, changes: list[Change]):
         self.draft, self.outcome = draft, Outcome()
+        self.swaps = [each for each in changes if each.mark.kind == MarkKind.SWAPPED and not each.lifted]
         #: By row. The names of the motion types have none.
         self.reviews: dict[int | None, Review] = {None: marks.read_names(draft)}
         self.tracks = listing.track_keys(draft, range(draft.layout.sessions))
@@ -104,10 +86,30 @@ class _Marking:
         reviews.write(self.draft, {row: each for row, each in self.reviews.items() if row is not None})
 
     def _change(self, review: Review, row: int | None, change: Change) -> None:
+        coded = [] if row is None else self.draft.records(layout.EVENTS, [row])[0] or []
+        if change.mark.kind == MarkKind.SWAPPED and row is not None:
+            self._swap(review, row, change, coded)
+            return
+        batch = [each.mark for each in self.swaps if each.session == change.session]
+        pieces = swapping.as_served(change, review, batch, coded)
         if change.lifted:
-            review.marks.remove(self._meant(review, row, change.mark))
+            parted = Review(swapping.parted(review, pieces), review.log)
+            meant = {self._meant(parted, row, piece).identity for piece in pieces}
+            review.marks = [mark for mark in parted.marks if mark.identity not in meant]
         else:
-            _put(review, change.mark)
+            for piece in pieces:
+                _put(review, piece)
+
+    def _swap(self, review: Review, row: int, change: Change, coded: list[layout.Interval]) -> None:
+        if change.lifted:
+            review.marks.remove(swap := self._meant(review, row, change.mark))
+            pieces = exchanging.exchanged(review.marks, [swap], coded)
+            review.marks = exchanging.rejoined(pieces, exchanging.edges_of([swap]), coded)
+            return
+        swapping.check(self.draft, row, review, change.mark)
+        if all(mark.identity != change.mark.identity for mark in review.marks):
+            review.marks = exchanging.exchanged(review.marks, [change.mark], coded)
+        _put(review, change.mark)
 
     def _review(self, row: int | None) -> Review:
         if row not in self.reviews and row is not None:
@@ -156,7 +158,7 @@ class _Marking:
             alike = [mark for mark in alike if mark.label == given.label]
         if alike and distance(nearest := min(alike, key=distance))[0] <= _ROUNDING:
             return nearest
-        held = [] if row is None else [_whom_and_when(mark) for mark in review.of_kind(given.kind)]
+        held = [] if row is None else [whom_and_when(mark) for mark in review.of_kind(given.kind)]
         hint = f" The session has: {phrases.first_of([f'({each})' for each in held], 6)}." if held else ""
         raise Refusal(f"no such mark is in force, so nothing was lifted.{hint}")
 

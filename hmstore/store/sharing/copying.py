@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -22,14 +23,15 @@ def carry(draft: Draft, view: View, sessions: Sequence[str], names: list[str]) -
     """Add a view's sessions under these names, with their marks still to be lifted. Return their rows.
 
     A session of which the view leaves out people or time is no longer what its catalog made, so it comes
-    without its origin and its owners.
+    without its origin and its owners, and with its swaps applied for good.
     """
     source, rows = view.snapshot, draft.add_sessions(list(sessions))
-    whole = np.flatnonzero([not view.events and not absent for absent in _left_out(view)])
-    reviews.write(draft, dict(zip(rows.tolist(), _shown_reviews(view), strict=True)))
+    whole = np.array([not view.events and not absent for absent in _left_out(view)], bool)
+    reviews.write(draft, dict(zip(rows.tolist(), _shown_reviews(view, whole), strict=True)))
     for path in (layout.ORIGIN, layout.OWNERS):
         draft.set_cells(path, rows[whole], source.cells(path, view.rows[whole]))
-    _copy_into(draft, replace(view, snapshot=marks.AsTracked.of(source)), rows, names)
+    unmasked = marks.AsTracked.of(source, swapped=view.rows[~whole].tolist())
+    _copy_into(draft, replace(view, snapshot=unmasked), rows, names)
     return rows
 
 
@@ -60,14 +62,18 @@ def _shown_events(view: View) -> list[list[layout.Interval]]:
     return [[event for event in held or [] if event[0] in roles] for held, roles in listed]
 
 
-def _shown_reviews(view: View) -> list[marks.Review]:
-    return [
-        marks.Review(
-            [mark for mark in review.marks if {mark.spouse, mark.other} <= roles],
-            [entry for entry in review.log if {entry.get("spouse", ""), entry.get("other", "")} <= roles],
-        )
-        for review, roles in zip(marks.read(view.snapshot, view.rows), _shown(view), strict=True)
-    ]
+def _shown_reviews(view: View, whole: Array) -> list[marks.Review]:
+    held = zip(marks.read(view.snapshot, view.rows), _shown(view), whole, strict=True)
+    return [_shown_review(review, roles, with_swaps=is_whole) for review, roles, is_whole in held]
+
+
+def _shown_review(review: marks.Review, roles: set[str], *, with_swaps: bool) -> marks.Review:
+    def is_shown(entry: dict[str, Any]) -> bool:
+        is_applied = entry.get("kind") == marks.MarkKind.SWAPPED and not with_swaps
+        return not is_applied and {entry.get("spouse", ""), entry.get("other", "")} <= roles
+
+    shown = [mark for mark in review.marks if is_shown(mark.record())]
+    return marks.Review(shown, list(filter(is_shown, review.log)))
 
 
 def _copy_into(draft: Draft, view: View, rows: Array, names: list[str]) -> None:

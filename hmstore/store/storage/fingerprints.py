@@ -4,7 +4,7 @@ import numpy as np
 import xxhash
 
 from hmstore.schema import Array
-from hmstore.store.storage import layout
+from hmstore.store.storage import layout, swaps
 from hmstore.store.storage.snapshot import Rows, Snapshot
 
 
@@ -35,14 +35,15 @@ def current(snapshot: Snapshot, name: str, rows: Rows) -> Array:
         return np.array([of_text(labels + text) for text in snapshot.cells(layout.EVENTS, rows)], "uint64")
     if spec is None or spec.column:
         cells = snapshot.cells(name, rows).tolist()
-        return np.array([of_values(np.array([cell], dtype=object)) for cell in cells], "uint64")
+        marks = np.array([of_values(np.array([cell], dtype=object)) for cell in cells], "uint64")
+        return _with_swaps(snapshot, name, rows, marks)
     if spec.recipe is None:
         marks, rejected = stored(snapshot, name, rows), snapshot.cells(layout.EXCLUSIONS, rows)
         if snapshot.layout.time_dim(spec.dims):
             masked = (marks != 0) & (rejected != "")
             masks = np.array([of_text(text) for text in rejected[masked]], "uint64")
             marks[masked] = _mix(marks[masked], masks)
-        return marks
+        return _with_swaps(snapshot, name, rows, marks)
     if not snapshot.layout.holds(spec.recipe["inputs"]):
         # An export may hold a result without its input, and then nothing can outdate it.
         return stored(snapshot, name, rows)
@@ -58,6 +59,20 @@ def outdated(snapshot: Snapshot, name: str, rows: Rows) -> Array:
     rows = np.asarray(rows, dtype=int)
     stale: Array = rows[stored(snapshot, name, rows) != current(snapshot, name, rows)]
     return stale
+
+
+def _with_swaps(snapshot: Snapshot, name: str, rows: Rows, marks: Array) -> Array:
+    """What is served under a swap also follows from the variables that tell each face's width and place."""
+    for n, swapped in swaps.moving(snapshot, name, rows).items():
+        if marks[n]:
+            signals = [each.name for each in swaps.TELLING if swaps.may_move(snapshot.layout, each.name)]
+            facts = [each.name for each in swaps.FACTS if swaps.may_move(snapshot.layout, each.name)]
+            held = [stored(snapshot, signal, [rows[n]]) for signal in signals]
+            held += [snapshot.cells(fact, [rows[n]]) for fact in facts]
+            # What other sessions add to the store, such as a role or a variable, is blank here.
+            given = [values[np.nan_to_num(values) != 0].tolist() for values in held]
+            marks[n] = of_text(f"{marks[n]} {swapped.key} {[values for values in given if values]}")
+    return marks
 
 
 def _mix(marks: Array, other: Array) -> Array:

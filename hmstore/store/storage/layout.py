@@ -91,6 +91,8 @@ class Layout:
     departures: dict[str, list[int]] = field(default_factory=dict)
     #: The names of the motion types, as a record of `REVIEW`. That array exists once this is not None.
     review: dict[str, Any] | None = None
+    #: Until a swap has been marked, no reading needs to look for one.
+    has_had_swaps: bool = False
 
     @classmethod
     def parse(cls, root: bytes | None, location: str) -> Self:
@@ -207,6 +209,16 @@ class Layout:
             path: (Grid(path, (dim,), array.shape, (max(len(array), 1),), str(array.dtype), attrs), array)
             for path, (dim, array, attrs) in values.items()
         }
+
+
+def first_frame_at(seconds: float, fps: float) -> int:
+    return max(0, math.ceil(seconds * fps - 1e-6))
+
+
+def frames_in(start: float, end: float | None, fps: float, length: int) -> range:
+    """Those of a session's frames whose time is from `start` on, and before `end`."""
+    stop = length if end is None else first_frame_at(end, fps)
+    return range(min(first_frame_at(start, fps), length), min(stop, length))
 
 
 def state(name: str) -> str:

@@ -1,5 +1,6 @@
 """What reviewers have said of a session, as it is stored."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from enum import StrEnum
@@ -80,9 +81,10 @@ class Review:
     def of(cls, record: dict[str, Any] | None, exclusions: list[layout.Interval] | None = None) -> Self:
         """The exclusions say what is rejected. The record adds who said so, and the marks of other kinds."""
         stored = [Mark(**each) for each in (record or {}).get("marks", [])]
-        signed = {mark.identity: mark for mark in stored}
+        # A swap may cut the same stretch out of two rejections, each with its reason.
+        signed = {(mark.identity, mark.reason): mark for mark in stored}
         plain = [Mark(MarkKind.REJECTED.value, *interval) for interval in exclusions or []]
-        rejected = [signed.get(mark.identity, mark) for mark in plain]
+        rejected = [signed.get((mark.identity, mark.reason), mark) for mark in plain]
         others = [mark for mark in stored if mark.kind != MarkKind.REJECTED]
         return cls([*rejected, *others], (record or {}).get("log", []))
 
@@ -114,15 +116,26 @@ def distinct(marks: Iterable[Mark]) -> list[Mark]:
 class AsTracked(Snapshot):
     """A snapshot that reads as if nobody had marked anything."""
 
+    #: The rows whose swaps hold all the same.
+    swapped: frozenset[int] = frozenset()
+
     @classmethod
-    def of(cls, snapshot: Snapshot) -> Self:
-        return cls(snapshot.location, snapshot.version, snapshot.zarr, snapshot.layout)
+    def of(cls, snapshot: Snapshot, swapped: Iterable[int] = ()) -> Self:
+        bare = cls(snapshot.location, snapshot.version, snapshot.zarr, snapshot.layout)
+        bare.swapped = frozenset(swapped)
+        return bare
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return AsTracked.of, (Snapshot(self.location, self.version, self.zarr, self.layout),)
+        return AsTracked.of, (Snapshot(self.location, self.version, self.zarr, self.layout), self.swapped)
 
     def cells(self, path: str, rows: Rows | None = None) -> Array:
         values = super().cells(path, rows)
-        if path in (layout.EXCLUSIONS, layout.REVIEW):
-            values[...] = ""
+        if path not in (layout.EXCLUSIONS, layout.REVIEW):
+            return values
+        for n, row in enumerate(range(len(values)) if rows is None else rows):
+            values[n] = _only_swaps(values[n]) if path == layout.REVIEW and row in self.swapped else ""
         return values
+
+
+def _only_swaps(text: str) -> str:
+    return text and json.dumps(Review(Review.of(json.loads(text)).of_kind(MarkKind.SWAPPED), []).record())

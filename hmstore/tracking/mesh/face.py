@@ -67,8 +67,6 @@ BESIDE_EYES = np.array([[RIGID.tolist().index(n) for n in eye] for eye in ((130,
 SURE = 5.0
 #: And above which the face is in plain view, with little or nothing before it.
 PLAIN = 15.0
-#: A mesh's height over its width is too small by this share of the squared sine of the yaw.
-SQUASH = 0.22
 #: Turning by a radian moves a face by about so many of its widths.
 WIDTHS_PER_RADIAN = 0.5
 #: The skull as a ball, in face widths from the face's centre along its axes.
@@ -133,14 +131,6 @@ class Face:
         """How squarely an egg-shaped head faces the camera, from 1 to -1, at points given from its centre."""
         outward = (points @ self.axes / self.width - _EGG_CENTRE) * _EGG_CURVE
         return np.asarray(-(outward @ self.axes[2]) / np.linalg.norm(outward, axis=1))
-
-
-def angles(rotations: Array) -> Array:
-    """Pitch, yaw and roll in degrees, such that R = Rx(-pitch) Ry(yaw) Rz(roll)."""
-    pitch = np.arctan2(rotations[..., 1, 2], rotations[..., 2, 2])
-    yaw = np.arcsin(rotations[..., 0, 2].clip(-1, 1))
-    roll = np.arctan2(-rotations[..., 0, 1], rotations[..., 0, 0])
-    return np.asarray(np.degrees(np.stack([pitch, yaw, roll], axis=-1)))
 
 
 def _unit(vector: Array) -> Array:

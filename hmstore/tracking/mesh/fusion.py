@@ -5,14 +5,13 @@ from __future__ import annotations
 import numpy as np
 import xarray as xr
 
-from hmstore import schema
+from hmstore import optics, schema
 from hmstore.schema import Array
 from hmstore.tracking.mesh import carrying, expression, face, orientation
 from hmstore.tracking.mesh.least_squares import fuse
 from hmstore.tracking.mesh.trail import Trail
 from hmstore.tracking.recording.cadence import Cadence, intervals_of, joined
 from hmstore.tracking.recording.camera import Camera
-from hmstore.tracking.recording.lens import Lens
 
 #: A step is believed if at least this share of the usual patches held.
 LEAST_SUPPORT = 0.35
@@ -31,8 +30,11 @@ _SHAPES = 500
 _ODDS_IN_ALL = 3 * face.SURE
 
 
-def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: Lens) -> None:
-    """Write one person's series into their arrays, which start as NaN. It uses the trails up."""
+def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: optics.Lens) -> Array:
+    """Write one person's series into their arrays, which start as NaN, and return their usual place.
+
+    It uses the trails up.
+    """
     out = {str(name): array.values for name, array in person.items()}
     sightings, time = np.concatenate([trail.sightings for trail in trails]), person["time"].values
     meshed = sightings["meshed"]
@@ -50,9 +52,9 @@ def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: Lens) -> N
     out["motion"][:] = camera.motion(time, shift) / width
     # The landmarks need their memory.
     del change, shift, turn, backdrop, moves
+    places, aim = optics.centres(out["box"]), camera.aim(time)
     if meshed.any():
-        places = (out["box"][:, :2] + out["box"][:, 2:]) / 2
-        _faces(out, all_series, _neutral_shape(trails), lens.sight(places, camera.aim(time)), lens.size)
+        _faces(out, all_series, _neutral_shape(trails), lens.sight(places, aim), lens.size)
         out["landmarks"][_near_cover(trails, time)] = np.nan
     out["box"] *= scale
     for series in all_series:
@@ -66,13 +68,14 @@ def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: Lens) -> N
     for trail in trails:
         trail.forget()
     out["fov"][...], out["camera_moved"][...] = lens.fov, camera.share
+    return optics.usual_place(places, aim) * scale
 
 
 def _frontal_width(trails: list[Trail]) -> float:
-    """The face's median width in pixels. The mesh takes a face that is turned for wider than it is."""
+    """The face's median width in pixels."""
     widths = np.concatenate([trail.sightings["width"][trail.sightings["meshed"]] for trail in trails])
-    sines = np.concatenate([trail.meshes["axes"][:, 2, 0] for trail in trails])
-    return float(np.median(widths * (1 - face.SQUASH * sines**2)))
+    axes = np.concatenate([trail.meshes["axes"] for trail in trails])
+    return float(np.median(optics.frontal_widths(widths, axes)))
 
 
 def _over_time(trails: list[Trail], name: str, frames: int) -> Array:
@@ -204,6 +207,6 @@ class _Series:
         rotations = orientation.rotations(
             self._steps, broken, at, seen_rotations, meshes["odds"] >= face.SURE
         )
-        pose[:] = face.angles(sight @ rotations)
+        pose[:] = optics.angles(sight @ rotations)
         pose[~carrying.known(self.trail, broken, seen_rotations, rotations)] = np.nan
         return expression.Run(self._steps, broken, rotations, at, meshes, landmarks)

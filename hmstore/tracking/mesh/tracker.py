@@ -12,6 +12,7 @@ import numpy as np
 import xarray as xr
 
 from hmstore import parallel, schema
+from hmstore.optics import ZEROS, Lens, Zero
 from hmstore.schema import Array
 from hmstore.tracking import video
 from hmstore.tracking.identity.company import Company
@@ -22,7 +23,6 @@ from hmstore.tracking.mesh import fusion
 from hmstore.tracking.mesh.face import SURE, WIDTHS_PER_RADIAN
 from hmstore.tracking.mesh.trail import Trail
 from hmstore.tracking.mesh.watching import watch
-from hmstore.tracking.recording.lens import Lens
 
 _OUTPUT = (
     schema.MOTION,
@@ -65,15 +65,18 @@ def _release_heap() -> None:
 
 def series(company: Company[Trail], chosen: Chosen[Trail], fov: float | None) -> xr.Dataset:
     setting = company.setting
-    lens = Lens.of(setting.size, fov)
+    lens, places = Lens.of(setting.size, fov), dict.fromkeys(chosen, np.full(2, np.nan))
 
     def fill(name: str, person: xr.Dataset) -> None:
         if len(setting.time) > _LONG:
             _release_heap()
         if chosen[name]:
-            fusion.fill(person, chosen[name], setting.scale, lens)
+            places[name] = fusion.fill(person, chosen[name], setting.scale, lens)
 
-    return schema.filled_recording(setting.time, list(chosen), _OUTPUT, fill)
+    data = schema.filled_recording(setting.time, list(chosen), _OUTPUT, fill)
+    width, height = (float(side * setting.scale) for side in setting.size)
+    zeros = [Zero(float(x), float(y), width, height, lens.fov) for x, y in places.values()]
+    return data.assign_attrs({ZEROS: [number for zero in zeros for number in zero]})
 
 
 def _run(trail: Trail) -> Run[Trail]:

@@ -1,0 +1,116 @@
+"""How a head shows in a picture: the lens makes it seem to turn as it crosses, and gives it a width."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from hmstore.schema import Array
+
+#: Degrees across the picture's longer side, where none are given. The error of a wrong guess goes with
+#: tan(fov / 2), and this lies about midway between a zoomed camcorder's 20 degrees and a webcam's 75.
+USUAL_FOV = 50.0
+#: The attribute in which a track lists its people's `Zero`s, end to end so that netCDF can hold them.
+ZEROS = "pose_zeros"
+#: A mesh's height over its width is too small by this share of the squared sine of the yaw.
+SQUASH = 0.22
+#: A face that is so many times larger or smaller in one file was filmed from elsewhere, or with other zoom.
+_ZOOMED = 1.1
+
+
+@dataclass(frozen=True)
+class Lens:
+    """A picture's width and height in pixels, and its horizontal field of view in degrees; 0 is far away."""
+
+    size: tuple[int, int]
+    fov: float
+
+    @classmethod
+    def of(cls, size: tuple[int, int], fov: float | None) -> Lens:
+        if fov is None:
+            # A phone has the same lens whichever way it is held.
+            half = math.atan(math.tan(math.radians(USUAL_FOV / 2)) * size[0] / max(size))
+            fov = round(2 * math.degrees(half), 1)
+        return cls(size, fov)
+
+    def sight(self, places: Array, aim: Array) -> Array:
+        """For each of a head's places, the matrix from the axes of that line of sight to the usual one's.
+
+        `aim` is what the camera's own movement has added to the place, in x and y, and to the roll.
+        """
+        places, usual = places - aim[:, :2], usual_place(places, aim)
+        turns = self._towards(usual).inv() * self._towards(np.where(np.isnan(places), usual, places))
+        return np.asarray(
+            (turns * scipy.spatial.transform.Rotation.from_rotvec(aim * [0, 0, -1])).as_matrix()
+        )
+
+    def between(self, place: Array, other: Array) -> Array:
+        """The matrix from the axes of one line of sight to those of another."""
+        return np.asarray((self._towards(other).inv() * self._towards(place)).as_matrix())
+
+    def _towards(self, places: Array) -> scipy.spatial.transform.Rotation:
+        """The shortest turns from the optical axis to the lines of sight through these pixels."""
+        per_pixel = math.tan(math.radians(self.fov / 2)) / (self.size[0] / 2)
+        x, y = ((places - np.divide(self.size, 2)) * per_pixel).T
+        return scipy.spatial.transform.Rotation.from_quat(
+            np.stack([-y, x, 0 * x, 1 + np.sqrt(1 + x**2 + y**2)], axis=-1)
+        )
+
+
+class Zero(NamedTuple):
+    """The zero of a `pose`: the line to a place in a picture of this size and field of view."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    fov: float
+
+    @property
+    def lens(self) -> Lens:
+        return Lens((round(self.width), round(self.height)), self.fov)
+
+
+def centres(boxes: Array) -> Array:
+    return np.asarray((boxes[:, :2] + boxes[:, 2:]) / 2)
+
+
+def usual_place(places: Array, aim: Array) -> Array:
+    return np.asarray(np.nanmedian(places - aim[:, :2], axis=0))
+
+
+def angles(rotations: Array) -> Array:
+    """Pitch, yaw and roll in degrees, such that R = Rx(-pitch) Ry(yaw) Rz(roll)."""
+    pitch = np.arctan2(rotations[..., 1, 2], rotations[..., 2, 2])
+    yaw = np.arcsin(rotations[..., 0, 2].clip(-1, 1))
+    roll = np.arctan2(-rotations[..., 0, 1], rotations[..., 0, 0])
+    return np.asarray(np.degrees(np.stack([pitch, yaw, roll], axis=-1)))
+
+
+def rotations(pose: Array) -> Array:
+    """The matrices that `angles` gives these frames for; NaN where an angle is missing."""
+    known, matrices = np.isfinite(pose).all(axis=1), np.full((len(pose), 3, 3), np.nan)
+    if known.any():
+        turns = scipy.spatial.transform.Rotation.from_euler("XYZ", pose[known] * [-1, 1, 1], degrees=True)
+        matrices[known] = turns.as_matrix()
+    return matrices
+
+
+def frontal_widths(widths: Array, axes: Array) -> Array:
+    """The mesh takes a face that is turned, by these matrices, for wider than it is."""
+    return np.asarray(widths * (1 - SQUASH * axes[:, 2, 0] ** 2))
+
+
+def shared_widths(widths: Array, weights: list[int]) -> tuple[float, Array]:
+    """The median of a face's widths in several files, and each file's once those of like zoom share it."""
+    median = weighted_median(widths, weights)
+    return median, np.where((widths / median > 1 / _ZOOMED) & (widths / median < _ZOOMED), median, widths)
+
+
+def weighted_median(values: ArrayLike, weights: list[int]) -> float:
+    return float(np.quantile(np.asarray(values), 0.5, weights=weights, method="inverted_cdf"))

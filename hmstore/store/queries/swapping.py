@@ -1,0 +1,70 @@
+"""Serve each person the frames of their own face, where a review says that two tracks are swapped."""
+
+import itertools
+from collections.abc import Sequence
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from hmstore import ops, schema
+from hmstore.schema import Array
+from hmstore.store.queries.portions import Portion
+from hmstore.store.queries.rebasing import Face, faces_of
+from hmstore.store.storage import layout, swaps
+from hmstore.store.storage.snapshot import Rows, Snapshot
+
+#: By snapshot and row. Working them out takes a session's whole `box`, however few frames are read.
+_known: WeakKeyDictionary[Snapshot, dict[int, dict[int, Face]]] = WeakKeyDictionary()
+
+
+def read(snapshot: Snapshot, name: str, rows: Rows, box: Sequence[range]) -> Array:
+    """As `Snapshot.read`, with the swaps applied."""
+    values = snapshot.read(name, rows, box)
+    for n, swapped in swaps.moving(snapshot, name, rows).items():
+        row, known = int(rows[n]), _known.setdefault(snapshot, {})
+        if row not in known:
+            known[row] = faces_of(snapshot, row, swapped)
+        faces = {place - box[0].start: face for place, face in known[row].items() if place in box[0]}
+        if snapshot.layout.variables[name].column:
+            _serve_facts(values[n], snapshot.cells(name, [row])[0], name, faces)
+        elif faces and values.size:
+            _serve_frames(values[n], snapshot, name, row, box, faces)
+    return values
+
+
+def _serve_facts(out: Array, tracked: Array, name: str, faces: dict[int, Face]) -> None:
+    for place, face in faces.items():
+        out[place] = face.width if name == schema.FACE_WIDTH.name else tracked[face.track]
+
+
+def _serve_frames(
+    out: Array, snapshot: Snapshot, name: str, row: int, box: Sequence[range], faces: dict[int, Face]
+) -> None:
+    plan, frames = snapshot.layout, box[1]
+    # A frame is corrected as a whole, so it is read with all its channels.
+    channels = [range(plan.size(dim)) for dim in plan.variables[name].dims[2:]]
+    tracked = snapshot.read(name, [row], [range(plan.size("spouse")), frames, *channels])[0]
+    wanted = tuple(slice(span.start, span.stop) for span in box[2:])
+    for place, face in faces.items():
+        for portion in face.portions:
+            part = _within(portion.frames, frames)
+            out[place, part] = face.own(name, portion, tracked[portion.track, part])[:, *wanted]
+        for gap in _gaps(face.portions, plan, name):
+            out[place, _within(gap, frames)] = schema.missing(out.dtype)
+
+
+def _gaps(portions: list[Portion], plan: layout.Layout, name: str) -> list[range]:
+    """The frames around each change of track: one more than any analysis bridges.
+
+    They also take up what an edge is off by, when it is set by hand.
+    """
+    edges = [now.frames.start for was, now in itertools.pairwise(portions) if was.track != now.track]
+    if not edges:
+        return []
+    length = int(np.floor(ops.SHORT_GAP * plan.fps + 1e-6)) + 1
+    is_step = name in schema.VARIABLES and schema.VARIABLES[name].is_step
+    return [range(edge - length // 2, edge - length // 2 + length + is_step) for edge in edges]
+
+
+def _within(span: range, frames: range) -> slice:
+    return slice(max(span.start - frames.start, 0), max(span.stop - frames.start, 0))
