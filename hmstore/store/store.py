@@ -10,7 +10,7 @@ import xarray as xr
 
 from hmstore.errors import InputError
 from hmstore.phrases import counted
-from hmstore.store.commits import committing, removal, writing
+from hmstore.store.commits import committing, dropping, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.deriving import recipe, results
 from hmstore.store.owning import events as owned_events
@@ -107,7 +107,7 @@ class Store(Readable):
 
     def drop(self, name: str) -> Self:
         """Remove a variable or a model. The history keeps it."""
-        return self._commit(f"Drop {name}", lambda draft: removal.drop(draft, name))
+        return self._commit(f"Drop {name}", lambda draft: dropping.drop(draft, name))
 
     def exclude(self, exclusions: changes.Changes, *, undo: bool = False) -> Self:
         """Mask intervals on reading, or with `undo` stop masking them. Nothing is erased.

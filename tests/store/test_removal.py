@@ -13,7 +13,7 @@ from traces import traces
 
 import hmstore as hm
 from hmstore.errors import InputError, StoreError, UnknownNameError
-from hmstore.store.commits.rows import remove_row
+from hmstore.store.commits.dropping import remove_row
 from hmstore.store.storage.location import Location
 
 pytestmark = pytest.mark.filterwarnings("ignore:This version is less")

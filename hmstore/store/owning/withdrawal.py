@@ -9,7 +9,7 @@ import numpy as np
 from hmstore.errors import StoreError
 from hmstore.store.commits import intervals
 from hmstore.store.commits.draft import Draft
-from hmstore.store.commits.rows import remove_row
+from hmstore.store.commits.dropping import remove_row
 from hmstore.store.owning import arranging, naming
 from hmstore.store.queries.view import View
 from hmstore.store.sharing import copying

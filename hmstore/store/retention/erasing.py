@@ -7,7 +7,7 @@ import pandas as pd
 from hmstore import privacy
 from hmstore.store.commits import intervals
 from hmstore.store.commits.draft import Draft
-from hmstore.store.commits.rows import remove_row
+from hmstore.store.commits.dropping import remove_row
 from hmstore.store.owning.arranging import is_held
 from hmstore.store.retention import labels
 from hmstore.store.retention.subject import Subject

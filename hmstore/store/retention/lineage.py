@@ -45,8 +45,16 @@ class Lineage:
         self.commits = history.commits(location)
         self.lives: list[Life] = []
         linked: dict[tuple[str, str], Life] = {}
+        held: dict[str, Life] = {}
+        later = None
         for commit in self.commits:
-            held = self._follow(commit, linked)
+            snapshot = self.snapshot(commit.id)
+            origins = dict(zip(snapshot.names, snapshot.cells(layout.ORIGIN), strict=True))
+            # A review leaves thousands of commits in which no session has come, gone or changed its files.
+            if origins != later or commit.tags:
+                held, later = self._follow(commit, origins, linked), origins
+            for name, life in held.items():
+                life.names[commit.id] = name
             for tag, names in commit.notes.get("links", {}).items():
                 linked |= {(tag, then): held[now] for then, now in names.items()}
 
@@ -83,10 +91,11 @@ class Lineage:
             for tag in commit.tags
         }
 
-    def _follow(self, commit: Commit, linked: dict[tuple[str, str], Life]) -> dict[str, Life]:
+    def _follow(
+        self, commit: Commit, origins: dict[str, str], linked: dict[tuple[str, str], Life]
+    ) -> dict[str, Life]:
         """Find the life of each session in a commit, given those of the later commits."""
-        snapshot = self.snapshot(commit.id)
-        seen = list(map(_sighting, snapshot.names, snapshot.cells(layout.ORIGIN)))
+        seen = [Sighting(name, *_recordings(origin)) for name, origin in origins.items()]
         held = {s.name: linked[tag, s.name] for tag in commit.tags for s in seen if (tag, s.name) in linked}
         for end, key in _EVIDENCE:
             unknown = [sighting for sighting in seen if sighting.name not in held]
@@ -98,8 +107,7 @@ class Lineage:
             if sighting.name not in held:
                 held[sighting.name] = Life(sighting, sighting)
                 self.lives.append(held[sighting.name])
-            life = held[sighting.name]
-            life.earliest, life.names[commit.id] = sighting, sighting.name
+            held[sighting.name].earliest = sighting
         return held
 
 
@@ -120,10 +128,6 @@ def _pairs(sightings: list[Sighting], lives: list[Life], end: str, key: _Key) ->
     for life in lives:
         owners[key(getattr(life, end))].append(life)
     return {names[k][0]: owners[k][0] for k in names if k and len(names[k]) == len(owners[k]) == 1}
-
-
-def _sighting(name: str, origin: str) -> Sighting:
-    return Sighting(name, *_recordings(origin))
 
 
 @functools.lru_cache(maxsize=2**14)

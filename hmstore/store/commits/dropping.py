@@ -1,7 +1,18 @@
-"""Take a session out of the latest commit."""
+"""Take a variable, a model or a session out of the latest commit."""
 
+from hmstore.errors import InputError
 from hmstore.store.commits.draft import Draft
-from hmstore.store.storage import chunks
+from hmstore.store.storage import chunks, layout
+
+
+def drop(draft: Draft, name: str) -> None:
+    plan = draft.layout
+    if dependents := plan.dependents(name):
+        raise InputError(f"{', '.join(dependents)} derive from `{name}`. Drop those first.")
+    if name in plan.variables:
+        draft.drop(name)
+    elif plan.models.pop(name, None) is None:
+        raise layout.unknown("variable or model", name, [*plan.variables, *plan.models])
 
 
 def remove_row(draft: Draft, row: int) -> None:
