@@ -1,5 +1,6 @@
 """Count and measure each person's detected events, over the time in which they could have been seen."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from hmstore import ops, schema
 from hmstore.analyses.cohort import Cohort, source_signal
 from hmstore.analyses.screening.frames import selected_times
 from hmstore.errors import InputError
-from hmstore.store import Store, in_intervals
+from hmstore.store import MarkKind, Store, correct, in_intervals
 
 UNVALIDATED = (
     "The detection of gestures has not been validated on free conversation, so check a sample by eye."
@@ -45,8 +46,9 @@ class Counts:
         if not stored or (measured and of_pose):
             inputs.append(_POSE)
         # The edge of a selected event must not cut a gesture in two, or hide it.
+        during, said = selected_times(cohort.store), None if stored else cohort.store.verdicts()
         found = cohort.store.at_all_times().map(
-            _session, *inputs, labels=stored, fps=store.fps, during=selected_times(cohort.store)
+            _session, *inputs, labels=stored, fps=store.fps, during=during, said=said
         )
         events = pd.DataFrame([row for rows, _ in found for row in rows], columns=_EVENTS)
         events = events.astype(dict.fromkeys(["start", "end", *MEASURES], float))
@@ -65,10 +67,10 @@ def rates_named(store: Store, name: str) -> pd.DataFrame | None:
     namesakes = [kind for kind, (_, labels) in kinds.items() if labels == [name]]
     kinds |= {variable: (variable, own) for variable, own in detected.items()}
     if namesakes and name not in store:
+        if name in store.coded:
+            raise InputError(f'"{name}" stands for coded events. Name `events`, or "{namesakes[0]}".')
         # The mask's name says what the label stands for.
         name = str(store.event_mask(name).name)
-        if name not in kinds:
-            raise InputError(f'"{name}" stands for coded events. Name `events`, or "{namesakes[0]}".')
     if name not in kinds:
         return None
     variable, labels = kinds[name]
@@ -87,15 +89,29 @@ def names(detected: dict[str, list[str]], variable: str) -> dict[str, str]:
     return {label: f"{variable}.{label}" for label in others}
 
 
+def corrections(store: Store, labels: Iterable[str]) -> list[str]:
+    """For a methods paragraph: a sentence on what a review has changed in these events, if anything."""
+    said = store.verdicts()
+    said, parts = said[said["label"].isin(list(labels))], []
+    for label, kinds in said.groupby("label")["kind"]:
+        added = int((kinds == MarkKind.EVENT).sum())
+        parts.append(f"of `{label}`, {added} confirmed or added and {len(kinds) - added} deleted")
+    return [f"Events were corrected in review: {'; '.join(parts)}."] if parts else []
+
+
 def of_people(rows: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
     inside = pd.MultiIndex.from_frame(rows[list(schema.PERSON)]).isin(cohort.people)
     return rows[inside].reset_index(drop=True)
 
 
 def _session(
-    *arrays: xr.DataArray, labels: list[str] | None, fps: float, during: dict[str, Any] | None
+    *arrays: xr.DataArray,
+    labels: list[str] | None,
+    fps: float,
+    during: dict[str, Any] | None,
+    said: pd.DataFrame | None,
 ) -> tuple[_Rows, _Rows]:
-    """The rows of one session's events, and of its rates."""
+    """The rows of one session's events, and of its rates. `said` corrects what is found here."""
     session, frames = arrays[0].indexes["session"][0], arrays[0].sizes["frame"]
     pose = arrays[-1] if arrays[-1].name == _POSE else None
     if frames < 2:
@@ -109,6 +125,13 @@ def _session(
         if during is not None:
             scope = in_intervals(during.get(session, []), spouse, frames, fps)
         for label, own in zip(labels, marks.values[0, place].reshape(frames, -1).T, strict=True):
+            if said is not None and len(said):
+                about = (
+                    (said["session"] == session)
+                    & said["spouse"].isin(["", spouse])
+                    & (said["label"] == label)
+                )
+                correct(own, said.loc[about, ["kind", "start", "end"]].values, fps)
             starts, stops = ops.event_runs(own, fps)
             starts, stops = starts[scope[starts]], stops[scope[starts]]
             sizes = dict.fromkeys(MEASURES, np.full(len(starts), np.nan))

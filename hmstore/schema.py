@@ -44,6 +44,9 @@ MOVEMENT = ("motion", "pose", "energy")
 #: The unit of a signal that has no physical scale. Stores of 0.1.0 give it as "1".
 ARBITRARY = "arbitrary units"
 
+#: The labels of the built-in detectors, by the signal that they are found in.
+DETECTED_IN = {"pose": ["nod", "shake", "tilt"], "landmarks": ["blink"]}
+
 #: In an exported ELAN file, a tier's linguistic type is one of these and then its label.
 CODED_TIER, DETECTED_TIER = "hmstore coded: ", "hmstore detected: "
 #: There, a property of this name and then a coded tier's lists the milliseconds that it was exported with.

@@ -126,6 +126,7 @@ def _interval(by_group: pd.DataFrame) -> dict[str, float]:
 def _methods(parts: list[Counts], *, has_intervals: bool) -> str:
     store = parts[0].cohort.store
     sentences = [_detection(store, part.variable) for part in parts]
+    sentences += counting.corrections(store, (label for part in parts for label in part.rates["label"]))
     if any(part.events["amplitude"].notna().any() for part in parts):
         sentences.append("A gesture's amplitude is half of its range from peak to peak.")
     sentences.append("A rate is the number of events per minute in which the person was tracked.")

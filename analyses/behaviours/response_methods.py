@@ -29,6 +29,8 @@ def methods(cohort: Cohort, question: Question, tested: Tested) -> str:
         rule = "were left out" if question.event.variable else "counted as having no response"
         coverage = f"Excluded time was not seen. Sessions with no coded `{question.response.name}` {rule}."
     doubts = [counting.UNVALIDATED] if question.has_gestures else []
+    labels = [each.label for each in (question.event, question.response) if isinstance(each, Label)]
+    start = " ".join([start, *counting.corrections(cohort.store, labels)])
     return " ".join([start, _measure(question), coverage, chance, _test(tested), latency, *doubts])
 
 

@@ -30,7 +30,7 @@ class Label:
         if not isinstance(name, str):
             raise InputError(f'Name one kind of event, such as "nod", and not {name!r}.')
         found = {f"{held}.{label}": held for held, labels in store.detected.items() for label in labels}
-        if name not in found and "events" in store and name in store["events"].indexes["event"]:
+        if name not in found and name in store.coded:
             return cls(name, None)
         try:
             return cls(name, found[str(store.event_mask(name).name)])
@@ -40,6 +40,10 @@ class Label:
                     f"{error} hm.derive(store) adds nods, shakes, tilts and blinks."
                 ) from None
             raise
+
+    @property
+    def label(self) -> str:
+        return self.name.removeprefix(f"{self.variable}.") if self.variable else self.name
 
     @property
     def origin(self) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from hmstore import ops
@@ -59,8 +60,9 @@ class CodedResponse:
 
     @classmethod
     def of(cls, store: Store, question: Question) -> Self:
-        label, table = question.response.name, store.events
-        own = table[table["label"] == label]
+        label, stored = question.response.name, store.as_tracked().events
+        # Someone whose only response was deleted in review has been coded all the same.
+        own = pd.concat([stored[stored["label"] == label], store.at_all_times().intervals(label)])
         return cls(
             starts=coded(store, label),
             sessions=set(own["session"]),

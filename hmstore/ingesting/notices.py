@@ -51,7 +51,7 @@ def of_sessions(following: Following) -> list[str]:
     if doubled := _amounts({name: tally.doubled for name, tally in tallies.items()}):
         messages.append(
             f"Events that you have set overlap {doubled} of the catalog's, of the same person and label, and "
-            "both count. If the catalog corrects yours, leave those out of `set_events`."
+            "both count. If the catalog corrects yours, leave those out of `set_events` or the review."
         )
     stated = following.statement([job.name for job in following.due]).variables.get(schema.GROUP.name)
     arriving = set() if stated is None else set(stated.values)

@@ -14,7 +14,7 @@ from hmstore.ops.contract import apply, each, operator
 from hmstore.schema import Array
 
 #: The gestures about pitch, yaw and roll.
-KINDS = ["nod", "shake", "tilt"]
+KINDS = schema.DETECTED_IN[schema.POSE.name]
 MEASURES = ["cycles", "amplitude", "frequency"]
 #: Below this a nod of 3 Hz has too few frames to a swing.
 MIN_FPS = 10

@@ -12,9 +12,8 @@ from .owning.naming import Recast as Recast
 from .owning.revision import Order as Order
 from .owning.revision import Revision as Revision
 from .owning.revision import Statement as Statement
-from .owning.twins import overlapping as overlapping
-from .owning.twins import twins as twins
 from .owning.withdrawal import Withdrawn as Withdrawn
+from .queries.detections import correct as correct
 from .queries.origin import Origin as Origin
 from .queries.selection import in_intervals as in_intervals
 from .queries.view import lasting as lasting
@@ -22,4 +21,6 @@ from .reviewing.changes import CHANGE_COLUMNS as CHANGE_COLUMNS
 from .storage.location import staging as staging
 from .storage.marks import Mark as Mark
 from .storage.marks import MarkKind as MarkKind
+from .storage.twins import overlapping as overlapping
+from .storage.twins import twins as twins
 from .store import Store as Store

@@ -74,10 +74,15 @@ class Readable(Versioned):
         return tuple(during.names for during in self._view.events)
 
     @property
+    def coded(self) -> list[str]:
+        """The labels that stand for coded events. A detector's label does not by a review alone."""
+        return labels.coded(self._view.snapshot.layout)
+
+    @property
     def detected(self) -> dict[str, list[str]]:
         """The variables that hold detected events, each with its labels."""
         plan = self._view.snapshot.layout
-        return {name: found for name in plan.variables if (found := labels.detected_labels(plan, name))}
+        return {name: found for name in plan.variables if (found := plan.detected_labels(name))}
 
     @property
     def exclusions(self) -> pd.DataFrame:
@@ -148,7 +153,7 @@ class Readable(Versioned):
     def intervals(self, label: str | Sequence[str] | None = None) -> pd.DataFrame:
         """The selected people's events of some labels, or all: session, spouse, label, start, end, source.
 
-        "nod" means the coded events if there are any, and else the detected ones. "gestures.nod" means those
+        "nod" means the coded events if a lab has any, and else the detected ones. "gestures.nod" means those
         in the variable `gestures`. A selection of events keeps those that start in it.
         """
         view = self._view
@@ -164,6 +169,10 @@ class Readable(Versioned):
     def marks(self, *, history: bool = False) -> pd.DataFrame:
         """The review's marks that are in force, with every exclusion; or with `history`, each change."""
         return listing.table(self._view, history=history)
+
+    def verdicts(self) -> pd.DataFrame:
+        """The marks that correct the selected people's events: the columns of `intervals`, and `kind`."""
+        return event_queries.verdict_table(self._view)
 
     def as_tracked(self) -> Self:
         """This selection as if it had no exclusions and no other marks."""

@@ -9,8 +9,8 @@ import pandas as pd
 from hmstore.errors import InputError
 from hmstore.store.commits import relabelling
 from hmstore.store.commits.draft import Draft
-from hmstore.store.storage import layout
-from hmstore.store.storage.snapshot import Snapshot
+from hmstore.store.storage import layout, verdicts
+from hmstore.store.storage.snapshot import Rows, Snapshot
 
 T = TypeVar("T")
 _SHOWN = 50
@@ -23,12 +23,20 @@ def put_events(draft: Draft, by_row: Mapping[int, list[layout.Interval]]) -> Non
     draft.set_records(layout.EVENTS, list(by_row), list(by_row.values()))
     if before <= now:
         _set_labels(draft, now.union(draft.layout.event_labels))
+        draft.layout.review_labels = [label for label in draft.layout.review_labels if label not in now]
     else:
         relabel(draft)
 
 
 def relabel(draft: Draft) -> None:
-    _set_labels(draft, _labels(draft.records(layout.EVENTS)))
+    stored, added = _labels(draft.records(layout.EVENTS)), added_labels(draft)
+    _set_labels(draft, stored | added)
+    draft.layout.review_labels = sorted(added - stored)
+
+
+def added_labels(draft: Draft, rows: Rows | None = None) -> set[str]:
+    """The labels of the events that a review has confirmed or added."""
+    return _labels(map(verdicts.added, verdicts.read(draft, rows)))
 
 
 def is_per_event(plan: layout.Layout, name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from hmstore.store.commits import intervals
 from hmstore.store.commits.draft import Draft
 from hmstore.store.storage import layout
 from hmstore.store.storage.marks import Review
@@ -13,7 +14,10 @@ def write(draft: Draft, reviews: Mapping[int, Review]) -> None:
     if any(records) and draft.layout.review is None:
         _set_record(draft, {})
     if draft.layout.review is not None:
+        labels = intervals.added_labels(draft, rows)
         draft.set_records(layout.REVIEW, rows, records)
+        if intervals.added_labels(draft, rows) != labels:
+            intervals.relabel(draft)
 
 
 def write_names(draft: Draft, names: Review) -> None:

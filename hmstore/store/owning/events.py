@@ -9,11 +9,12 @@ import pandas as pd
 from hmstore.phrases import first_of
 from hmstore.store.commits import intervals
 from hmstore.store.commits.draft import Draft
-from hmstore.store.owning import arranging, claims
+from hmstore.store.owning import arranging, claims, judged
 from hmstore.store.owning.claims import Facts, Ledger, Tally
-from hmstore.store.owning.twins import overlapping, twins
-from hmstore.store.storage import layout
+from hmstore.store.storage import layout, verdicts
 from hmstore.store.storage.layout import Interval
+from hmstore.store.storage.marks import Mark
+from hmstore.store.storage.twins import overlapping, twins
 
 NAME = "events"
 
@@ -35,9 +36,10 @@ def state(
         ledgers.items(), draft.records(layout.EVENTS, list(ledgers)), strict=True
     ):
         old, new = record or [], given.get(row, [])
-        kept = old
+        kept, reviewed = old, _reviews_own(draft, row, old, new, ledger.claims.get(owner, {}).get(NAME, {}))
+        new = verdicts.without_twins(new, reviewed)
         if ledger.complete:
-            new = _as_the_users(new, old, ledger, tally)
+            new = _as_the_users(new, [*old, *reviewed], ledger, tally)
         else:
             stated = ledger.claimed(NAME) | _counted(new)
             kept = _less_misread(_less_corrected(old, new, ledger), stated, former.get(row, []))
@@ -64,7 +66,9 @@ def set_users(draft: Draft, table: pd.DataFrame, rows: Iterable[int] = ()) -> li
     given |= intervals.parse_events(draft, table)
     ledgers = dict(zip(given, claims.read(draft, list(given)), strict=True))
     for (row, ledger), old in zip(ledgers.items(), draft.records(layout.EVENTS, list(given)), strict=True):
-        claimed, own = ledger.claimed(NAME), _counted(given[row])
+        claimed = ledger.claimed(NAME)
+        given[row] = _apart_from_review(given[row], old or [], verdicts.read(draft, [row])[0], claimed)
+        own = _counted(given[row])
         ledger.cover(NAME, {key: own[key] for key in ledger.covered.get(NAME, {}) if key in own})
         theirs = [event for event in old or [] if _key(event) in claimed]
         taken, labels = _counted(theirs), {event[3] for event in given[row]}
@@ -81,6 +85,27 @@ def kept_beside(labels: list[str]) -> str:
         f"A catalog gives these sessions other events labelled {first_of(labels, 6)}. They stay, and count "
         "together with yours. To correct them, edit the catalog's table of events and ingest it again."
     )
+
+
+def _reviews_own(
+    draft: Draft, row: int, old: list[Interval], new: list[Interval], own: Facts
+) -> list[Interval]:
+    """The events that only the review has, once its verdicts have followed those that an owner moves."""
+    (marks,) = verdicts.read(draft, [row])
+    if not marks:
+        return []
+    reviewed = verdicts.without_twins(verdicts.added(marks), old)
+    judged.follow(draft, row, old, [event for event in old if _key(event) in own], new)
+    return [event for event in verdicts.added(verdicts.read(draft, [row])[0]) if event in reviewed]
+
+
+def _apart_from_review(
+    new: list[Interval], old: list[Interval], marks: list[Mark], claimed: Facts
+) -> list[Interval]:
+    """A table that is made from `store.events` has the review's events, and lacks those that it deleted."""
+    hidden = [event for event in verdicts.struck(old, marks) if _key(event) not in claimed]
+    reviewed = verdicts.without_twins(verdicts.added(marks), old)
+    return [*verdicts.without_twins(new, reviewed), *verdicts.without_twins(hidden, new)]
 
 
 def _as_the_users(new: list[Interval], old: list[Interval], ledger: Ledger, tally: Tally) -> list[Interval]:

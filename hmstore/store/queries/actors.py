@@ -8,18 +8,17 @@ import numpy as np
 from hmstore import phrases
 from hmstore.errors import NotEnoughDataError
 from hmstore.schema import Array
+from hmstore.store.queries import coded
 from hmstore.store.queries.labels import EventKind
 from hmstore.store.queries.view import View
-from hmstore.store.storage import layout
 
 
 def having(view: View, kinds: Sequence[EventKind]) -> Array:
     """(row, every spouse): who has one of these events."""
-    coded = {kind.label for kind in kinds if kind.variable is None}
     detected = [kind for kind in kinds if kind.variable]
     found = np.zeros((len(view.rows), len(view.everyone)), bool)
-    for n, listed in enumerate(view.snapshot.records(layout.EVENTS, view.rows)):
-        whose = {event[0] for event in listed or [] if event[3] in coded}
+    for n, listed in enumerate(coded.events(view.snapshot, view.rows, kinds)):
+        whose = {event[0] for event in listed}
         found[n] = [not whose.isdisjoint(["", spouse]) for spouse in view.everyone]
         if detected:
             found[n] |= view.in_events(n, detected, view.n_frames[n]).any(axis=1)

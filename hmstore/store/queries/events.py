@@ -9,11 +9,11 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import ops, schema
-from hmstore.store.queries import batches, labels
+from hmstore.store.queries import batches, coded, labels
 from hmstore.store.queries.labels import CODED, EventKind
 from hmstore.store.queries.selection import kept_frames
 from hmstore.store.queries.view import View, first_frame
-from hmstore.store.storage import layout
+from hmstore.store.storage import layout, verdicts
 
 COLUMNS = [*schema.PERSON, "label", "start", "end", "source"]
 
@@ -22,12 +22,12 @@ _Row = tuple[str, str, str, float, float | None, str]
 
 def every_kind(view: View) -> list[EventKind]:
     plan = view.snapshot.layout
-    return [*map(EventKind, plan.event_labels), *labels.detected(plan)]
+    return [*(EventKind(label, with_spot_checks=True) for label in plan.event_labels), *labels.detected(plan)]
 
 
 def intervals(view: View, kinds: Sequence[EventKind]) -> pd.DataFrame:
     """The selected people's events. Within selected events, those that start there, each one whole."""
-    rows = _coded(view, {kind.label for kind in kinds if kind.variable is None})
+    rows = _coded(view, kinds)
     for name in dict.fromkeys(kind.variable for kind in kinds if kind.variable):
         task = partial(_detected, name=name, wanted={k.label for k in kinds if k.variable == name})
         rows += [row for listed in batches.by_batch(task, view, [name]) for row in listed]
@@ -39,12 +39,36 @@ def intervals(view: View, kinds: Sequence[EventKind]) -> pd.DataFrame:
 def mask(view: View, kind: EventKind) -> xr.DataArray:
     """(session, spouse, frame): 1 in an event, 0 outside, and NaN where that is not known."""
     if kind.variable is None:
-        return _coded_mask(view, kind.label).rename(str(kind))
+        return _coded_mask(view, kind).rename(str(kind))
     array = view.check(kind.variable).array(kind.variable)
     if "gesture" in array.dims:
-        place = labels.detected_labels(view.snapshot.layout, kind.variable).index(kind.label)
+        place = view.snapshot.layout.detected_labels(kind.variable).index(kind.label)
         array = array.isel(gesture=place, drop=True)
     return array.rename(str(kind))
+
+
+def verdict_table(view: View) -> pd.DataFrame:
+    """The verdicts that count, on the selected people's events. Their `source` is "coded" or "detected"."""
+    snapshot, shown, rows = view.snapshot, view.shown, []
+    for n, marks in enumerate(verdicts.read(snapshot, view.rows)):
+        if marks:
+            (stored,) = snapshot.records(layout.EVENTS, view.rows[[n]])
+            checks = set(verdicts.spot_checks(snapshot.layout, stored or [], marks))
+            people = {"", *np.compress(shown[n], view.spouses).tolist()}
+            rows += [
+                (
+                    view.sessions[n],
+                    m.spouse,
+                    m.label,
+                    m.start,
+                    m.end,
+                    "detected" if m in checks else CODED,
+                    m.kind,
+                )
+                for m in marks
+                if m.spouse in people
+            ]
+    return pd.DataFrame(rows, columns=[*COLUMNS, "kind"]).astype({"start": float, "end": float})
 
 
 def selected_times(view: View) -> pd.DataFrame:
@@ -56,12 +80,12 @@ def selected_times(view: View) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*schema.PERSON, "start", "end"]).astype({"start": float, "end": float})
 
 
-def _coded(view: View, wanted: set[str]) -> list[_Row]:
+def _coded(view: View, kinds: Sequence[EventKind]) -> list[_Row]:
     rows: list[_Row] = []
     fps, shown = view.snapshot.layout.fps, view.shown
-    for n, listed in enumerate(view.snapshot.records(layout.EVENTS, view.rows)):
+    for n, listed in enumerate(coded.events(view.snapshot, view.rows, kinds)):
         people = {"", *np.compress(shown[n], view.spouses).tolist()}
-        chosen = [event for event in listed or [] if event[3] in wanted and event[0] in people]
+        chosen = [event for event in listed if event[0] in people]
         if view.events:
             inside = view.take([n]).during()[0] & shown[n, :, None]
             inside_of = {"": inside.any(axis=0), **dict(zip(view.spouses, inside, strict=True))}
@@ -72,7 +96,7 @@ def _coded(view: View, wanted: set[str]) -> list[_Row]:
 
 
 def _detected(view: View, name: str, wanted: set[str]) -> list[list[_Row]]:
-    fps, names = view.snapshot.layout.fps, labels.detected_labels(view.snapshot.layout, name)
+    fps, names = view.snapshot.layout.fps, view.snapshot.layout.detected_labels(name)
     values = replace(view, events=()).values(name)
     marks = values.reshape(*values.shape[:3], len(names))
     inside = view.during()
@@ -89,21 +113,17 @@ def _detected(view: View, name: str, wanted: set[str]) -> list[list[_Row]]:
     ]
 
 
-def _coded_mask(view: View, label: str) -> xr.DataArray:
-    """A session without the label, and a role that has it nowhere, were perhaps never coded for it."""
-    whose = [
-        {event[0] for event in listed or [] if event[3] == label}
-        for listed in view.snapshot.records(layout.EVENTS)
-    ]
-    roles = set().union(*whose)
+def _coded_mask(view: View, kind: EventKind) -> xr.DataArray:
     shape = len(view.rows), len(view.spouses), view.n_frames.max(initial=0)
     values, present = np.full(shape, np.nan, np.float32), view.present
     for n, row in enumerate(view.rows):
-        if whose[row]:
+        is_coded = np.array(
+            [coded.is_coded(view.snapshot, row, who, kind.label) for who in view.spouses], bool
+        )
+        if is_coded.any() or kind.with_spot_checks:
             one = view.take([n])
-            is_coded = present[n] & np.array([not roles.isdisjoint(["", who]) for who in view.spouses], bool)
-            inside = replace(one, events=(labels.During((EventKind(label),)),)).during()[0]
-            known = kept_frames(one)[0] & is_coded[:, None]
+            inside = replace(one, events=(labels.During((kind,)),)).during()[0]
+            known = kept_frames(one)[0] & present[n, :, None] & (is_coded[:, None] | inside)
             values[n, :, : view.n_frames[n]] = np.where(known, inside, np.nan)
     frames = np.arange(shape[2])
     coords = {"session": view.sessions, "spouse": layout.labels(view.spouses), "frame": frames}

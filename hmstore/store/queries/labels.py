@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from hmstore import phrases, schema
+from hmstore import phrases
 from hmstore.errors import InputError
 from hmstore.store.storage import layout
 
@@ -16,9 +16,12 @@ class EventKind:
     label: str
     #: The variable whose runs of 1 the events are; None if they are coded.
     variable: str | None = None
+    #: Whether the coded ones include the detections that were confirmed for people whom nobody has coded.
+    with_spot_checks: bool = False
 
     def __str__(self) -> str:
-        return f"{self.variable}.{self.label}" if self.variable else self.label
+        holder = "events" if self.with_spot_checks else self.variable
+        return f"{holder}.{self.label}" if holder else self.label
 
 
 @dataclass(frozen=True)
@@ -36,37 +39,36 @@ class During:
 
 
 def detected(plan: layout.Layout) -> list[EventKind]:
-    return [EventKind(label, name) for name in plan.variables for label in detected_labels(plan, name)]
+    return [EventKind(label, name) for name in plan.variables for label in plan.detected_labels(name)]
 
 
-def detected_labels(plan: layout.Layout, name: str) -> list[str]:
-    """The labels of the events that a variable holds, if it holds any."""
-    spec = plan.variables[name]
-    dims = list(map(plan.public_name, spec.dims))
-    # Only floats can say where nothing is known. What is measured during gestures has their dimensions too.
-    if not spec.dtype.startswith("float") or spec.attrs.get("units", "1") != "1":
-        return []
-    meaning = spec.attrs.get("long_name")
-    is_gestures = meaning == schema.GESTURES.meaning or name == schema.GESTURES.name
-    if is_gestures and dims == ["spouse", "frame", "gesture"]:
-        return [str(label) for label in plan.dims[spec.dims[-1]].labels]
-    return ["blink"] if meaning == schema.BLINKS.meaning and dims == ["spouse", "frame"] else []
+def coded(plan: layout.Layout) -> list[str]:
+    """The labels that stand for coded events. A detector's label does not by a review alone."""
+    checked = plan.detectable_labels().intersection(plan.review_labels) if plan.review_labels else set()
+    return [label for label in plan.event_labels if label not in checked]
 
 
 def resolve(plan: layout.Layout, names: Iterable[object]) -> tuple[EventKind, ...]:
-    """A bare label is of coded events if there are any, and `variable.label` always of detected ones."""
-    found = detected(plan)
-    return tuple(dict.fromkeys(_resolved(str(name), plan.event_labels, found) for name in names))
+    """A bare label is of coded events if a lab has any, and `variable.label` always of that variable's."""
+    found, known = detected(plan), coded(plan)
+    return tuple(dict.fromkeys(_resolved(str(name), plan, known, found) for name in names))
 
 
-def _resolved(name: str, coded: list[str], found: list[EventKind]) -> EventKind:
+def _resolved(name: str, plan: layout.Layout, known: list[str], found: list[EventKind]) -> EventKind:
     named = [kind for kind in found if str(kind) == name]
-    if not named and name in coded:
+    if not named and name in known:
         return EventKind(name)
     named = named or [kind for kind in found if kind.label == name]
     if len(named) > 1:
         choices = phrases.joined((f'"{kind}"' for kind in named), "or")
         raise InputError(f"{name!r} is detected in {len(named)} variables. Say which: {choices}.")
-    if not named:
-        raise layout.unknown("event", name, [*coded, *found])
-    return named[0]
+    if named:
+        return named[0]
+    if name in plan.event_labels:
+        raise InputError(
+            f"Only a review has marked {name!r}, which corrects the detected events, and those are not "
+            f'stored. Run hm.derive(store), or name "events.{name}" for the marked ones alone.'
+        )
+    if (label := name.removeprefix("events.")) in plan.event_labels:
+        return EventKind(label, with_spot_checks=True)
+    raise layout.unknown("event", name, [*known, *found])

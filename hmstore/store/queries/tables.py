@@ -13,7 +13,7 @@ from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.store.queries import type_names
 from hmstore.store.queries.view import View
-from hmstore.store.storage import editions, layout
+from hmstore.store.storage import editions, layout, verdicts
 
 #: Given a variable's name and attributes, those of them that may be shown.
 Screen = Callable[[str, Mapping[str, Any]], dict[str, Any]]
@@ -36,7 +36,9 @@ def people(view: View) -> pd.DataFrame:
 
 def intervals(view: View, path: str) -> pd.DataFrame:
     """The events or the exclusions."""
-    listed = zip(view.sessions, view.snapshot.records(path, view.rows), strict=True)
+    snapshot, rows = view.snapshot, view.rows
+    by_row = verdicts.events(snapshot, rows) if path == layout.EVENTS else snapshot.records(path, rows)
+    listed = zip(view.sessions, by_row, strict=True)
     records = [(session, *interval) for session, held in listed for interval in held or []]
     return pd.DataFrame(records, columns=layout.INTERVAL_COLUMNS[path]).astype({"start": float, "end": float})
 

@@ -15,10 +15,10 @@ from xarray.indexes import PandasIndex
 from hmstore import schema
 from hmstore.errors import InputError, StaleError
 from hmstore.schema import Array
-from hmstore.store.queries import deferred, type_names
-from hmstore.store.queries.labels import During, EventKind, detected_labels
+from hmstore.store.queries import coded, deferred, detections, type_names
+from hmstore.store.queries.labels import During, EventKind
 from hmstore.store.queries.large import LARGE_BYTES, LargeArray
-from hmstore.store.storage import editions, fingerprints, layout
+from hmstore.store.storage import editions, fingerprints, layout, verdicts
 from hmstore.store.storage.snapshot import Snapshot
 
 #: Coding tools cut a frame's time to the millisecond, which puts it just before that frame.
@@ -172,12 +172,10 @@ class View:
 
     def in_events(self, n: int, kinds: Sequence[EventKind], frames: int) -> Array:
         """(every spouse, frame): whether each is in one of these events, in the view's session `n`."""
-        coded = [kind.label for kind in kinds if kind.variable is None]
-        listed = self.snapshot.records(layout.EVENTS, self.rows[[n]])[0] if coded else []
-        inside = self._in_coded(listed, coded, frames)
+        inside = self._in_coded(coded.events(self.snapshot, self.rows[[n]], kinds)[0], frames)
         for kind in kinds:
             if kind.variable:
-                place = detected_labels(self.snapshot.layout, kind.variable).index(kind.label)
+                place = self.snapshot.layout.detected_labels(kind.variable).index(kind.label)
                 box = [range(len(self.everyone)), range(frames), range(place, place + 1)]
                 whole = View(self.snapshot, self.rows[[n]], self.everyone)
                 values = whole.read(kind.variable, box[: len(whole.spec(kind.variable).dims)])
@@ -194,6 +192,7 @@ class View:
         else:
             self.snapshot.preload([name if spec.column else layout.state(name), layout.EXCLUSIONS], self.rows)
             values = self.snapshot.read(name, self.rows, box)
+            detections.correct_box(self.snapshot, name, self.rows, box, values)
         # What describes a whole session holds whoever is hidden.
         if spec.dims or not spec.column:
             self._mask(name, values, box)
@@ -264,14 +263,14 @@ class View:
         """Only for the labels at these places: a transcript has thousands."""
         labels = self.snapshot.layout.event_labels[places.start : places.stop]
         mask = np.zeros((len(self.rows), len(self.everyone), frames, len(labels)), bool)
-        for n, events in enumerate(self.snapshot.records(layout.EVENTS, self.rows)):
+        for n, events in enumerate(verdicts.events(self.snapshot, self.rows)):
             length = min(frames, self.n_frames[n])
             labelled: dict[str, list[layout.Interval]] = {}
-            for event in events or []:
+            for event in events:
                 labelled.setdefault(event[3], []).append(event)
             for k, label in enumerate(labels):
                 if label in labelled:
-                    mask[n, :, :length, k] = self._in_coded(labelled[label], [label], length)
+                    mask[n, :, :length, k] = self._in_coded(labelled[label], length)
         return mask
 
     def _selected(self, n: int, frames: int) -> Array:
@@ -281,9 +280,8 @@ class View:
             kept &= inside[np.isin(self.everyone, during.by)].any(axis=0) if during.by else inside
         return kept
 
-    def _in_coded(self, events: list[Any] | None, labels: Sequence[str], frames: int) -> Array:
-        chosen = [event for event in events or [] if event[3] in labels]
-        return self._covered(lasting(chosen, self.snapshot.layout.fps), frames)
+    def _in_coded(self, events: list[layout.Interval], frames: int) -> Array:
+        return self._covered(lasting(events, self.snapshot.layout.fps), frames)
 
     def _covered(self, intervals: list[layout.Interval], frames: int, *, after: int = 0) -> Array:
         """(spouse, frame): whether start <= time < end for some interval, or was so `after` frames before."""

@@ -18,7 +18,7 @@ from hmstore.store.queries.view import View
 from hmstore.store.sharing import people
 from hmstore.store.sharing.omissions import Omissions
 from hmstore.store.sharing.people import Participants
-from hmstore.store.storage import fingerprints, layout
+from hmstore.store.storage import fingerprints, layout, verdicts
 
 _ASK = "To include one, choose the columns with --columns (`columns=`)."
 _OF_OTHERS = "the names of sessions that are left out"
@@ -50,10 +50,6 @@ class SharedView(View):
         array = super().array(name, lazy=lazy, stored_dims=stored_dims)
         dims = [dim for dim in self.dropped if dim in array.dims]
         return array.isel({dim: ~array.get_index(dim).isin(self.dropped[dim]) for dim in dims})
-
-    def shared_events(self) -> list[list[layout.Interval]]:
-        dropped = self.dropped.get("event", set())
-        return [[event for event in listed if event[3] not in dropped] for listed in people.events(self)]
 
 
 def choose(
@@ -185,7 +181,7 @@ def _dropped_labels(who: Participants, names: list[str]) -> dict[str, set[str]]:
 
 def _private_events(who: Participants, omitted: Omissions) -> set[str]:
     """A label counts as repeated, and so as no free text, by all the store's events."""
-    everyones = [event[3] for listed in who.view.snapshot.records(layout.EVENTS) for event in listed or []]
+    everyones = [event[3] for listed in verdicts.events(who.view.snapshot) for event in listed]
     shared = [event[3] for listed in people.events(who.view) for event in listed]
     others = privacy.naming(who.other_sessions)
     reasons = {label: _OF_OTHERS for label in set(shared) if others.search(label)}

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from hmstore import phrases, privacy, schema, tabular
 from hmstore.errors import InputError
-from hmstore.store.queries import labels, tables, trackers
+from hmstore.store.queries import tables, trackers
 from hmstore.store.queries.view import View
 from hmstore.store.sharing import coding_files, contents, plain_zarr
 from hmstore.store.sharing.descriptions import Describer
@@ -124,7 +124,7 @@ def _shared_rows(view: View, shared: contents.SharedView, table: pd.DataFrame) -
 def _made_of(view: View, name: str, table: pd.DataFrame) -> list[str]:
     """A variable's columns in a table. Detected events have several, which start with its name."""
     plan = view.snapshot.layout
-    if labels.detected_labels(plan, name):
+    if plan.detected_labels(name):
         return [
             column for column in table if str(column).startswith(f"{name}_") and column not in plan.variables
         ]

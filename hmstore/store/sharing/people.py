@@ -15,7 +15,7 @@ from hmstore.schema import Array
 from hmstore.store.commits.writing import present_in
 from hmstore.store.queries import batches
 from hmstore.store.queries.view import View
-from hmstore.store.storage import layout
+from hmstore.store.storage import layout, verdicts
 from hmstore.store.storage.snapshot import Snapshot
 
 
@@ -60,11 +60,16 @@ class Participants:
 def events(view: View) -> list[list[layout.Interval]]:
     """For each session, the events of everyone and those of the people who are shared."""
     found = []
-    for n, listed in enumerate(view.snapshot.records(layout.EVENTS, view.rows)):
-        hidden = [] if view.hidden is None else compress(view.everyone, view.hidden[n])
-        shared = {"", *view.spouses}.difference(hidden)
-        found.append([event[:4] for event in listed or [] if event[0] in shared])
+    for n, listed in enumerate(verdicts.events(view.snapshot, view.rows)):
+        shared = shared_in(view, n)
+        found.append([event[:4] for event in listed if event[0] in shared])
     return found
+
+
+def shared_in(view: View, n: int) -> set[str]:
+    """Whose events of a session are shared. A blank is everyone."""
+    hidden = [] if view.hidden is None else compress(view.everyone, view.hidden[n])
+    return {"", *view.spouses}.difference(hidden)
 
 
 def unused_labels(view: View, names: Iterable[str], dim: str, labels: Iterable[str]) -> set[str]:

@@ -13,9 +13,10 @@ import xarray as xr
 import zarr
 
 from hmstore.schema import Array
-from hmstore.store.commits import dimensions, intervals, reviews, writing
+from hmstore.store.commits import dimensions, reviews, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.queries import batches, type_names
+from hmstore.store.sharing import shared_events
 from hmstore.store.sharing.contents import SharedView
 from hmstore.store.sharing.descriptions import Describer
 from hmstore.store.storage import fingerprints, layout
@@ -31,8 +32,6 @@ def write(view: SharedView, describer: Describer, folder: Path) -> None:
     rows = draft.add_sessions(list(view.sessions))
     draft.set_cells(layout.N_FRAMES, rows, view.n_frames)
     draft.set_people(rows, [sorted(compress(view.spouses, present)) for present in view.present])
-    draft.set_records(layout.EVENTS, rows, view.shared_events())
-    intervals.relabel(draft)
     names = [name for name in view.names if name in source.variables]
     models = describer.models(names)
     for name in names:
@@ -43,6 +42,7 @@ def write(view: SharedView, describer: Describer, folder: Path) -> None:
             recipe = describer.recipe(name, with_model=name in models)
             dimensions.declare(draft.layout, name, array, view.spec(name).dtype, recipe)
     draft.declare()
+    shared_events.write(draft, view, rows)
     for name in sorted(names, key=lambda name: len(source.ancestors([name]))):  # Inputs first.
         if not view.spec(name).column:
             _write_values(draft, view, name, rows)

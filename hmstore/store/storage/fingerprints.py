@@ -4,7 +4,7 @@ import numpy as np
 import xxhash
 
 from hmstore.schema import Array
-from hmstore.store.storage import layout
+from hmstore.store.storage import layout, verdicts
 from hmstore.store.storage.snapshot import Rows, Snapshot
 
 
@@ -32,7 +32,7 @@ def current(snapshot: Snapshot, name: str, rows: Rows) -> Array:
     if name == "events":
         # Format 1 hashed all the store's labels into every session.
         labels = repr(snapshot.layout.event_labels) if snapshot.layout.format == 1 else ""
-        return np.array([of_text(labels + text) for text in snapshot.cells(layout.EVENTS, rows)], "uint64")
+        return np.array([of_text(labels + text) for text in verdicts.event_texts(snapshot, rows)], "uint64")
     if spec is None or spec.column:
         cells = snapshot.cells(name, rows).tolist()
         return np.array([of_values(np.array([cell], dtype=object)) for cell in cells], "uint64")
@@ -46,7 +46,7 @@ def current(snapshot: Snapshot, name: str, rows: Rows) -> Array:
     if not snapshot.layout.holds(spec.recipe["inputs"]):
         # An export may hold a result without its input, and then nothing can outdate it.
         return stored(snapshot, name, rows)
-    inputs = [current(snapshot, source, rows) for source in spec.recipe["inputs"]]
+    inputs = [_as_reviewed(snapshot, source, rows) for source in spec.recipe["inputs"]]
     marks = snapshot.cells(layout.N_FRAMES, rows).astype("uint64")
     for part in [np.array([int(spec.recipe["digest"], 16)], "uint64"), *inputs]:
         marks = _mix(marks, part)
@@ -58,6 +58,15 @@ def outdated(snapshot: Snapshot, name: str, rows: Rows) -> Array:
     rows = np.asarray(rows, dtype=int)
     stale: Array = rows[stored(snapshot, name, rows) != current(snapshot, name, rows)]
     return stale
+
+
+def _as_reviewed(snapshot: Snapshot, name: str, rows: Rows) -> Array:
+    """Verdicts leave a detector's variable current, and outdate what is derived from it."""
+    marks = current(snapshot, name, rows)
+    for n, said in verdicts.on_variable(snapshot, name, rows).items():
+        if marks[n]:
+            marks[n] = of_text(f"{marks[n]} {sorted((mark.kind, mark.interval) for mark in said)}")
+    return marks
 
 
 def _mix(marks: Array, other: Array) -> Array:

@@ -91,6 +91,8 @@ class Layout:
     departures: dict[str, list[int]] = field(default_factory=dict)
     #: The names of the motion types, as a record of `REVIEW`. That array exists once this is not None.
     review: dict[str, Any] | None = None
+    #: Those of the `event_labels` that only a review has given.
+    review_labels: list[str] = field(default_factory=list)
 
     @classmethod
     def parse(cls, root: bytes | None, location: str) -> Self:
@@ -143,6 +145,24 @@ class Layout:
         found = set(names)
         recipes = [self.variables[name].recipe for name in found if name in self.variables]
         return found.union(*(self.ancestors(recipe["inputs"]) for recipe in recipes if recipe))
+
+    def detected_labels(self, name: str) -> list[str]:
+        """The labels of the events that a variable holds, if it holds any."""
+        spec = self.variables[name]
+        dims = list(map(self.public_name, spec.dims))
+        # Only floats can say where nothing is known. A measure during gestures has their dimensions too.
+        if not spec.dtype.startswith("float") or spec.attrs.get("units", "1") != "1":
+            return []
+        meaning = spec.attrs.get("long_name")
+        is_gestures = meaning == schema.GESTURES.meaning or name == schema.GESTURES.name
+        if is_gestures and dims == ["spouse", "frame", "gesture"]:
+            return [str(label) for label in self.dims[spec.dims[-1]].labels]
+        return ["blink"] if meaning == schema.BLINKS.meaning and dims == ["spouse", "frame"] else []
+
+    def detectable_labels(self) -> set[str]:
+        """Those of the stored detectors, and of the built-in ones that have their signal."""
+        found = ([*self.detected_labels(name), *schema.DETECTED_IN.get(name, [])] for name in self.variables)
+        return set().union(*found)
 
     def dependents(self, name: str) -> list[str]:
         """The variables that are derived directly from this one."""
