@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+import pandas as pd
+
 from hmstore import privacy, schema
 from hmstore.analyses import cohort
 from hmstore.store import Store

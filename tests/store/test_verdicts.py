@@ -109,7 +109,10 @@ def test_spot_checks_join_a_labs_coding_only_for_those_whom_it_has_coded(store):
     store.set_events(coded(("a", "child", "nod", 0.9, 2.2)))
     checks = [said("event", 4, 5, session="b"), said("event", 2, 3, spouse="parent")]
     store.mark([said("event", 1, 2), said("event", 4, 5), *checks])
-    assert rows(store.intervals("nod"), "session", "spouse", "start") == [("a", "child", 0.9), ("a", "child", 4)]
+    assert rows(store.intervals("nod"), "session", "spouse", "start") == [
+        ("a", "child", 0.9),
+        ("a", "child", 4),
+    ]
     assert store.event_mask("nod").count("frame").values.tolist() == [[0, 12 * FPS], [0, 0]]
     assert len(store.events) == 4
 
@@ -142,14 +145,17 @@ def test_an_export_and_a_merge_mean_what_the_store_means(reviewed, tmp_path):
     reviewed.set_events(coded(("a", "parent", "joke", 1, 2), ("a", "parent", "secret", 5, 6)))
     reviewed.mark(said("no event", 5, 6, label="secret", spouse="parent"), by="Ada")
     shared = hm.open(reviewed.export(tmp_path / "shared.zip"))
-    merged = [hm.create(tmp_path / f"{n}.hm", fps=FPS).merge(each) for n, each in enumerate([shared, reviewed])]
+    merged = [
+        hm.create(tmp_path / f"{n}.hm", fps=FPS).merge(each) for n, each in enumerate([shared, reviewed])
+    ]
     for other in [shared, *merged]:
         assert spans(other, "nod") == CORRECTED
         pd.testing.assert_frame_equal(other.events, reviewed.events)
     assert set(shared.marks()["label"]) == {"nod"}
     assert set(shared.marks()["by"]) == {""}
     assert shared.marks(history=True).empty
-    assert hm.open(reviewed.select(spouse="parent").export(tmp_path / "parent.zip")).marks().empty
+    parent = reviewed.select(spouse="parent").export(tmp_path / "parent.zip", variables=["gestures"])
+    assert hm.open(parent).marks().empty
     merged[1].mark(merged[1].marks(), undo=True)
     assert spans(merged[1], "nod") == NODS
 
@@ -161,19 +167,23 @@ def test_an_export_that_cannot_detect_a_label_leaves_out_its_spot_checks(reviewe
 
 def test_removing_a_session_takes_the_labels_that_its_review_added(store):
     store.mark([said("event", 3, 6, label="yawn"), said("event", 3, 6, label="cough", session="b")])
-    store.remove("a")
+    store.remove("a", confirm=True)
     assert store["events"]["event"].values.tolist() == ["cough"]
     assert "yawn" not in repr(store) + str(dict(zarr.open_group(store.zarr, mode="r").attrs))
 
 
-def ingest(folder, *, roles=("parent", "child"), offset=0, events="a,parent,joke,3,4,a.csv\na,parent,joke,6,7,a.csv"):
+def ingest(
+    folder, *, roles=("parent", "child"), offset=0, events="a,parent,joke,3,4,a.csv\na,parent,joke,6,7,a.csv"
+):
     """A table of two people, of whom the second nods."""
     for seat, pose in enumerate([marks(12), marks(12, NODS)]):
         table = pd.DataFrame(pose, columns=["pitch", "yaw", "roll"]).assign(time=np.arange(len(pose)) / FPS)
         if not (folder / f"{'ab'[seat]}.csv").exists():
             table.to_csv(folder / f"{'ab'[seat]}.csv", index=False)
-    listed = "".join(f"a,{role},{file}.csv,{offset}\n" for role, file in zip(roles, "ab", strict=True))
-    (folder / "recordings.csv").write_text(f"session,spouse,file,offset\n{listed}")
+    listed = "".join(
+        f"a,{role},{file}.csv,{offset},degrees\n" for role, file in zip(roles, "ab", strict=True)
+    )
+    (folder / "recordings.csv").write_text(f"session,spouse,file,offset,angle_unit\n{listed}")
     (folder / "events.csv").write_text(f"session,spouse,label,start,end,recording,file\n{events}\n")
     with warnings.catch_warnings(action="ignore"):
         store = hm.ingest(folder, folder / "study.hm", fps=FPS)
@@ -185,7 +195,9 @@ def ingest(folder, *, roles=("parent", "child"), offset=0, events="a,parent,joke
 @pytest.fixture
 def ingested(tmp_path):
     store = ingest(tmp_path)
-    reshaped = [said(kind, 3, end, label="joke", spouse="parent") for kind, end in [("no event", 4), ("event", 5)]]
+    reshaped = [
+        said(kind, 3, end, label="joke", spouse="parent") for kind, end in [("no event", 4), ("event", 5)]
+    ]
     store.mark([*reshaped, said("event", 1, 2), said("no event", 4, 5), said("event", 10, 11)], by="Ada")
     return store
 
@@ -196,10 +208,17 @@ def ingested(tmp_path):
         ({}, "child", "parent", 0),
         ({"roles": ("child", "parent")}, "parent", "parent", 0),
         ({"offset": 3}, "child", "parent", 3),
-        ({"roles": ("mum", "baby"), "events": "a,mum,joke,3,4,a.csv\na,mum,joke,6,7,a.csv"}, "baby", "mum", 0),
+        (
+            {"roles": ("mum", "baby"), "events": "a,mum,joke,3,4,a.csv\na,mum,joke,6,7,a.csv"},
+            "baby",
+            "mum",
+            0,
+        ),
     ],
 )
-def test_verdicts_stay_on_their_events_when_the_catalog_changes(ingested, tmp_path, edit, nodder, joker, shift):
+def test_verdicts_stay_on_their_events_when_the_catalog_changes(
+    ingested, tmp_path, edit, nodder, joker, shift
+):
     store = ingest(tmp_path, **edit)
     assert spans(store, "nod", spouse=nodder) == [(start + shift, end + shift) for start, end in CORRECTED]
     assert spans(store, "joke", spouse=joker) == [(3 + shift, 5 + shift), (6 + shift, 7 + shift)]
@@ -215,7 +234,9 @@ def test_a_verdict_stays_with_an_event_that_an_offset_does_not_move(tmp_path):
 def test_the_way_back_through_elan_changes_nothing(ingested, tmp_path):
     before = ingested.intervals()
     file = pympi.Eaf(str(ingested.export(tmp_path / "back.eaf")))
-    starts = {tier: [note[0] for note in file.get_annotation_data_for_tier(tier)] for tier in file.get_tier_names()}
+    starts = {
+        tier: [note[0] for note in file.get_annotation_data_for_tier(tier)] for tier in file.get_tier_names()
+    }
     assert starts["child: nod (coded)"] == [1000, 10000]
     assert starts["child: nod (detected)"] == [1000, 7000, 10000]
     store = ingest(tmp_path, events="a,parent,joke,3,4,a.csv\na,parent,joke,6,7,a.csv\na,,,,,,back.eaf")

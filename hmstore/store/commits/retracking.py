@@ -12,7 +12,7 @@ from hmstore import schema
 from hmstore.schema import Array
 from hmstore.store.commits import reviews
 from hmstore.store.commits.draft import Draft
-from hmstore.store.storage import marks
+from hmstore.store.storage import marks, verdicts
 from hmstore.store.storage.marks import Mark, MarkKind
 
 #: Two boxes are on one face if their centres are within this share of a side: three quarters of a face.
@@ -73,8 +73,12 @@ def follow(draft: Draft, row: int, before: Trace, moves: Sequence[Move]) -> list
     after = trace.values if trace.name == before.name else {}
     holders = _holders if before.name == schema.BOX.name else _copy_holders
     placing = _Placing(fps, {move: holders(move, before.values, after, fps) for move in moves})
+    of_roles = verdicts.of_roles(draft, row, review)
     for mark in review.of_kind(*marks.ON_A_FACE):
-        placing.place(mark)
+        if mark in of_roles:
+            placing.placed.append(mark)
+        else:
+            placing.place(mark)
     # Nobody has reviewed a track that is new.
     reviewed = review.of_kind(MarkKind.REVIEWED) if _is_same(before.values, after) else []
     review.marks = marks.distinct([*placing.placed, *reviewed])

@@ -10,7 +10,7 @@ from hmstore.schema import Array
 from hmstore.store.commits import intervals, reviews, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.owning import claims
-from hmstore.store.storage import layout, marks, models
+from hmstore.store.storage import layout, marks, models, verdicts
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def recast(draft: Draft, recasts: Mapping[int, Recast]) -> None:
         for name, spec in plan.variables.items():
             if spec.dims[:1] == ["spouse"] and not spec.recipe:
                 _move(draft, name, row, each.faces if name in each.track else each.roles)
-        _rename_marks(draft, row, each.faces)
+        _rename_marks(draft, row, each)
         intervals.put_events(draft, {row: _renamed_events(draft, row, each.roles)})
         ledgers[row].rename_roles(each.roles)
     claims.write(draft, ledgers)
@@ -73,10 +73,15 @@ def recast(draft: Draft, recasts: Mapping[int, Recast]) -> None:
     draft.set_people(rows, [sorted({each.faces.get(role, role) for role in cast}) for cast, each in casts])
 
 
-def _rename_marks(draft: Draft, row: int, names: Mapping[str, str]) -> None:
-    (review,) = marks.read(draft, [row])
+def _rename_marks(draft: Draft, row: int, recast: Recast) -> None:
+    (review,), names = marks.read(draft, [row]), recast.faces
+    of_roles = verdicts.of_roles(draft, row, review)
     review.marks = marks.distinct(
-        replace(mark, spouse=names.get(mark.spouse, mark.spouse), other=names.get(mark.other, mark.other))
+        replace(mark, spouse=recast.roles.get(mark.spouse, mark.spouse))
+        if mark in of_roles
+        else replace(
+            mark, spouse=names.get(mark.spouse, mark.spouse), other=names.get(mark.other, mark.other)
+        )
         for mark in review.marks
     )
     reviews.write(draft, {row: review})

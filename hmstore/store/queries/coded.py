@@ -30,7 +30,9 @@ def events(snapshot: Snapshot, rows: Rows, kinds: Sequence[EventKind]) -> list[l
             for mark in verdicts.spot_checks(snapshot.layout, stored or [], marks)
             if mark.label in wanted - whole and not is_coded(snapshot, row, mark.spouse, mark.label)
         }
-        listed = verdicts.applied(snapshot.layout, stored or [], [mark for mark in marks if mark not in apart])
+        listed = verdicts.applied(
+            snapshot.layout, stored or [], [mark for mark in marks if mark not in apart]
+        )
         found.append([event for event in listed if event[3] in wanted])
     return found
 

@@ -8,7 +8,7 @@ import numpy as np
 from hmstore.schema import Array
 from hmstore.store.commits.draft import Draft
 from hmstore.store.commits.writing import present_in
-from hmstore.store.storage import chunks, layout, marks
+from hmstore.store.storage import chunks, layout, marks, verdicts
 from hmstore.store.storage.snapshot import Rows, Snapshot
 
 #: A dimension's public name and one of its labels.
@@ -27,7 +27,8 @@ def used_by(snapshot: Snapshot, row: int) -> set[Label]:
 def is_used(snapshot: Snapshot, label: Label, rows: Rows) -> bool:
     dim, value = label
     if dim == _EVENT:
-        return any(event[3] == value for event in _listed(snapshot, layout.EVENTS, rows))
+        added = [event for said in verdicts.read(snapshot, rows) for event in verdicts.added(said)]
+        return any(event[3] == value for event in [*_listed(snapshot, layout.EVENTS, rows), *added])
     if dim == "spouse":
         marked = [mark.spouse for review in marks.read(snapshot, rows) for mark in review.marks]
         coded = [event[0] for event in _listed(snapshot, layout.EVENTS, rows)]

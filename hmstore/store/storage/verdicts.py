@@ -70,16 +70,19 @@ def without_twins(events: list[Interval], known: list[Interval]) -> list[Interva
 
 
 def subjects(stored: list[Interval], verdicts: Sequence[Mark]) -> dict[Mark, Interval]:
-    """The verdicts on stored events, each with its event: that at its times, or one that it confirms at others.
-
-    These stay with the event's role and times. All other verdicts belong to a face.
-    """
+    """The verdicts on stored events, each with its event, to which a confirmation may give other edges."""
     found = {}
     for mark, twin in zip(verdicts, twins([mark.interval for mark in verdicts], stored), strict=True):
         near = _beside(mark.interval, stored) if mark.kind == MarkKind.EVENT and not twin else []
         if twin or near:
             found[mark] = twin or near[0]
     return found
+
+
+def of_roles(snapshot: Snapshot, row: int, review: Review) -> set[Mark]:
+    """Those of a row's marks that stay with a coded event, whatever becomes of the faces."""
+    said = review.of_kind(*VERDICTS)
+    return set(subjects(snapshot.records(layout.EVENTS, [row])[0] or [], said)) if said else set()
 
 
 def spot_checks(plan: layout.Layout, stored: list[Interval], verdicts: Sequence[Mark]) -> list[Mark]:
