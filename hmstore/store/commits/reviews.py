@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from hmstore.schema import Array
+from hmstore.store.commits import intervals
 from hmstore.store.commits.draft import Draft
 from hmstore.store.storage import fingerprints, layout
 from hmstore.store.storage.marks import MarkKind, Review
@@ -17,7 +18,10 @@ def write(draft: Draft, reviews: Mapping[int, Review]) -> None:
     if any(records) and draft.layout.review is None:
         _set_record(draft, {})
     if draft.layout.review is not None:
+        labels = intervals.added_labels(draft, rows)
         draft.set_records(layout.REVIEW, rows, records)
+        if intervals.added_labels(draft, rows) != labels:
+            intervals.relabel(draft)
 
 
 def write_names(draft: Draft, names: Review) -> None:
