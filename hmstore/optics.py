@@ -44,16 +44,12 @@ class Lens:
         `aim` is what the camera's own movement has added to the place, in x and y, and to the roll.
         """
         places, usual = places - aim[:, :2], usual_place(places, aim)
-        turns = self._towards(usual).inv() * self._towards(np.where(np.isnan(places), usual, places))
+        turns = self.towards(usual).inv() * self.towards(np.where(np.isnan(places), usual, places))
         return np.asarray(
             (turns * scipy.spatial.transform.Rotation.from_rotvec(aim * [0, 0, -1])).as_matrix()
         )
 
-    def between(self, place: Array, other: Array) -> Array:
-        """The matrix from the axes of one line of sight to those of another."""
-        return np.asarray((self._towards(other).inv() * self._towards(place)).as_matrix())
-
-    def _towards(self, places: Array) -> scipy.spatial.transform.Rotation:
+    def towards(self, places: Array) -> scipy.spatial.transform.Rotation:
         """The shortest turns from the optical axis to the lines of sight through these pixels."""
         per_pixel = math.tan(math.radians(self.fov / 2)) / (self.size[0] / 2)
         x, y = ((places - np.divide(self.size, 2)) * per_pixel).T
@@ -63,17 +59,31 @@ class Lens:
 
 
 class Zero(NamedTuple):
-    """The zero of a `pose`: the line to a place in a picture of this size and field of view."""
+    """The zero of a track's `pose`: the line to a place in a picture, and the axes of a neutral face."""
 
     x: float
     y: float
     width: float
     height: float
     fov: float
+    #: The rotation vector that lays the neutral face of the video's first track over this one's.
+    about_x: float = 0.0
+    about_y: float = 0.0
+    about_z: float = 0.0
 
-    @property
-    def lens(self) -> Lens:
-        return Lens((round(self.width), round(self.height)), self.fov)
+    def at(self, place: Array) -> Zero:
+        return self._replace(x=float(place[0]), y=float(place[1]))
+
+    def turns_to(self, other: Zero) -> tuple[Array, Array]:
+        """The matrices before and after a rotation that give it another zero in the same video."""
+        return (other._sight().inv() * self._sight()).as_matrix(), self._axes().T @ other._axes()
+
+    def _sight(self) -> scipy.spatial.transform.Rotation:
+        return Lens((round(self.width), round(self.height)), self.fov).towards(np.array([self.x, self.y]))
+
+    def _axes(self) -> Array:
+        vector = [self.about_x, self.about_y, self.about_z]
+        return np.asarray(scipy.spatial.transform.Rotation.from_rotvec(vector).as_matrix())
 
 
 def centres(boxes: Array) -> Array:

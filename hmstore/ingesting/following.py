@@ -32,6 +32,8 @@ class Following:
     #: The sessions that have something to be tracked or read.
     due: list[Job] = field(default_factory=list)
     recasts: dict[str, Recast] = field(default_factory=dict)
+    #: Those of the recast sessions whose new seats say what a review's swap has said.
+    unswapped: list[str] = field(default_factory=list)
     tallies: dict[str, Tally] = field(default_factory=dict)
     settings: list[str] = field(default_factory=list)
     #: The sessions that were taken over with facts that only their earlier catalog states.
@@ -116,7 +118,7 @@ class Following:
         revision.replace_sessions(
             withdraw=matching.withdraw, rename=matching.rename, restore=matching.restore
         )
-        revision.recast(self.recasts)
+        self.unswapped = revision.recast(self.recasts)
         stored = [job for job in self.jobs if job.name in matching.origins]
         self._update_origins(revision, stored)
         ledgers = revision.ledgers()

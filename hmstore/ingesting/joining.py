@@ -6,16 +6,13 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike
 
-from hmstore import schema
+from hmstore import optics, schema
 from hmstore.errors import InputError
 from hmstore.ingesting.parts import Part
 
 #: Seconds by which two files of one person may overlap.
 _OVERLAP = 1.0
-#: A face that is so many times larger or smaller in one file was filmed from elsewhere, or with other zoom.
-_ZOOMED = 1.1
 
 
 def join(parts: list[Part], fps: float) -> xr.Dataset:
@@ -31,7 +28,7 @@ def join(parts: list[Part], fps: float) -> xr.Dataset:
     joined = joined.assign(
         {name: _joined(name, [part for part in parts if name in part.data], joined, fps) for name in names}
     )
-    for fact, combine in ((schema.FOV, _weighted_median), (schema.CAMERA_MOVED, np.average)):
+    for fact, combine in ((schema.FOV, optics.weighted_median), (schema.CAMERA_MOVED, np.average)):
         if any(fact.name in part.data for part in parts):
             joined[fact.name] = fact.wrap([_pooled(parts, fact.name, name, combine) for name in people])
     moving = [part for part in parts if {"motion", "pose"} & set(part.data)] or parts
@@ -63,10 +60,6 @@ def _weight(data: xr.Dataset) -> int:
     return 1 + int(data["motion"].count())
 
 
-def _weighted_median(values: ArrayLike, weights: list[int]) -> float:
-    return float(np.quantile(np.asarray(values), 0.5, weights=weights, method="inverted_cdf"))
-
-
 def _share_width(parts: list[Part], spouse: str) -> float:
     """A person's median face width, in the pixels of their first file. Files of like zoom share it."""
     own = [(p, p.data.sel(spouse=spouse)) for p in parts if "face_width" in p.data and spouse in p.people]
@@ -74,10 +67,10 @@ def _share_width(parts: list[Part], spouse: str) -> float:
     if not own:
         return math.nan
     widths = np.array([float(data["face_width"]) / part.height for part, data in own])
-    median = _weighted_median(widths, [_weight(data) for _, data in own])
-    for (part, _), width in zip(own, widths, strict=True):
-        if 1 / _ZOOMED < width / median < _ZOOMED:
-            part.data["motion"].values[part.people.index(spouse)] *= width / median
+    median, shared = optics.shared_widths(widths, [_weight(data) for _, data in own])
+    for (part, _), factor in zip(own, widths / shared, strict=True):
+        part.data["motion"].values[part.people.index(spouse)] *= factor
+        part.data["face_width"].values[part.people.index(spouse)] /= factor
     return median * own[0][0].height
 
 

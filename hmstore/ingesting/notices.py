@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from hmstore import phrases, schema
+from hmstore.ingesting import mark_notices
 from hmstore.ingesting.following import Following
 from hmstore.ingesting.job import Job
 from hmstore.ingesting.origin import Origin, Recipe
@@ -36,6 +37,8 @@ def of_sessions(following: Following) -> list[str]:
         "Brought back {} from the history.": list(matching.restore),
         "Gave the faces in {} other names, without tracking. Exclusions have followed their faces, so "
         "correct any file of them that you keep.": recasts,
+        "The new seats in {} say what a swap has said, so everyone is served as before. That swap is lifted, "
+        "and if it left some time out, that time is swapped in its place.": following.unswapped,
         "The store keeps {}, which this catalog does not list and has not supplied. To withdraw them, list "
         "them for one ingest; `hmstore remove` erases them.": matching.unlisted,
         "Left {} alone: a catalog's session has the recording already. Make changes in that catalog.": taken,
@@ -101,7 +104,7 @@ def _moved_marks(before: Store, after: Store, tracked: list[Job]) -> list[str]:
         "correct any file of them that you keep. Check them with `hmstore review`.": names,
         "Some exclusions in {} are on a face or a moment that is no longer tracked. They return if it "
         "does.": waiting,
-    }
+    } | mark_notices.of_new_tracks(before, after, [job.name for job in tracked])
     return [text.format(_listed(sessions)) for text, sessions in said.items() if sessions]
 
 

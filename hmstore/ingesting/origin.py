@@ -88,6 +88,10 @@ class Origin:
     #: Those of `tracker` and `fov` that catalog.toml set, and so takes back if it stops doing so.
     settings: list[str] = field(default_factory=list)
     parked: list[Parked] = field(default_factory=list)
+    #: The fields of a `Shot` for each person in each file that has boxes. Swaps are served by them.
+    shots: list[dict[str, Any]] = field(default_factory=list)
+    #: Those of `variables` that only files without faces gave, beside files with them. No swap moves these.
+    faceless: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, record: dict[str, Any]) -> Self:
@@ -123,6 +127,7 @@ class Origin:
             self,
             recipe=replace(self.recipe, recordings=entries),
             recordings=[placed | {"spouse": names[placed["spouse"]]} for placed in self.recordings],
+            shots=[shot | {"spouse": names[shot["spouse"]]} for shot in self.shots],
             ratings=[
                 entry | {"spouse": roles.get(entry["spouse"], entry["spouse"])} for entry in self.ratings
             ],

@@ -8,7 +8,7 @@ import xarray as xr
 
 from hmstore import schema, seating
 from hmstore.errors import InputError
-from hmstore.ingesting import casting, events, joining, losses, ratings
+from hmstore.ingesting import casting, events, framing, joining, losses, ratings
 from hmstore.ingesting.job import Job
 from hmstore.ingesting.origin import Origin
 from hmstore.ingesting.parts import read_parts
@@ -107,4 +107,6 @@ class Commit:
             frames=data.sizes["frame"],
             variables=own,
             tracked=sorted(schema.TRACKED.intersection(data)),
+            shots=[asdict(shot) for shot in framing.shots(parts, fps)],
+            faceless=framing.faceless(parts),
         )

@@ -1,5 +1,5 @@
-from .commits.retracking import Move as Move
-from .commits.retracking import Stray as Stray
+from .commits.moves import Move as Move
+from .commits.moves import Stray as Stray
 from .deriving.renewing import recorded_operator as recorded_operator
 from .deriving.renewing import renew as renew
 from .opening import create as create
@@ -21,6 +21,7 @@ from .reviewing.changes import CHANGE_COLUMNS as CHANGE_COLUMNS
 from .storage.location import staging as staging
 from .storage.marks import Mark as Mark
 from .storage.marks import MarkKind as MarkKind
+from .storage.swaps import Shot as Shot
 from .storage.twins import overlapping as overlapping
 from .storage.twins import twins as twins
 from .store import Store as Store

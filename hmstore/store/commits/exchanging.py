@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from hmstore.store.storage import layout, marks, swaps
+from hmstore.store.storage import layout, marks, swaps, verdicts
 from hmstore.store.storage.marks import Mark
 
 
@@ -16,21 +16,24 @@ def edges_of(swapped: Iterable[Mark]) -> set[float]:
     return {edge for swap in swapped for edge in (swap.start, stop_of(swap))}
 
 
+def in_order(mark: Mark) -> Mark:
+    """A swap's two people are kept sorted."""
+    return replace(mark, spouse=mark.other, other=mark.spouse) if "" < mark.other < mark.spouse else mark
+
+
 def clash(one: Mark, other: Mark) -> bool:
     """Whether two swaps have one person at the same time."""
     overlap = one.start < stop_of(other) and other.start < stop_of(one)
     return overlap and not {one.spouse, one.other}.isdisjoint({other.spouse, other.other})
 
 
-def is_on_a_face(mark: Mark, coded: Collection[layout.Interval]) -> bool:
+def is_on_a_face(mark: Mark, coded: list[layout.Interval]) -> bool:
     """A verdict on a coded event stays with the role, as that event does."""
-    is_on_coded = mark.kind in marks.VERDICTS and mark.interval in [event[:4] for event in coded]
+    is_on_coded = mark.kind in marks.VERDICTS and verdicts.subjects(coded, [mark])
     return mark.kind in marks.ON_A_FACE and bool(mark.spouse) and not is_on_coded
 
 
-def exchanged(
-    given: Iterable[Mark], swapped: Iterable[Mark], coded: Collection[layout.Interval]
-) -> list[Mark]:
+def exchanged(given: Iterable[Mark], swapped: Iterable[Mark], coded: list[layout.Interval]) -> list[Mark]:
     """The marks once these swaps are put, or lifted: in pieces, of which those inside have changed hands."""
     found = list(given)
     for swap in swapped:
@@ -57,9 +60,7 @@ def split(mark: Mark, edges: Iterable[float]) -> list[Mark]:
     return [replace(mark, start=start, end=end) for start, end in spans]
 
 
-def rejoined(
-    given: Iterable[Mark], edges: Collection[float], coded: Collection[layout.Interval]
-) -> list[Mark]:
+def rejoined(given: Iterable[Mark], edges: Collection[float], coded: list[layout.Interval]) -> list[Mark]:
     """The marks, of which any two that differ only in lying on either side of an edge have become one."""
     found = list(given)
     for edge in sorted(edges):

@@ -10,9 +10,10 @@ import numpy as np
 
 from hmstore import schema
 from hmstore.schema import Array
-from hmstore.store.commits import reviews
+from hmstore.store.commits import exchanging, reswapping, reviews
 from hmstore.store.commits.draft import Draft
-from hmstore.store.storage import marks, verdicts
+from hmstore.store.commits.moves import Move, Stray
+from hmstore.store.storage import layout, marks, verdicts
 from hmstore.store.storage.marks import Mark, MarkKind
 
 #: Two boxes are on one face if their centres are within this share of a side: three quarters of a face.
@@ -23,28 +24,6 @@ _SHARE = 0.25
 _SAME_COLUMN = 0.9
 #: Times are rounded to so many decimals, so that a shift and its reverse cancel.
 DECIMALS = 9
-
-
-@dataclass(frozen=True)
-class Move:
-    """What has become of one person's file: the stretch of the old track from `start` to `end`."""
-
-    spouse: str
-    start: float
-    end: float
-    #: Seconds by which the file now lies later; None if it has left the session.
-    shift: float | None = None
-    #: Who has this person's seat in it now, if anyone.
-    heir: str | None = None
-    #: Everyone who is in the same file now.
-    neighbours: tuple[str, ...] = ()
-
-
-class Stray(NamedTuple):
-    """A mark, in the old track's time, whose face or moment the new track does not have."""
-
-    move: Move
-    mark: Mark
 
 
 class Trace(NamedTuple):
@@ -73,17 +52,31 @@ def follow(draft: Draft, row: int, before: Trace, moves: Sequence[Move]) -> list
     after = trace.values if trace.name == before.name else {}
     holders = _holders if before.name == schema.BOX.name else _copy_holders
     placing = _Placing(fps, {move: holders(move, before.values, after, fps) for move in moves})
-    of_roles = verdicts.of_roles(draft, row, review)
-    for mark in review.of_kind(*marks.ON_A_FACE):
-        if mark in of_roles:
-            placing.placed.append(mark)
-        else:
+    of_roles, coded = verdicts.of_roles(draft, row, review), draft.records(layout.EVENTS, [row])[0] or []
+    given = [mark for mark in review.of_kind(*marks.ON_A_FACE, MarkKind.SWAPPED) if mark not in of_roles]
+    if review.of_kind(MarkKind.SWAPPED):
+        placing.place_with_swaps(given, coded)
+    else:
+        for mark in given:
             placing.place(mark)
     # Nobody has reviewed a track that is new.
     reviewed = review.of_kind(MarkKind.REVIEWED) if _is_same(before.values, after) else []
-    review.marks = marks.distinct([*placing.placed, *reviewed])
+    review.marks = marks.distinct([*(m for m in review.marks if m in of_roles), *placing.placed, *reviewed])
     reviews.write(draft, {row: review})
     return placing.strays
+
+
+def put_back(draft: Draft, row: int, returning: list[Mark]) -> None:
+    """Restore marks, which name people as the tracker does, that an earlier track had no place for."""
+    (review,), coded = marks.read(draft, [row]), draft.records(layout.EVENTS, [row])[0] or []
+    cast = draft.records(layout.PEOPLE, [row])[0] or []
+    for swap in [mark for mark in returning if mark.other in cast and mark.other != mark.spouse]:
+        if not any(exchanging.clash(swap, other) for other in review.of_kind(MarkKind.SWAPPED)):
+            review.marks = [*exchanging.exchanged(review.marks, [swap], coded), exchanging.in_order(swap)]
+    on_faces = [mark for mark in returning if mark.kind != MarkKind.SWAPPED]
+    served = exchanging.exchanged(on_faces, review.of_kind(MarkKind.SWAPPED), coded)
+    review.marks = marks.distinct([*review.marks, *served])
+    reviews.write(draft, {row: review})
 
 
 def _is_same(before: Mapping[str, Array], after: Mapping[str, Array]) -> bool:
@@ -98,6 +91,28 @@ class _Placing:
     holders: dict[Move, Array]
     placed: list[Mark] = field(default_factory=list)
     strays: list[Stray] = field(default_factory=list)
+
+    def place_with_swaps(self, given: list[Mark], coded: list[layout.Interval]) -> None:
+        """Marks go back to the old track's names, on to the new one's, and through the swaps that stay."""
+        heirs = reswapping.heirs_of(self.holders)
+        given = reswapping.in_new_seats(given, heirs, max((m.end for m in self.holders), default=0), coded)
+        swaps = [mark for mark in given if mark.kind == MarkKind.SWAPPED]
+        left, self.strays = reswapping.still_swapped(swaps, self.holders, self.fps)
+        # A person who is rejected as a whole is in several tracks, so no track's face tells who they are.
+        swapped = {name for swap in swaps for name in (swap.spouse, swap.other)} & heirs.keys()
+        whole = [mark for mark in given if mark not in swaps and mark.is_whole and mark.spouse in swapped]
+        edges = exchanging.edges_of(swap for _, swap in left)
+        for mark in exchanging.exchanged([m for m in given if m not in [*swaps, *whole]], swaps, coded):
+            for piece in exchanging.split(mark, edges) if mark.spouse and not mark.is_whole else [mark]:
+                self.place(piece)
+        on_faces, self.placed = self.placed, []
+        for move, swap in left:
+            # A whole session stays one, wherever its files now start.
+            self._shift([replace(move, shift=0.0) if swap.is_whole else move], (swap.spouse,), swap)
+        served = exchanging.exchanged(on_faces, self.placed, coded)
+        served = exchanging.rejoined(served, {mark.start for mark in served if mark.spouse}, coded)
+        people = [replace(mark, spouse=heirs[mark.spouse]) for mark in whole]
+        self.placed = [*served, *people, *map(exchanging.in_order, self.placed)]
 
     def place(self, mark: Mark) -> None:
         spouse, start, stop = mark.spouse, mark.start, math.inf if mark.end is None else mark.end

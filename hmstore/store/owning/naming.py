@@ -7,7 +7,7 @@ import numpy as np
 
 from hmstore import schema
 from hmstore.schema import Array
-from hmstore.store.commits import intervals, reviews, writing
+from hmstore.store.commits import exchanging, intervals, reswapping, reviews, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.owning import claims
 from hmstore.store.storage import layout, marks, models, verdicts
@@ -51,10 +51,10 @@ def rename_in_models(draft: Draft, names: Mapping[str, str]) -> None:
             draft.set_model(name, models.to_text(model.assign_coords(trained_on=renamed)))
 
 
-def recast(draft: Draft, recasts: Mapping[int, Recast]) -> None:
-    """Move people's data, marks and claims to their new names, in each of the rows."""
+def recast(draft: Draft, recasts: Mapping[int, Recast]) -> list[int]:
+    """Move people's data, marks and claims to their new names. Return the rows where that replaces a swap."""
     plan, rows = draft.layout, list(recasts)
-    order = plan.roles
+    order, unswapped = plan.roles, []
     for old, new in dict.fromkeys(pair for each in recasts.values() for pair in each.roles.items()):
         if old in order and new not in order:
             order.insert(order.index(old), new)
@@ -65,26 +65,29 @@ def recast(draft: Draft, recasts: Mapping[int, Recast]) -> None:
         for name, spec in plan.variables.items():
             if spec.dims[:1] == ["spouse"] and not spec.recipe:
                 _move(draft, name, row, each.faces if name in each.track else each.roles)
-        _rename_marks(draft, row, each)
+        if _rename_marks(draft, row, each):
+            unswapped.append(row)
         intervals.put_events(draft, {row: _renamed_events(draft, row, each.roles)})
         ledgers[row].rename_roles(each.roles)
     claims.write(draft, ledgers)
     casts = zip(draft.records(layout.PEOPLE, rows), recasts.values(), strict=True)
     draft.set_people(rows, [sorted({each.faces.get(role, role) for role in cast}) for cast, each in casts])
+    return unswapped
 
 
-def _rename_marks(draft: Draft, row: int, recast: Recast) -> None:
-    (review,), names = marks.read(draft, [row]), recast.faces
-    of_roles = verdicts.of_roles(draft, row, review)
-    review.marks = marks.distinct(
-        replace(mark, spouse=recast.roles.get(mark.spouse, mark.spouse))
-        if mark in of_roles
-        else replace(
-            mark, spouse=names.get(mark.spouse, mark.spouse), other=names.get(mark.other, mark.other)
-        )
-        for mark in review.marks
-    )
-    reviews.write(draft, {row: review})
+def _rename_marks(draft: Draft, row: int, recast: Recast) -> bool:
+    """Say whether the new names have taken the place of a swap."""
+    (review,), coded = marks.read(draft, [row]), draft.records(layout.EVENTS, [row])[0] or []
+    of_roles, duration = verdicts.of_roles(draft, row, review), draft.duration(row)
+
+    def renamed(mark: marks.Mark) -> marks.Mark:
+        names = recast.roles if mark in of_roles else recast.faces
+        spouse, other = (names.get(name, name) for name in (mark.spouse, mark.other))
+        return exchanging.in_order(replace(mark, spouse=spouse, other=other))
+
+    seated = reswapping.in_new_seats(review.marks, recast.faces, duration, coded)
+    reviews.write(draft, {row: replace(review, marks=marks.distinct(map(renamed, seated)))})
+    return seated != review.marks
 
 
 def _renamed_events(draft: Draft, row: int, names: Mapping[str, str]) -> list[layout.Interval]:

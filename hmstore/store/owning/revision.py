@@ -10,8 +10,9 @@ import xarray as xr
 
 from hmstore import schema
 from hmstore.schema import Array
-from hmstore.store.commits import retracking, reviews, writing
+from hmstore.store.commits import retracking, writing
 from hmstore.store.commits.draft import Draft
+from hmstore.store.commits.moves import Move, Stray
 from hmstore.store.owning import arranging, cells, claims, events, groups, naming, settings, withdrawal
 from hmstore.store.owning.events import Former
 from hmstore.store.storage import layout, marks
@@ -87,9 +88,10 @@ class Revision:
         if restore:
             withdrawal.restore(self._draft, restore)
 
-    def recast(self, recasts: Mapping[str, naming.Recast]) -> None:
-        if recasts:
-            naming.recast(self._draft, dict(zip(self._draft.rows_of(recasts), recasts.values(), strict=True)))
+    def recast(self, recasts: Mapping[str, naming.Recast]) -> list[str]:
+        """Rename people, and return the sessions in which that has taken the place of a swap."""
+        by_row = dict(zip(self._draft.rows_of(recasts), recasts.values(), strict=True))
+        return list(self._draft.names[naming.recast(self._draft, by_row)]) if recasts else []
 
     def add_session(self, session: str, *, rank: int, labels: Mapping[str, Sequence[str]]) -> None:
         """`labels` fixes the order of roles, codes and raters, whichever of many sessions is added first."""
@@ -108,8 +110,8 @@ class Revision:
         writing.write(self._draft, data.expand_dims(session=[session]), replace=False, order=None)
 
     def write_track(
-        self, session: str, data: xr.Dataset, *, replacing: Collection[str], moves: Sequence[retracking.Move]
-    ) -> list[retracking.Stray]:
+        self, session: str, data: xr.Dataset, *, replacing: Collection[str], moves: Sequence[Move]
+    ) -> list[Stray]:
         """Put a track in the place of the old one's variables. Return the marks that it has no place for."""
         draft = self._draft
         (row,) = draft.rows_of([session])
@@ -147,9 +149,7 @@ class Revision:
     def put_back(self, session: str, returning: list[marks.Mark]) -> None:
         """Restore marks that an earlier track had no place for."""
         (row,) = self._draft.rows_of([session])
-        (review,) = marks.read(self._draft, [row])
-        review.marks = marks.distinct([*review.marks, *returning])
-        reviews.write(self._draft, {row: review})
+        retracking.put_back(self._draft, row, returning)
 
     def state(self, statement: Statement) -> dict[str, claims.Tally]:
         """Store a statement, and say what it changed in each variable and in "events"."""

@@ -15,11 +15,12 @@ from xarray.indexes import PandasIndex
 from hmstore import schema
 from hmstore.errors import InputError, StaleError
 from hmstore.schema import Array
-from hmstore.store.queries import coded, deferred, detections, swapping, type_names
+from hmstore.store.queries import coded, deferred, detections, type_names
 from hmstore.store.queries.labels import During, EventKind
 from hmstore.store.queries.large import LARGE_BYTES, LargeArray
 from hmstore.store.storage import editions, fingerprints, layout, verdicts
 from hmstore.store.storage.snapshot import Snapshot
+from hmstore.store.swapping import serving
 
 #: Coding tools cut a frame's time to the millisecond, which puts it just before that frame.
 _CODED_TO = 0.001
@@ -191,7 +192,7 @@ class View:
             values = self.n_frames.copy()
         else:
             self.snapshot.preload([name if spec.column else layout.state(name), layout.EXCLUSIONS], self.rows)
-            values = swapping.read(self.snapshot, name, self.rows, box)
+            values = serving.read(self.snapshot, name, self.rows, box)
             detections.correct_box(self.snapshot, name, self.rows, box, values)
         # What describes a whole session holds whoever is hidden.
         if spec.dims or not spec.column:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from hmstore.errors import InputError
-from hmstore.store.commits import intervals
+from hmstore.store.commits import exchanging, intervals
 from hmstore.store.storage.marks import VERDICTS, Mark, MarkKind
 from hmstore.store.storage.snapshot import Snapshot
 
@@ -91,4 +91,4 @@ def _complete(change: Change) -> Mark:
         return mark
     if not (mark.spouse and mark.other) or mark.spouse == mark.other:
         raise InputError("a swap needs two different people, as `spouse` and `other`.")
-    return replace(mark, spouse=min(mark.spouse, mark.other), other=max(mark.spouse, mark.other))
+    return exchanging.in_order(mark)

@@ -34,7 +34,3 @@ def track_keys(snapshot: Snapshot, rows: Rows) -> list[str]:
         # The letter keeps a spreadsheet from taking it for a number.
         keys.append(f"t{fingerprints.of_text(f'{held} {cast}'):016x}")
     return keys
-
-
-def duration(snapshot: Snapshot, row: int) -> float:
-    return float(snapshot.cells(layout.N_FRAMES, [row])[0] / snapshot.layout.fps)

@@ -145,7 +145,7 @@ class _Marking:
 
     def _meant(self, review: Review, row: int | None, given: Mark) -> Mark:
         """The mark that is to be lifted: the very one, or else the one whose times round to these."""
-        length = 0.0 if row is None else listing.duration(self.draft, row)
+        length = 0.0 if row is None else self.draft.duration(row)
 
         def distance(mark: Mark) -> tuple[float, bool]:
             ends = [length if each.end is None else each.end for each in (mark, given)]

@@ -51,6 +51,9 @@ class Snapshot:
     def next_order(self) -> int:
         return int(self.cells(layout.ORDER).max(initial=-1)) + 1
 
+    def duration(self, row: int) -> float:
+        return float(self.cells(layout.N_FRAMES, [row])[0] / self.layout.fps)
+
     def cells(self, path: str, rows: Rows | None = None) -> Array:
         """Rows of an array whose chunks hold many sessions; all of them by default."""
         grid = self.layout.grid(path)

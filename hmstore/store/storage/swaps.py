@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass
-from typing import Any
+from typing import Any, Self
 
 from hmstore import schema
 from hmstore.errors import InputError
@@ -14,8 +14,8 @@ from hmstore.store.storage.snapshot import Rows, Snapshot
 
 #: What is recorded of a track as a whole.
 FACTS = (schema.FACE_WIDTH, schema.PERSON_FPS, schema.FOV, schema.CAMERA_MOVED)
-#: The signals that tell where a face is, and how large.
-TELLING = (schema.BOX, schema.POSE, schema.MOTION)
+#: The signals that tell where a face is, how large and of what shape.
+TELLING = (schema.BOX, schema.POSE, schema.MOTION, schema.LANDMARKS)
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,12 @@ class Shot:
     width: float | None = None
     #: The picture's height, by which face widths compare between files of different resolutions.
     height: float = 1.0
-    #: If the zero of `pose` is the line to a place: its x and y, the picture's width and height, and the fov.
-    zero: list[float] | None = None
+    #: The numbers of an `optics.Zero`, if that of `pose` is the track's own.
+    zero: tuple[float, ...] | None = None
+
+    @classmethod
+    def of(cls, record: dict[str, Any]) -> Self:
+        return cls(**record | {"zero": tuple(record["zero"] or ()) or None})
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,7 @@ def of_row(snapshot: Snapshot, row: int) -> Swaps:
     if not (isinstance(origin, dict) and {"recipe", "recordings"} <= origin.keys()):
         return Swaps(marks, [], None)
     signals = {*schema.TRACKED, *origin.get("variables", [])}.difference(origin.get("faceless", []))
-    shots = [Shot(**shot) for shot in origin.get("shots", [])] or _bare_shots(origin["recordings"])
+    shots = [Shot.of(shot) for shot in origin.get("shots", [])] or _bare_shots(origin["recordings"])
     return Swaps(marks, shots, sorted(signals))
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 import xarray as xr
 
@@ -30,11 +32,17 @@ _SHAPES = 500
 _ODDS_IN_ALL = 3 * face.SURE
 
 
-def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: optics.Lens) -> Array:
-    """Write one person's series into their arrays, which start as NaN, and return their usual place.
+class Usual(NamedTuple):
+    """What a person's `pose` is measured from."""
 
-    It uses the trails up.
-    """
+    #: In the displayed picture.
+    place: Array
+    #: The rigid points of their neutral face, if it had a mesh.
+    shape: Array | None
+
+
+def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: optics.Lens) -> Usual:
+    """Write one person's series into their arrays, which start as NaN. It uses the trails up."""
     out = {str(name): array.values for name, array in person.items()}
     sightings, time = np.concatenate([trail.sightings for trail in trails]), person["time"].values
     meshed = sightings["meshed"]
@@ -53,8 +61,9 @@ def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: optics.Len
     # The landmarks need their memory.
     del change, shift, turn, backdrop, moves
     places, aim = optics.centres(out["box"]), camera.aim(time)
-    if meshed.any():
-        _faces(out, all_series, _neutral_shape(trails), lens.sight(places, aim), lens.size)
+    shape = _neutral_shape(trails) if meshed.any() else None
+    if shape is not None:
+        _faces(out, all_series, shape, lens.sight(places, aim), lens.size)
         out["landmarks"][_near_cover(trails, time)] = np.nan
     out["box"] *= scale
     for series in all_series:
@@ -68,7 +77,7 @@ def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: optics.Len
     for trail in trails:
         trail.forget()
     out["fov"][...], out["camera_moved"][...] = lens.fov, camera.share
-    return optics.usual_place(places, aim) * scale
+    return Usual(optics.usual_place(places, aim) * scale, shape)
 
 
 def _frontal_width(trails: list[Trail]) -> float:
@@ -157,8 +166,13 @@ def _neutral_shape(trails: list[Trail]) -> Array:
 
 def _align(meshes: Array, shape: Array) -> Array:
     """Each mesh's rotation, once its rigid points are laid over the person's own."""
-    u, _, vt = np.linalg.svd(meshes["rigid"].astype("f4").transpose(0, 2, 1) @ (shape - shape.mean(axis=0)))
-    return np.asarray(meshes["axes"] @ (u @ vt))
+    return np.asarray(meshes["axes"] @ turn_onto(meshes["rigid"].astype("f4"), shape))
+
+
+def turn_onto(points: Array, shape: Array) -> Array:
+    """The rotation that lays rows of rigid points over a shape."""
+    u, _, vt = np.linalg.svd(points.swapaxes(-1, -2) @ (shape - shape.mean(axis=0)))
+    return np.asarray(u @ vt)
 
 
 def jolts(velocity: Array, intervals: Array) -> Array:

@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import scipy
 import xarray as xr
 
 from hmstore import parallel, schema
@@ -65,18 +66,25 @@ def _release_heap() -> None:
 
 def series(company: Company[Trail], chosen: Chosen[Trail], fov: float | None) -> xr.Dataset:
     setting = company.setting
-    lens, places = Lens.of(setting.size, fov), dict.fromkeys(chosen, np.full(2, np.nan))
+    lens, usual = Lens.of(setting.size, fov), dict.fromkeys(chosen, fusion.Usual(np.full(2, np.nan), None))
 
     def fill(name: str, person: xr.Dataset) -> None:
         if len(setting.time) > _LONG:
             _release_heap()
         if chosen[name]:
-            places[name] = fusion.fill(person, chosen[name], setting.scale, lens)
+            usual[name] = fusion.fill(person, chosen[name], setting.scale, lens)
 
     data = schema.filled_recording(setting.time, list(chosen), _OUTPUT, fill)
-    width, height = (float(side * setting.scale) for side in setting.size)
-    zeros = [Zero(float(x), float(y), width, height, lens.fov) for x, y in places.values()]
-    return data.assign_attrs({ZEROS: [number for zero in zeros for number in zero]})
+    return data.assign_attrs({ZEROS: _zeros(list(usual.values()), lens, setting.scale)})
+
+
+def _zeros(usual: list[fusion.Usual], lens: Lens, scale: float) -> list[float]:
+    shapes, numbers = [shape for _, shape in usual if shape is not None], []
+    for place, shape in usual:
+        turn = np.eye(3) if shape is None else fusion.turn_onto(shapes[0], shape)
+        axes = scipy.spatial.transform.Rotation.from_matrix(turn).as_rotvec()
+        numbers += map(float, Zero(*place, *np.multiply(lens.size, scale), lens.fov, *axes))
+    return numbers
 
 
 def _run(trail: Trail) -> Run[Trail]:

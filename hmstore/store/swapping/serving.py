@@ -8,12 +8,13 @@ import numpy as np
 
 from hmstore import ops, schema
 from hmstore.schema import Array
-from hmstore.store.queries.portions import Portion
-from hmstore.store.queries.rebasing import Face, faces_of
 from hmstore.store.storage import layout, swaps
 from hmstore.store.storage.snapshot import Rows, Snapshot
+from hmstore.store.swapping.portions import Portion
+from hmstore.store.swapping.rebasing import Face, face_of
+from hmstore.store.swapping.tracks import Tracks
 
-#: By snapshot and row. Working them out takes a session's whole `box`, however few frames are read.
+#: By snapshot and row. Working them out takes all of a session's track, however few frames are read.
 _known: WeakKeyDictionary[Snapshot, dict[int, dict[int, Face]]] = WeakKeyDictionary()
 
 
@@ -23,13 +24,20 @@ def read(snapshot: Snapshot, name: str, rows: Rows, box: Sequence[range]) -> Arr
     for n, swapped in swaps.moving(snapshot, name, rows).items():
         row, known = int(rows[n]), _known.setdefault(snapshot, {})
         if row not in known:
-            known[row] = faces_of(snapshot, row, swapped)
+            known[row] = _faces(snapshot, row, swapped)
         faces = {place - box[0].start: face for place, face in known[row].items() if place in box[0]}
         if snapshot.layout.variables[name].column:
             _serve_facts(values[n], snapshot.cells(name, [row])[0], name, faces)
         elif faces and values.size:
             _serve_frames(values[n], snapshot, name, row, box, faces)
     return values
+
+
+def _faces(snapshot: Snapshot, row: int, swapped: swaps.Swaps) -> dict[int, Face]:
+    """By their place among all the store's people."""
+    tracks, everyone = Tracks(snapshot, row, swapped), snapshot.layout.dims["spouse"].labels
+    names = {name for mark in swapped.marks for name in (mark.spouse, mark.other)}
+    return {everyone.index(name): face_of(name, tracks) for name in names}
 
 
 def _serve_facts(out: Array, tracked: Array, name: str, faces: dict[int, Face]) -> None:
@@ -48,7 +56,7 @@ def _serve_frames(
     for place, face in faces.items():
         for portion in face.portions:
             part = _within(portion.frames, frames)
-            out[place, part] = face.own(name, portion, tracked[portion.track, part])[:, *wanted]
+            out[place, part] = face.own(name, portion.shot, tracked[portion.track, part])[:, *wanted]
         for gap in _gaps(face.portions, plan, name):
             out[place, _within(gap, frames)] = schema.missing(out.dtype)
 

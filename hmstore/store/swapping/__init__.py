@@ -1,0 +1,1 @@
+"""Reading a session in which a review says that people are swapped."""

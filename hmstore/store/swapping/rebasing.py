@@ -1,0 +1,164 @@
+"""A person's own face width, zero and resting shape, where their frames come from several tracks.
+
+A tracker takes these from a track as a whole, in each file. With two faces in it, they are right for neither.
+"""
+
+import warnings
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from hmstore import optics, schema
+from hmstore.schema import Array
+from hmstore.store.storage.swaps import Shot
+from hmstore.store.swapping.portions import Portion
+from hmstore.store.swapping.tracks import Tracks
+
+K = TypeVar("K", bound=Hashable)
+
+#: A track's width is the median of its sightings, which lies between these quantiles of its frames' widths.
+_NEAR_MEDIAN = (0.45, 0.55)
+#: The landmarks by which a face is known again. The mouth may really be different throughout a stretch.
+_STEADY = schema.REGIONS != "mouth"
+#: In squared face widths. It keeps a map near the identity where too little of the face was seen.
+_RIDGE = 0.001
+
+
+@dataclass
+class Face:
+    """A person who takes part in a swap, and what makes each shot's values theirs."""
+
+    portions: list[Portion]
+    #: The track that has most of their frames, and so describes them best.
+    track: int
+    width: float
+    scales: dict[Shot, float] = field(default_factory=dict)
+    #: The matrices before and after a rotation: to their line of sight, and to their head's axes.
+    turns: dict[Shot, tuple[Array, Array]] = field(default_factory=dict)
+    #: The matrix, and the shift of each landmark.
+    maps: dict[Shot, tuple[Array, Array]] = field(default_factory=dict)
+
+    def own(self, name: str, shot: Shot, values: Array) -> Array:
+        """Some of a shot's frames, as the tracker would have given them for this person."""
+        if name == schema.MOTION.name and shot in self.scales:
+            return values * self.scales[shot]
+        if name == schema.POSE.name and shot in self.turns:
+            sight, axes = self.turns[shot]
+            return optics.angles(sight @ optics.rotations(values) @ axes)
+        if name == schema.LANDMARKS.name and shot in self.maps:
+            matrix, shift = self.maps[shot]
+            return np.asarray(values @ matrix + shift)
+        return values
+
+
+def face_of(name: str, tracks: Tracks) -> Face:
+    own = tracks.portions_of(name)
+    track = _main(tracks, name, own)[0].track
+    face = Face(own, track, float(tracks.widths[track]))
+    if any(portion.track != track for portion in own):
+        shown = [portion for portion in own if tracks.count([portion])]
+        files = list(_grouped(shown, lambda portion: portion.shot.file).values())
+        for in_file in files:
+            face.turns |= _turns(tracks, name, in_file)
+        _rescale(face, tracks, files)
+        face.maps = _maps(tracks, name, shown)
+    return face
+
+
+def _grouped(own: list[Portion], key: Callable[[Portion], K]) -> dict[K, list[Portion]]:
+    return {each: [p for p in own if key(p) == each] for each in map(key, own)}
+
+
+def _main(tracks: Tracks, name: str, own: list[Portion]) -> list[Portion]:
+    """The portions in the track that shows most of a person. At a tie, that is the one of their name."""
+    by_track = _grouped(own, lambda portion: portion.track).values()
+    return max(by_track, key=lambda each: (tracks.count(each), each[0].shot.spouse == name))
+
+
+def _turns(tracks: Tracks, name: str, own: list[Portion]) -> dict[Shot, tuple[Array, Array]]:
+    """Within one file. A track that was corrected for a lens of which nothing is on record cannot be joined."""
+    main = _main(tracks, name, own)[0]
+    if main.shot.zero is None:
+        unknown = np.full((3, 3), np.nan)
+        return {p.shot: (unknown, unknown) for p in own if p.track != main.track and tracks.fovs[p.track] > 0}
+    usual = optics.Zero(*main.shot.zero).at(np.median(optics.centres(tracks.seen(tracks.box, own)), axis=0))
+    return {p.shot: optics.Zero(*p.shot.zero).turns_to(usual) for p in own if p.shot.zero}
+
+
+def _rescale(face: Face, tracks: Tracks, files: list[list[Portion]]) -> None:
+    """Without a `box`, a track's width is that of the face which it has for most of the time."""
+    heights = np.array([own[0].shot.height for own in files])
+    widths = np.array([_width(face, tracks, own) if tracks.has_boxes else face.width for own in files])
+    if not (files and (widths > 0).all()):
+        return
+    usual, shared = optics.shared_widths(widths / heights, [tracks.count(own) for own in files])
+    if np.isfinite(face.width):
+        face.width = usual * heights[0]
+    for own, width in zip(files, shared * heights, strict=True):
+        units = {portion.shot: _unit(tracks, portion) for portion in own}
+        face.scales |= {shot: float(unit / width) for shot, unit in units.items() if unit > 0}
+
+
+def _width(face: Face, tracks: Tracks, own: list[Portion]) -> float:
+    """In one file. The mesh tracker goes by the frames that have a mesh, if any has."""
+    sizes = np.concatenate([_sizes(tracks, portion) * _bias(tracks, portion) for portion in own])
+    if own[0].shot.zero:
+        poses = [face.own(schema.POSE.name, p.shot, tracks.seen(tracks.pose, [p])) for p in own]
+        frontal = optics.frontal_widths(sizes, optics.rotations(np.concatenate(poses)))
+        is_meshed = np.isfinite(tracks.seen(tracks.landmarks[..., 0], own)).any(axis=1) & (frontal > 0)
+        sizes = frontal[is_meshed] if is_meshed.any() else sizes
+    return float(np.median(sizes))
+
+
+def _sizes(tracks: Tracks, portion: Portion) -> Array:
+    box = tracks.seen(tracks.box, [portion])
+    return np.asarray((box[:, 2] - box[:, 0]) / schema.BOX_SIDE)
+
+
+def _unit(tracks: Tracks, portion: Portion) -> float:
+    """The face width in which a portion's `motion` is stored."""
+    if portion.shot.width:
+        return portion.shot.width
+    shots = tracks.portions_of(portion.shot.spouse, as_tracked=True)
+    if not tracks.has_boxes or (len(shots) == 1 and tracks.widths[portion.track] > 0):
+        return float(tracks.widths[portion.track])
+    return float(np.median(_sizes(tracks, _whole(tracks, portion))))
+
+
+def _bias(tracks: Tracks, portion: Portion) -> float:
+    """An unknown tracker's widths over those that its boxes show."""
+    if portion.shot.width:
+        return 1.0
+    unit, sizes = _unit(tracks, portion), _sizes(tracks, _whole(tracks, portion))
+    return float(unit / np.clip(unit, *np.quantile(sizes, _NEAR_MEDIAN)))
+
+
+def _whole(tracks: Tracks, portion: Portion) -> Portion:
+    """All of the shot that a portion lies in."""
+    shots = tracks.portions_of(portion.shot.spouse, as_tracked=True)
+    return next(whole for whole in shots if whole.shot == portion.shot)
+
+
+def _maps(tracks: Tracks, name: str, own: list[Portion]) -> dict[Shot, tuple[Array, Array]]:
+    """Landmarks are laid over their track's shape. These maps lay them over the person's in the main track."""
+    meshed = [portion for portion in own if np.isfinite(tracks.seen(tracks.landmarks, [portion])).any()]
+    if not meshed:
+        return {}
+    main = _main(tracks, name, meshed)
+    rest, others = _rest(tracks, main), _grouped([p for p in meshed if p not in main], lambda p: p.shot)
+    return {shot: _map(_rest(tracks, each), rest) for shot, each in others.items()}
+
+
+def _rest(tracks: Tracks, own: list[Portion]) -> Array:
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # A point may never be in view.
+        return np.asarray(np.nanmedian(tracks.seen(tracks.landmarks, own), axis=0))
+
+
+def _map(shape: Array, rest: Array) -> tuple[Array, Array]:
+    """Affine in x and y. Depth is mostly the track's own resting depth, so each point's is shifted."""
+    known, apart = _STEADY & np.isfinite(shape + rest).all(axis=1), np.nan_to_num(rest - shape)
+    terms = np.column_stack([shape[known], np.ones(known.sum())])
+    fit = np.linalg.solve(terms.T @ terms + _RIDGE * np.eye(4), terms.T @ apart[known]) * [1, 1, 0]
+    return np.eye(3) + fit[:3], fit[3] + apart * [0, 0, 1]
