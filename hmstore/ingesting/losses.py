@@ -23,7 +23,9 @@ def check_losses(job: Job, store: Store, data: xr.Dataset) -> list[str]:
         return []
     new = _seconds(data["motion"], store.fps)
     session = store.select(session=job.name)
-    old = _seconds(session["motion"].isel(session=0), store.fps).reindex(new.index, fill_value=0)
+    # A new track is yet to be swapped, so it has lost nobody who is there only by a swap.
+    held = [_seconds(each["motion"].isel(session=0), store.fps) for each in (session, session.as_tracked())]
+    old = held[0].clip(upper=held[1]).reindex(new.index, fill_value=0)
     lost = _lacking(new, old)
     if not lost:
         return []

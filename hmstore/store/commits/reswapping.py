@@ -108,7 +108,7 @@ def _exchanged_runs(frames: range, holders: Mapping[Move, Array], fps: float) ->
     for own, other in itertools.permutations(holders):
         held = holders[own][frames.start : frames.stop]
         votes[: len(held)] += (held == own.heir).astype(int) - (held == other.heir)
-    signs, size = np.flatnonzero(votes), max(1, round(_JUDGED_OVER * fps))
+    signs, size = np.flatnonzero(votes), 2 * round(_JUDGED_OVER * fps / 2) + 1
     if not len(signs):
         return [[frames.start, frames.stop]]
     leaning = scipy.ndimage.uniform_filter1d(np.sign(votes[signs]), size)

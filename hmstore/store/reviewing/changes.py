@@ -54,6 +54,9 @@ def parse(snapshot: Snapshot, given: Changes, *, by: str | None = None) -> list[
 
     def read(cells: dict[str, Any]) -> Change:
         change = _change(signature | cells)
+        if change.mark.kind == MarkKind.SWAPPED and not change.mark.at:
+            # A page says by their times which swaps it has seen.
+            change = replace(change, mark=replace(change.mark, at=now))
         # A page's change may be older than the store's sessions. Any other is simply mistaken.
         if change.session and not change.track:
             intervals.row_of(snapshot, change.session, change.mark.spouse, change.mark.other)

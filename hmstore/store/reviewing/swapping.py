@@ -60,7 +60,7 @@ def _logged(review: Review) -> list[Mark]:
 def _seen(change: Change, now: list[Mark], earlier: list[Mark]) -> list[Mark]:
     """The swaps that a change names. Those of one batch share their time, so it may name one twice."""
     known = dict.fromkeys([*now, *reversed(earlier)])
-    seen = [swap for swap in now if not swap.at]
+    seen = []
     for at, count in Counter(change.swaps).items():
         alike = [swap for swap in known if swap.at == at]
         if not alike:

@@ -15,7 +15,7 @@ from hmstore.store.commits import dimensions, intervals, reviews, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.queries import batches
 from hmstore.store.queries.view import View
-from hmstore.store.storage import fingerprints, layout, marks, models
+from hmstore.store.storage import fingerprints, layout, marks, models, swaps
 from hmstore.store.storage.snapshot import Snapshot
 
 
@@ -30,7 +30,8 @@ def carry(draft: Draft, view: View, sessions: Sequence[str], names: list[str]) -
     reviews.write(draft, dict(zip(rows.tolist(), _shown_reviews(view, whole), strict=True)))
     for path in (layout.ORIGIN, layout.OWNERS):
         draft.set_cells(path, rows[whole], source.cells(path, view.rows[whole]))
-    unmasked = marks.AsTracked.of(source, swapped=view.rows[~whole].tolist())
+    applied = [row for row in view.rows[~whole].tolist() if swaps.of_row(source, row).marks]
+    unmasked = marks.AsTracked.of(source, swapped=applied)
     _copy_into(draft, replace(view, snapshot=unmasked), rows, names)
     return rows
 

@@ -78,7 +78,7 @@ def _main(tracks: Tracks, name: str, own: list[Portion]) -> list[Portion]:
 
 
 def _turns(tracks: Tracks, name: str, own: list[Portion]) -> dict[Shot, tuple[Array, Array]]:
-    """Within one file. A track that was corrected for a lens of which nothing is on record cannot be joined."""
+    """In one file. Tracks that were corrected for a lens that is not on record cannot be joined."""
     main = _main(tracks, name, own)[0]
     if main.shot.zero is None:
         unknown = np.full((3, 3), np.nan)
@@ -142,7 +142,7 @@ def _whole(tracks: Tracks, portion: Portion) -> Portion:
 
 
 def _maps(tracks: Tracks, name: str, own: list[Portion]) -> dict[Shot, tuple[Array, Array]]:
-    """Landmarks are laid over their track's shape. These maps lay them over the person's in the main track."""
+    """Landmarks are laid over their track's shape. These maps lay them over the main track's."""
     meshed = [portion for portion in own if np.isfinite(tracks.seen(tracks.landmarks, [portion])).any()]
     if not meshed:
         return {}

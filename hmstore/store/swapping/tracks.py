@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -19,14 +20,21 @@ class Tracks:
 
     def __init__(self, snapshot: Snapshot, row: int, swapped: Swaps):
         self._snapshot, self._row, self._swapped = snapshot, row, swapped
-        self._length = int(snapshot.cells(layout.N_FRAMES, [row])[0])
-        self.box, self.pose = self._signal(schema.BOX), self._signal(schema.POSE)
-        # Only a tracker or a reader is known to fit a track's landmarks to one shape.
-        self.landmarks = self._signal(schema.LANDMARKS, wanted=swapped.signals is not None)
+        self._length = max(1, int(snapshot.cells(layout.N_FRAMES, [row])[0]))
+        self.box = self._signal(schema.BOX)
         self.has_boxes = bool(np.isfinite(self.box).any())
         telling = self.box if self.has_boxes else self._signal(schema.MOTION)
         self._seen = np.asarray(np.isfinite(telling).all(axis=2))
         self.widths, self.fovs = self._fact(schema.FACE_WIDTH), self._fact(schema.FOV)
+
+    @cached_property
+    def pose(self) -> Array:
+        return self._signal(schema.POSE)
+
+    @cached_property
+    def landmarks(self) -> Array:
+        """Only where a tracker or a reader gave them, since those fit a track's landmarks to one shape."""
+        return self._signal(schema.LANDMARKS, wanted=self._swapped.signals is not None)
 
     def portions_of(self, name: str, *, as_tracked: bool = False) -> list[Portion]:
         swapped = replace(self._swapped, marks=[]) if as_tracked else self._swapped
