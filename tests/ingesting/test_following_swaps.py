@@ -1,4 +1,4 @@
-"""Swaps follow the catalog and a new track. A stand-in tracker has two faces exchanged wherever a test wants."""
+"""Swaps follow the catalog and a new track. A stand-in tracker exchanges two faces wherever a test wants."""
 
 import warnings
 
