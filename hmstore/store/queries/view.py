@@ -1,4 +1,4 @@
-"""A selection of one snapshot as labelled arrays, with exclusions masked."""
+"""A selection of one snapshot as labelled arrays, with swaps applied and exclusions masked."""
 
 import functools
 import math
@@ -15,7 +15,7 @@ from xarray.indexes import PandasIndex
 from hmstore import schema
 from hmstore.errors import InputError, StaleError
 from hmstore.schema import Array
-from hmstore.store.queries import coded, deferred, detections, type_names
+from hmstore.store.queries import coded, deferred, detections, swapping, type_names
 from hmstore.store.queries.labels import During, EventKind
 from hmstore.store.queries.large import LARGE_BYTES, LargeArray
 from hmstore.store.storage import editions, fingerprints, layout, verdicts
@@ -42,6 +42,10 @@ class View:
     archived: bool = False
     #: For a variable, on (every row of the store, every spouse): who has too little of the signal behind it.
     lacking: Mapping[str, Array] = field(default_factory=dict)
+    #: Whether detected events read as a review has corrected them.
+    corrected: bool = True
+    #: Where the chosen `events` are read, if not in `snapshot`: one that ignores the marks has others.
+    events_from: Snapshot | None = None
 
     @classmethod
     def of(cls, snapshot: Snapshot, *, archived: bool = False) -> Self:
@@ -172,12 +176,13 @@ class View:
 
     def in_events(self, n: int, kinds: Sequence[EventKind], frames: int) -> Array:
         """(every spouse, frame): whether each is in one of these events, in the view's session `n`."""
-        inside = self._in_coded(coded.events(self.snapshot, self.rows[[n]], kinds)[0], frames)
+        source = self.events_from or self.snapshot
+        inside = self._in_coded(coded.events(source, self.rows[[n]], kinds)[0], frames)
         for kind in kinds:
             if kind.variable:
                 place = self.snapshot.layout.detected_labels(kind.variable).index(kind.label)
                 box = [range(len(self.everyone)), range(frames), range(place, place + 1)]
-                whole = View(self.snapshot, self.rows[[n]], self.everyone)
+                whole = View(source, self.rows[[n]], self.everyone)
                 values = whole.read(kind.variable, box[: len(whole.spec(kind.variable).dims)])
                 inside |= values.reshape(inside.shape) == 1
         return inside
@@ -191,8 +196,8 @@ class View:
             values = self.n_frames.copy()
         else:
             self.snapshot.preload([name if spec.column else layout.state(name), layout.EXCLUSIONS], self.rows)
-            values = self.snapshot.read(name, self.rows, box)
-            detections.correct_box(self.snapshot, name, self.rows, box, values)
+            read = detections.read if self.corrected else swapping.read
+            values = read(self.snapshot, name, self.rows, box)
         # What describes a whole session holds whoever is hidden.
         if spec.dims or not spec.column:
             self._mask(name, values, box)
@@ -287,8 +292,10 @@ class View:
         """(spouse, frame): whether start <= time < end for some interval, or was so `after` frames before."""
         mask, fps = np.zeros((len(self.everyone), frames), dtype=bool), self.snapshot.layout.fps
         for spouse, start, end, _ in intervals:
-            stop = frames if end is None else _first_frame_at(end, fps) + after
-            mask[[spouse in ("", name) for name in self.everyone], _first_frame_at(start, fps) : stop] = True
+            stop = frames if end is None else layout.first_frame_at(end, fps) + after
+            mask[
+                [spouse in ("", name) for name in self.everyone], layout.first_frame_at(start, fps) : stop
+            ] = True
         return mask
 
     def _mask(self, name: str, values: Array, box: Sequence[range]) -> None:
@@ -368,8 +375,4 @@ def lasting(events: Iterable[Sequence[Any]], fps: float) -> list[layout.Interval
 
 def first_frame(event: Sequence[Any], fps: float) -> int:
     """The frame at which one (spouse, start, end, ...) starts."""
-    return _first_frame_at(lasting([event], fps)[0][1], fps)
-
-
-def _first_frame_at(seconds: float, fps: float) -> int:
-    return max(0, math.ceil(seconds * fps - 1e-6))
+    return layout.first_frame_at(lasting([event], fps)[0][1], fps)
