@@ -156,6 +156,7 @@ def _signed_store(folder: str) -> tuple[hm.Store, pd.DataFrame]:
     signers = labels.groupby("clip", sort=False).person.first().rename_axis("session")
     numbered = [pose.drop_vars("time").assign_coords(frame=pose.frame) for pose, _ in sentences]
     pose = xr.concat(numbered, signers.index, join="outer").expand_dims(spouse=["signer"])
+    pose = pose.assign_coords(time=pose.frame / 30)
     store = hm.create(f"{folder}/signed.hm", fps=30)
     store.write(xr.Dataset({"pose": pose, "group": signers.astype(str).to_xarray()}))
     store.apply(ops.gestures, "pose")

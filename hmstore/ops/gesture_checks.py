@@ -1,7 +1,7 @@
 """What a reviewer's verdicts on some of a person's detections say of each of their frames."""
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -26,14 +26,16 @@ class SpotChecks:
     detected: list[slice] = field(default_factory=list)
 
     @classmethod
-    def of(cls, events: xr.DataArray, origin: object, labels: list[str], time: Array) -> dict[Key, Self]:
+    def of(cls, events: xr.DataArray, origin: Any, labels: list[str], time: Array) -> dict[Key, Self]:
         """Of everyone who has a verdict in the store that the events were taken from."""
         found: dict[Key, Self] = {}
-        if not hasattr(origin, "spot_checks"):
+        if origin is None:
             return found
         people = events.get_index("spouse")
         for row in origin.spot_checks(labels).itertuples():
             first, last = np.searchsorted(time + 1e-6, [row.start, row.end])
+            if row.start == row.end and time[0] <= row.start <= time[-1]:  # An instant has a frame.
+                first, last = max(first - 1, 0), last + 1
             for place in np.flatnonzero((people == row.spouse) | (not row.spouse)).tolist():
                 own = found.setdefault((row.session, place, row.label), cls())
                 lists = {"event": own.confirmed, "no event": own.deleted, "": own.detected}

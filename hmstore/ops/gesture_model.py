@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -91,8 +92,9 @@ def fit_gestures(
 
     Agreement is measured on held-out `groups`: by default the store's, and without any, on sessions.
     """
+    # A store's events that have been through arithmetic no longer say whose they are, but keep their name.
+    origin = _origin(events, pose) if getattr(events, "name", None) == schema.EVENTS.name else _origin(events)
     named = _groups(pose, events) if groups is None else groups
-    origin = getattr(events, "encoding", {}).get(schema.ORIGIN)
     pose, events = gesture_examples.aligned(head_gestures.checked(pose)[0], events)
     sessions = [str(session) for session in pose["session"].values]
     by_session = dict(zip(sessions, sessions, strict=True)) | _as_mapping(named)
@@ -169,10 +171,15 @@ def _chosen(labels: str | Sequence[str] | None, events: xr.DataArray) -> list[st
     return chosen
 
 
-def _groups(*arrays: xr.DataArray) -> Mapping[str, str]:
-    """The groups of the store that any of these was taken from."""
+def _origin(*arrays: xr.DataArray) -> Any:
+    """Where in a store the first of these was taken from, of those that know."""
     origins = (getattr(array, "encoding", {}).get(schema.ORIGIN) for array in arrays)
-    return next((origin.groups() for origin in origins if origin), {})
+    return next(filter(None, origins), None)
+
+
+def _groups(*arrays: xr.DataArray) -> Mapping[str, str]:
+    origin = _origin(*arrays)
+    return origin.groups() if origin else {}
 
 
 def _as_mapping(groups: xr.DataArray | pd.Series | Mapping[str, str]) -> dict[str, str]:

@@ -55,7 +55,7 @@ def test_a_detectors_label_means_its_corrected_detections(reviewed):
     assert rows(times, "start", "end") == CORRECTED
     assert reviewed.event_mask("nod").sum("frame").values.tolist() == [[FPS, 3 * FPS]] * 2
     assert reviewed.as_tracked().events.empty
-    assert spans(reviewed.as_tracked(), "nod") == NODS
+    assert spans(reviewed.as_tracked(), "nod") == spans(reviewed.as_detected(), "nod") == NODS
 
 
 def test_a_part_reads_as_it_does_in_the_whole(reviewed):
@@ -68,7 +68,8 @@ def test_rates_and_methods_follow_the_review(reviewed):
     result = hm.analyses.gestures(reviewed)
     assert result.rates.query("label == 'nod' and spouse == 'child'")["events"].tolist() == [2, 3]
     assert "corrected in review: of `nod`, 2 confirmed or added and 2 deleted." in result.methods
-    assert hm.analyses.measures(reviewed)["gestures_nod_count"].tolist() == [1, 2, 1, 3]
+    with pytest.warns(UserWarning, match="synchrony"):
+        assert hm.analyses.measures(reviewed)["gestures_nod_count"].tolist() == [1, 2, 1, 3]
     assert "2 deleted" in hm.analyses.responses(reviewed, event="nod", by="parent", response="nod").methods
 
 
@@ -160,6 +161,12 @@ def test_an_export_and_a_merge_mean_what_the_store_means(reviewed, tmp_path):
     assert spans(merged[1], "nod") == NODS
 
 
+def test_a_merged_selection_has_the_times_of_the_corrected_events(reviewed, tmp_path):
+    during = reviewed.select(event="nod")
+    merged = hm.create(tmp_path / "part.hm", fps=FPS).merge(during)
+    np.testing.assert_array_equal(merged["pose"], during["pose"][:, :, : merged["pose"].sizes["frame"]])
+
+
 def test_an_export_that_cannot_detect_a_label_leaves_out_its_spot_checks(reviewed, tmp_path):
     reviewed.apply(hm.ops.rms, "pose")
     assert hm.open(reviewed.export(tmp_path / "rms.zip", variables=["rms"])).events.empty
@@ -224,6 +231,18 @@ def test_verdicts_stay_on_their_events_when_the_catalog_changes(
     assert spans(store, "joke", spouse=joker) == [(3 + shift, 5 + shift), (6 + shift, 7 + shift)]
     store.mark(store.marks(), undo=True)
     assert rows(store.events, "start", "end") == [(3 + shift, 4 + shift), (6 + shift, 7 + shift)]
+
+
+def test_a_swap_takes_verdicts_on_detections_along_and_leaves_those_on_coded_events(ingested):
+    swap = {"session": "a", "kind": "swapped", "spouse": "parent", "other": "child", "start": 0.5, "end": 9}
+    before = ingested.intervals()
+    ingested.mark(swap)
+    ingested.apply(marked, "pose", name="gestures")
+    assert (spans(ingested, "nod", spouse="parent"), spans(ingested, "nod")) == (CORRECTED[:2], CORRECTED[2:])
+    assert spans(ingested, "joke", spouse="parent") == [(3, 5), (6, 7)]
+    ingested.mark(swap, undo=True)
+    ingested.apply(marked, "pose", name="gestures")
+    pd.testing.assert_frame_equal(ingested.intervals(), before)
 
 
 def test_a_verdict_stays_with_an_event_that_an_offset_does_not_move(tmp_path):
