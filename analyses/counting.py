@@ -1,6 +1,5 @@
 """Count and measure each person's detected events, over the time in which they could have been seen."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,7 +11,7 @@ from hmstore import ops, schema
 from hmstore.analyses.cohort import Cohort, source_signal
 from hmstore.analyses.screening.frames import selected_times
 from hmstore.errors import InputError
-from hmstore.store import MarkKind, Store, correct, in_intervals
+from hmstore.store import Store, correct, in_intervals
 
 UNVALIDATED = (
     "The detection of gestures has not been validated on free conversation, so check a sample by eye."
@@ -87,16 +86,6 @@ def names(detected: dict[str, list[str]], variable: str) -> dict[str, str]:
     if variable in (schema.GESTURES.name, schema.BLINKS.name):
         others = set()
     return {label: f"{variable}.{label}" for label in others}
-
-
-def corrections(store: Store, labels: Iterable[str]) -> list[str]:
-    """For a methods paragraph: a sentence on what a review has changed in these events, if anything."""
-    said = store.verdicts()
-    said, parts = said[said["label"].isin(list(labels))], []
-    for label, kinds in said.groupby("label")["kind"]:
-        added = int((kinds == MarkKind.EVENT).sum())
-        parts.append(f"of `{label}`, {added} confirmed or added and {len(kinds) - added} deleted")
-    return [f"Events were corrected in review: {'; '.join(parts)}."] if parts else []
 
 
 def of_people(rows: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:

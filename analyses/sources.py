@@ -1,11 +1,11 @@
 """What measured each session, and notes on sources that do not compare."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
 from hmstore import schema
-from hmstore.store import Store
+from hmstore.store import MarkKind, Store
 from hmstore.tracking import TRACKERS
 
 
@@ -44,3 +44,13 @@ def superseded_notes(store: Store, variables: Sequence[str]) -> list[str]:
     return [
         f"The stored `{row.variable}` is superseded: it was {row.superseded}." for row in used.itertuples()
     ]
+
+
+def corrections(store: Store, names: Iterable[str]) -> list[str]:
+    """For methods: what a review has changed in events such as "nod" or "lab.nod", if anything."""
+    labels = [label for name in set(names) for label in (name, name.partition(".")[2])]
+    said, parts = store.verdicts(), []
+    for label, kinds in said[said["label"].isin(labels)].groupby("label")["kind"]:
+        added = int((kinds == MarkKind.EVENT).sum())
+        parts.append(f"of `{label}`, {added} confirmed or added and {len(kinds) - added} deleted")
+    return [f"Events were corrected in review: {'; '.join(parts)}."] if parts else []

@@ -12,7 +12,7 @@ from hmstore.analyses.cohort import MIN_COVERAGE
 from hmstore.analyses.counting import MEASURES, Counts
 from hmstore.analyses.prediction.nuisance import stacked
 from hmstore.analyses.skipping import CannotRunError
-from hmstore.analyses.sources import superseded_notes
+from hmstore.analyses.sources import corrections, superseded_notes
 from hmstore.store import Store
 
 #: With fewer groups, a rate gets no interval.
@@ -126,7 +126,7 @@ def _interval(by_group: pd.DataFrame) -> dict[str, float]:
 def _methods(parts: list[Counts], *, has_intervals: bool) -> str:
     store = parts[0].cohort.store
     sentences = [_detection(store, part.variable) for part in parts]
-    sentences += counting.corrections(store, (label for part in parts for label in part.rates["label"]))
+    sentences += corrections(store, (label for part in parts for label in part.rates["label"]))
     if any(part.events["amplitude"].notna().any() for part in parts):
         sentences.append("A gesture's amplitude is half of its range from peak to peak.")
     sentences.append("A rate is the number of events per minute in which the person was tracked.")

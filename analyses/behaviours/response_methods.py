@@ -7,6 +7,7 @@ from hmstore.analyses.behaviours import response_courses as courses
 from hmstore.analyses.behaviours.response_bands import DRAWS, Tested
 from hmstore.analyses.behaviours.response_question import Label, Question
 from hmstore.analyses.cohort import Cohort
+from hmstore.analyses.sources import corrections
 
 
 def methods(cohort: Cohort, question: Question, tested: Tested) -> str:
@@ -29,8 +30,8 @@ def methods(cohort: Cohort, question: Question, tested: Tested) -> str:
         rule = "were left out" if question.event.variable else "counted as having no response"
         coverage = f"Excluded time was not seen. Sessions with no coded `{question.response.name}` {rule}."
     doubts = [counting.UNVALIDATED] if question.has_gestures else []
-    labels = [each.label for each in (question.event, question.response) if isinstance(each, Label)]
-    start = " ".join([start, *counting.corrections(cohort.store, labels)])
+    labels = [each.name for each in (question.event, question.response) if isinstance(each, Label)]
+    start = " ".join([start, *corrections(cohort.store, labels)])
     return " ".join([start, _measure(question), coverage, chance, _test(tested), latency, *doubts])
 
 

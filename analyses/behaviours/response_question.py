@@ -42,10 +42,6 @@ class Label:
             raise
 
     @property
-    def label(self) -> str:
-        return self.name.removeprefix(f"{self.variable}.") if self.variable else self.name
-
-    @property
     def origin(self) -> str:
         return f"as detected in `{self.variable}`" if self.variable else "as coded"
 

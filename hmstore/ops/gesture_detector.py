@@ -89,7 +89,7 @@ def learn(examples: Sequence[Example]) -> Detector:
         examples = [replace(each, group=str(n)) for n, each in enumerate(examples)]
     built_in = nearest_built_in(examples)[1]
     sifting_merit, sifting = _tuned(examples, built_in.source, 0.0, coded)
-    if all(each.is_spot_checked for each in examples) and not _can_sift(examples, built_in.source):
+    if any(each.is_spot_checked for each in examples) and not _can_sift(examples, built_in.source):
         sifting = built_in
     merit, of_moments = _tuned(examples, MOMENTS, shortest, coded)
     return of_moments if merit > _CLEARLY * sifting_merit else sifting

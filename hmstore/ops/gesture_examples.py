@@ -85,9 +85,8 @@ def examples(
 def _checked(checks: Mapping[Key, SpotChecks], label: str, sessions: list[str], tally: _Tally) -> Array:
     """(session, spouse): who is tracked, and has a verdict on the label."""
     places = range(tally.frames.shape[1])
-    return np.array([[(name, place, label) in checks for place in places] for name in sessions]) & (
-        tally.frames > 0
-    )
+    judged = np.array([[(name, place, label) in checks for place in places] for name in sessions])
+    return np.asarray(judged & (tally.frames > 0))
 
 
 def _sampled(anyone: Array, tally: _Tally, sessions: list[str], fps: float) -> list[int]:

@@ -55,7 +55,7 @@ def test_detections_that_nobody_has_judged_are_no_negatives(store):
 
 
 def test_spot_checks_join_a_labs_coding(store):
-    store.set_events(coded(*[(name, "child", "nod", start, start + 1.5) for name in "ab" for start in REAL]))
+    store.set_events(coded(*[(name, "child", "nod", start, start + 1.5) for name in "abd" for start in REAL]))
     judge(store, "event", "c", REAL[:1])
     model = ops.fit_gestures(store["pose"], store["events"])
-    assert model.agreement.loc["nod", ["events", "people", "precision"]].tolist() == [9, 3, 1]
+    assert model.agreement.loc["nod", ["events", "people", "precision"]].tolist() == [13, 4, 1]
