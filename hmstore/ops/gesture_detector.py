@@ -27,6 +27,9 @@ _MARKED = np.geomspace(1 / 3, 3, 25)
 _CLEARLY = 1.1
 #: A few verdicts suggest a sifting that loses real gestures, so theirs must pass a test at this level.
 _CHANCE = 0.05
+#: Spot checks hide those false alarms of moments that lie in unjudged detections. So moments need this many
+#: events, unless the built-in gesture finds under this share of them.
+_MANY, _MOST = 50, 0.5
 #: A threshold that every score passes, and that JSON can hold.
 _ALL = -1e9
 
@@ -89,8 +92,11 @@ def learn(examples: Sequence[Example]) -> Detector:
         examples = [replace(each, group=str(n)) for n, each in enumerate(examples)]
     built_in = nearest_built_in(examples)[1]
     sifting_merit, sifting = _tuned(examples, built_in.source, 0.0, coded)
-    if any(each.is_spot_checked for each in examples) and not _can_sift(examples, built_in.source):
-        sifting = built_in
+    if any(each.is_spot_checked for each in examples):
+        sifting = sifting if _can_sift(examples, built_in.source) else built_in
+        recall = agreement(joined([built_in.mark(each.head) for each in examples], fps), coded, fps)["recall"]
+        if len(starts) < _MANY and recall >= _MOST:
+            return sifting
     merit, of_moments = _tuned(examples, MOMENTS, shortest, coded)
     return of_moments if merit > _CLEARLY * sifting_merit else sifting
 
