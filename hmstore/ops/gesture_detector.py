@@ -29,7 +29,7 @@ _CLEARLY = 1.1
 _CHANCE = 0.05
 #: Spot checks hide those false alarms of moments that lie in unjudged detections. So moments need this many
 #: events, unless the built-in gesture finds under this share of them.
-_MANY, _MOST = 50, 0.5
+_MANY, _HARDLY = 50, 0.25
 #: A threshold that every score passes, and that JSON can hold.
 _ALL = -1e9
 
@@ -95,7 +95,7 @@ def learn(examples: Sequence[Example]) -> Detector:
     if any(each.is_spot_checked for each in examples):
         sifting = sifting if _can_sift(examples, built_in.source) else built_in
         recall = agreement(joined([built_in.mark(each.head) for each in examples], fps), coded, fps)["recall"]
-        if len(starts) < _MANY and recall >= _MOST:
+        if len(starts) < _MANY and recall >= _HARDLY:
             return sifting
     merit, of_moments = _tuned(examples, MOMENTS, shortest, coded)
     return of_moments if merit > _CLEARLY * sifting_merit else sifting
