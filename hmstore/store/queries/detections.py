@@ -6,10 +6,10 @@ import numpy as np
 
 from hmstore import ops
 from hmstore.schema import Array
-from hmstore.store.queries import swapping
 from hmstore.store.storage import verdicts
 from hmstore.store.storage.marks import MarkKind
 from hmstore.store.storage.snapshot import Rows, Snapshot
+from hmstore.store.swapping import serving
 
 #: A verdict is also about a detection that it barely overlaps, if no edge is off by more than these seconds.
 _DRIFT = 0.1
@@ -17,11 +17,11 @@ _DRIFT = 0.1
 
 def read(snapshot: Snapshot, name: str, rows: Rows, box: Sequence[range]) -> Array:
     """A box of any variable. A detection may reach beyond it, so a session with verdicts is read whole."""
-    plan, values = snapshot.layout, swapping.read(snapshot, name, rows, box)
+    plan, values = snapshot.layout, serving.read(snapshot, name, rows, box)
     for n, marks in verdicts.on_variable(snapshot, name, rows).items():
         labels, people = plan.detected_labels(name), plan.dims["spouse"].labels
         frames = max(len(snapshot.written(name, [rows[n]])[0][2]), box[1].stop)
-        whole = swapping.read(snapshot, name, [rows[n]], [box[0], range(frames), *box[2:]])[0]
+        whole = serving.read(snapshot, name, [rows[n]], [box[0], range(frames), *box[2:]])[0]
         for own, place in zip(whole, box[0], strict=True):
             places = box[2] if len(box) > 2 else range(1)
             for series, k in zip(own.reshape(frames, len(places)).T, places, strict=True):

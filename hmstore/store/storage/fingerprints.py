@@ -61,15 +61,6 @@ def outdated(snapshot: Snapshot, name: str, rows: Rows) -> Array:
     return stale
 
 
-def _as_reviewed(snapshot: Snapshot, name: str, rows: Rows) -> Array:
-    """Verdicts leave a detector's variable current, and outdate what is derived from it."""
-    marks = current(snapshot, name, rows)
-    for n, said in verdicts.on_variable(snapshot, name, rows).items():
-        if marks[n]:
-            marks[n] = of_text(f"{marks[n]} {sorted((mark.kind, mark.interval) for mark in said)}")
-    return marks
-
-
 def _with_swaps(snapshot: Snapshot, name: str, rows: Rows, marks: Array) -> Array:
     """What is served under a swap also follows from the variables that tell each face's width and place."""
     for n, swapped in swaps.moving(snapshot, name, rows).items():
@@ -81,6 +72,15 @@ def _with_swaps(snapshot: Snapshot, name: str, rows: Rows, marks: Array) -> Arra
             # What other sessions add to the store, such as a role or a variable, is blank here.
             given = [values[np.nan_to_num(values) != 0].tolist() for values in held]
             marks[n] = of_text(f"{marks[n]} {swapped.key} {[values for values in given if values]}")
+    return marks
+
+
+def _as_reviewed(snapshot: Snapshot, name: str, rows: Rows) -> Array:
+    """Verdicts leave a detector's variable current, and outdate what is derived from it."""
+    marks = current(snapshot, name, rows)
+    for n, said in verdicts.on_variable(snapshot, name, rows).items():
+        if marks[n]:
+            marks[n] = of_text(f"{marks[n]} {sorted((mark.kind, mark.interval) for mark in said)}")
     return marks
 
 

@@ -91,10 +91,10 @@ class Layout:
     departures: dict[str, list[int]] = field(default_factory=dict)
     #: The names of the motion types, as a record of `REVIEW`. That array exists once this is not None.
     review: dict[str, Any] | None = None
-    #: Those of the `event_labels` that only a review has given.
-    review_labels: list[str] = field(default_factory=list)
     #: Until a swap has been marked, no reading needs to look for one.
     has_had_swaps: bool = False
+    #: Those of the `event_labels` that only a review has given.
+    review_labels: list[str] = field(default_factory=list)
 
     @classmethod
     def parse(cls, root: bytes | None, location: str) -> Self:
