@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
 from hmstore.ops import gesture_examples, gesture_features, head_gestures
 from hmstore.ops.contract import operator
 from hmstore.ops.event_agreement import agreement, joined
+from hmstore.ops.gesture_checks import SpotChecks
 from hmstore.ops.gesture_detector import Detector, Example, learn, splits
 from hmstore.ops.gesture_features import Head
 from hmstore.ops.masks import event_runs
@@ -85,14 +87,21 @@ def fit_gestures(
     of their own, if the recording is so short that having none is likely. `coded` says it outright: it is
     true for the sessions, people or frames that the coders watched.
 
+    From a store's `events` it also learns the review's verdicts. Detections that nobody has judged are
+    then left out.
+
     Agreement is measured on held-out `groups`: by default the store's, and without any, on sessions.
     """
+    # A store's events that have been through arithmetic no longer say whose they are, but keep their name.
+    origin = _origin(events, pose) if getattr(events, "name", None) == schema.EVENTS.name else _origin(events)
     named = _groups(pose, events) if groups is None else groups
     pose, events = gesture_examples.aligned(head_gestures.checked(pose)[0], events)
     sessions = [str(session) for session in pose["session"].values]
     by_session = dict(zip(sessions, sessions, strict=True)) | _as_mapping(named)
     watched = None if coded is None else _watched(coded, pose)
-    found = gesture_examples.examples(pose, events, _chosen(labels, events), by_session, watched)
+    chosen = _chosen(labels, events)
+    checks = SpotChecks.of(events, origin, chosen, pose["time"].values)
+    found = gesture_examples.examples(pose, events, chosen, by_session, watched, checks)
     found = _learnable(found, required=labels is not None)
     fitted = [_fit(list(own.values())) for own in found.values()]
     dataset = xr.concat(fitted, "gesture", join="outer").assign_coords(gesture=list(found))
@@ -162,10 +171,15 @@ def _chosen(labels: str | Sequence[str] | None, events: xr.DataArray) -> list[st
     return chosen
 
 
-def _groups(*arrays: xr.DataArray) -> Mapping[str, str]:
-    """The groups of the store that any of these was taken from."""
+def _origin(*arrays: xr.DataArray) -> Any:
+    """Where in a store the first of these was taken from, of those that know."""
     origins = (getattr(array, "encoding", {}).get(schema.ORIGIN) for array in arrays)
-    return next((origin.groups() for origin in origins if origin), {})
+    return next(filter(None, origins), None)
+
+
+def _groups(*arrays: xr.DataArray) -> Mapping[str, str]:
+    origin = _origin(*arrays)
+    return origin.groups() if origin else {}
 
 
 def _as_mapping(groups: xr.DataArray | pd.Series | Mapping[str, str]) -> dict[str, str]:

@@ -179,6 +179,10 @@ class Readable(Versioned):
         view = self._view
         return type(self)(self._location, dataclasses.replace(view, snapshot=AsTracked.of(view.snapshot)))
 
+    def as_detected(self) -> Self:
+        """This selection with each detector's events as it found them, before any verdict."""
+        return type(self)(self._location, dataclasses.replace(self._view, corrected=False))
+
     def track_keys(self) -> dict[str, str]:
         """For each session, a text that changes when it is tracked again or its people are renamed."""
         view = self._view

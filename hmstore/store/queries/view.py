@@ -43,6 +43,10 @@ class View:
     archived: bool = False
     #: For a variable, on (every row of the store, every spouse): who has too little of the signal behind it.
     lacking: Mapping[str, Array] = field(default_factory=dict)
+    #: Whether detected events read as a review has corrected them.
+    corrected: bool = True
+    #: Where the chosen `events` are read, if not in `snapshot`: one that ignores the marks has others.
+    events_from: Snapshot | None = None
 
     @classmethod
     def of(cls, snapshot: Snapshot, *, archived: bool = False) -> Self:
@@ -173,12 +177,13 @@ class View:
 
     def in_events(self, n: int, kinds: Sequence[EventKind], frames: int) -> Array:
         """(every spouse, frame): whether each is in one of these events, in the view's session `n`."""
-        inside = self._in_coded(coded.events(self.snapshot, self.rows[[n]], kinds)[0], frames)
+        source = self.events_from or self.snapshot
+        inside = self._in_coded(coded.events(source, self.rows[[n]], kinds)[0], frames)
         for kind in kinds:
             if kind.variable:
                 place = self.snapshot.layout.detected_labels(kind.variable).index(kind.label)
                 box = [range(len(self.everyone)), range(frames), range(place, place + 1)]
-                whole = View(self.snapshot, self.rows[[n]], self.everyone)
+                whole = View(source, self.rows[[n]], self.everyone)
                 values = whole.read(kind.variable, box[: len(whole.spec(kind.variable).dims)])
                 inside |= values.reshape(inside.shape) == 1
         return inside
@@ -192,8 +197,8 @@ class View:
             values = self.n_frames.copy()
         else:
             self.snapshot.preload([name if spec.column else layout.state(name), layout.EXCLUSIONS], self.rows)
-            values = serving.read(self.snapshot, name, self.rows, box)
-            detections.correct_box(self.snapshot, name, self.rows, box, values)
+            read = detections.read if self.corrected else serving.read
+            values = read(self.snapshot, name, self.rows, box)
         # What describes a whole session holds whoever is hidden.
         if spec.dims or not spec.column:
             self._mask(name, values, box)

@@ -32,7 +32,7 @@ def carry(draft: Draft, view: View, sessions: Sequence[str], names: list[str]) -
         draft.set_cells(path, rows[whole], source.cells(path, view.rows[whole]))
     applied = [row for row in view.rows[~whole].tolist() if swaps.of_row(source, row).marks]
     unmasked = marks.AsTracked.of(source, swapped=applied)
-    _copy_into(draft, replace(view, snapshot=unmasked), rows, names)
+    _copy_into(draft, replace(view, snapshot=unmasked, events_from=source), rows, names)
     return rows
 
 
