@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 from hmstore import ops, schema
+from hmstore.arguments import public
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.store import Store, recorded_operator, renew
 
@@ -11,7 +12,8 @@ from hmstore.store import Store, recorded_operator, renew
 _ENOUGH_SESSIONS = 0.5
 
 
-def refresh(store: Store) -> list[str]:
+@public
+def refresh(store: Store, *, workers: int | None = None) -> list[str]:
     """Compute what is out of date by its recorded recipe, and return the names of those variables.
 
     Codebooks stay as they are, unless their features are now computed in another way: then `derive`'s is
@@ -26,11 +28,12 @@ def refresh(store: Store) -> list[str]:
             message += (
                 f" First fit a new codebook for {', '.join(unfit)}: the features are now made otherwise."
             )
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(message, stacklevel=3)
     return done
 
 
-def derive(store: Store, *, refit: bool = False) -> list[str]:
+@public
+def derive(store: Store, *, refit: bool = False, workers: int | None = None) -> list[str]:
     """Refresh a store and give it `spectrum`, `rms` and `cluster`. Returns what could not be made, and why.
 
     A store with `pose` also gets `gestures`, and one with `landmarks` gets `blinks`.

@@ -9,6 +9,10 @@ class InputError(HmstoreError, ValueError):
     """A file, a table or an argument cannot be used."""
 
 
+class ArgumentError(InputError, TypeError):
+    """An argument is missing, unknown or of the wrong type."""
+
+
 class UnknownNameError(InputError, KeyError):
     """No such variable, session or label."""
 

@@ -50,13 +50,16 @@ def active_client() -> Any:
 @contextlib.contextmanager
 def using(*, workers: int | None = None, scheduler: str | None = None) -> Iterator[None]:
     """Within the block, run tasks on so many local workers, or on the dask scheduler at an address."""
-    import dask
-
-    if workers is not None and (workers < 1 or scheduler is not None):
-        raise InputError("Give either a number of workers, 1 or more, or a scheduler's address.")
+    if workers is not None and (operator.index(workers) < 1 or scheduler is not None):
+        raise InputError(
+            "Give either a number of workers, 1 or more, or a scheduler's address. The default is all cores."
+        )
     with contextlib.ExitStack() as stack:
         if workers is not None:
-            stack.enter_context(dask.config.set({"hmstore.workers": workers}))
+            import dask
+
+            # The second is dask's own setting, for the lazy arrays that are computed on the way.
+            stack.enter_context(dask.config.set({"hmstore.workers": workers, "num_workers": workers}))
         if scheduler is not None:
             stack.enter_context(_connect(scheduler))
         yield

@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors", "phrases", "__version__"},
     {"schema", "parallel", "compiling"},
+    {"arguments"},
     {"ops", "tabular", "privacy", "seating"},
     {"store", "tracking", "readers", "markup"},
     {"catalogs"},

@@ -12,6 +12,7 @@ from typing import Any
 
 import hmstore as hm
 from hmstore import parallel, readers
+from hmstore.arguments import public
 from hmstore.catalogs import Catalog
 from hmstore.errors import HmstoreError, InputError
 from hmstore.ingesting import frame_rate, notices
@@ -28,8 +29,9 @@ _UPDATE = "Update from the catalog"
 Place = str | os.PathLike[str]
 
 
+@public
 def ingest(
-    source: Place,
+    source: Place | Store,
     store: Place | Store,
     *,
     people: Sequence[str] | None = None,
@@ -56,15 +58,14 @@ def ingest(
     if tracker is not None:
         tracker_named(tracker)
     check_fov(fov)
-    with parallel.using(workers=workers, scheduler=scheduler):
-        if isinstance(source, Store) or is_store(source):
-            other = source if isinstance(source, Store) else hm.open(source)
-            with _opened(store, fps or other.fps) as target:
-                target.merge(other, same_groups=same_groups)
-                target.changes = _print([notices.merged(other)])
-                return target
-        catalog = hm.catalogs.read(source, people=people)
-        return _Ingest(catalog, store, Options(tracker, fps, fov), same_groups=same_groups).run()
+    if isinstance(source, Store) or is_store(source):
+        other = source if isinstance(source, Store) else hm.open(source)
+        with _opened(store, fps or other.fps) as target:
+            target.merge(other, same_groups=same_groups)
+            target.changes = _print([notices.merged(other)])
+            return target
+    catalog = hm.catalogs.read(source, people=people)
+    return _Ingest(catalog, store, Options(tracker, fps, fov), same_groups=same_groups).run()
 
 
 @contextlib.contextmanager
@@ -196,7 +197,7 @@ class _Ingest:
                 self.failures[job.name] = " ".join(dict.fromkeys(faults))
             fresh = _news(job, origin) if job.name in due else []
             for note in [*fresh, *origin.rating_notes, *dict.fromkeys(placed.notes)]:
-                warnings.warn(f"{job.name}: {note}", stacklevel=4)
+                warnings.warn(f"{job.name}: {note}", stacklevel=5)
 
     def sifted(self, outcomes: dict[str, Any]) -> dict[str, Any]:
         """The results of the sessions that succeed. The others are added to the failures."""
@@ -206,7 +207,7 @@ class _Ingest:
     def warn(self, told: set[str]) -> set[str]:
         for name, message in self.failures.items():
             if name not in told:
-                warnings.warn(f"{name}: {message}", stacklevel=4)
+                warnings.warn(f"{name}: {message}", stacklevel=5)
         return set(self.failures)
 
     def nothing_stored(self) -> InputError:
@@ -223,7 +224,7 @@ def _unfinished(store: Store, tasks: list[Commit]) -> list[Commit]:
 
 def _say(messages: list[str]) -> list[str]:
     for message in messages:
-        warnings.warn(message, stacklevel=4)
+        warnings.warn(message, stacklevel=5)
     return messages
 
 
