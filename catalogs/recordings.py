@@ -1,7 +1,7 @@
 """Which files make up each session: recordings.csv, or a folder's listing."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,7 +26,7 @@ _DEGREES = re.compile(r"(?<=[\d.,])\s*(?:[°º˚]|deg(?:s|rees?)?\.?)$", re.IGNO
 def from_files(paths: Sequence[Path], people: Sequence[str] | None) -> dict[str, Session]:
     """A session for each file, named by its stem. `people` are in reading order."""
     names = [cells.clean(name) for name in people or []]
-    if isinstance(people, str) or not all(names) or len(set(names)) < len(names):
+    if isinstance(people, str | Mapping | Set) or not all(names) or len(set(names)) < len(names):
         raise InputError(
             "Name one person, or each of several once, in reading order (rows from the top, then left to "
             "right), as in people=['wife', 'husband'] (--people wife,husband)."
