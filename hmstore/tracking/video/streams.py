@@ -8,8 +8,9 @@ from av.container import InputContainer
 
 from hmstore.tracking.video.containers import opened, start_of
 
-#: The bytes in a packet of a transport stream: plain, with a camcorder's timestamp, or with a check sum.
-_PACKET_SIZES = (188, 192, 204)
+#: A whole transport stream is a multiple of so many bytes: a plain packet, one with a check sum, or the
+#: aligned unit of 32 packets with timestamps in which camcorders write.
+_UNITS = (188, 204, 32 * 192)
 #: So many seconds at the end are decoded.
 _TAIL = 2
 
@@ -28,7 +29,7 @@ def stream_of(path: Path) -> Stream | None:
         kind, size = container.format.name, path.stat().st_size
         if kind not in ("mpeg", "mpegts"):
             return None
-        is_ragged = kind == "mpegts" and all(size % packet for packet in _PACKET_SIZES)
+        is_ragged = kind == "mpegts" and all(size % unit for unit in _UNITS)
         return Stream(start_of(stream), is_ragged or _ends_damaged(container, stream))
 
 
