@@ -59,6 +59,17 @@ def test_a_row_that_is_put_back_after_compacting_is_read_again(ingest):
     same(ingest(("a", "wife", 0), ("b", "wife", 1))["pose"], pose)
 
 
+def test_compacting_does_not_delete_the_exclusions_of_a_withdrawn_session(ingest):
+    mark = pd.DataFrame({"session": ["a"], "spouse": "wife", "start": 0.5, "end": 1.0})
+    ingest(("a", "wife", 0), ("b", "wife", 1)).exclude(mark)
+    with pytest.raises(hm.errors.StoreError, match="exclusions of a"):
+        ingest(("b", "wife", 1)).compact(confirm=True)
+    assert ingest(("a", "wife", 0), ("b", "wife", 1)).exclusions["end"].tolist() == [1]
+    store = ingest(("b", "wife", 1))
+    store.remove("a", confirm=True)
+    assert store.compact(confirm=True).sessions == []
+
+
 def test_a_role_goes_although_compacting_has_deleted_the_versions_that_had_it(ingest):
     ingest(("gone", "secret_aunt", 0), ("stays", "wife", 1))
     store = ingest(("gone", "wife", 0), ("stays", "wife", 1))

@@ -11,6 +11,7 @@ from hmstore.store.commits import history
 from hmstore.store.commits.history import Commit
 from hmstore.store.retention import sizes, sweeping
 from hmstore.store.retention.lineage import Lineage
+from hmstore.store.storage import layout
 from hmstore.store.storage.location import BRANCH, Location
 
 _MESSAGE = "Compact the history"
@@ -66,6 +67,7 @@ def compact(location: Location) -> Compaction:
             compaction = _describe(lineage)
             if not compaction:
                 return compaction
+            _check_no_marks_are_lost(lineage)
             sweeping.touch(session)
             sweeping.redirect_departures(lineage, session, {commit.id: commit.id for commit in lineage.named})
             with contextlib.suppress(ic.ConflictError):
@@ -74,6 +76,22 @@ def compact(location: Location) -> Compaction:
                 session.commit(_MESSAGE, metadata={history.NOTES: {"links": lineage.links()}})
                 return replace(compaction, size=sweeping.collect(location))
     raise StoreError(f"{location.address} is so busy that nothing was freed. Try again when it is quiet.")
+
+
+def _check_no_marks_are_lost(lineage: Lineage) -> None:
+    """A session that is put back can be tracked again, but its exclusions were made by hand."""
+    marked = []
+    for life in lineage.lost_without([commit.id for commit in lineage.named]):
+        version, name = next(iter(life.names.items()))
+        snapshot = lineage.snapshot(version)
+        if any(snapshot.records(layout.EXCLUSIONS, [snapshot.names.get_loc(name)])):
+            marked.append(name)
+    if marked:
+        raise StoreError(
+            f"Nothing was freed, since only the history has the exclusions of {phrases.joined(marked)}. "
+            "To keep them, put those sessions back in the catalog and ingest. To give them up, name the "
+            "sessions to `hmstore remove`."
+        )
 
 
 def _describe(lineage: Lineage) -> Compaction:
