@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
@@ -56,6 +57,8 @@ def test_run_stores_the_good_files_and_names_each_bad_one_on_a_line(cli, tmp_pat
         (["ingest", "absent.mp4", "new.hm"], "absent.mp4"),
         (["export", "study.hm", "out.xls"], ".parquet"),
         (["export", "study.hm", "out.zip", "--where", "conditon=play"], "Did you mean 'condition'"),
+        (["report", "study.hm", "--group", "conditon"], 'Did you mean "condition"'),
+        (["export", "study.hm", "out.csv", "--measures", "--group", "dyad"], 'no column "dyad"'),
         (["remove", "study.hm", "nobody", "--yes"], "no session 'nobody'"),
     ],
 )
@@ -63,6 +66,22 @@ def test_a_mistake_gets_one_line(cli, store, tmp_path, arguments, message):
     (line,) = cli(*arguments, status=1).splitlines()
     assert message in line
     assert [path.name for path in tmp_path.iterdir()] == ["study.hm"]
+
+
+def test_a_catalog_goes_to_a_report_and_to_measures_by_a_group_of_its_own(cli, tmp_path):
+    catalog, rng = tmp_path / "my study", np.random.default_rng(0)
+    catalog.mkdir()
+    rows = ["session,spouse,file,position,fps"]
+    for n in range(4):
+        np.savetxt(catalog / f"{n}.txt", rng.integers(0, 99, (400, 2)), fmt="%d")
+        rows += [f"s{n},a,{n}.txt,left,10", f"s{n},b,{n}.txt,right,10"]
+    (catalog / "recordings.csv").write_text("\n".join(rows))
+    (catalog / "sessions.csv").write_text("session,dyad\n" + "".join(f"s{n},d{n}\n" for n in range(4)))
+    output = cli("run", "my study", "study.hm", "--group=dyad", "--workers=1")
+    assert f"hmstore run 'my study' {tmp_path / 'study.hm'} --group dyad" in output
+    cli("export", "study.hm", "measures.csv", "--measures", "--group=dyad", "--workers=1")
+    assert pd.read_csv("measures.csv")["synchrony_excess"].notna().sum() == 8
+    assert "dyad=VALUE" in cli("export", "study.hm", "out.csv", "--where", "dyad", status=2)
 
 
 def test_exclusions_change_the_rms_and_can_be_undone(cli, store, tmp_path):

@@ -9,7 +9,10 @@ from typing import Any
 
 import click
 
+import hmstore as hm
 from hmstore import parallel
+from hmstore.errors import InputError
+from hmstore.phrases import suggestion
 
 Command = Callable[..., Any]
 
@@ -35,6 +38,16 @@ group = click.option(
     default="group",
     help='The column that names the couple or family; "session" if all are independent.',
 )
+
+
+def check_group(store: hm.Store, name: str) -> None:
+    """A study may lack the usual column, but one that was asked for by name must be there."""
+    columns = list(store.table())
+    if name not in ("group", "session", *columns):
+        raise InputError(
+            f'--group: the sessions have no column "{name}".{suggestion(name, columns)} '
+            f"They have: {', '.join(columns)}."
+        )
 
 
 version = click.option(

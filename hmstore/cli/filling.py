@@ -76,7 +76,7 @@ def demo(folder: Path) -> None:
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--template", type=click.Choice(["couples", "infants"]), required=True)
+@click.option("--template", type=click.Choice(["couples", "infants"]), default="couples", show_default=True)
 def init(folder: Path, template: str) -> None:
     """Start a catalog: the tables that describe a study."""
     hm.catalogs.init(folder, template=template)
@@ -91,7 +91,8 @@ def run(source: str, store: str, output: Path, group: str, **options: Any) -> No
     SOURCE is a video, a tracker's table, a folder of those, a catalog or an export.
     """
     opened = _ingest(source, store, **options)
-    write_report(opened, output, group)
+    is_catalog = hm.catalogs.lists_recordings(Path(source))
+    write_report(opened, output, group, catalog=source if is_catalog else "CATALOG")
     _exit(opened)
 
 

@@ -13,7 +13,9 @@ from hmstore.cli import arguments
 from hmstore.errors import StoreError
 
 
-def write_report(store: hm.Store, output: Path, group: str) -> None:
+def write_report(store: hm.Store, output: Path, group: str, *, catalog: str = "CATALOG") -> None:
+    """Derive, analyse, write the page and print its findings. The printed commands name the `catalog`."""
+    arguments.check_group(store, group)
     notes = _derive(store)
     whole = store.select()
     # Where nobody can renew them, outdated results must not keep an analysis from running.
@@ -30,13 +32,16 @@ def write_report(store: hm.Store, output: Path, group: str) -> None:
         lines = [click.style(result.title, bold=True), *result.findings(), *result.cautions]
         click.echo("\n  ".join(lines))
     for name, reason in skipped.items():
-        runnable = re.sub(
-            r"\bSTORE\b(?= --|$)", lambda _: shlex.quote(store.location), reason, flags=re.MULTILINE
-        )
-        notes.append(f"Skipped: {name}. {runnable}")
+        notes.append(f"Skipped: {name}. {_runnable(reason, CATALOG=catalog, STORE=store.location)}")
     for line in notes:
         click.echo(line)
     click.echo(f"Wrote {output}")
+
+
+def _runnable(advice: str, **paths: str) -> str:
+    """Fill in the commands that the page, which holds no paths, shows with placeholders."""
+    placeholder = r"\bCATALOG(?= STORE)|\bSTORE(?= --|$)"
+    return re.sub(placeholder, lambda found: shlex.quote(paths[found[0]]), advice, flags=re.MULTILINE)
 
 
 def _derive(store: hm.Store) -> list[str]:

@@ -16,11 +16,23 @@ def _split_columns(context: click.Context, option: click.Parameter, text: str | 
     return [] if text == "" else arguments.split_names(context, option, text)
 
 
+def _split_criteria(
+    _context: click.Context, _option: click.Parameter, texts: list[str]
+) -> dict[str, list[str]]:
+    criteria: dict[str, list[str]] = {}
+    for name, equals, value in (text.partition("=") for text in texts):
+        if not equals:
+            raise click.BadParameter(f"give a name and a value, as in {name}=VALUE.")
+        criteria.setdefault(name, []).append(value)
+    return criteria
+
+
 @click.command()
 @arguments.stack(arguments.store, click.argument("output", metavar="OUT"), arguments.sessions)
 @click.option(
     "--where",
     multiple=True,
+    callback=_split_criteria,
     metavar="NAME=VALUE",
     help="Select by a column, spouse or event, and say whose event with `by`. May be repeated.",
 )
@@ -37,32 +49,34 @@ def _split_columns(context: click.Context, option: click.Parameter, text: str | 
 @click.option("--landmarks", is_flag=True, help="Include the face's shape, which may identify a person.")
 @click.option("--media", is_flag=True, help="Link the videos in ELAN files, by their paths.")
 @click.option("--measures", is_flag=True, help="A table with a row per person: dynamics, synchrony, scores.")
-@arguments.version
+@arguments.stack(arguments.group, arguments.version, arguments.workers)
 def export(
     store: str,
     output: str,
     sessions: list[str] | None,
-    where: list[str],
+    where: dict[str, Any],
     min_coverage: float | None,
     measures: bool,
+    group: str,
     version: str | None,
     **options: Any,
 ) -> None:
-    """Write a store, or a part of it, as .zarr, .zip, .csv or .parquet, or its events as .eaf.
+    """Write a store, a part of it, or a table of its measures.
 
-    An OUT with no ending becomes a folder with an ELAN file for each session.
+    OUT ends in .zarr, .zip, .csv or .parquet, or in .eaf for the events. With no ending it becomes a folder
+    with an ELAN file for each session.
     """
-    criteria: dict[str, Any] = {"session": sessions} if sessions else {}
-    for name, _, value in (text.partition("=") for text in where):
-        criteria.setdefault(name, []).append(value)
+    if sessions:
+        where["session"] = [*sessions, *where.get("session", [])]
     if measures and (options["variables"] or options["landmarks"] or options["media"]):
         raise click.UsageError(
             "--measures has its own variables. Leave out --variables, --landmarks and --media."
         )
-    chosen = hm.open(store, version=version).select(**criteria)
+    chosen = hm.open(store, version=version).select(**where)
     if measures:
+        arguments.check_group(chosen, group)
         needed = hm.analyses.MIN_COVERAGE if min_coverage is None else min_coverage
-        table = hm.analyses.measures(chosen, min_coverage=needed)
+        table = hm.analyses.measures(chosen, group=group, min_coverage=needed)
     if min_coverage is not None:
         chosen = chosen.select(
             min_coverage=dict.fromkeys(options["variables"] or [], min_coverage) or min_coverage
@@ -72,12 +86,12 @@ def export(
     else:
         chosen.export(output, **options)
     # A selection by role keeps the sessions that lack the role, and an export does not.
-    what = "the selected roles" if "spouse" in criteria else f"{len(chosen.sessions)} of the store's sessions"
+    what = "the selected roles" if "spouse" in where else f"{len(chosen.sessions)} of the store's sessions"
     click.echo(f"Wrote {what} to {output}")
 
 
 @click.command()
-@arguments.stack(click.argument("path"), arguments.version)
+@arguments.stack(click.argument("path"), arguments.version, arguments.workers)
 def verify(path: str, version: str | None) -> None:
     """Check every chunk of a store or an export."""
     problems = hm.open(path, version=version).verify()
