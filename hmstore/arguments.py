@@ -80,7 +80,8 @@ def _bind(
 
 def _string_as_meant(function: Callable[..., Any], name: str, value: str) -> str | list[str]:
     hint = _hint(function, name)
-    if not _fits(value, hint) and _fits([value], hint):
+    # With a comma, it may be one name or several.
+    if not _fits(value, hint) and _fits([value], hint) and "," not in value:
         return [value]
     _check(function, name, value)
     return value

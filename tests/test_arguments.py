@@ -80,6 +80,7 @@ TABLE = pd.DataFrame({"a": [1, 2], "rms": [2.0, 3.0]})
         ({"table": None}, "needs a DataFrame as `table`, but got None"),
         ({"table": TABLE["a"]}, "needs a DataFrame as `table`, but got a Series"),
         ({"columns": 3}, "needs a list of strings as `columns`, but got 3"),
+        ({"columns": "a,rms"}, "needs a list of strings as `columns`, but got 'a,rms'"),
         ({"by": ["a"]}, r"needs a string as `by`, but got \['a'\]"),
         ({"digits": 1.5}, "needs a whole number as `digits`, but got 1.5"),
         ({"flip": "no"}, "needs True or False as `flip`, but got 'no'"),
