@@ -14,7 +14,7 @@ _DECIMALS = 9
 
 
 @dataclass(frozen=True)
-class _Part:
+class _Appearance:
     """One person in one of a track's files."""
 
     number: int
@@ -26,16 +26,16 @@ class _Part:
         return self.entry["file"], seat_of(self.entry, self.person)
 
 
-def _parts(entries: list[Entry]) -> list[_Part]:
-    return [_Part(n, entry, person) for n, entry in enumerate(entries) for person in entry["people"]]
+def _appearances(entries: list[Entry]) -> list[_Appearance]:
+    return [_Appearance(n, entry, person) for n, entry in enumerate(entries) for person in entry["people"]]
 
 
 def recast(job: Job) -> tuple[dict[str, str], Origin]:
     """The faces' new names, if the stored track needs only those to fit, and its origin after that."""
     old, new = job.previous.recipe.recordings, job.recipe.recordings
     found = defaultdict(set)
-    for part, (heir, _) in _heirs(job):
-        found[part.person].add(heir.person if heir else part.person)
+    for seen, (heir, _) in _heirs(job):
+        found[seen.person].add(heir.person if heir else seen.person)
     names = {person: heirs.pop() for person, heirs in found.items() if len(heirs) == 1}
     if len(set(names.values())) < len(found):
         return {}, job.previous
@@ -48,7 +48,7 @@ def recast(job: Job) -> tuple[dict[str, str], Origin]:
 def _in_order_of(origin: Origin, entries: list[Entry]) -> Origin:
     """Rows may change places, as long as each person's files follow one another as they did."""
     stored = origin.recipe.recordings
-    for person in {part.person for part in _parts(entries)}:
+    for person in {seen.person for seen in _appearances(entries)}:
         if [e for e in stored if person in e["people"]] != [e for e in entries if person in e["people"]]:
             return origin
     # Files with the same bytes have equal entries, and take those entries' offsets in turn.
@@ -61,75 +61,77 @@ def moves(job: Job, offsets: list[float], fps: float) -> dict[Move, tuple[str, S
     """What the new track, whose files lie at `offsets`, makes of each face of the stored one."""
     before, found = job.previous, {}
     videos = {before.files[p["file"]].digest for p in before.recordings if p["video"]}
-    parts = _parts(before.recipe.recordings)
-    for part, (heir, files) in _heirs(job):
-        start = before.offsets[part.number]
+    appearances = _appearances(before.recipe.recordings)
+    for seen, (heir, files) in _heirs(job):
+        start = before.offsets[seen.number]
         alike = [
-            p for p in parts if p.person == part.person and (p.face[0] in videos) == (part.face[0] in videos)
+            p
+            for p in appearances
+            if p.person == seen.person and (p.face[0] in videos) == (seen.face[0] in videos)
         ]
         later = [before.offsets[p.number] for p in alike if before.offsets[p.number] > start]
-        move = Move(part.person, start, min(later, default=before.frames / fps))
+        move = Move(seen.person, start, min(later, default=before.frames / fps))
         if files:
             offset = offsets[(heir or files[0]).number]
-            beside = [p.person for p in files if offsets[p.number] == offset and p.face[0] == part.face[0]]
+            beside = [p.person for p in files if offsets[p.number] == offset and p.face[0] == seen.face[0]]
             shift = round(offset - start, _DECIMALS)
             move = replace(move, shift=shift, heir=heir.person if heir else None, neighbours=tuple(beside))
-        found[move] = part.face
+        found[move] = seen.face
     return found
 
 
-def _heirs(job: Job) -> Iterator[tuple[_Part, tuple[_Part | None, list[_Part]]]]:
+def _heirs(job: Job) -> Iterator[tuple[_Appearance, tuple[_Appearance | None, list[_Appearance]]]]:
     """Each stored face, with who has it now, and with everyone in its file or in the one that replaced it."""
-    old, new = _parts(job.previous.recipe.recordings), _parts(job.recipe.recordings)
-    kept = {part.face[0] for part in old} & {part.face[0] for part in new}
-    for part in old:
-        files = [other for other in new if other.face[0] == part.face[0]]
+    old, new = _appearances(job.previous.recipe.recordings), _appearances(job.recipe.recordings)
+    kept = {seen.face[0] for seen in old} & {seen.face[0] for seen in new}
+    for seen in old:
+        files = [other for other in new if other.face[0] == seen.face[0]]
         if not files:
-            gone = [other for other in old if other.face[0] not in kept and other.person == part.person]
+            gone = [other for other in old if other.face[0] not in kept and other.person == seen.person]
             files = _replacement(
-                part, gone.index(part), [other for other in new if other.face[0] not in kept]
+                seen, gone.index(seen), [other for other in new if other.face[0] not in kept]
             )
-        yield part, (_heir(job, part, files), files)
+        yield seen, (_heir(job, seen, files), files)
 
 
-def _replacement(part: _Part, place: int, fresh: list[_Part]) -> list[_Part]:
+def _replacement(seen: _Appearance, place: int, fresh: list[_Appearance]) -> list[_Appearance]:
     """A person's first file that has gone is replaced by their first new one, as after encoding it again."""
-    own = [other for other in fresh if other.person == part.person]
-    own = own or [other for other in fresh if other.face[1] == part.face[1]]
+    own = [other for other in fresh if other.person == seen.person]
+    own = own or [other for other in fresh if other.face[1] == seen.face[1]]
     return [other for other in fresh if place < len(own) and other.number == own[place].number]
 
 
-def _heir(job: Job, part: _Part, files: list[_Part]) -> _Part | None:
-    namesake = next((other for other in files if other.person == part.person), None)
-    seated = [other for other in files if other.face[1] == part.face[1]]
-    if namesake and (namesake in seated or namesake.face[0] != part.face[0]):
+def _heir(job: Job, seen: _Appearance, files: list[_Appearance]) -> _Appearance | None:
+    namesake = next((other for other in files if other.person == seen.person), None)
+    seated = [other for other in files if other.face[1] == seen.face[1]]
+    if namesake and (namesake in seated or namesake.face[0] != seen.face[0]):
         return namesake
-    if len(seated) == 1 and not _goes_by_name(job, seated[0], part.person):
+    if len(seated) == 1 and not _goes_by_name(job, seated[0], seen.person):
         return seated[0]
     if namesake:
-        is_elsewhere = _is_told_apart(part, namesake) and not _goes_by_name(job, namesake, part.person)
+        is_elsewhere = _is_told_apart(seen, namesake) and not _goes_by_name(job, namesake, seen.person)
         return None if is_elsewhere else namesake
     # One role has left the file and one has come, and nothing shows that they are two people.
-    arrived = [other for other in files if other.person not in part.entry["people"]]
-    left = part.entry["people"].keys() - {other.person for other in files}
-    if not len(arrived) == len(left) == 1 or _is_told_apart(part, arrived[0]):
+    arrived = [other for other in files if other.person not in seen.entry["people"]]
+    left = seen.entry["people"].keys() - {other.person for other in files}
+    if not len(arrived) == len(left) == 1 or _is_told_apart(seen, arrived[0]):
         return None
-    is_same_file = arrived[0].face[0] == part.face[0]
-    return None if is_same_file and _goes_by_name(job, arrived[0], part.person) else arrived[0]
+    is_same_file = arrived[0].face[0] == seen.face[0]
+    return None if is_same_file and _goes_by_name(job, arrived[0], seen.person) else arrived[0]
 
 
-def _is_told_apart(old: _Part, new: _Part) -> bool:
+def _is_told_apart(old: _Appearance, new: _Appearance) -> bool:
     """Whether two seats count as different. A pixel box has a place's face only if the tracks show it."""
     one, other = old.face[1], new.face[1]
     return not one.may_be(other) or {one.kind, other.kind} == {"box", "place"}
 
 
-def _goes_by_name(job: Job, part: _Part, former: str) -> bool:
+def _goes_by_name(job: Job, seen: _Appearance, former: str) -> bool:
     """Whether a table's columns are named after the role, so that another role would read other ones."""
-    recording = job.session.recordings[part.number]
-    if not readers.is_table(recording.file) or part.person in recording.columns:
+    recording = job.session.recordings[seen.number]
+    if not readers.is_table(recording.file) or seen.person in recording.columns:
         return False
-    stems = [tabular.cells.key(name) for name in (part.person, former)]
+    stems = [tabular.cells.key(name) for name in (seen.person, former)]
     return any(
         f"{key}_".startswith(f"{stem}_")
         for key in tabular.read(recording.file, known=stems).keys
@@ -150,18 +152,18 @@ def park(strays: list[Stray], faces: dict[Move, tuple[str, Seat]]) -> list[Parke
 
 def unpark(job: Job, offsets: list[float]) -> tuple[list[list[object]], list[Parked]]:
     """The waiting marks for which the new track has a place, as exclusions, and those that wait on."""
-    parts = {(part.face[0], str(part.face[1])): part for part in _parts(job.recipe.recordings)}
+    appearances = {(seen.face[0], str(seen.face[1])): seen for seen in _appearances(job.recipe.recordings)}
     placed: list[list[object]] = []
     waiting = []
     for mark in job.previous.parked:
-        part = parts.get((mark.file, mark.seat))
-        offset = offsets[part.number] if part else 0.0
+        seen = appearances.get((mark.file, mark.seat))
+        offset = offsets[seen.number] if seen else 0.0
         start = 0.0 if mark.start is None else round(mark.start + offset, _DECIMALS)
         end = None if mark.end is None else round(mark.end + offset, _DECIMALS)
-        if part is None or (end is not None and end <= 0):
+        if seen is None or (end is not None and end <= 0):
             waiting.append(mark)
             continue
         if start < 0:
             waiting.append(mark._replace(end=-offset))
-        placed.append([part.person, max(start, 0.0), end, mark.reason])
+        placed.append([seen.person, max(start, 0.0), end, mark.reason])
     return placed, waiting

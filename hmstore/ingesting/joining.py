@@ -105,7 +105,7 @@ def _joined(name: str, parts: list[Part], session: xr.Dataset, fps: float) -> xr
     return xr.DataArray(values, first.coords, first.dims, attrs=first.attrs)
 
 
-def unseen(parts: list[Part]) -> list[str]:
+def notes_on_files(parts: list[Part]) -> list[str]:
     """Notes of what the files did not give: what was left out, and each person who was not found."""
     return [note for part in parts for note in part.notes] + [
         f'{spouse} was not found in "{part.file.name}".'
@@ -117,7 +117,7 @@ def unseen(parts: list[Part]) -> list[str]:
     ]
 
 
-def shaken(session: xr.Dataset) -> list[str]:
+def notes_on_camera(session: xr.Dataset) -> list[str]:
     """A note if the camera moved."""
     share = float(session.get(schema.CAMERA_MOVED.name, xr.DataArray(0)).fillna(0).max())
     if share < schema.MOVING_CAMERA:

@@ -1,7 +1,6 @@
 """Track or read each of a session's files, and place it on the store's clock."""
 
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -72,15 +71,13 @@ def read_parts(job: Job, fps: float) -> list[Part]:
 def _offset(job: Job, piece: Piece, placed: list[tuple[Piece, float]], notes: list[str]) -> float:
     """Where a file without an `offset` starts. One that the store has placed before stays there."""
     try:
-        offset = sequence.offset_of(piece, placed)
+        return sequence.offset_of(piece, placed)
     except sequence.UnknownStartError as doubt:
         if not job.has_same_recordings:
             raise
         offset = job.previous.offsets[len(placed)]
         notes.append(f"{doubt} Until then it stays at {offset:.6g} s.")
-    if not offset:
-        notes += sequence.clocks_apart(piece, placed)
-    return offset
+        return offset
 
 
 def _read(recording: Recording, job: Job) -> tuple[xr.Dataset, str, float]:
@@ -90,9 +87,10 @@ def _read(recording: Recording, job: Job) -> tuple[xr.Dataset, str, float]:
         data = readers.read(file, people, default_fps=job.table_fps, **said)
         return data, data.attrs["source"], 1
     info = video.probe(file)
-    track = partial(tracking.track, among_pairs=True) if job.among_pairs else tracking.track
     try:
-        data = track(file, people, tracker=job.tracker, fov=job.fov_of(recording))
+        data = tracking.track(
+            file, people, tracker=job.tracker, fov=job.fov_of(recording), among_pairs=job.among_pairs
+        )
     except video.NoFaceError:
         if len(job.session.recordings) == 1:
             raise

@@ -21,7 +21,7 @@ from hmstore.ingesting.job import Job, Options, jobs_of
 from hmstore.ingesting.origin import Origin, Stamp
 from hmstore.ingesting.surveying import survey_files
 from hmstore.ingesting.tasks import Commit
-from hmstore.ingesting.workers import check_workers, guarded, surviving
+from hmstore.ingesting.workers import check_access, guarded, surviving
 from hmstore.store import Revision, Store, is_store
 from hmstore.tracking import check_fov, tracker_named, video
 
@@ -99,26 +99,26 @@ class _Ingest:
         following = self.follow()
         self.failures = following.failures
         untracked = [job for job in following.due if not job.is_tracked]
-        check_workers(following.due, untracked)
-        rate = self.store_rate(survey_files(untracked, self.sifted))
-        if self.existing is None and not self.sound(following.due):
+        check_access(following.due, untracked)
+        rate = self.store_rate(survey_files(untracked, self.note_failures))
+        if self.existing is None and not self.unfailed(following.due):
             raise self.nothing_stored()
         with _opened(self.place, rate) as store:
-            changes = _say(notices.of_sessions(following))
-            told = self.warn(set()) if self.sound(following.due) else set()
+            changes = _warn(notices.of_sessions(following))
+            told = self.warn_of_failures(set()) if self.unfailed(following.due) else set()
             before = store.select()
-            _say(notices.tracking_again(self.sound(untracked)))
+            _warn(notices.tracking_again(self.unfailed(untracked)))
             self.commit(store, following)
-            self.hear(store, following)
-        self.warn(told)
-        done = self.sound(following.due)
-        changes += _say(notices.changes(before, store, self.sound(untracked)))
+            self.warn_of_files(store, following)
+        self.warn_of_failures(told)
+        done = self.unfailed(following.due)
+        changes += _warn(notices.changes(before, store, self.unfailed(untracked)))
         store.changes = changes + _print(notices.of_updates(following, done))
         failed = [session.name for session in self.catalog.sessions if session.name in self.failures]
         store.failures = {name: self.failures[name] for name in failed}
         return store
 
-    def sound(self, jobs: list[Job]) -> list[Job]:
+    def unfailed(self, jobs: list[Job]) -> list[Job]:
         return [job for job in jobs if job.name not in self.failures]
 
     def follow(self) -> Following:
@@ -153,7 +153,7 @@ class _Ingest:
         outcomes = parallel.run(
             lambda job: guarded(job, partial(fingerprint, job)) or job.files, jobs, progress="Comparing files"
         )
-        found = self.sifted({job.name: outcome for job, outcome in zip(jobs, outcomes, strict=True)})
+        found = self.note_failures({job.name: outcome for job, outcome in zip(jobs, outcomes, strict=True)})
         return known | {path: stamp for files in found.values() for path, stamp in files.items()}
 
     def store_rate(self, rates: list[float]) -> float:
@@ -171,7 +171,7 @@ class _Ingest:
 
     def commit(self, store: Store, following: Following) -> None:
         """Track or read each session that is due, with a commit for each."""
-        if jobs := self.sound(following.due):
+        if jobs := self.unfailed(following.due):
             store.check_workers()
             labels, ranked = following.labels(jobs), enumerate(jobs, start=store.next_order)
             tasks = [
@@ -180,17 +180,19 @@ class _Ingest:
             # The longest go first, so that no worker is left to finish one alone.
             tasks.sort(key=lambda task: -sum(r.file.stat().st_size for r in task.job.session.recordings))
             with video.showing_progress():
-                self.sifted(surviving(tasks, "Ingesting", partial(_unfinished, store)))
-        if following.due and (following.matching.origins or self.sound(jobs) or following.matching.withdraw):
+                self.note_failures(surviving(tasks, "Ingesting", partial(_unfinished, store)))
+        if following.due and (
+            following.matching.origins or self.unfailed(jobs) or following.matching.withdraw
+        ):
             store.revise(_UPDATE, following.finish)
 
-    def hear(self, store: Store, following: Following) -> None:
+    def warn_of_files(self, store: Store, following: Following) -> None:
         """Say what was noticed in the sessions' files."""
         records, due = store.origins(), {job.name for job in following.due}
         stored = [job for job in following.jobs if job.name in records]
         if not stored and not following.matching.taken:
             raise self.nothing_stored()
-        for job in self.sound(stored):
+        for job in self.unfailed(stored):
             origin = Origin.of(records[job.name])
             placed = job.placed_events(origin, store.fps)
             if faults := [*origin.faults, *placed.faults]:
@@ -199,12 +201,12 @@ class _Ingest:
             for note in [*fresh, *origin.rating_notes, *dict.fromkeys(placed.notes)]:
                 warnings.warn(f"{job.name}: {note}", stacklevel=5)
 
-    def sifted(self, outcomes: dict[str, Any]) -> dict[str, Any]:
+    def note_failures(self, outcomes: dict[str, Any]) -> dict[str, Any]:
         """The results of the sessions that succeed. The others are added to the failures."""
         self.failures |= {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, str)}
         return {name: outcome for name, outcome in outcomes.items() if not isinstance(outcome, str)}
 
-    def warn(self, told: set[str]) -> set[str]:
+    def warn_of_failures(self, told: set[str]) -> set[str]:
         for name, message in self.failures.items():
             if name not in told:
                 warnings.warn(f"{name}: {message}", stacklevel=5)
@@ -222,7 +224,7 @@ def _unfinished(store: Store, tasks: list[Commit]) -> list[Commit]:
     return [task for task in tasks if Origin.of(records.get(task.job.name, {})) == task.job.previous]
 
 
-def _say(messages: list[str]) -> list[str]:
+def _warn(messages: list[str]) -> list[str]:
     for message in messages:
         warnings.warn(message, stacklevel=5)
     return messages

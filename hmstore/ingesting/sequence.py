@@ -58,21 +58,21 @@ def offset_of(piece: Piece, placed: list[tuple[Piece, float]]) -> float:
         if last.signals & piece.signals:
             _check_same_signals(last, piece)
             return offset + _after_table(last, piece, offset)
+    _check_same_start(piece, placed)
     return 0.0
 
 
-def clocks_apart(piece: Piece, placed: list[tuple[Piece, float]]) -> list[str]:
-    """A note for a file that starts at 0, though its time of day and an earlier file's say otherwise."""
+def _check_same_start(piece: Piece, placed: list[tuple[Piece, float]]) -> None:
+    """Times of day that differ may be those of two starts, or of two clocks that are not in step."""
     for other, offset in placed:
         start = offset + piece.facts.clock_origin - other.facts.clock_origin
         are_timed = piece.facts.clock_origin and other.facts.clock_origin
         if are_timed and _SLACK / piece.rate < abs(start) < _LONGEST_SKIP:
-            return [
-                f'"{piece.file.name}" is placed at 0 s, but its time of day, beside that of '
-                f'"{other.file.name}", puts it at {start:.3f} s. If their clocks were in step, give that as '
-                "its `offset` in recordings.csv; if not, give 0."
-            ]
-    return []
+            raise UnknownStartError(
+                f'By its time of day, beside that of "{other.file.name}", "{piece.file.name}" starts at '
+                f"{start:.3f} s. If their clocks were in step, give that as its `offset` in recordings.csv; "
+                "if they started together, give 0."
+            )
 
 
 def _check_same_signals(last: Piece, piece: Piece) -> None:

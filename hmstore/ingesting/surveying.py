@@ -40,13 +40,13 @@ class Survey:
         return rates, tracking.count_people(first, tracker=self.job.tracker, seconds=_GLANCE) if first else 0
 
 
-def survey_files(jobs: list[Job], sifted: Callable[[Any], dict[str, Any]]) -> list[float]:
-    """Probe the files, note if they show pairs, and return their frame rates. `sifted` takes out failures."""
+def survey_files(jobs: list[Job], note_failures: Callable[[Any], dict[str, Any]]) -> list[float]:
+    """Probe the files, tell the jobs if they show pairs, and return the sound files' frame rates."""
     unnamed = [job for job in jobs if job.videos and not job.session.recordings[0].people]
     # A video can learn nothing from itself, and is counted as it is tracked.
     sampled = unnamed[:: max(1, len(unnamed) // _SAMPLE)][:_SAMPLE] if len(unnamed) > 1 else []
     sample = {job.name for job in sampled}
-    found = sifted(surviving([Survey(job, job.name in sample) for job in jobs], "Checking files"))
+    found = note_failures(surviving([Survey(job, job.name in sample) for job in jobs], "Checking files"))
     counts = [count for _, count in found.values() if count]
     # In a corpus of pairs, a video that shows one person is a pair of whom one is hard to see.
     pairs = counts.count(len(seating.SIDES)) >= max(len(counts), 1) / _PAIRS_ONE_IN

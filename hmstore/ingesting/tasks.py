@@ -103,7 +103,7 @@ class Commit:
         return data, replace(
             job.previous,
             offsets=[part.offset for part in parts],
-            notes=[*joining.unseen(parts), *lost, *joining.shaken(data)],
+            notes=[*joining.notes_on_files(parts), *lost, *joining.notes_on_camera(data)],
             frames=data.sizes["frame"],
             variables=own,
             tracked=sorted(schema.TRACKED.intersection(data)),

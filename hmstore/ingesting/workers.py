@@ -21,7 +21,7 @@ class _Task(Protocol):
 Task = TypeVar("Task", bound=_Task)
 
 
-def check_workers(jobs: list[Job], untracked: list[Job]) -> None:
+def check_access(jobs: list[Job], untracked: list[Job]) -> None:
     """Fetch the models, and on a cluster make sure that every worker sees them and the files."""
     models = any(job.videos and tracking.TRACKERS[job.tracker].needs_models for job in untracked)
     if models and parallel.active_client() is None:
@@ -29,11 +29,11 @@ def check_workers(jobs: list[Job], untracked: list[Job]) -> None:
         tracking.fetch_models()
     files = [str(recording.file) for job in jobs for recording in job.session.recordings]
     files += [str(rating.file) for job in jobs for rating in job.session.ratings]
-    if problem := parallel.worker_problem(_unseen, files, models):
+    if problem := parallel.worker_problem(_access_problem, files, models):
         raise InputError(problem)
 
 
-def _unseen(files: list[str], models: bool) -> str:
+def _access_problem(files: list[str], models: bool) -> str:
     if absent := [file for file in files if not Path(file).is_file()]:
         return (
             f'cannot see {len(absent)} of the {len(files)} files, such as "{absent[0]}". '

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+import av
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,10 +93,11 @@ def test_a_clock_of_another_day_says_nothing_of_the_distance(ingest):
     assert offsets(ingest("s,p,a.csv s,p,b.csv", a=a, b=b)) == pytest.approx([0, 2])
 
 
-def test_two_people_whose_times_of_day_disagree_get_the_offset_in_a_warning(ingest):
+def test_two_people_whose_times_of_day_disagree_need_an_offset(ingest):
     a, b = ({"time": 1.7e9 + start + TIME, "pulse": 60} for start in (0, 0.5))
-    with pytest.warns(UserWarning, match=r"puts it at 0\.500 s"):
-        assert offsets(ingest("s,p,a.csv s,q,b.csv", a=a, b=b)) == [0, 0]
+    with pytest.raises(InputError, match=r"starts at 0\.500 s.*`offset`"):
+        ingest("s,p,a.csv s,q,b.csv", a=a, b=b)
+    assert offsets(ingest("s,p,a.csv, s,q,b.csv,0.5", "session,spouse,file,offset")) == [0, 0.5]
 
 
 def test_two_files_with_the_same_bytes_keep_their_own_offsets(ingest):
@@ -153,6 +155,17 @@ def test_a_truncated_part_shifts_nothing(tmp_path, size):
         assert start_after(first, restarted) == pytest.approx(2, abs=1e-3)
     else:
         with pytest.raises(InputError, match=r'"1.mts" is truncated.*`offset`'):
+            start_after(first, restarted)
+
+
+def test_a_part_that_is_cut_between_two_pictures_is_seen_to_be_truncated(tmp_path):
+    first = camcorder(tmp_path / "1.mts", 5)
+    with av.open(first) as container:
+        starts = [packet.pos for packet in container.demux(video=0) if packet.size]
+    whole, restarted = first.read_bytes(), camcorder(tmp_path / "2.mts", 5)
+    for start in starts[30:33]:
+        first.write_bytes(whole[: start - start % 192])
+        with pytest.raises(InputError, match="truncated"):
             start_after(first, restarted)
 
 

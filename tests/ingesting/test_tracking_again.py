@@ -24,7 +24,7 @@ class StandIn:
         #: By file, a value for each person or for all.
         self.rates, self.moved = {}, {}
 
-    def __call__(self, path, people, *, tracker, fov):
+    def __call__(self, path, people, *, tracker, fov, among_pairs=False):
         self.calls.append((path.name, fov))
         if self.fails:
             raise InputError("It cannot be tracked.")
