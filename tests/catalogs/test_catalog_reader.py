@@ -249,6 +249,8 @@ def test_a_folder_gives_a_session_for_each_recording(tmp_path):
         hm.catalogs.read(tmp_path, people=["a", "b", "a"])
     with pytest.raises(InputError, match="9 people are named, and a file can give 8"):
         hm.catalogs.read(tmp_path, people=list("abcdefghi"))
+    with pytest.raises(InputError, match="in reading order"):
+        hm.catalogs.read(tmp_path, people={"wife": "right", "husband": "left"})
     with pytest.raises(InputError, match=r'does not exist. Did you mean "c\.mp4"'):
         hm.catalogs.read(tmp_path / "cc.mp4")
 

@@ -62,7 +62,7 @@ def test_a_row_that_is_put_back_after_compacting_is_read_again(ingest):
 def test_compacting_does_not_delete_the_exclusions_of_a_withdrawn_session(ingest):
     mark = pd.DataFrame({"session": ["a"], "spouse": "wife", "start": 0.5, "end": 1.0})
     ingest(("a", "wife", 0), ("b", "wife", 1)).exclude(mark)
-    with pytest.raises(hm.errors.StoreError, match="exclusions of a"):
+    with pytest.raises(hm.errors.StoreError, match="marks of a"):
         ingest(("b", "wife", 1)).compact(confirm=True)
     assert ingest(("a", "wife", 0), ("b", "wife", 1)).exclusions["end"].tolist() == [1]
     store = ingest(("b", "wife", 1))

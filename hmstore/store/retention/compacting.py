@@ -11,7 +11,7 @@ from hmstore.store.commits import history
 from hmstore.store.commits.history import Commit
 from hmstore.store.retention import sizes, sweeping
 from hmstore.store.retention.lineage import Lineage
-from hmstore.store.storage import layout
+from hmstore.store.storage import marks
 from hmstore.store.storage.location import BRANCH, Location
 
 _MESSAGE = "Compact the history"
@@ -79,16 +79,16 @@ def compact(location: Location) -> Compaction:
 
 
 def _check_no_marks_are_lost(lineage: Lineage) -> None:
-    """A session that is put back can be tracked again, but its exclusions were made by hand."""
+    """A session that is put back can be tracked again, but its marks were made by hand."""
     marked = []
     for life in lineage.lost_without([commit.id for commit in lineage.named]):
         version, name = next(iter(life.names.items()))
         snapshot = lineage.snapshot(version)
-        if any(snapshot.records(layout.EXCLUSIONS, [snapshot.names.get_loc(name)])):
+        if marks.read(snapshot, [snapshot.names.get_loc(name)])[0].marks:
             marked.append(name)
     if marked:
         raise StoreError(
-            f"Nothing was freed, since only the history has the exclusions of {phrases.joined(marked)}. "
+            f"Nothing was freed, since only the history has the marks of {phrases.joined(marked)}. "
             "To keep them, put those sessions back in the catalog and ingest. To give them up, name the "
             "sessions to `hmstore remove`."
         )
