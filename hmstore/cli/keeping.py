@@ -7,13 +7,12 @@ import click
 import hmstore as hm
 from hmstore.cli import arguments
 
+# A plan reads the whole history, as the deed does. So with --yes, the outcome is shown in its place.
 _yes = click.option("--yes", is_flag=True, help="Do not ask first.")
 
 
-def _ask(plan: object, yes: bool) -> None:
-    click.echo(repr(plan))
-    if not yes:
-        click.confirm("This cannot be undone. Go on?", abort=True)
+def _ask() -> None:
+    click.confirm("This cannot be undone. Go on?", abort=True)
 
 
 def refresh_aloud(store: hm.Store) -> None:
@@ -65,8 +64,10 @@ def tag(store: str, name: str) -> None:
 def remove(store: str, sessions: list[str], yes: bool) -> None:
     """Remove sessions for good, from the tags and the history too."""
     opened = hm.open(store)
-    _ask(opened.remove(*sessions), yes)
-    opened.remove(*sessions, confirm=True)
+    click.echo(repr(opened.remove(*sessions, confirm=yes)))
+    if not yes:
+        _ask()
+        opened.remove(*sessions, confirm=True)
     click.echo(
         "Removed. Also take them out of the catalog, and delete earlier exports, reports and review folders."
     )
@@ -77,12 +78,13 @@ def remove(store: str, sessions: list[str], yes: bool) -> None:
 def compact(store: str, yes: bool) -> None:
     """Free the space of earlier versions. Tags stay."""
     opened = hm.open(store)
-    plan = opened.compact()
-    if not plan:
-        click.echo(repr(plan))
-        return
-    _ask(plan, yes)
-    click.echo(f"Freed {opened.compact(confirm=True).freed}.")
+    compaction = opened.compact(confirm=yes)
+    click.echo(repr(compaction))
+    if compaction and not yes:
+        _ask()
+        compaction = opened.compact(confirm=True)
+    if compaction:
+        click.echo(f"Freed {compaction.freed}.")
 
 
 COMMANDS = [info, refresh, history, tag, remove, compact]
