@@ -10,7 +10,7 @@ from hmstore.tracking.mesh.trail import Trail
 
 
 class Exchanging:
-    """Stands in for `tracking.track`. It watches a video once, and breaks its trails at the stretch's edges."""
+    """Stands in for `tracking.track`. It watches a video once, and breaks its trails at both edges."""
 
     def __init__(self):
         self.watched, self.stretch, self.is_wrong = {}, (0, 0), False

@@ -3,8 +3,10 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from encoding import encode
+from tracker_files import openface, saved
 
 import hmstore as hm
 from hmstore import schema, tracking
@@ -179,3 +181,31 @@ def test_a_table_without_faces_and_what_the_user_adds_stay_with_the_role(ingest)
     assert faces(store) == {"wife": {1}, "husband": {0}}
     assert store["pulse"].mean("frame").values.tolist() == [[70, 80]]
     assert store["speech"].mean("frame").values.tolist() == [[0, 1]]
+
+
+@pytest.mark.parametrize("stretch", [(2, 4), (1, 9)])
+def test_openface_tables_whose_faces_are_exchanged_read_as_the_right_ones(tmp_path, stretch):
+    time = np.arange(FRAMES) / FPS
+    near = openface(40 * np.sin(time), angles=np.sin(time)[:, None] * [5, 9, 2], fps=FPS)
+    far = openface(30 * np.cos(2 * time), jaw=5 + np.sin(time), fps=FPS)
+    # At one place, as with a child on a lap. The reader itself notices a hop to another.
+    for axis, middle in {"x": 640, "y": 360}.items():
+        pixels = far.filter(regex=f"^{axis}_")
+        far[pixels.columns] = middle + 0.6 * (pixels - middle)
+    inside = pd.Series((time >= stretch[0]) & (time < stretch[1]))
+    stores = []
+    for name, tables in {
+        "right": (near, far),
+        "wrong": (near.mask(inside, far), far.mask(inside, near)),
+    }.items():
+        (tmp_path / name).mkdir()
+        saved(tables[0], tmp_path / name, "1.csv"), saved(tables[1], tmp_path / name, "2.csv")
+        (tmp_path / name / "recordings.csv").write_text(
+            "session,spouse,file\ns,wife,1.csv\ns,husband,2.csv\n"
+        )
+        stores.append(hm.ingest(tmp_path / name, tmp_path / f"{name}.hm", workers=1))
+    right, store = stores[0], mark(stores[1], swap(*stretch))
+    for name, tolerance in {"motion": 0.002, "pose": 1e-4, "landmarks": 0.002, "face_width": 0.2}.items():
+        kept = store[name].notnull().values
+        assert kept.mean() > 0.8
+        np.testing.assert_allclose(store[name].values[kept], right[name].values[kept], atol=tolerance)

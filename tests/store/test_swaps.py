@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from stores import FPS, peak, same, sessions
+from stores import FPS, intervals, peak, same, sessions
 
 import hmstore as hm
 from hmstore import schema
@@ -260,3 +260,23 @@ def test_marks_made_under_a_swap_that_is_refused_still_find_their_face(tmp_path)
     rejection = {"spouse": "wife", "start": 7, "end": 8, "at": "T2", "swaps": "T1"}
     assert len(store.mark([swap(start=5, end=9, at="T1") | page, rejection | page]).refused) == 1
     assert listed(store) == [["husband", 7, 8]]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_whatever_is_swapped_the_same_frames_of_each_face_stay_rejected(tmp_path, seed):
+    rng, store = np.random.default_rng(seed), marked(tmp_path)
+
+    def stretch():
+        return sorted(rng.choice(11, 2, replace=False).tolist())
+
+    def shown():
+        """(face, second): whether anyone is served that face in the middle of that second."""
+        return (store["smile"].values[0, :, FPS // 2 :: FPS] == np.arange(3)[:, None, None]).any(axis=1)
+
+    rejected = [("a", rng.choice(PEOPLE), *stretch(), f"reason {n}") for n in range(3)]
+    store.exclude(intervals(*rejected, columns=["session", "spouse", "start", "end", "reason"]))
+    faces, exclusions = shown(), store.exclusions
+    store.mark([swap(*rng.permutation(PEOPLE)[:2], *stretch()) for _ in range(8)])
+    same(shown(), faces)
+    store.mark(store.marks().query("kind == 'swapped'").sample(frac=1, random_state=seed).assign(lifted=True))
+    assert sorted(store.exclusions.values.tolist()) == sorted(exclusions.values.tolist())

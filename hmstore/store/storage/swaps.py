@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any, Self
 
 from hmstore import schema
@@ -35,7 +35,8 @@ class Shot:
 
     @classmethod
     def of(cls, record: dict[str, Any]) -> Self:
-        return cls(**record | {"zero": tuple(record["zero"] or ()) or None})
+        shot = cls(**record)
+        return replace(shot, zero=tuple(shot.zero) if shot.zero else None)
 
 
 @dataclass(frozen=True)

@@ -79,11 +79,13 @@ def series(company: Company[Trail], chosen: Chosen[Trail], fov: float | None) ->
 
 
 def _zeros(usual: list[fusion.Usual], lens: Lens, scale: float) -> list[float]:
-    shapes, numbers = [shape for _, shape in usual if shape is not None], []
-    for place, shape in usual:
+    shapes = [shape for _, shape in usual if shape is not None]
+    width, height = np.multiply(lens.size, scale)
+    numbers: list[float] = []
+    for (x, y), shape in usual:
         turn = np.eye(3) if shape is None else fusion.turn_onto(shapes[0], shape)
         axes = scipy.spatial.transform.Rotation.from_matrix(turn).as_rotvec()
-        numbers += map(float, Zero(*place, *np.multiply(lens.size, scale), lens.fov, *axes))
+        numbers += map(float, Zero(x, y, width, height, lens.fov, *axes))
     return numbers
 
 
