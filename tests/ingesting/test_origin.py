@@ -26,6 +26,7 @@ STORED = {
 }
 #: What format 1 does not say. Its ratings are those of its source.
 UNSAID = {"tracked": None, "listed": None, "rated_by": "/study", "settings": [], "parked": []}
+UNSAID |= {"shots": [], "faceless": []}
 
 
 def test_a_stored_origin_is_written_back_as_it_was():
