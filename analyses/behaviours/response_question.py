@@ -33,7 +33,7 @@ class Label:
         if name not in found and name in store.coded:
             return cls(name, None)
         try:
-            return cls(name, found[str(store.event_mask(name).name)])
+            return cls(name, found.get(str(store.event_mask(name).name)))
         except UnknownNameError as error:
             if schema.POSE.name in store and schema.GESTURES.name not in store:
                 raise UnknownNameError(

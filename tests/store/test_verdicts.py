@@ -258,9 +258,13 @@ def test_the_way_back_through_elan_changes_nothing(ingested, tmp_path):
     }
     assert starts["child: nod (coded)"] == [1000, 10000]
     assert starts["child: nod (detected)"] == [1000, 7000, 10000]
-    store = ingest(tmp_path, events="a,parent,joke,3,4,a.csv\na,parent,joke,6,7,a.csv\na,,,,,,back.eaf")
+    events = "a,parent,joke,3,4,a.csv\na,parent,joke,6,7,a.csv\na,,,,,,back.eaf"
+    store = ingest(tmp_path, events=events)
     pd.testing.assert_frame_equal(store.intervals(), before)
     assert store.coded == ["joke"]
+    store.mark(store.marks().query("label == 'nod'").assign(lifted=True))
+    store = ingest(tmp_path, events=events)
+    assert (store.coded, spans(store, "nod")) == (["joke"], NODS)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

@@ -13,7 +13,6 @@ from hmstore.store.owning import arranging, claims, judged
 from hmstore.store.owning.claims import Facts, Ledger, Tally
 from hmstore.store.storage import layout, verdicts
 from hmstore.store.storage.layout import Interval
-from hmstore.store.storage.marks import Mark
 from hmstore.store.storage.twins import overlapping, twins
 
 NAME = "events"
@@ -36,8 +35,9 @@ def state(
         ledgers.items(), draft.records(layout.EVENTS, list(ledgers)), strict=True
     ):
         old, new = record or [], given.get(row, [])
-        kept, reviewed = old, _reviews_own(draft, row, old, new, ledger.claims.get(owner, {}).get(NAME, {}))
-        new = verdicts.without_twins(new, reviewed)
+        kept, own = old, ledger.claims.get(owner, {}).get(NAME, {})
+        judged.follow(draft, row, old, (event for event in old if _key(event) in own), new)
+        new, reviewed = judged.apart_from_review(draft, row, old, new)
         if ledger.complete:
             new = _as_the_users(new, [*old, *reviewed], ledger, tally)
         else:
@@ -67,7 +67,12 @@ def set_users(draft: Draft, table: pd.DataFrame, rows: Iterable[int] = ()) -> li
     ledgers = dict(zip(given, claims.read(draft, list(given)), strict=True))
     for (row, ledger), old in zip(ledgers.items(), draft.records(layout.EVENTS, list(given)), strict=True):
         claimed = ledger.claimed(NAME)
-        given[row] = _apart_from_review(given[row], old or [], verdicts.read(draft, [row])[0], claimed)
+        # A table from `store.events` lacks what the review has deleted, which may yet be lifted.
+        hidden = [
+            e for e in verdicts.struck(old or [], verdicts.read(draft, [row])[0]) if _key(e) not in claimed
+        ]
+        given[row] = judged.apart_from_review(draft, row, old or [], given[row])[0]
+        given[row] += verdicts.without_twins(hidden, given[row])
         own = _counted(given[row])
         ledger.cover(NAME, {key: own[key] for key in ledger.covered.get(NAME, {}) if key in own})
         theirs = [event for event in old or [] if _key(event) in claimed]
@@ -85,27 +90,6 @@ def kept_beside(labels: list[str]) -> str:
         f"A catalog gives these sessions other events labelled {first_of(labels, 6)}. They stay, and count "
         "together with yours. To correct them, edit the catalog's table of events and ingest it again."
     )
-
-
-def _reviews_own(
-    draft: Draft, row: int, old: list[Interval], new: list[Interval], own: Facts
-) -> list[Interval]:
-    """The events that only the review has, once its verdicts have followed those that an owner moves."""
-    (marks,) = verdicts.read(draft, [row])
-    if not marks:
-        return []
-    reviewed = verdicts.without_twins(verdicts.added(marks), old)
-    judged.follow(draft, row, old, [event for event in old if _key(event) in own], new)
-    return [event for event in verdicts.added(verdicts.read(draft, [row])[0]) if event in reviewed]
-
-
-def _apart_from_review(
-    new: list[Interval], old: list[Interval], marks: list[Mark], claimed: Facts
-) -> list[Interval]:
-    """A table that is made from `store.events` has the review's events, and lacks those that it deleted."""
-    hidden = [event for event in verdicts.struck(old, marks) if _key(event) not in claimed]
-    reviewed = verdicts.without_twins(verdicts.added(marks), old)
-    return [*verdicts.without_twins(new, reviewed), *verdicts.without_twins(hidden, new)]
 
 
 def _as_the_users(new: list[Interval], old: list[Interval], ledger: Ledger, tally: Tally) -> list[Interval]:

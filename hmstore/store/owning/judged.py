@@ -1,6 +1,6 @@
-"""Keep a review's verdicts on their coded events, when an owner states those again at other times."""
+"""An owner states events anew: the review keeps its own, and its verdicts follow those that move."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from hmstore.store.commits import reviews
@@ -17,9 +17,29 @@ _LEADING = 3
 _SAME_LENGTH = 0.002
 
 
-def follow(draft: Draft, row: int, old: list[Interval], before: list[Interval], now: list[Interval]) -> None:
-    """Of a row's `old` events, an owner has stated those `before`, and states others `now`."""
+def apart_from_review(
+    draft: Draft, row: int, old: list[Interval], new: list[Interval]
+) -> tuple[list[Interval], list[Interval]]:
+    """The `new` events without those that are the review's come back from an export; and the review's own."""
+    if draft.layout.review is None:
+        return new, []
     (review,) = marks.read(draft, [row])
+    own = verdicts.without_twins(verdicts.added(verdicts.counting(review)), old)
+    new = verdicts.without_twins(new, own)
+    # The export may be older than the review. What has been lifted since is no coding if it stands alone.
+    logged = [Mark(**entry) for entry in review.log if "lifted" not in entry]
+    others = verdicts.without_twins(new, verdicts.without_twins(verdicts.added(logged), old))
+    coded = {(event[0], event[3]) for event in others}
+    return [event for event in new if (event[0], event[3]) in coded], own
+
+
+def follow(
+    draft: Draft, row: int, old: list[Interval], before: Iterable[Interval], now: list[Interval]
+) -> None:
+    """Of a row's `old` events, an owner has stated those `before`, and states others `now`."""
+    if not verdicts.read(draft, [row])[0]:
+        return
+    (review,), before = marks.read(draft, [row]), list(before)
     about = verdicts.subjects(old, review.of_kind(*marks.VERDICTS))
     shifts: dict[tuple[object, ...], float] = {}
     for series in {(event[0], event[3]) for event in about.values()}:

@@ -54,9 +54,13 @@ def applied(plan: layout.Layout, stored: list[Interval], verdicts: Sequence[Mark
         return stored
     gone, detectable = {tuple(event) for event in struck(stored, verdicts)}, plan.detectable_labels()
     kept = [event for event in stored if tuple(event) not in gone]
+    rivals = [event for event in kept if event[3] in detectable]
     for event in sorted(without_twins(added(verdicts), kept), key=lambda event: event[1]):
-        if event[3] not in detectable or not any(_is_same(event, other) for other in _beside(event, kept)):
+        if event[3] not in detectable:
             kept.append(event)
+        elif not any(_is_same(event, other) for other in _beside(event, rivals)):
+            kept.append(event)
+            rivals.append(event)
     return kept
 
 
@@ -71,7 +75,8 @@ def without_twins(events: list[Interval], known: list[Interval]) -> list[Interva
 
 def subjects(stored: list[Interval], verdicts: Sequence[Mark]) -> dict[Mark, Interval]:
     """The verdicts on stored events, each with its event, to which a confirmation may give other edges."""
-    found = {}
+    found, labels = {}, {mark.label for mark in verdicts}
+    stored = [event for event in stored if event[3] in labels] if labels else []
     for mark, twin in zip(verdicts, twins([mark.interval for mark in verdicts], stored), strict=True):
         near = _beside(mark.interval, stored) if mark.kind == MarkKind.EVENT and not twin else []
         if twin or near:
