@@ -1,4 +1,4 @@
-"""Decoding, the `corners` tracker, resampling, and ingest on one worker and on two."""
+"""The `corners` tracker, resampling, and ingest on one worker and on two."""
 
 from __future__ import annotations
 
@@ -18,7 +18,6 @@ from harness import SHARED, Row, timed
 
 import hmstore as hm
 from hmstore import schema
-from hmstore.tracking import video
 
 TRUTH = [SHARED / "data" / "truth" / f"{name}.mp4" for name in "abc"]
 FRAMES = 720
@@ -29,7 +28,6 @@ def rows(scale: float) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         schema.recording([0], ["a"], energy=[[0]])  # xarray imports dask.array for its first array.
-        yield decoding()
         yield corners(folder)
         yield resampling(scale)
         yield from workers(folder, scale)
@@ -47,17 +45,6 @@ def remuxed(source: Path, target: Path, *, packets: int = FRAMES, loops: int = 1
                     packet.stream = copy
                     out.mux(packet)
     return target
-
-
-def decoding() -> Row:
-    def opencv() -> None:
-        capture = cv2.VideoCapture(str(TRUTH[0]))
-        while (image := capture.read()[1]) is not None:
-            cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-
-    ours = timed(lambda: [frame.luma.shape for frame in video.frames(TRUTH[0])], repeat=3)
-    note = "both spend most of their time in FFmpeg's decoder"
-    return Row("decode 24 s to grey", ours, "cv2.VideoCapture", timed(opencv, repeat=3), note=note)
 
 
 def corners(folder: Path) -> Row:
