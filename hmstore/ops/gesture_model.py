@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import schema
+from hmstore.arguments import public
 from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
 from hmstore.ops import gesture_examples, gesture_features, head_gestures
 from hmstore.ops.contract import operator
@@ -30,6 +31,7 @@ _SETTINGS = ["source", "bias", "threshold", "shortest"]
 class GestureModel:
     """A detector for each of a lab's labels, held as numbers in `dataset`, which is all that needs saving."""
 
+    @public
     def __init__(self, dataset: xr.Dataset) -> None:
         if not {"weights", *_SETTINGS} <= set(dataset):
             raise InputError("This is not a gesture model's dataset. Make one with hm.ops.fit_gestures.")
@@ -56,6 +58,7 @@ class GestureModel:
         unit, table = self.dataset.attrs["held_out"], self.agreement.round(2).to_string()
         return f"GestureModel. Agreement with the coders, on {unit}s that were held out:\n{table}"
 
+    @public
     @operator
     def label(self, pose: xr.DataArray) -> xr.DataArray:
         """Whether each frame lies in an event of each label: 1, 0, or NaN where the head is untracked."""
@@ -73,6 +76,7 @@ class GestureModel:
         return Detector(weights=weights, **{name: own[name].item() for name in _SETTINGS})
 
 
+@public
 def fit_gestures(
     pose: xr.DataArray,
     events: xr.DataArray,
@@ -114,7 +118,7 @@ def fit_gestures(
     )
     if alone := list(model.agreement.query("groups < 2").index):
         message = f"Only one {held_out} has {', '.join(alone)}, so agreement is unknown. Code another."
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(message, stacklevel=3)
     return model
 
 
@@ -155,7 +159,7 @@ def _learnable(
         )
         if required or len(unfit) == len(found):
             raise NotEnoughDataError(f"{message} Code more sessions.")
-        warnings.warn(f"{message} The model goes without.", stacklevel=3)
+        warnings.warn(f"{message} The model goes without.", stacklevel=4)
     return {label: own for label, own in found.items() if label not in unfit}
 
 
