@@ -3,6 +3,7 @@
 import math
 import warnings
 
+from hmstore.arguments import public
 from hmstore.errors import InputError, StoreError
 from hmstore.store.commits import committing, history
 from hmstore.store.queries.view import View
@@ -18,6 +19,7 @@ _UNFINISHED = (
 )
 
 
+@public
 def create(path: Place, *, fps: float = 30, exist_ok: bool = False) -> Store:
     """Make an empty store in a new folder or at an s3:// address. All its sessions share one frame rate."""
     location = Location.of(path)
@@ -36,6 +38,7 @@ def create(path: Place, *, fps: float = 30, exist_ok: bool = False) -> Store:
     return open(path)
 
 
+@public
 def open(path: Place, *, version: str | None = None) -> Store:
     """Open a store in a folder or at s3://, or an export, also over HTTP. `version` is a tag or a commit."""
     location = Location.of(path)
@@ -47,12 +50,12 @@ def open(path: Place, *, version: str | None = None) -> Store:
     _ = store.version  # A store that cannot be read says so now.
     with location.explained("opened"):
         if references.has_branch(store._repository, references.UNFINISHED):
-            warnings.warn(_UNFINISHED, stacklevel=2)
+            warnings.warn(_UNFINISHED, stacklevel=3)
     if version is None:
         return store
     commit = history.find(location, version)
     if commit.amendment:
-        warnings.warn(commit.amendment, stacklevel=2)
+        warnings.warn(commit.amendment, stacklevel=3)
     snapshot = Snapshot.open(location, commit.id)
     return Store(location, View.of(snapshot, archived=True))
 

@@ -12,6 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import parallel
+from hmstore.arguments import public
 from hmstore.store.queries import batches, labels, selection, summary, tables, trackers
 from hmstore.store.queries import events as event_queries
 from hmstore.store.queries.origin import Origin
@@ -93,6 +94,7 @@ class Readable(Versioned):
         """The arrays as they are stored, for any Zarr tool: every session, and no exclusion masked."""
         return self._view.snapshot.zarr
 
+    @public
     def __getitem__(self, name: str) -> xr.DataArray:
         """A variable, which is read only when and where its values are needed."""
         view = self._view
@@ -123,33 +125,39 @@ class Readable(Versioned):
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"
 
+    @public
     def dataset(self, *, dask: bool = True) -> xr.Dataset:
         """All the variables that are up to date, as dask arrays or else lazily indexed ones."""
         view = self._view
-        names = [*view.readable(stacklevel=3), layout.N_FRAMES]
+        names = [*view.readable(stacklevel=4), layout.N_FRAMES]
         arrays = {name: view.array(name, stored_dims=True) for name in names}
         for name, array in arrays.items():
             if dask and not view.spec(name).column and array.size:
                 arrays[name] = parallel.in_session_chunks(array, whole=False)
         return xr.Dataset(arrays, attrs={"fps": self.fps})
 
+    @public
     def table(self) -> pd.DataFrame:
         """A row for each session, with its length and its columns from the catalog."""
         return tables.sessions(self._view)
 
+    @public
     def people(self) -> pd.DataFrame:
         """A row for each person in each session, with all the catalog's columns."""
         return tables.people(self._view)
 
+    @public
     def to_dataframe(self, *names: str) -> pd.DataFrame:
         """Variables as a tidy table with the catalog's columns; by default the per-frame signals."""
         view = self._view
         return pd.concat(tables.tidy(view, names or tables.signals(view)), ignore_index=True)
 
-    def coverage(self, name: str | None = None) -> xr.DataArray:
+    @public
+    def coverage(self, name: str | None = None, *, workers: int | None = None) -> xr.DataArray:
         """Per person, the share of frames with a signal: by default `motion`, else `pose`, else any."""
         return selection.coverage(self._view, name)
 
+    @public
     def intervals(self, label: str | Sequence[str] | None = None) -> pd.DataFrame:
         """The selected people's events of some labels, or all: session, spouse, label, start, end, source.
 
@@ -161,41 +169,50 @@ class Readable(Versioned):
             return event_queries.intervals(view, event_queries.every_kind(view))
         return event_queries.intervals(view, labels.resolve(view.snapshot.layout, selection.as_list(label)))
 
+    @public
     def event_mask(self, label: str) -> xr.DataArray:
         """(session, spouse, frame): 1 in an event, 0 outside, and NaN where that cannot be known."""
         view = self._view
         return event_queries.mask(view, *labels.resolve(view.snapshot.layout, [label]))
 
+    @public
     def marks(self, *, history: bool = False) -> pd.DataFrame:
         """The review's marks that are in force, with every exclusion; or with `history`, each change."""
         return listing.table(self._view, history=history)
 
+    @public
     def verdicts(self) -> pd.DataFrame:
         """The marks that correct the selected people's events: the columns of `intervals`, and `kind`."""
         return event_queries.verdict_table(self._view)
 
+    @public
     def as_tracked(self) -> Self:
         """This selection as if it had no exclusions and no other marks."""
         view = self._view
         return type(self)(self._location, dataclasses.replace(view, snapshot=AsTracked.of(view.snapshot)))
 
+    @public
     def as_detected(self) -> Self:
         """This selection with each detector's events as it found them, before any verdict."""
         return type(self)(self._location, dataclasses.replace(self._view, corrected=False))
 
+    @public
     def track_keys(self) -> dict[str, str]:
         """For each session, a text that changes when it is tracked again or its people are renamed."""
         view = self._view
         return dict(zip(view.sessions, listing.track_keys(view.snapshot, view.rows), strict=True))
 
+    @public
     def selected_times(self) -> pd.DataFrame:
         """The stretches that `select(event=...)` has kept: session, spouse, start and end."""
         return event_queries.selected_times(self._view)
 
+    @public
     def at_all_times(self) -> Self:
         """This selection's sessions and people, also outside its events."""
         return type(self)(self._location, dataclasses.replace(self._view, events=()))
 
+    @public
     def select(self, **criteria: Any) -> Self:
         """A read-only part of the store as it is now.
 
@@ -206,34 +223,50 @@ class Readable(Versioned):
         """
         return type(self)(self._location, selection.select(self._view, criteria))
 
-    def map(self, function: Callable[..., T], /, *inputs: str, **options: Any) -> list[T]:
+    @public
+    def map(
+        self, function: Callable[..., T], /, *inputs: str, workers: int | None = None, **options: Any
+    ) -> list[T]:
         """`function(*arrays, **options)` for each session, in parallel, with arrays trimmed to its length."""
         return batches.by_batch(batches.Call(function, inputs, options).each, self._view, inputs)
 
-    def compute(self, operator: Callable[..., xr.DataArray], /, *inputs: str, **options: Any) -> xr.DataArray:
+    @public
+    def compute(
+        self,
+        operator: Callable[..., xr.DataArray],
+        /,
+        *inputs: str,
+        workers: int | None = None,
+        **options: Any,
+    ) -> xr.DataArray:
         """What `apply` would store, in memory."""
         return batches.compute(batches.Call(operator, inputs, options), self._view)
 
+    @public
     def model(self, name: str) -> xr.Dataset:
         """A stored model, such as the one that `hm.ops.Codebook` takes."""
         if name not in self.models:
             raise layout.unknown("model", name, self.models)
         return fitted.read(self._view.snapshot, name)
 
+    @public
     def origins(self) -> dict[str, dict[str, Any]]:
         """The files that each session came from. Exports leave this out."""
         view = self._view
         records = zip(view.sessions, view.snapshot.records(layout.ORIGIN, view.rows), strict=True)
         return {session: record for session, record in records if record}
 
+    @public
     def provenance(self) -> pd.DataFrame:
         """How each derived variable was made, whether that is superseded, and its sessions out of date."""
         return tables.provenance(self._view)
 
+    @public
     def version_notes(self) -> list[str]:
         """A note if the sessions were measured by different versions of a tracker."""
         return trackers.version_notes(self._view)
 
+    @public
     def export(
         self,
         path: Place,
@@ -242,6 +275,7 @@ class Readable(Versioned):
         columns: Sequence[str] | None = None,
         landmarks: bool = False,
         media: bool = False,
+        workers: int | None = None,
     ) -> Path:
         """Write .zarr, .zip, .csv, .parquet or .eaf, with exclusions applied and nothing of anyone left out.
 
@@ -259,6 +293,7 @@ class Readable(Versioned):
             media=media,
         )
 
+    @public
     def export_table(self, table: pd.DataFrame, path: Place, *, columns: Sequence[str] | None = None) -> Path:
         """Write a table with a row per session and spouse, such as `hm.analyses.measures` gives.
 
@@ -268,7 +303,8 @@ class Readable(Versioned):
 
         return export_table(self._view, table, Location.of(path), columns=columns)
 
-    def verify(self) -> list[str]:
+    @public
+    def verify(self, *, workers: int | None = None) -> list[str]:
         """Read every chunk, and describe each that is damaged or missing."""
         return verifying.verify(self._view.snapshot)
 

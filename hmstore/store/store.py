@@ -8,9 +8,10 @@ import icechunk as ic
 import pandas as pd
 import xarray as xr
 
-from hmstore.errors import InputError
+from hmstore.arguments import public
+from hmstore.errors import ArgumentError, InputError
 from hmstore.phrases import counted
-from hmstore.store.commits import committing, dropping, writing
+from hmstore.store.commits import committing, dropping, intervals, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.deriving import recipe, results
 from hmstore.store.owning import events as owned_events
@@ -39,6 +40,7 @@ class Store(Readable):
         #: What that `ingest` changed, in sentences.
         self.changes: list[str] = []
 
+    @public
     def write(
         self,
         dataset: xr.Dataset | xr.DataArray,
@@ -67,7 +69,7 @@ class Store(Readable):
             if events is not None:
                 beside[:] = owned_events.set_users(draft, events, rows)
             if origins:
-                known = draft.rows_of(origins)
+                known = [intervals.row_of(draft, session) for session in origins]
                 draft.set_records(layout.ORIGIN, known, layout.jsonable(list(origins.values())))
 
         written = sessions[0] if len(sessions) == 1 else f"{len(sessions)} sessions"
@@ -75,6 +77,7 @@ class Store(Readable):
         _warn_of_events(beside)
         return self
 
+    @public
     def apply(
         self,
         operator: Callable[..., xr.DataArray],
@@ -82,6 +85,7 @@ class Store(Readable):
         *inputs: str,
         name: str | None = None,
         force: bool = False,
+        workers: int | None = None,
         **options: Any,
     ) -> xr.DataArray:
         """Store `operator(*arrays, **options)` as a variable, and return it.
@@ -106,10 +110,12 @@ class Store(Readable):
         committing.replay(self._location, repository, message, attempt, slow=True)
         return self._view.array(name)
 
+    @public
     def drop(self, name: str) -> Self:
         """Remove a variable or a model. The history keeps it."""
         return self._commit(f"Drop {name}", lambda draft: dropping.drop(draft, name))
 
+    @public
     def exclude(self, exclusions: changes.Changes, *, undo: bool = False) -> Self:
         """Mask intervals on reading, or with `undo` stop masking them. Nothing is erased.
 
@@ -117,9 +123,10 @@ class Store(Readable):
         whole session) and reason.
         """
         for refusal in self.mark(exclusions, undo=undo).refused:
-            warnings.warn(refusal, stacklevel=2)
+            warnings.warn(refusal, stacklevel=3)
         return self
 
+    @public
     def mark(self, marks: changes.Changes, *, by: str | None = None, undo: bool = False) -> marking.Outcome:
         """Put and lift a review's marks, in one commit: rejections, swaps, events, names and "reviewed".
 
@@ -130,6 +137,7 @@ class Store(Readable):
         self._commit(message, lambda draft: outcomes.append(marking.apply(draft, parsed, undo=undo)))
         return outcomes[-1]
 
+    @public
     def set_events(self, events: pd.DataFrame) -> Self:
         """Replace your events of the sessions in a table of session, label, start, end and optional spouse.
 
@@ -144,6 +152,7 @@ class Store(Readable):
         _warn_of_events(beside)
         return self
 
+    @public
     def set_attrs(self, **attrs: Any) -> Self:
         plain = layout.jsonable(attrs)
         return self._commit("Describe the study", lambda draft: settings.set_users(draft.layout, plain))
@@ -163,18 +172,24 @@ class Store(Readable):
         committing.replay(self._location, repository, message, attempt)
         return outcomes[-1]
 
+    @public
     def save_models(self, models: Mapping[str, xr.Dataset]) -> Self:
         """Store fitted models by name. One with a `trained_on` coordinate goes when such a session does."""
 
         def change(draft: Draft) -> None:
             for name, model in models.items():
+                if not isinstance(model, xr.Dataset):
+                    raise ArgumentError(
+                        f"The model `{name}` must be a Dataset, such as a codebook's `dataset`."
+                    )
                 if name in draft.layout.variables:
                     raise InputError(f"`{name}` is a variable. Save the model under another name.")
                 draft.set_model(name, fitted.to_text(model))
 
         return self._commit("Save models", change)
 
-    def merge(self, other: Self, *, name: str | None = None, same_groups: bool = False) -> Self:
+    @public
+    def merge(self, other: "Store", *, name: str | None = None, same_groups: bool = False) -> Self:
         """Add the sessions of another store or export. If a session's name is in both, nothing is added.
 
         The column `merged_from` gets `name`, by default the other's file name. A group that both have is
@@ -188,10 +203,10 @@ class Store(Readable):
 
         self._commit(f"Merge {counted(len(view.rows), 'session')} from {other.location}", change)
         if outcomes[-1]:
-            warnings.warn(groups.kept_apart(outcomes[-1]), stacklevel=2)
+            warnings.warn(groups.kept_apart(outcomes[-1]), stacklevel=3)
         return self
 
 
 def _warn_of_events(labels: list[str]) -> None:
     if labels:
-        warnings.warn(owned_events.kept_beside(labels), stacklevel=3)
+        warnings.warn(owned_events.kept_beside(labels), stacklevel=4)

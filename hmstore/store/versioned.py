@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import icechunk as ic
 import pandas as pd
 
+from hmstore.arguments import public
 from hmstore.errors import InputError, StoreError
 from hmstore.store.commits import committing, history
 from hmstore.store.commits.draft import Draft
@@ -55,6 +56,7 @@ class Versioned:
         with self._location.explained("opened"):
             return history.Commit.of(self._repository.lookup_snapshot(version)).amendment
 
+    @public
     def history(self) -> pd.DataFrame:
         """The commits, the latest first. `hm.open(path, version=...)` takes a version or a tag."""
         if self._fixed is None:
@@ -64,7 +66,8 @@ class Versioned:
         rows = [(c.id, c.time, c.amendment or c.message, ", ".join(c.tags)) for c in commits]
         return pd.DataFrame(rows, columns=["version", "time", "message", "tags"])
 
-    def tag(self, name: str) -> Self:
+    @public
+    def tag(self, name: str, *, workers: int | None = None) -> Self:
         """Name the present state, so that `hm.open(path, version=name)` can reopen it.
 
         Outdated results are computed again first, since nothing can be computed in a tag.
@@ -85,10 +88,11 @@ class Versioned:
             warnings.warn(
                 f"The tag {name!r} cannot show {', '.join(left)}: out of date, and not renewed by tagging. "
                 "Its report does without. Refresh, apply your own functions again, and make another tag.",
-                stacklevel=2,
+                stacklevel=3,
             )
         return self
 
+    @public
     def without_outdated(self) -> Self:
         """This version as if its outdated results were not stored, so that analyses compute their own."""
         view = self._view
@@ -100,6 +104,7 @@ class Versioned:
         narrowed = Snapshot(self._location, snapshot.version, snapshot.zarr, plan)
         return type(self)(self._location, replace(view, snapshot=narrowed))
 
+    @public
     def remove(self, *sessions: str, confirm: bool = False) -> removing.Removal:
         """Say what removing sessions for good would void and, with `confirm`, remove them.
 
@@ -112,6 +117,7 @@ class Versioned:
             return removing.remove(self._location, names)
         return removing.foresee(self._location, repository, names)
 
+    @public
     def compact(self, *, confirm: bool = False) -> compacting.Compaction:
         """Say what deleting the earlier versions that have no tag would free and, with `confirm`, do so."""
         repository = self._writable_repository()

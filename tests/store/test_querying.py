@@ -118,3 +118,18 @@ def test_map_gives_each_session_trimmed_and_in_order(store):
         ("a", 150),
         ("c", 120),
     ]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda store: store.merge("other.hm"), "needs a Store as `other`"),
+        (lambda store: store[store["pose"]], "needs a string as `name`"),
+        (lambda store: store.select(min_coverage="high"), "a share from 0 to 1"),
+        (lambda store: store.save_models({"mine": 3}), "must be a Dataset"),
+        (lambda store: store.export_table(store.people(), "people.csv"), "reset_index"),
+    ],
+)
+def test_a_wrong_argument_is_named(store, call, message):
+    with pytest.raises(InputError, match=message):
+        call(store)

@@ -47,7 +47,7 @@ def check_selected(view: View) -> None:
             continue
         check_roles(view, during.kinds, roles)
         message = _of_others(during.kinds, ["the selected people"], roles_having(view, during.kinds))
-        warnings.warn(f"Nothing is selected. {message}", stacklevel=4)
+        warnings.warn(f"Nothing is selected. {message}", stacklevel=5)
 
 
 def _of_others(kinds: Sequence[EventKind], asked: list[str], owners: list[str]) -> str:

@@ -1,5 +1,6 @@
 """Narrow a view by session, person, catalog column, coverage or event."""
 
+import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
@@ -146,8 +147,8 @@ def _by_column(view: View, name: str, wanted: Any) -> View:
 def _by_coverage(view: View, wanted: float | Mapping[str, float]) -> View:
     """Keep the people who have this share of the default signal, or of the signals behind these variables."""
     for share in wanted.values() if isinstance(wanted, Mapping) else [wanted]:
-        if not 0 <= share <= 1:
-            raise InputError(f"min_coverage is a share from 0 to 1, such as 0.8, not {share}.")
+        if not (isinstance(share, numbers.Real) and 0 <= share <= 1):
+            raise InputError(f"min_coverage is a share from 0 to 1, such as 0.8, not {share!r}.")
     if isinstance(wanted, Mapping):
         for name, share in wanted.items():
             # What does not come from a signal, such as a score, goes by the default one.

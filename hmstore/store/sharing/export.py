@@ -52,7 +52,7 @@ def export(
             coding_files.write(shared, kinds, staged, media=media, omitted=omitted)
         held = [name for name in shared.names if name in {kind.variable for kind in kinds}]
         for message in [*omitted.messages(), *_superseded_notes(view, held)]:
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(message, stacklevel=4)
         return path
     if media:
         raise InputError("Only ELAN files link videos. Leave out --media (`media=`), or export to .eaf.")
@@ -73,7 +73,7 @@ def export(
             if suffix == ".zip":
                 plain_zarr.move_to_zip(folder, staged)
     for message in [*omitted.messages(), *notes]:
-        warnings.warn(message, stacklevel=3)
+        warnings.warn(message, stacklevel=4)
     return path
 
 
@@ -81,6 +81,10 @@ def export_table(view: View, table: pd.DataFrame, target: Location, *, columns: 
     if target.path is None or target.path.suffix.lower() not in _TABLES:
         raise InputError(
             f"Cannot write a table to {target.address}. Give a path that ends in .csv or .parquet."
+        )
+    if not set(schema.PERSON) <= set(table.columns):
+        raise InputError(
+            "The table needs the columns session and spouse. If they are its index, reset_index()."
         )
     path, who, omitted = _new_path(target), Participants.of(view), Omissions()
     if not len(who.view.rows):
@@ -97,7 +101,7 @@ def export_table(view: View, table: pd.DataFrame, target: Location, *, columns: 
     with target.explained("written"), staging(path) as staged:
         write(iter([rows.reset_index()]), staged)
     for message in [*omitted.messages(), *trackers.version_notes(who.view)]:
-        warnings.warn(message, stacklevel=3)
+        warnings.warn(message, stacklevel=4)
     return path
 
 
@@ -169,7 +173,7 @@ def _usual_signals(view: View, landmarks: bool) -> list[str]:
 
 def _usual_variables(view: View, landmarks: bool) -> list[str]:
     plan = view.snapshot.layout
-    names = [name for name in view.readable(stacklevel=5) if not plan.variables[name].column]
+    names = [name for name in view.readable(stacklevel=6) if not plan.variables[name].column]
     # A face's shape can identify a person, also after an operator has smoothed it.
     dims = {name: set(map(plan.public_name, plan.variables[name].dims)) for name in names}
     return [name for name in names if landmarks or not {"landmark", "space"} <= dims[name]]
