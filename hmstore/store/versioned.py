@@ -46,6 +46,15 @@ class Versioned:
         """The id of the commit that is shown; None for an export."""
         return self._view.snapshot.version
 
+    @functools.cached_property
+    def created(self) -> str:
+        """When the store was made, which tells it from others wherever it is moved; "" for an export."""
+        if self.version is None:
+            return ""
+        with self._location.explained("opened"):
+            *_, root = self._repository.ancestry(branch=BRANCH)
+        return root.written_at.isoformat()
+
     @property
     def amendment(self) -> str:
         """If sessions were removed from this version after it was tagged, a sentence that says so."""
