@@ -2,6 +2,8 @@ from .decoding import NoFaceError as NoFaceError
 from .decoding import frames as frames
 from .decoding import read_ahead as read_ahead
 from .decoding import showing_progress as showing_progress
+from .listening import has_sound as has_sound
+from .listening import sound as sound
 from .picture import Frame as Frame
 from .picture import Pyramid as Pyramid
 from .probing import VideoInfo as VideoInfo

@@ -64,6 +64,17 @@ def frames(path: str | os.PathLike[str]) -> Generator[Frame]:
         raise InputError(f'"{path.name}" holds no picture that can be decoded. {COPY_AGAIN}')
 
 
+def first_stamp(path: Path) -> float:
+    """The time on the file's own clock from which `frames` counts."""
+    with opened(path) as (container, stream):
+        for time, picture in _timed(_decoded(path, container, stream), container, stream):
+            # Decoding times run ahead of the sound by the decoder's delay.
+            if picture.pts is not None and container.format.name not in BY_DECODING:
+                return picture.time - time
+            break
+        return start_of(stream)
+
+
 def read_ahead(frames: Iterator[Frame], *, threaded: bool = False) -> Generator[Frame]:
     """The same frames, decoded in batches, on a thread of their own if asked. Close this before `frames`.
 
