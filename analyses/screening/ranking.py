@@ -26,8 +26,10 @@ _PARTS = 200
 class QualityTable(pd.DataFrame):  # type: ignore[misc]
     """A row for each person and session, worst first, with further results as attributes."""
 
-    _metadata: ClassVar[list[str]] = ["doubts", "timeline", "by_event", "tests", "by_level", "notes"]
+    _metadata: ClassVar[list[str]] = ["concern", "doubts", "timeline", "by_event", "tests", "by_level", "notes"]
 
+    #: What the rows are sorted by: how much each still needs a look.
+    concern: pd.Series
     #: The stretches that deserve a look, in the columns that `store.exclude` takes.
     doubts: pd.DataFrame
     #: Coverage along each session, on (session, spouse, progress).
@@ -146,6 +148,7 @@ def _measures(found: inspection.Inspection, scope: Array, excluded: Array, fps: 
 
 def _assembled(rows: pd.DataFrame, spouses: list[str]) -> QualityTable:
     table = QualityTable(rows.drop(columns=["concern", "doubts", "timeline", "by_event"]))
+    table.concern = rows["concern"]
     doubts = [(row.session, row.spouse, *doubt) for row in rows.itertuples() for doubt in row.doubts]
     table.doubts = pd.DataFrame(doubts, columns=[*schema.PERSON, "start", "end", "reason"])
     events = [(row.session, row.spouse, *item) for row in rows.itertuples() for item in row.by_event.items()]

@@ -1,1 +1,1 @@
-from .page import write_review as write_review
+from .folder import write_review as write_review

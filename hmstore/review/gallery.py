@@ -1,5 +1,6 @@
 """The review page's gallery: each motion type's centroid, beside its most typical clips."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,27 +10,27 @@ import xarray as xr
 from hmstore import analyses, ops
 from hmstore.errors import HmstoreError
 from hmstore.privacy import pathless
-from hmstore.review import proxies
+from hmstore.review import page, proxies
 from hmstore.store import Store
 
 CLIPS = 5
 # A clip's side, in sides of the head's box.
 _CROP = 1.7
 
+#: Gives a session's videos.
+Videos = Callable[[str], list[proxies.Proxy]]
 
-def gallery(store: Store, entries: list[dict[str, Any]]) -> dict[str, Any]:
-    """The motion types with clips from the sessions in `entries`, or else why there are none."""
+
+def gallery(store: Store, filmed: list[str], videos: Videos) -> dict[str, Any]:
+    """The motion types of the whole store, with clips from the `filmed` sessions, or why there are none."""
     codebook = analyses.stored_codebook(store)
-    filmed = {entry["name"]: entry | {"index": n} for n, entry in enumerate(entries) if entry["views"]}
     if codebook is None or "cluster" not in store:
         return {"types": [], "problem": "The store has no motion types yet. `hmstore run` adds them."}
-    if not filmed:
-        return {"types": [], "problem": "There are no clips to show, since no session here has a video."}
-    store = store.select(session=list(filmed))
     feature = store.provenance().set_index("variable")["inputs"]["cluster"][0]
     try:
-        windows = analyses.typical_windows(store, codebook, feature, n=CLIPS)
         counts = store.compute(ops.histogram, "cluster").sum("session")
+        shown = store.select(session=filmed or store.sessions[:1])
+        windows = analyses.typical_windows(shown, codebook, feature, n=CLIPS if filmed else 0)
     except HmstoreError as error:
         return {"types": [], "problem": pathless(error)}
     separate = [] if codebook.model == "M1" else list(codebook.centroids.dims[1:-1])
@@ -39,11 +40,12 @@ def gallery(store: Store, entries: list[dict[str, Any]]) -> dict[str, Any]:
     for labels in shares.rename("share").reset_index().to_dict("records"):
         share = labels.pop("share")
         own = windows[(windows[list(labels)] == pd.Series(labels)).all(axis=1)]
-        clips = [_clip(store, filmed[window.session], window) for window in own.itertuples()]
+        clips = [_clip(store, videos(window.session), window) for window in own.itertuples()]
         types.append(
             _type(codebook, labels) | {"share": f"{share:.0%}", "clips": [clip for clip in clips if clip]}
         )
-    return {"types": types}
+    problem = "" if filmed else "There are no clips to show, since no session here has a video."
+    return {"types": types, "problem": problem}
 
 
 def _type(codebook: ops.Codebook, labels: dict[str, Any]) -> dict[str, Any]:
@@ -76,16 +78,18 @@ def _chart(centroids: xr.DataArray, cluster: int) -> dict[str, Any]:
         (tick, 100 * tick / hertz[-1]) for tick in range(0, int(hertz[-1]) + 1, 1 if hertz[-1] < 5 else 5)
     ]
     return {
-        "all": lines,
-        "own": list(zip(names, own, strict=False)),
+        "all": lines.tolist(),
+        "own": list(zip(names, own.tolist(), strict=False)),
         "ticks": ticks,
         "low": low,
         "high": high,
     }
 
 
-def _clip(store: Store, entry: dict[str, Any], window: Any) -> dict[str, Any] | None:
-    view = next((view for view in entry["views"] if window.spouse in view["spouses"]), None)
+def _clip(store: Store, videos: list[proxies.Proxy], window: Any) -> dict[str, Any] | None:
+    marks = page.marks(store.select(session=window.session), [window.session])[window.session]
+    tracked = page.tracked_as(marks, window.spouse, window.start)
+    view = next((proxy.view for proxy in videos if tracked in proxy.camera.spouses), None)
     if view is None:
         return None
     part = max(view["parts"], key=lambda part: (part["offset"] <= window.start, part["offset"]))
@@ -103,7 +107,6 @@ def _clip(store: Store, entry: dict[str, Any], window: Any) -> dict[str, Any] | 
         "spouse": window.spouse,
         "start": window.start,
         "end": window.end,
-        "index": entry["index"],
         "file": view["file"],
         "crop": f"left: {left:.1f}%; top: {top:.1f}%; width: {width:.1f}%; height: {height:.1f}%",
     }

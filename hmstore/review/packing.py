@@ -41,6 +41,8 @@ def _trace(array: xr.DataArray, values: Array, fps: float) -> dict[str, Any]:
     high, signed = high or 1.0, not known.size or known.min() < 0
     units = str(array.attrs.get("units", "")).removeprefix("1")
     return {
+        "name": array.name,
+        "meaning": str(array.attrs.get("long_name", "")),
         "channels": [str(label) for label in labels[:3]],
         "low": -high if signed else 0.0,
         "high": high,

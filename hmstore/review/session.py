@@ -1,0 +1,61 @@
+"""What the page shows of one session. It is as tracked, so that no mark changes it."""
+
+from typing import Any
+
+from hmstore.analyses import screening
+from hmstore.errors import InputError
+from hmstore.privacy import pathless
+from hmstore.review import packing, proxies
+from hmstore.review.events import events
+from hmstore.store import Store
+
+
+def videos(store: Store) -> tuple[list[proxies.Proxy], str]:
+    """The videos of a selection of one session, and why any is missing."""
+    (name,) = store.sessions
+    cameras = proxies.cameras(name, store.origins().get(name, {}).get("recordings", []))
+    found, problem = [], "" if cameras else "The store names no video for this session."
+    for camera in cameras:
+        try:
+            found.append(proxies.Proxy.of(camera, _duration(store)))
+        except InputError as error:
+            problem = no_video(error)
+    return found, problem
+
+
+def no_video(error: InputError) -> str:
+    return f"No video. {pathless(error)} If the videos have moved, ingest them again from there."
+
+
+def content(store: Store, shown: list[proxies.Proxy], problem: str) -> dict[str, Any]:
+    """The argument of the page's `sessionLoaded`, for a selection of one session."""
+    return {
+        "name": store.sessions[0],
+        "duration": _duration(store),
+        "views": [proxy.view for proxy in shown],
+        "problem": problem,
+        "people": _people(store.as_tracked(), drawn=bool(shown)),
+        "events": events(store, _duration(store)),
+    }
+
+
+def _duration(store: Store) -> float:
+    return int(store["n_frames"].item()) / store.fps
+
+
+def _people(tracked: Store, *, drawn: bool) -> list[dict[str, Any]]:
+    traced = screening.signals(tracked)
+    overlay = [name for name in ("box", "landmarks") if drawn and name in tracked and name not in traced]
+    arrays = [tracked[name].compute() for name in (*traced, *overlay)]
+    packed, quality = packing.packed_people(arrays, traced, tracked.fps), screening.screen(tracked)
+    doubts = quality.doubts.set_index("spouse")[["start", "end", "reason"]]
+    return [
+        {
+            "spouse": row.spouse,
+            "coverage": row.coverage,
+            "flags": row.flags,
+            "doubts": doubts[doubts.index == row.spouse].to_dict("records"),
+            **packed[row.spouse],
+        }
+        for row in sorted(quality.itertuples(), key=lambda row: tracked.spouses.index(row.spouse))
+    ]
