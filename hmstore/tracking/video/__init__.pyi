@@ -1,3 +1,4 @@
+from .containers import opened as opened
 from .decoding import NoFaceError as NoFaceError
 from .decoding import frames as frames
 from .decoding import read_ahead as read_ahead
@@ -10,5 +11,6 @@ from .probing import VideoInfo as VideoInfo
 from .probing import last_picture_time as last_picture_time
 from .probing import probe as probe
 from .probing import rough_duration as rough_duration
+from .seeking import frames_from as frames_from
 from .streams import Stream as Stream
 from .streams import stream_of as stream_of

@@ -83,6 +83,11 @@ class Frame:
         """The size as stored, which may change: a call may start small and grow."""
         return self._picture.width * self._picture.height
 
+    @property
+    def is_shown_as_stored(self) -> bool:
+        plain = Display(self._picture.width, self._picture.height, False, (1, 1))
+        return self.display == plain and not self._interlaced
+
     def plane(self, index: int) -> Array:
         """Y, U or V as stored. The decoder still reads this memory, so it must not be written to."""
         plane = self._picture.planes[index]
