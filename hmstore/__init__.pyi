@@ -4,6 +4,7 @@ from . import errors as errors
 from . import ops as ops
 from . import readers as readers
 from . import report as report
+from . import review as review
 from . import schema as schema
 from . import tracking as tracking
 from .derived import derive as derive

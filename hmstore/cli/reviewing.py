@@ -11,19 +11,35 @@ import hmstore as hm
 from hmstore.cli import arguments
 from hmstore.cli.keeping import refresh_aloud
 
-_review_folder = arguments.output(required=True, help="The folder to write. It will show faces.")
+_review_folder = arguments.output(help="Write the page as a folder instead. It will show faces.")
 
 
 @click.command()
-@arguments.stack(arguments.store, _review_folder, arguments.sessions)
-@click.option(
-    "--worst", type=click.IntRange(min=1), metavar="N", help="Only the N sessions that are tracked worst."
-)
+@arguments.stack(arguments.store, _review_folder, arguments.sessions, arguments.version)
+@click.option("--worst", type=click.IntRange(min=1), metavar="N", help="Only the N that most need a look.")
+@click.option("--reviewer", metavar="NAME", help="Whose the marks are. [default: your login name]")
+@click.option("--port", type=click.IntRange(0, 65_535), metavar="N", help="[default: any that is free]")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
 @arguments.workers
-def review(store: str, output: Path, **options: Any) -> None:
-    """Write a page to watch the tracking and reject bad parts."""
-    page = hm.report.write_review(hm.open(store), output, **options)
-    click.echo(f"Open {page}. This folder shows faces: keep it as you keep the videos.")
+def review(
+    store: str,
+    output: Path | None,
+    version: str | None,
+    reviewer: str | None,
+    port: int | None,
+    no_browser: bool,
+    **chosen: Any,
+) -> None:
+    """Watch the tracking in a browser, and mark what is wrong."""
+    if output and (reviewer is not None or port is not None):
+        raise click.UsageError("--reviewer and --port are for a served review. Leave them out, or -o.")
+    opened = hm.open(store, version=version)
+    if output:
+        page = hm.review.write_review(opened, output, **chosen)
+        click.echo(f"Open {page}. This folder shows faces: keep it as you keep the videos.")
+        return
+    server = hm.review.serve(opened, reviewer=reviewer, port=port or 0, browser=not no_browser, **chosen)
+    server.wait()
 
 
 @click.command()

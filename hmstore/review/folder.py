@@ -36,7 +36,7 @@ def write_review(
     written = parallel.run(write, [store.select(session=name) for name in names], progress="Copying videos")
     videos = dict(zip(names, written, strict=True))
     _tidy(folder, {entry["data"] for entry in entries} | {proxy.file for own in written for proxy in own})
-    types = gallery(store, [name for name in names if videos[name]], videos.__getitem__)
+    types = gallery(store, [name for name in names if videos[name]], lambda name, *_: videos[name])
     (folder / page.GALLERY).write_text(page.gallery_script(types), encoding="ascii")
     (folder / "index.html").write_text(page.render(store, entries), encoding="utf-8")
     return folder / "index.html"
@@ -67,8 +67,9 @@ def _write_session(store: Store, folder: Path) -> list[proxies.Proxy]:
                 proxies.write(proxy, folder / proxy.file)
             copied.append(proxy)
         except InputError as error:
-            problem = session.no_video(error)
-    script = page.session_script(session.content(store, copied, problem))
+            problem = session.no_video(error, proxy.camera)
+    people = session.people(store, drawn=bool(copied))
+    script = page.session_script(session.content(store, copied, problem, people))
     (folder / page.session_file(store.sessions[0])).write_text(script, encoding="ascii")
     return copied
 

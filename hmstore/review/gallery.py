@@ -17,8 +17,8 @@ CLIPS = 5
 # A clip's side, in sides of the head's box.
 _CROP = 1.7
 
-#: Gives a session's videos.
-Videos = Callable[[str], list[proxies.Proxy]]
+#: Gives videos that show a session from a start to an end.
+Videos = Callable[[str, float, float], list[proxies.Proxy]]
 
 
 def gallery(store: Store, filmed: list[str], videos: Videos) -> dict[str, Any]:
@@ -40,7 +40,10 @@ def gallery(store: Store, filmed: list[str], videos: Videos) -> dict[str, Any]:
     for labels in shares.rename("share").reset_index().to_dict("records"):
         share = labels.pop("share")
         own = windows[(windows[list(labels)] == pd.Series(labels)).all(axis=1)]
-        clips = [_clip(store, videos(window.session), window) for window in own.itertuples()]
+        clips = [
+            _clip(store, videos(window.session, window.start, window.end), window)
+            for window in own.itertuples()
+        ]
         types.append(
             _type(codebook, labels) | {"share": f"{share:.0%}", "clips": [clip for clip in clips if clip]}
         )

@@ -7,7 +7,7 @@ from typing import Any
 
 from hmstore import markup
 from hmstore.privacy import shown_name
-from hmstore.review import pending, proxies  # noqa: F401
+from hmstore.review import proxies
 from hmstore.store import Store
 
 GALLERY = "data/gallery.js"

@@ -1,5 +1,6 @@
 """What the page shows of one session. It is as tracked, so that no mark changes it."""
 
+from pathlib import Path
 from typing import Any
 
 from hmstore.analyses import screening
@@ -13,28 +14,33 @@ from hmstore.store import Store
 def videos(store: Store) -> tuple[list[proxies.Proxy], str]:
     """The videos of a selection of one session, and why any is missing."""
     (name,) = store.sessions
-    cameras = proxies.cameras(name, store.origins().get(name, {}).get("recordings", []))
+    cameras = proxies.cameras(name, store.origins())
     found, problem = [], "" if cameras else "The store names no video for this session."
     for camera in cameras:
         try:
             found.append(proxies.Proxy.of(camera, _duration(store)))
         except InputError as error:
-            problem = no_video(error)
+            problem = no_video(error, camera)
     return found, problem
 
 
-def no_video(error: InputError) -> str:
-    return f"No video. {pathless(error)} If the videos have moved, ingest them again from there."
+def no_video(error: InputError, camera: proxies.Camera) -> str:
+    message = str(error)
+    for _, file in camera.files:
+        message = message.replace(f'"{Path(file).parent}"', "its folder")
+    return f"No video. {pathless(message)} If the videos have moved, ingest them again from there."
 
 
-def content(store: Store, shown: list[proxies.Proxy], problem: str) -> dict[str, Any]:
+def content(
+    store: Store, shown: list[proxies.Proxy], problem: str, packed: list[dict[str, Any]]
+) -> dict[str, Any]:
     """The argument of the page's `sessionLoaded`, for a selection of one session."""
     return {
         "name": store.sessions[0],
         "duration": _duration(store),
         "views": [proxy.view for proxy in shown],
         "problem": problem,
-        "people": _people(store.as_tracked(), drawn=bool(shown)),
+        "people": packed,
         "events": events(store, _duration(store)),
     }
 
@@ -43,7 +49,9 @@ def _duration(store: Store) -> float:
     return int(store["n_frames"].item()) / store.fps
 
 
-def _people(tracked: Store, *, drawn: bool) -> list[dict[str, Any]]:
+def people(store: Store, *, drawn: bool) -> list[dict[str, Any]]:
+    """Each person's traces and doubts, and with `drawn` what is laid over the video."""
+    tracked = store.as_tracked()
     traced = screening.signals(tracked)
     overlay = [name for name in ("box", "landmarks") if drawn and name in tracked and name not in traced]
     arrays = [tracked[name].compute() for name in (*traced, *overlay)]

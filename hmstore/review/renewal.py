@@ -1,0 +1,40 @@
+"""Bring the derived variables up to date after marks, at times when that keeps nobody waiting."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Iterator
+
+from hmstore.store import Store, renew
+
+#: The seconds without a mark after which a reviewer is taken to be watching, or away.
+IDLE = 10.0
+
+
+class Renewal:
+    def __init__(self, store: Store):
+        self._store, self._lock = store, threading.Lock()
+        self._marked_at: float | None = None
+
+    @property
+    def is_due(self) -> bool:
+        return self._marked_at is not None
+
+    @contextlib.contextmanager
+    def postponed(self) -> Iterator[None]:
+        """Around the saving of marks."""
+        yield
+        self._marked_at = time.monotonic()
+
+    def run_if_idle(self) -> None:
+        if self._marked_at is not None and time.monotonic() - self._marked_at >= IDLE:
+            self.run()
+
+    def run(self) -> None:
+        """Codebooks are never fitted again here, so the motion types keep their names."""
+        with self._lock:
+            marked_at = self._marked_at
+            if self._store.writable:
+                renew(self._store)
+            if self._marked_at == marked_at:
+                self._marked_at = None
