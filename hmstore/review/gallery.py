@@ -53,13 +53,11 @@ def gallery(store: Store, filmed: list[str], videos: Videos) -> dict[str, Any]:
 
 def _type(codebook: ops.Codebook, labels: dict[str, Any]) -> dict[str, Any]:
     book = {dim: label for dim, label in labels.items() if dim != "cluster"}
-    centroids = codebook.centroids.sel(book)
-    own = centroids.sel(cluster=labels["cluster"])
+    centroids, keys = codebook.centroids.sel(book), codebook.type_keys()
     return {
         "title": ", ".join([f"Type {labels['cluster']}", *(f"{dim} {label}" for dim, label in book.items())]),
         "labels": labels,
-        # A name belongs to a centroid, so that a new codebook does not inherit the old one's names.
-        "key": proxies.digest(own.values.tobytes()),
+        "key": keys[tuple(labels[dim] for dim in keys.index.names)],
         "centroid": _chart(centroids, labels["cluster"]),
     }
 
