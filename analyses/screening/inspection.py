@@ -2,7 +2,8 @@
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -44,10 +45,26 @@ class Inspection:
         """
         gaps = ops.runs(expected & ~self.present)
         long = gaps[gaps[:, 1] - gaps[:, 0] >= LONG_GAP * fps]
-        touching = (self.jumps[:, :1] <= self.swaps[:, 1]) & (self.jumps[:, 1:] >= self.swaps[:, 0])
-        jumps = self.jumps[~touching.any(axis=1)]
+        jumps = self.jumps[~_touch(self.jumps, self.swaps)]
         kinds = {"suspected swap": self.swaps, "jump": jumps, "not tracked": long}
         return sorted((a, b, reason) for reason, found in kinds.items() for a, b in (found / fps).tolist())
+
+    def unsettled(self, unmasked: Self, excluded: Array) -> Self:
+        """With only the jumps and swaps that also show `unmasked`, and that are not `excluded`.
+
+        An exclusion's edges can pass for a leap, and it can hide the leap with which a swap starts or ends.
+        """
+        suspected = np.zeros(len(excluded), bool)
+        for start, stop in unmasked.swaps:
+            suspected[start:stop] = True
+        # A stretch starts with the sound frame before it.
+        settled = excluded | np.append(excluded[1:], False)
+        jumps = self.jumps[_touch(self.jumps, unmasked.jumps)]
+        return replace(self, jumps=jumps, swaps=ops.runs(suspected & ~settled))
+
+
+def _touch(stretches: Array, others: Array) -> Array:
+    return np.asarray(((stretches[:, :1] <= others[:, 1]) & (stretches[:, 1:] >= others[:, 0])).any(axis=1))
 
 
 def inspect(people: Mapping[str, Signals], fps: float, rates: Mapping[str, float]) -> dict[str, Inspection]:

@@ -26,7 +26,15 @@ _PARTS = 200
 class QualityTable(pd.DataFrame):  # type: ignore[misc]
     """A row for each person and session, worst first, with further results as attributes."""
 
-    _metadata: ClassVar[list[str]] = ["concern", "doubts", "timeline", "by_event", "tests", "by_level", "notes"]
+    _metadata: ClassVar[list[str]] = [
+        "concern",
+        "doubts",
+        "timeline",
+        "by_event",
+        "tests",
+        "by_level",
+        "notes",
+    ]
 
     #: What the rows are sorted by: how much each still needs a look.
     concern: pd.Series
@@ -74,6 +82,7 @@ def screen(store: Store) -> QualityTable:
         fps=store.fps,
         rates=rates,
         exclusions=exclusions(store),
+        unmasked=_unmasked(store, names),
         during=selected_times(store),
         events=coded_events(store),
     )
@@ -84,6 +93,21 @@ def screen(store: Store) -> QualityTable:
     rows["low_frame_rate"] = rows["source_fps"].fillna(store.fps).clip(upper=store.fps) < LOW_FRAME_RATE
     rows["camera_moved"] = recording_facts(store)["camera_moved"]
     return _assembled(_ranked(rows), store.spouses)
+
+
+def _unmasked(store: Store, names: list[str]) -> dict[str, dict[str, inspection.Inspection]]:
+    """The sessions with exclusions, inspected without them. One with a swap is judged as it is served."""
+    masked = set(exclusions(store))
+    if masked:
+        masked -= set(store.marks().query("kind == 'swapped'")["session"])
+    if not masked:
+        return {}
+    tracked = store.select(session=list(masked)).as_tracked()
+    return dict(zip(tracked.sessions, tracked.map(_inspected, *names, fps=store.fps), strict=True))
+
+
+def _inspected(*arrays: xr.DataArray, fps: float) -> dict[str, inspection.Inspection]:
+    return inspection.inspect(by_person(arrays), fps, {})
 
 
 def _ranked(rows: pd.DataFrame) -> pd.DataFrame:
@@ -107,6 +131,7 @@ def _session(
     fps: float,
     rates: dict[str, dict[str, float]],
     exclusions: dict[str, Any],
+    unmasked: dict[str, dict[str, inspection.Inspection]],
     during: dict[str, Any] | None,
     events: dict[str, Any],
 ) -> list[dict[str, Any]]:
@@ -122,7 +147,8 @@ def _session(
         for label, own in events.get(session, {}).items():
             if (span := kept & in_intervals(own, spouse, frames, fps)).any():
                 by_event[label] = found.present[span].mean()
-        measures = _measures(found, scope, excluded, fps)
+        unsettled = found.unsettled(unmasked.get(session, {}).get(spouse, found), excluded)
+        measures = _measures(unsettled, scope, excluded, fps)
         rows.append({"session": session, "spouse": spouse, **measures, "by_event": by_event})
     return rows
 

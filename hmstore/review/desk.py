@@ -3,7 +3,6 @@
 import itertools
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from hmstore import store as stores
@@ -36,7 +35,7 @@ class Desk:
         self._listing_lock, self._people_lock = threading.Lock(), threading.Lock()
         self._marks_lock, self._gallery_lock = threading.Lock(), threading.Lock()
 
-    def page(self) -> str:
+    def html(self) -> str:
         with self._listing_lock:
             store = self._now()
             entries = self._listing.entries(store)
@@ -54,7 +53,7 @@ class Desk:
         """The session that the page lists next."""
         return dict(itertools.pairwise(self._order)).get(name)
 
-    def session(self, name: str) -> tuple[str, list[proxies.Proxy]]:
+    def session_script(self, name: str) -> tuple[str, list[proxies.Proxy]]:
         """A session's script, and the videos that it names."""
         store = self._now().select(session=name)
         shown, problem = session.videos(store)
@@ -65,10 +64,10 @@ class Desk:
         self._videos |= {proxy.file: proxy for proxy in shown}
         return page.session_script(session.content(store, shown, problem, people)), shown
 
-    def gallery(self) -> str:
+    def gallery_script(self) -> str:
         def clips(name: str, start: float, end: float) -> list[proxies.Proxy]:
             whole, _ = session.videos(store.select(session=name))
-            cut = [replace(proxy, clip=(start, end), has_sound=False) for proxy in whole]
+            cut = [proxy.cut(start, end) for proxy in whole]
             self._videos |= {proxy.file: proxy for proxy in cut}
             return cut
 

@@ -1,7 +1,11 @@
 """The review's list of sessions, with those first that most need a look."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum, auto
 from typing import Any
+
+import numpy as np
 
 from hmstore.analyses import screening
 from hmstore.errors import InputError
@@ -11,19 +15,40 @@ from hmstore.store import Store
 _LISTED = 3
 #: The kinds of mark that change what screening finds.
 _CORRECTIONS = ("rejected", "swapped")
+#: With less of someone's frames than this, a session needs a look even if no gap is long enough for a doubt.
+_WELL_COVERED = 0.9
+
+
+class _Stage(IntEnum):
+    OPEN = auto()
+    #: It has been corrected, and no doubt is left. A flag of its recording, which no mark can lift, may be.
+    SETTLED = auto()
+    REVIEWED = auto()
+    REJECTED = auto()
+
+
+@dataclass(frozen=True)
+class _Screened:
+    #: The track and the corrections that it was screened with.
+    state: tuple[str, list[dict[str, Any]]]
+    stage: _Stage
+    rank: tuple[float, ...]
+    entry: dict[str, Any]
 
 
 class Listing:
-    """All of a store's sessions, those named, or so many of the worst. A session is screened again only
-    when its track or its corrections have changed."""
+    """All of a store's sessions, those named, or so many of the worst.
+
+    A session is screened again only when its track or its corrections have changed.
+    """
 
     def __init__(self, store: Store, *, sessions: Sequence[str] | None = None, worst: int | None = None):
         if worst is not None and worst < 1:
             raise InputError(f"worst is the number of sessions to review, 1 or more, not {worst}.")
-        screening.signals(store)
         self._named = None if sessions is None else set(store.select(session=sessions).sessions)
+        screening.signals(store if sessions is None else store.select(session=sessions))
         self._worst = worst
-        self._screened: dict[str, tuple[Any, tuple[float, ...], dict[str, Any]]] = {}
+        self._screened: dict[str, _Screened] = {}
 
     def sessions(self, store: Store) -> list[str]:
         return [name for name in store.sessions if self._named is None or name in self._named]
@@ -33,43 +58,41 @@ class Listing:
         names = self.sessions(store)
         marks = page.marks(store, names)
         self._screen(store, names, marks)
-        finished = {name for name in names if self._is_finished(name, marks[name])}
-        names.sort(key=lambda name: (name in finished, self._screened[name][1]))
+        stages = {name: self._screened[name].stage for name in names}
+        for name in names:
+            if any(mark["kind"] == "reviewed" for mark in marks[name]):
+                stages[name] = max(stages[name], _Stage.REVIEWED)
+        names.sort(key=lambda name: (stages[name], self._screened[name].rank))
         if self._worst is not None:
-            # With nothing left to do, the finished sessions are better than an empty page.
-            names = ([name for name in names if name not in finished] or names)[: self._worst]
+            # With nothing left to do, a page that shows so is better than an empty one.
+            names = ([name for name in names if stages[name] < _Stage.REVIEWED] or names)[: self._worst]
             self._named, self._worst = set(names), None
-        return [self._screened[name][2] for name in names]
-
-    def _is_finished(self, name: str, marks: list[dict[str, Any]]) -> bool:
-        return self._screened[name][1] == _NOTHING_LEFT or any(mark["kind"] == "reviewed" for mark in marks)
+        return [self._screened[name].entry for name in names]
 
     def _screen(self, store: Store, names: list[str], marks: page.Marks) -> None:
         tracks = store.track_keys()
         states = {n: (tracks[n], [mark for mark in marks[n] if mark["kind"] in _CORRECTIONS]) for n in names}
-        due = [
-            name for name in names if name not in self._screened or self._screened[name][0] != states[name]
-        ]
+        due = [n for n in names if n not in self._screened or self._screened[n].state != states[n]]
         if not due:
             return
-        quality = screening.screen(store.select(session=due))
+        quality, spouses = screening.screen(store.select(session=due)), store.spouses
         doubts = quality.doubts["session"].value_counts().to_dict()
         people: dict[str, list[Any]] = {}
         for row in quality.assign(concern=quality.concern).itertuples():
             people.setdefault(row.session, []).append(row)
         for name, rows in people.items():
             entry = {"name": name, "data": page.session_file(name), "track": tracks[name]}
-            entry |= _summary(rows, store.spouses) | {"doubts": doubts.get(name, 0)}
-            self._screened[name] = states[name], _rank(rows[0]), entry
+            entry |= _summary(rows, spouses) | {"doubts": doubts.get(name, 0)}
+            stage = _stage(rows, is_settled=bool(states[name][1]) and name not in doubts)
+            rank = -np.nan_to_num([rows[0].concern, rows[0].jumps, rows[0].noise])
+            self._screened[name] = _Screened(states[name], stage, tuple(rank), entry)
 
 
-_NOTHING_LEFT = (float("inf"),)
-
-
-def _rank(worst: Any) -> tuple[float, ...]:
-    if worst.excluded == 1:
-        return _NOTHING_LEFT
-    return -worst.concern, -worst.jumps, -worst.noise if worst.noise > 0 else 0
+def _stage(people: list[Any], *, is_settled: bool) -> _Stage:
+    kept = [person.coverage for person in people if person.excluded < 1]
+    if not kept:
+        return _Stage.REJECTED
+    return _Stage.SETTLED if is_settled and min(kept) >= _WELL_COVERED else _Stage.OPEN
 
 
 def _summary(people: list[Any], spouses: list[str]) -> dict[str, Any]:

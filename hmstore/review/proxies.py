@@ -6,7 +6,7 @@ import contextlib
 import hashlib
 import heapq
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -51,6 +51,10 @@ class Proxy:
         sizes = tuple(map(_displayed_size, paths))
         stamps = tuple((path.stat().st_size, path.stat().st_mtime_ns) for path in paths)
         return cls(camera, duration, sizes, stamps, any(map(video.has_sound, paths)))
+
+    def cut(self, start: float, end: float) -> Self:
+        """A silent clip."""
+        return replace(self, clip=(start, end), has_sound=False)
 
     @property
     def file(self) -> str:

@@ -70,7 +70,7 @@ class Routes:
         raise web.HTTPFound(f"{request.path}/")
 
     async def _page(self, _: web.Request) -> web.Response:
-        page = await asyncio.to_thread(self._desk.page)
+        page = await asyncio.to_thread(self._desk.html)
         return web.Response(text=page, content_type="text/html", headers=guard.page_policy(page))
 
     async def _marks(self, request: web.Request) -> web.Response:
@@ -82,11 +82,11 @@ class Routes:
         return web.json_response(await asyncio.shield(asyncio.wrap_future(saving)))
 
     async def _gallery(self, _: web.Request) -> web.Response:
-        return _script(await asyncio.to_thread(self._desk.gallery))
+        return _script(await asyncio.to_thread(self._desk.gallery_script))
 
     async def _session(self, request: web.Request) -> web.Response:
         name = await asyncio.to_thread(self._desk.session_of, _file(request, "js"))
-        script, shown = await asyncio.to_thread(self._desk.session, name)
+        script, shown = await asyncio.to_thread(self._desk.session_script, name)
         self._workshop.prepare(shown)
         if self._ahead:
             self._ahead.cancel()
@@ -97,7 +97,7 @@ class Routes:
         # Whatever is wrong with it is said when it is opened.
         with contextlib.suppress(HmstoreError, OSError):
             if following := self._desk.after(name):
-                _, coming = await asyncio.to_thread(self._desk.session, following)
+                _, coming = await asyncio.to_thread(self._desk.session_script, following)
                 self._workshop.prepare([*shown, *coming])
 
     async def _video(self, request: web.Request) -> web.StreamResponse:
@@ -120,7 +120,7 @@ class Routes:
     async def _open(self) -> None:
         """Screen the sessions while the browser starts."""
         with contextlib.suppress(HmstoreError, OSError):
-            await asyncio.to_thread(self._desk.page)
+            await asyncio.to_thread(self._desk.html)
 
     async def _tidy(self) -> None:
         while True:
