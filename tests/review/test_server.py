@@ -225,9 +225,10 @@ def test_the_gallery_is_of_the_whole_store_and_follows_the_marks(store):
         types = visitor.script("data/gallery.js")["types"]
         clips = [clip for each in types for clip in each["clips"]]
         assert {(clip["session"], visitor.ask(clip["file"]).status) for clip in clips} == {("a", 200)}
-    labels = store["cluster"].values
-    counts = [np.count_nonzero(labels == each["labels"]["cluster"]) for each in types]
-    assert [each["share"] for each in types] == [f"{count / sum(counts):.0%}" for count in counts]
+    assert len(types) == 4
+    for each in types:
+        labels = store["cluster"].sel(axis=each["labels"]["axis"]).values
+        assert each["share"] == f"{np.mean(labels[labels >= 0] == each['labels']['cluster']):.0%}"
 
 
 def test_an_export_can_be_watched_but_not_marked(store, tmp_path):
