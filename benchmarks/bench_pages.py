@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import io
+import json
 import tempfile
+import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -53,6 +57,24 @@ def corpus_rows(folder: Path, scale: float) -> Iterator[Row]:
     seconds = timed(lambda: hm.report.write_report(store, folder / "report.html"))
     size = (folder / "report.html").stat().st_size / 1e6
     yield Row(f"report of {sessions} sessions, without analyses", seconds, note=f"{size:.1f} MB")
+    yield from served_rows(store)
+
+
+def served_rows(store: hm.Store) -> Iterator[Row]:
+    def first_page() -> None:
+        with contextlib.redirect_stdout(io.StringIO()):
+            servers.append(running.enter_context(hm.review.serve(store, browser=False)))
+        direct.open(servers[-1].url).read()
+
+    def save() -> None:
+        change = {"session": store.sessions[0], "start": len(store.exclusions)}
+        direct.open(f"{servers[-1].url}marks", json.dumps({"changes": [change]}).encode()).read()
+
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    servers: list[hm.review.Server] = []
+    with contextlib.ExitStack() as running:
+        yield Row(f"served review of {len(store.sessions)} sessions, to its page", timed(first_page))
+        yield Row("saving a mark there", timed(save))
 
 
 def review_row(folder: Path, videos: list[Path], tracker: str) -> Row:

@@ -6,6 +6,7 @@ import xarray as xr
 
 from hmstore import ops
 from hmstore.errors import HmstoreError
+from hmstore.privacy import holds_path
 from hmstore.review import page
 from hmstore.store import Store, recorded_operator
 
@@ -23,6 +24,7 @@ def events(store: Store, duration: float) -> list[dict[str, Any]]:
             found += _detected(store, variable, labels, recipes.get(variable))
         except HmstoreError:
             continue  # A user's own detector that is out of date must not hide the tracking.
+    found = [event for event in found if not holds_path(event["label"])]
     return sorted(found, key=lambda event: event["start"])
 
 

@@ -36,14 +36,11 @@ def gallery(store: Store, filmed: list[str], videos: Videos) -> dict[str, Any]:
     separate = [] if codebook.model == "M1" else list(codebook.centroids.dims[1:-1])
     shares = counts.sum([dim for dim in counts.dims if dim not in ("cluster", *separate)])
     shares = (shares / shares.sum("cluster").clip(min=1)).transpose(*separate, "cluster").to_series()
-    types = []
+    types, marks = [], page.marks(store, filmed)
     for labels in shares.rename("share").reset_index().to_dict("records"):
         share = labels.pop("share")
         own = windows[(windows[list(labels)] == pd.Series(labels)).all(axis=1)]
-        clips = [
-            _clip(store, videos(window.session, window.start, window.end), window)
-            for window in own.itertuples()
-        ]
+        clips = [_clip(store, window, videos, marks) for window in own.itertuples()]
         types.append(
             _type(codebook, labels) | {"share": f"{share:.0%}", "clips": [clip for clip in clips if clip]}
         )
@@ -87,10 +84,10 @@ def _chart(centroids: xr.DataArray, cluster: int) -> dict[str, Any]:
     }
 
 
-def _clip(store: Store, videos: list[proxies.Proxy], window: Any) -> dict[str, Any] | None:
-    marks = page.marks(store.select(session=window.session), [window.session])[window.session]
-    tracked = page.tracked_as(marks, window.spouse, window.start)
-    view = next((proxy.view for proxy in videos if tracked in proxy.camera.spouses), None)
+def _clip(store: Store, window: Any, videos: Videos, marks: page.Marks) -> dict[str, Any] | None:
+    tracked = page.tracked_as(marks[window.session], window.spouse, window.start)
+    shown = videos(window.session, window.start, window.end)
+    view = next((proxy.view for proxy in shown if tracked in proxy.camera.spouses), None)
     if view is None:
         return None
     part = max(view["parts"], key=lambda part: (part["offset"] <= window.start, part["offset"]))

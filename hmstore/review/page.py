@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hmstore import markup
-from hmstore.privacy import shown_name
+from hmstore.privacy import private_texts, shown_name
 from hmstore.review import proxies
 from hmstore.store import Store
 
@@ -21,8 +21,9 @@ Marks = dict[str, list[dict[str, Any]]]
 def render(store: Store, entries: list[dict[str, Any]], *, served: bool = False, reviewer: str = "") -> str:
     """The page for the sessions in `entries`, with the marks that are in force in a pinned store."""
     detected = [label for labels in store.detected.values() for label in labels]
-    listed = store.select(session=[entry["name"] for entry in entries]) if entries else None
-    coded = [] if listed is None else sorted(set(listed.events["label"]))
+    names = [entry["name"] for entry in entries]
+    used = store.select(session=names).events["label"] if names else []
+    coded = sorted(set(used) - set(private_texts(used)))
     study = {
         "id": proxies.digest(store.created or (shown_name(store.attrs), store.sessions)),
         "served": served,
@@ -32,7 +33,7 @@ def render(store: Store, entries: list[dict[str, Any]], *, served: bool = False,
         "spouses": store.spouses,
         "labels": list(dict.fromkeys([*detected, *coded])),
         "sessions": entries,
-        "marks": marks(store, [entry["name"] for entry in entries]),
+        "marks": marks(store, names),
     }
     return markup.render(
         "hmstore.review",

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from hmstore.store import Store, renew
 
 #: The seconds without a mark after which a reviewer is taken to be watching, or away.
-IDLE = 10.0
+IDLE = 5.0
 
 
 class Renewal:

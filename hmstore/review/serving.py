@@ -109,7 +109,8 @@ class Server:
     def wait(self) -> None:
         """Serve until Ctrl-C, or until the process is told to end, and then stop."""
         with contextlib.suppress(KeyboardInterrupt, SystemExit):
-            print("Ctrl-C ends it.", flush=True)
+            if sys.stdout.isatty():
+                print("Ctrl-C ends it.")
             # Windows does not interrupt a wait that has no limit.
             while not self._stopped.wait(1):
                 pass

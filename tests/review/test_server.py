@@ -216,6 +216,18 @@ def test_derived_variables_follow_the_marks_when_idle_and_at_the_end(store, monk
     assert not store.provenance()["outdated"].any()
 
 
+def test_python_ends_a_server_that_was_left_running_in_order(store, temporary):
+    store.apply(hm.ops.rms, "pose")
+    script = "import sys, hmstore as hm; hm.review.serve(hm.open(sys.argv[1]), browser=False); input()"
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    environment = os.environ | {"TMPDIR": str(temporary)}
+    with subprocess.Popen([sys.executable, "-c", script, store.location], env=environment, **pipes) as python:
+        assert Visitor(python.stdout.readline().decode().split()[-1]).save(rejection())[0] == 200
+        assert python.communicate(b"\n", timeout=60)[1].decode() == ""
+    assert not store.provenance()["outdated"].any()
+    assert not list(temporary.iterdir())
+
+
 def test_the_gallery_is_of_the_whole_store_and_follows_the_marks(store):
     store.apply(hm.ops.spectrum, "motion")
     store.apply(hm.ops.fit_codebook(store["spectrum"], k=2).label, "spectrum", name="cluster")

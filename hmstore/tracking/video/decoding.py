@@ -67,12 +67,10 @@ def frames(path: str | os.PathLike[str]) -> Generator[Frame]:
 def first_stamp(path: Path) -> float:
     """The time on the file's own clock from which `frames` counts."""
     with opened(path) as (container, stream):
-        for time, picture in _timed(_decoded(path, container, stream), container, stream):
-            # Decoding times run ahead of the sound by the decoder's delay.
-            if picture.pts is not None and container.format.name not in BY_DECODING:
-                return picture.time - time
-            break
-        return start_of(stream)
+        time, picture = next(_timed(_decoded(path, container, stream), container, stream), (0, None))
+        if picture is None or picture.time is None or container.format.name in BY_DECODING:
+            return start_of(stream)
+        return picture.time - time
 
 
 def read_ahead(frames: Iterator[Frame], *, threaded: bool = False) -> Generator[Frame]:

@@ -27,9 +27,9 @@ def sound(path: Path, rate: int) -> Iterator[tuple[float, Array]]:
         for piece in _decoded(container):
             if shape != (shape := (piece.format.name, piece.layout.name, piece.sample_rate)):
                 resampler = av.AudioResampler("fltp", "mono", rate)
-            time = max(end, 0) if piece.pts is None else piece.time - origin
+            time = max(end, 0) if piece.time is None else piece.time - origin
             if time < end - RESTART:
-                origin, time = piece.time - end, end
+                origin, time = origin + time - end, end
             end, piece.pts = time + piece.samples / piece.sample_rate, None
             for resampled in resampler.resample(piece):
                 yield time, np.nan_to_num(resampled.to_ndarray()[0])
