@@ -1,6 +1,7 @@
 const saving = STUDY.served ? serverSaving : folderSaving;
 
 function render() {
+  renderReviewer();
   renderSaving();
   renderNames();
   renderSession();
@@ -57,6 +58,7 @@ function listen() {
   for (const tab of document.querySelectorAll("[data-tab]")) tab.onclick = () => showTab(tab.dataset.tab);
   for (const direction of ["undo", "redo"]) $(`${direction}-name`).onclick = () => retrace("", direction);
   $("help").onbeforetoggle = renderMeanings;
+  $("reviewer").onchange = $("sign").onclick = takeName;
   $("download").onclick = downloadChanges;
   $("dismiss").onclick = () => $("refusals").replaceChildren();
   $("drawer").onclick = () => showDrawer(!$("list").classList.contains("open"));
@@ -73,7 +75,6 @@ function listen() {
 }
 
 setOptions($("speed"), SPEEDS.map((speed) => [speed, `${speed}×`]));
-setUpReviewer();
 listen();
 outbox.load();
 ledger.recount();

@@ -16,8 +16,15 @@ const overlap = (a, b) => a.start < endOf(b) && b.start < endOf(a);
 const byTime = (a, b) => a.start - b.start || Math.sign(endOf(a) - endOf(b)) || 0;
 const concerns = (mark, spouse) => mark.spouse === "" || mark.spouse === spouse || mark.other === spouse;
 
-// A mark has no id: it is known by what it says about whom and when.
+// A mark has no id: it is known by what it says about whom and when. Marks never change, so keys are kept.
+const KEYS = new WeakMap();
+
 function keyOf(mark) {
+  if (!KEYS.has(mark)) KEYS.set(mark, newKey(mark));
+  return KEYS.get(mark);
+}
+
+function newKey(mark) {
   const { kind, session, spouse, start, end, other, type, label, by } = markOf(mark);
   const detail = isVerdict(mark) ? label : kind === "reviewed" ? by : "";
   return JSON.stringify([kind, session, spouse, start, end, other, type, detail]);

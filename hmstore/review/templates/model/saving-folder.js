@@ -6,6 +6,7 @@ const COLUMNS = [
 const folderSaving = {
   applied: new Set(STUDY.applied),
   trouble: "",
+  stored: "applied",
 
   start() {},
   send() {},
@@ -31,7 +32,7 @@ function downloadChanges() {
   const rows = changes.map((change) => ({ ...change, lifted: change.lifted ? "yes" : "" }));
   const href = URL.createObjectURL(new Blob([csvOf(rows)], { type: "text/csv" }));
   element("a", { href, download: "exclusions.csv" }).click();
-  for (const batch of outbox.batches) outbox.keep({ ...batch, downloaded: true });
+  for (const batch of outbox.batches) if (!batch.downloaded) outbox.keep({ ...batch, downloaded: true });
   ledger.recount();
   say("Downloaded. To put it in the store: hmstore exclude STORE exclusions.csv");
 }

@@ -6,6 +6,7 @@ const MALFORMED = 400;
 const serverSaving = {
   version: STUDY.version,
   busy: false,
+  stored: "saved",
   // Why the last request failed.
   trouble: "",
 
@@ -55,7 +56,7 @@ const serverSaving = {
   unsaved: () => outbox.batches,
 
   stateOf() {
-    return this.trouble ? "not saved yet" : "saving";
+    return this.trouble ? "not saved" : "saving";
   },
 
   summary() {

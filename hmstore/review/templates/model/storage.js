@@ -3,18 +3,21 @@ class Shelf {
   constructor(area, prefix) {
     this.prefix = `hmstore-review/${prefix}/`;
     this.area = () => window[area];
+    this.unkept = new Map();
   }
 
   get(name) {
-    return this.attempt(() => JSON.parse(this.area().getItem(this.prefix + name)));
+    return JSON.parse(this.unkept.get(name) ?? this.attempt(() => this.area().getItem(this.prefix + name)));
   }
 
   // Whether the value was kept.
   set(name, value) {
-    return this.attempt(() => {
-      this.area().setItem(this.prefix + name, JSON.stringify(value));
-      return true;
+    this.unkept.set(name, JSON.stringify(value));
+    this.attempt(() => {
+      this.area().setItem(this.prefix + name, this.unkept.get(name));
+      this.unkept.delete(name);
     });
+    return !this.unkept.has(name);
   }
 
   remove(name) {
@@ -36,4 +39,6 @@ class Shelf {
 }
 
 const preferences = new Shelf("localStorage", "preferences");
-const reviewer = () => preferences.get("reviewer") || $("reviewer").value.trim() || STUDY.reviewer;
+// A name that was given for one login, or one `--reviewer`, does not hold for another.
+const NAME_KEY = `name of ${STUDY.reviewer}`;
+const reviewer = () => preferences.get(NAME_KEY) || $("reviewer").value.trim() || STUDY.reviewer;

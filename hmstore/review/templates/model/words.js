@@ -38,11 +38,16 @@ function describeEvent(event) {
   return `“${event.label}”: ${placeOf(event)} (${event.source ? `${origin}, ` : ""}${event.state})`;
 }
 
-const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const THIS_YEAR = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const OTHER_YEARS = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 
-const authorOf = ({ by, at }) => (at ? `${by || "you"}, ${DATE.format(new Date(at))}` : "made outside the review");
+function authorOf({ by, at }) {
+  const date = new Date(at);
+  if (Number.isNaN(date.getTime())) return by || "not from a review";
+  return `${by || "unnamed"}, ${(date.getFullYear() === new Date().getFullYear() ? THIS_YEAR : OTHER_YEARS).format(date)}`;
+}
 
 function stateOf(mark) {
   const batch = ledger.batchOf(mark);
-  return batch ? saving.stateOf(batch) : "in the store";
+  return batch ? saving.stateOf(batch) : saving.stored;
 }

@@ -1,18 +1,18 @@
 // Who is reviewing, whether their work is safe, and what the open session is.
 const FRAGILE = "This browser cannot keep your changes. Do not close the page until they are saved or downloaded.";
 
-function setUpReviewer() {
-  const known = preferences.get("reviewer");
-  $("reviewer").value = known ?? STUDY.reviewer;
-  $("signing").classList.toggle("asking", !known);
-  $("reviewer").onchange = $("sign").onclick = () => {
-    const name = $("reviewer").value.trim();
-    if (!name) return fill($("reviewer"), reviewer());
-    preferences.set("reviewer", name);
-    $("signing").classList.remove("asking");
+function takeName() {
+  const name = $("reviewer").value.trim();
+  if (name) {
+    preferences.set(NAME_KEY, name);
     outbox.sign(name);
-    ledger.recount();
-  };
+  }
+  ledger.recount();
+}
+
+function renderReviewer() {
+  fill($("reviewer"), reviewer());
+  $("signing").classList.toggle("asking", !preferences.get(NAME_KEY));
 }
 
 function renderSaving() {

@@ -25,7 +25,8 @@ function markRow({ mark, heading, state }) {
     player.seek(mark.start);
     review.pick(mark);
   };
-  const lines = [span("what", element("b", {}, heading), ` ${placeOf(mark)}`), span("reason", mark.reason), signature(mark, state)];
+  const what = span("what", element("b", {}, heading), ` ${whoOf(mark)}, `, span("when", whenOf(mark)));
+  const lines = [what, span("reason", mark.reason), signature(mark, state)];
   // The second click of a double click lands on the next row's button, which has moved up.
   const onclick = ({ detail: clicks }) => clicks < 2 && liftMark(mark);
   const remove = element("button", { className: "remove", title: "Lift this mark", ariaLabel: `Lift ${describe(mark)}`, onclick }, "×");
@@ -42,7 +43,9 @@ function renderEditor(item) {
   if (!item) return;
   const isEvent = item.kind === "event";
   const origin = isEvent && item.source ? (item.source === "coded" ? "Coded" : "Detected") : KIND_WORDS[item.kind];
-  $("edit-title").textContent = `${origin}: ${whoOf(item)}${isEvent ? `, ${item.state}` : ""}`;
+  $("edit-title").textContent = origin;
+  $("edit-state").textContent = isEvent ? item.state : "";
+  $("edit-who").textContent = whoOf(item);
   fill($("edit-start"), item.start);
   fill($("edit-end"), item.end);
   fill($("edit-text"), isEvent ? item.label : item.reason);

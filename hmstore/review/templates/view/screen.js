@@ -33,8 +33,8 @@ class CameraScreen {
       this.seek(player.time);
       player.drive();
     };
-    this.video.onerror = () => {
-      words.textContent = NO_VIDEO;
+    this.video.onerror = async () => {
+      words.textContent = (await progressOf(this.view.file))?.problem ?? NO_VIDEO;
       [notice.hidden, progress.hidden] = [false, true];
     };
     loadVideo(this.video, this.view.file);

@@ -53,7 +53,7 @@ const sessionList = {
 function rowOf({ name, coverage, flags, doubts }, place) {
   const marks = ledger.of(name).filter((mark) => mark.kind !== "reviewed");
   const rejected = marks.some((mark) => mark.kind === "rejected" && !mark.spouse && isWhole(mark));
-  const reviewers = reviewersOf(name).map(({ by }) => by || "you").join(", ");
+  const reviewers = reviewersOf(name).map(({ by }) => by || "unnamed").join(", ");
   return { name, coverage, flags, doubts, place, rejected, reviewers, marks: marks.length };
 }
 

@@ -64,7 +64,7 @@ function lanesShown() {
     const lanes = traces.slice(0, thin ? 1 : undefined).map((trace, n) => traceLane(spouse, trace, n === 0, thin));
     return [...lanes, ...eventLanes(spouse, thin)];
   });
-  return [...own, ...eventLanes("", crowded)];
+  return [...own, ...eventLanes("", false)];
 }
 
 function traceLane(spouse, { name, meaning, channels, range, low, high }, first, thin) {

@@ -12,6 +12,7 @@ function renderTools() {
   $("other").hidden = spouses.length < 3 || !spouse;
   setOptions($("other"), spouses.filter((name) => name !== spouse).map((name) => [name, name]));
   $("pair").textContent = spouses.length === 2 ? spouses.join(" and ") : spouse ? `${spouse} and` : "two people";
+  $("doubt-count").textContent = scene ? counted(scene.doubts.length, "doubt") : "doubts";
   if (!scene) return;
   const pair = swapPair();
   const isInForce = (fields) => Boolean(ledger.find({ session: scene.name, ...fields }));
@@ -19,13 +20,12 @@ function renderTools() {
   buttonFor("reject-session").ariaPressed = isInForce({ kind: "rejected" });
   buttonFor("swap-session").ariaPressed = Boolean(pair) && isInForce({ kind: "swapped", spouse: pair[0], other: pair[1] });
   for (const direction of ["undo", "redo"]) buttonFor(direction).disabled = !ledger.stepsOf(scene.name)[direction].length;
-  $("doubt-count").textContent = counted(scene.doubts.length, "doubt");
   renderEventMenus(scene.events);
 }
 
 function personButton({ name, number }) {
   const hint = element("kbd", { ariaHidden: true }, number <= 9 ? number : "");
-  return element("button", { onclick: () => choosePerson(number) }, personName(name), hint);
+  return element("button", { onclick: () => choosePerson(number) }, hint, personName(name));
 }
 
 function setOptions(menu, options) {

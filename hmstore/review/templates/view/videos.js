@@ -33,11 +33,17 @@ function admitVideos(finished) {
 // While the server prepares a video, its element gets "preparing" events with the share that is done.
 async function watchProgress(video, file) {
   const pause = () => new Promise((resolve) => setTimeout(resolve, PROGRESS_MS));
-  const isWaiting = () => STUDY.served && videoQueue.waiting.has(video);
+  const isWaiting = () => videoQueue.waiting.has(video);
   for (await pause(); isWaiting(); await pause()) {
-    const answer = await fetch(file.replace(/mp4$/, "progress")).then((response) => response.json()).catch(() => null);
+    const answer = await progressOf(file);
     if (answer && isWaiting()) video.dispatchEvent(new CustomEvent("preparing", { detail: answer.done }));
   }
+}
+
+// `{done, problem}`, if a server can tell.
+async function progressOf(file) {
+  const response = STUDY.served && (await fetch(file.replace(/mp4$/, "progress")).catch(() => null));
+  return response?.ok ? response.json() : null;
 }
 
 function startVideo(video) {
