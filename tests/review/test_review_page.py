@@ -1,138 +1,46 @@
-"""The review page in a real browser."""
+"""What the review page plays and draws, and how it holds up with many people, sessions and minutes."""
+
+import json
+import re
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
-from click.testing import CliRunner
-from pages_data import FPS, SPOUSES, grey_video, origin, session, store_of, tracks
-from turned_heads import rotations
+from pages_data import FPS, SPOUSES, origin, session, store_of, tracks
+from reviewer import Reviewer, expect, in_force
 
 import hmstore as hm
-from hmstore.cli import main
+from hmstore import schema
 
-HOSTILE = ["<script>alert(1)</script>", "../x", '=1+1,"é"']
-
-
-def command(*arguments):
-    result = CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
-    assert result.exit_code == 0, result.output
+VIDEO = "player.screens[0].video"
 
 
-@pytest.fixture(scope="module")
-def film(tmp_path_factory):
-    return grey_video(tmp_path_factory.mktemp("film") / "film.avi", np.arange(10 * FPS) // FPS * 20)
-
-
-@pytest.fixture(scope="module")
-def study(tmp_path_factory, film):
-    """Worst first: "shaky" with two gaps, "gap" with one and no video, then the hostile names."""
-    root = tmp_path_factory.mktemp("study")
-    store = hm.create(root / "study.hm", fps=FPS)
-    for n, name in enumerate(["shaky", "gap", *HOSTILE]):
-        values = tracks(seed=n)
-        if name == "shaky":
-            values["pose"][0, 60:120] *= 1 + 4 * np.hanning(60)[:, None]
-            values["motion"][1, 150:180] = values["motion"][0, 240:285] = np.nan
-            values["pose"][1] = [0, 0, 90]
-            values["landmarks"] = np.broadcast_to([0.5, 0.2, 0], (2, 300, 49, 3))
-        values["motion"][0, 90:120] *= np.nan if name == "gap" else 1
-        origins = {} if name == "gap" else {name: origin((SPOUSES, film, 0.0))}
-        store.write(session(name, values), origins=origins)
-    store.apply(hm.ops.spectrum, "motion")
-    store.apply(hm.ops.fit_codebook(store["spectrum"], k=2).label, "spectrum", name="cluster")
-    command("review", root / "study.hm", "-o", root / "out" / "review")
-    return root
-
-
-@pytest.fixture
-def page(visit, study):
-    page = visit(study / "out" / "review" / "index.html")
-    page.wait_for_function("player.videos[0]?.readyState > 1")
-    return page
-
-
-def press(page, keys):
-    for key in keys.split():
-        page.keyboard.press(key)
-
-
-def opened(page, name):
-    page.wait_for_function("name => $('name').textContent === name", arg=name)
-
-
-def test_the_video_plays_at_up_to_ten_times_and_the_playhead_follows(page):
-    press(page, "Space")
-    page.wait_for_function("player.videos[0].currentTime > 0.3 && player.time > 0.3")
-    press(page, "ArrowUp " * 6)
-    assert page.evaluate("player.videos[0].playbackRate") == 10
-    page.get_by_text("0:10.0 / 0:10.0").wait_for()
-    assert page.evaluate("player.videos[0].getVideoPlaybackQuality().totalVideoFrames") > 5
-
-
-def test_an_interval_marked_with_keys_changes_the_rms_once_applied(page, study, download):
-    press(page, "1 ArrowRight ArrowRight i ArrowRight ArrowRight o")
-    page.reload()
-    assert page.locator("#marks li").inner_text().startswith("wife, 0:02.0 to 0:04.0")
-    marks, store = download(page.locator("#download")), hm.open(study / "study.hm")
-    before = store.compute(hm.ops.rms, "pose").sel(session="shaky", derivative="displacement")
-    command("exclude", store.location, marks)
-    after = store.compute(hm.ops.rms, "pose").sel(session="shaky", derivative="displacement")
-    command("exclude", store.location, marks, "--undo")
-    kept = np.delete(tracks()["pose"][0], np.s_[60:120], axis=0)
-    offsets = (rotations(kept).mean().inv() * rotations(kept)).as_rotvec(degrees=True)
-    assert after[0].values == pytest.approx(np.sqrt((offsets**2).mean(axis=0)), rel=1e-4)
-    assert (after[0] < 0.8 * before[0]).all()
-    assert after[1].equals(before[1])
-    assert store.exclusions.empty
-
-
-def test_people_and_sessions_are_rejected_and_their_names_stay_text(page, study, download):
-    listed = page.locator("#sessions .name").all_inner_texts()
-    assert sorted(listed[2:]) == sorted(HOSTILE)
-    press(page, "2 p x u")
-    for name in listed[2:]:
-        page.get_by_title(name, exact=True).first.click()
-        opened(page, name)
-        page.fill("#reason", "=hand, <b>x</b>")
-        press(page, "Enter x")
-    saved = download(page.locator("#download"))
-    marks = hm.catalogs.read_exclusions(saved)
-    assert marks[["session", "spouse"]].to_numpy().tolist() == [
-        ["shaky", "husband"],
-        *([n, ""] for n in listed[2:]),
-    ]
-    assert marks[["start", "end"]].isna().all(axis=None)
-    assert marks["reason"].iloc[-1] == "=hand, <b>x</b>"
-    assert '"=' not in saved.read_text(encoding="utf-8")
-    assert sorted(path.name for path in study.iterdir()) == ["out", "study.hm"]
-    assert [path.name for path in (study / "out").iterdir()] == ["review"]
-
-
-def test_a_key_goes_through_the_doubts_and_on_to_a_session_without_video(page):
-    times = []
-    for key in ["n", "n", "Shift+N", "n"]:
-        press(page, key)
-        times.append(page.evaluate("player.time"))
-    assert times == pytest.approx([4.5, 7.5, 4.5, 7.5])
-    press(page, "n")
-    opened(page, "gap")
-    press(page, "d Space")
-    assert page.locator("#marks li").inner_text().startswith("wife, 0:03.0 to 0:04.0")
-    assert "no video" in page.locator("#stage").inner_text()
-    page.wait_for_function("player.time > 2.7")
-
-
-@pytest.mark.parametrize("canvas", ["#traces", "#strips"])
-def test_a_click_on_a_trace_shows_that_moment(page, canvas):
-    gutter, width = page.evaluate("GUTTER"), page.locator(canvas).bounding_box()["width"]
-    page.locator(canvas).click(position={"x": gutter + 0.65 * (width - gutter), "y": 10})
-    page.wait_for_function("!player.videos[0].seeking && Math.abs(player.time - 6.5) < 0.05")
+def grey_level(page):
     shot = cv2.imdecode(np.frombuffer(page.locator(".view").screenshot(), np.uint8), cv2.IMREAD_GRAYSCALE)
-    level = shot[20, shot.shape[1] // 2]
-    assert level == pytest.approx(6 * 20, abs=5)
+    return shot[20, shot.shape[1] // 2]
 
 
-def test_the_box_the_points_and_the_axes_are_drawn_where_the_head_is(page):
+def test_the_video_plays_at_up_to_ten_times_and_on_into_a_session_without_one(ada):
+    ada.click("Next frame")
+    ada.press("Space")
+    ada.until(f"{VIDEO}.currentTime > 0.3 && player.time > 0.3")
+    ada.press("ArrowUp " * 6)
+    assert ada.page.evaluate(f"{VIDEO}.playbackRate") == 10
+    expect(ada.page.locator("#time")).to_have_text("10.000 / 10.000 s")
+    ada.press("j")
+    expect(ada.page.locator("#stage")).to_contain_text("no video")
+    ada.until("player.time > 1")
+
+
+def test_the_picture_is_that_of_the_moment_at_which_scrubbing_stops(ada):
+    for track, moment in [("#ruler", 6.5), ("#window", 2.5)]:
+        ada.drag(ada.page.locator(track), 9, moment)
+        ada.until(f"Math.abs(player.screens[0].shown - {moment}) < 0.05")
+        assert grey_level(ada.page) == pytest.approx(int(moment) * 20, abs=5)
+
+
+def test_the_box_the_points_and_the_axes_are_drawn_where_the_head_is(ada):
     inked = """([x, y]) => {
         const canvas = document.querySelector(".view canvas");
         const fit = Math.min(canvas.width / 320, canvas.height / 240);
@@ -141,40 +49,130 @@ def test_the_box_the_points_and_the_axes_are_drawn_where_the_head_is(page):
     }"""
     box = tracks()["box"][1, 0]
     centre = (box[:2] + box[2:]) / 2
-    page.wait_for_function(inked, arg=[box[0], centre[1]])
+    ada.until("player.screens[0].shown === 0")
     # A clockwise quarter turn takes the point at (0.5, 0.2) to (-0.2, 0.5), and "up" to the right.
-    found = [
-        page.evaluate(inked, (centre + step).tolist()) for step in [(-12, 30), (20, 0), (30, 12), (0, -20)]
-    ]
-    assert found == [True, True, False, False]
+    steps = [(-45, 0), (-12, 30), (20, 0), (30, 12), (0, -20)]
+    assert [ada.page.evaluate(inked, (centre + step).tolist()) for step in steps] == [True] * 3 + [False] * 2
+    ada.press("h")
+    assert not ada.page.evaluate(inked, (centre + steps[0]).tolist())
 
 
-def test_the_gallery_plays_clips_and_keeps_the_names_given_to_them(page, download):
-    page.get_by_text("Motion types").click()
-    assert page.locator(".type .centroid").count() == 4
-    page.wait_for_function("""() => {
-        const clip = document.querySelector(".clip");
-        return clip.querySelector("video").currentTime > Number(clip.dataset.start) + 0.2;
-    }""")
-    page.locator(".type input").first.fill("nod")
-    page.reload()
-    page.get_by_text("Motion types").click()
-    lines = download(page.locator("#download-names")).read_text(encoding="utf-8-sig").splitlines()
-    assert lines[:2] == ["axis,cluster,name", '"x",0,"nod"']
-    clip = page.locator(".clip").first
+def test_a_clip_of_the_gallery_plays_and_opens_at_its_person_and_window(ada):
+    ada.click("Motion types")
+    expect(ada.page.locator(".type .centroid")).to_have_count(4)
+    ada.until("(([clip]) => clip.querySelector('video').currentTime > clip.clip.start + 0.2)(document.querySelectorAll('.clip'))")
+    clip = ada.page.locator(".clip").filter(has_text="husband").first
+    start, end = re.search(r"([\d.]+) to ([\d.]+) s", clip.inner_text()).groups()
     clip.click()
-    opened(page, clip.get_attribute("title"))
-    page.wait_for_function(f"player.time === {clip.get_attribute('data-start')}")
+    ada.loaded("shaky")
+    ada.press("o")
+    ada.sees(f"Rejected husband, {start} to {end} s")
+    assert ada.page.evaluate("player.time") == pytest.approx(float(start), abs=1e-3)
 
 
-def test_a_camera_each_gives_two_videos_on_one_clock(visit, film, tmp_path):
+def test_a_camera_each_gives_two_videos_on_one_clock_of_which_one_is_heard(visit, film, tmp_path):
     store = store_of(tmp_path / "s.hm")
-    store.write(
-        session("a", tracks()), origins={"a": origin((["wife"], film, 0.0), (["husband"], film, 2.0))}
-    )
-    page = visit(hm.report.write_review(store, tmp_path / "review"))
-    page.wait_for_function("player.videos.length === 2")
-    press(page, "Space")
-    page.wait_for_function("player.videos.every((video) => video.currentTime > 1)")
-    first, second = page.evaluate("player.videos.map((video) => video.currentTime)")
+    store.write(session("a", tracks()), origins={"a": origin((["wife"], film, 0.0), (["husband"], film, 2.0))})
+    ada = Reviewer(visit(hm.report.write_review(store, tmp_path / "review")))
+    ada.page.evaluate("for (const { view } of player.screens) view.sound = true")
+    ada.press("Space")
+    ada.until("player.screens.every(({ video }) => video.currentTime > 1)")
+    first, second = ada.page.evaluate("player.screens.map(({ video }) => video.currentTime)")
     assert first == pytest.approx(second, abs=0.4)
+    muted = "player.screens.map(({ video }) => video.muted)"
+    assert ada.page.evaluate(muted) == [False, True]
+    ada.click("Mute")
+    assert ada.page.evaluate(muted) == [True, True]
+
+
+def test_the_traces_work_while_the_video_is_prepared(served, visit):
+    ada, held = Reviewer(visit(served.start())), []
+    ada.page.route("**/*.mp4", lambda route: held.append(route))
+    ada.page.route("**/*.progress", lambda route: route.fulfill(json={"done": 0.4}))
+    ada.reload()
+    expect(ada.page.locator("#stage")).to_contain_text("Preparing the video: 40%")
+    ada.press("n d")
+    served.save(ada)
+    ada.page.unroute("**/*.mp4")
+    ada.until("Math.abs(player.screens[0].shown - 4.5) < 0.05")
+    assert grey_level(ada.page) == pytest.approx(4 * 20, abs=5)
+
+
+def test_eight_people_a_transcript_and_ten_minutes_fit_800_pixels_and_seek_quickly(visit, tmp_path):
+    people, rng = [f"person{n}" for n in range(1, 9)], np.random.default_rng(0)
+    motion = rng.normal(0, 0.1, (8, 600 * FPS, 2))
+    long = schema.recording(np.arange(600 * FPS) / FPS, people, motion=motion).expand_dims(session=["call"])
+    store = store_of(tmp_path / "s.hm", long)
+    starts = np.arange(0, 590, 0.5)
+    said = {"spouse": rng.choice(people, len(starts)), "label": [f"line {start}" for start in starts]}
+    store.set_events(pd.DataFrame({"session": "call", "start": starts, "end": starts + 3, **said}))
+    ada = Reviewer(visit(hm.report.write_review(store, tmp_path / "review")))
+    ada.page.set_viewport_size({"width": 800, "height": 800})
+    for person in people:
+        expect(ada.lane(person)).to_be_in_viewport(ratio=0.99)
+    assert ada.page.evaluate("[...document.querySelectorAll('html, main > *')].every((n) => n.scrollWidth <= n.clientWidth)")
+    assert ada.page.locator("#event-filter option").count() < 30
+    ada.drag(ada.lane("person8"), 10, 20)
+    ada.page.get_by_label("Person to swap with").select_option("person3")
+    ada.press("s 1 Shift+S")
+    ada.sees("Swapped person1 and person2, whole session", "Swapped person3 and person8, 10 to 20 s")
+    ada.press("4")
+    ada.page.get_by_label("Person to swap with").select_option("person3")
+    ada.click("Swap in the whole session")
+    expect(ada.status).to_contain_text("Nobody can be in two swaps at once")
+    assert seconds_of_work(ada, "for (let n = 0; n < 20; n++) { player.seek(n * 97 % 600); timeline.follow(); }") < 2
+
+
+def seconds_of_work(reviewer, script):
+    """The processor time that the page takes, which a busy machine does not inflate."""
+    tools = reviewer.page.context.new_cdp_session(reviewer.page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def used():
+        return next(m["value"] for m in tools.send("Performance.getMetrics")["metrics"] if m["name"] == "ThreadTime")
+
+    before = used()
+    reviewer.page.evaluate(script)
+    return used() - before
+
+
+def test_a_list_of_thousands_is_searched_and_does_not_slow_marking(visit, written):
+    page = written.read_text(encoding="utf-8")
+    more = [{"name": f"s{n}", "coverage": "", "flags": "", "doubts": 0} for n in range(5734)]
+    many = written.with_name("many.html")
+    many.write_text(page.replace("const BLANK_MARK", f"STUDY.sessions.push(...{json.dumps(more)});const BLANK_MARK"), "utf-8")
+    ada = Reviewer(visit(many))
+    assert seconds_of_work(ada, "for (let n = 0; n < 11; n++) toggleReviewed()") < 1
+    expect(ada.page.locator("#progress")).to_have_text("1 of 5,740 reviewed")
+    ada.page.locator("#scroller").evaluate("(list) => (list.scrollTop = list.scrollHeight)")
+    expect(ada.row("s5733")).to_be_in_viewport()
+    ada.type("Find", "S573")
+    expect(ada.page.locator("#sessions .name")).to_have_text(["s573", "s5730", "s5731", "s5732", "s5733"])
+
+
+def test_every_control_has_a_name_and_the_figures_say_whose_they_are(ada):
+    ada.press("n d")
+    controls = re.findall(r"- (?:button|textbox|combobox|searchbox)\b.*", ada.page.locator("body").aria_snapshot())
+    assert len(controls) > 30
+    assert [control for control in controls if not re.search(r'"\W*\w', control)] == []
+    expect(ada.row("shaky")).to_contain_text("wife 80%, husband 81%")
+    ada.click("Help")
+    expect(ada.page.locator("#meanings dt")).to_have_text(["motion", "pose"])
+
+
+def test_firefox_plays_marks_and_saves(firefox, served, written):
+    page, faults = firefox.new_page(viewport={"width": 1280, "height": 800}), []
+    page.on("pageerror", lambda error: faults.append(error))
+    for address in [written.as_uri(), served.start()]:
+        page.goto(address)
+        ada = Reviewer(page, "Ada")
+        ada.drag(ada.lane(SPOUSES[1]), 2, 4)
+        ada.click("Reject the stretch")
+        ada.press("Space")
+        ada.until("player.screens[0].shown > 4.2")
+        ada.reload()
+        ada.sees("Rejected husband, 2 to 4 s")
+    served.save(ada)
+    page.close()
+    assert in_force(served.store, "spouse", "start", "end", "by") == [("husband", 2, 4, "Ada")]
+    assert faults == []

@@ -60,7 +60,7 @@ async function openSession(entry) {
   const tracks = await loadSession(entry);
   if (tracks) player.open(tracks);
   Object.assign(review, { tracks, failed: !tracks });
-  review.restage();
+  ledger.recount();
   return Boolean(tracks);
 }
 

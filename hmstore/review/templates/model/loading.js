@@ -25,6 +25,10 @@ function sessionLoaded(session) {
     for (const key of ["box", "axes", "points"]) person[key] &&= unpack(person[key]);
     for (const trace of person.traces) trace.values = unpack(trace.values);
   }
+  const isCoded = (event) => event.source === "coded";
+  // A detection is known by its frames, which its times in whole milliseconds still hold.
+  session.events = session.events.map((event) => (isCoded(event) ? event : { ...event, ...inWholeMilliseconds(event) }));
+  CODED.set(session.name, session.events.filter(isCoded));
   loading.deliver(session);
 }
 

@@ -57,8 +57,29 @@ function applied(marks, change) {
   const wasInForce = others.length < marks.length;
   const next = change.lifted ? others : [...others, markOf(change)];
   if (!isSwap(change) || wasInForce !== change.lifted) return next;
-  const followsFace = (mark) => mark.kind === "rejected" || isVerdict(mark);
-  return next.flatMap((mark) => (followsFace(mark) ? carried(mark, change) : [mark]));
+  const pieces = next.flatMap((mark) => (isOnFace(mark) ? carried(mark, change) : [mark]));
+  return [change.start, change.end].reduce(rejoined, pieces);
+}
+
+// The coded events of each session that has been loaded. A coder named the role, so verdicts on them stay with it.
+const CODED = new Map();
+
+function isOnFace(mark) {
+  if (!isVerdict(mark)) return mark.kind === "rejected" && mark.spouse !== "";
+  const isMeant = (event) =>
+    event.spouse === mark.spouse && event.label === mark.label && (event.start === mark.start || overlap(event, mark));
+  return mark.spouse !== "" && !CODED.get(mark.session)?.some(isMeant);
+}
+
+// Two marks that differ only in lying on either side of a swap's edge are one.
+function rejoined(marks, edge) {
+  const timeless = (mark) => JSON.stringify({ ...mark, start: 0, end: 0 });
+  let joined = marks;
+  for (const first of marks.filter((mark) => mark.start < edge && mark.end === edge && isOnFace(mark))) {
+    const second = joined.find((mark) => mark.start === edge && timeless(mark) === timeless(first));
+    if (second) joined = [...joined.filter((mark) => mark !== first && mark !== second), { ...first, end: second.end }];
+  }
+  return joined;
 }
 
 const replayed = (marks, changes) => changes.reduce(applied, marks);
@@ -69,7 +90,7 @@ function effective(marks, changes) {
   return changes.filter((change, n) => !change.lifted || isInForce(change, n));
 }
 
-// The changes that take `changes` back. A swap splits marks, which only a comparison makes whole again.
+// The changes that take `changes` back. Swaps go first, since they move the other marks.
 function reversal(before, changes) {
   const unswap = changes.filter(isSwap).reverse().map((swap) => (swap.lifted ? put(swap) : lift(swap)));
   const after = replayed(before, [...changes, ...unswap]);

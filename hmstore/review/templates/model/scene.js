@@ -53,7 +53,6 @@ class Scene {
     const events = new Map();
     const keyed = (event) => keyOf({ ...event, kind: "event", session: this.name });
     for (const event of found) {
-      // A coder named the person, whereas a detector knows only the track.
       for (const piece of event.source === "coded" ? [event] : carriedByAll([event], this.swaps)) {
         events.set(keyed(piece), { ...piece, kind: "event", session: this.name, state: "unchecked" });
       }

@@ -1,0 +1,133 @@
+"""The review page's marks on their way to the store, and back to the next reviewer."""
+
+import shutil
+
+import numpy as np
+import pytest
+from pages_data import tracks
+from reviewer import FAILED_REQUEST, Folder, Reviewer, command, expect, in_force
+from turned_heads import rotations
+
+import hmstore as hm
+
+
+def test_a_mark_outlives_a_restart_is_reported_and_is_lifted_by_a_colleague(way, visit, tmp_path):
+    ada = Reviewer(visit(way.start()), "Ada")
+    ada.type("Reason (optional)", "a wild sway")
+    ada.press("1 ArrowRight ArrowRight i ArrowRight ArrowRight o 2 . i ArrowRight o")
+    ada.click("Mark as reviewed")
+    way.save(ada)
+    rms = hm.open(way.store).compute(hm.ops.rms, "pose").sel(session="shaky", derivative="displacement")
+    kept = np.delete(tracks()["pose"][0], np.s_[60:120], axis=0)
+    offsets = (rotations(kept).mean().inv() * rotations(kept)).as_rotvec(degrees=True)
+    assert rms[0].values == pytest.approx(np.sqrt((offsets**2).mean(axis=0)), rel=1e-4)
+
+    address = way.start()
+    ada = Reviewer(visit(address, beside=ada.page))
+    ada.open("shaky")
+    ada.sees("Rejected wife, 2 to 4 s", "Rejected husband, 4.033 to 5.033 s")
+    expect(ada.page.locator("#marks .state")).to_have_text([way.stored] * 2)
+    hm.report.write_report(hm.open(way.store).select(session="shaky"), tmp_path / "report.html")
+    assert "a wild sway" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+    bo = Reviewer(visit(address), "Bo")
+    expect(bo.row("shaky")).to_contain_text("✓ Ada")
+    expect(bo.page.locator("#progress")).to_have_text("1 of 6 reviewed")
+    bo.open("shaky")
+    expect(bo.page.locator("#marks li").first).to_contain_text("a wild swayAda, ")
+    bo.click("Lift rejected: wife, 2 to 4 s")
+    way.save(bo)
+    assert in_force(way.store, "kind", "spouse", "start", "by") == [
+        ("rejected", "husband", 4.033, "Ada"),
+        ("reviewed", "", 0, "Ada"),
+    ]
+
+
+def test_batches_download_together_and_a_lifted_mark_does_not_come_back(folder, visit, tmp_path):
+    ada = Reviewer(visit(folder.start("--worst", 1)), "Ada")
+    ada.press("n d")
+    ada = Reviewer(visit(folder.start("--sessions", "gaps"), beside=ada.page))
+    ada.press("x")
+    expect(ada.page.locator("#marks .state")).to_have_text("to download")
+    file = folder.save(ada)
+    expect(ada.page.locator("#marks .state")).to_have_text("downloaded")
+    assert in_force(folder.store, "session", "start", "end") == [("gaps", 0, None), ("shaky", 5, 6)]
+
+    command("exclude", folder.store, file, "--workers", 1)
+    lifts = hm.open(folder.store).marks().assign(lifted=True, by="Bo", at="2030-01-01T00:00:00.000Z")
+    hm.open(folder.store).mark(lifts)
+    folder.store = folder.store.rename(tmp_path / "moved.hm")
+    ada = Reviewer(visit(folder.start("--sessions", "gaps"), beside=ada.page))
+    expect(ada.page.locator("#saving")).to_have_text("Nothing to download")
+    ada.sees()
+    ada.press("r")
+    folder.save(ada)
+    assert in_force(folder.store, "kind") == [("reviewed",)]
+
+
+def test_the_worst_session_is_one_that_still_needs_a_look(folder, visit):
+    ada = Reviewer(visit(folder.start("--worst", 1)))
+    ada.loaded("shaky")
+    ada.press("n d n d n d")
+    folder.save(ada)
+    Reviewer(visit(folder.start("--worst", 1))).loaded("gaps")
+
+
+def test_two_tabs_of_a_folder_lose_nothing(ada, visit, written, download):
+    other = Reviewer(visit(written, beside=ada.page))
+    ada.press("1 p")
+    other.press("2 p")
+    for tab in (ada, other):
+        tab.sees("Rejected wife, whole session", "Rejected husband, whole session")
+    marks = hm.catalogs.read_exclusions(download(other.button("Download")))
+    assert marks["spouse"].tolist() == ["wife", "husband"]
+
+
+def test_a_colleagues_marks_arrive_and_leave_what_is_being_typed(served, visit):
+    address = served.start()
+    ada, bo = Reviewer(visit(address)), Reviewer(visit(address), "Bo")
+    ada.press("n d")
+    ada.page.get_by_label("Reason", exact=True).fill("half a tho")
+    bo.press("1 p")
+    for each in (ada, bo):
+        each.sees("Rejected wife, whole session", "Rejected husband, 5 to 6 s")
+    ada.page.keyboard.type("ught\n")
+    served.save(ada)
+    assert in_force(served.store, "reason", "by") == [("half a thought", "login"), ("rejected in review", "Bo")]
+
+
+def test_a_change_that_cannot_be_saved_is_shown_kept_and_sent_later(served, visit):
+    ada = Reviewer(visit(served.start(), expected=FAILED_REQUEST))
+    port = served.server.port
+    served.stop()
+    ada.press("x")
+    expect(ada.page.locator("#trouble")).to_contain_text("not saved yet")
+    expect(ada.page.locator("#marks .state")).to_have_text("not saved")
+    expect(ada.button("Download")).to_be_visible()
+    ada.page.goto("about:blank")
+    ada = Reviewer(visit(served.start(port=port), beside=ada.page))
+    served.save(ada)
+    assert in_force(served.store, "session", "kind") == [("shaky", "rejected")]
+
+
+def test_a_mark_that_the_store_refuses_is_taken_off_the_page_with_the_reason(served, visit):
+    ada = Reviewer(visit(served.start()))
+    ada.page.evaluate("review.entry.track = 'an older track'")
+    ada.press("n d")
+    expect(ada.page.locator("#refusals")).to_contain_text("tracked again")
+    ada.sees()
+
+
+def test_the_names_of_types_reach_the_store_and_the_next_review(analysed, visit, download, tmp_path):
+    folder = Folder(shutil.copytree(analysed, tmp_path / "study.hm"), download)
+    ada = Reviewer(visit(folder.start("--worst", 1)), "Ada")
+    ada.press("n d")
+    ada.click("Motion types")
+    for name in ["sway", "slow sway", "fast"]:
+        ada.type("Name of Type 1, axis x", name)
+    ada.click("Undo")
+    folder.save(ada)
+    bo = Reviewer(visit(folder.start("--sessions", "gaps")))
+    bo.click("Motion types")
+    expect(bo.page.get_by_label("Name of Type 1, axis x")).to_have_value("slow sway")
+    expect(bo.page.locator(".type").nth(1)).to_contain_text("Ada, ")
