@@ -18,7 +18,9 @@ _review_folder = arguments.output(help="Write the page as a folder instead. It w
 @arguments.stack(arguments.store, _review_folder, arguments.sessions, arguments.version)
 @click.option("--worst", type=click.IntRange(min=1), metavar="N", help="Only the N that most need a look.")
 @click.option("--reviewer", metavar="NAME", help="Whose the marks are. [default: your login name]")
-@click.option("--port", type=click.IntRange(0, 65_535), metavar="N", help="[default: any that is free]")
+@click.option(
+    "--port", type=click.IntRange(0, 65_535), metavar="N", help="On this machine only. [default: a free one]"
+)
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @arguments.workers
 def review(
@@ -38,7 +40,7 @@ def review(
         page = hm.review.write_review(opened, output, **chosen)
         click.echo(f"Open {page}. This folder shows faces: keep it as you keep the videos.")
         return
-    server = hm.review.serve(opened, reviewer=reviewer, port=port or 0, browser=not no_browser, **chosen)
+    server = hm.review.serve(opened, reviewer=reviewer, port=port, browser=not no_browser, **chosen)
     server.wait()
 
 

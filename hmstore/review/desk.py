@@ -43,6 +43,9 @@ class Desk:
         self._marks_of(store)
         return page.render(store, entries, served=True, reviewer=self._reviewer)
 
+    def close(self) -> None:
+        self._listing.is_closed = True
+
     def session_of(self, file: str) -> str:
         for name in self._listing.sessions(self._now()):
             if page.session_file(name) == file:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hmstore.analyses import screening
-from hmstore.errors import InputError
+from hmstore.errors import HmstoreError, InputError
 from hmstore.review import page
 from hmstore.store import Store
 
@@ -17,6 +17,11 @@ _LISTED = 3
 _CORRECTIONS = ("rejected", "swapped")
 #: With less of someone's frames than this, a session needs a look even if no gap is long enough for a doubt.
 _WELL_COVERED = 0.9
+#: Between so many sessions, screening can be called off.
+_AT_ONCE = 200
+
+#: The track and the corrections that a session is screened with.
+_State = tuple[str, list[dict[str, Any]]]
 
 
 class _Stage(IntEnum):
@@ -29,8 +34,7 @@ class _Stage(IntEnum):
 
 @dataclass(frozen=True)
 class _Screened:
-    #: The track and the corrections that it was screened with.
-    state: tuple[str, list[dict[str, Any]]]
+    state: _State
     stage: _Stage
     rank: tuple[float, ...]
     entry: dict[str, Any]
@@ -49,6 +53,8 @@ class Listing:
         screening.signals(store if sessions is None else store.select(session=sessions))
         self._worst = worst
         self._screened: dict[str, _Screened] = {}
+        #: Another thread sets this to call off the screening.
+        self.is_closed = False
 
     def sessions(self, store: Store) -> list[str]:
         return [name for name in store.sessions if self._named is None or name in self._named]
@@ -57,7 +63,7 @@ class Listing:
         """What the page lists of a pinned store. The worst are chosen once, so that a batch stays whole."""
         names = self.sessions(store)
         marks = page.marks(store, names)
-        self._screen(store, names, marks)
+        self._update(store, names, marks)
         stages = {name: self._screened[name].stage for name in names}
         for name in names:
             if any(mark["kind"] == "reviewed" for mark in marks[name]):
@@ -69,19 +75,23 @@ class Listing:
             self._named, self._worst = set(names), None
         return [self._screened[name].entry for name in names]
 
-    def _screen(self, store: Store, names: list[str], marks: page.Marks) -> None:
+    def _update(self, store: Store, names: list[str], marks: page.Marks) -> None:
         tracks = store.track_keys()
         states = {n: (tracks[n], [mark for mark in marks[n] if mark["kind"] in _CORRECTIONS]) for n in names}
         due = [n for n in names if n not in self._screened or self._screened[n].state != states[n]]
-        if not due:
-            return
-        quality, spouses = screening.screen(store.select(session=due)), store.spouses
+        for first in range(0, len(due), _AT_ONCE):
+            if self.is_closed:
+                raise HmstoreError("The review has ended.")
+            self._screen(store.select(session=due[first : first + _AT_ONCE]), states)
+
+    def _screen(self, store: Store, states: dict[str, _State]) -> None:
+        quality, spouses = screening.screen(store), store.spouses
         doubts = quality.doubts["session"].value_counts().to_dict()
         people: dict[str, list[Any]] = {}
         for row in quality.assign(concern=quality.concern).itertuples():
             people.setdefault(row.session, []).append(row)
         for name, rows in people.items():
-            entry = {"name": name, "data": page.session_file(name), "track": tracks[name]}
+            entry = {"name": name, "data": page.session_file(name), "track": states[name][0]}
             entry |= _summary(rows, spouses) | {"doubts": doubts.get(name, 0)}
             stage = _stage(rows, is_settled=bool(states[name][1]) and name not in doubts)
             rank = -np.nan_to_num([rows[0].concern, rows[0].jumps, rows[0].noise])
@@ -98,13 +108,13 @@ def _stage(people: list[Any], *, is_settled: bool) -> _Stage:
 def _summary(people: list[Any], spouses: list[str]) -> dict[str, Any]:
     people = sorted(people, key=lambda person: spouses.index(person.spouse))
     flags = dict.fromkeys(flag for person in people for flag in person.flags.split(", ") if flag)
-    return {"coverage": _coverage([person.coverage for person in people]), "flags": ", ".join(flags)}
+    return {"coverage": _coverage(people), "flags": ", ".join(flags)}
 
 
-def _coverage(coverages: list[float]) -> str:
+def _coverage(people: list[Any]) -> str:
     """Each person's share of tracked frames, or the range of those if a line would not hold them."""
-    shares = [int(100 * coverage + 1e-6) for coverage in coverages]
+    shares = [int(100 * person.coverage + 1e-6) for person in people]
     if len(shares) <= _LISTED:
-        return " / ".join(f"{share}%" for share in shares)
+        return ", ".join(f"{person.spouse} {share}%" for person, share in zip(people, shares, strict=True))
     spread = f"{min(shares)} to {max(shares)}" if min(shares) < max(shares) else shares[0]
     return f"{len(shares)} people, {spread}%"

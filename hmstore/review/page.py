@@ -25,7 +25,7 @@ def render(store: Store, entries: list[dict[str, Any]], *, served: bool = False,
     used = store.select(session=names).events["label"] if names else []
     coded = sorted(set(used) - set(private_texts(used)))
     study = {
-        "id": proxies.digest(store.created or (shown_name(store.attrs), store.sessions)),
+        "id": study_id(store),
         "served": served,
         "reviewer": reviewer,
         "version": store.version or "",
@@ -34,6 +34,8 @@ def render(store: Store, entries: list[dict[str, Any]], *, served: bool = False,
         "labels": list(dict.fromkeys([*detected, *coded])),
         "sessions": entries,
         "marks": marks(store, names),
+        # By these a folder knows which of its browser's changes the store has, even if lifted since.
+        "applied": [] if served else sorted(set(store.marks(history=True)["at"]) - {""}),
     }
     return markup.render(
         "hmstore.review",
@@ -41,8 +43,12 @@ def render(store: Store, entries: list[dict[str, Any]], *, served: bool = False,
         simulated=store.attrs.get("simulated", False),
         warning=_SERVED_WARNING if served else FOLDER_WARNING,
         study=study,
-        gallery={"types": [], "problem": ""},
     )
+
+
+def study_id(store: Store) -> str:
+    """A hexadecimal text that stays with a store, wherever it is moved."""
+    return proxies.digest(store.created or (shown_name(store.attrs), store.sessions))
 
 
 def marks(store: Store, sessions: list[str]) -> Marks:

@@ -16,18 +16,22 @@ import webbrowser
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
+import dask  # noqa: F401  `parallel` needs it at the exit, when it can no longer be imported.
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from hmstore import parallel
 from hmstore.errors import InputError
 from hmstore.review.desk import Desk
+from hmstore.review.page import study_id
 from hmstore.review.private_folder import private_folder
 from hmstore.review.routes import Routes
 from hmstore.review.workshop import Workshop
 from hmstore.store import Store
 
 _LOOPBACK, _HIGHEST_PORT = "127.0.0.1", 65_535
+#: Browsers bar none of these, and systems do not hand them out.
+_USUAL_PORTS = range(20_000, 30_000)
 #: The seconds for which a request may go on once the server stops.
 _GRACE = 0.2
 #: A shell reports a process that a signal has ended as this plus the signal's number.
@@ -44,13 +48,13 @@ def serve(
     sessions: Sequence[str] | None = None,
     worst: int | None = None,
     reviewer: str | None = None,
-    port: int = 0,
+    port: int | None = None,
     browser: bool = True,
 ) -> "Server":
     """Serve the review of all sessions, of those named, or of so many of the worst, and print its address.
 
     It runs in the background until its `stop()`, or until Python ends. Marks are saved to the store at once,
-    by default under your login name. Port 0 is any that is free.
+    by default under your login name. Without a `port`, a store keeps the same one as long as that is free.
     """
     desk = Desk(store, sessions=sessions, worst=worst, reviewer=_login() if reviewer is None else reviewer)
     server = Server(store, desk, port)
@@ -69,11 +73,11 @@ def serve(
 class Server:
     """A review that is being served at `url`. As a context manager, it stops at the end of the block."""
 
-    def __init__(self, store: Store, desk: Desk, port: int):
+    def __init__(self, store: Store, desk: Desk, port: int | None):
         self._store, self._desk, secret = store, desk, secrets.token_hex(16)
         with contextlib.ExitStack() as resources:
             resources.enter_context(_ending_in_order())
-            listener = resources.enter_context(_listen(port))
+            listener = resources.enter_context(_listen_as_usual(store) if port is None else _listen(port))
             self._folder = resources.enter_context(private_folder())
             workshop = Workshop(self._folder)
             resources.callback(workshop.close)
@@ -120,6 +124,7 @@ class Server:
         """Stop serving, delete the videos, and bring up to date what the marks have outdated."""
         atexit.unregister(self._stop_at_exit)
         self._stopped.set()
+        self._desk.close()
         self._resources.close()
         if self._desk.renewal.is_due:
             self._desk.renewal.run()
@@ -144,6 +149,14 @@ def _has_screen() -> bool:
     return sys.platform in ("darwin", "win32") or any(
         map(os.getenv, ["DISPLAY", "WAYLAND_DISPLAY", "BROWSER"])
     )
+
+
+def _listen_as_usual(store: Store) -> socket.socket:
+    """A tunnel then outlasts a restart, and so do the unsent marks that a browser keeps by port."""
+    try:
+        return _listen(_USUAL_PORTS[int(study_id(store), 16) % len(_USUAL_PORTS)])
+    except InputError:
+        return _listen(0)
 
 
 def _listen(port: int) -> socket.socket:

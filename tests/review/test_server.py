@@ -261,6 +261,13 @@ def test_an_empty_store_and_a_port_in_use_are_refused_and_leave_nothing(store, t
     assert not list(temporary.iterdir())
 
 
+def test_a_restart_keeps_the_port_and_changes_the_secret(store):
+    with hm.review.serve(store, browser=False) as first:
+        assert Visitor(first.url).ask().status == 200
+    with hm.review.serve(store, browser=False) as second:
+        assert (second.port, Visitor(first.url).ask().status) == (first.port, 403)
+
+
 def test_the_videos_of_a_killed_server_go_at_the_next_start(store, visitor, temporary):
     (running,) = temporary.iterdir()
     (temporary / "hmstore-review-killed").mkdir()
