@@ -1,6 +1,5 @@
 """Fixtures that open a page in Chromium or Firefox."""
 
-import os
 import shutil
 
 import pytest
@@ -13,48 +12,37 @@ _QUIET = [
     "--disable-quic",
     "--no-first-run",
 ]
-# Firefox's own services stay off the network.
-_FIREFOX_QUIET = {
-    "network.dns.disabled": True,
-    "network.trr.mode": 5,
-    "network.captive-portal-service.enabled": False,
-    "network.connectivity-service.enabled": False,
-    "services.settings.server": "data:,#remote-settings-dummy/v1",
-    "app.normandy.enabled": False,
-    "browser.region.update.enabled": False,
-    "browser.region.network.url": "",
-    "dom.push.connection.enabled": False,
-    "extensions.systemAddon.update.enabled": False,
-    "toolkit.telemetry.enabled": False,
-}
+# The driver switches off most of Firefox's own network services. With no names resolved, none is left.
+_FIREFOX_QUIET = {"network.dns.disabled": True, "network.trr.mode": 5, "browser.region.update.enabled": False}
 
 
 @pytest.fixture(scope="module")
-def playwright():
+def browser(need):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    need(chromium, "there is no Chromium on the PATH")
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=_PATIENCE)
-    with sync_playwright() as started:
-        yield started
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET)
 
 
-@pytest.fixture(scope="module")
-def browser(need, playwright):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    need(chromium, "there is no Chromium on the PATH")
-    return playwright.chromium.launch(executable_path=chromium, args=_QUIET)
-
-
-@pytest.fixture(scope="module")
-def firefox(need, playwright):
-    """The system's own Firefox, which this channel drives by WebDriver BiDi."""
+@pytest.fixture
+def firefox(need, tmp_path, monkeypatch):
+    """The system's own Firefox, which Playwright cannot drive, under Mozilla's Marionette."""
     path = shutil.which("firefox-esr") or shutil.which("firefox")
     need(path, "there is no Firefox on the PATH")
-    # A release heeds `services.settings.server` only with this variable.
-    environment = os.environ | {"MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"}
-    return playwright.firefox.launch(
-        channel="moz-firefox", executable_path=path, firefox_user_prefs=_FIREFOX_QUIET, env=environment
-    )
+    from marionette_driver.marionette import Marionette
+
+    # Without this, a release ignores the preference that keeps it from fetching its settings.
+    monkeypatch.setenv("MOZ_REMOTE_SETTINGS_DEVTOOLS", "1")
+    files = {"workspace": str(tmp_path), "gecko_log": str(tmp_path)}
+    driver = Marionette(bin=path, app="fxdesktop", port=0, headless=True, prefs=_FIREFOX_QUIET, **files)
+    try:
+        driver.start_session()
+        yield driver
+    finally:
+        driver.cleanup()
 
 
 @pytest.fixture

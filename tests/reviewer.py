@@ -2,13 +2,11 @@
 
 import time
 
-import pytest
 from click.testing import CliRunner
+from playwright.sync_api import expect
 
 import hmstore as hm
 from hmstore.cli import main
-
-expect = pytest.importorskip("playwright.sync_api").expect
 
 #: What the console says of a request that fails.
 FAILED_REQUEST = ("Failed to load resource",)

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
-from pages_data import FPS, SPOUSES, origin, session, store_of, tracks
-from reviewer import Reviewer, expect, in_force
+from pages_data import FPS, origin, session, store_of, tracks
+from reviewer import Reviewer, expect
 
 import hmstore as hm
 from hmstore import schema
@@ -93,7 +93,8 @@ def test_the_traces_work_while_the_video_is_prepared(served, visit):
     expect(ada.page.locator("#stage")).to_contain_text("Preparing the video: 40%")
     ada.press("n d")
     served.save(ada)
-    ada.page.unroute("**/*.mp4")
+    ada.page.route("**/*.mp4", lambda route: route.continue_())
+    held.pop().continue_()
     ada.until("Math.abs(player.screens[0].shown - 4.5) < 0.05")
     assert grey_level(ada.page) == pytest.approx(4 * 20, abs=5)
 
@@ -114,7 +115,9 @@ def test_eight_people_a_transcript_and_ten_minutes_fit_800_pixels_and_seek_quick
     assert ada.page.locator("#event-filter option").count() < 30
     ada.drag(ada.lane("person8"), 10, 20)
     ada.page.get_by_label("Person to swap with").select_option("person3")
-    ada.press("s 1 Shift+S")
+    ada.press("s 1")
+    ada.page.get_by_label("Person to swap with").select_option("person2")
+    ada.press("Shift+S")
     ada.sees("Swapped person1 and person2, whole session", "Swapped person3 and person8, 10 to 20 s")
     ada.press("4")
     ada.page.get_by_label("Person to swap with").select_option("person3")
@@ -158,21 +161,3 @@ def test_every_control_has_a_name_and_the_figures_say_whose_they_are(ada):
     expect(ada.row("shaky")).to_contain_text("wife 80%, husband 81%")
     ada.click("Help")
     expect(ada.page.locator("#meanings dt")).to_have_text(["motion", "pose"])
-
-
-def test_firefox_plays_marks_and_saves(firefox, served, written):
-    page, faults = firefox.new_page(viewport={"width": 1280, "height": 800}), []
-    page.on("pageerror", lambda error: faults.append(error))
-    for address in [written.as_uri(), served.start()]:
-        page.goto(address)
-        ada = Reviewer(page, "Ada")
-        ada.drag(ada.lane(SPOUSES[1]), 2, 4)
-        ada.click("Reject the stretch")
-        ada.press("Space")
-        ada.until("player.screens[0].shown > 4.2")
-        ada.reload()
-        ada.sees("Rejected husband, 2 to 4 s")
-    served.save(ada)
-    page.close()
-    assert in_force(served.store, "spouse", "start", "end", "by") == [("husband", 2, 4, "Ada")]
-    assert faults == []

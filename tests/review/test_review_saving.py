@@ -22,6 +22,7 @@ def test_a_mark_outlives_a_restart_is_reported_and_is_lifted_by_a_colleague(way,
     offsets = (rotations(kept).mean().inv() * rotations(kept)).as_rotvec(degrees=True)
     assert rms[0].values == pytest.approx(np.sqrt((offsets**2).mean(axis=0)), rel=1e-4)
 
+    ada.page.goto("about:blank")
     address = way.start()
     ada = Reviewer(visit(address, beside=ada.page))
     ada.open("shaky")

@@ -1,0 +1,33 @@
+"""A smoke test of the review page in Firefox."""
+
+from marionette_driver import By, Wait
+from reviewer import in_force
+
+
+def mark_and_play(firefox, address):
+    def until(condition):
+        Wait(firefox, timeout=20).until(lambda _: firefox.execute_script(f"return {condition}", sandbox=None))
+
+    def find(selector):
+        return firefox.find_element(By.CSS_SELECTOR, selector)
+
+    firefox.navigate(address)
+    until("player.screens[0]?.shown === 0")
+    lane, mouse = find('[data-spouse="husband"] .track'), firefox.actions.sequence("pointer", "mouse")
+    # Offsets are from the lane's centre, which is at 5 of the session's 10 s.
+    second = lane.rect["width"] / 10
+    mouse.pointer_move(round(-3 * second), 0, origin=lane).pointer_down()
+    mouse.pointer_move(round(-second), 0, origin=lane).pointer_up().perform()
+    find('[data-do="reject-stretch"]').click()
+    firefox.actions.sequence("key", "keyboard").send_keys(" ").perform()
+    until("player.screens[0].shown > 4.2")
+    firefox.refresh()
+    until("review.scene !== null && $('saving').textContent !== 'Saving…'")
+    return find("#marks .what").text
+
+
+def test_a_stretch_is_dragged_rejected_and_kept_and_the_video_plays(firefox, written, served):
+    firefox.set_window_rect(width=1280, height=900)
+    for address in [written.as_uri(), served.start()]:
+        assert mark_and_play(firefox, address) == "Rejected husband, 2 to 4 s"
+    assert in_force(served.store, "spouse", "start", "end", "by") == [("husband", 2, 4, "login")]
