@@ -3,16 +3,19 @@
 from marionette_driver import By, Wait
 from reviewer import in_force
 
+DRAWN = """[...document.querySelectorAll(".view canvas")].some((canvas) =>
+    canvas.width && canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean))"""
+
 
 def mark_and_play(firefox, address):
     def until(condition):
-        Wait(firefox, timeout=20).until(lambda _: firefox.execute_script(f"return {condition}", sandbox=None))
+        Wait(firefox, timeout=20).until(lambda _: firefox.execute_script(f"return {condition}"))
 
     def find(selector):
         return firefox.find_element(By.CSS_SELECTOR, selector)
 
     firefox.navigate(address)
-    until("player.screens[0]?.shown === 0")
+    until(DRAWN)
     lane, mouse = find('[data-spouse="husband"] .track'), firefox.actions.sequence("pointer", "mouse")
     # Offsets are from the lane's centre, which is at 5 of the session's 10 s.
     second = lane.rect["width"] / 10
@@ -20,9 +23,9 @@ def mark_and_play(firefox, address):
     mouse.pointer_move(round(-second), 0, origin=lane).pointer_up().perform()
     find('[data-do="reject-stretch"]').click()
     firefox.actions.sequence("key", "keyboard").send_keys(" ").perform()
-    until("player.screens[0].shown > 4.2")
+    until("document.querySelector('video').currentTime > 4.2")
     firefox.refresh()
-    until("review.scene !== null && $('saving').textContent !== 'Saving…'")
+    until(f"{DRAWN} && document.getElementById('saving').textContent !== 'Saving…'")
     return find("#marks .what").text
 
 
