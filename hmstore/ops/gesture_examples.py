@@ -1,5 +1,6 @@
 """Which people were coded for which label, and what the coders said of each of their frames."""
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.ops import swings
+from hmstore.ops.gesture_checks import Key, SpotChecks
 from hmstore.ops.gesture_detector import Example, learn, nearest_built_in
 from hmstore.ops.gesture_features import Head
 from hmstore.ops.masks import event_runs
@@ -44,10 +46,11 @@ def examples(
     labels: Sequence[str],
     groups: Mapping[str, str],
     coded: xr.DataArray | None,
+    checks: Mapping[Key, SpotChecks],
 ) -> dict[str, dict[tuple[str, int], Example]]:
-    """For each label, the people who were coded for it, by session and place."""
+    """For each label, the people who were coded or spot-checked for it, by session and place."""
     fps, names = schema.frame_rate(pose), [str(label) for label in events["event"].values]
-    tally, sessions = _tally(pose, events, fps), [str(name) for name in pose["session"].values]
+    tally, sessions = _tally(pose, events, fps, checks), [str(name) for name in pose["session"].values]
     if coded is None:
         group_of = np.array([groups[session] for session in sessions])
         sure = {label: _were_coded(tally, names.index(label)) for label in labels}
@@ -56,19 +59,40 @@ def examples(
         }
     else:
         sure = chosen = dict.fromkeys(labels, coded.any("frame").values & (tally.frames > 0))
-    anyone = np.any(list(chosen.values()), axis=0)
-    step = max(1, math.ceil(tally.frames[anyone].sum() / fps / 3600 / MAX_HOURS))
+    checked = {label: _checked(checks, label, sessions, tally) for label in labels}
+    if coded is None:
+        has = {label: tally.events[..., names.index(label)] > 0 for label in labels}
+        chosen = {label: chosen[label] & (has[label] | ~checked[label]) for label in labels}
+    anyone = np.any([*chosen.values(), *checked.values()], axis=0)
     found: dict[str, dict[tuple[str, int], Example]] = {label: {} for label in labels}
-    for row in sorted(np.flatnonzero(anyone.any(axis=1)), key=sessions.__getitem__)[::step]:
-        angles, marks = pose[row].values, events[row].values
-        for place in np.flatnonzero(anyone[row]):
+    for row in _sampled(anyone, tally, sessions, fps):
+        angles, marks, session = pose[row].values, events[row].values, sessions[row]
+        for place in np.flatnonzero(anyone[row]).tolist():
             end = np.flatnonzero(swings.tracked(angles[place]))[-1] + 1
             head = Head.of(angles[place, :end], fps)
             known = head.tracked if coded is None else head.tracked & coded[row, place, :end].values
-            for label in (label for label in labels if chosen[label][row, place]):
-                own = np.where(known, marks[place, :end, names.index(label)], np.nan).astype(np.float32)
-                found[label][sessions[row], int(place)] = Example(head, own, groups[sessions[row]])
+            for label in labels:
+                is_coded, is_checked = chosen[label][row, place], checked[label][row, place]
+                if is_coded or is_checked:
+                    rest = checks[session, place, label].marks(head, label) if is_checked else np.nan
+                    own = np.where(known & is_coded, marks[place, :end, names.index(label)], rest)
+                    found[label][session, place] = Example(
+                        head, own.astype(np.float32), groups[session], not is_coded
+                    )
     return {label: _settled(found[label], dict(zip(sessions, sure[label], strict=True))) for label in labels}
+
+
+def _checked(checks: Mapping[Key, SpotChecks], label: str, sessions: list[str], tally: _Tally) -> Array:
+    """(session, spouse): who is tracked, and has a verdict on the label."""
+    places = range(tally.frames.shape[1])
+    return np.array([[(name, place, label) in checks for place in places] for name in sessions]) & (
+        tally.frames > 0
+    )
+
+
+def _sampled(anyone: Array, tally: _Tally, sessions: list[str], fps: float) -> list[int]:
+    step = max(1, math.ceil(tally.frames[anyone].sum() / fps / 3600 / MAX_HOURS))
+    return sorted(np.flatnonzero(anyone.any(axis=1)).tolist(), key=sessions.__getitem__)[::step]
 
 
 def _settled(
@@ -79,7 +103,11 @@ def _settled(
     Nobody can then have watched them. If they show it seldom, they are the examples of its absence, and
     leaving them out would hide the model's false alarms.
     """
-    coded = {(session, place): each for (session, place), each in found.items() if sure[session][place]}
+    coded = {
+        (session, place): each
+        for (session, place), each in found.items()
+        if each.is_spot_checked or sure[session][place]
+    }
     blank = [each for person, each in found.items() if person not in coded]
     if not blank or not any((each.coded == 0).any() for each in coded.values()):
         return found
@@ -92,11 +120,12 @@ def _settled(
     return found if shown(blank) < _RARER * shown(coded.values()) else coded
 
 
-def _tally(pose: xr.DataArray, events: xr.DataArray, fps: float) -> _Tally:
+def _tally(pose: xr.DataArray, events: xr.DataArray, fps: float, checks: Mapping[Key, SpotChecks]) -> _Tally:
+    """Of what was coded. A confirmed detection does not show that anyone watched the rest."""
     shape = [events.sizes[dim] for dim in (*schema.PERSON, "event")]
     tally = _Tally(np.zeros(shape[:2], int), np.zeros(shape, int), np.zeros(shape, bool))
     for row in range(shape[0]):
-        marks, angles = events[row].values, pose[row].values
+        marks, angles = _without_checks(events[row], checks), pose[row].values
         tracked = np.array([swings.tracked(own) for own in angles])
         tally.frames[row] = tracked.sum(axis=1)
         for place, label in zip(*np.nonzero((marks == 1).any(axis=1)), strict=True):
@@ -106,6 +135,15 @@ def _tally(pose: xr.DataArray, events: xr.DataArray, fps: float) -> _Tally:
                 len(marks) == 1 or ((marks[..., label] == 1) != (own == 1)).any()
             )
     return tally
+
+
+def _without_checks(events: xr.DataArray, checks: Mapping[Key, SpotChecks]) -> Array:
+    """One session's (spouse, frame, event)."""
+    marks, session = events.values.copy(), str(events["session"].item())
+    for place, (k, label) in itertools.product(range(len(marks)), enumerate(events["event"].values)):
+        for span in checks.get((session, place, str(label)), SpotChecks()).confirmed:
+            marks[place, span, k] = 0
+    return marks
 
 
 def _were_coded(tally: _Tally, label: int) -> Array:
@@ -162,7 +200,7 @@ def _check_coded(events: xr.DataArray) -> None:
     if detected or "history" in events.attrs:
         raise InputError(
             f"`{events.name}` holds detected events, from which a model would only learn the detector's "
-            f"faults. Check them in ELAN and ingest that file, which makes them coded ones. {fix}"
+            f"faults. Confirm them in `hmstore review` or in ELAN, which makes them coded ones. {fix}"
         )
     if not {"frame", "event"} <= set(events.dims) <= {*schema.PERSON, "frame", "event"}:
         raise InputError(f"`{events.name}` does not run along `frame` and `event`, as coded events do. {fix}")

@@ -12,6 +12,7 @@ from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
 from hmstore.ops import gesture_examples, gesture_features, head_gestures
 from hmstore.ops.contract import operator
 from hmstore.ops.event_agreement import agreement, joined
+from hmstore.ops.gesture_checks import SpotChecks
 from hmstore.ops.gesture_detector import Detector, Example, learn, splits
 from hmstore.ops.gesture_features import Head
 from hmstore.ops.masks import event_runs
@@ -85,14 +86,20 @@ def fit_gestures(
     of their own, if the recording is so short that having none is likely. `coded` says it outright: it is
     true for the sessions, people or frames that the coders watched.
 
+    From a store's `events` it also learns the review's verdicts. Detections that nobody has judged are
+    then left out.
+
     Agreement is measured on held-out `groups`: by default the store's, and without any, on sessions.
     """
     named = _groups(pose, events) if groups is None else groups
+    origin = getattr(events, "encoding", {}).get(schema.ORIGIN)
     pose, events = gesture_examples.aligned(head_gestures.checked(pose)[0], events)
     sessions = [str(session) for session in pose["session"].values]
     by_session = dict(zip(sessions, sessions, strict=True)) | _as_mapping(named)
     watched = None if coded is None else _watched(coded, pose)
-    found = gesture_examples.examples(pose, events, _chosen(labels, events), by_session, watched)
+    chosen = _chosen(labels, events)
+    checks = SpotChecks.of(events, origin, chosen, pose["time"].values)
+    found = gesture_examples.examples(pose, events, chosen, by_session, watched, checks)
     found = _learnable(found, required=labels is not None)
     fitted = [_fit(list(own.values())) for own in found.values()]
     dataset = xr.concat(fitted, "gesture", join="outer").assign_coords(gesture=list(found))
