@@ -3,7 +3,6 @@
 import time
 
 from click.testing import CliRunner
-from playwright.sync_api import expect
 
 import hmstore as hm
 from hmstore.cli import main
@@ -11,6 +10,13 @@ from hmstore.cli import main
 #: What the console says of a request that fails.
 FAILED_REQUEST = ("Failed to load resource",)
 HOSTILE = ["<script>alert(1)</script>", "../x", '=1+1,"é"']
+
+
+def expect(locator):
+    # The server's tests share this module's fixtures, and also run where there is no Playwright.
+    from playwright import sync_api
+
+    return sync_api.expect(locator)
 
 
 def command(*arguments):

@@ -58,7 +58,8 @@ function applied(marks, change) {
   const next = change.lifted ? others : [...others, markOf(change)];
   if (!isSwap(change) || wasInForce !== change.lifted) return next;
   const pieces = next.flatMap((mark) => (isOnFace(mark) ? carried(mark, change) : [mark]));
-  return [change.start, change.end].reduce(rejoined, pieces);
+  const moved = change.lifted ? [change.start, change.end].reduce(rejoined, pieces) : pieces;
+  return [...new Map(moved.map((mark) => [keyOf(mark), mark])).values()];
 }
 
 // The coded events of each session that has been loaded. A coder named the role, so verdicts on them stay with it.
@@ -71,7 +72,7 @@ function isOnFace(mark) {
   return mark.spouse !== "" && !CODED.get(mark.session)?.some(isMeant);
 }
 
-// Two marks that differ only in lying on either side of a swap's edge are one.
+// Two marks that differ only in lying on either side of a lifted swap's edge are one.
 function rejoined(marks, edge) {
   const timeless = (mark) => JSON.stringify({ ...mark, start: 0, end: 0 });
   let joined = marks;
