@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import itertools
 import sys
+import tempfile
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from harness import SHARED
 
+import hmstore as hm
 from hmstore import ops, schema
 from hmstore.ops import event_agreement, gesture_rule, swings
 from hmstore.tracking import track
@@ -147,7 +149,62 @@ def learned() -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
-PARTS = {part.__name__: part for part in (posed, signed, held_out, video, learned)}
+def _signed_store(folder: str) -> tuple[hm.Store, pd.DataFrame]:
+    """`signed` as a store with the built-in gestures, and its published shakes."""
+    sentences = clips("signed", 30)
+    labels = pd.concat([own for _, own in sentences]).astype({"clip": str})
+    signers = labels.groupby("clip", sort=False).person.first().rename_axis("session")
+    numbered = [pose.drop_vars("time").assign_coords(frame=pose.frame) for pose, _ in sentences]
+    pose = xr.concat(numbered, signers.index, join="outer").expand_dims(spouse=["signer"])
+    store = hm.create(f"{folder}/signed.hm", fps=30)
+    store.write(xr.Dataset({"pose": pose, "group": signers.astype(str).to_xarray()}))
+    store.apply(ops.gestures, "pose")
+    return store, labels[labels.label == "shake"].rename(columns={"clip": "session"})
+
+
+def _verdicts(found: pd.DataFrame, shakes: pd.DataFrame) -> pd.DataFrame:
+    """Of a reviewer who agrees with the published labels: one on each detection, and the missed shakes."""
+
+    def are_met(ours: pd.DataFrame, theirs: pd.DataFrame) -> np.ndarray:
+        tests = (
+            (theirs.session == row.session) & (theirs.start < row.end) & (row.start < theirs.end)
+            for row in ours.itertuples()
+        )
+        return np.array([test.any() for test in tests])
+
+    judged = found.assign(kind=np.where(are_met(found, shakes), "event", "no event"))
+    missed = shakes[~are_met(shakes, found)].assign(kind="event")
+    return pd.concat([judged, missed])[["session", "label", "start", "end", "kind"]].assign(spouse="signer")
+
+
+def reviewed() -> pd.DataFrame:
+    """`fit_gestures` from verdicts on a random share of `signed`'s shakes, with each signer held out."""
+    with tempfile.TemporaryDirectory() as folder:
+        store, shakes = _signed_store(folder)
+        pose, signers = store["pose"].load(), store["group"].to_series()
+        rule, verdicts = ops.gestures(pose), _verdicts(store.intervals("shake"), shakes)
+        truth = xr.zeros_like(rule.sel(gesture="shake"))
+        for row in shakes.itertuples():
+            truth.loc[row.session, "signer", (pose.time >= row.start) & (pose.time < row.end)] = 1
+
+        def scores(marks: xr.DataArray) -> dict[str, float]:
+            pair = marks.sel(gesture="shake", session=signers.index), truth
+            return event_agreement.agreement(*(event_agreement.joined(e.values[:, 0], 30) for e in pair), 30)
+
+        rows = {("built-in", 0): scores(rule)}
+        for share, seed in [*itertools.product((0.25, 0.5), range(5)), (1, 0)]:
+            given = verdicts.sample(frac=share, random_state=seed)
+            store.mark(given)
+            events, found = store["events"].load(), []
+            for signer in signers.unique():
+                model = ops.fit_gestures(pose.sel(session=signers.index[signers != signer]), events)
+                found.append(model.label(pose.sel(session=signers.index[signers == signer])))
+            rows[f"{len(given)} verdicts", seed] = scores(xr.concat(found, "session"))
+            store.mark(given, undo=True)
+    return pd.DataFrame(rows).T.groupby(level=0, sort=False).agg(["mean", "min"])
+
+
+PARTS = {part.__name__: part for part in (posed, signed, held_out, video, learned, reviewed)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

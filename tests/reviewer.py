@@ -2,17 +2,21 @@
 
 import time
 
-import pytest
 from click.testing import CliRunner
 
 import hmstore as hm
 from hmstore.cli import main
 
-expect = pytest.importorskip("playwright.sync_api").expect
-
 #: What the console says of a request that fails.
 FAILED_REQUEST = ("Failed to load resource",)
 HOSTILE = ["<script>alert(1)</script>", "../x", '=1+1,"é"']
+
+
+def expect(locator):
+    # The server's tests share this module's fixtures, and also run where there is no Playwright.
+    from playwright import sync_api
+
+    return sync_api.expect(locator)
 
 
 def command(*arguments):

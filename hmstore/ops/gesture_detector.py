@@ -25,6 +25,8 @@ _SHORTEST = 1 / 3
 _MARKED = np.geomspace(1 / 3, 3, 25)
 #: Moments have ten times the weights and carry over worse to new people, so they must lead by this factor.
 _CLEARLY = 1.1
+#: A few verdicts suggest a sifting that loses real gestures, so theirs must pass a test at this level.
+_CHANCE = 0.05
 #: A threshold that every score passes, and that JSON can hold.
 _ALL = -1e9
 
@@ -36,6 +38,8 @@ class Example:
     head: Head
     coded: Array
     group: str
+    #: Whether the marks come from verdicts on some of the detections, and not from coding.
+    is_spot_checked: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,10 @@ def learn(examples: Sequence[Example]) -> Detector:
     shortest = _SHORTEST * float(np.median(stops - starts)) / fps if len(starts) else 0.0
     if len({each.group for each in examples}) == 1:
         examples = [replace(each, group=str(n)) for n, each in enumerate(examples)]
-    sifting_merit, sifting = _tuned(examples, nearest_built_in(examples)[1].source, 0.0, coded)
+    built_in = nearest_built_in(examples)[1]
+    sifting_merit, sifting = _tuned(examples, built_in.source, 0.0, coded)
+    if all(each.is_spot_checked for each in examples) and not _can_sift(examples, built_in.source):
+        sifting = built_in
     merit, of_moments = _tuned(examples, MOMENTS, shortest, coded)
     return of_moments if merit > _CLEARLY * sifting_merit else sifting
 
@@ -126,6 +133,22 @@ def _tuned(examples: Sequence[Example], source: int, shortest: float, coded: Arr
     found = [agreement(detector.decide(scores, fps), coded, fps) for detector in tried]
     merits = np.nan_to_num([each["f1"] + each["kappa"] for each in found])
     return float(merits.max()), tried[merits.argmax()]
+
+
+def _can_sift(examples: Sequence[Example], axis: int) -> bool:
+    """Whether confirmed gestures score above deleted ones in held-out groups, by more than chance."""
+    from scipy.stats import mannwhitneyu
+
+    scores, hits = [np.empty(0)], [np.empty(0)]
+    for rest, held in splits(examples):
+        if rest:
+            detector = _fitted(rest, axis)
+            scores += [examples[n].head.postures[axis] @ detector.weights + detector.bias for n in held]
+            hits += [_hits(examples[n], axis) for n in held]
+    confirmed, deleted = (np.concatenate(scores)[np.concatenate(hits) == value] for value in (1, 0))
+    if not len(confirmed) or not len(deleted):
+        return False
+    return bool(mannwhitneyu(confirmed, deleted, alternative="greater").pvalue < _CHANCE)
 
 
 def _fitted(examples: Sequence[Example], source: int) -> Detector:

@@ -1,11 +1,15 @@
 """Which store an array was taken from, so that statistics on it can ask how well each person was tracked."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
+import pandas as pd
 import xarray as xr
 
 from hmstore import schema
+from hmstore.store.queries.labels import CODED
+from hmstore.store.storage.marks import MarkKind
 
 if TYPE_CHECKING:
     from hmstore.store.store import Store
@@ -35,6 +39,24 @@ class Origin:
         """Each session's couple or family, if the store names them."""
         name = schema.GROUP.name
         return dict(self.store[name].to_series()) if name in self.store else {}
+
+    def spot_checks(self, labels: Collection[str]) -> pd.DataFrame:
+        """What a review has said outside the coding of some labels, and the detections in those sessions.
+
+        The columns are those of `Store.verdicts`. A detection has no `kind`.
+        """
+        said = self.store.verdicts()
+        said = said[
+            said["label"].isin(labels) & ((said["source"] != CODED) | (said["kind"] != MarkKind.EVENT))
+        ]
+        checked = set(said["label"])
+        kinds = [
+            f"{name}.{label}" for name, own in self.store.detected.items() for label in checked & set(own)
+        ]
+        if not kinds:
+            return said
+        found = self.store.select(session=list(said["session"].unique())).intervals(kinds)
+        return pd.concat([said, found.assign(kind="")], ignore_index=True) if len(found) else said
 
     def _holds(self, array: xr.DataArray) -> bool:
         part = array.isel(dict.fromkeys(schema.TIME_DIMS, slice(_COMPARED)), missing_dims="ignore")
