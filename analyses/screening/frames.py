@@ -1,5 +1,6 @@
 """The signals to judge tracking by, and the frames in which they are present or excluded."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,10 +8,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore import schema
+from hmstore import ops, schema
 from hmstore.errors import NotEnoughDataError
 from hmstore.schema import Array
 from hmstore.store import Store, in_intervals, lasting
+
+#: A seam is a little longer than a gap that analyses bridge, and `motion` also lacks the step after it.
+_SEAM_FRAMES = 3
 
 
 def signals(store: Store) -> list[str]:
@@ -29,6 +33,17 @@ def signals(store: Store) -> list[str]:
 def exclusions(store: Store) -> dict[str, list[tuple[str, float, float]]]:
     """Each session's exclusions as (spouse, start, end)."""
     return _by_session(store.exclusions)
+
+
+def seams(store: Store) -> dict[str, list[tuple[str, float, float]]]:
+    """Likewise, the stretches around the edges of swaps, which the store leaves missing on purpose."""
+    reach = ops.SHORT_GAP / 2 + _SEAM_FRAMES / store.fps
+    listed: dict[str, list[tuple[str, float, float]]] = defaultdict(list)
+    for swap in store.marks().query("kind == 'swapped'").itertuples():
+        edges = [edge for edge in (swap.start, swap.end) if edge > 0]
+        people = swap.spouse, swap.other
+        listed[swap.session] += [(who, max(e - reach, 0), e + reach) for who in people for e in edges]
+    return dict(listed)
 
 
 def selected_times(store: Store) -> dict[str, list[tuple[str, float, float]]] | None:

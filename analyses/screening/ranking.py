@@ -8,7 +8,14 @@ import xarray as xr
 
 from hmstore import ops, schema
 from hmstore.analyses.screening import inspection
-from hmstore.analyses.screening.frames import by_person, coded_events, exclusions, selected_times, signals
+from hmstore.analyses.screening.frames import (
+    by_person,
+    coded_events,
+    exclusions,
+    seams,
+    selected_times,
+    signals,
+)
 from hmstore.analyses.sources import recording_facts
 from hmstore.schema import Array
 from hmstore.store import Store, in_intervals
@@ -27,7 +34,7 @@ class QualityTable(pd.DataFrame):  # type: ignore[misc]
     """A row for each person and session, worst first, with further results as attributes."""
 
     _metadata: ClassVar[list[str]] = [
-        "concern",
+        "ranking",
         "doubts",
         "timeline",
         "by_event",
@@ -36,8 +43,8 @@ class QualityTable(pd.DataFrame):  # type: ignore[misc]
         "notes",
     ]
 
-    #: What the rows are sorted by: how much each still needs a look.
-    concern: pd.Series
+    #: Each row's share of frames that are `lost` other than by a mark; with its flags, its `concern`.
+    ranking: pd.DataFrame
     #: The stretches that deserve a look, in the columns that `store.exclude` takes.
     doubts: pd.DataFrame
     #: Coverage along each session, on (session, spouse, progress).
@@ -76,13 +83,16 @@ def screen(store: Store) -> QualityTable:
     for (session, spouse), rate in people.get("source_fps", {}).items():
         if rate > 0:
             rates.setdefault(session, {})[spouse] = rate
+    rejected, swapped = exclusions(store), seams(store)
     found = store.map(
         _session,
         *names,
         fps=store.fps,
         rates=rates,
-        exclusions=exclusions(store),
-        unmasked=_unmasked(store, names),
+        exclusions=rejected,
+        seams=swapped,
+        # A session with a swap is judged only as it is served.
+        unmasked=_unmasked(store, names, [name for name in rejected if name not in swapped]),
         during=selected_times(store),
         events=coded_events(store),
     )
@@ -95,14 +105,13 @@ def screen(store: Store) -> QualityTable:
     return _assembled(_ranked(rows), store.spouses)
 
 
-def _unmasked(store: Store, names: list[str]) -> dict[str, dict[str, inspection.Inspection]]:
-    """The sessions with exclusions, inspected without them. One with a swap is judged as it is served."""
-    masked = set(exclusions(store))
-    if masked:
-        masked -= set(store.marks().query("kind == 'swapped'")["session"])
-    if not masked:
+def _unmasked(
+    store: Store, names: list[str], sessions: list[str]
+) -> dict[str, dict[str, inspection.Inspection]]:
+    """Some sessions, inspected without their exclusions."""
+    if not sessions:
         return {}
-    tracked = store.select(session=list(masked)).as_tracked()
+    tracked = store.select(session=sessions).as_tracked()
     return dict(zip(tracked.sessions, tracked.map(_inspected, *names, fps=store.fps), strict=True))
 
 
@@ -121,7 +130,7 @@ def _ranked(rows: pd.DataFrame) -> pd.DataFrame:
         }
     )
     rows["flags"] = [", ".join(flags.columns[raised]) for raised in flags.to_numpy()]
-    concern = 1 - rows["coverage"] + FLAG_WEIGHT * flags.sum(axis=1)
+    concern = rows["lost"] + FLAG_WEIGHT * flags.sum(axis=1)
     rows["concern"] = concern.where(rows["excluded"] < 1)
     return rows.sort_values(["concern", "jumps", "noise"], ascending=False).reset_index()
 
@@ -131,6 +140,7 @@ def _session(
     fps: float,
     rates: dict[str, dict[str, float]],
     exclusions: dict[str, Any],
+    seams: dict[str, Any],
     unmasked: dict[str, dict[str, inspection.Inspection]],
     during: dict[str, Any] | None,
     events: dict[str, Any],
@@ -148,12 +158,17 @@ def _session(
             if (span := kept & in_intervals(own, spouse, frames, fps)).any():
                 by_event[label] = found.present[span].mean()
         unsettled = found.unsettled(unmasked.get(session, {}).get(spouse, found), excluded)
-        measures = _measures(unsettled, scope, excluded, fps)
+        seam = in_intervals(seams.get(session, []), spouse, frames, fps)
+        # The first step after an exclusion starts in it.
+        seam[1:] |= excluded[:-1]
+        measures = _measures(unsettled, scope, excluded, seam, fps)
         rows.append({"session": session, "spouse": spouse, **measures, "by_event": by_event})
     return rows
 
 
-def _measures(found: inspection.Inspection, scope: Array, excluded: Array, fps: float) -> dict[str, Any]:
+def _measures(
+    found: inspection.Inspection, scope: Array, excluded: Array, seam: Array, fps: float
+) -> dict[str, Any]:
     expected = scope & ~excluded
     total = max(int(expected.sum()), 1)
     edges = np.arange(_PARTS) * len(scope) // _PARTS
@@ -167,14 +182,15 @@ def _measures(found: inspection.Inspection, scope: Array, excluded: Array, fps: 
         "swaps": len(found.swaps),
         "excluded": np.count_nonzero(scope & excluded) / max(int(scope.sum()), 1),
         "signal": found.signal,
-        "doubts": found.doubts(expected, fps),
+        "doubts": found.doubts(expected & ~seam, fps),
+        "lost": 1 - np.count_nonzero(found.present | (expected & seam)) / total,
         "timeline": (present / np.where(frames, frames, np.nan)).astype(np.float32),
     }
 
 
 def _assembled(rows: pd.DataFrame, spouses: list[str]) -> QualityTable:
-    table = QualityTable(rows.drop(columns=["concern", "doubts", "timeline", "by_event"]))
-    table.concern = rows["concern"]
+    table = QualityTable(rows.drop(columns=["lost", "concern", "doubts", "timeline", "by_event"]))
+    table.ranking = rows[["lost", "concern"]]
     doubts = [(row.session, row.spouse, *doubt) for row in rows.itertuples() for doubt in row.doubts]
     table.doubts = pd.DataFrame(doubts, columns=[*schema.PERSON, "start", "end", "reason"])
     events = [(row.session, row.spouse, *item) for row in rows.itertuples() for item in row.by_event.items()]

@@ -15,8 +15,8 @@ from hmstore.store import Store
 _LISTED = 3
 #: The kinds of mark that change what screening finds.
 _CORRECTIONS = ("rejected", "swapped")
-#: With less of someone's frames than this, a session needs a look even if no gap is long enough for a doubt.
-_WELL_COVERED = 0.9
+#: With more of someone's frames lost, a session needs a look even if no gap is long enough for a doubt.
+_FEW_LOST = 0.1
 #: Between so many sessions, screening can be called off.
 _AT_ONCE = 200
 
@@ -88,7 +88,7 @@ class Listing:
         quality, spouses = screening.screen(store), store.spouses
         doubts = quality.doubts["session"].value_counts().to_dict()
         people: dict[str, list[Any]] = {}
-        for row in quality.assign(concern=quality.concern).itertuples():
+        for row in quality.join(quality.ranking).itertuples():
             people.setdefault(row.session, []).append(row)
         for name, rows in people.items():
             entry = {"name": name, "data": page.session_file(name), "track": states[name][0]}
@@ -99,10 +99,10 @@ class Listing:
 
 
 def _stage(people: list[Any], *, is_settled: bool) -> _Stage:
-    kept = [person.coverage for person in people if person.excluded < 1]
-    if not kept:
+    lost = [person.lost for person in people if person.excluded < 1]
+    if not lost:
         return _Stage.REJECTED
-    return _Stage.SETTLED if is_settled and min(kept) >= _WELL_COVERED else _Stage.OPEN
+    return _Stage.SETTLED if is_settled and max(lost) <= _FEW_LOST else _Stage.OPEN
 
 
 def _summary(people: list[Any], spouses: list[str]) -> dict[str, Any]:

@@ -72,6 +72,20 @@ def test_an_exclusion_settles_the_part_of_a_swap_that_it_covers_and_makes_no_dou
     assert hm.analyses.quality(store).doubts[["start", "end"]].values.tolist() == left
 
 
+def test_a_swap_that_is_put_right_leaves_no_doubt_and_makes_way(tmp_path):
+    swapped, fair = tracks(), tracks()
+    for values in swapped.values():
+        values[:, 90:180] = values[::-1, 90:180].copy()
+    fair["motion"][0, 30] = np.nan
+    store = store_of(tmp_path / "s.hm", session("swapped", swapped), session("fair", fair))
+    assert worst(store, tmp_path / "r", 1) == ["swapped"]
+    store.mark(
+        {"kind": "swapped", "session": "swapped", "spouse": "wife", "other": "husband", "start": 3, "end": 6}
+    )
+    assert hm.analyses.quality(store).doubts.empty
+    assert worst(store, tmp_path / "r", 1) == ["fair"]
+
+
 def test_a_review_keeps_its_id_when_the_store_is_moved_or_compacted(store, tmp_path):
     def study_id(store):
         return re.search(
