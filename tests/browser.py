@@ -49,7 +49,7 @@ def firefox(need, tmp_path, monkeypatch):
 def visit(browser):
     """Open a file or an address, in a browser profile of its own or else as a tab `beside` another page.
 
-    The test fails on a dialog, a request outside the page's folder, or a console error that is not `expected`.
+    The test fails on a dialog, a request outside the page's folder, or a console error not `expected`.
     """
     profiles, faults = [], []
 

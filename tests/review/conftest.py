@@ -43,7 +43,9 @@ def original(tmp_path_factory, film):
     for n, name in enumerate(["shaky", "gaps", "nods", *HOSTILE]):
         origins = {name: origin((SPOUSES, film, 0.0))} if name == "shaky" else {}
         store.write(session(name, _tracks(name, n)), origins=origins)
-    store.set_events(pd.DataFrame([{"session": "nods", "spouse": "husband", "label": "joke", "start": 5, "end": 7}]))
+    store.set_events(
+        pd.DataFrame([{"session": "nods", "spouse": "husband", "label": "joke", "start": 5, "end": 7}])
+    )
     return path
 
 

@@ -78,6 +78,8 @@ def test_events_are_stepped_through_confirmed_moved_deleted_and_added(analysed, 
     ada.page.close()
     served.stop()
     store = hm.open(served.store).select(session="nods")
-    assert store.events.query("label == 'joke'")[["spouse", "start", "end"]].to_numpy().tolist() == [["husband", 6, 8]]
+    assert store.events.query("label == 'joke'")[["spouse", "start", "end"]].to_numpy().tolist() == [
+        ["husband", 6, 8]
+    ]
     nodding = store["gestures"].sel(session="nods", gesture="nod").values == 1
     assert [np.flatnonzero(own).tolist() for own in nodding] == [[], list(range(30, 60))]

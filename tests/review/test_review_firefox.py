@@ -4,7 +4,7 @@ from marionette_driver import By, Wait
 from reviewer import in_force
 
 DRAWN = """[...document.querySelectorAll(".view canvas")].some((canvas) =>
-    canvas.width && canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean))"""
+    canvas.getContext("2d").getImageData(0, 0, 1000, 1000).data.some(Boolean))"""
 
 
 def mark_and_play(firefox, address):

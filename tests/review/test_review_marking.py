@@ -19,7 +19,11 @@ def test_the_mouse_rejects_and_edits_and_every_step_is_undone_and_redone(ada):
     expect(ada.status).to_have_text("The end must come after the start.")
     expect(ada.page.get_by_label("to", exact=True)).to_have_value("4.533")
     ada.click("wife", "Reject the person", "Reject the session")
-    everything = ["Rejected wife, whole session", "Rejected everyone, whole session", "Rejected husband, 1.25 to 4.533 s"]
+    everything = [
+        "Rejected wife, whole session",
+        "Rejected everyone, whole session",
+        "Rejected husband, 1.25 to 4.533 s",
+    ]
     ada.sees(*everything)
     ada.reload()
     ada.click(*["Undo"] * 5)
@@ -84,7 +88,8 @@ def test_nothing_acts_on_a_session_that_is_loading_or_failed_to(visit, written, 
     ada = Reviewer(visit(copy / "index.html", expected=FAILED_REQUEST))
     data = copy / ada.page.evaluate("STUDY.sessions[1].data")
     data.rename(tmp_path / "away.js")
-    ada.page.evaluate("[...'jx'].map((key) => document.body.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true})))")
+    # In one go, so that the second key comes while the session loads.
+    ada.page.evaluate("for (const key of 'jx') onKey({ key, target: document.body, preventDefault() {} })")
     expect(ada.page.locator("#stage")).to_contain_text("missing from the folder")
     ada.press("x p r Shift+S")
     expect(ada.button("Reject the session")).to_be_disabled()
@@ -103,7 +108,7 @@ def test_what_users_wrote_stays_text(ada, download):
     expect(ada.page.locator("#marks")).to_contain_text("=hand, <b>x</b><i>@da")
     saved = download(ada.button("Download"))
     marks = hm.catalogs.read_exclusions(saved)
-    assert marks[["session", "reason", "by"]].to_numpy().tolist() == [[n, "=hand, <b>x</b>", "<i>@da"] for n in HOSTILE]
+    assert marks[["session", "reason", "by"]].to_numpy().tolist() == [
+        [n, "=hand, <b>x</b>", "<i>@da"] for n in HOSTILE
+    ]
     assert '"=' not in saved.read_text(encoding="utf-8")
-
-

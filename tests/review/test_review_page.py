@@ -27,7 +27,7 @@ def test_the_video_plays_at_up_to_ten_times_and_on_into_a_session_without_one(ad
     ada.until(f"{VIDEO}.currentTime > 0.3 && player.time > 0.3")
     ada.press("ArrowUp " * 6)
     assert ada.page.evaluate(f"{VIDEO}.playbackRate") == 10
-    expect(ada.page.locator("#time")).to_have_text("10.000 / 10.000 s")
+    expect(ada.page.locator("#time")).to_have_text("10.000 / 10.0 s")
     ada.press("j")
     expect(ada.page.locator("#stage")).to_contain_text("no video")
     ada.until("player.time > 1")
@@ -60,7 +60,7 @@ def test_the_box_the_points_and_the_axes_are_drawn_where_the_head_is(ada):
 def test_a_clip_of_the_gallery_plays_and_opens_at_its_person_and_window(ada):
     ada.click("Motion types")
     expect(ada.page.locator(".type .centroid")).to_have_count(4)
-    ada.until("(([clip]) => clip.querySelector('video').currentTime > clip.clip.start + 0.2)(document.querySelectorAll('.clip'))")
+    ada.until("document.querySelector('.clip video').currentTime > gallery.types[0].clips[0].start + 0.2")
     clip = ada.page.locator(".clip").filter(has_text="husband").first
     start, end = re.search(r"([\d.]+) to ([\d.]+) s", clip.inner_text()).groups()
     clip.click()
@@ -72,7 +72,9 @@ def test_a_clip_of_the_gallery_plays_and_opens_at_its_person_and_window(ada):
 
 def test_a_camera_each_gives_two_videos_on_one_clock_of_which_one_is_heard(visit, film, tmp_path):
     store = store_of(tmp_path / "s.hm")
-    store.write(session("a", tracks()), origins={"a": origin((["wife"], film, 0.0), (["husband"], film, 2.0))})
+    store.write(
+        session("a", tracks()), origins={"a": origin((["wife"], film, 0.0), (["husband"], film, 2.0))}
+    )
     ada = Reviewer(visit(hm.report.write_review(store, tmp_path / "review")))
     ada.page.evaluate("for (const { view } of player.screens) view.sound = true")
     ada.press("Space")
@@ -111,7 +113,9 @@ def test_eight_people_a_transcript_and_ten_minutes_fit_800_pixels_and_seek_quick
     ada.page.set_viewport_size({"width": 800, "height": 800})
     for person in people:
         expect(ada.lane(person)).to_be_in_viewport(ratio=0.99)
-    assert ada.page.evaluate("[...document.querySelectorAll('html, main > *')].every((n) => n.scrollWidth <= n.clientWidth)")
+    assert ada.page.evaluate(
+        "[...document.querySelectorAll('html, main > *')].every((n) => n.scrollWidth <= n.clientWidth)"
+    )
     assert ada.page.locator("#event-filter option").count() < 30
     ada.drag(ada.lane("person8"), 10, 20)
     ada.page.get_by_label("Person to swap with").select_option("person3")
@@ -123,7 +127,10 @@ def test_eight_people_a_transcript_and_ten_minutes_fit_800_pixels_and_seek_quick
     ada.page.get_by_label("Person to swap with").select_option("person3")
     ada.click("Swap in the whole session")
     expect(ada.status).to_contain_text("Nobody can be in two swaps at once")
-    assert seconds_of_work(ada, "for (let n = 0; n < 20; n++) { player.seek(n * 97 % 600); timeline.follow(); }") < 2
+    assert (
+        seconds_of_work(ada, "for (let n = 0; n < 20; n++) { player.seek(n * 97 % 600); timeline.follow(); }")
+        < 2
+    )
 
 
 def seconds_of_work(reviewer, script):
@@ -132,7 +139,9 @@ def seconds_of_work(reviewer, script):
     tools.send("Performance.enable", {"timeDomain": "threadTicks"})
 
     def used():
-        return next(m["value"] for m in tools.send("Performance.getMetrics")["metrics"] if m["name"] == "ThreadTime")
+        return next(
+            m["value"] for m in tools.send("Performance.getMetrics")["metrics"] if m["name"] == "ThreadTime"
+        )
 
     before = used()
     reviewer.page.evaluate(script)
@@ -143,7 +152,10 @@ def test_a_list_of_thousands_is_searched_and_does_not_slow_marking(visit, writte
     page = written.read_text(encoding="utf-8")
     more = [{"name": f"s{n}", "coverage": "", "flags": "", "doubts": 0} for n in range(5734)]
     many = written.with_name("many.html")
-    many.write_text(page.replace("const BLANK_MARK", f"STUDY.sessions.push(...{json.dumps(more)});const BLANK_MARK"), "utf-8")
+    many.write_text(
+        page.replace("const BLANK_MARK", f"STUDY.sessions.push(...{json.dumps(more)});const BLANK_MARK"),
+        "utf-8",
+    )
     ada = Reviewer(visit(many))
     assert seconds_of_work(ada, "for (let n = 0; n < 11; n++) toggleReviewed()") < 1
     expect(ada.page.locator("#progress")).to_have_text("1 of 5,740 reviewed")
@@ -155,7 +167,9 @@ def test_a_list_of_thousands_is_searched_and_does_not_slow_marking(visit, writte
 
 def test_every_control_has_a_name_and_the_figures_say_whose_they_are(ada):
     ada.press("n d")
-    controls = re.findall(r"- (?:button|textbox|combobox|searchbox)\b.*", ada.page.locator("body").aria_snapshot())
+    controls = re.findall(
+        r"- (?:button|textbox|combobox|searchbox)\b.*", ada.page.locator("body").aria_snapshot()
+    )
     assert len(controls) > 30
     assert [control for control in controls if not re.search(r'"\W*\w', control)] == []
     expect(ada.row("shaky")).to_contain_text("wife 80%, husband 81%")

@@ -94,19 +94,21 @@ def test_a_colleagues_marks_arrive_and_leave_what_is_being_typed(served, visit):
         each.sees("Rejected wife, whole session", "Rejected husband, 5 to 6 s")
     ada.page.keyboard.type("ught\n")
     served.save(ada)
-    assert in_force(served.store, "reason", "by") == [("half a thought", "login"), ("rejected in review", "Bo")]
+    assert in_force(served.store, "reason", "by") == [
+        ("half a thought", "login"),
+        ("rejected in review", "Bo"),
+    ]
 
 
 def test_a_change_that_cannot_be_saved_is_shown_kept_and_sent_later(served, visit):
     ada = Reviewer(visit(served.start(), expected=FAILED_REQUEST))
-    port = served.server.port
     served.stop()
     ada.press("x")
     expect(ada.page.locator("#trouble")).to_contain_text("not saved yet")
     expect(ada.page.locator("#marks .state")).to_have_text("not saved")
     expect(ada.button("Download")).to_be_visible()
     ada.page.goto("about:blank")
-    ada = Reviewer(visit(served.start(port=port), beside=ada.page))
+    ada = Reviewer(visit(served.start(), beside=ada.page))
     served.save(ada)
     assert in_force(served.store, "session", "kind") == [("shaky", "rejected")]
 

@@ -1,3 +1,4 @@
+// Drawing the page from the state, and wiring its controls.
 const saving = STUDY.served ? serverSaving : folderSaving;
 
 function render() {
@@ -5,6 +6,7 @@ function render() {
   renderSaving();
   renderNames();
   renderSession();
+  renderReviews();
   sessionList.render();
   renderTools();
   renderMarks();
@@ -12,11 +14,6 @@ function render() {
   renderSelection();
   renderTime();
   player.redraw();
-}
-
-function renderTime() {
-  const seconds = (time) => inMilliseconds(time).toFixed(3);
-  $("time").textContent = review.scene ? `${seconds(player.time)} / ${seconds(player.duration)} s` : "";
 }
 
 function showTab(id) {
@@ -52,7 +49,7 @@ function listen() {
     ledger.recount();
   });
   addEventListener("beforeunload", (event) => {
-    if (outbox.fragile && ledger.unsaved.some((batch) => !batch.downloaded)) event.preventDefault();
+    if (outbox.fragile && ledger.onlyHere) event.preventDefault();
   });
   new ResizeObserver(render).observe($("bench"));
   for (const tab of document.querySelectorAll("[data-tab]")) tab.onclick = () => showTab(tab.dataset.tab);
@@ -74,7 +71,10 @@ function listen() {
   scrubOn($("overview"), $("window"), () => ({ start: 0, end: player.duration }));
 }
 
-setOptions($("speed"), SPEEDS.map((speed) => [speed, `${speed}×`]));
+setOptions(
+  $("speed"),
+  SPEEDS.map((speed) => [speed, `${speed}×`]),
+);
 listen();
 outbox.load();
 ledger.recount();

@@ -62,10 +62,13 @@ function onKey(event) {
     if (key === "Enter" || key === "Escape") target.blur();
     return;
   }
-  const isControlsOwn = target.matches("select") ? /^( |Arrow.*)$/.test(key) : key === " " && target.matches("button");
-  const closesPopover = key === "Escape" && document.querySelector(":popover-open");
+  const isControlsOwn = target.matches("select")
+    ? /^( |Arrow.*)$/.test(key)
+    : key === " " && target.matches("button");
   const command = commandOf(event);
-  if (!command || isControlsOwn || closesPopover || event.altKey || $("review").hidden) return;
+  const isOutOfSight =
+    command !== COMMANDS.help && ($("review").hidden || $("help").matches(":popover-open"));
+  if (!command || isControlsOwn || isOutOfSight || event.altKey) return;
   event.preventDefault();
   perform(command, event.repeat);
 }

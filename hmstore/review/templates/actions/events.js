@@ -20,9 +20,10 @@ function eventsShown() {
 function stepEvent(step) {
   const { picked, spouse } = review;
   const events = eventsShown().filter((event) => event === picked || !spouse || concerns(event, spouse));
-  const nearest = step > 0
-    ? events.find((event) => event.start >= inMilliseconds(player.time))
-    : events.findLast((event) => event.start < player.time);
+  const nearest =
+    step > 0
+      ? events.find((event) => event.start >= inMilliseconds(player.time))
+      : events.findLast((event) => event.start < player.time);
   const event = events.includes(picked) && isNear(picked) ? events[events.indexOf(picked) + step] : nearest;
   if (!event) return say(`No ${step > 0 ? "later" : "earlier"} event${spouse && ` of ${spouse}`} is shown.`);
   player.seek(event.start - LEAD_IN);
@@ -67,7 +68,13 @@ function addEvent() {
       $("label").focus();
       return say("Give the event a label first.");
     }
-    const event = markOf({ kind: "event", session: review.scene.name, spouse: onePerson(), ...stretch, label });
+    const event = markOf({
+      kind: "event",
+      session: review.scene.name,
+      spouse: onePerson(),
+      ...stretch,
+      label,
+    });
     place(event, verdictOn(event, null));
   });
 }

@@ -8,7 +8,8 @@ function newMark(kind, fields) {
 
 function timesProblem({ start, end }) {
   if (Number.isNaN(start) || Number.isNaN(end)) return NOT_A_TIME;
-  if (start >= review.scene.duration) return `The session ends at ${inMilliseconds(review.scene.duration)} s.`;
+  if (start >= review.scene.duration)
+    return `The session ends at ${inMilliseconds(review.scene.duration)} s.`;
   return end !== null && end <= start ? "The end must come after the start." : "";
 }
 
@@ -61,7 +62,8 @@ function swapPair() {
 function withSwap(stretch, use) {
   const pair = swapPair();
   if (pair) use(newMark("swapped", { ...stretch, spouse: pair[0], other: pair[1] }));
-  else say(review.scene.spouses.length > 1 ? "Choose one of the two people first." : "A swap takes two people.");
+  else
+    say(review.scene.spouses.length > 1 ? "Choose one of the two people first." : "A swap takes two people.");
 }
 
 const swapStretch = () => withStretch((stretch) => withSwap(stretch, placeSwap));
@@ -70,9 +72,12 @@ const swapSession = () => withSwap({}, (swap) => toggle(swap, placeSwap));
 // Nobody can be in two swaps at once. Overlapping swaps of the same two people become one.
 function placeSwap(swap, replaced = []) {
   const sharesPerson = (other) => concerns(other, swap.spouse) || concerns(other, swap.other);
-  const met = review.scene.swaps.filter((other) => !replaced.includes(other) && overlap(other, swap) && sharesPerson(other));
+  const met = review.scene.swaps.filter(
+    (other) => !replaced.includes(other) && overlap(other, swap) && sharesPerson(other),
+  );
   const clash = met.find((other) => other.spouse !== swap.spouse || other.other !== swap.other);
-  if (clash) return say(`Nobody can be in two swaps at once. Shorten or lift this one first: ${placeOf(clash)}.`);
+  if (clash)
+    return say(`Nobody can be in two swaps at once. Shorten or lift this one first: ${placeOf(clash)}.`);
   const joined = [swap, ...met];
   const start = Math.min(...joined.map((each) => each.start));
   const end = Math.max(...joined.map(endOf));

@@ -54,7 +54,15 @@ async function openSession(entry) {
   player.close();
   $("reason").value = "";
   say("");
-  review.update({ entry, scene: null, tracks: null, failed: false, selection: null, pickedKey: null, doubt: null });
+  review.update({
+    entry,
+    scene: null,
+    tracks: null,
+    failed: false,
+    selection: null,
+    pickedKey: null,
+    doubt: null,
+  });
   sessionList.reveal(entry);
   lastSession.set("name", entry.name);
   const tracks = await loadSession(entry);
@@ -78,7 +86,9 @@ function choosePerson(number) {
 
 function startStretch() {
   review.update({ selection: { start: onFrame(player.time), end: null }, pickedKey: null });
-  say(`The stretch starts at ${review.selection.start} s. Go to its end and reject it with O, or press Escape.`);
+  say(
+    `The stretch starts at ${review.selection.start} s. Go to its end and reject it with O, or press Escape.`,
+  );
 }
 
 function endStretch() {

@@ -9,6 +9,11 @@ const ledger = {
   // For each session, the batches that would undo and redo. They last as long as the tab.
   steps: new Shelf("sessionStorage", `${STUDY.id}/steps`),
 
+  // Whether some changes are nowhere but in this browser.
+  get onlyHere() {
+    return this.unsaved.some((batch) => !batch.downloaded);
+  },
+
   of(session) {
     return this.changed.get(session) ?? this.stored.get(session) ?? [];
   },
@@ -77,6 +82,9 @@ const trackOf = (session) => ENTRIES.get(session)?.track ?? "";
 // Who made a change and when, and what they saw: by that the store finds the face that they meant.
 function stamp(change, at, marks) {
   const by = (change.kind === "reviewed" && change.by) || reviewer();
-  const swaps = marks.filter(isSwap).map((swap) => swap.at).join(" ");
+  const swaps = marks
+    .filter(isSwap)
+    .map((swap) => swap.at)
+    .join(" ");
   return { ...change, by, at, track: trackOf(change.session), swaps };
 }

@@ -27,7 +27,9 @@ function sessionLoaded(session) {
   }
   const isCoded = (event) => event.source === "coded";
   // A detection is known by its frames, which its times in whole milliseconds still hold.
-  session.events = session.events.map((event) => (isCoded(event) ? event : { ...event, ...inWholeMilliseconds(event) }));
+  session.events = session.events.map((event) =>
+    isCoded(event) ? event : { ...event, ...inWholeMilliseconds(event) },
+  );
   CODED.set(session.name, session.events.filter(isCoded));
   loading.deliver(session);
 }

@@ -1,6 +1,16 @@
 // What a mark is, and what a change does to a session's marks. The store follows the same rules.
 const BLANK_MARK = {
-  kind: "", session: "", spouse: "", start: 0, end: null, reason: "", other: "", label: "", type: "", by: "", at: "",
+  kind: "",
+  session: "",
+  spouse: "",
+  start: 0,
+  end: null,
+  reason: "",
+  other: "",
+  label: "",
+  type: "",
+  by: "",
+  at: "",
 };
 
 const markOf = (fields) =>
@@ -68,7 +78,9 @@ const CODED = new Map();
 function isOnFace(mark) {
   if (!isVerdict(mark)) return mark.kind === "rejected" && mark.spouse !== "";
   const isMeant = (event) =>
-    event.spouse === mark.spouse && event.label === mark.label && (event.start === mark.start || overlap(event, mark));
+    event.spouse === mark.spouse &&
+    event.label === mark.label &&
+    (event.start === mark.start || overlap(event, mark));
   return mark.spouse !== "" && !CODED.get(mark.session)?.some(isMeant);
 }
 
@@ -78,7 +90,8 @@ function rejoined(marks, edge) {
   let joined = marks;
   for (const first of marks.filter((mark) => mark.start < edge && mark.end === edge && isOnFace(mark))) {
     const second = joined.find((mark) => mark.start === edge && timeless(mark) === timeless(first));
-    if (second) joined = [...joined.filter((mark) => mark !== first && mark !== second), { ...first, end: second.end }];
+    if (second)
+      joined = [...joined.filter((mark) => mark !== first && mark !== second), { ...first, end: second.end }];
   }
   return joined;
 }
@@ -87,13 +100,17 @@ const replayed = (marks, changes) => changes.reduce(applied, marks);
 
 // The changes, less those that lift what is not in force by then.
 function effective(marks, changes) {
-  const isInForce = (change, n) => replayed(marks, changes.slice(0, n)).some((mark) => keyOf(mark) === keyOf(change));
+  const isInForce = (change, n) =>
+    replayed(marks, changes.slice(0, n)).some((mark) => keyOf(mark) === keyOf(change));
   return changes.filter((change, n) => !change.lifted || isInForce(change, n));
 }
 
 // The changes that take `changes` back. Swaps go first, since they move the other marks.
 function reversal(before, changes) {
-  const unswap = changes.filter(isSwap).reverse().map((swap) => (swap.lifted ? put(swap) : lift(swap)));
+  const unswap = changes
+    .filter(isSwap)
+    .reverse()
+    .map((swap) => (swap.lifted ? put(swap) : lift(swap)));
   const after = replayed(before, [...changes, ...unswap]);
   const content = (mark) => JSON.stringify([keyOf(mark), mark.reason, mark.label]);
   const without = (marks, others) => {

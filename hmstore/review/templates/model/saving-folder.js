@@ -1,6 +1,19 @@
 // Saving from a folder: changes stay in the browser, and one download carries them all to `hmstore exclude`.
 const COLUMNS = [
-  "session", "spouse", "start", "end", "reason", "kind", "label", "other", "type", "lifted", "by", "at", "track", "swaps",
+  "session",
+  "spouse",
+  "start",
+  "end",
+  "reason",
+  "kind",
+  "label",
+  "other",
+  "type",
+  "lifted",
+  "by",
+  "at",
+  "track",
+  "swaps",
 ];
 
 const folderSaving = {

@@ -38,7 +38,8 @@ const serverSaving = {
       showRefusals([answer.error]);
       return "";
     }
-    if (!answer.marks) return answer.error ?? "The server refuses this page. Open the address that it printed last.";
+    if (!answer.marks)
+      return answer.error ?? "The server refuses this page. Open the address that it printed last.";
     if (batch) outbox.drop(batch);
     this.version = answer.version;
     for (const [session, marks] of Object.entries(answer.marks)) ledger.stored.set(session, marks);

@@ -8,7 +8,9 @@ class Scene {
     this.rejections = marks.filter((mark) => mark.kind === "rejected");
     this.doubts = this.openDoubts();
     this.events = this.judged(session.events);
-    this.items = new Map([...this.rejections, ...this.swaps, ...this.events].map((item) => [keyOf(item), item]));
+    this.items = new Map(
+      [...this.rejections, ...this.swaps, ...this.events].map((item) => [keyOf(item), item]),
+    );
   }
 
   // The rejection, swap or event with this key.
@@ -40,10 +42,16 @@ class Scene {
 
   // A doubt is settled once it is rejected or, if it is about a swap, swapped.
   openDoubts() {
-    const tracked = this.people.flatMap(({ spouse, doubts }) => doubts.map((doubt) => ({ ...doubt, spouse })));
+    const tracked = this.people.flatMap(({ spouse, doubts }) =>
+      doubts.map((doubt) => ({ ...doubt, spouse })),
+    );
     const isOpen = (doubt) => {
-      const answers = doubt.reason === "suspected swap" ? [...this.rejections, ...this.swaps] : this.rejections;
-      return !isCovered(doubt, answers.filter((mark) => concerns(mark, doubt.spouse)));
+      const answers =
+        doubt.reason === "suspected swap" ? [...this.rejections, ...this.swaps] : this.rejections;
+      return !isCovered(
+        doubt,
+        answers.filter((mark) => concerns(mark, doubt.spouse)),
+      );
     };
     return carriedByAll(tracked, this.swaps).filter(isOpen).sort(byDoubtOrder);
   }
@@ -66,7 +74,8 @@ class Scene {
   }
 }
 
-const byDoubtOrder = (a, b) => byTime(a, b) || a.spouse.localeCompare(b.spouse) || a.reason.localeCompare(b.reason);
+const byDoubtOrder = (a, b) =>
+  byTime(a, b) || a.spouse.localeCompare(b.spouse) || a.reason.localeCompare(b.reason);
 
 // Whether marks leave no whole frame of a stretch out.
 function isCovered(stretch, marks) {

@@ -26,7 +26,9 @@ class Shelf {
 
   values() {
     const keys = this.attempt(() => Object.keys(this.area())) ?? [];
-    return keys.filter((key) => key.startsWith(this.prefix)).map((key) => this.get(key.slice(this.prefix.length)));
+    return keys
+      .filter((key) => key.startsWith(this.prefix))
+      .map((key) => this.get(key.slice(this.prefix.length)));
   }
 
   attempt(use) {

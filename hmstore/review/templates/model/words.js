@@ -9,7 +9,11 @@ const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 // Down, not to the nearest: a mark that starts at a frame must hold that frame.
 const inMilliseconds = (time) => Math.floor(time * 1000 + 1e-6) / 1000;
 const onFrame = (time) => inMilliseconds(Math.round(time * STUDY.fps) / STUDY.fps);
-const inWholeMilliseconds = ({ spouse, start, end }) => ({ spouse, start: inMilliseconds(start), end: inMilliseconds(end) });
+const inWholeMilliseconds = ({ spouse, start, end }) => ({
+  spouse,
+  start: inMilliseconds(start),
+  end: inMilliseconds(end),
+});
 
 // "75.5", "75,5 s" or "1:15.5". Gives null for a blank, and NaN for anything else.
 function parseTime(text) {
@@ -38,7 +42,13 @@ function describeEvent(event) {
   return `“${event.label}”: ${placeOf(event)} (${event.source ? `${origin}, ` : ""}${event.state})`;
 }
 
-const THIS_YEAR = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const THIS_YEAR = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  hour: "2-digit",
+  minute: "2-digit",
+  hourCycle: "h23",
+});
 const OTHER_YEARS = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 
 function authorOf({ by, at }) {

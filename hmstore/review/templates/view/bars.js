@@ -24,27 +24,32 @@ function barNode({ classes, text = "", title = "", key, row, left, right, edges,
   node.classList.toggle("picked", picked);
   Object.assign(node.style, { left: `${100 * left}%`, width: `${100 * (right - left)}%` });
   if (row) node.style.setProperty("--row", row);
-  if (key) node.append(...edges.filter(Boolean).map((edge) => element("i", { className: `edge ${edge}`, edge })));
+  if (key)
+    node.append(...edges.filter(Boolean).map((edge) => element("i", { className: `edge ${edge}`, edge })));
   return node;
 }
 
 // Only a person's first lane spells out what their marks and doubts are.
 function trackingBars(spouse, { worded }) {
   const { doubts, swaps, rejections } = review.scene;
-  const marks = [...swaps, ...rejections].filter((mark) => concerns(mark, spouse)).map((mark) => ({
-    start: mark.start,
-    end: mark.end,
-    classes: `${mark.kind} ${ledger.batchOf(mark) ? "unsaved" : ""}`,
-    text: worded ? (isSwap(mark) ? `⇄ ${exchanged(spouse, mark)}` : mark.reason) : "",
-    title: sentence(describe(mark)),
-    key: keyOf(mark),
-  }));
-  const own = doubts.filter((doubt) => worded && doubt.spouse === spouse).map((doubt) => ({
-    start: doubt.start,
-    end: doubt.end,
-    classes: `doubt ${review.doubt && byDoubtOrder(doubt, review.doubt) === 0 ? "visited" : ""}`,
-    title: `Doubt: ${doubt.reason}, ${placeOf(inWholeMilliseconds(doubt))}.`,
-  }));
+  const marks = [...swaps, ...rejections]
+    .filter((mark) => concerns(mark, spouse))
+    .map((mark) => ({
+      start: mark.start,
+      end: mark.end,
+      classes: `${mark.kind} ${ledger.batchOf(mark) ? "unsaved" : ""}`,
+      text: worded ? (isSwap(mark) ? `⇄ ${exchanged(spouse, mark)}` : mark.reason) : "",
+      title: sentence(describe(mark)),
+      key: keyOf(mark),
+    }));
+  const own = doubts
+    .filter((doubt) => worded && doubt.spouse === spouse)
+    .map((doubt) => ({
+      start: doubt.start,
+      end: doubt.end,
+      classes: `doubt ${review.doubt && byDoubtOrder(doubt, review.doubt) === 0 ? "visited" : ""}`,
+      title: `Doubt: ${doubt.reason}, ${placeOf(inWholeMilliseconds(doubt))}.`,
+    }));
   return [...marks, ...own];
 }
 
@@ -63,6 +68,14 @@ function eventBars(events, mostRows) {
     rowEnds[row] = Math.max(rowEnds[row], endOf(event));
     const { start, end, state, source, label } = event;
     const classes = `event ${state} ${source === "coded" ? "coded" : ""}`;
-    return { start, end, classes, text: STATE_SIGNS[state] + label, title: describeEvent(event), key: keyOf(event), row };
+    return {
+      start,
+      end,
+      classes,
+      text: STATE_SIGNS[state] + label,
+      title: describeEvent(event),
+      key: keyOf(event),
+      row,
+    };
   });
 }

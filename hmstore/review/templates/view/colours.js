@@ -1,5 +1,14 @@
 // Red, yellow and violet are kept for rejections, doubts and swaps.
-const PERSON_COLOURS = ["#56B4E9", "#F0A830", "#2BC79A", "#F29BC8", "#D9DDE3", "#B5D96A", "#7FE3E8", "#D2A679"];
+const PERSON_COLOURS = [
+  "#56B4E9",
+  "#F0A830",
+  "#2BC79A",
+  "#F29BC8",
+  "#D9DDE3",
+  "#B5D96A",
+  "#7FE3E8",
+  "#D2A679",
+];
 const CHANNEL_COLOURS = { pitch: "#B3A2FF", y: "#B3A2FF", yaw: "#9BE564", x: "#9BE564" };
 const INK = "#E8EAED";
 const GAP_COLOUR = "#3A4048";

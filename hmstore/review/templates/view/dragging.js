@@ -5,9 +5,11 @@ const CLICK_PIXELS = 4;
 // While a drag lasts: whose lane it is on, where the dragged bar would go, and that the lanes must stay still.
 const drag = { spouse: null, preview: null, holdsLanes: false };
 
+// The time of the frame under the pointer.
 function timeUnder({ clientX }, track, shown) {
   const { left, width } = track.getBoundingClientRect();
-  return shown.start + clamp((clientX - left) / width, 0, 1) * (shown.end - shown.start);
+  const time = shown.start + clamp((clientX - left) / width, 0, 1) * (shown.end - shown.start);
+  return Math.round(time * STUDY.fps) / STUDY.fps;
 }
 
 // Follow a pointer that went down in `area`. `done` is told whether it was let go, rather than taken away.
@@ -50,7 +52,8 @@ function onLanePressed(down) {
   followPointer($("lanes"), down, move, (released) => {
     const { preview } = drag;
     Object.assign(drag, { spouse: null, preview: null, holdsLanes: false });
-    if (released && review.tracks === tracks) dragged ? gesture.finish(preview) : clickLane(key, timeOf(down));
+    if (released && review.tracks === tracks)
+      dragged ? gesture.finish(preview) : clickLane(key, timeOf(down));
     render();
   });
 }
@@ -61,10 +64,12 @@ function clickLane(key, time) {
 }
 
 function gestureFor(key, edge, spouse, from) {
-  if (key === SELECTION && edge) return selecting(review.stretch[edge === "start" ? "end" : "start"], review.spouse);
+  if (key === SELECTION && edge)
+    return selecting(review.stretch[edge === "start" ? "end" : "start"], review.spouse);
   const item = review.scene.itemOf(key);
   if (item && edge) return reshaping(item, (time) => edgeMoved(item, edge, time));
-  if (item?.kind === "event" && key === review.pickedKey) return reshaping(item, (time) => shifted(item, time - from));
+  if (item?.kind === "event" && key === review.pickedKey)
+    return reshaping(item, (time) => shifted(item, time - from));
   return selecting(onFrame(from), spouse);
 }
 
@@ -78,7 +83,8 @@ function selecting(start, spouse) {
     // The person is chosen only now, since choosing may move the lanes.
     finish() {
       Object.assign(review, { wanted: spouse, pickedKey: null, selection: review.stretch });
-      if (review.stretch) say(`Selected: ${placeOf({ spouse, ...review.stretch })}. Reject it, swap it or add an event.`);
+      if (review.stretch)
+        say(`Selected: ${placeOf({ spouse, ...review.stretch })}. Reject it, swap it or add an event.`);
     },
   };
 }
@@ -102,7 +108,8 @@ function reshaping(item, timesAt) {
 // An edge stops a frame short of the other.
 function edgeMoved({ start, end }, edge, time) {
   const frame = 1 / STUDY.fps;
-  if (edge === "start") return { start: Math.max(Math.min(time, onFrame((end ?? player.duration) - frame)), 0), end };
+  if (edge === "start")
+    return { start: Math.max(Math.min(time, onFrame((end ?? player.duration) - frame)), 0), end };
   return { start, end: Math.max(time, onFrame(start + frame)) };
 }
 

@@ -42,7 +42,10 @@ const nameMark = (type) => ledger.find({ kind: "name", session: "", type: type.k
 function nameType(type, label) {
   const old = nameMark(type);
   if (label === (old?.label ?? "")) return;
-  ledger.change([...(old ? [lift(old)] : []), ...(label ? [put({ kind: "name", type: type.key, label })] : [])]);
+  ledger.change([
+    ...(old ? [lift(old)] : []),
+    ...(label ? [put({ kind: "name", type: type.key, label })] : []),
+  ]);
   say(label ? `${type.title} is named “${label}”.` : `${type.title} has no name now.`);
 }
 
@@ -52,7 +55,8 @@ function renderNames() {
     fill(node.querySelector("input"), mark?.label);
     node.querySelector(".signature").replaceChildren(mark ? signature(mark) : "");
   }
-  for (const direction of ["undo", "redo"]) $(`${direction}-name`).disabled = !ledger.stepsOf("")[direction].length;
+  for (const direction of ["undo", "redo"])
+    $(`${direction}-name`).disabled = !ledger.stepsOf("")[direction].length;
 }
 
 // The curves come on a square of side 100, which the template's inner picture stretches.
@@ -69,7 +73,8 @@ function drawCentroid(chart, { all, own, ticks, low, high }) {
     add(plot, "polyline", { points, class: `own line-${n}` });
     add(chart, "text", { x: 150 + 40 * n, y: 12, class: `line-${n}` }, name);
   }
-  for (const [hertz, across] of ticks) add(chart, "text", { x: left + (width * across) / 100, y: 165 }, hertz);
+  for (const [hertz, across] of ticks)
+    add(chart, "text", { x: left + (width * across) / 100, y: 165 }, hertz);
   chart.querySelector(".high").textContent = high;
   chart.querySelector(".low").textContent = low;
 }
@@ -78,7 +83,10 @@ function clipNode(clip) {
   const node = Object.assign(copyOf("clip"), { clip, title: clip.session, onclick: () => openClip(clip) });
   const [video, notice] = [node.querySelector("video"), node.querySelector(".notice")];
   video.style.cssText = clip.crop;
-  video.addEventListener("preparing", ({ detail: done }) => (notice.textContent = `Preparing: ${percent(done)}`));
+  video.addEventListener(
+    "preparing",
+    ({ detail: done }) => (notice.textContent = `Preparing: ${percent(done)}`),
+  );
   video.addEventListener("loadeddata", () => (notice.textContent = ""));
   video.addEventListener("error", () => (notice.textContent = "No video"));
   node.querySelector(".name").textContent = clip.session;

@@ -29,8 +29,17 @@ function markRow({ mark, heading, state }) {
   const lines = [what, span("reason", mark.reason), signature(mark, state)];
   // The second click of a double click lands on the next row's button, which has moved up.
   const onclick = ({ detail: clicks }) => clicks < 2 && liftMark(mark);
-  const remove = element("button", { className: "remove", title: "Lift this mark", ariaLabel: `Lift ${describe(mark)}`, onclick }, "×");
-  const row = element("li", {}, element("button", { className: "go", title: "Show and edit", onclick: go }, ...lines), remove);
+  const remove = element(
+    "button",
+    { className: "remove", title: "Lift this mark", ariaLabel: `Lift ${describe(mark)}`, onclick },
+    "×",
+  );
+  const row = element(
+    "li",
+    {},
+    element("button", { className: "go", title: "Show and edit", onclick: go }, ...lines),
+    remove,
+  );
   row.dataset.kind = mark.kind;
   return row;
 }
@@ -42,7 +51,8 @@ function renderEditor(item) {
   $("editor").hidden = !item;
   if (!item) return;
   const isEvent = item.kind === "event";
-  const origin = isEvent && item.source ? (item.source === "coded" ? "Coded" : "Detected") : KIND_WORDS[item.kind];
+  const origin =
+    isEvent && item.source ? (item.source === "coded" ? "Coded" : "Detected") : KIND_WORDS[item.kind];
   $("edit-title").textContent = origin;
   $("edit-state").textContent = isEvent ? item.state : "";
   $("edit-who").textContent = whoOf(item);

@@ -6,7 +6,7 @@ function drawOverlay({ pen, width, height }, view, time) {
   const { scene } = review;
   // The video is letterboxed, and each of its parts has its own size in the tracker's pixels.
   const fit = Math.min(width / view.width, height / view.height);
-  const part = view.parts.findLast((part) => part.offset <= time + 1e-3) ?? view.parts[0];
+  const part = view.parts.findLast(({ offset }) => offset <= time + 1e-3) ?? view.parts[0];
   const [left, top] = [(width - fit * view.width) / 2, (height - fit * view.height) / 2];
   const [scaleX, scaleY] = [(fit * view.width) / part.width, (fit * view.height) / part.height];
   const frame = Math.round(time * STUDY.fps);

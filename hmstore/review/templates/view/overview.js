@@ -10,10 +10,18 @@ function renderOverview() {
     return { spouse, gaps, coverage: percent(Math.max(1 - missing / scene.duration + 1e-4, 0)) };
   });
   $("overview").classList.toggle("crowded", strips.length > MOST_NAMED_STRIPS);
-  patch($("strips"), strips.map(({ spouse, coverage }) => ({ spouse, coverage })), stripNode);
+  patch(
+    $("strips"),
+    strips.map(({ spouse, coverage }) => ({ spouse, coverage })),
+    stripNode,
+  );
   for (const [n, { spouse, gaps }] of strips.entries()) {
     const [node, whole] = [$("strips").children[n], { start: 0, end: scene.duration }];
-    const bars = trackingBars(spouse, { worded: true }).map(({ start, end, classes }) => ({ start, end, classes }));
+    const bars = trackingBars(spouse, { worded: true }).map(({ start, end, classes }) => ({
+      start,
+      end,
+      classes,
+    }));
     drawGaps(surface(node.querySelector("canvas")), gaps, whole);
     showBars(node.querySelector(".bars"), bars, whole);
   }

@@ -38,15 +38,14 @@ const player = {
     const heard = this.screens.find((screen) => screen.view.sound);
     for (const screen of this.screens) {
       Object.assign(screen.video, { playbackRate: this.speed, muted: this.muted || screen !== heard });
-      if (this.playing && screen.ready) startVideo(screen.video);
+      // Playing a video that has ended would start it anew.
+      if (this.playing && screen.ready && !screen.video.ended) startVideo(screen.video);
       else screen.video.pause();
     }
     $("play").textContent = this.playing ? "Pause" : "Play";
     $("speed").value = this.speed;
-    $("mute").textContent = heard ? (this.muted ? "Unmute" : "Mute") : "No sound";
-    $("mute").disabled = !heard;
-    $("drawing").ariaPressed = this.drawing;
-    $("drawing").disabled = !this.screens.length;
+    Object.assign($("mute"), { textContent: this.muted ? "Unmute" : "Mute", hidden: !heard });
+    Object.assign($("drawing"), { ariaPressed: this.drawing, hidden: !this.screens.length });
   },
 
   setSpeed(speed) {

@@ -13,7 +13,7 @@ class CameraScreen {
     this.shown = null;
     this.nextTime = null;
     this.canvas.onclick = () => player.play(!player.playing);
-    this.video.onseeked = () => this.nextTime !== null && this.seek(this.nextTime);
+    this.video.onseeked = () => (this.nextTime === null ? player.drive() : this.seek(this.nextTime));
     this.followPictures();
     this.load();
   }
@@ -23,7 +23,9 @@ class CameraScreen {
   }
 
   load() {
-    const [notice, words, progress] = [".notice", ".notice span", "progress"].map((part) => this.node.querySelector(part));
+    const [notice, words, progress] = [".notice", ".notice span", "progress"].map((part) =>
+      this.node.querySelector(part),
+    );
     this.video.addEventListener("preparing", ({ detail: done }) => {
       words.textContent = `Preparing the video: ${percent(done)}. The traces work meanwhile.`;
       Object.assign(progress, { hidden: false, value: done });

@@ -16,10 +16,12 @@ const sessionList = {
   // The open session stays in the list, so that the reviewer keeps their place.
   render() {
     const sought = $("search").value.trim().toLowerCase();
-    const passes = (entry) => entry.name.toLowerCase().includes(sought) && SESSION_FILTERS[$("show").value](entry);
+    const passes = (entry) =>
+      entry.name.toLowerCase().includes(sought) && SESSION_FILTERS[$("show").value](entry);
     this.listed = STUDY.sessions.filter((entry) => passes(entry) || (entry === review.entry && !sought));
     const done = STUDY.sessions.filter(SESSION_FILTERS.reviewed).length;
-    $("progress").textContent = `${done.toLocaleString("en")} of ${STUDY.sessions.length.toLocaleString("en")} reviewed`;
+    $("progress").textContent =
+      `${done.toLocaleString("en")} of ${STUDY.sessions.length.toLocaleString("en")} reviewed`;
     $("sessions").style.height = `${this.listed.length * ROW_HEIGHT}px`;
     this.renderRows();
   },
@@ -28,11 +30,18 @@ const sessionList = {
     const top = Math.floor($("scroller").scrollTop / ROW_HEIGHT);
     const first = Math.max(top - SPARE_ROWS, 0);
     const near = this.listed.slice(first, top + Math.ceil(innerHeight / ROW_HEIGHT) + SPARE_ROWS);
-    patch($("sessions"), near.map((entry, n) => rowOf(entry, first + n)), rowNode);
+    patch(
+      $("sessions"),
+      near.map((entry, n) => rowOf(entry, first + n)),
+      rowNode,
+    );
     // Tab stops at one row. The others are reached with J and K.
     const stop = near.includes(review.entry) ? review.entry : this.listed[top];
     for (const [n, row] of [...$("sessions").children].entries()) {
-      Object.assign(row.firstChild, { ariaCurrent: near[n] === review.entry, tabIndex: near[n] === stop ? 0 : -1 });
+      Object.assign(row.firstChild, {
+        ariaCurrent: near[n] === review.entry,
+        tabIndex: near[n] === stop ? 0 : -1,
+      });
     }
   },
 
@@ -45,19 +54,21 @@ const sessionList = {
 
   // The listed sessions after this one, or those before it, nearest first.
   beyond(entry, step) {
-    const place = this.listed.indexOf(entry);
-    return step > 0 ? this.listed.slice(place + 1) : this.listed.slice(0, Math.max(place, 0)).reverse();
+    const rank = this.listed.indexOf(entry);
+    return step > 0 ? this.listed.slice(rank + 1) : this.listed.slice(0, Math.max(rank, 0)).reverse();
   },
 };
 
-function rowOf({ name, coverage, flags, doubts }, place) {
+function rowOf({ name, coverage, flags, doubts }, rank) {
   const marks = ledger.of(name).filter((mark) => mark.kind !== "reviewed");
   const rejected = marks.some((mark) => mark.kind === "rejected" && !mark.spouse && isWhole(mark));
-  const reviewers = reviewersOf(name).map(({ by }) => by || "unnamed").join(", ");
-  return { name, coverage, flags, doubts, place, rejected, reviewers, marks: marks.length };
+  const reviewers = reviewersOf(name)
+    .map(({ by }) => by || "unnamed")
+    .join(", ");
+  return { name, coverage, flags, doubts, rank, rejected, reviewers, marks: marks.length };
 }
 
-function rowNode({ name, coverage, flags, doubts, place, rejected, reviewers, marks }) {
+function rowNode({ name, coverage, flags, doubts, rank, rejected, reviewers, marks }) {
   const notes = [
     reviewers && span("done", `✓ ${reviewers}`),
     rejected ? span("bad", "rejected") : marks > 0 && span("", counted(marks, "mark")),
@@ -65,13 +76,19 @@ function rowNode({ name, coverage, flags, doubts, place, rejected, reviewers, ma
     flags && span("warning", flags),
   ].filter(Boolean);
   const lines = [span("line name", name), span("line detail", coverage), span("line detail notes", ...notes)];
-  const title = [name, `Tracked: ${coverage}`, flags, reviewers && `Reviewed by ${reviewers}`].filter(Boolean).join("\n");
+  const title = [name, `Tracked: ${coverage}`, flags, reviewers && `Reviewed by ${reviewers}`]
+    .filter(Boolean)
+    .join("\n");
   const onclick = () => {
     showDrawer(false);
     openSession(ENTRIES.get(name));
   };
-  const row = element("li", { className: rejected ? "rejected" : "" }, element("button", { title, onclick }, ...lines));
-  Object.assign(row.style, { top: `${place * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` });
+  const row = element(
+    "li",
+    { className: rejected ? "rejected" : "" },
+    element("button", { title, onclick }, ...lines),
+  );
+  Object.assign(row.style, { top: `${rank * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` });
   return row;
 }
 

@@ -39,7 +39,11 @@ const timeline = {
 
   render() {
     const lanes = review.scene ? lanesShown() : [];
-    patch($("lanes"), lanes.map(({ layout }) => layout), laneNode);
+    patch(
+      $("lanes"),
+      lanes.map(({ layout }) => layout),
+      laneNode,
+    );
     if (!review.scene) return;
     const { shown } = this;
     for (const [n, { layout, bars }] of lanes.entries()) {
@@ -58,10 +62,13 @@ function lanesShown() {
   const { people, spouses } = review.scene;
   const crowded = people.flatMap((person) => person.traces).length > MOST_TRACES;
   const events = Map.groupBy(eventsShown(), ({ spouse }) => (spouses.includes(spouse) ? spouse : ""));
-  const eventLanes = (spouse, thin) => (events.has(spouse) ? [eventLane(spouse, events.get(spouse), thin)] : []);
+  const eventLanes = (spouse, thin) =>
+    events.has(spouse) ? [eventLane(spouse, events.get(spouse), thin)] : [];
   const own = people.flatMap(({ spouse, traces }) => {
     const thin = crowded && spouse !== review.spouse;
-    const lanes = traces.slice(0, thin ? 1 : undefined).map((trace, n) => traceLane(spouse, trace, n === 0, thin));
+    const lanes = traces
+      .slice(0, thin ? 1 : undefined)
+      .map((trace, n) => traceLane(spouse, trace, n === 0, thin));
     return [...lanes, ...eventLanes(spouse, thin)];
   });
   return [...own, ...eventLanes("", false)];
@@ -96,7 +103,10 @@ function laneNode({ spouse, first, thin, trace, rows }) {
   const channels = trace.channels.filter((channel) => channel !== trace.name);
   const key = channels.flatMap((channel) => [" ", coloured(channel, channelColour(channel))]);
   label.title = `${spouse}, ${trace.name}: ${trace.meaning} (${trace.range})`;
-  label.append(span("line", element("b", {}, personName(spouse)), ` ${trace.name}`, ...key), span("line range", trace.range));
+  label.append(
+    span("line", element("b", {}, personName(spouse)), ` ${trace.name}`, ...key),
+    span("line range", trace.range),
+  );
   return node;
 }
 
@@ -113,7 +123,12 @@ function showRuler(ruler, shown) {
   const step = TICKS.find((each) => each >= least) ?? least;
   const ticks = [];
   for (let n = Math.ceil(shown.start / step); n * step < shown.end - least / 2; n++) {
-    ticks.push({ start: n * step, end: (n + 1) * step, classes: "tick", text: `${inMilliseconds(n * step)} s` });
+    ticks.push({
+      start: n * step,
+      end: (n + 1) * step,
+      classes: "tick",
+      text: `${inMilliseconds(n * step)} s`,
+    });
   }
   showBars(ruler, ticks, shown);
 }

@@ -10,7 +10,9 @@ function drawGaps({ pen, width, height }, gaps, shown) {
 function drawTrace(canvas, spouse, scale, shown) {
   const sheet = surface(canvas);
   drawGaps(sheet, review.scene.gapsOf(spouse, scale.name), shown);
-  const pieces = review.scene.piecesOf(spouse, scale.name).filter((piece) => piece.trace && overlap(piece, shown));
+  const pieces = review.scene
+    .piecesOf(spouse, scale.name)
+    .filter((piece) => piece.trace && overlap(piece, shown));
   for (const [column, channel] of scale.channels.entries()) {
     sheet.pen.strokeStyle = channelColour(channel);
     sheet.pen.beginPath();

@@ -6,7 +6,8 @@ const videoQueue = { queued: new Map(), waiting: new Set() };
 
 function loadVideo(video, file) {
   video.onloadstart = () => watchProgress(video, file);
-  for (const type of ["loadedmetadata", "error"]) video.addEventListener(type, () => admitVideos(video), { once: true });
+  for (const type of ["loadedmetadata", "error"])
+    video.addEventListener(type, () => admitVideos(video), { once: true });
   videoQueue.queued.set(video, file);
   admitVideos();
 }

@@ -1,0 +1,41 @@
+// The open session: its name, who has reviewed it, why it shows no video, and the time.
+const LOAD_FAILED = STUDY.served
+  ? "This session's data could not be loaded. See whether hmstore review is still running, and what it says."
+  : "This session's data are missing from the folder. Run hmstore review again.";
+
+function renderSession() {
+  const [state, problem] = sessionState();
+  $("name").textContent = $("name").title = review.entry?.name ?? "";
+  $("bench").dataset.state = state;
+  $("problem").textContent = problem;
+  buttonFor("retry").hidden = !review.failed;
+  for (const controls of document.querySelectorAll(".needs-session")) controls.disabled = !review.scene;
+}
+
+function sessionState() {
+  const { entry, scene, failed } = review;
+  if (scene) return [scene.views.length ? "filmed" : "unfilmed", scene.problem];
+  if (failed) return ["failed", LOAD_FAILED];
+  return ["loading", entry ? "Loading…" : "There is no session to review."];
+}
+
+function renderReviews() {
+  const reviews = review.entry ? reviewersOf(review.entry.name) : [];
+  const credits = reviews.map((mark) => `${authorOf(mark)} (${stateOf(mark)})`).join("; ");
+  $("reviews").textContent = $("reviews").title = credits ? `Reviewed by ${credits}` : "Not reviewed yet";
+  const isMine = reviews.some(({ by }) => by === reviewer());
+  Object.assign(buttonFor("reviewed"), { ariaPressed: isMine, disabled: !review.scene });
+  $("reviewed-name").textContent = isMine ? "✓ Reviewed" : "Mark as reviewed";
+}
+
+function renderTime() {
+  const [time, duration] = [player.time, player.duration].map(inMilliseconds);
+  $("time").textContent = review.scene ? `${time.toFixed(3)} / ${duration.toFixed(1)} s` : "";
+}
+
+function renderMeanings() {
+  const traces = review.scene?.people.flatMap((person) => person.traces) ?? [];
+  const meanings = new Map(traces.map(({ name, meaning }) => [name, meaning]));
+  const terms = [...meanings].flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]);
+  $("meanings").replaceChildren(...terms);
+}
