@@ -1,12 +1,16 @@
+from .containers import opened as opened
 from .decoding import NoFaceError as NoFaceError
 from .decoding import frames as frames
 from .decoding import read_ahead as read_ahead
 from .decoding import showing_progress as showing_progress
+from .listening import has_sound as has_sound
+from .listening import sound as sound
 from .picture import Frame as Frame
 from .picture import Pyramid as Pyramid
 from .probing import VideoInfo as VideoInfo
 from .probing import last_picture_time as last_picture_time
 from .probing import probe as probe
 from .probing import rough_duration as rough_duration
+from .seeking import frames_from as frames_from
 from .streams import Stream as Stream
 from .streams import stream_of as stream_of

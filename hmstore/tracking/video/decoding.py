@@ -64,6 +64,15 @@ def frames(path: str | os.PathLike[str]) -> Generator[Frame]:
         raise InputError(f'"{path.name}" holds no picture that can be decoded. {COPY_AGAIN}')
 
 
+def first_stamp(path: Path) -> float:
+    """The time on the file's own clock from which `frames` counts."""
+    with opened(path) as (container, stream):
+        time, picture = next(_timed(_decoded(path, container, stream), container, stream), (0, None))
+        if picture is None or picture.time is None or container.format.name in BY_DECODING:
+            return start_of(stream)
+        return picture.time - time
+
+
 def read_ahead(frames: Iterator[Frame], *, threaded: bool = False) -> Generator[Frame]:
     """The same frames, decoded in batches, on a thread of their own if asked. Close this before `frames`.
 
