@@ -37,10 +37,10 @@ from .stats.agreement import icc as icc
 from .stats.clustered import association as association
 from .stats.clustered import contrasts as contrasts
 from .stats.means import holm as holm
-from .stats.means import mixed_anova as mixed_anova
 from .stats.means import one_sample as one_sample
-from .stats.means import paired as paired
 from .stats.mixed import mixed_model as mixed_model
-from .stats.models import wilks as wilks
+from .stats.multivariate import wilks as wilks
+from .stats.repeated import mixed_anova as mixed_anova
+from .stats.repeated import paired as paired
 from .tabulating import measures as measures
 from .wording import format_p as format_p

@@ -72,6 +72,20 @@ class RecordingChecks:
         """Whether a covariate is the outcome over again, so that no adjusted finding can be given."""
         return bool((self.table["r"][self.table["action"] == "adjusted"].abs() >= _INSEPARABLE).any())
 
+    @property
+    def unadjusted_notes(self) -> list[str]:
+        """The `notes`, for an analysis that adjusts nothing."""
+        found = self.table[self.table["action"] != ""]
+        notes = [
+            note for note, action in zip(self.notes, found["action"], strict=True) if action != "adjusted"
+        ]
+        if self.adjusted_for:
+            notes.append(
+                f"{wording.capitalised(found['outcome'].iloc[0])} is confounded with {self.adjusted_for}. "
+                "That changes what is measured, and these results are not adjusted for it."
+            )
+        return notes
+
 
 def check_recording(cohort: Cohort, outcome: pd.Series) -> RecordingChecks:
     """Test each measure of the recording against `outcome`, with Holm's correction across the measures.

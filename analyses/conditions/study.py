@@ -16,7 +16,7 @@ from hmstore.analyses.conditions.movement import MEASURE, Amplitudes, Movement
 from hmstore.analyses.conditions.pair import Classified, Pair, Testing
 from hmstore.analyses.conditions.result import Comparison
 from hmstore.analyses.prediction import classifiers, clusters, evidence, features, validation
-from hmstore.analyses.prediction.nuisance import stacked, unadjusted_notes
+from hmstore.analyses.prediction.nuisance import stacked
 from hmstore.analyses.skipping import CannotRunError
 from hmstore.analyses.sources import superseded_notes
 from hmstore.analyses.stats.means import holm
@@ -231,7 +231,7 @@ class _ComparisonSteps:
         table = self._differences(values, pairs)
         if "p" not in table:
             self.checks.append(check_recording(self.cohorts["RMS"], self.labels))
-            self.cautions += unadjusted_notes(self.checks[-1])
+            self.cautions += self.checks[-1].unadjusted_notes
         if table.filter(["p", "p_raw"]).notna().any(axis=None):
             self.methods.append(
                 "These were compared by least squares with a random intercept per group, a cluster-robust "

@@ -12,7 +12,7 @@ from hmstore.analyses.cohort import Cohort
 from hmstore.analyses.couples.design import Design
 from hmstore.analyses.couples.splits import Split
 from hmstore.analyses.prediction import classifiers, evidence
-from hmstore.analyses.prediction.nuisance import Nuisance, beside_raw, unadjusted_notes
+from hmstore.analyses.prediction.nuisance import Nuisance, beside_raw
 from hmstore.analyses.prediction.validation import Validation
 from hmstore.analyses.prediction.vectors import Vectors
 from hmstore.schema import Array
@@ -56,7 +56,7 @@ class Question:
         return self.split.extreme if classify else np.ones(len(self.split.sessions), bool)
 
     def cautions(self) -> list[str]:
-        return unadjusted_notes(self.checks) if self.design.paper else self.checks.notes
+        return self.checks.unadjusted_notes if self.design.paper else self.checks.notes
 
     def lacking(self) -> list[str]:
         count = self.extra.isna().any(axis=1).sum()

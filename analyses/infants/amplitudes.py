@@ -11,8 +11,9 @@ from hmstore import schema
 from hmstore.analyses.infants.design import TaskDesign
 from hmstore.analyses.infants.measuring import Summary
 from hmstore.analyses.prediction.validation import wilson
-from hmstore.analyses.stats.means import holm, mixed_anova, paired
-from hmstore.analyses.stats.models import wilks
+from hmstore.analyses.stats.means import holm
+from hmstore.analyses.stats.multivariate import wilks
+from hmstore.analyses.stats.repeated import mixed_anova, paired
 from hmstore.errors import NotEnoughDataError
 from hmstore.ops import principal_axes
 from hmstore.schema import Array

@@ -12,7 +12,7 @@ from hmstore.analyses.infants.design import TaskDesign, find_design
 from hmstore.analyses.infants.methods import methods
 from hmstore.analyses.infants.result import Hammal
 from hmstore.analyses.infants.validity import validity
-from hmstore.analyses.stats.means import paired
+from hmstore.analyses.stats.repeated import paired
 from hmstore.errors import InputError
 from hmstore.ops import PROTOCOLS, Components, check_protocol, dynamics_units
 from hmstore.store import Store

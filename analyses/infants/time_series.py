@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from hmstore.analyses.infants.shifts import against_shifts, correlation_matrices
-from hmstore.analyses.stats.means import holm, paired, t_test
+from hmstore.analyses.stats.means import holm, t_test
+from hmstore.analyses.stats.repeated import paired
 from hmstore.analyses.stats.tidy import Row
 from hmstore.schema import Array
 

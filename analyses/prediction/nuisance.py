@@ -9,7 +9,6 @@ import pandas as pd
 from scipy import linalg
 
 from hmstore.analyses import wording
-from hmstore.analyses.checks import RecordingChecks
 from hmstore.schema import Array
 
 #: With less than this share of its variance left, an outcome cannot be told from the covariates.
@@ -54,15 +53,3 @@ def adjustment(row: pd.Series, score: str, name: str, *, digits: int = 2) -> str
     if pd.isna(row[score]):
         return f" Unadjusted, {name} was {before}, which may reflect the recording alone."
     return f" That is adjusted for {row['adjusted_for']}; unadjusted, {name} was {before}."
-
-
-def unadjusted_notes(checks: RecordingChecks) -> list[str]:
-    """The checks' notes, for an analysis that adjusts nothing."""
-    found = checks.table[checks.table["action"] != ""]
-    notes = [note for note, action in zip(checks.notes, found["action"], strict=True) if action != "adjusted"]
-    if checks.adjusted_for:
-        notes.append(
-            f"{wording.capitalised(found['outcome'].iloc[0])} is confounded with {checks.adjusted_for}. That "
-            "changes what is measured, and these results are not adjusted for it."
-        )
-    return notes

@@ -6,6 +6,7 @@ from scipy import special
 
 from hmstore.analyses.stats.means import TAILS
 from hmstore.analyses.stats.tidy import Data, Names, Row, cell_means, levels_of, listed, tidy
+from hmstore.arguments import public
 from hmstore.schema import Array
 
 FORMS = ("ICC(1,1)", "ICC(2,1)", "ICC(3,1)", "ICC(1,k)", "ICC(2,k)", "ICC(3,k)")
@@ -14,15 +15,17 @@ MIN_GROUPS = 5
 _RESAMPLES = 2000
 
 
+@public
 def icc(
     data: Data,
     value: str | None = None,
     *,
     target: Names = "session",
     rater: str = "rater",
-    group: str | None = None,
+    group: Names = None,
     by: Names = None,
     seed: int = 0,
+    workers: int | None = None,
 ) -> pd.DataFrame:
     """The six ICCs. `target` names the column, or the columns, that identify what was rated.
 
@@ -32,14 +35,16 @@ def icc(
     not, name their `group`: intervals then come from resampling groups, and there is no F-test.
     """
     targets = listed(target)
-    long = tidy(data, value, [*targets, rater, group], by, min_coverage=0)
+    long = tidy(data, value, [*targets, rater], by, min_coverage=0, subject=group)
 
     def analyse(part: pd.DataFrame) -> list[Row]:
         part = part.dropna(subset=[*long.values, *targets, rater, *listed(group)])
         numbered = {"target": part.groupby(targets, observed=True).ngroup(), "rater": part[rater]}
         ratings = pd.DataFrame(numbered | {"value": part[long.values[0]]})
         cells = cell_means(ratings, "value", "target", "rater", levels_of(part[rater]))
-        groups = None if group is None else part[group].groupby(numbered["target"]).first()[cells.index]
+        groups = (
+            None if group is None else part[long.subject].groupby(numbered["target"]).first()[cells.index]
+        )
         return intraclass(cells.to_numpy(), None if groups is None else groups.to_numpy(), seed)
 
     return long.each(analyse)

@@ -11,9 +11,11 @@ import pandas as pd
 from scipy import special
 
 from hmstore.analyses.cohort import MIN_COVERAGE
+from hmstore.analyses.stats.adjusting import ABOUT, Adjustment
 from hmstore.analyses.stats.means import TAILS
-from hmstore.analyses.stats.models import independent
+from hmstore.analyses.stats.robust import independent, independent_of
 from hmstore.analyses.stats.tidy import Data, Names, Row, levels_of, listed, tidy
+from hmstore.arguments import public
 from hmstore.errors import NotEnoughDataError
 from hmstore.schema import Array
 
@@ -22,16 +24,21 @@ MIN_REPLICATES = 0.5
 
 Term = tuple[str, ...]
 
+_RESULTS = ["estimate", "ci_low", "ci_high", "se", "t", "df", "p", "effect_size"]
 
+
+@public
 def mixed_model(
     data: Data,
     value: str | None = None,
     *,
     fixed: str | Sequence[str | tuple[str, ...]],
-    subject: str = "group",
+    subject: str | Sequence[str] = "group",
     slopes: bool = True,
+    adjust: bool = True,
     min_coverage: float = MIN_COVERAGE,
     by: Names = None,
+    workers: int | None = None,
 ) -> pd.DataFrame:
     """A linear mixed model by REML, for visits that need not be complete.
 
@@ -40,15 +47,18 @@ def mixed_model(
     term of which the data have replicates; `random` lists them. Tests are t-tests whose degrees of freedom
     are those between subjects, or those within for a term that varies within them and has no random slope.
     `effect_size` is the estimate in the model's total SDs, and `icc` the subjects' share of that variance.
+    A store is taken as `association` takes it, and whatever in the recording goes with a term is held fixed.
     """
     terms = [tuple(listed(term)) for term in ([fixed] if isinstance(fixed, str) else fixed)]
-    long = tidy(data, value, [*itertools.chain(*terms), subject], by, min_coverage)
+    factors = list(dict.fromkeys(itertools.chain(*terms)))
+    long = tidy(data, value, factors, by, min_coverage, subject=subject)
 
-    def analyse(part: pd.DataFrame) -> list[Row]:
-        part = part.dropna()
-        return _fit(part[long.values[0]].to_numpy(), _Model.of(part, terms, subject, slopes=slopes))
+    def test(part: pd.DataFrame, held: pd.DataFrame) -> list[Row]:
+        part = part.join(held).dropna()
+        model = _Model.of(part, terms, list(held), long.subject, slopes=slopes)
+        return _fit(part[long.values[0]].to_numpy(), model)
 
-    return long.each(analyse)
+    return Adjustment(long, factors, _RESULTS, ["estimate", "ci_low", "ci_high", "p"], adjust).table(test)
 
 
 @dataclass(frozen=True)
@@ -59,19 +69,31 @@ class _Model:
     random: dict[str, Array]
     df: dict[str, int]
     subject: Array
+    #: The term of each fixed column that was asked for. The others are covariates.
+    terms: dict[str, Term]
 
     @classmethod
-    def of(cls, part: pd.DataFrame, terms: list[Term], subject: str, *, slopes: bool) -> Self:
+    def of(
+        cls, part: pd.DataFrame, terms: list[Term], held: list[str], subject: str, *, slopes: bool
+    ) -> Self:
         owner = pd.factorize(part[subject])[0]
         varies = part.groupby(owner).nunique().gt(1).any()
-        # What a column is within one subject: the difference of boys and girls in a slope is that slope.
-        fixed, inner = {"intercept": np.ones(len(part))}, {"intercept": Term()}
+        fixed, asked = {"intercept": np.ones(len(part))}, {"intercept": Term()}
         for term in terms:
             columns = _columns(part, term)
             fixed |= columns
-            inner |= dict.fromkeys(columns, tuple(sorted(name for name in term if varies[name])))
+            asked |= dict.fromkeys(columns, term)
+        useful = independent_of(np.column_stack(list(fixed.values())), part[held].to_numpy(float))
+        covariates = {held[place]: (held[place],) for place in useful}
+        fixed |= {name: part[name].to_numpy(float) for name in covariates}
+        # What a column is within one subject: the difference of boys and girls in a slope is that slope.
+        inner = {
+            column: tuple(sorted(name for name in term if varies[name]))
+            for column, term in (asked | covariates).items()
+        }
         within = [term for term in sorted(dict.fromkeys(inner.values()), key=len) if term]
-        sloped = _replicated({term: _columns(part, term) for term in within}, owner) if slopes else {}
+        candidates = {term: _columns(part, term) for term in within if term not in covariates.values()}
+        sloped = _replicated(candidates, owner) if slopes else {}
         strata = list(inner.values())
         subjects = len(set(owner))
         df = dict.fromkeys(within, len(part) - subjects - sum(map(bool, strata)))
@@ -81,7 +103,7 @@ class _Model:
             informative = pd.DataFrame(columns).groupby(owner).nunique().gt(1).any(axis=1).sum()
             df[term] = informative - max(strata.count(term) // len(columns), 1)
             random |= columns
-        return cls(fixed, random, {name: int(df[term]) for name, term in inner.items()}, owner)
+        return cls(fixed, random, {name: int(df[term]) for name, term in inner.items()}, owner, asked)
 
 
 def _columns(part: pd.DataFrame, term: Term) -> dict[str, Array]:
@@ -138,11 +160,12 @@ def _fit(y: Array, model: _Model) -> list[Row]:
         "random": ", ".join(model.random),
     }
     rows = []
-    for (name, df), estimate, error in zip(model.df.items(), estimates, errors * np.sqrt(noise), strict=True):
+    for name, estimate, error in zip(model.terms, estimates, errors * np.sqrt(noise), strict=False):
+        df = model.df[name]
         t, (low, high) = estimate / error, estimate + error * special.stdtrit(df, TAILS)
         row = {"term": name, "estimate": estimate, "ci_low": low, "ci_high": high, "se": error, "t": t}
         row |= {"df": df, "p": 2 * special.stdtr(df, -abs(t)), "effect_size": estimate / np.sqrt(own + noise)}
-        rows.append(row | shared)
+        rows.append(row | shared | {ABOUT: model.terms[name]})
     return rows
 
 

@@ -21,6 +21,23 @@ def is_slope(variable: pd.Series) -> bool:
     return bool(pd.api.types.is_numeric_dtype(variable) and variable.nunique() > 2)
 
 
+def independent(columns: Array) -> bool:
+    """Whether no column is a combination of the others."""
+    scaled = columns / np.linalg.norm(columns, axis=0)
+    return bool(
+        len(scaled) and np.isfinite(scaled).all() and np.linalg.matrix_rank(scaled) == scaled.shape[1]
+    )
+
+
+def independent_of(design: Array, covariates: Array) -> list[int]:
+    """The places of those covariates that repeat neither the design nor one before them."""
+    kept: list[int] = []
+    for place in range(covariates.shape[1]):
+        if independent(np.hstack([design, covariates[:, [*kept, place]]])):
+            kept.append(place)
+    return kept
+
+
 def regress(
     measure: pd.Series,
     variable: pd.Series,

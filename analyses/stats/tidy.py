@@ -1,7 +1,7 @@
 """What the statistics take: a long table, or a store or labelled array that becomes one."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,11 +27,20 @@ class Tidy:
     table: pd.DataFrame
     values: list[str]
     by: list[str]
+    #: The columns that together tell the independent subjects or groups apart.
+    subject_parts: list[str]
     #: The store that the table is from, if any, and the session, spouse and event of each row.
     store: Store | None = None
     owners: pd.DataFrame = field(default_factory=pd.DataFrame)
     #: Who had too few frames, on the index of the rows whose values are missing for that, if that is known.
     left_out: pd.DataFrame | None = None
+
+    @property
+    def subject(self) -> str:
+        """The one column that tells them apart."""
+        if not self.subject_parts:
+            raise InputError('Name the column that tells who is independent of whom, such as "group".')
+        return " and ".join(self.subject_parts)
 
     def each(self, analyse: Callable[[pd.DataFrame], list[Row]]) -> pd.DataFrame:
         """The rows that `analyse` gives for each part, after the labels of that part.
@@ -60,7 +69,13 @@ class Tidy:
 
 
 def tidy(
-    data: Data, value: Names, factors: Sequence[str | None], by: Names, min_coverage: float = MIN_COVERAGE
+    data: Data,
+    value: Names,
+    factors: Sequence[str],
+    by: Names,
+    min_coverage: float = MIN_COVERAGE,
+    *,
+    subject: Names = None,
 ) -> Tidy:
     """Check the names, and make empty text and infinite values missing.
 
@@ -68,33 +83,42 @@ def tidy(
     store or its array, the values of someone under `min_coverage` in their signal are missing too.
     """
     store = data.select() if isinstance(data, Store) else None
-    needed, values = [name for name in factors if name is not None], listed(value)
-    origins = {} if store is None else stored.measures(store, values, needed)
-    chosen: dict[str, Any] = {}
+    values, factors = listed(value), [*factors, *listed(subject)]
+    origins = {} if store is None else stored.measures(store, values, factors)
+    selected: dict[str, Any] = {}
     if isinstance(data, xr.DataArray):
         values = [str(data.name or "value")]
         origins = dict.fromkeys(values, origin) if (origin := stored.origin(data)) else {}
-        chosen = {key: data[key].item() for key in stored.OWNERS if key in data.coords and not data[key].ndim}
+        selected = {
+            key: data[key].item() for key in stored.OWNERS if key in data.coords and not data[key].ndim
+        }
         data = data.to_dataset(name=values[0])
     if not values:
         raise InputError("Name the column or variable that holds the measure, as the second argument.")
     if not isinstance(data, pd.DataFrame):
-        data, by = _from_arrays(data if store is None else store, values, needed, by)
-    names = list(dict.fromkeys([*values, *needed, *listed(by)]))
+        data, by = _from_arrays(data if store is None else store, values, factors, by)
     data = data.reset_index([name for name in data.index.names if name and name not in data.columns])
+    long = Tidy(_cleaned(data, values, factors, listed(by)), values, listed(by), listed(subject), store)
+    if len(long.subject_parts) > 1:
+        long.table[long.subject] = long.table.groupby(long.subject_parts, observed=True).ngroup()
+    if store is None and not origins:
+        return long
+    owners = data[[name for name in stored.OWNERS if name in data]].reset_index(drop=True).assign(**selected)
+    left_out = {name: stored.short_rows(owners, origin, min_coverage) for name, origin in origins.items()}
+    for name, rows in left_out.items():
+        long.table[name] = long.table[name].mask(long.table.index.isin(rows.index))
+    return replace(long, owners=owners, left_out=pd.concat(list(left_out.values()) or [nobody()]))
+
+
+def _cleaned(data: pd.DataFrame, values: list[str], factors: list[str], by: list[str]) -> pd.DataFrame:
+    names = list(dict.fromkeys([*values, *factors, *by]))
     _check(names, list(data.columns))
     table = data[names].reset_index(drop=True)
     for name in values:
         table[name] = _numbers(table[name])
-    for name in needed:
+    for name in factors:
         table[name] = table[name].mask(table[name].isin([""]))
-    if store is None and not origins:
-        return Tidy(table, values, listed(by))
-    owners = data[[name for name in stored.OWNERS if name in data]].reset_index(drop=True).assign(**chosen)
-    left_out = {name: stored.short_rows(owners, origin, min_coverage) for name, origin in origins.items()}
-    for name, rows in left_out.items():
-        table[name] = table[name].mask(table.index.isin(rows.index))
-    return Tidy(table, values, listed(by), store, owners, pd.concat(list(left_out.values()) or [nobody()]))
+    return table
 
 
 def _from_arrays(
@@ -132,7 +156,9 @@ def _numbers(column: pd.Series) -> pd.Series:
 
 
 def listed(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or [])
+    if names is None:
+        return []
+    return [names] if isinstance(names, str) else list(names)
 
 
 def levels_of(column: pd.Series) -> list[Any]:
