@@ -30,6 +30,9 @@ _SMOOTHED = 4
 _WINDOW = 2.0
 #: The measures of so many selections are kept, so that the analyses of one report read the signal once.
 _KEPT = 8
+_NOISE = ["noise_at_rest", "noise_overall", "vigour"]
+_OF_SIGNAL = [*_NOISE, "view_angle", "windows"]
+_COLUMNS = [*_NOISE, "face_width", "frame_rate", "duration", "view_angle", "usable_windows"]
 
 _measured: dict[tuple[Any, ...], pd.DataFrame] = {}
 _lock = threading.Lock()
@@ -57,13 +60,11 @@ def recording_quality(store: Store, signal: str) -> pd.DataFrame:
         return _measured[key].copy()
 
 
-def noise_at_rest(values: Array, fps: float) -> float:
-    """The SD of white noise on a (frame, channel) signal, from differences in its stillest seconds."""
-    return _noise(values, fps)[0]
+def noise_and_vigour(values: Array, fps: float) -> tuple[float, float, float]:
+    """Of a (frame, channel) signal: the SD of its white noise, and that of its movement in a vigorous second.
 
-
-def _noise(values: Array, fps: float) -> tuple[float, float, float]:
-    """That at rest, that of all seconds, which is far more precise, and the SD in a vigorous second."""
+    The noise is given in the stillest seconds, and then in all of them, which is far more precise.
+    """
     size = max(round(fps), _FEWEST_PICTURES)
     seconds = np.ascontiguousarray(values[: len(values) // size * size].T).reshape(values.shape[1], -1, size)
     # Stillness is judged on a moving mean, since picking the seconds of least jitter would understate it.
@@ -90,47 +91,38 @@ def _inputs(store: Store, signal: str) -> list[str]:
 def _measure(store: Store, signal: str) -> pd.DataFrame:
     people = store.people()
     rates = recording_facts(store)["source_fps"].astype(float)
-    found = store.map(_session, *_inputs(store, signal), fps=store.fps, rates=rates[rates > 0].to_dict())
-    rows = pd.DataFrame([row for session in found for row in session]).set_index(list(schema.PERSON))
-    rows = rows.reindex(people.index)
+    # Frames that were interpolated between a slower source's own would hide its noise.
+    steps = (store.fps / rates.where(rates > 0, store.fps)).round().clip(lower=1).astype(int)
+    found = store.compute(_of_signal, *_inputs(store, signal), fps=store.fps, steps=steps)
+    table = found.to_series().unstack("measure").reindex(people.index)
     duration = frame_counts(store)["kept"] / store.fps
-    columns = {
-        "noise_at_rest": rows["noise_at_rest"],
-        "noise_overall": rows["noise_overall"],
-        "vigour": rows["vigour"],
-        "face_width": people.get("face_width", np.nan),
-        "frame_rate": rates,
-        "duration": duration,
-        "view_angle": rows["view_angle"],
-        "usable_windows": (rows["windows"] / (duration // _WINDOW).where(duration >= _WINDOW)).clip(upper=1),
-    }
-    return pd.DataFrame(columns, people.index)
+    possible = (duration // _WINDOW).where(duration >= _WINDOW)
+    table = table.assign(
+        face_width=people.get("face_width", np.nan),
+        frame_rate=rates,
+        duration=duration,
+        usable_windows=(table["windows"] / possible).clip(upper=1),
+    )
+    return table[_COLUMNS].rename_axis(columns=None)
 
 
-def _session(
-    signal: xr.DataArray, pose: xr.DataArray | None = None, *, fps: float, rates: dict[Any, float]
-) -> list[dict[str, Any]]:
-    session, rows = signal.indexes["session"][0], []
+@ops.operator
+def _of_signal(
+    signal: xr.DataArray, pose: xr.DataArray | None = None, *, fps: float, steps: pd.Series
+) -> xr.DataArray:
+    """(session, spouse, measure), from every so many frames as each person's `steps` say."""
     rotation = schema.kind_of(signal) is schema.Kind.ROTATION and signal.shape[3:] == (3,)
     pose = signal if pose is None and rotation else pose
-    for n, spouse in enumerate(signal.indexes["spouse"]):
-        values = signal.values[0, n].reshape(signal.sizes["frame"], int(np.prod(signal.shape[3:])))
-        # Frames that were interpolated between a slower source's own would hide its noise.
-        every = max(1, round(fps / rates.get((session, spouse), fps)))
-        series = ops.rotation_offsets(values[::every]) if rotation else values[::every]
-        at_rest, overall, vigour = _noise(series, fps / every)
-        rows.append(
-            {
-                "session": session,
-                "spouse": spouse,
-                "noise_at_rest": at_rest,
-                "noise_overall": overall,
-                "vigour": vigour,
-                "view_angle": np.nan if pose is None else _view_angle(pose.values[0, n, :: round(fps) or 1]),
-                "windows": _whole_windows(present(values), max(round(_WINDOW * fps), 1)),
-            }
-        )
-    return rows
+    labels = {dim: signal.indexes[dim] for dim in schema.PERSON}
+    own_steps = steps.reindex(pd.MultiIndex.from_product(list(labels.values())), fill_value=1)
+    found = np.empty((*signal.shape[:2], len(_OF_SIGNAL)))
+    for person, step in zip(np.ndindex(signal.shape[:2]), own_steps, strict=True):
+        values = signal.values[person].reshape(signal.sizes["frame"], math.prod(signal.shape[3:]))
+        series = ops.rotation_offsets(values[::step]) if rotation else values[::step]
+        angle = np.nan if pose is None else _view_angle(pose.values[person][:: round(fps) or 1])
+        windows = _whole_windows(present(values), max(round(_WINDOW * fps), 1))
+        found[person] = *noise_and_vigour(series, fps / step), angle, windows
+    return xr.DataArray(found, labels | {"measure": _OF_SIGNAL}, [*labels, "measure"])
 
 
 def _view_angle(pose: Array) -> float:

@@ -12,10 +12,9 @@ from scipy import special
 from hmstore.analyses.couples.question import Question
 from hmstore.analyses.couples.scorer import Scorer, named
 from hmstore.analyses.couples.splits import SIDES
-from hmstore.analyses.prediction import features, validation
+from hmstore.analyses.prediction import features, nested, validation
 from hmstore.analyses.prediction.clusters import cluster_tests, described_k
 from hmstore.analyses.prediction.features import Windowed
-from hmstore.analyses.prediction.outcome import Outcome
 from hmstore.analyses.prediction.validation import Validation
 from hmstore.analyses.prediction.vectors import Vectors, unpadded
 from hmstore.ops import Codebook
@@ -126,9 +125,8 @@ class Cell:
         """Session folds, raw counts, a nested choice of K and a binomial test."""
         split, classifier = self.question.split, self.question.design.classifier
         n = len(split.extremes)
-        outcome = Outcome(split.classes().values, np.arange(n))
-        found = validation.validate(
-            self._candidates(split.extreme), outcome, permutations=0, classifier=classifier
+        found = nested.validate(
+            self._candidates(split.extreme), split.classes().values, classifier=classifier
         )
         low, high = validation.wilson(found.score, n)
         p = float(special.bdtrc(round(found.score * n) - 1, n, 0.5))
@@ -136,9 +134,14 @@ class Cell:
 
     def _nested_regression(self) -> Validation:
         design, candidates = self.question.design, self._candidates(self.question.rows(classify=False))
-        scores = self.question.split.scores()
-        return validation.validate(
-            candidates, scores, permutations=design.permutations, tests=self.tests, seed=design.seed
+        scores = self.question.split.scores().values
+        return nested.validate(
+            candidates,
+            scores,
+            classify=False,
+            permutations=design.permutations,
+            tests=self.tests,
+            seed=design.seed,
         )
 
     def _scorer(

@@ -11,7 +11,7 @@ from hmstore.analyses.checks import RecordingChecks, check_recording
 from hmstore.analyses.cohort import Cohort
 from hmstore.analyses.couples.design import Design
 from hmstore.analyses.couples.splits import Split
-from hmstore.analyses.prediction import classifiers, evidence
+from hmstore.analyses.prediction import evidence, nested
 from hmstore.analyses.prediction.nuisance import Nuisance, beside_raw
 from hmstore.analyses.prediction.validation import Validation
 from hmstore.analyses.prediction.vectors import Vectors
@@ -67,7 +67,7 @@ class Question:
         """How often one of its cells would fit a scikit-learn classifier."""
         design, extremes = self.design, self.split.extremes
         permuted = 0 if design.paper else (design.permutations + 1) * extremes["group"].nunique()
-        return int(permuted + classifiers.nested_fits(len(design.ks), len(extremes)))
+        return int(permuted + nested.fits(len(design.ks), len(extremes)))
 
     def with_extra(self, shares: Vectors) -> Vectors:
         return shares.beside(Vectors.of_extras(self.extra)) if self.design.extra else shares

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hmstore.analyses.prediction.outcome import class_weights, hits
+from hmstore.analyses.prediction.outcome import class_weights
 from hmstore.errors import InputError
 from hmstore.schema import Array
 
@@ -26,31 +26,11 @@ def check(classifier: Any, fits: int) -> None:
         )
 
 
-def nested_fits(candidates: int, folds: int) -> int:
-    return candidates * folds * (folds + 1) // 2 if candidates > 1 else folds
-
-
 def describe(classifier: Any, alpha: float) -> str:
     """A classifier as a methods paragraph names it; None is ridge with this `alpha`."""
     if classifier is None:
         return f"a ridge classifier (alpha {alpha:g}, centred in each fold, classes weighted alike)"
     return f"scikit-learn's {' '.join(repr(classifier).split())}"
-
-
-def nested(classifier: Any, features: Array, y: Array, edges: Array, inner: bool) -> tuple[Array, Array]:
-    """What `ridge.held_out` gives, with labels for predictions."""
-    folds = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
-    predictions, merits = np.empty(y.shape), np.zeros((len(edges) - 1, y.shape[1]))
-    for column, labels in enumerate(y.T):
-        credit = len(labels) - labels * labels.sum()
-        for g, h in itertools.combinations_with_replacement(range(len(merits)), 2):
-            out = (folds == g) | (folds == h)
-            if g == h:
-                predictions[out, column] = _predict(classifier, features, labels, out, graded=False)
-            elif inner:
-                right = hits(_predict(classifier, features, labels, out, graded=False), labels[out])
-                np.add.at(merits[:, column], g + h - folds[out], right * credit[out])
-    return predictions, merits
 
 
 def evidence(classifier: Any, features: Array, nuisance: Array, edges: Array, y: Array) -> Array:
@@ -60,11 +40,11 @@ def evidence(classifier: Any, features: Array, nuisance: Array, edges: Array, y:
         out = np.isin(np.arange(len(y)), np.arange(start, end))
         net = features - nuisance @ np.linalg.lstsq(nuisance[~out], features[~out])[0]
         for column, labels in enumerate(y.T):
-            found[out, column] = _predict(classifier, net, labels, out, graded=True)
+            found[out, column] = predict(classifier, net, labels, out, graded=True)
     return found
 
 
-def _predict(classifier: Any, features: Array, labels: Array, out: Array, *, graded: bool) -> Array:
+def predict(classifier: Any, features: Array, labels: Array, out: Array, *, graded: bool = False) -> Array:
     """For the rows that are left `out`: labels or, if `graded`, the finest evidence that the model gives."""
     from sklearn.base import clone
     from sklearn.utils.validation import has_fit_parameter

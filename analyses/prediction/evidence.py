@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from hmstore.analyses.prediction import classifiers, ridge, validation
 from hmstore.analyses.prediction.nuisance import Nuisance
@@ -112,7 +112,7 @@ def _hat_root(scores: Array) -> Array:
         variances, axes = np.linalg.eigh(scores @ scores.T)
         scores = axes * np.sqrt(variances.clip(0))
     factor = np.linalg.cholesky(scores.T @ scores + ALPHA * np.eye(scores.shape[1]))
-    return np.asarray(np.linalg.solve(factor, scores.T).T)
+    return np.asarray(linalg.solve_triangular(factor, scores.T, lower=True).T)
 
 
 def _fold_inverses(root: Array, edges: Array) -> Any:

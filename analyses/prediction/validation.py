@@ -1,13 +1,13 @@
-"""Validation that leaves out whole groups: its score, permutation test and interval, and a choice of K."""
+"""The score of held-out predictions, with its permutation test and its interval."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from hmstore.analyses.prediction import classifiers, ridge
+from hmstore.analyses.prediction import ridge
 from hmstore.analyses.prediction.outcome import Outcome, class_weights, hits
 from hmstore.analyses.wording import LEVEL
 from hmstore.errors import InputError
@@ -50,35 +50,6 @@ def check_permutations(permutations: int) -> None:
         )
 
 
-def validate(
-    candidates: Sequence[Array],
-    outcome: Outcome,
-    *,
-    permutations: int = 1000,
-    tests: int = 1,
-    seed: int = 0,
-    classifier: Any = None,
-) -> Validation:
-    """The outer level scores; the inner one picks among the candidates, which are (row, feature) arrays.
-
-    Permutations run through both levels, and p is that of the score.
-    """
-    scores = [ridge.standardise(features)[0] for features in candidates]
-    predictions, choices = _nested(scores, outcome.values[:, None].astype(float), outcome, classifier)
-    observed = float(score_of(predictions, outcome.values[:, None], outcome.classify)[0])
-
-    def measure(y: Array) -> tuple[Array, Array]:
-        score = score_of(_nested(scores, y, outcome, classifier)[0], y, outcome.classify)
-        return score, score
-
-    p, null = permutation_test(
-        measure, observed, outcome, permutations, tests if classifier is None else 0, seed
-    )
-    low, high = interval(observed, null, outcome)
-    choice = int(np.bincount(choices[:, 0]).argmax())
-    return Validation(observed, low, high, p, len(null), predictions[:, 0], null[:permutations], choice)
-
-
 def permutation_test(
     measure: Callable[[Array], tuple[Array, Array]],
     observed: float,
@@ -115,22 +86,6 @@ def wilson(share: float, n: float) -> tuple[float, float]:
     z = special.ndtri(1 - LEVEL / 2)
     middle, reach = share + z * z / (2 * n), z * np.sqrt(max(share * (1 - share), 0) / n + (z / (2 * n)) ** 2)
     return float((middle - reach) / (1 + z * z / n)), float((middle + reach) / (1 + z * z / n))
-
-
-def _nested(scores: list[Array], y: Array, outcome: Outcome, classifier: Any) -> tuple[Array, Array]:
-    """Held-out predictions (row, label set), and the candidate that each fold chose: the first of equals."""
-    edges, inner = outcome.edges, len(scores) > 1
-    best = np.full((len(edges) - 1, y.shape[1]), -np.inf)
-    predictions, choices = np.empty(y.shape), np.zeros(best.shape, int)
-    for index, features in enumerate(scores):
-        if classifier is None:
-            predicted, merit = ridge.held_out(features, y, edges, classify=outcome.classify, inner=inner)
-        else:
-            predicted, merit = classifiers.nested(classifier, features, y, edges, inner)
-        better = merit > best
-        best[better], choices[better] = merit[better], index
-        np.copyto(predictions, predicted, where=np.repeat(better, np.diff(edges), axis=0))
-    return predictions, choices
 
 
 def score_of(predictions: Array, y: Array, classify: bool) -> Array:

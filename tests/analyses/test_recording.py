@@ -14,14 +14,14 @@ def test_noise_at_rest_ignores_how_much_of_the_time_someone_moves(sd, busy, seed
     shaking = 30 * np.sin(2 * np.pi * 5 * time) * (time < 200 * busy)
     values = shaking[:, None] + np.random.default_rng(seed).normal(0, sd, (len(time), 2))
     values[100:200] = np.nan
-    assert recording.noise_at_rest(values, FPS) == pytest.approx(sd, rel=0.25)
+    assert recording.noise_and_vigour(values, FPS)[0] == pytest.approx(sd, rel=0.25)
 
 
 @pytest.mark.parametrize("frames", [0, 5, 100])
 def test_noise_is_unknown_without_a_whole_second(frames):
     values = np.ones((frames, 2))
     values[::20] = np.nan
-    assert np.isnan(recording.noise_at_rest(values, FPS))
+    assert np.isnan(recording.noise_and_vigour(values, FPS)).all()
 
 
 def test_view_angle_and_usable_windows_follow_from_the_track(tmp_path):

@@ -8,14 +8,15 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import balanced_accuracy_score
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
 from hmstore.analyses.prediction import ridge
 from hmstore.analyses.prediction.clusters import cluster_tests
+from hmstore.analyses.prediction.nested import validate
 from hmstore.analyses.prediction.outcome import Outcome, of_people
-from hmstore.analyses.prediction.validation import validate, wilson
+from hmstore.analyses.prediction.validation import wilson
 
 
 def couples(seed, count, widths, effect=0.0):
@@ -42,17 +43,18 @@ def refit(features, y, train, test, classify):
 
 
 def test_equal_classes_are_predicted_as_by_a_scikit_learn_pipeline():
-    (features,), score, groups = couples(1, 20, [12])
+    (features,), score, _ = couples(1, 20, [12])
     even = slice(len(score) // 2 * 2)
-    features, y, groups = features[even], classes(score[even]), groups[even]
+    features, y = features[even], classes(score[even])
     pipeline = make_pipeline(StandardScaler(with_std=False), Ridge(alpha=1, fit_intercept=False))
-    expected = cross_val_predict(pipeline, scale(features), y, groups=groups, cv=LeaveOneGroupOut())
-    np.testing.assert_allclose(validate([features], Outcome(y, groups), permutations=0).predictions, expected)
+    expected = cross_val_predict(pipeline, scale(features), y, cv=LeaveOneOut())
+    np.testing.assert_allclose(validate([features], y).predictions, expected)
 
 
 @pytest.mark.parametrize("classify", [True, False])
 def test_both_levels_give_the_predictions_of_refitting(classify):
-    candidates, score, groups = couples(2, 12, [3, 8, 40], effect=0.3)
+    candidates, score, _ = couples(2, 6, [3, 8, 40], effect=0.3)
+    groups = np.arange(len(score))
     y = classes(score, 0.65) if classify else score + 5
     weights = np.where(y > 0, np.sum(y < 0), np.sum(y > 0))
 
@@ -67,11 +69,11 @@ def test_both_levels_give_the_predictions_of_refitting(classify):
         return total
 
     scaled = [scale(features) for features in candidates]
-    choices = [np.argmax([merit(features, outer) for features in scaled]) for outer in range(12)]
+    choices = [np.argmax([merit(features, outer) for features in scaled]) for outer in groups]
     expected = np.concatenate(
         [refit(scaled[k], y, groups != g, groups == g, classify) for g, k in enumerate(choices)]
     )
-    found = validate(candidates, Outcome(y, groups, classify), permutations=0)
+    found = validate(candidates, y, classify=classify)
     np.testing.assert_allclose(found.predictions, expected, atol=1e-9)
     assert found.choice == np.bincount(choices).argmax()
     assert found.score == pytest.approx(
@@ -88,41 +90,40 @@ def test_the_boundary_lies_midway_between_unequal_classes():
 
 
 def test_a_scikit_learn_classifier_is_refitted_with_weighted_classes():
-    (features,), score, groups = couples(4, 9, [5], effect=0.5)
+    (features,), score, _ = couples(4, 5, [5], effect=0.5)
     y, classifier = classes(score, 0.7), LogisticRegression(class_weight="balanced")
-    expected = cross_val_predict(classifier, scale(features), y, groups=groups, cv=LeaveOneGroupOut())
-    found = validate([features], Outcome(y, groups), permutations=0, classifier=LogisticRegression())
+    expected = cross_val_predict(classifier, scale(features), y, cv=LeaveOneOut())
+    found = validate([features], y, classifier=LogisticRegression())
     np.testing.assert_array_equal(found.predictions, expected)
     telling = np.c_[y, y]
-    nested = validate(
-        [features, telling], Outcome(y, groups), permutations=0, classifier=LogisticRegression()
-    )
+    nested = validate([features, telling], y, classifier=LogisticRegression())
     assert (nested.choice, nested.score) == (1, pytest.approx(1))
 
 
-@pytest.mark.parametrize(("count", "quantile"), [(45, 0.5), (12, 0.5), (30, 0.7)])
+@pytest.mark.parametrize(("count", "quantile"), [(100, 0.5), (30, 0.5), (70, 0.7)])
 def test_with_no_effect_accuracy_is_chance_and_p_keeps_its_level(count, quantile):
     runs = []
     for seed in range(200):
-        candidates, score, groups = couples(seed, count, [8, 20, 50])
-        runs.append(
-            validate(candidates, Outcome(classes(score, quantile), groups), permutations=60, seed=seed)
-        )
+        rng = np.random.default_rng(seed)
+        candidates, score = [rng.normal(size=(count, width)) for width in (8, 20, 50)], rng.normal(size=count)
+        runs.append(validate(candidates, classes(score, quantile), permutations=60, seed=seed))
     assert np.mean([run.score for run in runs]) == pytest.approx(0.5, abs=0.03)
     assert np.mean([run.p < 0.05 for run in runs]) <= 0.08
     assert np.mean([run.low <= 0.5 <= run.high for run in runs]) >= 0.9
 
 
 def test_features_that_never_vary_score_exactly_chance():
-    _, score, groups = couples(5, 20, [])
-    found = validate([np.full((len(score), 4), 0.1)], Outcome(classes(score, 0.6), groups), permutations=20)
+    _, score, _ = couples(5, 20, [])
+    found = validate([np.full((len(score), 4), 0.1)], classes(score, 0.6), permutations=20)
     assert (found.score, found.p) == (pytest.approx(0.5), 1)
 
 
 def test_only_a_promising_cell_gets_more_permutations():
     for effect, tests, more in (3, 48, True), (0, 48, False):
-        candidates, score, groups = couples(6, 40, [4], effect)
-        found = validate(candidates, Outcome(classes(score), groups), permutations=100, tests=tests)
+        rng = np.random.default_rng(6)
+        score = rng.normal(size=100)
+        candidates = [rng.normal(size=(100, 4)) + effect * score[:, None]]
+        found = validate(candidates, classes(score), permutations=100, tests=tests)
         assert (found.permutations > 100) == more == (found.p * tests < 0.02)
 
 
