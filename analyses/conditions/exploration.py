@@ -8,8 +8,9 @@ import pandas as pd
 
 from hmstore import phrases
 from hmstore.analyses import cohort, wording
+from hmstore.analyses.conditions.column import MAX_VALUES
 from hmstore.analyses.conditions.result import Comparison
-from hmstore.analyses.conditions.study import MAX_VALUES, compare_columns, two_valued_columns
+from hmstore.analyses.conditions.study import compare_columns
 from hmstore.analyses.prediction import phrasing
 from hmstore.analyses.prediction.nuisance import adjustment, stacked
 from hmstore.analyses.prediction.plots import plot_estimates
@@ -25,9 +26,9 @@ _DRAWN = 6
 
 def explore(store: Store, **options: Any) -> tuple[list[Result], dict[str, NotEnoughDataError]]:
     """`compare` for `condition` and each two-valued column, and the reason for each that it cannot take."""
-    group = options.get("group", "group")
-    names, columns = two_valued_columns(store, group), cohort.columns(store, group)
-    if "condition" in columns and 2 < columns["condition"].nunique() <= MAX_VALUES:
+    counts = cohort.columns(store, options.get("group", "group")).nunique()
+    names = list(counts.index[counts == 2])
+    if 2 < counts.get("condition", 0) <= MAX_VALUES:
         names.insert(0, "condition")
     if not names:
         return [], {}

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from dataclasses import dataclass
+from typing import Self
 
 import pandas as pd
 import xarray as xr
@@ -54,6 +55,30 @@ class Movement:
     group: str
     min_coverage: float
     seed: int
+    #: The stored variables that would have been used, and are out of date.
+    outdated: list[str]
+
+    @classmethod
+    def of(cls, store: Store, signal: str | None, group: str, min_coverage: float, seed: int) -> Self:
+        """Where nobody can renew what is outdated, as in a selection or a tag, it is measured here."""
+        pinned = store.select() if store.writable else store.without_outdated()
+        used = [*store.detected, *([] if signal else ["rms", "cluster"])]
+        outdated = [name for name in used if name in store and name not in pinned]
+        return cls(pinned, signal, group, min_coverage, seed, outdated)
+
+    def outdated_notes(self) -> list[str]:
+        anew = ["rms", "cluster", *self._counted()]
+        return [
+            f"The stored `{name}` is out of date, so "
+            f"{'it was computed anew, with the default settings' if name in anew else 'it was left out'}. "
+            "To use it, run hm.refresh on the whole store (`hmstore refresh`)."
+            for name in self.outdated
+        ]
+
+    def _counted(self) -> list[str]:
+        """The variables whose events are counted. Gestures can be found again in `pose`."""
+        anew = schema.GESTURES.name in self.outdated and schema.POSE.name in self.store
+        return [schema.GESTURES.name, *self.store.detected] if anew else list(self.store.detected)
 
     @functools.cached_property
     def amplitudes(self) -> Amplitudes:
@@ -86,21 +111,22 @@ class Movement:
     @functools.cached_property
     def rates(self) -> Amplitudes:
         """Of the store's detected events, in the form of the amplitudes and for the people who have those."""
-        cohort, detected, parts, notes = self.amplitudes.cohort, self.store.detected, [], []
-        for name in detected:
+        cohort, found, notes = self.amplitudes.cohort, {}, []
+        for name in self._counted():
             try:
-                rates = counting.Counts.of(self.store, name, min_coverage=self.min_coverage).rates
-                parts.append(rates.replace({"label": counting.names(detected, name)}))
+                found[name] = counting.Counts.of(self.store, name, min_coverage=self.min_coverage).rates
             except StaleError as error:
                 notes.append(f"The events in `{name}` are not compared. {error}")
-        if not parts:
+        if not found:
             return Amplitudes(cohort, self.amplitudes.values.iloc[:0], "", notes)
+        labels = {name: list(rates["label"].unique()) for name, rates in found.items()}
+        parts = [rates.replace({"label": counting.names(labels, name)}) for name, rates in found.items()]
         rows = counting.of_people(pd.concat(parts), cohort).rename(
             columns={"label": "measure", "per_minute": "rms"}
         )
         rows = rows.assign(derivative=RATE, units="per tracked minute")[[*schema.PERSON, *MEASURE, "rms"]]
         methods = "Rates of detected events per tracked minute were compared likewise, as a separate family."
-        return Amplitudes(cohort, rows, methods, notes + superseded_notes(self.store, list(detected)))
+        return Amplitudes(cohort, rows, methods, notes + superseded_notes(self.store, list(found)))
 
     @functools.cached_property
     def types(self) -> MotionTypes:

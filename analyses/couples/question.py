@@ -66,7 +66,7 @@ class Question:
     def fits(self) -> int:
         """How often one of its cells would fit a scikit-learn classifier."""
         design, extremes = self.design, self.split.extremes
-        permuted = 0 if design.paper else (design.permutations + 1) * extremes["group"].nunique()
+        permuted = 0 if design.paper else (design.permutations + 1) * self.split.classes().folds
         return int(permuted + nested.fits(len(design.ks), len(extremes)))
 
     def with_extra(self, shares: Vectors) -> Vectors:

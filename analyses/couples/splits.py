@@ -43,10 +43,13 @@ class Split:
         return pd.MultiIndex.from_product([self.sessions.index, [self.spouse]], names=["session", "spouse"])
 
     @property
+    def has_middle(self) -> bool:
+        return bool((~self.extreme).mean() >= MIN_MIDDLE)
+
+    @property
     def training(self) -> pd.Index:
         """The sessions that codebooks are trained on."""
-        middle = self.sessions["side"] == 0
-        return self.sessions.index[middle] if middle.mean() >= MIN_MIDDLE else self.sessions.index
+        return self.sessions.index[~self.extreme] if self.has_middle else self.sessions.index
 
     def classes(self) -> Outcome:
         return Outcome(self.extremes["side"].to_numpy(float), self.extremes["group"].to_numpy())
@@ -109,7 +112,7 @@ def _remarks(split: Split, unscored: pd.Index) -> list[str]:
     if len(unscored):
         named = phrases.first_of(list(unscored), 10)
         notes.append(f"Left out the sessions with no score for {subject} ({len(unscored)}): {named}.")
-    if len(split.training) == len(split.sessions):
+    if not split.has_middle:
         notes.append(
             f"Tied scores leave {subject} almost no middle, so all its sessions trained the codebooks."
         )

@@ -14,6 +14,7 @@ from hmstore.analyses.prediction.nuisance import Nuisance
 from hmstore.analyses.prediction.outcome import Outcome
 from hmstore.analyses.stats.means import holm
 from hmstore.analyses.wording import LEVEL, NOT_SIGNIFICANT
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.ops import Codebook
 from hmstore.schema import Array
@@ -27,6 +28,8 @@ METHODS = (
 )
 #: Enough clusters to tell kinds of movement apart, and few enough to draw.
 USUAL_K = 12
+#: The number of windows that are listed for each cluster.
+TYPICAL = 3
 
 _FIELDS = ("start", "end", "distance")
 
@@ -78,19 +81,28 @@ def described_k(ks: Sequence[int]) -> int:
     return min(ks, key=lambda k: abs(k - USUAL_K))
 
 
+@public
 def stored_codebook(store: Store) -> Codebook | None:
     """The codebook behind `cluster`, if there is one, with a single K."""
     book = store.model("cluster") if "cluster" in store.models else None
     return Codebook(book) if book is not None and "centroids" in book and "k" not in book.dims else None
 
 
+@public
 def typical_windows(
-    store: Store, codebook: Codebook, feature: str = "spectrum", *, n: int = 3
+    store: Store,
+    codebook: Codebook,
+    feature: str = "spectrum",
+    *,
+    n: int = TYPICAL,
+    workers: int | None = None,
 ) -> pd.DataFrame:
     """For each cluster, the `n` windows of a stored feature that lie nearest to its centroid, to watch.
 
     Each comes from another person or session. `start` and `end` are in seconds.
     """
+    if n < 1:
+        raise InputError(f"n is the number of windows for each cluster, 1 or more, not {n}.")
     if "k" in codebook.dataset.dims:
         raise InputError("This codebook holds several K. Choose one, as in codebook.at(12).")
     return most_typical(store.compute(nearest_windows, feature, codebook=codebook), codebook, n)

@@ -38,9 +38,14 @@ class Outcome:
         """The first row of each group, and the number of rows."""
         return _edges(self.groups)
 
+    @property
+    def folds(self) -> int:
+        """The number of groups."""
+        return len(self.edges) - 1
+
     def check(self, names: tuple[object, object]) -> None:
         """Refuse too few groups to leave any out."""
-        if (count := len(self.edges) - 1) < MIN_GROUPS:
+        if (count := self.folds) < MIN_GROUPS:
             raise NotEnoughDataError(
                 f"there {'is' if count == 1 else 'are'} only {phrases.counted(count, 'group')}, and folds "
                 f"that leave out whole groups need {MIN_GROUPS}"

@@ -108,7 +108,7 @@ def interval(score: float, null: Array, outcome: Outcome) -> tuple[float, float]
     The spread of the permutations shows how many they are worth. Without it, half a trial per group is safe.
     """
     chance, spread = (0.5, 0.25) if outcome.classify else (0, 1)
-    trials = (len(outcome.edges) - 1) / 2
+    trials = outcome.folds / 2
     if len(null) >= MIN_SPREAD:
         trials = spread / max(float(np.mean((null - chance) ** 2)), 1e-12)
     trials = min(trials, len(outcome.values))

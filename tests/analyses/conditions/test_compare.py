@@ -157,3 +157,19 @@ def test_the_derived_cluster_is_described_but_does_not_decide(write, corpus):
     after = hm.analyses.compare(store, "condition", permutations=0)
     pd.testing.assert_frame_equal(after.accuracy, before.accuracy)
     xr.testing.assert_equal(after.codebook.centroids, store.model("cluster")["centroids"])
+
+
+def test_a_selection_compares_the_same_rates_whether_or_not_the_stored_ones_are_outdated(write):
+    store = write(hm.catalogs.simulate_couples(8, seconds=20, effect=2))
+    hm.derive(store)
+    store.apply(hm.ops.gestures, "pose", name="mine")
+    store.exclude(pd.DataFrame({"session": store.sessions[:1], "start": 0, "end": 5}))
+    outdated = hm.analyses.compare(store.select(spouse="wife"), "condition", permutations=0)
+    hm.refresh(store)
+    fresh = hm.analyses.compare(store.select(spouse="wife"), "condition", permutations=0)
+    built_in = fresh.rates[~fresh.rates["measure"].str.contains("mine")].reset_index(drop=True)
+    assert len(built_in) == 3
+    pd.testing.assert_frame_equal(outdated.rates.filter(like="mean_"), built_in.filter(like="mean_"))
+    said = " ".join(outdated.cautions)
+    assert "`mine` is out of date, so it was left out" in said and "`rms` is out of date" in said
+    assert "out of date" not in " ".join(fresh.notes)
