@@ -7,7 +7,7 @@ import pandas as pd
 from hmstore import privacy
 from hmstore.store.commits import intervals
 from hmstore.store.commits.draft import Draft
-from hmstore.store.commits.rows import remove_row
+from hmstore.store.commits.dropping import remove_row
 from hmstore.store.owning.arranging import is_held
 from hmstore.store.retention import labels
 from hmstore.store.retention.subject import Subject
@@ -50,7 +50,12 @@ def mentions(snapshot: Snapshot, subject: Subject, sessions: list[str]) -> list[
             texts[f"other sessions' `{name}`"] = snapshot.cells(name, others).tolist()
         own = {key: value for key, value in spec.attrs.items() if key not in ("long_name", "units")}
         texts[f"the attributes of `{name}`"] = own
-    for kind, path in {"events": layout.EVENTS, "exclusions": layout.EXCLUSIONS}.items():
+    texts["the names of motion types"] = plan.review
+    for kind, path in {
+        "events": layout.EVENTS,
+        "exclusions": layout.EXCLUSIONS,
+        "marks": layout.REVIEW,
+    }.items():
         texts[f"other sessions' {kind}"] = snapshot.records(path, others)
     return [place for place, value in texts.items() if _is_named(subject, value)]
 
