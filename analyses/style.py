@@ -2,7 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
 import xarray as xr
+
+from hmstore.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes as Axes
@@ -22,8 +25,18 @@ def axes(ax: Axes | None) -> Axes:
         import matplotlib.pyplot as plt
 
         ax = plt.subplots(layout="constrained")[1]
+    elif not hasattr(ax, "spines"):
+        raise InputError(
+            f"`ax` is one of matplotlib's axes, or None for new ones, not a {type(ax).__name__}."
+        )
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def check_table(table: pd.DataFrame, columns: list[str], source: str) -> None:
+    """Refuse a table that lacks what a plot draws. `source` names the table that has it."""
+    if lacking := [name for name in columns if name not in table.columns]:
+        raise InputError(f"The table has no column `{lacking[0]}`. This plot draws {source}.")
 
 
 def plain(label: object) -> str:
