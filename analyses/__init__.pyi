@@ -2,6 +2,7 @@ from . import cohort as cohort
 from . import screening as screening
 from . import sources as sources
 from . import style as style
+from . import type_names as type_names
 from . import wording as wording
 from .behaviours.gesture_study import gestures as gestures
 from .behaviours.response_plots import plot_response as plot_response

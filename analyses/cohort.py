@@ -8,6 +8,7 @@ Result(left_out=cohort.left_out, notes=cohort.notes() + checks.notes, cautions=c
 """
 
 import functools
+import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -32,6 +33,8 @@ EXCLUDED = "excluded in review"
 
 _WITHOUT_EVENTS = "none of the selected events is theirs; `by` selects another's"
 
+#: The words in the name of a column that may hold the groups.
+_LIKE_A_GROUP = {"couple", "dyad", "family", "pair", "triad"}
 _LEFT_OUT = [*schema.PERSON, "part", "reason", "coverage"]
 #: A note names so many people. The table has them all.
 _NAMED = 20
@@ -75,8 +78,8 @@ class Cohort:
         else:
             coverage = (seen.reindex(counts.index, fill_value=0) / counts["kept"].clip(lower=1)).clip(upper=1)
         reason = pd.Series("", counts.index, object)
-        reason[coverage < min_coverage] = f"`{signal}` in under {min_coverage:.0%} of the frames"
-        reason[coverage == 0] = f"no `{signal}`"
+        reason[coverage < min_coverage] = f"{_seen(signal)} in under {min_coverage:.0%} of the frames"
+        reason[coverage == 0] = f"no {_seen(signal)}"
         excluded = (counts["kept"] == 0) & (counts["frames"] > 0)
         reason[excluded] = EXCLUDED
         if store.during:
@@ -170,7 +173,9 @@ class Cohort:
     def methods(self) -> str:
         """The rule of coverage, for a methods paragraph."""
         share = f"under {self.min_coverage:.0%}" if self.min_coverage else "none"
-        return f"People with `{self.signal}` in {share} of the frames that were not excluded were left out."
+        return (
+            f"People with {_seen(self.signal)} in {share} of the frames that were not excluded were left out."
+        )
 
 
 @functools.lru_cache(maxsize=32)
@@ -205,19 +210,34 @@ def groups(store: Store, group: str = "group") -> pd.Series:
     table = store.table()
     if group == "session":
         return table.index.to_series(name="group")
+    if group not in table and group != "group":
+        raise UnknownNameError(
+            f"The sessions have no column `{group}` to group them by.{phrases.suggestion(group, table)} Name "
+            'the one that holds each session\'s couple or family, or "session" if no two share a person.'
+        )
     known = table.get(group, pd.Series("", table.index))
     unknown = table.index[known.isna() | known.isin([""])]
     if len(unknown) or group not in table:
-        some = f"{len(unknown)} sessions have no `{group}`, such as {next(iter(unknown), '')}"
-        rows = [f"{session},family{n}" for n, session in enumerate(unknown[:2], start=1)]
-        raise CannotRunError(
-            f"{some if group in table else f'The sessions have no `{group}`'}. Name each session's couple or "
-            'family or, if no two sessions share a person, say so with group="session" (--group session).',
-            lines="\n".join([f"session,{group}", *rows]),
-            file="sessions.csv",
-            options="--group session",
-        )
+        raise _without_groups(table, group, unknown)
     return known.astype(str).rename("group")
+
+
+def _without_groups(table: pd.DataFrame, group: str, unknown: pd.Index) -> CannotRunError:
+    fix = 'if no two sessions share a person, say so with group="session" (--group session)'
+    if group in table:
+        problem, other = f"{len(unknown)} sessions have no `{group}`, such as {unknown[0]}", None
+    else:
+        problem = f"The sessions have no `{group}`"
+        other = next((name for name in table if _LIKE_A_GROUP & set(privacy.words(name))), None)
+    if other:
+        fix = f'if `{other}` does that, say so with group="{other}" (--group {shlex.quote(other)})'
+    rows = [f"{session},family{n}" for n, session in enumerate(unknown[:2], start=1)]
+    return CannotRunError(
+        f"{problem}. Name each session's couple or family or, {fix}.",
+        lines="\n".join([f"session,{group}", *rows]),
+        file="sessions.csv",
+        options=f"--group {shlex.quote(other or 'session')}",
+    )
 
 
 def columns(store: Store, group: str = "group") -> pd.DataFrame:
@@ -265,7 +285,11 @@ def outcome(store: Store, name: str) -> pd.Series:
     codes = {str(code).casefold(): code for code in rated} | {code: code for code in rated}
     code = codes.get(name, codes.get(name.casefold()))
     if code is None:
-        raise UnknownNameError(f"There is no column `{name}`. Choose from {', '.join([*known, *rated])}.")
+        choices = [*known, *rated]
+        raise UnknownNameError(
+            f"There is no column `{name}`.{phrases.suggestion(name, choices)} "
+            f"Choose from {', '.join(choices)}."
+        )
     return rated[code]
 
 
@@ -278,6 +302,11 @@ def left_out_of(parts: Mapping[str, Cohort]) -> pd.DataFrame:
     """One table for an analysis whose parts, such as "RMS" and "motion types", have a cohort each."""
     tables = [cohort.left_out.assign(part=part) for part, cohort in parts.items()]
     return pd.concat([table for table in tables if len(table)] or [nobody()], ignore_index=True)
+
+
+def _seen(signal: str) -> str:
+    """What it means to have a signal in a frame. Nobody is left out for blinking too seldom."""
+    return "eyes seen" if signal == schema.BLINKS.name else f"`{signal}`"
 
 
 def _named(row: Any) -> str:

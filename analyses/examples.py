@@ -33,7 +33,7 @@ def tasks(store: Store) -> str:
         pair, remark = ["play", "still_face"], "  # a `condition` or event label of yours"
     lines = ["[analyses.hammal]", f"positive = {_toml(pair[0])}{remark}", f"negative = {_toml(pair[1])}"]
     if len(store.spouses) > 1:
-        lines.append(f"spouse = {_toml(_infant(store))}  # the infant")
+        lines.append(f"spouse = {_toml(_infant(store))}  # whose movement is compared")
     return "\n".join(lines)
 
 

@@ -51,7 +51,9 @@ def recording_quality(store: Store, signal: str) -> pd.DataFrame:
         return _measure(store, signal)
     # A selection by coverage can hide one of a person's signals, and keep the person.
     seen = [store.coverage(name).values.tobytes() for name in _inputs(store, signal)]
-    key = (store.location, store.version, signal, store.during, tuple(store.people().index), *seen)
+    # One as tracked has the same version, and no marks.
+    selection = (store.during, tuple(store.people().index), len(store.marks()), *seen)
+    key = (store.location, store.version, signal, selection)
     with _lock:
         if key not in _measured:
             _measured[key] = _measure(store, signal)
@@ -103,7 +105,7 @@ def _measure(store: Store, signal: str) -> pd.DataFrame:
         duration=duration,
         usable_windows=(table["windows"] / possible).clip(upper=1),
     )
-    return table[_COLUMNS].rename_axis(columns=None)
+    return table[_COLUMNS].set_axis(people.index).rename_axis(columns=None)
 
 
 @ops.operator

@@ -14,7 +14,8 @@ from hmstore.analyses.couples.study import xiao
 from hmstore.analyses.infants.study import hammal
 from hmstore.analyses.partners.study import dyads
 from hmstore.analyses.result import Result
-from hmstore.analyses.skipping import CannotRunError
+from hmstore.analyses.skipping import CannotRunError, reasons
+from hmstore.arguments import public
 from hmstore.errors import HmstoreError, InputError, NotEnoughDataError, StaleError
 from hmstore.store import Store
 
@@ -41,7 +42,8 @@ ANALYSES = [
     Analysis(
         compare,
         "Comparison of conditions",
-        lacking="No column has exactly two values, and no other was named.",
+        lacking="It compares the sessions by `condition` and by each column of two values, and there is "
+        "no such column. Phases within sessions, which are coded as events, are compared by `hammal`.",
         example=examples.comparison,
         explore=explore,
     ),
@@ -63,18 +65,21 @@ ANALYSES = [
 ]
 
 
-def run_all(store: Store, *, group: str = "group") -> tuple[list[Result], dict[str, str]]:
+@public
+def run_all(
+    store: Store, *, group: str = "group", workers: int | None = None
+) -> tuple[list[Result], dict[str, str]]:
     """The results, and the reason for each analysis that was skipped.
 
     Parameters come from the `[analyses]` tables of catalog.toml. A table's `select` narrows the store first.
     """
     settings, names = store.attrs.get("analyses", {}), [analysis.name for analysis in ANALYSES]
-    unknown = f"There is no such analysis. Choose from {', '.join(names)}."
-    results, skipped = [], {name: unknown for name in settings if name not in names}
+    unknown = InputError(f"There is no such analysis. Choose from {', '.join(names)}.")
+    results, skipped = [], dict[str, HmstoreError]({name: unknown for name in settings if name not in names})
     try:
         cohort.groups(store, group)
     except CannotRunError as error:
-        skipped["Tests across groups"] = error.text(group)
+        skipped["Tests across groups"] = error
     for analysis in ANALYSES:
         for options in _tables(settings.get(analysis.name, {})):
             try:
@@ -82,10 +87,10 @@ def run_all(store: Store, *, group: str = "group") -> tuple[list[Result], dict[s
             except (NotEnoughDataError, InputError, StaleError) as error:
                 found, errors = [], {_subject(options): error}
             results += found
-            for subject, reason in errors.items():
-                title = f"{analysis.title}: {subject}" if subject else analysis.title
-                skipped[title] = reason.text(group) if isinstance(reason, CannotRunError) else str(reason)
-    return results, skipped
+            skipped |= {
+                f"{analysis.title}: {of}" if of else analysis.title: own for of, own in errors.items()
+            }
+    return results, reasons(skipped, group)
 
 
 def run_one(store: Store, name: str, group: str, **options: Any) -> Result:
@@ -136,4 +141,6 @@ def _check(analysis: Analysis, store: Store, options: dict[str, Any]) -> None:
     try:
         signature.bind(store, **options)
     except TypeError as error:
-        raise InputError(f"{table} {error}. It takes: {', '.join(defaults)}.") from error
+        raise InputError(
+            f"{table} {error}. It takes: {', '.join(name for name in defaults if name != 'workers')}."
+        ) from error

@@ -1,6 +1,7 @@
 """How an analysis says that it cannot run, and what would let it."""
 
 import shlex
+from collections.abc import Mapping
 
 from hmstore.errors import NotEnoughDataError
 
@@ -25,17 +26,26 @@ class CannotRunError(NotEnoughDataError):
     def __str__(self) -> str:
         return self.text()
 
-    def text(self, group: str = "group") -> str:
-        """The reason and the fix, for someone who ran the report with this `--group`."""
+    def text(self, group: str = "group", *, last: bool = True) -> str:
+        """The reason and the fix, for a report with this `--group`. The `last` says how to run it again."""
         text, again = self.reason, "" if group == "group" else f" --group {shlex.quote(group)}"
         if self.lines:
             asked = "Add this to" if self.file.endswith(".toml") else "Give rows like these in"
             text += f"\n{asked} {self.file}:\n{_block(self.lines)}"
+        if self.lines and last:
             text += "\nThen run this, with your catalog's folder and your store:"
             text += f"\n    hmstore run CATALOG STORE{again}"
         if self.options:
             text += f"\n{'Or else run' if self.lines else 'Run'}:\n    hmstore report STORE {self.options}"
         return text
+
+
+def reasons(skipped: Mapping[str, Exception], group: str) -> dict[str, str]:
+    """Each error's text. The command that runs everything again comes once, after the last lines to add."""
+    fixable = {title: error for title, error in skipped.items() if isinstance(error, CannotRunError)}
+    last = next((title for title in reversed(fixable) if fixable[title].lines), None)
+    texts = {title: error.text(group, last=title == last) for title, error in fixable.items()}
+    return {title: texts.get(title, str(error)) for title, error in skipped.items()}
 
 
 def _block(lines: str) -> str:

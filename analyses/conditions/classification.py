@@ -6,6 +6,7 @@ from typing import Any, Self
 import pandas as pd
 
 from hmstore import parallel
+from hmstore.analyses import type_names
 from hmstore.analyses.checks import RecordingChecks
 from hmstore.analyses.cohort import Cohort
 from hmstore.analyses.conditions.column import Column, Pair
@@ -79,7 +80,7 @@ def classify(movement: Movement, pairs: list[Pair], extra: list[str], testing: T
         cohort=cohort.without(unused, "no partner to compare with"),
         people=people,
         accuracy=accuracy,
-        clusters=described,
+        clusters=type_names.added(described, types.codebook, type_names.given(movement.store)),
         codebook=types.codebook,
         can_pass=any(
             validation.can_pass(task.outcome, testing.tests, testing.permutations, testing.classifier)

@@ -6,14 +6,20 @@ import pandas as pd
 from hmstore.analyses import style
 from hmstore.analyses.conditions.movement import MEAN
 from hmstore.analyses.style import Axes
+from hmstore.arguments import public
+from hmstore.errors import InputError
 
 _COLOURS = (style.BLUE, style.RED, style.GREEN, style.ORANGE, style.PINK, style.SKY)
 
 
+@public
 def plot_rms_by_value(
     values: pd.DataFrame, *, units: str = "", title: str = "", ax: Axes | None = None
 ) -> Axes:
     """Rows of `compare`'s `values`: a dot per person and session, and the mean, for each `measure`."""
+    style.check_table(values, ["derivative", "measure", "value", "rms"], "`compare`'s `values`")
+    if values["derivative"].nunique() != 1:
+        raise InputError("Choose one derivative, as with values.query(\"derivative == 'velocity'\").")
     ax = style.axes(ax)
     place, names = pd.factorize(values["measure"])
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(values))

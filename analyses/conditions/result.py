@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import pandas as pd
 
 from hmstore import phrases
-from hmstore.analyses import wording
+from hmstore.analyses import type_names, wording
 from hmstore.analyses.conditions import plots
 from hmstore.analyses.conditions.movement import MEAN, RATE
 from hmstore.analyses.prediction import phrasing
@@ -57,16 +57,31 @@ class Comparison(Result):
 
     def findings(self) -> list[str]:
         found = [self._classified() if len(self.accuracy) else self._unclassified()]
-        if self.explored:
+        if self.explored and len(self.accuracy):
             corrected = f", corrected across {self.explored} columns" if self.explored > 1 else ""
             found[0] = f"An exploratory finding{corrected}: {found[0][0].lower()}{found[0][1:]}"
         subjects = [
             (self.rms, f"the amount of {wording.signal_name(self.rms_signal)}"),
             (self.rates, "detected events"),
         ]
-        return found + [
+        found += [
             self._clearest(table, of) for table, of in subjects if "p" in table and table["p"].notna().any()
         ]
+        return found + self._named_types()
+
+    def _named_types(self) -> list[str]:
+        if type_names.COLUMN not in self.clusters:
+            return []
+        named = self.clusters[
+            (self.clusters[type_names.COLUMN] != "") & (self.clusters["p_holm"] < wording.LEVEL)
+        ]
+        whose = named["spouse"] + "'s " if "spouse" in named else ""
+        listed = whose + "“" + named[type_names.COLUMN] + "”, " + named["direction"]
+        return (
+            [f"Of the motion types that have a name, these differed: {'; '.join(listed.unique())}."]
+            if len(named)
+            else []
+        )
 
     def _unclassified(self) -> str:
         return f"For {self.head_count}, no accuracy can be given. {self.notes[0]}"

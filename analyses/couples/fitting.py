@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import ops, parallel
+from hmstore.analyses import type_names
 from hmstore.analyses.cohort import Cohort, groups
 from hmstore.analyses.couples.cell import Cell, Findings
 from hmstore.analyses.couples.design import Design
@@ -99,10 +100,16 @@ class Fitted:
             cells.append(
                 Cell(question, sample.windowed, books[split.code], histograms.sel(own, drop=True), tests)
             )
-        found = parallel.run(Cell.examine, cells)
+        found, given = parallel.run(Cell.examine, cells), type_names.given(self.cohort.store)
         for split, findings in zip(self.splits, found, strict=True):
             codebook = books[split.code].at(findings.tables["accuracy"]["k"].item())
             windows = sample.windows.sel(session=split.sessions.index, spouse=[split.spouse])
             nearest = nearest_windows(windows, codebook=codebook)
-            findings.tables["typical"] = most_typical(nearest, codebook, TYPICAL)
+            described = {
+                "clusters": findings.tables["clusters"].assign(spouse=split.spouse),
+                "typical": most_typical(nearest, codebook, TYPICAL),
+            }
+            findings.tables.update(
+                {name: type_names.added(own, codebook, given) for name, own in described.items()}
+            )
         return found

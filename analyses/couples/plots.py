@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 
 from hmstore.analyses import style
+from hmstore.analyses.couples.cell import KEYS
 from hmstore.analyses.style import Axes
 from hmstore.analyses.wording import LEVEL
+from hmstore.arguments import public
 
 
+@public
 def plot_accuracy(
     accuracy: pd.DataFrame, *, paper: pd.DataFrame | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -15,6 +18,9 @@ def plot_accuracy(
 
     Crosses show the same rows of `paper`.
     """
+    style.check_table(accuracy, [*KEYS, "accuracy", "ci_low", "ci_high", "p_holm"], "`xiao`'s `accuracy`")
+    if paper is not None:
+        style.check_table(paper, [*KEYS, "accuracy"], "`xiao`'s `paper` beside it")
     ax = style.axes(ax)
     spouses = accuracy["spouse"].unique()
     across = accuracy["code"] if len(spouses) == 1 else accuracy["code"] + "\n" + accuracy["spouse"]
@@ -27,7 +33,13 @@ def plot_accuracy(
         faces = np.where(rows["p_holm"] < LEVEL, colour, "white")
         ax.scatter(at, rows["accuracy"], s=24, facecolors=faces, edgecolors=colour, zorder=3)
     if paper is not None:
-        ax.plot(x, paper.loc[accuracy.index, "accuracy"], "kx", markersize=3.5, label="paper's protocol")
+        ax.plot(
+            x,
+            accuracy[KEYS].merge(paper, how="left")["accuracy"],
+            "kx",
+            markersize=3.5,
+            label="paper's protocol",
+        )
     ax.axhline(0.5, color=style.GREY, linewidth=0.8, zorder=0)
     ax.set_xticks(range(len(names)), map(style.plain, names))
     title = style.plain(", ".join(spouses))
@@ -36,8 +48,10 @@ def plot_accuracy(
     return ax
 
 
+@public
 def plot_regression(predictions: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """One cell's rows of a result's `predictions`: the held-out prediction against the raters' mean."""
+    style.check_table(predictions, ["score", "predicted"], "`xiao`'s `predictions`")
     ax = style.axes(ax)
     ax.scatter(
         predictions["score"], predictions["predicted"], s=14, color=style.BLUE, alpha=0.6, linewidths=0

@@ -17,6 +17,7 @@ from hmstore.analyses.prediction import phrasing
 from hmstore.analyses.prediction.nuisance import adjustment
 from hmstore.analyses.prediction.plots import centroid_panels, plot_estimates
 from hmstore.analyses.result import Figure, Result
+from hmstore.arguments import public
 from hmstore.errors import InputError, UnknownNameError
 from hmstore.ops import Codebook
 
@@ -67,6 +68,7 @@ class Xiao(Result):
     codebooks: dict[str, Codebook]
     scorers: dict[tuple[str, ...], dict[str, Scorer]]
 
+    @public
     def scorer(self, *, target: str = "score", **cell: str) -> Scorer:
         """A cell's model, fitted to all its sessions, that predicts the "score" or the "class" of new ones.
 
@@ -80,6 +82,7 @@ class Xiao(Result):
             raise InputError(f"{len(rows)} cells match {cell}. Name one, from {choices}.")
         return self.scorers[tuple(rows.iloc[0])][chosen("target", [target], ["score", "class"])[0]]
 
+    @public
     def codebook(self, **cell: str) -> Codebook:
         """A cell's codebook at its K, to which `clusters` and `typical` refer."""
         dataset = self.scorer(target="class", **cell).dataset

@@ -16,6 +16,7 @@ from hmstore.analyses.prediction.features import Windowed
 from hmstore.analyses.prediction.outcome import Outcome
 from hmstore.analyses.prediction.vectors import Vectors
 from hmstore.analyses.sources import recording_facts, session_sources, superseded_notes
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.ops import Codebook, axes_of
 from hmstore.store import Store
@@ -24,6 +25,7 @@ from hmstore.store import Store
 class Scorer:
     """A codebook and ridge weights. All of it is in `dataset`, which holds only numbers and text."""
 
+    @public
     def __init__(self, dataset: xr.Dataset) -> None:
         if "weights" not in dataset:
             raise InputError("This is not a scorer's dataset. Get one from xiao(store).scorer(...).")
@@ -48,8 +50,14 @@ class Scorer:
     def __repr__(self) -> str:
         return "Scorer({target} on {code} of {spouse}, {model}, {feature})".format(**self.dataset.attrs)
 
+    @public
     def predict(
-        self, store: Store, *, spouse: str | None = None, min_coverage: float = MIN_COVERAGE
+        self,
+        store: Store,
+        *,
+        spouse: str | None = None,
+        min_coverage: float = MIN_COVERAGE,
+        workers: int | None = None,
     ) -> pd.DataFrame:
         """A row per session, with the predicted `score`, or the `class` and its `evidence` (top if positive).
 
@@ -63,7 +71,7 @@ class Scorer:
         person = store.select(spouse=spouse)
         superseded = superseded_notes(store, [about["signal"], *json.loads(about["extra"])])
         for note in [*person.version_notes(), *self._other_sources(person), *superseded, *self._confounds()]:
-            warnings.warn(note, stacklevel=2)
+            warnings.warn(note, stacklevel=3)
         extra = features.extras(store, json.loads(about["extra"])).xs(spouse, level="spouse")
         values = self._weigh(named(self._histograms(person, min_coverage), extra)).reindex(store.sessions)
         values = values.rename_axis("session")

@@ -1,5 +1,6 @@
 """The couples study from a store to its result."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hmstore import ops, parallel
+from hmstore.analyses import type_names
 from hmstore.analyses.cohort import MIN_COVERAGE, Cohort, left_out_of
 from hmstore.analyses.couples import contrasts, methods
 from hmstore.analyses.couples.cell import KEYS, Findings
@@ -193,10 +195,12 @@ def _corrected(table: pd.DataFrame) -> pd.DataFrame:
 def _stacked(found: list[Findings], name: str) -> pd.DataFrame:
     """One table of all the cells, with their keys first. M1's rows have no axis."""
     parts = [each.tables[name] for each in found]
-    columns = dict.fromkeys([*KEYS, *max((part.columns for part in parts), key=len)])
+    columns = dict.fromkeys(
+        [*KEYS, *max((part.columns for part in parts), key=len), *itertools.chain(*parts)]
+    )
     keys = pd.DataFrame([each.key for each in found for _ in range(len(each.tables[name]))], columns=KEYS)
     table = stacked(parts).assign(**keys)[list(columns)]
     if name not in ("clusters", "typical"):
         return table
     lacking = [column for column in columns if any(column not in [*KEYS, *part] for part in parts)]
-    return table.fillna(dict.fromkeys(lacking, "all"))
+    return table.fillna(dict.fromkeys(lacking, "all") | {type_names.COLUMN: ""})

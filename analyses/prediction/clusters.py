@@ -9,6 +9,7 @@ import xarray as xr
 from scipy import special
 
 from hmstore import ops, schema
+from hmstore.analyses import type_names
 from hmstore.analyses.prediction import ridge
 from hmstore.analyses.prediction.nuisance import Nuisance
 from hmstore.analyses.prediction.outcome import Outcome
@@ -99,13 +100,14 @@ def typical_windows(
 ) -> pd.DataFrame:
     """For each cluster, the `n` windows of a stored feature that lie nearest to its centroid, to watch.
 
-    Each comes from another person or session. `start` and `end` are in seconds.
+    Each comes from another person or session. `start` and `end` are in seconds, and `name` is a reviewer's.
     """
     if n < 1:
         raise InputError(f"n is the number of windows for each cluster, 1 or more, not {n}.")
     if "k" in codebook.dataset.dims:
         raise InputError("This codebook holds several K. Choose one, as in codebook.at(12).")
-    return most_typical(store.compute(nearest_windows, feature, codebook=codebook), codebook, n)
+    nearest = store.compute(nearest_windows, feature, codebook=codebook)
+    return type_names.added(most_typical(nearest, codebook, n), codebook, type_names.given(store))
 
 
 @ops.operator

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import textwrap
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -10,17 +11,21 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import ops
-from hmstore.analyses import style
+from hmstore.analyses import style, type_names
 from hmstore.analyses.style import Axes
 from hmstore.analyses.wording import LEVEL, NOT_SIGNIFICANT
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.ops import REFERENCE_FPS, Codebook
 from hmstore.schema import Array
 
 _DASHES = ("-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1)))
 _LEGEND_ROWS = 13
+#: A curve's label has at most so many characters of its name.
+_NAME_LENGTH = 20
 
 
+@public
 def plot_centroids(
     centroids: xr.DataArray, *, clusters: pd.DataFrame | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -31,6 +36,16 @@ def plot_centroids(
     """
     if set(centroids.dims) not in ({"cluster", "frequency"}, {"cluster", "order"}):
         raise InputError(f"These centroids have {centroids.dims}. Select one set, as with .sel(axis='y').")
+    if clusters is not None:
+        style.check_table(clusters, ["cluster", "direction", "p"], "rows of a result's `clusters`")
+        if (
+            clusters["cluster"].duplicated().any()
+            or (clusters["cluster"] >= centroids.sizes["cluster"]).any()
+        ):
+            raise InputError(
+                "`clusters` must be the rows of these centroids alone. Choose them, as with "
+                ".query(\"spouse == 'wife' and axis == 'y'\")."
+            )
     ax = style.axes(ax)
     hertz, curves = centroid_curves(centroids.transpose("cluster", ...))
     if clusters is None:
@@ -85,7 +100,11 @@ def _directed(ax: Axes, hertz: Array, curves: Array, clusters: pd.DataFrame) -> 
         if row.direction != NOT_SIGNIFICANT:
             at = (curve - np.median(curves, axis=0)).argmax()
             box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": colour, "linewidth": 0.5}
-            ax.text(hertz[at], curve[at], row.cluster, size="x-small", ha="center", va="center", bbox=box)
+            name = textwrap.shorten(getattr(row, type_names.COLUMN, ""), _NAME_LENGTH, placeholder="…")
+            # A name runs towards the middle of the panel.
+            side = ("left" if at < len(hertz) / 2 else "right") if name else "center"
+            label = style.plain(f"{row.cluster} {name}".strip())
+            ax.text(hertz[at], curve[at], label, size="x-small", ha=side, va="center", bbox=box)
     for direction, colour in colours.items():
         ax.plot([], [], color=colour, label=style.plain(direction))
     style.legend(

@@ -89,7 +89,7 @@ class Adjustment:
             return None
         key = (factor, *outcome.items())
         if key not in self._checked:
-            group = next(iter(self.long.subject_parts), "session")
+            group = next((name for name in self.long.subject_parts if name in store.table()), "session")
             self._checked[key] = checks.check_recording(
                 Cohort.of(store, signal, group=group, min_coverage=0), outcome
             )

@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import platform
+import shutil
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,28 +16,32 @@ import pandas as pd
 
 import hmstore
 from hmstore import markup, phrases, schema
-from hmstore.analyses import Cohort, Result, wording
+from hmstore.analyses import Cohort, Result, stored_codebook, wording
 from hmstore.analyses.cohort import ANGLES_FIRST
+from hmstore.analyses.sources import recording_facts
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.privacy import holds_path, pathless, shown_name
 from hmstore.report import downloads, omissions
 from hmstore.report.drawing import ShownFigure
+from hmstore.report.motion_types import MotionTypesSection
 from hmstore.report.movement import MovementSection
 from hmstore.report.quality import QualitySection
-from hmstore.report.saving import save
 from hmstore.report.tables import ShownTable
-from hmstore.store import Store
+from hmstore.store import Store, staging
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "scikit-learn", "statsmodels")
 
 
+@public
 def write_report(
     store: Store,
     path: str | os.PathLike[str],
     *,
-    results: Sequence[Result] = (),
+    results: Result | Sequence[Result] = (),
     skipped: Mapping[str, str] | None = None,
     group: str = "group",
+    workers: int | None = None,
 ) -> Path:
     """Write a report of the store's quality and movement, and of the `results` of analyses.
 
@@ -51,7 +56,12 @@ def write_report(
         "RMS": Cohort.of(store, prefer=ANGLES_FIRST, group=group),
     }
     quality = QualitySection.of(cohorts.values())
-    described = [quality, MovementSection.of(cohorts, quality.people), *results]
+    described: list[Result] = [quality, MovementSection.of(cohorts, quality.people)]
+    if (codebook := stored_codebook(store)) is not None:
+        described.append(MotionTypesSection.of(store, codebook))
+    first_analysis = len(described)
+    described += [results] if isinstance(results, Result) else results
+    sections = [_section(number, result) for number, result in enumerate(described, start=1)]
     page = markup.render(
         "hmstore.report",
         title=shown_name(store.attrs) or wording.capitalised(wording.signal_name(cohorts["spectra"].signal)),
@@ -60,7 +70,9 @@ def write_report(
         group=_group_in_words(cohorts["spectra"]),
         failed=failed,
         has_gestures=schema.GESTURES.name in store.detected,
-        sections=[_section(number, result) for number, result in enumerate(described, start=1)],
+        own_tracker=recording_facts(store)["tracker"].notna().any(),
+        sections=sections,
+        analyses=sections[first_analysis:],
         skipped={name: _paragraphs(reason) for name, reason in (skipped or {}).items()},
         left_out=ShownTable.of("Who was left out of what, and why", omissions.table(described, failed)),
         provenance=_provenance(store),
@@ -72,7 +84,13 @@ def write_report(
 
 def _written(page: str, path: Path) -> Path:
     try:
-        save(page, path)
+        if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+            path.write_text(page, encoding="utf-8")
+            return path
+        with staging(path.resolve()) as staged:
+            staged.write_text(page, encoding="utf-8")
+            if path.exists():
+                shutil.copymode(path, staged)
     except OSError as error:
         raise InputError(
             f'The report cannot be written to "{path}": {error.strerror}. Choose another file.'

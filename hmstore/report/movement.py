@@ -1,4 +1,4 @@
-"""The report's section that describes the movement itself: traces, spectra, motion types and RMS."""
+"""The report's section that describes the movement itself: traces, spectra and RMS."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore import analyses, ops, schema
+from hmstore import ops, schema
 from hmstore.analyses import Cohort, Figure, Result, screening, wording
 from hmstore.analyses.cohort import left_out_of
 from hmstore.errors import InputError
@@ -55,9 +55,6 @@ class MovementSection(Result):
         )
         if (spectra := movement._summary(main, _mean_spectrum, "spectra")) is not None:
             movement.drawn.append(_spectra(spectra, main))
-        if (codebook := analyses.stored_codebook(store)) is not None:
-            caption = "Motion types: the typical spectra into which the stored codebook sorts short windows."
-            movement.drawn.append(Figure(caption, analyses.centroid_panels(codebook)))
         if (rms := movement._summary(angles, ops.rms, "RMS")) is not None:
             movement.drawn.append(_boxes(rms, angles))
             table = rms.to_series().unstack(list(rms.dims[2:])).dropna(how="all")
@@ -100,7 +97,7 @@ def _traces(store: Store, session: str) -> list[Figure]:
     one, figures = store.select(session=session), []
     for name in screening.signals(store):
         signal = one[name].isel(session=0, frame=slice(round(_TRACE_SECONDS * store.fps))).compute()
-        people = [signal.sel(spouse=spouse) for spouse in store.spouses]
+        people = [plots.first_lines(signal.sel(spouse=spouse), "frame") for spouse in store.spouses]
         subject = wording.capitalised(wording.signal_name(name))
         if name == "pose":
             subject += " from the mean orientation"
@@ -125,7 +122,8 @@ def _spectra(spectra: xr.DataArray, cohort: Cohort) -> Figure:
 
 
 def _boxes(rms: xr.DataArray, cohort: Cohort) -> Figure:
-    panels = [partial(plots.plot_rms, rms.sel(derivative=order)) for order in rms["derivative"].values]
+    shown = plots.first_lines(rms, *schema.PERSON, "derivative")
+    panels = [partial(plots.plot_rms, shown.sel(derivative=order)) for order in rms["derivative"].values]
     return Figure(f"RMS of {_whose(rms, cohort)}. A box holds the middle half, around the median.", panels)
 
 

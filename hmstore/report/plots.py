@@ -1,6 +1,7 @@
 """The report's own figures. Each takes axes and returns them."""
 
 import itertools
+import math
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from hmstore import ops, schema
 from hmstore.analyses import MIN_COVERAGE, style, wording
+from hmstore.arguments import public
+from hmstore.errors import InputError
 
 #: Up to this many sessions are named on an axis.
 MAX_NAMED = 40
@@ -17,8 +20,10 @@ MAX_NAMED = 40
 _TRACKED = LinearSegmentedColormap.from_list("tracked", [style.RED, "#DCE9F2"])
 
 
+@public
 def plot_timeline(timeline: xr.DataArray, *, names: bool = True, ax: Axes | None = None) -> Axes:
     """Where one role's frames are missing, a row per session: `quality(store).timeline.sel(spouse=...)`."""
+    _check(timeline, ["session", "progress"], "quality(store).timeline.sel(spouse=...)", alone=True)
     ax, count = style.axes(ax), timeline.sizes["session"]
     values = timeline.transpose("session", "progress").values
     extent, blend = (0, 100, count + 0.5, 0.5), "none" if count <= MAX_NAMED else "antialiased"
@@ -35,8 +40,10 @@ def plot_timeline(timeline: xr.DataArray, *, names: bool = True, ax: Axes | None
     return ax
 
 
+@public
 def plot_coverage(quality: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """How many of each role's sessions reach a given coverage, from the table that `quality` gives."""
+    style.check_table(quality, ["spouse", "coverage"], "the table that `quality` gives")
     ax = style.axes(ax)
     for n, (spouse, own) in enumerate(quality.dropna(subset="coverage").groupby("spouse", observed=True)):
         shares = np.r_[0, np.sort(100 * own["coverage"]), 100]
@@ -50,11 +57,13 @@ def plot_coverage(quality: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@public
 def plot_trace(signal: xr.DataArray, *, ax: Axes | None = None) -> Axes:
     """One person's per-frame signal against time, with a line for each axis or angle.
 
     `pose` is drawn as its displacement, about the head's own axes.
     """
+    _check(signal, ["frame"], 'store["pose"].sel(session=..., spouse=...)')
     ax, signal = style.axes(ax), ops.as_series(signal)
     channels = _channels(signal, "frame")
     for n, (label, values) in enumerate(channels):
@@ -69,8 +78,10 @@ def plot_trace(signal: xr.DataArray, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@public
 def plot_spectra(spectra: xr.DataArray, *, ax: Axes | None = None) -> Axes:
     """Each role's median and middle half over sessions, of spectra on (session, spouse, frequency)."""
+    _check(spectra, ["session", "frequency"], 'store["spectrum"].mean("window").sel(axis="y")')
     ax = style.axes(ax)
     for n, (label, values) in enumerate(_channels(spectra, "session", "frequency")):
         values = values[np.isfinite(values).all(axis=1)]
@@ -84,8 +95,12 @@ def plot_spectra(spectra: xr.DataArray, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@public
 def plot_rms(rms: xr.DataArray, *, ax: Axes | None = None) -> Axes:
     """Boxes over sessions, by role and by axis or angle, of `rms.sel(derivative=...)`."""
+    _check(rms, ["session", "spouse"], 'store["rms"].sel(derivative="velocity")')
+    if "derivative" not in rms.coords or rms["derivative"].size > 1 or "units" not in rms.attrs:
+        raise InputError('This plot draws one derivative of an RMS, as in rms.sel(derivative="velocity").')
     ax, roles = style.axes(ax), rms.sizes["spouse"]
     for n, spouse in enumerate(rms["spouse"].values):
         channels = _channels(rms.sel(spouse=spouse), "session")
@@ -115,13 +130,30 @@ def plot_rms(rms: xr.DataArray, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def _check(array: xr.DataArray, dims: list[str], example: str, *, alone: bool = False) -> None:
+    """Refuse an array without these dimensions, or with more lines beside them than there are colours."""
+    lines = math.prod(size for dim, size in array.sizes.items() if dim not in dims)
+    if not set(dims) <= set(array.dims) or lines > len(style.COLOURS) or (alone and array.ndim > len(dims)):
+        sizes = ", ".join(f"{dim}: {size}" for dim, size in array.sizes.items())
+        raise InputError(f"This plot cannot draw an array on ({sizes}). Give it one like {example}.")
+
+
 def _channels(array: xr.DataArray, *along: str) -> list[tuple[str, schema.Array]]:
-    """The values on the dimensions `along`, for each label of the others, up to as many as colours."""
+    """The values on the dimensions `along`, for each label of the others."""
     others = [dim for dim in array.dims if dim not in along]
     values = array.transpose(*others, *along).values
-    places = itertools.islice(np.ndindex(values.shape[: len(others)]), len(style.COLOURS))
     labels = itertools.product(*(array[dim].values.astype(str) for dim in others))
-    return [(style.plain(" ".join(own)), values[at]) for own, at in zip(labels, places, strict=False)]
+    places = np.ndindex(values.shape[: len(others)])
+    return [(style.plain(" ".join(own)), values[at]) for own, at in zip(labels, places, strict=True)]
+
+
+def first_lines(array: xr.DataArray, *along: str) -> xr.DataArray:
+    """As many of a wide signal's channels, such as the face's points, as a plot has colours for."""
+    room = len(style.COLOURS)
+    for dim in reversed([dim for dim in array.dims if dim not in along]):
+        array = array.isel({dim: slice(room)})
+        room //= array.sizes[dim]
+    return array
 
 
 def _colour(number: int) -> str:

@@ -25,6 +25,12 @@ _OF_AN_EXPORT = (
     "as not tracked."
 )
 _SHOWN_IF_ANY = ("pose_coverage", "excluded", "camera_moved")
+#: What reviewers did by each kind of mark, and to what.
+_CORRECTIONS = {
+    "swapped": ("corrected {} of two people", "swap"),
+    "event": ("confirmed or added {}", "event"),
+    "no event": ("deleted {}", "event"),
+}
 
 
 @dataclass(kw_only=True, repr=False)
@@ -39,13 +45,15 @@ class QualitySection(Result):
     #: One for each signal that analyses take by default.
     cohorts: list[Cohort]
     exclusions: pd.DataFrame
+    #: None for an export, which keeps no marks of sessions.
+    marks: pd.DataFrame | None
     noise_units: str
 
     @classmethod
     def of(cls, cohorts: Iterable[Cohort]) -> Self:
         cohorts = list({cohort.signal: cohort for cohort in cohorts}.values())
         store, group = cohorts[0].store, cohorts[0].group
-        people = screening.quality(store, group=group)
+        people, has_history = screening.quality(store, group=group), bool(len(store.history()))
         methods = "".join(_tracking(name, own) for name, own in recording_facts(store).groupby("tracker"))
         methods += (
             "Coverage is the share of a person's frames in which a signal is present, among those that were "
@@ -62,15 +70,17 @@ class QualitySection(Result):
             cohorts=cohorts,
             noise_units=wording.unit(store[people["signal"].iloc[0]].attrs.get("units")),
             exclusions=store.exclusions,
+            marks=store.marks() if has_history else None,
             methods=methods,
-            notes=people.notes + ([] if len(store.history()) else [_OF_AN_EXPORT]),
+            notes=people.notes + ([] if has_history else [_OF_AN_EXPORT]),
             cautions=store.version_notes() + _missing_data_found(people.tests),
         )
 
     def findings(self) -> list[str]:
-        flags, found = self.people["flags"], [self._coverage()]
+        flags, found = self.people["flags"], [self._coverage() + self._reviewed()]
         if len(self.exclusions):
             found.append(self._excluded())
+        found += self._corrections()
         counts = flags[flags != ""].str.split(", ").explode().value_counts()
         if len(counts):
             listed = ", ".join(f"{flag} ({count})" for flag, count in counts.items())
@@ -94,8 +104,27 @@ class QualitySection(Result):
         total, needed = phrases.counted(len(coverage), "recording"), f"{MIN_COVERAGE:.0%}"
         verdict = f"Each of {total} of a person reaches the {needed} that analyses need."
         if short:
-            verdict = f"Of {total} of a person, those under {needed} are left out: {phrases.joined(short)}."
+            verdict = (
+                f"Analyses need {needed}, and leave out those with less: of {total} of a person, "
+                f"{phrases.joined(short)}."
+            )
         return f"The typical person is tracked in {coverage.median():.1%} of frames. {verdict}"
+
+    def _reviewed(self) -> str:
+        if self.marks is None:
+            return ""
+        count = self.marks.query("kind == 'reviewed'")["session"].nunique()
+        total = phrases.counted(len(self.cohorts[0].store.sessions), "session")
+        return f" Of {total}, {count or 'none'} {'are' if count > 1 else 'is'} marked as reviewed."
+
+    def _corrections(self) -> list[str]:
+        counts = {} if self.marks is None else self.marks["kind"].value_counts()
+        said = [
+            text.format(phrases.counted(counts[kind], noun))
+            for kind, (text, noun) in _CORRECTIONS.items()
+            if kind in counts
+        ]
+        return [f"Reviewers {phrases.joined(said)}."] if said else []
 
     def _excluded(self) -> str:
         shares = self.people["excluded"]

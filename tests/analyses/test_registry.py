@@ -1,3 +1,4 @@
+import functools
 import re
 import tomllib
 from pathlib import Path
@@ -149,3 +150,20 @@ def test_only_the_list_imports_a_study():
     for file in set(root.rglob("*.py")) - {root / "registry.py"}:
         imported = set(re.findall(r"hmstore\.analyses(?:\.| import )(\w+)", file.read_text(encoding="utf-8")))
         assert imported & studies <= {file.parent.name}, file
+
+
+def test_a_misspelt_group_is_an_error_and_a_likely_column_is_offered(tmp_path, monkeypatch):
+    run_only(monkeypatch)
+    store = hm.create(tmp_path / "s.hm").write(
+        hm.catalogs.simulate_couples(4, seconds=1).rename(group="dyad")
+    )
+    assert hm.analyses.run_all(store)[1]["Tests across groups"].endswith("hmstore report STORE --group dyad")
+    for call in hm.analyses.run_all, functools.partial(hm.analyses.compare, variable="spouse"):
+        with pytest.raises(hm.errors.InputError, match='Did you mean "dyad"'):
+            call(store, group="diad")
+
+
+def test_the_command_to_run_again_is_given_once(store, monkeypatch):
+    run_only(monkeypatch, "hammal", "responses")
+    skipped = hm.analyses.run_all(store)[1]
+    assert [reason.count("hmstore run") for reason in skipped.values()] == [0, 1]

@@ -51,7 +51,15 @@ def report(store, tmp_path_factory):
 
 def test_findings_come_first_and_what_users_wrote_stays_text(visit, report):
     page = visit(report)
-    titles = ["Findings", "Tracking quality", "Movement", Planted.title, "Methods", "Provenance"]
+    titles = [
+        "Findings",
+        "Tracking quality",
+        "Movement",
+        "Motion types",
+        Planted.title,
+        "Methods",
+        "Provenance",
+    ]
     assert page.locator("h2").all_inner_texts() == titles
     assert page.locator("h1").inner_text() == "A <i>study</i>"
     findings = page.locator("#findings").inner_text()
@@ -122,7 +130,7 @@ def test_one_table_says_who_was_left_out_of_what_and_why(tmp_path, visit, downlo
     }
     assert table["reason"].tolist()[1:] == ["pose in under 50% of the frames", "excluded in review"]
     assert (
-        "Of 15 recordings of a person, those under 50% are left out: 1 for head rotation."
+        "and leave out those with less: of 15 recordings of a person, 1 for head rotation."
         in page.locator("#findings").inner_text()
     )
     assert "1 more session could not be read" in page.locator("header").inner_text()

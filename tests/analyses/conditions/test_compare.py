@@ -14,6 +14,7 @@ from hmstore.errors import InputError, NotEnoughDataError
 def store(tmp_path_factory):
     corpus = hm.catalogs.simulate_couples(60, seconds=40, effect=2)
     couple = xr.DataArray(np.unique(corpus["group"], return_inverse=True)[1], dims="session")
+    corpus["family"] = corpus["group"].where(couple > 0, "")
     corpus["site"] = couple % 2 == 0
     corpus["older"] = xr.where((couple + xr.DataArray([0, 1], dims="spouse")) % 2 == 0, "yes", "no")
     for signal in "motion", "pose":
