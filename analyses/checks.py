@@ -247,7 +247,8 @@ def _note(row: pd.Series) -> str:
     test = (
         "too few groups for a test" if pd.isna(row["p"]) else f"corrected {wording.format_p(row['p_holm'])}"
     )
-    link = "may be confounded with" if pd.isna(row["p"]) else "is confounded with"
+    doubtful = pd.isna(row["p"]) and abs(row["r"]) < _INSEPARABLE
+    link = "may be confounded with" if doubtful else "is confounded with"
     if row["measure"] in BEHAVIOURAL:
         link, reading = "goes with", "That can itself be behaviour, so nothing is adjusted for it."
     elif row["measure"] == "noise_at_rest" and row["action"] == "stated" and pd.notna(row["p"]):

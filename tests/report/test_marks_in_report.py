@@ -57,7 +57,7 @@ def test_another_codebooks_types_of_the_same_numbers_get_no_names(store):
 
 
 def test_a_studys_own_codebook_has_the_names_that_it_was_given_in_the_store(store):
-    codebook = hm.analyses.xiao(store, models="M1", **QUICK).codebook(spouse="wife")
+    codebook = hm.analyses.xiao(store, models="M1", **QUICK).codebook(spouse="husband")
     names = name_types(store, codebook)
     result = hm.analyses.xiao(store, models=["M1", "M2"], **QUICK)
     for table in result.clusters, result.typical:
