@@ -110,7 +110,13 @@ def _subject(options: dict[str, Any]) -> str:
 
 def _tables(given: Any) -> list[dict[str, Any]]:
     """The parameters of each run, from one table of catalog.toml or a list of them."""
-    return [dict(table) for table in (given if isinstance(given, list) else [given])] or [{}]
+    tables = given if isinstance(given, list) else [given]
+    if not all(isinstance(table, dict) and isinstance(table.get("select", {}), dict) for table in tables):
+        raise InputError(
+            f"catalog.toml has {given!r} under [analyses]. Give each analysis a table of its own, such as "
+            '[analyses.compare], and any selection as in select = { condition = "play" }.'
+        )
+    return [dict(table) for table in tables] or [{}]
 
 
 def _run(

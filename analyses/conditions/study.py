@@ -43,7 +43,7 @@ def compare(
     variables or detected events that join the motion types. The rates of stored gestures and blinks are
     compared too. `classifier` is any of scikit-learn's; the default is ridge.
     """
-    validation.check_permutations(permutations)
+    validation.check_permutations(permutations, seed)
     movement = Movement.of(store, signal, group, min_coverage, seed)
     testing = Testing(classifier=classifier, permutations=permutations, seed=seed, tests=1)
     return _compare(movement, variable, list(extra), testing)
@@ -68,7 +68,7 @@ def compare_columns(
     The movement is measured once. Every `p_holm` is corrected across the columns, and the findings are
     called exploratory.
     """
-    validation.check_permutations(permutations)
+    validation.check_permutations(permutations, seed)
     movement = Movement.of(store, signal, group, min_coverage, seed)
     testing = Testing(classifier=classifier, permutations=permutations, seed=seed, tests=len(variables))
     results, skipped = [], {}

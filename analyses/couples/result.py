@@ -209,7 +209,7 @@ class Xiao(Result):
 
 
 def _rows(table: pd.DataFrame, cell: dict[str, str]) -> pd.DataFrame:
-    return table[(table[list(cell)] == pd.Series(cell, dtype=object)).all(axis=1)]
+    return table[(table[list(cell)] == [str(label) for label in cell.values()]).all(axis=1)]
 
 
 def _best(table: pd.DataFrame, score: str) -> pd.Series:

@@ -61,7 +61,7 @@ def xiao(
     A store that can be written keeps the codebooks, under the names in the result's `codebooks`.
     """
     _check_inputs(store, signal)
-    validation.check_permutations(permutations)
+    validation.check_permutations(permutations, seed)
     ops.check_protocol(protocol)
     if max_gap is None:
         max_gap = 0.0 if protocol == "paper" else ops.SHORT_GAP

@@ -9,6 +9,7 @@ from scipy import special
 
 from hmstore.analyses.prediction import ridge
 from hmstore.analyses.prediction.outcome import Outcome, class_weights, hits
+from hmstore.analyses.stats.means import check_seed
 from hmstore.analyses.wording import LEVEL
 from hmstore.errors import InputError
 from hmstore.schema import Array
@@ -43,7 +44,8 @@ class Validation:
         return estimate | between | {"permutations": self.permutations, "p": self.p}
 
 
-def check_permutations(permutations: int) -> None:
+def check_permutations(permutations: int, seed: int) -> None:
+    check_seed(seed)
     if not (isinstance(permutations, int | np.integer) and 0 <= permutations <= MAX_PERMUTATIONS):
         raise InputError(
             f"permutations is {permutations}. Give a whole number from 0 to {MAX_PERMUTATIONS:,}."

@@ -1,10 +1,12 @@
 """Agreement among raters: Shrout and Fleiss's six intraclass correlations."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from hmstore.analyses.stats.means import TAILS
+from hmstore.analyses.stats.means import TAILS, check_seed
 from hmstore.analyses.stats.tidy import Data, Names, Row, cell_means, levels_of, listed, tidy
 from hmstore.arguments import public
 from hmstore.schema import Array
@@ -20,7 +22,7 @@ def icc(
     data: Data,
     value: str | None = None,
     *,
-    target: Names = "session",
+    target: str | Sequence[str] = "session",
     rater: str = "rater",
     group: Names = None,
     by: Names = None,
@@ -34,6 +36,7 @@ def icc(
     targets. Intervals come from the F distribution, which takes targets to be independent. Where they are
     not, name their `group`: intervals then come from resampling groups, and there is no F-test.
     """
+    check_seed(seed)
     targets = listed(target)
     long = tidy(data, value, [*targets, rater], by, min_coverage=0, subject=group)
 

@@ -54,6 +54,11 @@ def one_sample(
     return long.each(lambda part: [t_test(part.groupby(long.subject, observed=True)[long.values[0]].mean())])
 
 
+def check_seed(seed: int) -> None:
+    if not (isinstance(seed, int | np.integer) and seed >= 0):
+        raise InputError(f"seed is {seed}. Give a whole number from 0.")
+
+
 def t_test(values: ArrayLike, covariates: Array | None = None) -> Row:
     """The mean and Cohen's d with their intervals, and the t-test against zero. NaNs are left out.
 

@@ -32,7 +32,7 @@ def wilks(
     Without `subject`, rows are independent. With it, a subject's repeats at one level are averaged, and
     subjects are blocks if `factor` varies within them. A store is taken as `association` takes it.
     """
-    long = tidy(data, values, [factor], by, min_coverage, subject=subject)
+    long = tidy(data, values, [factor], by, min_coverage, subject=subject, several=True)
 
     def test(part: pd.DataFrame, held: pd.DataFrame) -> list[Row]:
         part = part.join(held).dropna()

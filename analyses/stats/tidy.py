@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore import schema
+from hmstore import phrases, schema
 from hmstore.analyses.cohort import MIN_COVERAGE, nobody
 from hmstore.analyses.stats import stored
 from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
@@ -76,6 +76,7 @@ def tidy(
     min_coverage: float = MIN_COVERAGE,
     *,
     subject: Names = None,
+    several: bool = False,
 ) -> Tidy:
     """Check the names, and make empty text and infinite values missing.
 
@@ -84,6 +85,10 @@ def tidy(
     """
     store = data.select() if isinstance(data, Store) else None
     values, factors = listed(value), [*factors, *listed(subject)]
+    if len(values) > 1 and not several:
+        raise InputError(
+            f"This takes one measure, not {len(values)}. Call it for each, or stack them and use `by`."
+        )
     origins = {} if store is None else stored.measures(store, values, factors)
     selected: dict[str, Any] = {}
     if isinstance(data, xr.DataArray):
@@ -180,8 +185,9 @@ def cell_means(
 
 def _check(names: list[str], known: list[Hashable]) -> None:
     if unknown := [name for name in names if name not in known]:
+        choices = dict.fromkeys(map(str, known))
         raise UnknownNameError(
-            f"The data have no `{unknown[0]}`, only {', '.join(dict.fromkeys(map(str, known)))}. "
-            "To use a session's columns, pass the store and the variable's name, or add them with "
-            "assign_coords."
+            f"The data have no `{unknown[0]}`, only {', '.join(choices)}."
+            f"{phrases.suggestion(str(unknown[0]), choices)} To use a session's columns, pass the store and the "
+            "variable's name, or add them with assign_coords."
         )

@@ -73,7 +73,7 @@ def write_report(
         own_tracker=recording_facts(store)["tracker"].notna().any(),
         sections=sections,
         analyses=sections[first_analysis:],
-        skipped={name: _paragraphs(reason) for name, reason in (skipped or {}).items()},
+        skipped={name: _paragraphs(str(reason)) for name, reason in (skipped or {}).items()},
         left_out=ShownTable.of("Who was left out of what, and why", omissions.table(described, failed)),
         provenance=_provenance(store),
         derived=_derived(store),
