@@ -32,11 +32,13 @@ PARALLEL = {
     "Store.verify",
 }
 LOOKUPS = {"stored_codebook", "Cohort.of", "Store.merge"}
+#: Analyses are built on these. The manual has their methods' names only as those of columns and attributes.
+FOR_MAINTAINERS = {"Cohort", "Result"}
 
 
 def functions_of_the_manual():
     for package in PACKAGES:
-        for name in package.__all__:
+        for name in sorted(set(package.__all__) - FOR_MAINTAINERS):
             found = getattr(package, name)
             members = inspect.getmembers(found) if inspect.isclass(found) else [(name, found)]
             for own, member in members:
