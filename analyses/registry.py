@@ -110,18 +110,14 @@ def _subject(options: dict[str, Any]) -> str:
 
 def _tables(given: Any) -> list[dict[str, Any]]:
     """The parameters of each run, from one table of catalog.toml or a list of them."""
-    tables = given if isinstance(given, list) else [given]
-    if not all(isinstance(table, dict) and isinstance(table.get("select", {}), dict) for table in tables):
-        raise InputError(
-            f"catalog.toml has {given!r} under [analyses]. Give each analysis a table of its own, such as "
-            '[analyses.compare], and any selection as in select = { condition = "play" }.'
-        )
-    return [dict(table) for table in tables] or [{}]
+    return [dict(table) for table in (given if isinstance(given, list) else [given])] or [{}]
 
 
 def _run(
     analysis: Analysis, store: Store, options: dict[str, Any], group: str
 ) -> tuple[list[Result], Mapping[str, HmstoreError]]:
+    if not isinstance(options.get("select", {}), dict):
+        raise InputError('`select` in catalog.toml is a table, as in select = { condition = "play" }.')
     if "select" in options:
         store = store.select(**options.pop("select"))
     if "group" in inspect.signature(analysis.function).parameters and group != "group":

@@ -18,6 +18,9 @@ from hmstore.analyses.result import Figure, Result
 from hmstore.analyses.style import Axes
 from hmstore.ops import Codebook
 
+#: A finding lists so many motion types. The table has them all.
+_NAMED_TYPES = 4
+
 
 @dataclass(kw_only=True, repr=False)
 class Comparison(Result):
@@ -72,16 +75,12 @@ class Comparison(Result):
     def _named_types(self) -> list[str]:
         if type_names.COLUMN not in self.clusters:
             return []
-        named = self.clusters[
-            (self.clusters[type_names.COLUMN] != "") & (self.clusters["p_holm"] < wording.LEVEL)
-        ]
-        whose = named["spouse"] + "'s " if "spouse" in named else ""
-        listed = whose + "“" + named[type_names.COLUMN] + "”, " + named["direction"]
-        return (
-            [f"Of the motion types that have a name, these differed: {'; '.join(listed.unique())}."]
-            if len(named)
-            else []
-        )
+        named = self.clusters[self.clusters[type_names.COLUMN] != ""]
+        differing = named[named["p_holm"] < wording.LEVEL].sort_values("eta2", ascending=False)
+        if differing.empty:
+            return ["None of the motion types that have a name differed significantly."]
+        listed = "; ".join(_named_type(row) for _, row in differing.head(_NAMED_TYPES).iterrows())
+        return [f"Of the motion types that have a name, the clearest to differ were: {listed}."]
 
     def _unclassified(self) -> str:
         return f"For {self.head_count}, no accuracy can be given. {self.notes[0]}"
@@ -166,3 +165,10 @@ class Comparison(Result):
             partial(plots.plot_rms_by_value, rows, units=units, title=derivative)
             for (derivative, units), rows in self.values.groupby(["derivative", "units"], sort=False)
         ]
+
+
+def _named_type(row: pd.Series) -> str:
+    """As in: wife's “slow nod” (y 3), more in conflict."""
+    whose = f"{row['spouse']}'s " if "spouse" in row else ""
+    labels = " ".join(map(str, row.filter(["axis", "angle", "cluster"])))
+    return f"{whose}“{row[type_names.COLUMN]}” ({labels}), {row['direction']}"

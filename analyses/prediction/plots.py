@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import textwrap
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -22,7 +21,7 @@ from hmstore.schema import Array
 _DASHES = ("-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1)))
 _LEGEND_ROWS = 13
 #: A curve's label has at most so many characters of its name.
-_NAME_LENGTH = 20
+_NAME_LENGTH = 16
 
 
 @public
@@ -100,7 +99,8 @@ def _directed(ax: Axes, hertz: Array, curves: Array, clusters: pd.DataFrame) -> 
         if row.direction != NOT_SIGNIFICANT:
             at = (curve - np.median(curves, axis=0)).argmax()
             box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": colour, "linewidth": 0.5}
-            name = textwrap.shorten(getattr(row, type_names.COLUMN, ""), _NAME_LENGTH, placeholder="…")
+            name = getattr(row, type_names.COLUMN, "")
+            name = name if len(name) <= _NAME_LENGTH else f"{name[: _NAME_LENGTH - 1]}…"
             # A name runs towards the middle of the panel.
             side = ("left" if at < len(hertz) / 2 else "right") if name else "center"
             label = style.plain(f"{row.cluster} {name}".strip())

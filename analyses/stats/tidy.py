@@ -188,6 +188,6 @@ def _check(names: list[str], known: list[Hashable]) -> None:
         choices = dict.fromkeys(map(str, known))
         raise UnknownNameError(
             f"The data have no `{unknown[0]}`, only {', '.join(choices)}."
-            f"{phrases.suggestion(str(unknown[0]), choices)} To use a session's columns, pass the store and the "
-            "variable's name, or add them with assign_coords."
+            f"{phrases.suggestion(str(unknown[0]), choices)} To use a session's columns, pass the store "
+            "and the variable's name, or add them with assign_coords."
         )

@@ -38,9 +38,15 @@ class MotionTypesSection(Result):
 
     def findings(self) -> list[str]:
         named = int((self.types[type_names.COLUMN] != "").sum()) if type_names.COLUMN in self.types else 0
-        kinds = phrases.counted(len(self.types), "motion type")
-        said = f"Reviewers have named {named} of them." if named else "`hmstore review` shows and names them."
-        return [f"The store sorts short windows of movement into {kinds}, or clusters. {said}"]
+        apart = ["role" if dim == "spouse" else dim for dim in self.codebook.type_keys().index.names[:-1]]
+        each = f" for each {phrases.joined(apart)}" if apart else ""
+        kinds = f"{self.codebook.dataset.sizes['cluster']} motion types, or clusters,{each}".rstrip(",")
+        said = (
+            f"Reviewers have named {named} of the {len(self.types)}."
+            if named
+            else "`hmstore review` shows and names them."
+        )
+        return [f"The store sorts short windows of movement into {kinds}. {said}"]
 
     def answer(self) -> str:
         return ""

@@ -53,6 +53,7 @@ def test_a_listed_analysis_runs_once_for_each_of_its_tables(run):
         ({}, "Echo", "Name the task."),
         ({"echo": {"task": "a", "window": "2"}}, "Echo", 'Take the quotes off "2"'),
         ({"echo": {"task": "a", "widow": 2}}, "Echo", "It takes: task, window, group."),
+        ({"echo": {"task": "a", "select": "play"}}, "Echo", "is a table"),
         ({"eco": {}}, "eco", "no such analysis. Choose from echo."),
     ],
 )

@@ -68,8 +68,11 @@ def test_a_studys_own_codebook_has_the_names_that_it_was_given_in_the_store(stor
 def test_a_type_that_differs_is_called_by_its_name(store):
     name_types(store, label(store))
     result = hm.analyses.compare(store, "condition", permutations=0)
-    row = result.clusters.query("p_holm < 0.05 and name != ''").iloc[0]
-    assert f"{row['spouse']}'s “{row['name']}”, {row['direction']}" in result.findings()[-1]
+    row = result.clusters.query("p_holm < 0.05 and name != ''").nlargest(1, "eta2").iloc[0]
+    assert (
+        f"{row['spouse']}'s “{row['name']}” ({row['axis']} {row['cluster']}), more in"
+        in result.findings()[-1]
+    )
     drawn = [panel() for figure in result.figures()[1:] for panel in figure.panels]
     assert any(r"<b>slow</b> \$nod\$" in text.get_text() for ax in drawn for text in ax.texts)
     plt.close("all")
