@@ -13,29 +13,30 @@ from harness import Row, timed
 import hmstore as hm
 from hmstore import parallel
 from hmstore.analyses.couples.splits import sides
-from hmstore.analyses.prediction.outcome import Outcome
-from hmstore.analyses.prediction.validation import validate
+from hmstore.analyses.prediction.nested import validate
 
 PEER = "literal.py"
+#: The paper's number. The peer would take hours on more, so the steps are timed on at most so many.
+SESSIONS = 221
 KS = range(4, 26)
 #: An even sample of them, for the slow peer.
 SOME_KS = range(4, 26, 7)
 
 
 def rows(scale: float) -> Iterator[Row]:
-    sessions = max(40, round(221 * scale))
+    sessions = max(40, round(SESSIONS * scale))
     with tempfile.TemporaryDirectory() as folder, parallel.using(workers=1):
         store = hm.create(Path(folder) / "study.hm", fps=30)
-        for first in range(0, sessions, 221):
-            piece = hm.catalogs.simulate_couples(min(221, sessions - first), effect=0.5, first=first)
+        for first in range(0, sessions, SESSIONS):
+            piece = hm.catalogs.simulate_couples(min(SESSIONS, sessions - first), effect=0.5, first=first)
             store.write(piece)
         hm.analyses.xiao(
             store.select(session=store.sessions[:40]), codes=["Blame"], ks=[4, 5], permutations=0
         )
-        yield Row("simulate_couples, 20 sessions", timed(lambda: hm.catalogs.simulate_couples(20)))
-        parts = [*_features(store), *_sweep_and_validation(store)]
-        yield from parts
-        yield from _study(store, parts)
+        some = store.select(session=store.sessions[:SESSIONS])
+        steps = [*_features(some), *_sweep_and_validation(some)]
+        yield from steps
+        yield from _study(store, steps, sessions / len(some.sessions))
 
 
 def _features(store) -> Iterator[Row]:
@@ -64,33 +65,26 @@ def _sweep_and_validation(store) -> Iterator[Row]:
     note = f"{len(points):,} windows; inertia {excess:+.2%}; peer extrapolated from {len(SOME_KS)} K"
     yield Row("K sweep", own, PEER, peer, 4, note)
 
-    codebook = books[0].at(12)
-    yield Row("codebook.label and histogram", timed(lambda: hm.ops.histogram(codebook.label(spectra))))
     side = sides(store["scores"].sel(spouse="wife", code="Acceptance").mean("rater").values)
     counts = hm.ops.histogram(books[0].label(spectra[side != 0])).transpose("k", ...).values
     histograms = {k: each[..., :k].reshape(len(each), -1) for k, each in zip(KS, counts, strict=True)}
     shares = {k: each / each.sum(axis=1, keepdims=True) for k, each in histograms.items()}
     y, some = side[side != 0].astype(float), {k: shares[k] for k in SOME_KS}
-    own = timed(
-        lambda: validate(list(shares.values()), Outcome(y, np.arange(len(y))), permutations=0), repeat=3
-    )
+    own = timed(lambda: validate(list(shares.values()), y), repeat=3)
     peer = timed(lambda: literal.nested_accuracy(some, y, folds=1)) * len(y) * len(KS) / len(SOME_KS)
     note = f"{len(y)} session folds; peer extrapolated from one fold and {len(SOME_KS)} K"
     yield Row("one cell's nested validation", own, PEER, peer, 1000, note)
 
 
-def _study(store, parts: list[Row]) -> Iterator[Row]:
-    spectrum, lsf, sweep, _, nested = (row.theirs for row in parts)
+def _study(store, steps: list[Row], more: float) -> Iterator[Row]:
+    """The store has `more` times the sessions that the steps were timed on."""
+    spectrum, lsf, sweep, nested = (row.theirs for row in steps)
     results = []
     own = 4 * timed(lambda: results.append(hm.analyses.xiao(store, codes=["Acceptance"])))
     # Per code and feature, M1 takes one sweep, M2 two, and M3 four of half the size.
-    peer = spectrum + lsf + 8 * 5 * sweep + 48 * nested
-    note = "ours: 4 x one code, with 1,000 permutations and regression; peer: its parts above, with none"
+    peer = more * (spectrum + lsf + 8 * 5 * sweep) + more**2 * 48 * nested
+    note = "ours: 4 x one code, with 1,000 permutations and regression; peer: its steps above, with none"
     yield Row("xiao, 48 cells", own, PEER, peer, 20, note)
     cell = {"model": "M2", "feature": "spectrum", "spouse": "wife"}
     yield Row("scorer.predict", timed(lambda: results[0].scorer(**cell).predict(store)))
-    store.apply(hm.ops.spectrum, "motion")
-    yield Row(
-        "typical_windows", timed(lambda: hm.analyses.typical_windows(store, results[0].codebook(**cell)))
-    )
     yield Row("compare, from motion and pose", timed(lambda: hm.analyses.compare(store, "condition")))
