@@ -1,11 +1,12 @@
 """Pearson's r of two series in windows and at many lags, as rMEA defines it.
 
 For lags 0 to L, a window's first W samples of one series (the head) are set against W samples of the other
-from that lag on. All the sums that r needs are cross-correlations, which FFTs give for every lag at once.
+from that lag on. FFTs give the sums of products for every lag at once. The other sums that r needs are
+differences of one series' running totals, over each stretch in which the other is known.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import xarray as xr
@@ -13,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from hmstore import schema
+from hmstore.compiling import cached_njit
 from hmstore.errors import InputError
 from hmstore.ops.windows import Windows, sliding_windows
 from hmstore.schema import Array
@@ -21,19 +23,12 @@ from hmstore.schema import Array
 MAX_Z = 10.0
 #: Of a window's sum of squares, this share is rounding; a segment that varies less is constant.
 _ROUNDING = 1e-12
+#: Two segments are compared frame by frame if the sums say, to this share of their variance, that they match.
+_ALIKE = 1e-7
+#: Two pairs always correlate perfectly.
+_FEWEST_PAIRS = 3
 #: So many samples are transformed together, which keeps the work in the processor's cache.
 _BLOCK = 2**14
-
-
-class _Sums(NamedTuple):
-    """Over the complete pairs of a head `x` and a lagged segment `y`, as (..., window, lag)."""
-
-    n: Array
-    x: Array
-    xx: Array
-    y: Array
-    yy: Array
-    xy: Array
 
 
 @dataclass(frozen=True)
@@ -80,9 +75,8 @@ class CrossCorrelation:
             return r
         spans = sliding_window_view(pair, span, axis=1)
         for block in np.array_split(inside, min(len(inside), 1 + len(inside) * span // _BLOCK)):
-            forward, backward = _correlate(
-                spans[:, starts[block]].astype(float), span - lags, self.min_overlap
-            )
+            chosen = np.ascontiguousarray(spans[:, starts[block]], float)
+            forward, backward = _correlate(chosen, span - lags, self.min_overlap)
             r[block, lags:], r[block, :lags] = forward, backward[:, :0:-1]
         return r
 
@@ -106,37 +100,95 @@ class CrossCorrelation:
 
 def _correlate(spans: Array, size: int, min_overlap: float) -> Array:
     """From (2, window, sample) to (who leads, window, lag)."""
-    known = np.isfinite(spans)
-    centred = np.where(known, spans, 0)
-    mean = centred.sum(axis=-1, keepdims=True) / np.maximum(known.sum(axis=-1, keepdims=True), 1)
-    np.subtract(centred, mean, out=centred, where=known)
-    sums = _sums(centred, known, size)
-    floor = _ROUNDING * np.einsum("pws,pws->pw", centred, centred)[..., None]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        x_mean, y_mean = sums.x / sums.n, sums.y / sums.n
-        x_var, y_var, cov = sums.xx - sums.x * x_mean, sums.yy - sums.y * y_mean, sums.xy - sums.x * y_mean
-        r: Array = np.clip(cov / np.sqrt(x_var * y_var), -1, 1)
-        r[(x_var <= floor) | (y_var <= floor[::-1]) | (sums.n < max(3, min_overlap * size))] = np.nan
-        # If at most one pair differs, the squared sum of the differences equals their sum of squares.
-        total = (x_mean + mean - y_mean - mean[::-1]) * sums.n
-        alike = np.abs(x_var + y_var - 2 * cov - total**2 * (1 - 1 / sums.n)) <= 1e-7 * (x_var + y_var)
-    for leader, window, lag in zip(*np.nonzero(alike & ~np.isnan(r)), strict=True):
-        differences = spans[leader, window, :size] - spans[1 - leader, window, lag : lag + size]
-        if np.count_nonzero(np.abs(differences) > 0) < 2:
-            r[leader, window, lag] = np.nan
+    centred, means = _centred(spans)
+    length = fft.next_fast_len(spans.shape[-1], real=True)
+    heads, partners = fft.rfft(centred[..., :size], length), fft.rfft(centred[::-1], length)
+    products = fft.irfft(heads.conj() * partners, length)
+    return _pearson(spans, centred, means, products, size, float(max(_FEWEST_PAIRS, min_overlap * size)))
+
+
+@cached_njit(nogil=True, fastmath={"reassoc"})
+def _centred(spans: Array) -> tuple[Array, Array]:
+    """Each span less its mean, with zeros in its gaps, and the means."""
+    centred, means = np.empty_like(spans), np.empty(spans.shape[:2])
+    for person in range(2):
+        for window in range(spans.shape[1]):
+            span, total, count = spans[person, window], 0.0, 0
+            for n in range(len(span)):
+                total += span[n] if np.isfinite(span[n]) else 0.0
+                count += 1 if np.isfinite(span[n]) else 0
+            mean = means[person, window] = total / max(count, 1)
+            for n in range(len(span)):
+                centred[person, window, n] = span[n] - mean if np.isfinite(span[n]) else 0.0
+    return centred, means
+
+
+@cached_njit(nogil=True, error_model="numpy")
+def _pearson(spans: Array, centred: Array, means: Array, products: Array, size: int, fewest: float) -> Array:
+    r = np.empty((2, spans.shape[1], spans.shape[2] - size + 1))
+    for window in range(spans.shape[1]):
+        people = [_running(spans[person, window], centred[person, window]) for person in range(2)]
+        for leader in range(2):
+            (own, own_edges), (other, other_edges) = people[leader], people[1 - leader]
+            x, y = _head_sums(own, other_edges, size), _stretch_sums(other, own_edges, size, r.shape[2])
+            apart = means[leader, window] - means[1 - leader, window]
+            for lag in range(r.shape[2]):
+                n, x_mean, y_mean = x[0, lag], x[1, lag] / x[0, lag], y[1, lag] / x[0, lag]
+                x_var, y_var = x[2, lag] - n * x_mean**2, y[2, lag] - n * y_mean**2
+                covariance = products[leader, window, lag] - n * x_mean * y_mean
+                usable = n >= fewest and x_var > _ROUNDING * own[2, -1] and y_var > _ROUNDING * other[2, -1]
+                # If at most one pair differs, the squared sum of the differences equals their sum of squares.
+                excess = x_var + y_var - 2 * covariance - (x_mean - y_mean + apart) ** 2 * n * (n - 1)
+                if usable and abs(excess) <= _ALIKE * (x_var + y_var):
+                    usable = _differ(spans[leader, window, :size], spans[1 - leader, window, lag:])
+                value = min(max(covariance / np.sqrt(x_var * y_var), -1.0), 1.0)
+                r[leader, window, lag] = value if usable else np.nan
     return r
 
 
-def _sums(values: Array, known: Array, size: int) -> _Sums:
-    lags, length = values.shape[-1] - size + 1, fft.next_fast_len(values.shape[-1], real=True)
-    if known.all():  # Only the products need transforms: the other sums run along one series.
-        products = fft.rfft(values[..., :size], length).conj() * fft.rfft(values[::-1], length)
-        running = np.zeros((2, *values.shape[:-1], size + lags))
-        np.cumsum([values, values**2], axis=-1, out=running[..., 1:])
-        (x, xx), (y, yy) = running[..., size, None], running[:, ::-1, :, size:] - running[:, ::-1, :, :lags]
-        return _Sums(np.array(size), x, xx, y, yy, fft.irfft(products, length)[..., :lags])
-    powers = np.stack([known, values, values**2])
-    heads, spans = fft.rfft(powers[..., :size], length).conj(), fft.rfft(powers[:, ::-1], length)
-    exponents = [(0, 0), (1, 0), (2, 0), (0, 1), (0, 2), (1, 1)]
-    n, *others = (fft.irfft(heads[a] * spans[b], length)[..., :lags] for a, b in exponents)
-    return _Sums(n.round(), *others)
+@cached_njit(nogil=True)
+def _running(span: Array, centred: Array) -> tuple[Array, Array]:
+    """The count, the sum and the sum of squares ahead of each sample, and the edges of known stretches."""
+    totals, edges = np.empty((3, len(span) + 1)), np.empty(len(span) + 1, np.int64)
+    count, total, squares, found, was_known = 0.0, 0.0, 0.0, 0, False
+    for n in range(len(span) + 1):
+        totals[0, n], totals[1, n], totals[2, n] = count, total, squares
+        known = n < len(span) and np.isfinite(span[n])
+        if known != was_known:
+            edges[found], found, was_known = n, found + 1, known
+        if known:
+            count, total, squares = count + 1, total + centred[n], squares + centred[n] ** 2
+    return totals, edges[:found]
+
+
+@cached_njit(nogil=True)
+def _head_sums(running: Array, edges: Array, size: int) -> Array:
+    """(power, lag): sums over the head, where the other person's lagged segment is known."""
+    lags = running.shape[1] - size
+    # Against a later segment the head slides backward, and it holds nothing beyond either of its ends.
+    padded = np.empty((3, running.shape[1] + lags))
+    for power in range(3):
+        for n in range(padded.shape[1]):
+            padded[power, n] = running[power, min(max(n - lags + 1, 0), size)]
+    return _stretch_sums(padded, edges, len(padded[0]), lags)[:, ::-1]
+
+
+@cached_njit(nogil=True)
+def _stretch_sums(running: Array, edges: Array, end: int, lags: int) -> Array:
+    """(power, lag): sums over the stretches between pairs of `edges`, cut at `end` and moved by each lag."""
+    sums = np.zeros((3, lags))
+    for n in range(0, len(edges), 2):
+        for power in range(3):
+            before, after = running[power, min(edges[n], end) :], running[power, min(edges[n + 1], end) :]
+            for lag in range(lags):
+                sums[power, lag] += after[lag] - before[lag]
+    return sums
+
+
+@cached_njit(nogil=True)
+def _differ(head: Array, segment: Array) -> bool:
+    """Whether two series differ at two frames or more, which rMEA asks for."""
+    count = 0
+    for n in range(len(head)):
+        count += 1 if abs(head[n] - segment[n]) > 0 else 0
+    return count >= 2
