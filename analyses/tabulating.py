@@ -11,6 +11,7 @@ from hmstore.analyses.cohort import MIN_COVERAGE, Cohort
 from hmstore.analyses.counting import MEASURES, Counts
 from hmstore.analyses.registry import run_one
 from hmstore.analyses.screening import signals
+from hmstore.arguments import public
 from hmstore.errors import InputError, NotEnoughDataError, StaleError
 from hmstore.store import Store
 
@@ -18,6 +19,7 @@ from hmstore.store import Store
 _SYNCHRONY = {"synchrony": "synchrony", "excess": "synchrony_excess", "lead": "synchrony_lead"}
 
 
+@public
 def measures(
     store: Store, *, group: str = "group", min_coverage: float = MIN_COVERAGE, **synchrony: Any
 ) -> pd.DataFrame:

@@ -4,12 +4,14 @@ import pandas as pd
 
 from hmstore.analyses import style
 from hmstore.analyses.style import Axes
+from hmstore.arguments import public
 
 PROBABILITY = "Probability"
 #: An axis of probabilities reaches at least this far, and so far beyond 0 and 1 that a line there shows.
 _LEAST_TOP, _ROOM = 0.1, 0.02
 
 
+@public
 def plot_response(
     course: pd.DataFrame, ax: Axes | None = None, *, event: str = "the event", measure: str = "Response"
 ) -> Axes:

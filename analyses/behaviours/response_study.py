@@ -16,10 +16,12 @@ from hmstore.analyses.behaviours.response_shifts import coding_step
 from hmstore.analyses.behaviours.response_timing import summary
 from hmstore.analyses.cohort import MIN_COVERAGE, Cohort, default_signal
 from hmstore.analyses.skipping import CannotRunError
+from hmstore.arguments import public
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.store import Store
 
 
+@public
 def responses(
     store: Store,
     *,

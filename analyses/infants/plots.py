@@ -11,11 +11,13 @@ from hmstore.analyses import style
 from hmstore.analyses.stats.means import t_test
 from hmstore.analyses.stats.tidy import cell_means
 from hmstore.analyses.style import Axes
+from hmstore.arguments import public
 from hmstore.errors import NotEnoughDataError
 
 _NAMED_ROWS = 32
 
 
+@public
 def plot_emotion_map(valence: xr.DataArray, condition: Any, *, ax: Axes | None = None) -> Axes:
     """One task of `result.emotion_map`: a row per infant, coloured by the sign of the mean rating."""
     from matplotlib.colors import ListedColormap
@@ -40,6 +42,7 @@ def plot_emotion_map(valence: xr.DataArray, condition: Any, *, ax: Axes | None =
     return ax
 
 
+@public
 def plot_paired(
     data: pd.DataFrame,
     value: str = "value",
@@ -66,6 +69,7 @@ def plot_paired(
     return ax
 
 
+@public
 def plot_r2(fits: pd.DataFrame, condition: Any, *, ax: Axes | None = None) -> Axes:
     """One task of `result.fits`: each recording's adjusted R² by model, beside its value under shifts."""
     ax = style.axes(ax)

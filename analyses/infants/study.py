@@ -13,6 +13,7 @@ from hmstore.analyses.infants.methods import methods
 from hmstore.analyses.infants.result import Hammal
 from hmstore.analyses.infants.validity import validity
 from hmstore.analyses.stats.means import paired
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.ops import PROTOCOLS, Components, check_protocol, dynamics_units
 from hmstore.store import Store
@@ -23,6 +24,7 @@ _VALENCE = ["positive_share", "intensity"]
 _TAKEN = {"infant", "condition", "measure", "derivative", "value", "n", "mean", "sd"}
 
 
+@public
 def hammal(
     store: Store,
     *,

@@ -11,6 +11,7 @@ from hmstore.analyses.cohort import groups
 from hmstore.analyses.sources import superseded_notes
 from hmstore.analyses.stats.means import t_test
 from hmstore.analyses.stats.tidy import Row
+from hmstore.arguments import public
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.store import Store
 
@@ -18,6 +19,7 @@ from hmstore.store import Store
 MIN_FRAMES = 30
 
 
+@public
 def concurrent_validity(
     store: Store, other: Store, name: str = "pose", *, group: str = "group", protocol: str = "default"
 ) -> pd.DataFrame:

@@ -10,9 +10,11 @@ from hmstore.analyses import style
 from hmstore.analyses.partners.pairing import pair_name
 from hmstore.analyses.stats.means import t_test
 from hmstore.analyses.style import Axes
+from hmstore.arguments import public
 from hmstore.errors import InputError
 
 
+@public
 def plot_synchrony(r: xr.DataArray, ax: Axes | None = None, *, limit: float | None = None) -> Axes:
     """A heat map of one session's `synchrony`, with time across and lag upward. Colours end at `limit`."""
     ax = style.axes(ax)
@@ -43,6 +45,7 @@ def plot_synchrony(r: xr.DataArray, ax: Axes | None = None, *, limit: float | No
     return ax
 
 
+@public
 def plot_lags(lags: pd.DataFrame, spouses: Sequence[str], ax: Axes | None = None) -> Axes:
     """Mean synchrony at each lag, from `Dyads.lags`. Of several pairs, that of `spouses` is drawn."""
     title = ""
@@ -66,6 +69,7 @@ def plot_lags(lags: pd.DataFrame, spouses: Sequence[str], ax: Axes | None = None
     return ax
 
 
+@public
 def plot_pseudo_dyads(sessions: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Each session's synchrony against that of its pseudo-dyads, from `Dyads.sessions`."""
     ax = style.axes(ax)

@@ -16,6 +16,7 @@ from hmstore.analyses.partners.pairing import Measured, SynchronySettings
 from hmstore.analyses.partners.result import Dyads
 from hmstore.analyses.skipping import CannotRunError
 from hmstore.analyses.stats.means import holm, t_test
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.schema import Array
 from hmstore.store import Store
@@ -26,6 +27,7 @@ _SUMMARIES = ["synchrony", "lag_zero", "peak", "peak_lag", "leader", "lead"]
 _COLUMNS = ["group", "windows", *_SUMMARIES, "pseudo", "excess"]
 
 
+@public
 def dyads(
     store: Store,
     *,

@@ -29,6 +29,7 @@ from .head_gestures import measure_gestures as measure_gestures
 from .line_spectra import lsf as lsf
 from .line_spectra import lsf_to_predictor as lsf_to_predictor
 from .line_spectra import predictor_to_lsf as predictor_to_lsf
+from .masks import MIN_EVENT_FPS as MIN_EVENT_FPS
 from .masks import event_runs as event_runs
 from .masks import runs as runs
 from .masks import segments as segments

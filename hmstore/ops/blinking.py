@@ -8,9 +8,10 @@ import scipy
 import xarray as xr
 
 from hmstore import schema
-from hmstore.errors import InputError
+from hmstore.arguments import public
 from hmstore.ops import face
-from hmstore.ops.contract import apply, each, operator
+from hmstore.ops.contract import apply_to_each, operator
+from hmstore.ops.masks import event_fps
 from hmstore.schema import Array
 
 #: The least depth of a dip, as a share of the person's usual opening. Trackers read a shut eye as half open.
@@ -21,17 +22,15 @@ _AROUND = 1.0
 _LONGEST = 0.5
 #: A blink lasts while the lids are down by more than this share of its depth.
 _ONSET = 0.25
-_LEAST_FPS = 10
 
 
+@public
 @operator
 def blinks(landmarks: xr.DataArray) -> xr.DataArray:
     """1 in the frames of a blink, 0 in the others, and NaN unless both eyes are in view."""
-    points, fps = face.whole_face(landmarks), schema.frame_rate(landmarks)
-    if fps < _LEAST_FPS:
-        raise InputError(f"Blinks cannot be seen at {fps:g} frames a second. They need {_LEAST_FPS}.")
-    kernel = partial(each, partial(_blinks, fps=fps), len(face.FACE))
-    return schema.BLINKS.label(apply(kernel, [points], [face.FACE], {"frame": points.sizes["frame"]}))
+    points = face.whole_face(landmarks)
+    kernel = partial(_blinks, fps=event_fps(landmarks, "Blinks"))
+    return schema.BLINKS.label(apply_to_each(kernel, [points], [face.FACE], {"frame": points.sizes["frame"]}))
 
 
 def _blinks(points: Array, *, fps: float) -> Array:

@@ -8,9 +8,10 @@ import numpy as np
 import xarray as xr
 
 from hmstore import schema
+from hmstore.arguments import public
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.ops import dynamics
-from hmstore.ops.contract import apply, by_session, each, operator
+from hmstore.ops.contract import apply, apply_to_each, by_session, operator
 from hmstore.ops.rotations import as_series, axes_of, check_axes
 from hmstore.ops.symmetry import mirror_images
 from hmstore.schema import Array, Kind, channels
@@ -25,6 +26,7 @@ class Components:
 
     dataset: xr.Dataset
 
+    @public
     @operator
     def series(self, signal: xr.DataArray) -> xr.DataArray:
         """Each frame's score on each component; missing where any of the frame's values is.
@@ -45,9 +47,8 @@ class Components:
         centre, numbers = mean.values.astype(np.float32), self.dataset["component"].values
         kernel = partial(_scores, centre=centre, loadings=loadings, mirror=_mirror(values))
         scores = apply(kernel, [values], [[dim]], {"component": numbers})
-        scores = schema.COMPONENTS.label(scores, units=signal.attrs.get("units")).assign_attrs(
-            axes_of(series)
-        )
+        scores = schema.COMPONENTS.label(scores, units=signal.attrs.get("units"))
+        scores.attrs |= axes_of(series)
         if schema.declaration(signal) is schema.VELOCITY:  # Its units could pass for those of steps.
             scores.attrs[schema.KIND] = str(Kind.POSITION)
         return scores
@@ -60,8 +61,8 @@ class Components:
         if len(dims) != 1:
             raise InputError(f"Components need one dimension of values beside `frame`, not {dims}.")
         sizes = {"moment": 3} | dict.fromkeys(["row", "column"], values.sizes[dims[0]])
-        kernel = partial(each, partial(_moments, mirror=_mirror(values)), 2)
-        sums = apply(kernel, [values], [["frame", *dims]], sizes, float)
+        kernel = partial(_moments, mirror=_mirror(values))
+        sums = apply_to_each(kernel, [values], [["frame", *dims]], sizes, float)
         return np.asarray(sums.data.sum(axis=tuple(range(sums.ndim - len(sizes)))))
 
     @classmethod
@@ -85,6 +86,7 @@ class Components:
         return cls(xr.Dataset(variables, coords | {"trained_on": np.array(trained_on, str)}))
 
 
+@public
 def fit_components(signal: xr.DataArray, *, n: int = 3, protocol: str = "default") -> Components:
     """The first `n` principal components of all complete frames; for `pose` or points, of `displacement`.
 

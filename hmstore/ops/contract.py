@@ -42,7 +42,8 @@ def by_session(array: xr.DataArray) -> xr.DataArray:
 
 
 def _is_loaded(variable: xr.Variable) -> bool:
-    """Slices of loaded values are views of one array, while each read makes its own. These hold nothing."""
+    """xarray tells this only privately. But it promises that a slice of loaded values is a view of them,
+    while each read makes an array of its own. The slices are empty, so that nothing is read."""
     if variable.chunks:
         return False
     first, second = variable[:0].values, variable[:0].values
@@ -81,12 +82,28 @@ def along_frames(kernel: Callable[[Array], Array], signal: xr.DataArray, dtype: 
     return result.transpose(*signal.dims)
 
 
-def each(kernel: Callable[..., Array], ndim: int, values: Array, *others: Array) -> Array:
-    """A kernel of one person's last `ndim` axes, for each person. `others` have one axis fewer: no frames."""
-    people = np.broadcast_shapes(values.shape[:-ndim], *(other.shape[: 1 - ndim] for other in others))
+def apply_to_each(
+    kernel: Callable[..., Array],
+    arrays: Sequence[xr.DataArray],
+    cores: Sequence[Sequence[Hashable]],
+    gives: Mapping[Any, Any],
+    dtype: Any = np.float32,
+) -> xr.DataArray:
+    """As `apply`, for a kernel that takes the `cores` alone, such as one person's frames."""
+    shape = [own if isinstance(own, int) else len(own) for own in gives.values()]
+    looped = functools.partial(_each, kernel, [len(core) for core in cores], shape, dtype)
+    return apply(looped, arrays, cores, gives, dtype)
+
+
+def _each(
+    kernel: Callable[..., Array], ndims: list[int], shape: list[int], dtype: Any, *given: Array
+) -> Array:
+    arrays = [(array, array.ndim - ndim) for array, ndim in zip(given, ndims, strict=True)]
+    people = np.broadcast_shapes(*(array.shape[:leading] for array, leading in arrays))
     if not people:
-        return kernel(values, *others)
-    arrays = [np.broadcast_to(values, people + values.shape[-ndim:])]
-    arrays += [np.broadcast_to(other, people + other.shape[1 - ndim :]) for other in others]
-    results = np.array([kernel(*(array[index] for array in arrays)) for index in np.ndindex(people)])
-    return results.reshape(people + results.shape[1:])
+        return np.asarray(kernel(*given), dtype)
+    spread = [np.broadcast_to(array, people + array.shape[leading:]) for array, leading in arrays]
+    result = np.empty((*people, *shape), dtype)
+    for person in np.ndindex(people):
+        result[person] = kernel(*(array[person] for array in spread))
+    return result

@@ -1,22 +1,25 @@
 """How two people move together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import ArrayLike
 
 from hmstore import schema
+from hmstore.arguments import public
 from hmstore.errors import InputError
-from hmstore.ops.contract import apply, operator
+from hmstore.ops.contract import apply_to_each, operator
 from hmstore.ops.correlation import CrossCorrelation
 from hmstore.ops.rotations import as_series, axes_of
 from hmstore.ops.windows import Windows, sliding_windows
 from hmstore.schema import Array
 
+_PAIR = ["spouse", "frame"]
 
+
+@public
 @operator
 def synchrony(
     signal: xr.DataArray,
@@ -37,11 +40,12 @@ def synchrony(
     pair = as_series(_two_people(signal, spouses), protocol=protocol)
     plan = CrossCorrelation.of(pair, window=window, step=step, max_lag=max_lag, min_overlap=min_overlap)
     lag = xr.Variable("lag", plan.seconds, {"units": "s"})
-    result = _for_each(plan.correlate, pair, ["spouse", "frame"], window=plan.windows.coordinate, lag=lag)
+    result = apply_to_each(plan.correlate, [pair], [_PAIR], {"window": plan.windows.coordinate, "lag": lag})
     dims = ["window" if dim == "frame" else dim for dim in pair.dims if dim != "spouse"]
     return _labelled(schema.SYNCHRONY, result.transpose(*dims, "lag"), pair)
 
 
+@public
 @operator
 def synchrony_summary(r: xr.DataArray) -> xr.DataArray:
     """A session's `synchrony` in five numbers along `summary`, each a mean of |Fisher z|.
@@ -52,11 +56,12 @@ def synchrony_summary(r: xr.DataArray) -> xr.DataArray:
     if not {"window", "lag"} <= set(r.dims) or "lag" not in r.coords:
         raise InputError("A summary needs the result of hm.ops.synchrony, with its windows and lags.")
     kernel = partial(CrossCorrelation.summary, lag=r["lag"].values)
-    result = _for_each(kernel, r, ["window", "lag"], summary=list(CrossCorrelation.SUMMARIES))
+    result = apply_to_each(kernel, [r], [["window", "lag"]], {"summary": list(CrossCorrelation.SUMMARIES)})
     whose = {"spouses": r.attrs["spouses"]} if "spouses" in r.attrs else {}
     return schema.SYNCHRONY_SUMMARY.label(result).assign_attrs(axes_of(r) | whose)
 
 
+@public
 @operator
 def coherence(
     signal: xr.DataArray,
@@ -74,7 +79,7 @@ def coherence(
     pair = as_series(_two_people(signal, spouses), protocol=protocol)
     windows = sliding_windows(pair, window, step)
     frequency = xr.Variable("frequency", np.fft.rfftfreq(windows.size, 1 / windows.fps), {"units": "Hz"})
-    result = _for_each(partial(_coherence, windows=windows), pair, ["spouse", "frame"], frequency=frequency)
+    result = apply_to_each(partial(_coherence, windows=windows), [pair], [_PAIR], {"frequency": frequency})
     return _labelled(schema.COHERENCE, result, pair)
 
 
@@ -94,6 +99,7 @@ def _coherence(pair: Array, windows: Windows) -> Array:
         return np.asarray(np.abs(np.vecdot(first, second)) ** 2 / power)
 
 
+@public
 @operator
 def transitions(
     labels: xr.DataArray,
@@ -120,7 +126,7 @@ def transitions(
     kernel = partial(_transitions, before=follows, after=later[follows], size=size)
     types = np.arange(size)
     gives = {"spouse": pair["spouse"].values, "leading": types, "following": types}
-    result = _for_each(kernel, pair, ["spouse", "window"], **gives)
+    result = apply_to_each(kernel, [pair], [["spouse", "window"]], gives)
     dims = [dim for dim in pair.dims if dim != "window"]
     return _labelled(schema.TRANSITIONS, result.transpose(*dims, ...), pair)
 
@@ -145,20 +151,6 @@ def _two_people(signal: xr.DataArray, spouses: Sequence[str] | None) -> xr.DataA
             f"This needs two people, and the signal has {known}. Name two as spouses=[first, second]."
         )
     return signal if chosen == known else signal.sel(spouse=chosen)
-
-
-def _for_each(
-    kernel: Callable[[Array], ArrayLike], array: xr.DataArray, dims: list[str], **labels: ArrayLike
-) -> xr.DataArray:
-    """Run a kernel from two `dims` to the dimensions of `labels`, once for each place along the others."""
-
-    def run(values: Array) -> Array:
-        result = np.empty((*values.shape[:-2], *map(np.size, labels.values())), np.float32)
-        for place in np.ndindex(values.shape[:-2]):
-            result[place] = kernel(values[place])
-        return result
-
-    return apply(run, [array], [dims], labels)
 
 
 def _labelled(variable: schema.Variable, result: xr.DataArray, pair: xr.DataArray) -> xr.DataArray:

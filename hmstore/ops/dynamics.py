@@ -2,13 +2,15 @@
 
 from functools import partial
 
+import numpy as np
 import xarray as xr
 
 from hmstore import schema
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.ops import dynamics_kernels as kernels
 from hmstore.ops import rotation_kernels, rotations
-from hmstore.ops.contract import along_frames, apply, each, operator
+from hmstore.ops.contract import along_frames, apply, apply_to_each, operator
 from hmstore.ops.masks import selection
 from hmstore.ops.rotations import OWN_AXES, axes_of, is_rotation
 from hmstore.schema import Kind, channels
@@ -16,6 +18,7 @@ from hmstore.schema import Kind, channels
 _DERIVATIVE = xr.Coordinates({"derivative": schema.LABELS["derivative"]})
 
 
+@public
 @operator
 def displacement(
     signal: xr.DataArray,
@@ -44,6 +47,7 @@ def displacement(
     return schema.DISPLACEMENT.label(series, units=units).assign_attrs(axes_of(signal))
 
 
+@public
 @operator
 def velocity(
     signal: xr.DataArray, mask: xr.DataArray | None = None, *, protocol: str = "default"
@@ -56,6 +60,7 @@ def velocity(
     return _derivative(signal, mask, 1, rotation=is_rotation(signal, protocol))
 
 
+@public
 @operator
 def acceleration(
     signal: xr.DataArray, mask: xr.DataArray | None = None, *, protocol: str = "default"
@@ -64,6 +69,7 @@ def acceleration(
     return _derivative(signal, mask, 2, rotation=is_rotation(signal, protocol))
 
 
+@public
 @operator
 def rms(
     signal: xr.DataArray,
@@ -93,12 +99,13 @@ def rms(
     return schema.RMS.label(result.assign_coords(_DERIVATIVE), units=units).assign_attrs(axes)
 
 
+@public
 @operator
 def totals(signal: xr.DataArray) -> xr.DataArray:
     """The sum and the count of the valid frames. Added over recordings, they give a `centre` for them all."""
     sizes = {dim: signal.sizes[dim] for dim in channels(signal)}
-    kernel = partial(each, kernels.totals, len(sizes) + 1)
-    result = apply(kernel, [signal], [["frame", *sizes]], {"total": ["sum", "count"], **sizes}, float)
+    gives = {"total": ["sum", "count"], **sizes}
+    result = apply_to_each(kernels.totals, [signal], [["frame", *sizes]], gives, float)
     return schema.TOTALS.label(result, units=signal.attrs.get("units", "1"))
 
 
@@ -117,7 +124,9 @@ def position(signal: xr.DataArray, centre: xr.DataArray | float | None = None) -
     if centre is not None:
         arrays.append(_for_each_point(centre, signal, point))
         cores.append(point)
-    distance = apply(partial(each, kernels.distances, len(point) + 1), arrays, cores, sizes, signal.dtype)
+    distance = apply_to_each(
+        kernels.distances, arrays, cores, sizes, np.result_type(signal.dtype, np.float32)
+    )
     return distance.transpose(*(dim for dim in signal.dims if dim != "space"), ...), kernels.CENTRED
 
 

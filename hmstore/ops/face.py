@@ -1,14 +1,13 @@
 """The face by name: how open the eyes and the mouth are, the smile and the brows, from the landmarks."""
 
-from functools import partial
-
 import numpy as np
 import xarray as xr
 
 from hmstore import schema
+from hmstore.arguments import public
 from hmstore.compiling import cached_njit
 from hmstore.errors import InputError
-from hmstore.ops.contract import apply, each, operator
+from hmstore.ops.contract import apply_to_each, operator
 from hmstore.ops.symmetry import mirror_images
 from hmstore.schema import Array
 
@@ -25,6 +24,7 @@ _FEATURES = ["eye_opening", "mouth_opening", "smile", "brow_raise"]
 FACE = ["frame", "landmark", "space"]
 
 
+@public
 @operator
 def expression(landmarks: xr.DataArray) -> xr.DataArray:
     """`eye_opening`, `mouth_opening`, `smile` and `brow_raise` in each frame, in face widths.
@@ -33,8 +33,7 @@ def expression(landmarks: xr.DataArray) -> xr.DataArray:
     stands for both.
     """
     gives = {"frame": landmarks.sizes.get("frame", 0), "feature": _FEATURES}
-    kernel = partial(each, _features, len(FACE))
-    return schema.EXPRESSION.label(apply(kernel, [whole_face(landmarks)], [FACE], gives))
+    return schema.EXPRESSION.label(apply_to_each(_features, [whole_face(landmarks)], [FACE], gives))
 
 
 def whole_face(landmarks: xr.DataArray) -> xr.DataArray:

@@ -6,9 +6,10 @@ import numpy as np
 import xarray as xr
 
 from hmstore import schema
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.ops import dynamics, face
-from hmstore.ops.contract import apply, operator
+from hmstore.ops.contract import apply, apply_to_each, operator
 from hmstore.ops.masks import selection
 from hmstore.ops.symmetry import mirror_images
 from hmstore.schema import Array
@@ -20,6 +21,7 @@ _PAIRS = np.transpose([(point, image) for point, image in enumerate(_MIRROR) if 
 _MOST = 0.5
 
 
+@public
 @operator
 def expressiveness(landmarks: xr.DataArray, mask: xr.DataArray | None = None) -> xr.DataArray:
     """The points' `rms`, pooled into one root mean square for the face or for the points that are given.
@@ -40,6 +42,7 @@ def expressiveness(landmarks: xr.DataArray, mask: xr.DataArray | None = None) ->
     return schema.EXPRESSIVENESS.label(result, units=each_point.attrs["units"])
 
 
+@public
 @operator
 def asymmetry(landmarks: xr.DataArray, mask: xr.DataArray | None = None) -> xr.DataArray:
     """How far one side of the face is from the other's mirror image, as an RMS in face widths.
@@ -48,10 +51,8 @@ def asymmetry(landmarks: xr.DataArray, mask: xr.DataArray | None = None) -> xr.D
     It is missing for a face that is mostly seen from one side.
     """
     points = face.whole_face(landmarks)
-    chosen = xr.DataArray(np.ones(points.sizes["frame"], bool), dims="frame")
-    chosen = chosen if mask is None else selection(landmarks, mask)
-    kernel = np.vectorize(_asymmetry, [np.float32], signature="(f,l,s),(f)->(w)")
-    result = apply(kernel, [points, chosen], [face.FACE, ["frame"]], {"when": ["rest", "movement"]})
+    arrays = [points, selection(landmarks, mask)]
+    result = apply_to_each(_asymmetry, arrays, [face.FACE, ["frame"]], {"when": ["rest", "movement"]})
     return schema.ASYMMETRY.label(result)
 
 

@@ -1,23 +1,24 @@
 """Nods, shakes and tilts: brisk swings to and fro about one of the head's own axes."""
 
 import math
+import statistics
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import xarray as xr
 
 from hmstore import schema
-from hmstore.errors import InputError
+from hmstore.arguments import public
 from hmstore.ops import gesture_rule, rotations, swings
-from hmstore.ops.contract import apply, each, operator
+from hmstore.ops.contract import apply_to_each, operator
+from hmstore.ops.masks import event_fps
 from hmstore.schema import Array
 
 #: The gestures about pitch, yaw and roll.
 KINDS = ["nod", "shake", "tilt"]
 MEASURES = ["cycles", "amplitude", "frequency"]
-#: Below this a nod of 3 Hz has too few frames to a swing.
-MIN_FPS = 10
 
 #: Within an event, a reversal of less than this share of the whole range is not counted as a swing.
 _RIPPLE = 0.1
@@ -29,6 +30,7 @@ _MID_SWING = 0.25
 _STEEPEST = 2 * math.pi / 3
 
 
+@public
 @operator
 def gestures(pose: xr.DataArray) -> xr.DataArray:
     """Whether each frame lies in a nod, a shake or a tilt: 1, 0, or NaN where the head is untracked.
@@ -49,18 +51,16 @@ def per_gesture(kernel: Callable[..., Array], pose: xr.DataArray, labels: Sequen
     """Run a kernel from one head's angles and the frame rate to (frame, gesture)."""
     pose, fps = checked(pose)
     gives = {"frame": pose.sizes["frame"], "gesture": list(labels)}
-    found = apply(partial(each, partial(kernel, fps=fps), 2), [pose], [["frame", "angle"]], gives)
+    found = apply_to_each(partial(kernel, fps=fps), [pose], [["frame", "angle"]], gives)
     return schema.GESTURES.label(found.transpose(*(dim for dim in pose.dims if dim != "angle"), ...))
 
 
 def checked(pose: xr.DataArray) -> tuple[xr.DataArray, float]:
     """`pose` with its angles in order, and its frame rate, once gestures can be found in it."""
-    pose, fps = rotations.whole_pose(pose, "Gestures"), schema.frame_rate(pose)
-    if fps < MIN_FPS:
-        raise InputError(f"Gestures cannot be seen at {fps:g} frames a second. They need at least {MIN_FPS}.")
-    return pose, fps
+    return rotations.whole_pose(pose, "Gestures"), event_fps(pose, "Gestures")
 
 
+@public
 def measure_gestures(
     angles: Array, label: str, starts: Array, stops: Array, *, fps: float
 ) -> dict[str, Array]:
@@ -81,37 +81,44 @@ def measure_gestures(
 
 def _is_cut(series: Array, start: int, stop: int) -> bool:
     """Whether the head comes into view or is lost from it in mid-swing."""
-    steps = np.abs(np.diff(series[start:stop]))
-    if not len(steps):
-        return False
     unseen = [not 0 <= frame < len(series) or math.isnan(series[frame]) for frame in (start - 1, stop)]
+    if not any(unseen) or stop - start < 2:
+        return False
+    steps = np.abs(np.diff(series[start:stop]))
     return bool((steps[[0, -1]][unseen] > _MID_SWING * steps.max()).any())
 
 
 def _measure(series: Array, fps: float, *, cut: bool) -> tuple[float, float, float]:
-    """The outer swings start from rest or end there, so only the inner ones are whole, if there are any."""
-    at = swings.turns(series, max(swings.REVERSAL, _RIPPLE * np.ptp(series)))
+    """The outer swings start from rest or end there, so only the inner ones are whole, if there are any.
+
+    A gesture has few swings, and on so few, lists are several times as quick as arrays.
+    """
+    at = swings.turns(series, max(swings.REVERSAL, _RIPPLE * (series.max() - series.min())))
     if len(at) < 3 or (cut and len(at) == 3):
         return math.nan, math.nan, math.nan
     whole = slice(1, -1) if len(at) > 3 else slice(None)
-    rough = 2 * np.median(np.diff(at[whole]))
+    rough = 2 * statistics.median(_distances(at[whole]))
     times, heights = swings.peaks(series, at, min(2 * math.pi / rough, _STEEPEST))
     if len(at) == 3:
         sets_off, _, _, rests = swings.timings(series, at)
-        times[[0, -1]] = sets_off[0], rests[-1]
-    frequency = fps / (2 * float(np.median(_by_cycle(np.diff(times[whole])))))
-    sizes = np.abs(np.diff(heights))
+        times[0], times[-1] = sets_off[0], rests[-1]
+    frequency = fps / (2 * statistics.median(_by_cycle(_distances(times[whole]))))
+    sizes = _distances(heights)
     outer = min(sizes[0] / sizes[1], 1) + min(sizes[-1] / sizes[-2], 1)
     cycles = max(round(len(sizes) - 2 + outer) / 2, 1)
     return cycles, _peak_to_peak(sizes) / 2 / swings.gain(frequency, fps), frequency
 
 
-def _peak_to_peak(sizes: Array) -> float:
+def _distances(values: Array) -> list[float]:
+    return [abs(later - earlier) for earlier, later in pairwise(values.tolist())]
+
+
+def _peak_to_peak(sizes: list[float]) -> float:
     """The mean of the largest swings. An outer one may hold a look, so it counts as far as it is undone."""
-    sizes = np.r_[sizes[:2].min(), sizes[1:-1], sizes[-2:].min()]
-    return float(np.sort(sizes)[-max(1, int(_LARGEST * len(sizes))) :].mean())
+    ranked = sorted([min(sizes[:2]), *sizes[1:-1], min(sizes[-2:])], reverse=True)
+    return statistics.fmean(ranked[: max(1, int(_LARGEST * len(ranked)))])
 
 
-def _by_cycle(swung: Array) -> Array:
+def _by_cycle(durations: list[float]) -> list[float]:
     """The mean of each two swings in a row, in which the two directions and any drift even out."""
-    return (swung[1:] + swung[:-1]) / 2 if len(swung) > 1 else swung
+    return [(one + other) / 2 for one, other in pairwise(durations)] or durations

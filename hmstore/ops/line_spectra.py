@@ -7,6 +7,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from hmstore import schema
+from hmstore.arguments import public
 from hmstore.compiling import cached_njit
 from hmstore.errors import InputError
 from hmstore.ops.contract import operator
@@ -29,6 +30,7 @@ _CHEBYSHEV = np.array(
 )
 
 
+@public
 @operator
 def lsf(
     signal: xr.DataArray,
@@ -54,6 +56,7 @@ def lsf(
     return schema.LSF.label(angles).assign_attrs(settings(signal, window, step, max_gap))
 
 
+@public
 def predictor_to_lsf(predictor: ArrayLike) -> Array:
     """The line spectral frequencies of a stable predictor [1, a1, ..., ap], in radians."""
     padded = np.append(np.asarray(predictor, float), 0)
@@ -64,6 +67,7 @@ def predictor_to_lsf(predictor: ArrayLike) -> Array:
     return np.asarray(np.arccos(cosines[:, 0]))
 
 
+@public
 def lsf_to_predictor(angles: ArrayLike) -> Array:
     """The predictor [1, a1, ..., ap] that has these line spectral frequencies."""
     roots = np.exp(1j * np.asarray(angles, float))

@@ -6,14 +6,18 @@ import numpy as np
 import xarray as xr
 
 from hmstore import schema
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.ops.contract import along_frames, operator
 from hmstore.schema import Array, channels
 
 #: An event goes on across missing frames for up to this many seconds, which is too short to hide a swing.
 DROPOUT = 0.15
+#: Below this frame rate, a blink or one swing of a quick nod has too few frames.
+MIN_EVENT_FPS = 10
 
 
+@public
 @operator
 def segments(signal: xr.DataArray, mask: xr.DataArray | None = None) -> xr.DataArray:
     """Number the runs of consecutive frames that are present and in `mask`, from 0; other frames get -1.
@@ -25,8 +29,10 @@ def segments(signal: xr.DataArray, mask: xr.DataArray | None = None) -> xr.DataA
     return schema.SEGMENT.label(along_frames(_number_runs, chosen, np.int32))
 
 
-def selection(signal: xr.DataArray, mask: xr.DataArray) -> xr.DataArray:
-    """`mask` as booleans, once it is known to fit `signal`."""
+def selection(signal: xr.DataArray, mask: xr.DataArray | None) -> xr.DataArray:
+    """`mask` as booleans, once it is known to fit `signal`. With none, every frame is chosen."""
+    if mask is None:
+        return xr.DataArray(np.ones(signal.sizes["frame"], bool), dims="frame")
     if not isinstance(mask, xr.DataArray) or mask.sizes.get("frame") != signal.sizes.get("frame"):
         raise InputError('A mask is a DataArray with the same frames as the signal, such as store["events"].')
     try:
@@ -38,6 +44,15 @@ def selection(signal: xr.DataArray, mask: xr.DataArray) -> xr.DataArray:
     return mask if mask.dtype == bool else mask > 0
 
 
+def event_fps(signal: xr.DataArray, events: str) -> float:
+    """The signal's frame rate, if these `events` can be seen at it."""
+    fps = schema.frame_rate(signal)
+    if fps < MIN_EVENT_FPS:
+        raise InputError(f"{events} cannot be seen at {fps:g} frames a second. They need {MIN_EVENT_FPS}.")
+    return fps
+
+
+@public
 def event_runs(marks: Array, fps: float) -> tuple[Array, Array]:
     """Each event's first frame and the frame after its last, from one person's 1s, 0s and NaNs.
 

@@ -8,11 +8,13 @@ import numpy as np
 import xarray as xr
 
 from hmstore import schema
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.ops.contract import apply, operator
 from hmstore.schema import Array
 
 
+@public
 @operator
 def remove_outliers(energy: xr.DataArray, *, threshold: float = 10) -> xr.DataArray:
     """Make missing what exceeds `threshold` standard deviations, as rMEA's `MEAoutlier` does.

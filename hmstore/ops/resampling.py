@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from hmstore import schema
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.schema import Array, Kind
 
@@ -29,6 +30,7 @@ _REACH = 6
 _PIECE, _MARGIN = 2048, 32
 
 
+@public
 def resample(signal: Signal, *, fps: float) -> Signal:
     """The signal at each time `k / fps` that its own `time` coordinate spans.
 

@@ -1,8 +1,9 @@
 """`pose` as a rotation, measured about the head's own axes so that the camera's place does not show."""
 
+import math
 import warnings
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -10,7 +11,7 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.ops import rotation_kernels
-from hmstore.ops.contract import apply
+from hmstore.ops.contract import apply_to_each
 from hmstore.ops.masks import selection
 from hmstore.schema import Array, Kind
 
@@ -21,10 +22,11 @@ AXES = "axes"
 OWN_AXES = {AXES: "head"}
 
 _ANGLES = schema.LABELS["angle"]
-_DEGREES = ("deg", "°")
+#: How the name of an angle's unit starts, and the degrees in it.
+_UNITS = {"deg": 1.0, "°": 1.0, "rad": math.degrees(1)}
 _CORE = ["frame", "angle"]
-#: From `is_rotation`, through an operator and its wrapper, to the user's line.
-_CALLER = 4
+#: From `is_rotation`, through an operator and its two wrappers, to the user's line.
+_CALLER = 5
 
 
 def check_protocol(protocol: str) -> None:
@@ -50,13 +52,14 @@ def is_rotation(signal: xr.DataArray, protocol: str, *, stacklevel: int = _CALLE
 
 
 def whole_pose(signal: xr.DataArray, purpose: str) -> xr.DataArray:
-    """`pose` with its angles in the usual order, for what has no meaning on any other signal."""
-    fix = 'Give all of store["pose"], in degrees.'
+    """`pose` in degrees and in the usual order, for what has no meaning on any other signal."""
+    fix = 'Give all of store["pose"].'
     if not isinstance(signal, xr.DataArray):
         raise InputError(f"{purpose} need the head's angles, not a {type(signal).__name__}. {fix}")
     if unfit := _unfit(signal):
         raise InputError(f"{purpose} need the head's angles, but `{signal.name}` {unfit[0]}. {fix}")
-    return signal if _labels(signal) == _ANGLES else signal.sel(angle=_ANGLES)
+    ordered, degrees = _in_order(signal), _degrees_per_unit(signal)
+    return ordered if degrees == 1 else (ordered * degrees).assign_attrs(units=schema.POSE.units)
 
 
 def _unfit(signal: xr.DataArray) -> tuple[str, str] | None:
@@ -64,10 +67,16 @@ def _unfit(signal: xr.DataArray) -> tuple[str, str] | None:
     if signal.sizes.get("angle") != len(_ANGLES) or set(_labels(signal)) != set(_ANGLES):
         fix = 'Give all three angles and select afterwards, as in hm.ops.velocity(pose).sel(angle="pitch")'
         return "lacks some of pitch, yaw and roll", fix
-    units = str(signal.attrs.get("units", schema.POSE.units))
-    if not units.lower().startswith(_DEGREES) or "/" in units:
-        return f'has units="{units}"', "Give it in degrees and convert the result"
+    if math.isnan(_degrees_per_unit(signal)):
+        return f'has units="{signal.attrs["units"]}"', "Give it in degrees and convert the result"
     return None
+
+
+def _degrees_per_unit(signal: xr.DataArray) -> float:
+    """NaN if its unit is not that of an angle."""
+    units = str(signal.attrs.get("units", schema.POSE.units)).lower()
+    known = [degrees for start, degrees in _UNITS.items() if units.startswith(start) and "/" not in units]
+    return known[0] if known else math.nan
 
 
 def as_series(signal: xr.DataArray, *, protocol: str = "default") -> xr.DataArray:
@@ -117,29 +126,24 @@ def per_head(
     gives: dict[str, int],
 ) -> xr.DataArray:
     """Run one of `rotation_kernels` for each person and each of the mask's own labels."""
-    labels = _labels(pose)
-    chosen = xr.DataArray(np.ones(pose.sizes["frame"], bool), dims="frame")
-    if mask is not None:
-        chosen = selection(pose, mask)
-    if "angle" in chosen.dims:
-        chosen = chosen.all("angle")
-    arrays: list[Any] = [pose if labels == _ANGLES else pose.sel(angle=_ANGLES), chosen]
+    chosen, degrees = selection(pose, mask), _degrees_per_unit(pose)
+    arrays = [_in_order(pose), chosen.all("angle") if "angle" in chosen.dims else chosen]
     cores = [_CORE, ["frame"]]
     if centre is not None:
-        arrays = list(xr.align(*arrays, _in_every_frame(centre, pose), copy=False))
+        arrays = list(xr.align(*arrays, _in_every_frame(centre, pose) * degrees, copy=False))
         cores.append(_CORE)
+    result = apply_to_each(
+        kernel if degrees == 1 else partial(_scaled, kernel, degrees), arrays, cores, gives
+    )
+    return result if _labels(pose) == _ANGLES else result.sel(angle=_labels(pose))
 
-    def run(*values: Array) -> Array:
-        leads = [own.shape[: own.ndim - len(core)] for own, core in zip(values, cores, strict=True)]
-        people = np.broadcast_shapes(*leads)
-        spread = [np.broadcast_to(v, people + v.shape[len(n) :]) for v, n in zip(values, leads, strict=True)]
-        result = np.empty((*people, *gives.values()), np.float32)
-        for person in np.ndindex(people):
-            result[person] = kernel(*(own[person] for own in spread))
-        return result
 
-    result = apply(run, arrays, cores, gives)
-    return result if labels == _ANGLES else result.sel(angle=labels)
+def _scaled(kernel: Callable[..., Array], degrees: float, angles: Array, *others: Array) -> Array:
+    return kernel(angles * degrees, *others) / degrees
+
+
+def _in_order(pose: xr.DataArray) -> xr.DataArray:
+    return pose if _labels(pose) == _ANGLES else pose.sel(angle=_ANGLES)
 
 
 def _labels(angles: xr.DataArray) -> list[str]:

@@ -6,11 +6,13 @@ import numpy as np
 import xarray as xr
 
 from hmstore import schema
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.ops import rotation_kernels, rotations
 from hmstore.ops.contract import along_frames, operator
 
 
+@public
 @operator
 def smooth(signal: xr.DataArray, *, window: float = 0.1, protocol: str = "default") -> xr.DataArray:
     """A quadratic Savitzky-Golay filter over `window` seconds. A window that meets a gap gives NaN.
@@ -25,9 +27,8 @@ def smooth(signal: xr.DataArray, *, window: float = 0.1, protocol: str = "defaul
         raise InputError(f"At {fps:g} fps, smooth over {4 / fps:.3g} to 60 s, not {window!r}.")
     weights = savgol_coeffs(2 * int(window * fps / 2 + 1e-6) + 1, 2)
     if rotations.is_rotation(signal, protocol):
-        return rotations.per_frame(partial(rotation_kernels.filtered, weights=weights), signal).rename(
-            signal.name
-        )
+        smoothed = rotations.per_frame(partial(rotation_kernels.filtered, weights=weights), signal)
+        return smoothed.rename(signal.name)
     kernel = partial(convolve1d, weights=weights, output=np.float32, mode="constant", cval=np.nan)
     smoothed = along_frames(kernel, signal, np.float32)
     if schema.declaration(signal) in (schema.GESTURES, schema.BLINKS):

@@ -7,6 +7,7 @@ import xarray as xr
 from numba import njit
 
 from hmstore import schema
+from hmstore.arguments import public
 from hmstore.compiling import cached_njit
 from hmstore.ops.contract import operator
 from hmstore.ops.rotations import as_series
@@ -24,6 +25,7 @@ POWER_FLOOR = 1e-12
 _BLOCK, _TERMS = 64, 5
 
 
+@public
 @operator
 def spectrum(
     signal: xr.DataArray,

@@ -43,9 +43,8 @@ def tracked(angles: Array) -> Array:
 def gain(frequency: float, fps: float) -> float:
     """The share of a sine's amplitude that `course` keeps."""
     weights = _weights(fps)
-    return float(
-        weights @ np.cos(2 * math.pi * frequency / fps * (np.arange(len(weights)) - len(weights) // 2))
-    )
+    lags = np.arange(len(weights)) - len(weights) // 2
+    return float(weights @ np.cos(2 * math.pi * frequency / fps * lags))
 
 
 @functools.cache
@@ -161,13 +160,23 @@ def _rest(series: Array, first: int, last: int, window: int) -> int:
     return last
 
 
+@cached_njit(nogil=True, error_model="numpy")
 def peaks(series: Array, at: Array, phase_step: float) -> tuple[Array, Array]:
     """When and how high the turns are between the frames, by a sine that advances `phase_step` a frame."""
-    before, here, after = (series.take(at + shift, mode="clip") for shift in (-1, 0, 1))
-    is_peak = (here - before) * (here - after) > 0
-    cosine = np.where(is_peak, 2 * here - before - after, 1) / (2 - 2 * math.cos(phase_step))
-    late = np.arctan(np.where(is_peak, after - before, 0) / (2 * math.sin(phase_step)) / cosine)
-    return at + late / phase_step, here + cosine * (1 / np.cos(late) - 1)
+    times, heights = np.empty(len(at)), np.empty(len(at))
+    for n, frame in enumerate(at):
+        before, here, after = (
+            series[max(frame - 1, 0)],
+            series[frame],
+            series[min(frame + 1, len(series) - 1)],
+        )
+        times[n], heights[n] = frame, here
+        if (here - before) * (here - after) > 0:
+            cosine = (2 * here - before - after) / (2 - 2 * math.cos(phase_step))
+            late = math.atan((after - before) / (2 * math.sin(phase_step)) / cosine)
+            times[n] += late / phase_step
+            heights[n] += cosine * (1 / math.cos(late) - 1)
+    return times, heights
 
 
 def timings(series: Array, at: Array) -> tuple[Array, Array, Array, Array]:

@@ -1,5 +1,6 @@
 """What every operator promises."""
 
+import pickle
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from stores import sessions
 
 import hmstore as hm
 from hmstore import ops
+from hmstore.store.queries import large, view
 
 #: Each operator's input, and the options that suit sessions of a few seconds.
 OPERATORS = {
@@ -130,8 +132,14 @@ def test_the_store_keeps_the_result_and_can_make_it_again(store, case, tmp_path)
     close(copy["result"], operator(copy[source].load(), **options))
 
 
-def test_what_is_loaded_is_computed_at_once_and_what_is_not_stays_lazy(store):
-    opened = xr.open_dataset(store.location, engine="hmstore")["pose"]
-    for signal in (store["pose"], store["pose"][1:].sel(spouse="wife").transpose(), opened):
+def test_what_is_loaded_is_computed_at_once_and_what_is_not_stays_lazy(store, monkeypatch):
+    pose, opened = store["pose"], xr.open_dataset(store.location, engine="hmstore")["pose"]
+    monkeypatch.setattr(view, "LARGE_BYTES", 0)
+    monkeypatch.setattr(large, "LARGE_BYTES", 0)
+    put_off = store["pose"] * 2
+    for signal in (pose, pose[1:].sel(spouse="wife").transpose(), pose.isel(session=[2, 0]), opened, put_off):
         assert ops.velocity(signal).chunks
-        assert ops.velocity(signal.compute()).chunks is None
+        loaded = signal.compute()
+        repeated = loaded.isel(session=0, drop=True).expand_dims(session=["a", "b"])
+        for own in (loaded, repeated, pickle.loads(pickle.dumps(loaded))):
+            assert ops.velocity(own).chunks is None

@@ -181,11 +181,18 @@ def test_a_labs_label_is_measured_about_the_axis_that_moves_most():
     assert np.isnan([own[1:] for own in sizes.values()]).all()
 
 
+def test_a_nod_is_found_in_radians_too():
+    pose = moving(sine(6, 1.5, 3), 0, 30)
+    marks = ops.gestures(np.radians(pose).assign_attrs(units="radians"))
+    assert marks.sel(gesture="nod").any()
+    xr.testing.assert_equal(marks, ops.gestures(pose))
+
+
 def test_what_is_not_the_heads_angles_is_refused():
     pose = moving(np.zeros_like, 0, 30)
     for signal, cause in [
         (pose.sel(angle="pitch"), "lacks some of pitch, yaw and roll"),
-        (pose.assign_attrs(units="radians"), "radians"),
+        (pose.assign_attrs(units="turns"), "turns"),
         (ops.velocity(pose), "degrees/s"),
         (pose[::6], "at 5 frames a second"),
     ]:

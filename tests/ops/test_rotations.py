@@ -167,10 +167,24 @@ def test_components_of_euler_velocities_refuse_the_heads_own():
         fitted.series(ops.velocity(heads()))
 
 
-def test_angles_in_other_units_are_not_taken_for_degrees():
-    radians = np.radians(heads()).assign_attrs(units="rad")
-    with pytest.warns(UserWarning, match='has units="rad".*in degrees'):
-        found = ops.velocity(radians)
-    expected = radians.diff("frame") / np.diff(radians["time"]).mean()
-    np.testing.assert_allclose(found.isel(frame=slice(1, None)), expected, atol=1e-4)
+@pytest.mark.parametrize("op", [*DYNAMICS, ops.smooth])
+def test_radians_give_the_result_of_degrees_in_radians(op):
+    pose = seen_from(heads(), 60)
+    options = {"window": 0.2} if op is ops.smooth else {}
+    found = op(np.radians(pose).assign_attrs(units="rad"), **options)
+    np.testing.assert_allclose(np.degrees(found), op(pose, **options), rtol=1e-5, atol=1e-4)
+    assert found.attrs["units"].startswith("rad")
+
+
+def test_a_centre_is_in_the_units_of_its_angles():
+    pose = heads()
+    found = ops.displacement(np.radians(pose).assign_attrs(units="radians"), centre=np.radians(20))
+    np.testing.assert_allclose(np.degrees(found), ops.displacement(pose, centre=20), atol=1e-4)
+
+
+def test_angles_in_unknown_units_are_not_taken_for_degrees():
+    turns = (heads() / 360).assign_attrs(units="turns")
+    with pytest.warns(UserWarning, match='has units="turns".*in degrees'):
+        found = ops.velocity(turns)
+    np.testing.assert_allclose(found.isel(frame=slice(1, None)), turns.diff("frame") * FPS, atol=1e-4)
     assert "axes" not in found.attrs
