@@ -2,7 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
 import xarray as xr
+
+from hmstore.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes as Axes
@@ -24,6 +27,12 @@ def axes(ax: Axes | None) -> Axes:
         ax = plt.subplots(layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def check_table(table: pd.DataFrame, columns: list[str], source: str) -> None:
+    """Refuse a table that lacks what a plot draws. `source` names the table that has it."""
+    if lacking := [name for name in columns if name not in table.columns]:
+        raise InputError(f"The table has no column `{lacking[0]}`. This plot draws {source}.")
 
 
 def plain(label: object) -> str:
