@@ -40,7 +40,7 @@ class Counts:
         """`gestures` is computed if it is not stored. The `rule` is that of `Cohort.of`."""
         stored = store.detected.get(variable)
         of_pose = not stored or source_signal(store, variable) == _POSE
-        cohort = Cohort.of(store, _POSE if of_pose else variable, **rule)
+        cohort = without_slow(Cohort.of(store, _POSE if of_pose else variable, **rule))
         inputs = [variable] if stored else []
         if not stored or (measured and of_pose):
             inputs.append(_POSE)
@@ -51,7 +51,13 @@ class Counts:
         events = pd.DataFrame([row for rows, _ in found for row in rows], columns=_EVENTS)
         events = events.astype(dict.fromkeys(["start", "end", *MEASURES], float))
         rates = pd.DataFrame([row for _, rows in found for row in rows], columns=_RATES)
-        rates = of_people(rates[rates["minutes"] > 0], cohort)
+        rates = rates[rates["minutes"] > 0]
+        if of_pose:
+            counted = zip(rates["session"], rates["spouse"], strict=True)
+            cohort = cohort.without(
+                set(cohort.people) - set(counted), "no frame has all of pitch, yaw and roll"
+            )
+        rates = of_people(rates, cohort)
         rates["per_minute"] = (rates["events"] / rates["minutes"]).astype(float)
         return cls(variable, cohort, of_people(events, cohort), rates)
 
@@ -85,6 +91,13 @@ def names(detected: dict[str, list[str]], variable: str) -> dict[str, str]:
     if variable in (schema.GESTURES.name, schema.BLINKS.name):
         others = set()
     return {label: f"{variable}.{label}" for label in others}
+
+
+def without_slow(cohort: Cohort) -> Cohort:
+    """A slow recording is resampled to the store's rate, but the events between its pictures are lost."""
+    rates = cohort.sources()["source_fps"].astype(float).round()
+    slow = rates.index[rates < ops.MIN_EVENT_FPS]
+    return cohort.without(slow, f"recorded at under {ops.MIN_EVENT_FPS} frames a second")
 
 
 def of_people(rows: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:

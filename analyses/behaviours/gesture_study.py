@@ -13,6 +13,7 @@ from hmstore.analyses.counting import MEASURES, Counts
 from hmstore.analyses.prediction.nuisance import stacked
 from hmstore.analyses.skipping import CannotRunError
 from hmstore.analyses.sources import superseded_notes
+from hmstore.arguments import public
 from hmstore.store import Store
 
 #: With fewer groups, a rate gets no interval.
@@ -21,7 +22,10 @@ MIN_GROUPS = 4
 _GESTURES, _BLINKS = schema.GESTURES.name, schema.BLINKS.name
 
 
-def gestures(store: Store, *, group: str = "group", min_coverage: float = MIN_COVERAGE) -> Gestures:
+@public
+def gestures(
+    store: Store, *, group: str = "group", min_coverage: float = MIN_COVERAGE, workers: int | None = None
+) -> Gestures:
     """Every nod, shake and tilt with its size, and their rates per tracked minute. It writes nothing.
 
     It takes the detected events that the store has, also blinks and a lab's own labels. Without stored
@@ -34,7 +38,7 @@ def gestures(store: Store, *, group: str = "group", min_coverage: float = MIN_CO
     if not variables or not current.sessions:
         raise CannotRunError(
             "Gestures are found in `pose`, and there is none here. Track videos with the default tracker, or "
-            "import head angles."
+            "import pitch, yaw and roll: it takes all three."
         )
     parts = [
         Counts.of(current, name, measured=True, group=group, min_coverage=min_coverage) for name in variables

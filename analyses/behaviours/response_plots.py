@@ -16,6 +16,7 @@ def plot_response(
     course: pd.DataFrame, ax: Axes | None = None, *, event: str = "the event", measure: str = "Response"
 ) -> Axes:
     """`Responses.course`, with its band about the real course: where chance lies outside, they differ."""
+    style.check_table(course, ["lag", "real", "shifted", "ci_low", "ci_high"], "`course` of `responses`")
     ax = _axes(ax, event, measure)
     low, high = (course["shifted"] + course[end] for end in ("ci_low", "ci_high"))
     ax.fill_between(course["lag"], low, high, color=style.BLUE, alpha=0.15, linewidth=0)

@@ -15,6 +15,7 @@ from hmstore.analyses.behaviours.response_result import Responses
 from hmstore.analyses.behaviours.response_shifts import coding_step
 from hmstore.analyses.behaviours.response_timing import summary
 from hmstore.analyses.cohort import MIN_COVERAGE, Cohort, default_signal
+from hmstore.analyses.counting import without_slow
 from hmstore.analyses.skipping import CannotRunError
 from hmstore.arguments import public
 from hmstore.errors import InputError, NotEnoughDataError
@@ -36,6 +37,7 @@ def responses(
     group: str = "group",
     min_coverage: float = MIN_COVERAGE,
     seed: int = 0,
+    workers: int | None = None,
 ) -> Responses:
     """What `spouse` does around the start of each `event` of `by`, with a test of the whole course.
 
@@ -90,6 +92,8 @@ def _cohort(store: Store, question: Question, watched: list[Watched], group: str
     if question.response_is_coded:
         everyone = everyone.replace({"reason": {f"no `{name}`": f"no `{name}`, so perhaps not coded for it"}})
     cohort = replace(cohort, everyone=everyone)
+    if isinstance(response, Label) and response.variable:
+        cohort = without_slow(cohort)
     cohort = cohort.without(cohort.people.difference(asked), f"no {question.events} to answer")
     blind = [(one.session, one.spouse) for one in watched if one.course and np.isnan(one.course.each).all()]
     when = "after" if isinstance(response, Label) else "both before and after"

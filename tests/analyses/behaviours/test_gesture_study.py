@@ -174,3 +174,23 @@ def test_detected_events_are_extra_features(study, store):
     store.apply(hm.ops.gestures, "pose")
     with pytest.raises(InputError, match=r'coded.*"gestures\.nod"'):
         extras(store.set_events(coded(("a", "child", "nod", 1, 2))), ["nod"])
+
+
+def test_a_recording_too_slow_for_gestures_has_no_rate(tmp_path):
+    poses = {name: [angles(30, [5, 15]), angles(30, [6, 16])] for name in ("slow", "ntsc")}
+    store = hm.create(tmp_path / "s.hm").write(made.dataset(poses, source_fps=[5, 9.99]))
+    result = gestures(store)
+    assert set(result.rates["session"]) == set(result.events["session"]) == {"ntsc"}
+    assert set(result.left_out["reason"]) == {"recorded at under 10 frames a second"}
+    store.apply(hm.ops.gestures, "pose")
+    answered = hm.analyses.responses(store, event="nod", response="nod")
+    assert set(answered.events["session"]) == {"ntsc"}
+
+
+def test_a_pose_without_roll_is_told_so(tmp_path):
+    data = made.dataset({"a": [angles(30, [5]), angles(30, [6])]})
+    data["pose"].values[:, 0, :, 2] = np.nan
+    store = hm.create(tmp_path / "s.hm").write(data)
+    assert gestures(store).left_out["reason"].tolist() == ["no frame has all of pitch, yaw and roll"]
+    with pytest.raises(NotEnoughDataError, match="all of pitch, yaw and roll"):
+        gestures(store.select(spouse=store.spouses[0]))
