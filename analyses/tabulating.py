@@ -21,7 +21,12 @@ _SYNCHRONY = {"synchrony": "synchrony", "excess": "synchrony_excess", "lead": "s
 
 @public
 def measures(
-    store: Store, *, group: str = "group", min_coverage: float = MIN_COVERAGE, **synchrony: Any
+    store: Store,
+    *,
+    group: str = "group",
+    min_coverage: float = MIN_COVERAGE,
+    workers: int | None = None,
+    **synchrony: Any,
 ) -> pd.DataFrame:
     """A row per person and session: the catalog's columns, scores, coverage, dynamics, synchrony, gestures.
 
@@ -74,7 +79,7 @@ def _synchrony(cohort: Cohort, options: dict[str, Any]) -> pd.DataFrame:
     try:
         found: Any = run_one(cohort.store, "dyads", cohort.group, min_coverage=cohort.min_coverage, **options)
     except NotEnoughDataError as error:
-        warnings.warn(f"The columns of synchrony are empty. {error}", stacklevel=3)
+        warnings.warn(f"The columns of synchrony are empty. {error}", stacklevel=4)
         return pd.DataFrame(index=index, columns=list(_SYNCHRONY.values()), dtype=float)
     sides = []
     for pair, rows in found.sessions.groupby("pair"):
@@ -95,7 +100,7 @@ def _detected(cohort: Cohort, name: str) -> pd.DataFrame:
     try:
         counts = Counts.of(cohort.store, name, measured=True, min_coverage=cohort.min_coverage)
     except StaleError as error:
-        warnings.warn(f"`{name}` is left out of the measures. {error}", stacklevel=4)
+        warnings.warn(f"`{name}` is left out of the measures. {error}", stacklevel=5)
         return pd.DataFrame(index=cohort.everyone.index)
     keys, labels = [*schema.PERSON, "label"], cohort.store.detected[name]
     table = counts.rates.set_index(keys).rename(columns={"events": "count"})
@@ -117,7 +122,7 @@ def _users_own(cohort: Cohort) -> pd.DataFrame:
             values = store[name]
         except (InputError, StaleError) as error:
             if name not in (*schema.VARIABLES, *store.detected):
-                warnings.warn(f"`{name}` is left out of the measures. {error}", stacklevel=3)
+                warnings.warn(f"`{name}` is left out of the measures. {error}", stacklevel=4)
             continue
         if values.dims == schema.PERSON and values.dtype.kind in "fib":
             if signal := cohorts.source_signal(store, name):

@@ -7,11 +7,10 @@ from typing import Self
 import pandas as pd
 
 from hmstore.analyses.checks import RecordingChecks, check_recording, check_tasks
-from hmstore.analyses.infants.design import TaskDesign
+from hmstore.analyses.infants.amplitudes import in_both_tasks
+from hmstore.analyses.infants.design import MEASURE, TaskDesign
 from hmstore.analyses.stats.clustered import RAW, association, beside_raw
 from hmstore.analyses.stats.means import holm
-
-_CELL = ["measure", "derivative"]
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Confounds:
 
     def adjusted(self, measures: pd.DataFrame) -> pd.DataFrame:
         """A row for each measure and confounded effect, with Holm's correction over all the measures."""
-        both = measures[measures.groupby(["infant", *_CELL])["value"].transform("count") == 2]
+        both = in_both_tasks(measures)
         effects = [effect for effect, checks in self.checks.items() if checks.adjusted_for]
         if both.empty or not effects:
             return pd.DataFrame()
@@ -52,11 +51,11 @@ class Confounds:
         long["condition"] = pd.Categorical(long["condition"], self.design.levels[::-1])
         if effect != "condition":
             long[effect] = long[effect].astype("string")
-        test = partial(association, long, "value", variable=effect, group="infant", by=_CELL)
+        test = partial(association, long, "value", variable=effect, group="infant", by=MEASURE)
         table = beside_raw(test, self.checks[effect]).rename(columns={"n": "recordings", "groups": "n"})
         table = table.assign(effect=effect, p_holm=holm(table["p"]))
         before = [f"{name}_raw" for name in RAW]
-        return table[["effect", *_CELL, "contrast", "n", *RAW, "p_holm", "adjusted_for", *before]]
+        return table[["effect", *MEASURE, "contrast", "n", *RAW, "p_holm", "adjusted_for", *before]]
 
     def _covariates(self, effect: str) -> pd.DataFrame:
         """On (infant, condition). An infant's recordings of one task are averaged, as their measures are."""

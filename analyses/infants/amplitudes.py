@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from hmstore import schema
-from hmstore.analyses.infants.design import TaskDesign
+from hmstore.analyses.infants.design import MEASURE, TaskDesign
 from hmstore.analyses.infants.measuring import Summary
 from hmstore.analyses.prediction.validation import wilson
 from hmstore.analyses.stats.means import holm, mixed_anova, paired
@@ -22,7 +22,6 @@ DERIVATIVES = schema.LABELS["derivative"]
 MIN_INFANTS = 5
 #: The columns of the table of components: of what they are, how many there are, and their share.
 VARIANCE = ["set", "variables", "components", "explained"]
-_CELL = ["measure", "derivative"]
 
 
 @dataclass(frozen=True)
@@ -50,9 +49,18 @@ class Amplitudes:
         return cls(infants, head, face if _seen(face).sum() > 1 else face[:, :, :0])
 
 
-def tables(design: TaskDesign, amplitudes: Amplitudes, protocol: str) -> dict[str, pd.DataFrame]:
+def tables(
+    design: TaskDesign, amplitudes: Amplitudes, protocol: str, *, head_displacement: bool
+) -> dict[str, pd.DataFrame]:
     measures, explained = _measures(design, amplitudes)
-    names: dict[str, Any] = {"within": "condition", "subject": "infant", "levels": design.levels, "by": _CELL}
+    if not head_displacement:
+        measures = measures.query("measure == 'face' or derivative != 'displacement'").reset_index(drop=True)
+    names: dict[str, Any] = {
+        "within": "condition",
+        "subject": "infant",
+        "levels": design.levels,
+        "by": MEASURE,
+    }
     between = None if design.between is None else str(design.between.name)
     posthoc = paired(measures, "value", **names)
     family = ("head " + posthoc["derivative"]).where(posthoc["measure"] != "face", "face")
@@ -75,10 +83,14 @@ def tables(design: TaskDesign, amplitudes: Amplitudes, protocol: str) -> dict[st
     }
 
 
+def in_both_tasks(measures: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the measures that an infant has in both tasks."""
+    return measures[measures.groupby(["infant", *MEASURE])["value"].transform("count") == 2]
+
+
 def _means(measures: pd.DataFrame, between: str | None) -> pd.DataFrame:
     """Each measure's n, mean and SD in each task, of those who have both: all of them, and then each kind."""
-    both = measures[measures.groupby(["infant", *_CELL])["value"].transform("count") == 2]
-    keys = [*_CELL, "condition"]
+    both, keys = in_both_tasks(measures), [*MEASURE, "condition"]
     if between is not None:
         kinds = both.dropna(subset=between).astype({between: str}).sort_values(between, kind="stable")
         both, keys = pd.concat([both.assign(**{between: "all"}), kinds]), [*keys, between]
@@ -123,7 +135,7 @@ def _measures(design: TaskDesign, amplitudes: Amplitudes) -> tuple[pd.DataFrame,
             {"derivative": d, "explained": share[0]} for d, share in zip(DERIVATIVES, shares, strict=True)
         ]
     labels = [amplitudes.infants, design.levels, names, DERIVATIVES]
-    table = pd.MultiIndex.from_product(labels, names=["infant", "condition", *_CELL]).to_frame(index=False)
+    table = pd.MultiIndex.from_product(labels, names=["infant", "condition", *MEASURE]).to_frame(index=False)
     if design.between is not None:
         table.insert(1, design.between.name, table["infant"].map(design.between))
     return table.assign(value=values.ravel()), pd.DataFrame(explained)

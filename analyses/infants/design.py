@@ -13,15 +13,14 @@ from hmstore.errors import UnknownNameError
 from hmstore.phrases import joined
 from hmstore.store import Store
 
+#: The columns that name a measure, such as the velocity of pitch.
+MEASURE = ["measure", "derivative"]
 #: The signals that measure the head, the better first.
 _HEAD = ("pose", "motion")
 #: Among several roles, one of these is proposed as the infant.
 _INFANT_ROLES = ("infant", "baby", "child")
 _UNTRACKED = "The infants need `pose` or `motion` in both tasks. Track their videos first."
-_WITHOUT_POSE = (
-    "Half of the recordings or more have no pose, so the head's measures are those of `motion`. Its "
-    "displacement can only be taken within segments, and so falls as tracking gets worse."
-)
+_WITHOUT_POSE = "Half of the recordings or more have no pose, so the head's measures are those of `motion`."
 
 
 @dataclass
@@ -82,11 +81,8 @@ def find_design(
         )
     if design.head == "motion":
         design.notes.append(_WITHOUT_POSE)
-    if others := [
-        role
-        for role in store.select(session=person.sessions).people().index.unique("spouse")
-        if role not in person.spouses
-    ]:
+    roles = store.select(session=person.sessions).people().index.unique("spouse")
+    if others := [role for role in roles if role not in person.spouses]:
         design.notes.append(
             f"The infant is `{person.spouses[0]}`. The movement of {joined(others)} was not analysed."
         )

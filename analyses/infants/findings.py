@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from hmstore.analyses import wording
+from hmstore.analyses.infants.design import MEASURE
 from hmstore.analyses.stats.tidy import Row
 from hmstore.phrases import counted
 
-_CELL = ["measure", "derivative"]
 _CHECKS = {
     "positive_share": "Rated affect was positive for {} of the time",
     "valid": "The head was tracked in {} of frames",
@@ -25,7 +25,7 @@ def main_tests(posthoc: pd.DataFrame, adjusted: pd.DataFrame) -> pd.DataFrame:
     own = _of_task(adjusted).dropna(subset="p")
     if own.empty:
         return tests
-    return own.merge(tests[[*_CELL, "a", "b"]], on=_CELL).sort_values("p", kind="stable")
+    return own.merge(tests[[*MEASURE, "a", "b"]], on=MEASURE).sort_values("p", kind="stable")
 
 
 def movement(
@@ -43,7 +43,7 @@ def movement(
     if "adjusted_for" not in tests:
         caveat = f"The tasks cannot be told apart from {held}, so no difference can be put down to them."
         return [f"{caveat} As measured, {verdict}.", f"{clearest}, unadjusted.", *_listed(tests)]
-    before = raw.set_index(_CELL, drop=False).loc[best["measure"], best["derivative"]]
+    before = raw.set_index(MEASURE, drop=False).loc[best["measure"], best["derivative"]]
     beside = wording.effect(_towards(before, best["estimate"]), unit=unit)
     answer = f"Adjusted for {held}, {verdict}. {clearest}; unadjusted, {beside}."
     return [answer, *_listed(tests), f"Without the adjustment, {_verdict(raw, infants)}."]

@@ -27,7 +27,7 @@ _UNUSED_LABELS = [*schema.PERSON, "frame", "landmark", "space"]
 
 
 @dataclass(frozen=True)
-class Trial:
+class Recording:
     """One task in one session, with its variables unread. `task` is 0 if positive and 1 if negative."""
 
     task: int
@@ -53,20 +53,20 @@ class Reading:
         rated = any("ratings" in view and view.coverage("ratings").any() for view in views)
         return cls(design.head, rated, design.person.fps, neutral, smooth)
 
-    def heads(self, recording: Trial) -> dict[str, xr.DataArray]:
+    def heads(self, recording: Recording) -> dict[str, xr.DataArray]:
         """For each protocol (angle, frame), with each angle's frames side by side in memory."""
         stored = recording.variables[self.head_name]
         head = stored.T.copy(deep=False, data=np.ascontiguousarray(stored.to_numpy().T))
         return {protocol: self._smoothed(head, protocol) for protocol in PROTOCOLS}
 
-    def points(self, recording: Trial) -> xr.DataArray | None:
+    def points(self, recording: Recording) -> xr.DataArray | None:
         """(frame, landmark, space)"""
         if not recording.usable or "landmarks" not in recording.variables:
             return None
         stored = recording.variables["landmarks"]
         return self._smoothed(stored.copy(deep=False, data=stored.to_numpy()))
 
-    def ratings(self, recording: Trial) -> Array | None:
+    def ratings(self, recording: Recording) -> Array | None:
         """(frame, rater), counted from the neutral rating."""
         return recording.variables["ratings"].to_numpy() - self.neutral if self.rated else None
 
@@ -78,7 +78,7 @@ class Reading:
 class Summary:
     """One recording. `head` and `face` hold each protocol's RMS, as (angle or point, derivative)."""
 
-    recording: Trial
+    recording: Recording
     columns: dict[str, float] = field(default_factory=dict)
     rated: valence.Rated | None = None
     head: dict[str, Array] = field(default_factory=dict)
@@ -119,8 +119,8 @@ def relate(
     return parallel.run(partial(_fits, reading, face, shifts), summaries, progress="Fitting")
 
 
-def _recordings(design: TaskDesign) -> list[Trial]:
-    found: list[Trial] = []
+def _recordings(design: TaskDesign) -> list[Recording]:
+    found: list[Recording] = []
     for task, view in enumerate(cohort.store for cohort in design.tasks.values()):
         names = [name for name in (design.head, "landmarks", "ratings") if name in view]
         arrays = {name: view[name].drop_vars(_UNUSED_LABELS, errors="ignore") for name in names}
@@ -128,11 +128,11 @@ def _recordings(design: TaskDesign) -> list[Trial]:
         for row, (frames, length) in enumerate(people.to_numpy(float)):
             # A session with no recording takes missing frames from the padding, to have a frame rate.
             own = {name: array[row, 0, : max(int(frames), 2)] for name, array in arrays.items()}
-            found.append(Trial(task, design.recordings["usable"].iloc[len(found)], length, own))
+            found.append(Recording(task, design.recordings["usable"].iloc[len(found)], length, own))
     return found
 
 
-def _infant(reading: Reading, step: int, recordings: list[Trial]) -> list[Summary]:
+def _infant(reading: Reading, step: int, recordings: list[Recording]) -> list[Summary]:
     points = [reading.points(recording) for recording in recordings]
     sums = [np.zeros((2, len(_MIRROR), 3)) if own is None else ops.totals(own).values for own in points]
     centres = _mean_face([recording.task for recording in recordings], sums)

@@ -25,7 +25,13 @@ _CHECKS = {
 
 
 def methods(
-    confounds: Confounds, plan: Reading, tables: dict[str, Any], protocol: str, shifts: int, *, hidden: bool
+    confounds: Confounds,
+    reading: Reading,
+    tables: dict[str, Any],
+    protocol: str,
+    shifts: int,
+    *,
+    hidden: bool,
 ) -> str:
     """Only what was done, and only the infants to whom it was done."""
     design, paper = confounds.design, protocol == "paper"
@@ -33,8 +39,8 @@ def methods(
     sentences = [
         _sample(design, tables["posthoc"], paper),
         design.tasks[design.levels[0]].methods(),
-        _selection(plan, tables) if rated else "All valid frames of each task were used.",
-        _dynamics(design, plan, paper, face),
+        _selection(reading, tables) if rated else "All valid frames of each task were used.",
+        _dynamics(design, reading, paper, face),
         _HIDDEN if face and hidden else "",
         _tests(design, tables),
         checks.methods(list(confounds.checks.values())),
@@ -63,20 +69,22 @@ def _sample(design: TaskDesign, posthoc: pd.DataFrame, paper: bool) -> str:
     return f"{start}, we compared {counted(counts.max(), 'infant')}{fewest} in {tasks}, {rate}."
 
 
-def _selection(plan: Reading, tables: dict[str, Any]) -> str:
+def _selection(reading: Reading, tables: dict[str, Any]) -> str:
     reliability = "".join(
         f" Reliability is {row.form} on the raters' own bins"
         + (", with an interval from resampling infants." if pd.notna(row.ci_low) else ".")
         for row in tables["reliability"].itertuples()
     )
     return (
-        f"Continuous ratings were averaged over raters, and frames rated above {plan.neutral:g} in the "
+        f"Continuous ratings were averaged over raters, and frames rated above {reading.neutral:g} in the "
         f"positive task and below it in the negative task were selected.{reliability}"
     )
 
 
-def _dynamics(design: TaskDesign, plan: Reading, paper: bool, face: bool) -> str:
-    smoothing = f"a quadratic Savitzky-Golay filter over {plan.smooth:g} s" if plan.smooth else "no smoothing"
+def _dynamics(design: TaskDesign, reading: Reading, paper: bool, face: bool) -> str:
+    smoothing = (
+        f"a quadratic Savitzky-Golay filter over {reading.smooth:g} s" if reading.smooth else "no smoothing"
+    )
     steps = "Velocity and acceleration were first and second differences per second"
     if design.head == "motion":
         head = "the running sum of its motion within a segment, less the segment's mean"

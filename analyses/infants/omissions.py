@@ -76,11 +76,22 @@ def notes(tables: dict[str, Any]) -> list[str]:
         found.append(
             f"Ratings cover only a part of the tracked frames, and the rest is left out, in: {named}."
         )
-    return found + [note for note, applies in _general(tables).items() if applies]
+    return (
+        found + [note for note, applies in _general(tables).items() if applies] + _unequal(tables["segments"])
+    )
+
+
+def _unequal(segments: pd.DataFrame) -> list[str]:
+    shorter, longer = sorted(segments.set_index("measure").loc["seconds", ["mean_a", "mean_b"]])
+    if not longer > _UNEQUAL * shorter:
+        return []
+    return [
+        f"The tasks have {shorter:.0f} s and {longer:.0f} s of selected frames on average. A head drifts "
+        "further in more time, so trust velocity and acceleration over displacement."
+    ]
 
 
 def _general(tables: dict[str, Any]) -> dict[str, bool]:
-    shorter, longer = sorted(tables["segments"].loc[0, ["mean_a", "mean_b"]])
     return {
         "There are no continuous ratings, so movement is compared on all valid frames of each task. "
         "Rater reliability, the valence checks, the emotion map and the regressions are left out.": (
@@ -96,7 +107,8 @@ def _general(tables: dict[str, Any]) -> dict[str, bool]:
         "Some infants did a task in several sessions. Their values for it are averaged.": (
             tables["recordings"].duplicated(["infant", "condition"]).any()
         ),
-        f"The tasks have {shorter:.0f} s and {longer:.0f} s of selected frames on average. A head drifts "
-        "further in more time, so trust velocity and acceleration over displacement.": longer
-        > _UNEQUAL * shorter,
+        "The head's displacement is not compared. That of `motion` grows with the length of an unbroken "
+        "segment, which differs between the tasks.": (
+            not len(tables["measures"].query("measure != 'face' and derivative == 'displacement'"))
+        ),
     }

@@ -9,10 +9,11 @@ import xarray as xr
 
 from hmstore.analyses import style
 from hmstore.analyses.stats.means import t_test
-from hmstore.analyses.stats.tidy import cell_means
+from hmstore.analyses.stats.tidy import Data, cell_means, tidy
 from hmstore.analyses.style import Axes
 from hmstore.arguments import public
-from hmstore.errors import NotEnoughDataError
+from hmstore.errors import InputError, NotEnoughDataError
+from hmstore.phrases import joined
 
 _NAMED_ROWS = 32
 
@@ -23,10 +24,13 @@ def plot_emotion_map(valence: xr.DataArray, condition: Any, *, ax: Axes | None =
     from matplotlib.colors import ListedColormap
     from matplotlib.patches import Patch
 
+    if set(valence.dims) != {"recording", "frame"} or not {"condition", "infant", "time"} <= set(
+        valence.coords
+    ):
+        raise InputError("This plot draws `emotion_map` of the result of `hammal`.")
+    _check_task(condition, valence["condition"].values)
     ax = style.axes(ax)
     rows = valence.isel(recording=valence["condition"].values == condition).sortby("infant")
-    if not rows.size:
-        raise NotEnoughDataError(f"The map has no task {condition!r}. Name one of its conditions.")
     time, count = valence["time"].values, len(rows)
     colours = {"negative": style.ORANGE, "neutral": style.GREY, "positive": style.BLUE}
     extent = (0, 2 * time[-1] - time[-2] if len(time) > 1 else 1, count - 0.5, -0.5)
@@ -44,20 +48,32 @@ def plot_emotion_map(valence: xr.DataArray, condition: Any, *, ax: Axes | None =
 
 @public
 def plot_paired(
-    data: pd.DataFrame,
+    data: Data,
     value: str = "value",
     *,
     within: str = "condition",
-    subject: str = "infant",
+    subject: str | None = None,
     label: str | None = None,
     title: str = "",
     ax: Axes | None = None,
 ) -> Axes:
-    """A line per subject across the levels of `within`, with the means and their 95% intervals."""
+    """A line per subject across the levels of `within`, with the means and their 95% intervals.
+
+    `data` is as for `paired`. The subject is by default a table's `infant`, if it has one, or else `group`.
+    """
+    subject = subject or ("infant" if isinstance(data, pd.DataFrame) and "infant" in data else "group")
+    long = tidy(data, value, [within, subject], None)
+    table, value = long.table, long.values[0]
+    if several := [f"`{name}`" for name in long.by if table[name].nunique() > 1]:
+        raise InputError(
+            f"`{value}` has a value for each {joined(several)}, and this plot draws one. Take it from "
+            "hm.analyses.measures(store), as in plot_paired(table.query(\"spouse == 'wife'\"), "
+            '"rms_pitch_velocity").'
+        )
     ax = style.axes(ax)
-    levels = data[within].dropna().unique().tolist()
+    levels = table[within].dropna().unique().tolist()
     with np.errstate(invalid="ignore"):
-        cells = cell_means(data, value, subject, within, levels).dropna().to_numpy()
+        cells = cell_means(table, value, subject, within, levels).dropna().to_numpy()
     places = np.arange(len(levels))
     # One broken line keeps a figure of hundreds of subjects small.
     lines = np.column_stack([cells, np.full(len(cells), np.nan)]).ravel()
@@ -72,6 +88,8 @@ def plot_paired(
 @public
 def plot_r2(fits: pd.DataFrame, condition: Any, *, ax: Axes | None = None) -> Axes:
     """One task of `result.fits`: each recording's adjusted R² by model, beside its value under shifts."""
+    style.check_table(fits, ["condition", "model", "infant", "r2"], "`fits` of the result of `hammal`")
+    _check_task(condition, fits["condition"])
     ax = style.axes(ax)
     models = fits[fits["condition"] == condition].groupby("model", sort=False)
     kinds = {"r2": ("as rated", style.GREEN), "r2_shifted": ("chance (rating shifted)", style.GREY)}
@@ -86,9 +104,14 @@ def plot_r2(fits: pd.DataFrame, condition: Any, *, ax: Axes | None = None) -> Ax
     top = fits[list(kinds)].max(axis=None)
     ax.set(xlabel="Predictors", ylabel="Adjusted R² of the rating", title=style.plain(condition))
     ax.set(xlim=(-0.6, len(models) - 0.4), ylim=(-0.02, 1.35 * top if top > 0 else 1))
-    if len(models):
-        ax.legend(frameon=False, loc="upper left", fontsize=8)
+    ax.legend(frameon=False, loc="upper left", fontsize=8)
     return ax
+
+
+def _check_task(condition: Any, tasks: Any) -> None:
+    known = pd.unique(tasks).tolist()
+    if condition not in known:
+        raise NotEnoughDataError(f"There is no task {condition!r} to draw. Choose from {known}.")
 
 
 def _mean_mark(ax: Axes, place: float, values: Any, colour: str) -> None:

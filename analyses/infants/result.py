@@ -11,10 +11,10 @@ import xarray as xr
 from hmstore import schema
 from hmstore.analyses import wording
 from hmstore.analyses.infants import findings, plots
+from hmstore.analyses.infants.design import MEASURE
 from hmstore.analyses.result import Figure, Result
 from hmstore.ops import Components
 
-_CELL = ["measure", "derivative"]
 _FACE_UNITS = ("face widths", "face widths/s", "face widths/s²")
 #: Each table's caption, the columns that name a row, and those that are shown for the other protocol too.
 _TABLES = {
@@ -113,9 +113,9 @@ class Hammal(Result):
         if tests.empty:
             return None
         best = tests.iloc[0]
-        own = self.measures[(self.measures[_CELL] == best[_CELL]).all(axis=1)]
+        own = self.measures[(self.measures[MEASURE] == best[MEASURE]).all(axis=1)]
         what = wording.capitalised(findings.name(best))
-        panel = partial(plots.plot_paired, own, label=self._label(*best[_CELL]), title=what)
+        panel = partial(plots.plot_paired, own, label=self._label(*best[MEASURE]), title=what)
         as_measured = ", unadjusted" if "adjusted_for" in tests else ""
         return Figure(f"A line per infant, and means with 95% intervals{as_measured}.", [panel])
 
@@ -150,12 +150,16 @@ class Hammal(Result):
             panels: list[Any] = [partial(plots.plot_emotion_map, self.emotion_map, level) for level in levels]
             caption = "Each infant's rated affect through each task; blank where unrated."
             figures.append(Figure(caption, panels))
-        figures += [self._paired(order) for order in (1, 2, 0)]
+        compared = set(self.measures["derivative"])
+        figures += [
+            self._paired(name) for name in ("velocity", "acceleration", "displacement") if name in compared
+        ]
         if not self.fits.empty:
             caption = (
                 "How much of the rating movement explains: a dot per recording, and means with 95% intervals."
             )
-            figures.append(Figure(caption, [partial(plots.plot_r2, self.fits, level) for level in levels]))
+            fitted = [level for level in levels if level in set(self.fits["condition"])]
+            figures.append(Figure(caption, [partial(plots.plot_r2, self.fits, level) for level in fitted]))
         checks = {
             "valid": "Share of frames tracked",
             "segment_length": "Mean segment length (s)",
@@ -170,9 +174,8 @@ class Hammal(Result):
         caption = "Checks of each task: a line per infant, and means with 95% intervals."
         return [*figures, Figure(caption, panels)]
 
-    def _paired(self, order: int) -> Figure:
-        derivative, panels = schema.LABELS["derivative"][order], []
-        own = self.measures[self.measures["derivative"] == derivative]
+    def _paired(self, derivative: str) -> Figure:
+        own, panels = self.measures[self.measures["derivative"] == derivative], []
         for name, part in own.groupby("measure", sort=False):
             panels.append(partial(plots.plot_paired, part, label=self._label(name, derivative), title=name))
         return Figure(

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from hmstore.analyses import wording
 from hmstore.analyses.cohort import MIN_COVERAGE
 from hmstore.analyses.infants import amplitudes, measuring, omissions, time_series, valence
 from hmstore.analyses.infants.adjusting import Confounds
@@ -15,12 +16,13 @@ from hmstore.analyses.infants.validity import validity
 from hmstore.analyses.stats.means import paired
 from hmstore.arguments import public
 from hmstore.errors import InputError
-from hmstore.ops import PROTOCOLS, Components, check_protocol, dynamics_units
+from hmstore.ops import PROTOCOLS, check_protocol, dynamics_units
 from hmstore.store import Store
 from hmstore.store import open as store_at
 
 _SEGMENTS = ["seconds", "segments", "segment_length"]
 _VALENCE = ["positive_share", "intensity"]
+_FEWEST_SHIFTS, _MOST_SHIFTS = 20, 10_000
 _TAKEN = {"infant", "condition", "measure", "derivative", "value", "n", "mean", "sd"}
 
 
@@ -40,6 +42,7 @@ def hammal(
     shifts: int = 200,
     reference: Store | str | PathLike[str] | None = None,
     seed: int = 0,
+    workers: int | None = None,
 ) -> Hammal:
     """Head and face dynamics in a task meant to please and in one meant to frustrate.
 
@@ -49,22 +52,18 @@ def hammal(
     the time series are tested against, and `reference` a store (or its path) from a second tracker.
     The tables follow `protocol`, "default" or "paper"; the other one's are in `result.other`.
     """
-    check_protocol(protocol)
-    if positive == negative or between in _TAKEN or not 20 <= shifts <= 10_000:
-        raise InputError(
-            "Give two different tasks, 20 to 10,000 shifts, and a `between` that is none of "
-            f"{sorted(_TAKEN)}."
-        )
+    _check_options(positive, negative, between, protocol, shifts)
     design = find_design(
         store, [positive, negative], between=between, spouse=spouse, group=group, min_coverage=min_coverage
     )
-    plan = measuring.Reading.of(design, neutral=neutral, smooth=smooth)
-    summaries = measuring.summarise(design, plan)
+    reading = measuring.Reading.of(design, neutral=neutral, smooth=smooth)
+    summaries = measuring.summarise(design, reading)
     face = measuring.fit_face(summaries)
-    fits = measuring.relate(plan, summaries, face, {"paper": 0, "default": shifts, protocol: shifts})
+    fits = measuring.relate(reading, summaries, face, {"paper": 0, "default": shifts, protocol: shifts})
     confounds = Confounds.of(design)
-    protocols = {name: _by_protocol(confounds, summaries, fits, face, name) for name in PROTOCOLS}
-    tables: dict[str, Any] = protocols.pop(protocol) | _checks(design, summaries, seed) | {"components": face}
+    shared = _checks(design, summaries, seed) | {"components": face}
+    protocols = {name: _by_protocol(confounds, summaries, fits, shared, name) for name in PROTOCOLS}
+    tables: dict[str, Any] = protocols.pop(protocol) | shared
     tables["checks"] = confounds.table()
     tables["exclusions"] = omissions.exclusions(tables["recordings"], tables["measures"])
     if reference is not None:
@@ -74,33 +73,51 @@ def hammal(
         )
         design.notes.extend(theirs)
     hidden, cautions = any(one.hidden for one in summaries), confounds.notes + design.cohort.cautions()
-    short = [
-        f"In {level}: {note}"
-        for level, task in design.tasks.items()
-        for note in task.notes()
-        if note not in task.cautions()
-    ]
     return Hammal(
         **tables,
         protocol=protocol,
         other=protocols.popitem()[1],
         head_units=dynamics_units(store[design.head]),
-        methods=methods(confounds, plan, tables, protocol, shifts, hidden=hidden),
-        notes=[*design.notes, *short, *omissions.notes(tables), *cautions],
+        methods=methods(confounds, reading, tables, protocol, shifts, hidden=hidden),
+        notes=[*design.notes, *_short(design), *omissions.notes(tables), *cautions],
         cautions=cautions,
         left_out=omissions.left_out(design, tables["exclusions"]),
     )
+
+
+def _check_options(positive: Any, negative: Any, between: str | None, protocol: str, shifts: int) -> None:
+    check_protocol(protocol)
+    if not (pd.api.types.is_scalar(positive) and pd.api.types.is_scalar(negative)) or positive == negative:
+        raise InputError("Name one task as `positive` and another as `negative`.")
+    if between in _TAKEN:
+        raise InputError(f"The result has its own column `{between}`. Give another as `between`.")
+    if not _FEWEST_SHIFTS <= shifts <= _MOST_SHIFTS:
+        raise InputError(f"Give {_FEWEST_SHIFTS} to {_MOST_SHIFTS:,} shifts, not {shifts}.")
+
+
+def _short(design: TaskDesign) -> list[str]:
+    """Who has too few frames in each task."""
+    return [
+        f"In {level}: {note}"
+        for level, task in design.tasks.items()
+        for note in task.notes()
+        if note not in task.cautions()
+    ]
 
 
 def _by_protocol(
     confounds: Confounds,
     summaries: list[measuring.Summary],
     fits: list[time_series.Fits],
-    face: Components | None,
+    shared: dict[str, Any],
     protocol: str,
 ) -> dict[str, Any]:
-    design = confounds.design
-    tables = amplitudes.tables(design, amplitudes.Amplitudes.of(design, summaries, protocol), protocol)
+    design, face = confounds.design, shared["components"]
+    # Steps cannot be summed across a gap, so the displacement of `motion` grows with a segment's length.
+    lengths_differ = shared["segments"].set_index("measure")["p"]["segment_length"] < wording.LEVEL
+    misleads = design.head == "motion" and protocol == "default" and lengths_differ
+    sizes = amplitudes.Amplitudes.of(design, summaries, protocol)
+    tables = amplitudes.tables(design, sizes, protocol, head_displacement=not misleads)
     tables["adjusted"] = confounds.adjusted(tables["measures"])
     if face is not None:
         shares = face.dataset["explained"].values

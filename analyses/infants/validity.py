@@ -21,7 +21,13 @@ MIN_FRAMES = 30
 
 @public
 def concurrent_validity(
-    store: Store, other: Store, name: str = "pose", *, group: str = "group", protocol: str = "default"
+    store: Store,
+    other: Store,
+    name: str = "pose",
+    *,
+    group: str = "group",
+    protocol: str = "default",
+    workers: int | None = None,
 ) -> pd.DataFrame:
     """Per angle, the correlation of two stores' `name` within each recording, over the frames that both have.
 
@@ -33,7 +39,7 @@ def concurrent_validity(
     """
     table, own, theirs = validity(store, other, name, group=group, protocol=protocol)
     for note in [*own, *theirs]:
-        warnings.warn(note, stacklevel=2)
+        warnings.warn(note, stacklevel=3)
     return table
 
 
@@ -73,12 +79,13 @@ def _agreement(first: xr.DataArray, *, other: Store, protocol: str) -> list[Row]
     second = other.select(session=session)[str(first.name)].load()
     if min(first.sizes["frame"], second.sizes["frame"]) < 2:
         return []
-    second = ops.resample(second, fps=1 / first["time"].values[1]).sel(spouse=first["spouse"].values)
+    channel = first.dims[-1]
+    second = second.reindex({dim: first[dim].values for dim in ("spouse", channel)})
+    second = ops.resample(second, fps=1 / first["time"].values[1])
     frames = min(first.sizes["frame"], second.sizes["frame"])
     values = np.stack([first.values[0, :, :frames], second.values[0, :, :frames]])
     # Both trackers' mean orientations must be those of the same frames.
     values = np.where(np.isnan(values).any(axis=0), np.nan, values)
-    channel = first.dims[-1]
     both_trackers = xr.DataArray(
         values, {channel: first[channel].values}, ["tracker", *first.dims[1:]], first.name, first.attrs
     )

@@ -36,9 +36,8 @@ def pair_cohorts(cohort: Cohort, roles: list[str]) -> dict[tuple[str, str], Coho
         shared = cast.index[cast[list(pair)].all(axis=1)]
         if not len(shared):
             continue
-        rows = everyone.index.isin(shared.union(alone), level="session") & everyone.index.isin(
-            pair, level="spouse"
-        )
+        theirs = everyone.index.isin(pair, level="spouse")
+        rows = theirs & everyone.index.isin(shared.union(alone), level="session")
         own = replace(cohort, everyone=everyone[rows]).without(alone, "no partner in the session")
         pairs[pair] = own.without(own.left_out["session"], "the partner is left out")
     if not pairs:

@@ -17,7 +17,6 @@ from hmstore.errors import InputError
 @public
 def plot_synchrony(r: xr.DataArray, ax: Axes | None = None, *, limit: float | None = None) -> Axes:
     """A heat map of one session's `synchrony`, with time across and lag upward. Colours end at `limit`."""
-    ax = style.axes(ax)
     r = r.squeeze([dim for dim in r.dims if dim not in ("window", "lag") and r.sizes[dim] == 1])
     if set(r.dims) != {"window", "lag"} or r.isnull().all():
         raise InputError(
@@ -27,6 +26,7 @@ def plot_synchrony(r: xr.DataArray, ax: Axes | None = None, *, limit: float | No
     limit = limit or float(abs(r).max())
     middles = r["window"] + r["window"].attrs.get("duration", 0) / 2
     extent = (*_edges(middles), *_edges(r["lag"]))
+    ax = style.axes(ax)
     ax.set_facecolor("0.75")
     image = ax.imshow(
         r,
@@ -39,7 +39,7 @@ def plot_synchrony(r: xr.DataArray, ax: Axes | None = None, *, limit: float | No
         interpolation="nearest",
     )
     ax.figure.colorbar(image, ax=ax, label="Correlation (r)")
-    ax.set(xlabel="Middle of window (s)", ylabel=_lag_label(r.attrs.get("spouses", ["the first"])))
+    ax.set(xlabel="Middle of window (s)", ylabel=_lag_label(r.attrs.get("spouses", [])))
     if "session" in r.coords:
         ax.set_title(style.plain(r["session"].item()))
     return ax
@@ -48,6 +48,7 @@ def plot_synchrony(r: xr.DataArray, ax: Axes | None = None, *, limit: float | No
 @public
 def plot_lags(lags: pd.DataFrame, spouses: Sequence[str], ax: Axes | None = None) -> Axes:
     """Mean synchrony at each lag, from `Dyads.lags`. Of several pairs, that of `spouses` is drawn."""
+    style.check_table(lags, ["lag", "real", "pseudo"], "`lags` of the result of `dyads`")
     title = ""
     if "pair" in lags and lags["pair"].nunique() > 1:
         if pair_name(spouses) not in lags["pair"].values:
@@ -64,7 +65,6 @@ def plot_lags(lags: pd.DataFrame, spouses: Sequence[str], ax: Axes | None = None
         ax.legend(
             frameon=False, loc="lower center", ncols=2, fontsize="small", columnspacing=1, handlelength=1.5
         )
-
     ax.set(xlabel=_lag_label(spouses), ylabel="Synchrony (Fisher z)")
     return ax
 
@@ -72,6 +72,7 @@ def plot_lags(lags: pd.DataFrame, spouses: Sequence[str], ax: Axes | None = None
 @public
 def plot_pseudo_dyads(sessions: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Each session's synchrony against that of its pseudo-dyads, from `Dyads.sessions`."""
+    style.check_table(sessions, ["pseudo", "synchrony"], "`sessions` of the result of `dyads`")
     ax = style.axes(ax)
     ax.scatter(sessions["pseudo"], sessions["synchrony"], s=18, color=style.BLUE, alpha=0.7, linewidths=0)
     middle = sessions["pseudo"].median()
@@ -95,7 +96,7 @@ def plot_excess(sessions: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def _lag_label(spouses: Sequence[str]) -> str:
-    return f"Lag (s); above 0, {style.plain(spouses[0])} leads"
+    return f"Lag (s); above 0, {style.plain(next(iter(spouses), 'the first'))} leads"
 
 
 def _edges(centres: xr.DataArray) -> tuple[float, float]:

@@ -41,7 +41,9 @@ def relate(cohorts: Mapping[str, Cohort], sessions: pd.DataFrame) -> Relations:
     outcomes = _outcomes(next(iter(cohorts.values())))
     for pair, cohort in cohorts.items():
         measures = sessions[sessions["pair"] == pair].set_index("session")
-        for name, everyone in outcomes.items() if measures["group"].nunique() > 1 else []:
+        if measures["group"].nunique() < 2:
+            continue
+        for name, everyone in outcomes.items():
             outcome = everyone.reindex(measures.index).rename(name)
             if outcome.nunique() < 2:
                 continue
@@ -51,7 +53,8 @@ def relate(cohorts: Mapping[str, Cohort], sessions: pd.DataFrame) -> Relations:
                 untested.append(name)
                 continue
             tables.append(table.assign(variable=name, pair=pair, note=" ".join(checks.notes)))
-            paired += [levels.assign(variable=name, pair=pair)] if len(levels) else []
+            if len(levels):
+                paired.append(levels.assign(variable=name, pair=pair))
             found.checks[pair, name] = checks
             found.notes += [f"{pair}: {note}" if len(cohorts) > 1 else note for note in checks.notes]
     if untested:
@@ -59,11 +62,8 @@ def relate(cohorts: Mapping[str, Cohort], sessions: pd.DataFrame) -> Relations:
         found.notes.append(f"Too few groups share the values of {names} to relate them to synchrony.")
     if tables:
         found.table = _stacked(tables)
-        found.table.insert(
-            found.table.columns.get_loc("p") + 1,
-            "p_holm",
-            found.table.groupby("measure")["p"].transform(holm),
-        )
+        corrected = found.table.groupby("measure")["p"].transform(holm)
+        found.table.insert(found.table.columns.get_loc("p") + 1, "p_holm", corrected)
     if paired:
         found.contrasts = _stacked(paired)
     return found

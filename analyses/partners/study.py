@@ -17,7 +17,7 @@ from hmstore.analyses.partners.result import Dyads
 from hmstore.analyses.skipping import CannotRunError
 from hmstore.analyses.stats.means import holm, t_test
 from hmstore.arguments import public
-from hmstore.errors import InputError
+from hmstore.errors import InputError, UnknownNameError
 from hmstore.schema import Array
 from hmstore.store import Store
 
@@ -43,6 +43,7 @@ def dyads(
     protocol: str = "default",
     group: str = "group",
     min_coverage: float = MIN_COVERAGE,
+    workers: int | None = None,
 ) -> Dyads:
     """Synchrony in each session, its test against pseudo-dyads, and its relation to scores and conditions.
 
@@ -108,17 +109,16 @@ class _PairStudy:
         strata = _strata(store, groups, condition)
         tasks = [(store.select(session=list(own)), own) for own in pairing.sets(groups, strata, partners)]
         measured = list(itertools.chain(*parallel.run(self.settings.measure, tasks, progress="Synchrony")))
-        real, pseudo = (
-            pd.DataFrame(one.real for one in measured),
-            pd.DataFrame(one.pseudo for one in measured),
-        )
+        real = pd.DataFrame(one.real for one in measured)
+        pseudo = pd.DataFrame(one.pseudo for one in measured)
         lag = (np.arange(real.shape[1]) - real.shape[1] // 2) / store.fps
         sessions = _sessions(measured, groups, self.settings.spouses, lag)
         still = groups.index.difference(sessions["session"])
         self.cohort = self.cohort.without(still, "no window in which both are seen to move")
         if sessions.empty:
+            whole = " A frame needs all of pitch, yaw and roll." if self.settings.signal == "pose" else ""
             raise CannotRunError(
-                "No session has a window in which both people are seen, and move differently."
+                f"No session has a window in which both people are seen, and move differently.{whole}"
             )
         lags = pd.DataFrame({"lag": lag, "real": real.mean(), "pseudo": pseudo.mean(), "n": real.count()})
         self.tables = {"sessions": sessions, "tests": _tests(sessions, self.notes), "lags": lags}
@@ -176,7 +176,7 @@ def _strata(store: Store, groups: pd.Series, condition: str | None) -> pd.Series
     """Strangers come from the same condition, and so did the same task, if another group has it."""
     table = store.table()
     if condition and condition not in table:
-        raise InputError(f"The sessions have no `{condition}`, only {', '.join(table)}.")
+        raise UnknownNameError(f"The sessions have no `{condition}`, only {', '.join(table)}.")
     conditions = table.get(condition or "condition", pd.Series("", table.index)).astype("string").fillna("")
     return conditions.where(groups.groupby(conditions).transform("nunique") > 1, "")
 

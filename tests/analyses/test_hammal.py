@@ -406,3 +406,39 @@ def test_a_frame_rate_that_is_the_task_leaves_no_finding(write):
     assert result.adjusted.p.isna().all()
     assert result.answer().startswith("The tasks cannot be told apart from frame rate")
     assert "adjusted for" not in result.methods
+
+
+def test_concurrent_validity_matches_channels_by_their_labels(write):
+    values = np.random.default_rng(0).normal(size=(3, 1, 100, 3))
+    labels = {"session": list("abc"), "spouse": ["infant"], "action_unit": ["AU01_r", "AU06_r", "AU12_r"]}
+    units = xr.DataArray(values, labels, ["session", "spouse", "frame", "action_unit"], "action_units")
+    first, second = write(units.to_dataset()), write(units.isel(action_unit=[2, 0]).to_dataset())
+    table = hm.analyses.concurrent_validity(first, second, "action_units", group="session")
+    assert table["action_unit"].tolist() == ["AU01_r", "AU12_r"]
+    np.testing.assert_allclose(table[["r", "slope"]], 1, atol=1e-6)
+
+
+def test_the_displacement_of_motion_is_not_compared_where_gaps_differ_between_the_tasks(write):
+    study = simulate(8, coverage=(1, 1))
+    steps = hm.ops.velocity(study["pose"]).values[..., :2]
+    study = study[["group", "condition"]].assign(motion=(("session", "spouse", "frame", "axis"), steps))
+    study = study.assign_coords(spouse=["infant"], axis=["x", "y"])
+    lost = xr.DataArray(np.random.default_rng(0).random(steps.shape[::2]) < 0.05, dims=["session", "frame"])
+    alike, unlike = (
+        hm.analyses.hammal(write(study.assign(motion=study["motion"].where(~gaps))), **TASKS)
+        for gaps in (lost & False, lost & (study["condition"] == "toy"))
+    )
+    assert "displacement" in set(alike.posthoc["derivative"])
+    assert set(unlike.posthoc["derivative"]) == {"velocity", "acceleration"}
+    assert "none of 4 measures" in unlike.answer() and "is not compared" in " ".join(unlike.notes)
+    assert (unlike.other["posthoc"].query("derivative == 'displacement'")["p"] < 0.01).all()
+    assert all(figure.panels for figure in unlike.figures()) and unlike.tables()
+
+
+def test_a_paired_plot_takes_a_store_with_one_value_for_each_person(write):
+    store = write(simulate(3)[["pose", "group", "condition"]].assign(age=("session", [1.0, 2, 3, 4, 5, 9])))
+    ax = hm.analyses.plot_paired(store, "age", ax=Figure().subplots())
+    assert [bar.lines[0].get_ydata()[0] for bar in ax.containers] == [3, 5]
+    store.apply(hm.ops.rms, "pose")
+    with pytest.raises(InputError, match="for each `angle` and `derivative`"):
+        hm.analyses.plot_paired(store, "rms")
