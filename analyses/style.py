@@ -25,6 +25,10 @@ def axes(ax: Axes | None) -> Axes:
         import matplotlib.pyplot as plt
 
         ax = plt.subplots(layout="constrained")[1]
+    elif not hasattr(ax, "spines"):
+        raise InputError(
+            f"`ax` is one of matplotlib's axes, or None for new ones, not a {type(ax).__name__}."
+        )
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
