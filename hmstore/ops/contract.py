@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from hmstore import parallel
+from hmstore.errors import InputError
 from hmstore.schema import Array
 
 P = ParamSpec("P")
@@ -61,6 +62,11 @@ def apply(
 
     `gives` names the last axes of its result, each with its labels, or its length if it needs no new ones.
     """
+    for array, core in zip(arrays, cores, strict=True):
+        for dim in core:
+            length(array, dim)
+    if len(arrays) > 1:
+        check_aligned(*arrays)
     labels = {dim: own for dim, own in gives.items() if not isinstance(own, int)}
     sizes = {**gives, **{dim: len(own) for dim, own in labels.items()}}
     result: xr.DataArray = xr.apply_ufunc(
@@ -76,9 +82,28 @@ def apply(
     return result.assign_coords(labels) if labels else result
 
 
+def check_aligned(*arrays: xr.DataArray) -> None:
+    try:
+        xr.align(*arrays, join="exact", copy=False)
+    except ValueError as error:
+        raise InputError(
+            "The mask or centre has other sessions, people or frames than the signal. Select both alike."
+        ) from error
+
+
+def length(signal: xr.DataArray, dim: Hashable = "frame") -> int:
+    """The size of a dimension that an operator cannot do without."""
+    if dim not in signal.dims:
+        raise InputError(
+            f"This needs values along `{dim}`, and `{signal.name}` has only {list(signal.dims)}. Give a "
+            "whole signal, and select or average afterwards."
+        )
+    return signal.sizes[dim]
+
+
 def along_frames(kernel: Callable[[Array], Array], signal: xr.DataArray, dtype: Any) -> xr.DataArray:
     """Run a kernel that gives a value for each frame of its last axis."""
-    result = apply(kernel, [signal], [["frame"]], {"frame": signal.sizes["frame"]}, dtype)
+    result = apply(kernel, [signal], [["frame"]], {"frame": length(signal)}, dtype)
     return result.transpose(*signal.dims)
 
 

@@ -8,7 +8,7 @@ import xarray as xr
 from hmstore import schema
 from hmstore.arguments import public
 from hmstore.errors import InputError
-from hmstore.ops.contract import along_frames, operator
+from hmstore.ops.contract import along_frames, check_aligned, length, operator
 from hmstore.schema import Array, channels
 
 #: An event goes on across missing frames for up to this many seconds, which is too short to hide a swing.
@@ -32,15 +32,10 @@ def segments(signal: xr.DataArray, mask: xr.DataArray | None = None) -> xr.DataA
 def selection(signal: xr.DataArray, mask: xr.DataArray | None) -> xr.DataArray:
     """`mask` as booleans, once it is known to fit `signal`. With none, every frame is chosen."""
     if mask is None:
-        return xr.DataArray(np.ones(signal.sizes["frame"], bool), dims="frame")
+        return xr.DataArray(np.ones(length(signal), bool), dims="frame")
     if not isinstance(mask, xr.DataArray) or mask.sizes.get("frame") != signal.sizes.get("frame"):
         raise InputError('A mask is a DataArray with the same frames as the signal, such as store["events"].')
-    try:
-        xr.align(signal, mask, join="exact", copy=False)
-    except ValueError as error:
-        raise InputError(
-            "The mask has other sessions or people than the signal. Select both alike."
-        ) from error
+    check_aligned(signal, mask)
     return mask if mask.dtype == bool else mask > 0
 
 

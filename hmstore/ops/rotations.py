@@ -11,7 +11,7 @@ import xarray as xr
 from hmstore import schema
 from hmstore.errors import InputError
 from hmstore.ops import rotation_kernels
-from hmstore.ops.contract import apply_to_each
+from hmstore.ops.contract import apply_to_each, length
 from hmstore.ops.masks import selection
 from hmstore.schema import Array, Kind
 
@@ -114,7 +114,7 @@ def per_frame(
     centre: xr.DataArray | float | None = None,
 ) -> xr.DataArray:
     """Run one of `rotation_kernels` that gives (frame, angle)."""
-    sizes = {dim: pose.sizes[dim] for dim in _CORE}
+    sizes = {dim: length(pose, dim) for dim in _CORE}
     return per_head(kernel, pose, mask, centre, sizes).transpose(*pose.dims, ...)
 
 

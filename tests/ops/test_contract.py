@@ -10,6 +10,7 @@ from stores import sessions
 
 import hmstore as hm
 from hmstore import ops
+from hmstore.errors import InputError
 from hmstore.store.queries import large, view
 
 #: Each operator's input, and the options that suit sessions of a few seconds.
@@ -130,6 +131,15 @@ def test_the_store_keeps_the_result_and_can_make_it_again(store, case, tmp_path)
     copy.exclude({"session": ["a"], "start": [1], "end": [2]})
     assert "result" in hm.refresh(copy)
     close(copy["result"], operator(copy[source].load(), **options))
+
+
+def test_the_wrong_thing_to_work_on_is_refused(store, case):
+    operator, source, options = case
+    signal = store[source].load()
+    averaged = signal.isel(dict.fromkeys(hm.schema.TIME_DIMS, 0), missing_dims="ignore", drop=True)
+    for wrong in (store, source, None, signal.values, signal.to_dataset(), averaged):
+        with pytest.raises(InputError):
+            operator(wrong, **options)
 
 
 def test_what_is_loaded_is_computed_at_once_and_what_is_not_stays_lazy(store, monkeypatch):
