@@ -12,8 +12,9 @@ from hmstore import phrases
 from hmstore.analyses import counting, style, wording
 from hmstore.analyses.result import Figure, Result
 from hmstore.analyses.style import Axes
+from hmstore.arguments import public
 
-_DOTS = "a dot per person and session, and each role's rate over all its time, with any 95% interval."
+_DOTS = "a dot per person and session, and a diamond for each role's rate, with any 95% interval."
 #: The share of a label's row in the figure that its roles take up.
 _ROW = 0.76
 _MOST_DOTS = 500
@@ -49,29 +50,24 @@ class Gestures(Result):
             "Gestures of each person and session": self.rates,
         }
 
+    @public
     def plot(self, labels: list[str] | None = None, *, ax: Axes | None = None) -> Axes:
-        """The rates of these labels; by default, of all but blinks, which are many times as frequent."""
-        ax = style.axes(ax)
-        labels, roles = labels or self._labels()[0], list(self.summary["spouse"].unique())
+        """The rates of these labels; by default, of those that were found, but for the frequent blinks."""
+        ax, roles = style.axes(ax), list(self.summary["spouse"].unique())
+        usual, found = self._labels()[0], set(self.events["label"])
+        labels = labels or [label for label in usual if label in found] or usual
         room, jitter = _ROW / len(roles), np.random.default_rng(0)
+        rates = self.rates.groupby(["label", "spouse"])["per_minute"]
         for row in self.summary[self.summary["label"].isin(labels)].itertuples():
-            place = roles.index(row.spouse)
+            place, own = roles.index(row.spouse), rates.get_group((row.label, row.spouse))
             y = labels.index(row.label) + room * (place - (len(roles) - 1) / 2)
-            own = self.rates["per_minute"][
-                (self.rates["label"] == row.label) & (self.rates["spouse"] == row.spouse)
-            ]
-            dots = ax.scatter(
-                own, y + room * jitter.uniform(-0.3, 0.3, len(own)), s=14, alpha=0.5, linewidths=0
-            )
-            dots.set(
-                color=style.COLOURS[place % len(style.COLOURS)],
-                rasterized=len(own) > _MOST_DOTS,
-                clip_on=False,
-            )
-            if row.label == labels[0]:
-                dots.set_label(style.plain(row.spouse))
-            ax.vlines(row.per_minute, y - 0.4 * room, y + 0.4 * room, color="black", linewidth=1.5)
-            ax.hlines(y, row.ci_low, row.ci_high, color="black", linewidth=1)
+            colour = style.COLOURS[place % len(style.COLOURS)]
+            spread = room * jitter.uniform(-0.3, 0.3, len(own))
+            dots = ax.scatter(own, y + spread, s=14, color=colour, alpha=0.5, linewidths=0, clip_on=False)
+            dots.set_rasterized(len(own) > _MOST_DOTS)
+            ax.hlines(y, row.ci_low, row.ci_high, color=colour, linewidth=1.5)
+            name = style.plain(row.spouse) if row.label == labels[0] else None
+            ax.plot(row.per_minute, y, "D", color=colour, markeredgecolor="black", clip_on=False, label=name)
         ax.set_yticks(range(len(labels)), map(style.plain, labels))
         ax.set(xlim=(0, None), ylim=(len(labels) - 0.5, -0.5), xlabel="Events per tracked minute")
         style.legend_below(ax)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from hmstore import phrases, schema
 from hmstore.analyses.behaviours import response_bands
-from hmstore.analyses.behaviours.response_courses import EventWindow, SignalWindow
+from hmstore.analyses.behaviours.response_courses import MIN_BASELINE, EventWindow, SignalWindow
 from hmstore.analyses.behaviours.response_methods import methods
 from hmstore.analyses.behaviours.response_question import Label, Question, Signal, check_role, check_span
 from hmstore.analyses.behaviours.response_reading import Watched, watch
@@ -99,10 +99,20 @@ def _cohort(store: Store, question: Question, watched: list[Watched], group: str
     when = "after" if isinstance(response, Label) else "both before and after"
     cohort = cohort.without(blind, f"not seen {when} any event")
     if cohort.people.empty:
+        _check_baselines(question, watched)
         raise NotEnoughDataError(
             f"Nobody's response to {question.events} was seen. {' '.join(cohort.notes())}"
         )
     return cohort
+
+
+def _check_baselines(question: Question, watched: list[Watched]) -> None:
+    latest = max(one.starts.max() for one in watched if one.course)
+    if isinstance(question.window, SignalWindow) and latest < MIN_BASELINE * question.window.before:
+        raise NotEnoughDataError(
+            f"Every {question.events} starts within {latest:.1f} s of its recording's start, too soon for a "
+            f"baseline of {question.window.before:g} s. Give a shorter `before`, or a `response`."
+        )
 
 
 def _no_events(store: Store, question: Question) -> str:

@@ -13,12 +13,14 @@ from hmstore.errors import UnknownNameError
 from hmstore.phrases import joined
 from hmstore.store import Store
 
+#: A value of `condition`, or an event's label.
+Task = str | float
 #: The columns that name a measure, such as the velocity of pitch.
 MEASURE = ["measure", "derivative"]
 #: The signals that measure the head, the better first.
 _HEAD = ("pose", "motion")
-#: Among several roles, one of these is proposed as the infant.
-_INFANT_ROLES = ("infant", "baby", "child")
+#: Among several roles, the one that has such a name is the infant.
+_INFANT_ROLES = ("infant", "baby", "child", "toddler")
 _UNTRACKED = "The infants need `pose` or `motion` in both tasks. Track their videos first."
 _WITHOUT_POSE = "Half of the recordings or more have no pose, so the head's measures are those of `motion`."
 
@@ -99,22 +101,22 @@ def _recordings(task: tuple[Any, Cohort]) -> pd.DataFrame:
 
 
 def _infant(store: Store, levels: list[Any]) -> str:
-    """The only person, or the only one with continuous ratings."""
+    """The only person, or the only one with continuous ratings, or else the only one who is so called."""
     people = list(store.people().index.unique("spouse"))
     if len(people) > 1 and "ratings" in store:
         rated = store.coverage("ratings").any("session")
         people = [name for name in people if rated.sel(spouse=name)] or people
     if not people:
         raise CannotRunError(_UNTRACKED)
+    people = [name for name in people if name.casefold() in _INFANT_ROLES] or people
     if len(people) > 1:
-        likely = next((name for name in people if name.casefold() in _INFANT_ROLES), people[0])
-        options = {"positive": levels[0], "negative": levels[1], "spouse": likely}
+        options = {"positive": levels[0], "negative": levels[1], "spouse": people[0]}
         lines = [
             f"{name} = {json.dumps(value, default=str, ensure_ascii=False)}"
             for name, value in options.items()
         ]
         raise CannotRunError(
-            f"The store has the people {people}. Name the infant with spouse=.",
+            f"The store has {joined(people)}. Name the infant with spouse=.",
             lines="\n".join(["[analyses.hammal]", *lines]),
         )
     return str(people[0])

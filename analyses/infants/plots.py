@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from hmstore.analyses import style
+from hmstore.analyses.infants.design import Task
 from hmstore.analyses.stats.means import t_test
 from hmstore.analyses.stats.tidy import Data, cell_means, tidy
 from hmstore.analyses.style import Axes
@@ -19,7 +20,7 @@ _NAMED_ROWS = 32
 
 
 @public
-def plot_emotion_map(valence: xr.DataArray, condition: Any, *, ax: Axes | None = None) -> Axes:
+def plot_emotion_map(valence: xr.DataArray, condition: Task, *, ax: Axes | None = None) -> Axes:
     """One task of `result.emotion_map`: a row per infant, coloured by the sign of the mean rating."""
     from matplotlib.colors import ListedColormap
     from matplotlib.patches import Patch
@@ -86,7 +87,7 @@ def plot_paired(
 
 
 @public
-def plot_r2(fits: pd.DataFrame, condition: Any, *, ax: Axes | None = None) -> Axes:
+def plot_r2(fits: pd.DataFrame, condition: Task, *, ax: Axes | None = None) -> Axes:
     """One task of `result.fits`: each recording's adjusted R² by model, beside its value under shifts."""
     style.check_table(fits, ["condition", "model", "infant", "r2"], "`fits` of the result of `hammal`")
     _check_task(condition, fits["condition"])
@@ -108,7 +109,7 @@ def plot_r2(fits: pd.DataFrame, condition: Any, *, ax: Axes | None = None) -> Ax
     return ax
 
 
-def _check_task(condition: Any, tasks: Any) -> None:
+def _check_task(condition: Task, tasks: Any) -> None:
     known = pd.unique(tasks).tolist()
     if condition not in known:
         raise NotEnoughDataError(f"There is no task {condition!r} to draw. Choose from {known}.")

@@ -9,7 +9,7 @@ from hmstore.analyses import wording
 from hmstore.analyses.cohort import MIN_COVERAGE
 from hmstore.analyses.infants import amplitudes, measuring, omissions, time_series, valence
 from hmstore.analyses.infants.adjusting import Confounds
-from hmstore.analyses.infants.design import TaskDesign, find_design
+from hmstore.analyses.infants.design import Task, TaskDesign, find_design
 from hmstore.analyses.infants.methods import methods
 from hmstore.analyses.infants.result import Hammal
 from hmstore.analyses.infants.validity import validity
@@ -30,8 +30,8 @@ _TAKEN = {"infant", "condition", "measure", "derivative", "value", "n", "mean", 
 def hammal(
     store: Store,
     *,
-    positive: Any,
-    negative: Any,
+    positive: Task,
+    negative: Task,
     between: str | None = "sex",
     spouse: str | None = None,
     protocol: str = "default",
@@ -85,10 +85,10 @@ def hammal(
     )
 
 
-def _check_options(positive: Any, negative: Any, between: str | None, protocol: str, shifts: int) -> None:
+def _check_options(positive: Task, negative: Task, between: str | None, protocol: str, shifts: int) -> None:
     check_protocol(protocol)
-    if not (pd.api.types.is_scalar(positive) and pd.api.types.is_scalar(negative)) or positive == negative:
-        raise InputError("Name one task as `positive` and another as `negative`.")
+    if positive == negative:
+        raise InputError("Give two different tasks as `positive` and `negative`.")
     if between in _TAKEN:
         raise InputError(f"The result has its own column `{between}`. Give another as `between`.")
     if not _FEWEST_SHIFTS <= shifts <= _MOST_SHIFTS:

@@ -41,7 +41,10 @@ def pair_cohorts(cohort: Cohort, roles: list[str]) -> dict[tuple[str, str], Coho
         own = replace(cohort, everyone=everyone[rows]).without(alone, "no partner in the session")
         pairs[pair] = own.without(own.left_out["session"], "the partner is left out")
     if not pairs:
-        raise CannotRunError(f"Synchrony is of two people, and no session has two of {joined(roles)}.")
+        raise CannotRunError(
+            f"Synchrony is of two people, and no session has two of the roles ({joined(roles)}). If partners "
+            "are in separate files, give their rows of recordings.csv one `session` and a `spouse` each."
+        )
     return pairs
 
 

@@ -13,7 +13,7 @@ from hmstore.analyses.partners import plots
 from hmstore.analyses.partners.pairing import pair_name
 from hmstore.analyses.result import Figure, Result
 from hmstore.analyses.stats.clustered import RAW
-from hmstore.phrases import counted
+from hmstore.phrases import counted, joined
 
 #: Findings have sentences on so many pairs of roles, and on so many relations. The tables have them all.
 _MOST_PAIRS, _MOST_RELATIONS = 3, 5
@@ -111,7 +111,13 @@ class Dyads(Result):
                 f" Its plain difference from pseudo-dyads was {wording.effect(plain, 'mean')}, but a "
                 "shared style of movement would give that even with no shared timing."
             )
-        leader = f"At the peak, {first} led in {leads.get(first, 0)} and {second} in {leads.get(second, 0)}."
+        led = [
+            f"{first} led in {counted(leads.get(first, 0), 'session')}",
+            f"{second} in {leads.get(second, 0)}",
+        ]
+        if "" in leads:
+            led.append(f"neither in {leads['']}")
+        leader = f"At the peak, {joined(led)}."
         # Without synchrony there is nothing to lead.
         if lead and excess and _passes(excess):
             who = (first if lead["mean"] > 0 else second) if _passes(lead) else "neither clearly"

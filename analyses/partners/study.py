@@ -138,11 +138,10 @@ def _result(cohort: Cohort, studies: list[_PairStudy], partners: int, cautions: 
     tests["p_holm"] = tests.groupby("test")["p"].transform(holm)
     cohorts = {study.settings.pair: study.cohort for study in done}
     related = relations.relate(cohorts, sessions)
-    shared, notes = cohort.cautions(), []
-    for study in studies:
-        start = f"{study.settings.pair}: " if several else ""
-        notes += [start + note for note in study.cohort.notes() if note not in shared]
-        cautions += [start + note for note in study.notes]
+    shared = cohort.cautions()
+    notes = _by_pair({study.settings.pair: study.cohort.notes() for study in studies})
+    notes = [note for note in notes if note not in shared]
+    cautions += _by_pair({study.settings.pair: study.notes for study in studies})
     largest = max(done, key=lambda study: len(study.cohort.sessions))
     plans, matched = [study.settings for study in done], any(study.matched for study in done)
     return Dyads(
@@ -161,6 +160,13 @@ def _result(cohort: Cohort, studies: list[_PairStudy], partners: int, cautions: 
         cautions=cautions + shared,
         left_out=left_out_of({study.settings.pair if several else "": study.cohort for study in studies}),
     )
+
+
+def _by_pair(notes: dict[str, list[str]]) -> list[str]:
+    """Each note after the name of its pair, or once and with no name if every pair has it."""
+    common = set.intersection(*map(set, notes.values()))
+    named = [note if note in common else f"{pair}: {note}" for pair, own in notes.items() for note in own]
+    return list(dict.fromkeys(named))
 
 
 def _groups(cohort: Cohort) -> tuple[pd.Series, list[str]]:

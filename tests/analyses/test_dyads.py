@@ -242,3 +242,9 @@ def test_a_relation_that_is_the_frame_rates_is_adjusted_with_the_raw_one_beside_
         ["z - y", 10, 20],
     ]
     assert levels["mean_a"].iloc[0] == pytest.approx(result.sessions["excess"][::4].mean())
+
+
+def test_a_caution_that_holds_for_every_pair_is_given_once(trio):
+    result = hm.analyses.dyads(trio.select(session=trio.sessions[:2]))
+    assert len(result.pairs) == 3
+    assert [note[:35] for note in result.cautions] == ["The test against chance needs 4 gro"]

@@ -442,3 +442,12 @@ def test_a_paired_plot_takes_a_store_with_one_value_for_each_person(write):
     store.apply(hm.ops.rms, "pose")
     with pytest.raises(InputError, match="for each `angle` and `derivative`"):
         hm.analyses.plot_paired(store, "rms")
+
+
+def test_without_ratings_the_infant_is_known_by_the_name_of_the_role(write):
+    study = simulate(3)[["pose", "group", "condition"]]
+    pose = xr.concat([study["pose"].assign_coords(spouse=[role]) for role in ("parent", "Baby")], "spouse")
+    both = study[["group", "condition"]].assign(pose=pose)
+    assert "The infant is `Baby`" in " ".join(hm.analyses.hammal(write(both), **TASKS).notes)
+    with pytest.raises(NotEnoughDataError, match=r"has left and right\. Name the infant"):
+        hm.analyses.hammal(write(both.assign_coords(spouse=["left", "right"])), **TASKS)

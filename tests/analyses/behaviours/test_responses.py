@@ -315,3 +315,10 @@ def test_each_kind_of_result_is_drawn_in_the_report(planted, tmp_path):
     results = [hm.analyses.responses(store, **JOKES, **options) for store, options in asked]
     page = hm.report.write_report(few, tmp_path / "r.html", results=results).read_text(encoding="utf-8")
     assert page.count(">Time from joke by parent (s)<") == 6 and page.count("with its 95% band") == 2
+
+
+def test_events_with_no_room_for_a_baseline_are_not_blamed_on_tracking(tmp_path):
+    store = written(tmp_path, [("s0", "parent", "joke", 0.3)], energy=np.ones((1, 2, 200)))
+    with pytest.raises(NotEnoughDataError, match=r"within 0.3 s .* shorter `before`"):
+        hm.analyses.responses(store, **JOKES)
+    assert len(hm.analyses.responses(store, **JOKES, before=0.3).events) == 1
