@@ -1,4 +1,4 @@
-"""`gestures` from store to store, beside `rms`, at two sizes."""
+"""`gestures` from store to store, beside `rms`, and the table of events with their sizes."""
 
 from __future__ import annotations
 
@@ -18,15 +18,13 @@ PIECE = 41
 def rows(scale: float) -> Iterator[Row]:
     count = round(574 * scale)
     with tempfile.TemporaryDirectory() as folder:
-        store, held = hm.create(Path(folder, "study.hm")), 0
-        for size in (count // 4, count):
-            for first in range(held, size, PIECE):
-                piece = hm.catalogs.simulate_couples(min(PIECE, size - first), first=first, seed=7)
-                store.write(piece[["pose", "n_frames"]])
-            held = size
-            ours, theirs = (
-                timed(partial(store.apply, operator, "pose", force=True), repeat=2)
-                for operator in (hm.ops.gestures, hm.ops.rms)
-            )
-            note = f"{1000 * ours / size:.1f} ms a session"
-            yield Row(f"gestures, store to store, {size} sessions", ours, "hmstore's rms", theirs, 0.2, note)
+        store = hm.create(Path(folder, "study.hm"))
+        for first in range(0, count, PIECE):
+            piece = hm.catalogs.simulate_couples(min(PIECE, count - first), first=first, seed=7)
+            store.write(piece[["pose", "n_frames", "group"]])
+        ours, theirs = (
+            timed(partial(store.apply, operator, "pose", force=True), repeat=2)
+            for operator in (hm.ops.gestures, hm.ops.rms)
+        )
+        yield Row(f"gestures, store to store, {count} sessions", ours, "hmstore's rms", theirs, 0.2)
+        yield Row(f"their sizes and rates, {count} sessions", timed(partial(hm.analyses.gestures, store)))

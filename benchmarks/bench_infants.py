@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,8 @@ import pandas as pd
 import plain_infants as plain
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-import xarray as xr
 from harness import Row, timed
 from scipy import stats
-from scipy.spatial.transform import Rotation
-from sklearn.decomposition import PCA
 
 import hmstore as hm
 from hmstore import parallel
@@ -29,9 +27,6 @@ def rows(scale):
         for first in range(0, infants, PIECE):
             store.write(_simulate(min(PIECE, infants - first), first))
         yield _study(store, infants)
-        ours = timed(lambda: hm.analyses.concurrent_validity(store, store))
-        yield Row(f"concurrent_validity, {2 * infants} recordings", ours)
-    yield Row("simulate_infants, 8 recordings", timed(lambda: _simulate(PIECE)))
     yield from _operators(_simulate(PIECE))
     yield from _statistics(round(200 * scale))
 
@@ -66,60 +61,18 @@ def _study(store, infants):
 
 
 def _operators(study):
-    pose, points, ops = study["pose"], study["landmarks"], hm.ops
-
-    def distance():
-        return np.sqrt(((points - points.mean("frame")) ** 2).sum("space", skipna=False))
-
-    def rms(place):
-        return [np.sqrt((place.diff("frame", order) ** 2).mean("frame")) * FPS**order for order in range(3)]
+    pose, points = study["pose"], study["landmarks"]
 
     def head_rms():
         return [plain.head_rms(angles, FPS) for angles in pose.values[:, 0]]
 
-    def smoothed():
-        for angles in pose.values[:, 0]:
-            valid, turned = plain.orientations(angles)
-            quaternions = np.full((len(angles), 4), np.nan)
-            quaternions[valid] = turned.as_quat(canonical=True)
-            means = pd.DataFrame(quaternions).rolling(7, center=True).mean().dropna()
-            yield Rotation.from_quat(means.to_numpy(copy=True)).as_euler("XYZ", degrees=True) * plain.SIGNS
+    def face_rms():
+        place = np.sqrt(((points - points.mean("frame")) ** 2).sum("space", skipna=False))
+        return [np.sqrt((place.diff("frame", order) ** 2).mean("frame")) * FPS**order for order in range(3)]
 
-    def runs():
-        valid = pose.notnull().all("angle")
-        return ((valid & ~valid.shift(frame=1, fill_value=False)).cumsum("frame") - 1).where(valid, -1)
-
-    def components():
-        frames = distance().values.reshape(-1, 49)
-        return PCA(3).fit_transform(frames[~np.isnan(frames).any(axis=1)])
-
-    def features():
-        x, y = (points.sel(space=axis, drop=True) for axis in "xy")
-
-        def apart(values, these, those):
-            return values.sel(landmark=these).mean("landmark") - values.sel(landmark=those).mean("landmark")
-
-        smile = apart(x, [37], [31]) / 2 + apart(y, [34, 40], [31, 37])
-        eyes, brows = apart(y, [23, 24, 29, 30], [20, 21, 26, 27]), apart(y, [22, 25], list(range(2, 8)))
-        return xr.concat([eyes, apart(y, [47], [44]), smile, brows], "feature")
-
-    tasks = {
-        "expression": (lambda: ops.expression(points), features),
-        "rms of pose": (lambda: ops.rms(pose), head_rms),
-        "rms of landmarks": (lambda: ops.rms(points), lambda: rms(distance())),
-        "segments": (lambda: ops.segments(pose), runs),
-        "displacement of landmarks": (lambda: ops.displacement(points), distance),
-        "velocity of landmarks": (lambda: ops.velocity(points), lambda: distance().diff("frame") * FPS),
-        "acceleration of landmarks": (
-            lambda: ops.acceleration(points),
-            lambda: distance().diff("frame", 2) * FPS**2,
-        ),
-        "components of landmarks": (lambda: ops.fit_components(points).series(points), components),
-        "smooth": (lambda: ops.smooth(pose), lambda: list(smoothed())),
-    }
-    for task, (ours, theirs) in tasks.items():
-        peer = "SciPy's Rotation" if task in ("rms of pose", "smooth") else "xarray"
-        yield Row(f"{task}, 8 recordings", timed(ours, repeat=3), peer, timed(theirs, repeat=2), 2)
+    for signal, peer, theirs in [(pose, "SciPy's Rotation", head_rms), (points, "xarray", face_rms)]:
+        ours = timed(partial(hm.ops.rms, signal), repeat=3)
+        yield Row(f"rms of {signal.name}, 8 recordings", ours, peer, timed(theirs, repeat=2), 2)
 
 
 def _statistics(groups):
@@ -128,10 +81,7 @@ def _statistics(groups):
         [range(12), range(groups), range(2)], names=["measure", "group", "visit"]
     )
     data = data.to_frame(index=False).assign(sex=lambda table: np.where(table.group % 3, "m", "f"))
-    data = data.assign(
-        y=rng.normal(size=groups)[data.group] + rng.normal(size=len(data)), z=rng.normal(size=len(data))
-    )
-    one = data[data.measure == 0]
+    data = data.assign(y=rng.normal(size=groups)[data.group] + rng.normal(size=len(data)))
 
     def each(test):
         return lambda: [test(part) for _, part in data.groupby("measure")]
@@ -164,16 +114,6 @@ def _statistics(groups):
                 ).fit()
             ),
         ),
-        "icc": (
-            lambda: analyses.icc(one, "y", target="group", rater="visit"),
-            lambda: sm.stats.anova_lm(smf.ols("y ~ C(group) + C(visit)", one).fit()),
-        ),
     }
     for task, (ours, theirs) in tasks.items():
         yield Row(f"{task}, {groups} groups", timed(ours, repeat=3), "SciPy, statsmodels", timed(theirs), 2)
-    wrappers = {
-        "wilks": lambda: analyses.wilks(one, ["y", "z"], factor="visit", subject="group"),
-        "mixed_model": lambda: analyses.mixed_model(one, "y", fixed=["visit", "sex"]),
-    }
-    for task, ours in wrappers.items():
-        yield Row(f"{task}, {groups} groups", timed(ours, repeat=2), note="no peer")

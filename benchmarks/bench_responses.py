@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from harness import Row, timed
 
 import hmstore as hm
 
-FPS, BEFORE, AFTER = 30, 2, 4
+FPS, BEFORE, AFTER, SHIFTS = 30, 2, 4, 32
 #: Each person's coded events in a session, and the sessions on which a loop is timed.
 JOKES, SAMPLE = 50, 8
 PIECE = 41
@@ -52,14 +51,14 @@ def signal_loop(store: hm.Store) -> object:
     return scipy.stats.ttest_1samp(means, 0)
 
 
-def event_loop(store: hm.Store, shifts: int) -> object:
+def event_loop(store: hm.Store) -> object:
     """The wait for the husband's nod after each of the wife's, at the real times and with time shifted."""
     groups, rows = store.table()["group"], []
     for session in store.sessions:
         nods = store["gestures"].sel(session=session, gesture="nod").to_pandas().T
         starts = nods.diff() == 1
         for onset in starts.index[starts["wife"]]:
-            for shift in [0, *range(AFTER * FPS, AFTER * FPS + shifts * FPS, FPS)]:
+            for shift in [0, *range(AFTER * FPS, AFTER * FPS + SHIFTS * FPS, FPS)]:
                 window = slice(onset + shift + 1, onset + shift + AFTER * FPS)
                 if nods.loc[window, "husband"].notna().all():
                     replies = starts.loc[window, "husband"]
@@ -68,27 +67,15 @@ def event_loop(store: hm.Store, shifts: int) -> object:
     return pd.DataFrame(rows).groupby(["group", "shift"])["wait"].agg(["count", "size", "median"])
 
 
-def own_memory(work: Callable[[], object]) -> str:
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return f"{peak / 1e6:.0f} MB of its own"
-
-
 def rows(scale: float) -> Iterator[Row]:
-    signal, event = {"event": "joke", "signal": "motion"}, {"event": "nod", "response": "nod"}
     races = [
-        ("a signal", signal, "a pandas loop, with no shifts", signal_loop, 10),
-        ("an event", event, "a pandas loop, with as many shifts", partial(event_loop, shifts=32), 10),
-        ("an event", event, "a pandas loop, with one shift", partial(event_loop, shifts=1), None),
+        ("a signal", {"event": "joke", "signal": "motion"}, "a pandas loop, with no shifts", signal_loop),
+        ("an event", {"event": "nod", "response": "nod"}, "a pandas loop, with as many shifts", event_loop),
     ]
+    count = round(574 * scale)
     with tempfile.TemporaryDirectory() as folder:
-        store = corpus(Path(folder, "s.hm"), round(574 * scale))
-        for kind, options, peer, loop, target in races:
+        store = corpus(Path(folder, "s.hm"), count)
+        for kind, options, peer, loop in races:
             theirs = timed(partial(loop, store.select(session=store.sessions[:SAMPLE])), repeat=3) / SAMPLE
-            for count in (len(store.sessions) // 4, len(store.sessions)):
-                part = store.select(session=store.sessions[:count])
-                work = partial(hm.analyses.responses, part, by="wife", **options)
-                task = f"responses, {kind}, {count} sessions"
-                yield Row(task, timed(work, repeat=3), peer, theirs * count, target, own_memory(work))
+            ours = timed(partial(hm.analyses.responses, store, by="wife", **options), repeat=3)
+            yield Row(f"responses, {kind}, {count} sessions", ours, peer, theirs * count, 10)

@@ -1,4 +1,4 @@
-"""Synchrony and its relatives, beside plain loops."""
+"""Synchrony and the table of measures, from a store of ten-minute sessions, beside a plain loop."""
 
 from __future__ import annotations
 
@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import scipy.signal
-import xarray as xr
 from harness import Row, timed
 
 import hmstore as hm
 
 WINDOW, STEP, LAG = 900, 300, 150
+#: Sessions are simulated so many at a time.
+PIECE = 20
+#: Each session's own dyad and its pseudo-dyads.
+DYADS = 9
 
 
 def corrcoef_loop(a: np.ndarray, b: np.ndarray) -> list[float]:
@@ -29,53 +30,29 @@ def corrcoef_loop(a: np.ndarray, b: np.ndarray) -> list[float]:
     return cells
 
 
-def speeds(sessions: int, gaps: float) -> xr.DataArray:
-    corpus = hm.catalogs.simulate_couples(sessions, seconds=750, gaps=gaps).isel(frame=slice(18_000))
-    speed = np.hypot(corpus["motion"].sel(axis="x", drop=True), corpus["motion"].sel(axis="y", drop=True))
-    return speed.assign_coords(time=("frame", np.arange(18_000) / 30)).rename("energy")
-
-
-def synchrony(signal: xr.DataArray, task: str) -> Row:
-    theirs = timed(lambda: corrcoef_loop(*signal.values[0]), repeat=2) * len(signal)
-    ours = timed(lambda: hm.ops.synchrony(signal), repeat=3)
-    return Row(task, ours, "a loop of numpy.corrcoef", theirs, 50, "the loop is timed on one dyad")
-
-
-def coherence(signal: xr.DataArray) -> Row:
-    theirs = timed(lambda: [scipy.signal.coherence(*pair, fs=30, nperseg=120) for pair in signal.values])
-    return Row(
-        "coherence", timed(lambda: hm.ops.coherence(signal), repeat=3), "scipy.signal.coherence", theirs, 2
-    )
-
-
-def transitions(sessions: int) -> Row:
-    values = np.random.default_rng(0).integers(0, 12, (sessions, 2, 599), dtype="int16")
-    coords = {"spouse": ["a", "b"], "window": np.arange(599.0)}
-    labels = xr.DataArray(values, coords, ["session", *coords], attrs={"clusters": 12})
-    pairs = [*values, *values[:, ::-1]]
-    theirs = timed(lambda: [pd.crosstab(a[:-2], b[2:], normalize="index") for a, b in pairs])
-    return Row(
-        "transitions", timed(lambda: hm.ops.transitions(labels), repeat=3), "pandas.crosstab", theirs, 2
-    )
-
-
-def dyads(signal: xr.DataArray) -> Row:
-    count = len(signal)
-    with tempfile.TemporaryDirectory() as folder:
-        store = hm.create(Path(folder, "s.hm"), fps=30).write(signal.to_dataset())
-        hm.analyses.dyads(store.select(session=store.sessions[:1]))
-        ours = timed(lambda: hm.analyses.dyads(store, group="session"))
-    theirs = timed(lambda: corrcoef_loop(*signal.values[0])) * count * min(count, 9)
-    note = "the loop does real dyads and 8 pseudo-dyads each, without shifts; timed on one"
-    return Row(f"dyads, {count} sessions", ours, "a loop of numpy.corrcoef", theirs, 2, note)
+def corpus(path: Path, sessions: int) -> hm.Store:
+    store = hm.create(path, fps=30)
+    for first in range(0, sessions, PIECE):
+        piece = hm.catalogs.simulate_couples(min(PIECE, sessions - first), seconds=750, first=first)
+        piece = piece[["motion", "pose", "group"]].isel(frame=slice(18_000))
+        store.write(piece.assign(energy=(piece["motion"] ** 2).sum("axis", skipna=False).drop_attrs() ** 0.5))
+    return store
 
 
 def rows(scale: float) -> Iterator[Row]:
-    sessions = round(60 * scale)
-    whole, broken = speeds(sessions, 0), speeds(sessions, 0.03)
-    yield synchrony(whole[:1], "synchrony, one dyad of 10 minutes")
-    yield synchrony(whole, f"synchrony, {sessions} dyads")
-    yield synchrony(broken, f"synchrony, {sessions} dyads with gaps")
-    yield coherence(whole)
-    yield transitions(sessions)
-    yield dyads(broken)
+    count, peer = round(60 * scale), "a loop of numpy.corrcoef"
+    with tempfile.TemporaryDirectory() as folder:
+        store = corpus(Path(folder, "s.hm"), count)
+        one = store.select(session=store.sessions[:1])
+        pair = one["energy"].values[0]
+        loop = timed(lambda: corrcoef_loop(*pair), repeat=2)
+        hm.analyses.measures(one)
+        signal = store["energy"].load()
+        ours = timed(lambda: hm.ops.synchrony(signal), repeat=2)
+        yield Row(
+            f"synchrony, {count} dyads with gaps", ours, peer, loop * count, 50, "the loop is timed on one"
+        )
+        ours = timed(lambda: hm.analyses.dyads(store, signal="energy"))
+        note = "the loop does real dyads and 8 pseudo-dyads each, without shifts"
+        yield Row(f"dyads, {count} sessions", ours, peer, loop * count * min(count, DYADS), 2, note)
+        yield Row(f"measures, {count} sessions", timed(lambda: hm.analyses.measures(store)))
