@@ -40,7 +40,7 @@ def test_a_session_with_no_spread_to_measure_is_left_as_it_is(values):
 
 @pytest.mark.parametrize("threshold", [0, -1, np.nan, "10", True])
 def test_a_limit_that_is_no_positive_number_is_refused(threshold):
-    with pytest.raises(InputError, match="standard deviations, such as 10|a number as `threshold`"):
+    with pytest.raises(InputError, match=r"standard deviations, such as 10|a number as `threshold`"):
         remove_outliers(energy([[1, 2]]), threshold=threshold)
 
 
