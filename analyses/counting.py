@@ -62,6 +62,13 @@ class Counts:
         return cls(variable, cohort, of_people(events, cohort), rates)
 
 
+def without_slow(cohort: Cohort) -> Cohort:
+    """A slow recording is resampled to the store's rate, but the events between its pictures are lost."""
+    rates = cohort.sources()["source_fps"].astype(float).round()
+    slow = rates.index[rates < ops.MIN_EVENT_FPS]
+    return cohort.without(slow, f"recorded at under {ops.MIN_EVENT_FPS} frames a second")
+
+
 def rates_named(store: Store, name: str) -> pd.DataFrame | None:
     """Everyone's rates, with a column per label, if a name is that of detected events or their variable."""
     detected = store.detected
@@ -91,13 +98,6 @@ def names(detected: dict[str, list[str]], variable: str) -> dict[str, str]:
     if variable in (schema.GESTURES.name, schema.BLINKS.name):
         others = set()
     return {label: f"{variable}.{label}" for label in others}
-
-
-def without_slow(cohort: Cohort) -> Cohort:
-    """A slow recording is resampled to the store's rate, but the events between its pictures are lost."""
-    rates = cohort.sources()["source_fps"].astype(float).round()
-    slow = rates.index[rates < ops.MIN_EVENT_FPS]
-    return cohort.without(slow, f"recorded at under {ops.MIN_EVENT_FPS} frames a second")
 
 
 def of_people(rows: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
