@@ -176,6 +176,12 @@ def test_radians_give_the_result_of_degrees_in_radians(op):
     assert found.attrs["units"].startswith("rad")
 
 
+def test_a_store_does_not_take_radians_for_degrees(tmp_path):
+    radians = np.radians(heads()).assign_attrs(units="radians").expand_dims(session=["a"])
+    with pytest.raises(InputError, match="stored in degrees"):
+        hm.create(tmp_path / "s.hm").write(radians)
+
+
 def test_a_centre_is_in_the_units_of_its_angles():
     pose = heads()
     found = ops.displacement(np.radians(pose).assign_attrs(units="radians"), centre=np.radians(20))

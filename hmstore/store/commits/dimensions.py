@@ -23,6 +23,11 @@ def declare(
     """Add a variable to the layout if it is new, and the array's labels to its dimensions."""
     declared = schema.declared_as(name, array.attrs)
     dims = [str(dim) for dim in array.dims if dim != "session"]
+    if declared and declared.units == schema.POSE.units and str(array.attrs.get("units")).startswith("rad"):
+        raise InputError(
+            f"`{name}` is stored in degrees, and this one says that it is in radians. "
+            f'Write np.degrees({name}).assign_attrs(units="degrees").'
+        )
     if name in plan.variables:
         spec = plan.variables[name]
         _check_dims(name, dims, [plan.public_name(dim) for dim in spec.dims])
