@@ -4,16 +4,19 @@ import pandas as pd
 
 from hmstore.analyses import style
 from hmstore.analyses.style import Axes
+from hmstore.arguments import public
 
 PROBABILITY = "Probability"
 #: An axis of probabilities reaches at least this far, and so far beyond 0 and 1 that a line there shows.
 _LEAST_TOP, _ROOM = 0.1, 0.02
 
 
+@public
 def plot_response(
     course: pd.DataFrame, ax: Axes | None = None, *, event: str = "the event", measure: str = "Response"
 ) -> Axes:
     """`Responses.course`, with its band about the real course: where chance lies outside, they differ."""
+    style.check_table(course, ["lag", "real", "shifted", "ci_low", "ci_high"], "`course` of `responses`")
     ax = _axes(ax, event, measure)
     low, high = (course["shifted"] + course[end] for end in ("ci_low", "ci_high"))
     ax.fill_between(course["lag"], low, high, color=style.BLUE, alpha=0.15, linewidth=0)
