@@ -11,7 +11,7 @@ from hmstore.analyses import cohort, wording
 from hmstore.analyses.conditions.column import MAX_VALUES
 from hmstore.analyses.conditions.result import Comparison
 from hmstore.analyses.conditions.study import compare_columns
-from hmstore.analyses.prediction import phrasing
+from hmstore.analyses.prediction import sentences
 from hmstore.analyses.prediction.nuisance import adjustment, stacked
 from hmstore.analyses.prediction.plots import plot_estimates
 from hmstore.analyses.result import Figure, Result
@@ -89,7 +89,7 @@ class Exploration(Result):
         return [
             f"In {own.head_count}, {verdict}. This is exploratory, and corrected across the columns: the "
             f"clearest had a balanced accuracy of {wording.effect(best, 'accuracy', digits=2)}, where chance "
-            f"is 0.50.{phrasing.wider(best, 0.5)}{adjustment(best, 'accuracy', 'the accuracy')}",
+            f"is 0.50.{sentences.wider(best, 0.5)}{adjustment(best, 'accuracy', 'the accuracy')}",
             f"The columns by which the amount of {wording.signal_name(own.rms_signal)} differed "
             f"significantly, after correction: {phrases.joined(differing) if differing else 'none'}.",
         ]
@@ -106,7 +106,7 @@ class Exploration(Result):
         rows = self.accuracy.head(_DRAWN)
         labels, title = list(rows["variable"]), "Balanced accuracy (0 to 1)"
         panel = partial(plot_estimates, rows, "accuracy", labels=labels, chance=0.5, title=title)
-        return Figure(f"The clearest of {len(self.comparisons)} columns. {phrasing.ESTIMATES}", [panel])
+        return Figure(f"The clearest of {len(self.comparisons)} columns. {sentences.ESTIMATES}", [panel])
 
     def figures(self) -> list[Figure]:
         return []

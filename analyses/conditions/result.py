@@ -11,7 +11,7 @@ from hmstore import phrases
 from hmstore.analyses import type_names, wording
 from hmstore.analyses.conditions import plots
 from hmstore.analyses.conditions.movement import MEAN, RATE
-from hmstore.analyses.prediction import phrasing
+from hmstore.analyses.prediction import sentences
 from hmstore.analyses.prediction.nuisance import adjustment
 from hmstore.analyses.prediction.plots import centroid_panels, plot_estimates
 from hmstore.analyses.result import Figure, Result
@@ -24,8 +24,8 @@ _NAMED_TYPES = 4
 
 @dataclass(kw_only=True, repr=False)
 class Comparison(Result):
-    terms: ClassVar[Mapping[str, str]] = phrasing.SHARED
-    unvalidated: ClassVar[str] = phrasing.UNVALIDATED
+    terms: ClassVar[Mapping[str, str]] = sentences.SHARED
+    unvalidated: ClassVar[str] = sentences.UNVALIDATED
     variable: str
     #: Its values.
     names: tuple[object, ...]
@@ -94,13 +94,13 @@ class Comparison(Result):
         if pd.isna(row["accuracy"]):
             return f"In {self.head_count}, {question} cannot be told apart from {row['adjusted_for']}.{raw}"
         tested = pd.notna(row["p"]) and self.can_pass
-        verb = phrasing.predicted(row.get("p_holm", row["p"])) if tested else "was used to predict"
+        verb = sentences.predicted(row.get("p_holm", row["p"])) if tested else "was used to predict"
         clearest = f" That is the clearest of {len(self.accuracy)} pairs." if len(self.accuracy) > 1 else ""
-        small = f" {phrasing.TOO_SMALL}" if pd.notna(row["p"]) and not self.can_pass else ""
+        small = f" {sentences.TOO_SMALL}" if pd.notna(row["p"]) and not self.can_pass else ""
         return (
             f"{opening} {verb} {question}, with a balanced accuracy of "
             f"{wording.effect(row, 'accuracy', digits=2)}, where chance is 0.50."
-            f"{phrasing.wider(row, 0.5)}{raw}{clearest}{small}"
+            f"{sentences.wider(row, 0.5)}{raw}{clearest}{small}"
         )
 
     def _contrasts(self) -> dict[str, tuple[object, object]]:
@@ -142,7 +142,7 @@ class Comparison(Result):
         labels = ["{} or\n{}".format(*self._contrasts()[pair]) for pair in pairs]
         title = "Balanced accuracy (0 to 1)"
         panel = partial(plot_estimates, self.accuracy, "accuracy", labels=labels, chance=0.5, title=title)
-        return Figure(f"Accuracy in groups that the model had not seen. {phrasing.ESTIMATES}", [panel])
+        return Figure(f"Accuracy in groups that the model had not seen. {sentences.ESTIMATES}", [panel])
 
     def figures(self) -> list[Figure]:
         figures = [Figure(self._caption(), self._panels())]

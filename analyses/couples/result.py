@@ -13,7 +13,7 @@ from hmstore.analyses.couples import plots
 from hmstore.analyses.couples.cell import KEYS
 from hmstore.analyses.couples.design import chosen
 from hmstore.analyses.couples.scorer import Scorer
-from hmstore.analyses.prediction import phrasing
+from hmstore.analyses.prediction import sentences
 from hmstore.analyses.prediction.nuisance import adjustment
 from hmstore.analyses.prediction.plots import centroid_panels, plot_estimates
 from hmstore.analyses.result import Figure, Result
@@ -27,7 +27,7 @@ class Xiao(Result):
     """An answer for each spouse and code, and its detail by cell: a model, a feature, a spouse and a code."""
 
     title: ClassVar[str] = "Motion types and behaviour codes"
-    terms: ClassVar[Mapping[str, str]] = phrasing.SHARED | {
+    terms: ClassVar[Mapping[str, str]] = sentences.SHARED | {
         "r": "The correlation of the raters' scores with those predicted for groups that the model had not "
         "seen. At 0 or below, nothing is predicted.",
         "M1": "Motion types that are found in all axes at once, and shared by the spouses.",
@@ -37,7 +37,7 @@ class Xiao(Result):
         "spectrum": "How strong the movement is at each frequency.",
         "lsf": "Line spectral frequencies: the shape of the spectrum, whatever its strength.",
     }
-    unvalidated: ClassVar[str] = f"{phrasing.UNVALIDATED} The paper's own numbers have not been reproduced."
+    unvalidated: ClassVar[str] = f"{sentences.UNVALIDATED} The paper's own numbers have not been reproduced."
     protocol: str
     signal: str
     head_count: str
@@ -99,7 +99,7 @@ class Xiao(Result):
     def _answer(self, best: pd.Series) -> str:
         text = f"In {self.head_count}, {self._reading(best)}"
         if best["permutations"] and "answers" in self.too_small:
-            return f"{text} {phrasing.TOO_SMALL}"
+            return f"{text} {sentences.TOO_SMALL}"
         if len(self.answers) == 1:
             return text
         passed = self.answers[self.answers["p_holm"] < wording.LEVEL].drop(best.name, errors="ignore")
@@ -116,10 +116,10 @@ class Xiao(Result):
         if pd.isna(row["r"]):
             return f"{_score(row)} cannot be told apart from {row['adjusted_for']}.{raw}"
         tested = pd.notna(row["p"]) and "answers" not in self.too_small
-        verb = phrasing.predicted(row["p_holm"]) if tested else "was used to predict"
+        verb = sentences.predicted(row["p_holm"]) if tested else "was used to predict"
         return (
             f"{signal} {verb} {_score(row)}: predicted and rated scores correlated at "
-            f"r = {wording.effect(row, 'r', digits=2)}.{phrasing.wider(row, 0)}{raw}"
+            f"r = {wording.effect(row, 'r', digits=2)}.{sentences.wider(row, 0)}{raw}"
         )
 
     def _detail(self) -> str:
@@ -134,7 +134,7 @@ class Xiao(Result):
         if known["p"].isna().all():
             return f"{text} {beside}"
         if "accuracy" in self.too_small:
-            return f"{text} {phrasing.TOO_SMALL.replace('any p', 'any p of an accuracy')} {beside}"
+            return f"{text} {sentences.TOO_SMALL.replace('any p', 'any p of an accuracy')} {beside}"
         count = int((known["p_holm"] < wording.LEVEL).sum())
         return (
             f"{text} Of {phrases.counted(len(known), 'combination')} of model, feature, spouse and code, "
@@ -182,7 +182,7 @@ class Xiao(Result):
         title = "Correlation with ratings (r)"
         panel = partial(plot_estimates, self.answers, "r", labels=labels, chance=0, title=title)
         return Figure(
-            f"Predicted scores in groups that the model had not seen. {phrasing.ESTIMATES}", [panel]
+            f"Predicted scores in groups that the model had not seen. {sentences.ESTIMATES}", [panel]
         )
 
     def figures(self) -> list[Figure]:
