@@ -63,7 +63,7 @@ class Adjustment:
         self, test: Test, part: pd.DataFrame, raw: list[Row], confounded: dict[str, RecordingChecks]
     ) -> list[Row]:
         """A factor that is the recording over again has no result, and stands in for it in the other rows."""
-        untested = dict.fromkeys(self.results, np.nan)
+        untested: Row = dict.fromkeys(self.results, np.nan)
         inseparable = {name for name, own in confounded.items() if own.inseparable}
         tables = [own.covariates for name, own in confounded.items() if name not in inseparable]
         held = {
