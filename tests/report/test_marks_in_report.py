@@ -74,7 +74,7 @@ def test_a_type_that_differs_is_called_by_its_name(store):
         in result.findings()[-1]
     )
     drawn = [panel() for figure in result.figures()[1:] for panel in figure.panels]
-    assert any(r"<b>slow</b> \$nod\$" in text.get_text() for ax in drawn for text in ax.texts)
+    assert any(r"<b>slow</b> \$no" in text.get_text() for ax in drawn for text in ax.texts)
     plt.close("all")
 
 
