@@ -11,7 +11,7 @@ from hmstore import ops, schema
 from hmstore.analyses.cohort import Cohort, source_signal
 from hmstore.analyses.screening.frames import selected_times
 from hmstore.errors import InputError
-from hmstore.store import Store, in_intervals
+from hmstore.store import Store, correct, in_intervals
 
 UNVALIDATED = (
     "The detection of gestures has not been validated on free conversation, so check a sample by eye."
@@ -45,8 +45,9 @@ class Counts:
         if not stored or (measured and of_pose):
             inputs.append(_POSE)
         # The edge of a selected event must not cut a gesture in two, or hide it.
+        during, said = selected_times(cohort.store), None if stored else cohort.store.verdicts()
         found = cohort.store.at_all_times().map(
-            _session, *inputs, labels=stored, fps=store.fps, during=selected_times(cohort.store)
+            _session, *inputs, labels=stored, fps=store.fps, during=during, said=said
         )
         events = pd.DataFrame([row for rows, _ in found for row in rows], columns=_EVENTS)
         events = events.astype(dict.fromkeys(["start", "end", *MEASURES], float))
@@ -78,10 +79,10 @@ def rates_named(store: Store, name: str) -> pd.DataFrame | None:
     namesakes = [kind for kind, (_, labels) in kinds.items() if labels == [name]]
     kinds |= {variable: (variable, own) for variable, own in detected.items()}
     if namesakes and name not in store:
+        if name in store.coded:
+            raise InputError(f'"{name}" stands for coded events. Name `events`, or "{namesakes[0]}".')
         # The mask's name says what the label stands for.
         name = str(store.event_mask(name).name)
-        if name not in kinds:
-            raise InputError(f'"{name}" stands for coded events. Name `events`, or "{namesakes[0]}".')
     if name not in kinds:
         return None
     variable, labels = kinds[name]
@@ -106,9 +107,13 @@ def of_people(rows: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
 
 
 def _session(
-    *arrays: xr.DataArray, labels: list[str] | None, fps: float, during: dict[str, Any] | None
+    *arrays: xr.DataArray,
+    labels: list[str] | None,
+    fps: float,
+    during: dict[str, Any] | None,
+    said: pd.DataFrame | None,
 ) -> tuple[_Rows, _Rows]:
-    """The rows of one session's events, and of its rates."""
+    """The rows of one session's events, and of its rates. `said` corrects what is found here."""
     session, frames = arrays[0].indexes["session"][0], arrays[0].sizes["frame"]
     pose = arrays[-1] if arrays[-1].name == _POSE else None
     if frames < 2:
@@ -122,6 +127,13 @@ def _session(
         if during is not None:
             scope = in_intervals(during.get(session, []), spouse, frames, fps)
         for label, own in zip(labels, marks.values[0, place].reshape(frames, -1).T, strict=True):
+            if said is not None and len(said):
+                about = (
+                    (said["session"] == session)
+                    & said["spouse"].isin(["", spouse])
+                    & (said["label"] == label)
+                )
+                correct(own, said.loc[about, ["kind", "start", "end"]].values, fps)
             starts, stops = ops.event_runs(own, fps)
             starts, stops = starts[scope[starts]], stops[scope[starts]]
             sizes = dict.fromkeys(MEASURES, np.full(len(starts), np.nan))

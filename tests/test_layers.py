@@ -17,7 +17,7 @@ LAYERS = [
     {"errors", "phrases", "__version__"},
     {"schema", "parallel", "compiling"},
     {"arguments"},
-    {"ops", "tabular", "privacy", "seating"},
+    {"ops", "tabular", "privacy", "seating", "optics"},
     {"store", "tracking", "readers", "markup"},
     {"catalogs"},
     {"ingesting", "analyses", "derived", "backend"},

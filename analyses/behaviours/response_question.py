@@ -30,10 +30,10 @@ class Label:
         if not isinstance(name, str):
             raise InputError(f'Name one kind of event, such as "nod", and not {name!r}.')
         found = {f"{held}.{label}": held for held, labels in store.detected.items() for label in labels}
-        if name not in found and "events" in store and name in store["events"].indexes["event"]:
+        if name not in found and name in store.coded:
             return cls(name, None)
         try:
-            return cls(name, found[str(store.event_mask(name).name)])
+            return cls(name, found.get(str(store.event_mask(name).name)))
         except UnknownNameError as error:
             if schema.POSE.name in store and schema.GESTURES.name not in store:
                 raise UnknownNameError(

@@ -2,16 +2,19 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from hmstore import schema
+from hmstore.arguments import public
 from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
 from hmstore.ops import gesture_examples, gesture_features, head_gestures
 from hmstore.ops.contract import operator
 from hmstore.ops.event_agreement import agreement, joined
+from hmstore.ops.gesture_checks import SpotChecks
 from hmstore.ops.gesture_detector import Detector, Example, learn, splits
 from hmstore.ops.gesture_features import Head
 from hmstore.ops.masks import event_runs
@@ -28,6 +31,7 @@ _SETTINGS = ["source", "bias", "threshold", "shortest"]
 class GestureModel:
     """A detector for each of a lab's labels, held as numbers in `dataset`, which is all that needs saving."""
 
+    @public
     def __init__(self, dataset: xr.Dataset) -> None:
         if not {"weights", *_SETTINGS} <= set(dataset):
             raise InputError("This is not a gesture model's dataset. Make one with hm.ops.fit_gestures.")
@@ -54,6 +58,7 @@ class GestureModel:
         unit, table = self.dataset.attrs["held_out"], self.agreement.round(2).to_string()
         return f"GestureModel. Agreement with the coders, on {unit}s that were held out:\n{table}"
 
+    @public
     @operator
     def label(self, pose: xr.DataArray) -> xr.DataArray:
         """Whether each frame lies in an event of each label: 1, 0, or NaN where the head is untracked."""
@@ -71,6 +76,7 @@ class GestureModel:
         return Detector(weights=weights, **{name: own[name].item() for name in _SETTINGS})
 
 
+@public
 def fit_gestures(
     pose: xr.DataArray,
     events: xr.DataArray,
@@ -85,14 +91,21 @@ def fit_gestures(
     of their own, if the recording is so short that having none is likely. `coded` says it outright: it is
     true for the sessions, people or frames that the coders watched.
 
+    From a store's `events` it also learns the review's verdicts. Detections that nobody has judged are
+    then left out.
+
     Agreement is measured on held-out `groups`: by default the store's, and without any, on sessions.
     """
+    # A store's events that have been through arithmetic no longer say whose they are, but keep their name.
+    origin = _origin(events, pose) if getattr(events, "name", None) == schema.EVENTS.name else _origin(events)
     named = _groups(pose, events) if groups is None else groups
     pose, events = gesture_examples.aligned(head_gestures.checked(pose)[0], events)
     sessions = [str(session) for session in pose["session"].values]
     by_session = dict(zip(sessions, sessions, strict=True)) | _as_mapping(named)
     watched = None if coded is None else _watched(coded, pose)
-    found = gesture_examples.examples(pose, events, _chosen(labels, events), by_session, watched)
+    chosen = _chosen(labels, events)
+    checks = SpotChecks.of(events, origin, chosen, pose["time"].values)
+    found = gesture_examples.examples(pose, events, chosen, by_session, watched, checks)
     found = _learnable(found, required=labels is not None)
     fitted = [_fit(list(own.values())) for own in found.values()]
     dataset = xr.concat(fitted, "gesture", join="outer").assign_coords(gesture=list(found))
@@ -105,7 +118,7 @@ def fit_gestures(
     )
     if alone := list(model.agreement.query("groups < 2").index):
         message = f"Only one {held_out} has {', '.join(alone)}, so agreement is unknown. Code another."
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(message, stacklevel=3)
     return model
 
 
@@ -146,7 +159,7 @@ def _learnable(
         )
         if required or len(unfit) == len(found):
             raise NotEnoughDataError(f"{message} Code more sessions.")
-        warnings.warn(f"{message} The model goes without.", stacklevel=3)
+        warnings.warn(f"{message} The model goes without.", stacklevel=4)
     return {label: own for label, own in found.items() if label not in unfit}
 
 
@@ -162,10 +175,15 @@ def _chosen(labels: str | Sequence[str] | None, events: xr.DataArray) -> list[st
     return chosen
 
 
-def _groups(*arrays: xr.DataArray) -> Mapping[str, str]:
-    """The groups of the store that any of these was taken from."""
+def _origin(*arrays: xr.DataArray) -> Any:
+    """Where in a store the first of these was taken from, of those that know."""
     origins = (getattr(array, "encoding", {}).get(schema.ORIGIN) for array in arrays)
-    return next((origin.groups() for origin in origins if origin), {})
+    return next(filter(None, origins), None)
+
+
+def _groups(*arrays: xr.DataArray) -> Mapping[str, str]:
+    origin = _origin(*arrays)
+    return origin.groups() if origin else {}
 
 
 def _as_mapping(groups: xr.DataArray | pd.Series | Mapping[str, str]) -> dict[str, str]:

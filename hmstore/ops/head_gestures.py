@@ -17,7 +17,7 @@ from hmstore.ops.masks import event_fps
 from hmstore.schema import Array
 
 #: The gestures about pitch, yaw and roll.
-KINDS = ["nod", "shake", "tilt"]
+KINDS = schema.DETECTED_IN[schema.POSE.name]
 MEASURES = ["cycles", "amplitude", "frequency"]
 
 #: Within an event, a reversal of less than this share of the whole range is not counted as a swing.

@@ -9,11 +9,11 @@ import pandas as pd
 from hmstore.phrases import first_of
 from hmstore.store.commits import intervals
 from hmstore.store.commits.draft import Draft
-from hmstore.store.owning import arranging, claims
+from hmstore.store.owning import arranging, claims, judged
 from hmstore.store.owning.claims import Facts, Ledger, Tally
-from hmstore.store.owning.twins import overlapping, twins
-from hmstore.store.storage import layout
+from hmstore.store.storage import layout, verdicts
 from hmstore.store.storage.layout import Interval
+from hmstore.store.storage.twins import overlapping, twins
 
 NAME = "events"
 
@@ -35,9 +35,11 @@ def state(
         ledgers.items(), draft.records(layout.EVENTS, list(ledgers)), strict=True
     ):
         old, new = record or [], given.get(row, [])
-        kept = old
+        kept, own = old, ledger.claims.get(owner, {}).get(NAME, {})
+        judged.follow(draft, row, old, (event for event in old if _key(event) in own), new)
+        new, reviewed = judged.apart_from_review(draft, row, old, new)
         if ledger.complete:
-            new = _as_the_users(new, old, ledger, tally)
+            new = _as_the_users(new, [*old, *reviewed], ledger, tally)
         else:
             stated = ledger.claimed(NAME) | _counted(new)
             kept = _less_misread(_less_corrected(old, new, ledger), stated, former.get(row, []))
@@ -64,7 +66,14 @@ def set_users(draft: Draft, table: pd.DataFrame, rows: Iterable[int] = ()) -> li
     given |= intervals.parse_events(draft, table)
     ledgers = dict(zip(given, claims.read(draft, list(given)), strict=True))
     for (row, ledger), old in zip(ledgers.items(), draft.records(layout.EVENTS, list(given)), strict=True):
-        claimed, own = ledger.claimed(NAME), _counted(given[row])
+        claimed = ledger.claimed(NAME)
+        # A table from `store.events` lacks what the review has deleted, which may yet be lifted.
+        hidden = [
+            e for e in verdicts.struck(old or [], verdicts.read(draft, [row])[0]) if _key(e) not in claimed
+        ]
+        given[row] = judged.apart_from_review(draft, row, old or [], given[row])[0]
+        given[row] += verdicts.without_twins(hidden, given[row])
+        own = _counted(given[row])
         ledger.cover(NAME, {key: own[key] for key in ledger.covered.get(NAME, {}) if key in own})
         theirs = [event for event in old or [] if _key(event) in claimed]
         taken, labels = _counted(theirs), {event[3] for event in given[row]}

@@ -1,4 +1,4 @@
-"""A selection of one snapshot as labelled arrays, with exclusions masked."""
+"""A selection of one snapshot as labelled arrays, with swaps applied and exclusions masked."""
 
 import functools
 import math
@@ -15,11 +15,12 @@ from xarray.indexes import PandasIndex
 from hmstore import schema
 from hmstore.errors import InputError, StaleError
 from hmstore.schema import Array
-from hmstore.store.queries import deferred, type_names
-from hmstore.store.queries.labels import During, EventKind, detected_labels
+from hmstore.store.queries import coded, deferred, detections, type_names
+from hmstore.store.queries.labels import During, EventKind
 from hmstore.store.queries.large import LARGE_BYTES, LargeArray
-from hmstore.store.storage import editions, fingerprints, layout
+from hmstore.store.storage import editions, fingerprints, layout, verdicts
 from hmstore.store.storage.snapshot import Snapshot
+from hmstore.store.swapping import serving
 
 #: Coding tools cut a frame's time to the millisecond, which puts it just before that frame.
 _CODED_TO = 0.001
@@ -42,6 +43,10 @@ class View:
     archived: bool = False
     #: For a variable, on (every row of the store, every spouse): who has too little of the signal behind it.
     lacking: Mapping[str, Array] = field(default_factory=dict)
+    #: Whether detected events read as a review has corrected them.
+    corrected: bool = True
+    #: Where the chosen `events` are read, if not in `snapshot`: one that ignores the marks has others.
+    events_from: Snapshot | None = None
 
     @classmethod
     def of(cls, snapshot: Snapshot, *, archived: bool = False) -> Self:
@@ -172,14 +177,13 @@ class View:
 
     def in_events(self, n: int, kinds: Sequence[EventKind], frames: int) -> Array:
         """(every spouse, frame): whether each is in one of these events, in the view's session `n`."""
-        coded = [kind.label for kind in kinds if kind.variable is None]
-        listed = self.snapshot.records(layout.EVENTS, self.rows[[n]])[0] if coded else []
-        inside = self._in_coded(listed, coded, frames)
+        source = self.events_from or self.snapshot
+        inside = self._in_coded(coded.events(source, self.rows[[n]], kinds)[0], frames)
         for kind in kinds:
             if kind.variable:
-                place = detected_labels(self.snapshot.layout, kind.variable).index(kind.label)
+                place = self.snapshot.layout.detected_labels(kind.variable).index(kind.label)
                 box = [range(len(self.everyone)), range(frames), range(place, place + 1)]
-                whole = View(self.snapshot, self.rows[[n]], self.everyone)
+                whole = View(source, self.rows[[n]], self.everyone)
                 values = whole.read(kind.variable, box[: len(whole.spec(kind.variable).dims)])
                 inside |= values.reshape(inside.shape) == 1
         return inside
@@ -193,7 +197,8 @@ class View:
             values = self.n_frames.copy()
         else:
             self.snapshot.preload([name if spec.column else layout.state(name), layout.EXCLUSIONS], self.rows)
-            values = self.snapshot.read(name, self.rows, box)
+            read = detections.read if self.corrected else serving.read
+            values = read(self.snapshot, name, self.rows, box)
         # What describes a whole session holds whoever is hidden.
         if spec.dims or not spec.column:
             self._mask(name, values, box)
@@ -264,14 +269,14 @@ class View:
         """Only for the labels at these places: a transcript has thousands."""
         labels = self.snapshot.layout.event_labels[places.start : places.stop]
         mask = np.zeros((len(self.rows), len(self.everyone), frames, len(labels)), bool)
-        for n, events in enumerate(self.snapshot.records(layout.EVENTS, self.rows)):
+        for n, events in enumerate(verdicts.events(self.snapshot, self.rows)):
             length = min(frames, self.n_frames[n])
             labelled: dict[str, list[layout.Interval]] = {}
-            for event in events or []:
+            for event in events:
                 labelled.setdefault(event[3], []).append(event)
             for k, label in enumerate(labels):
                 if label in labelled:
-                    mask[n, :, :length, k] = self._in_coded(labelled[label], [label], length)
+                    mask[n, :, :length, k] = self._in_coded(labelled[label], length)
         return mask
 
     def _selected(self, n: int, frames: int) -> Array:
@@ -281,16 +286,17 @@ class View:
             kept &= inside[np.isin(self.everyone, during.by)].any(axis=0) if during.by else inside
         return kept
 
-    def _in_coded(self, events: list[Any] | None, labels: Sequence[str], frames: int) -> Array:
-        chosen = [event for event in events or [] if event[3] in labels]
-        return self._covered(lasting(chosen, self.snapshot.layout.fps), frames)
+    def _in_coded(self, events: list[layout.Interval], frames: int) -> Array:
+        return self._covered(lasting(events, self.snapshot.layout.fps), frames)
 
     def _covered(self, intervals: list[layout.Interval], frames: int, *, after: int = 0) -> Array:
         """(spouse, frame): whether start <= time < end for some interval, or was so `after` frames before."""
         mask, fps = np.zeros((len(self.everyone), frames), dtype=bool), self.snapshot.layout.fps
         for spouse, start, end, _ in intervals:
-            stop = frames if end is None else _first_frame_at(end, fps) + after
-            mask[[spouse in ("", name) for name in self.everyone], _first_frame_at(start, fps) : stop] = True
+            stop = frames if end is None else layout.first_frame_at(end, fps) + after
+            mask[
+                [spouse in ("", name) for name in self.everyone], layout.first_frame_at(start, fps) : stop
+            ] = True
         return mask
 
     def _mask(self, name: str, values: Array, box: Sequence[range]) -> None:
@@ -370,8 +376,4 @@ def lasting(events: Iterable[Sequence[Any]], fps: float) -> list[layout.Interval
 
 def first_frame(event: Sequence[Any], fps: float) -> int:
     """The frame at which one (spouse, start, end, ...) starts."""
-    return _first_frame_at(lasting([event], fps)[0][1], fps)
-
-
-def _first_frame_at(seconds: float, fps: float) -> int:
-    return max(0, math.ceil(seconds * fps - 1e-6))
+    return layout.first_frame_at(lasting([event], fps)[0][1], fps)

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from hmstore.errors import InputError
-from hmstore.store.commits import intervals
+from hmstore.store.commits import exchanging, intervals
 from hmstore.store.storage.marks import VERDICTS, Mark, MarkKind
 from hmstore.store.storage.snapshot import Snapshot
 
@@ -54,6 +54,9 @@ def parse(snapshot: Snapshot, given: Changes, *, by: str | None = None) -> list[
 
     def read(cells: dict[str, Any]) -> Change:
         change = _change(signature | cells)
+        if change.mark.kind == MarkKind.SWAPPED and not change.mark.at:
+            # A page says by their times which swaps it has seen.
+            change = replace(change, mark=replace(change.mark, at=now))
         # A page's change may be older than the store's sessions. Any other is simply mistaken.
         if change.session and not change.track:
             intervals.row_of(snapshot, change.session, change.mark.spouse, change.mark.other)
@@ -91,4 +94,4 @@ def _complete(change: Change) -> Mark:
         return mark
     if not (mark.spouse and mark.other) or mark.spouse == mark.other:
         raise InputError("a swap needs two different people, as `spouse` and `other`.")
-    return replace(mark, spouse=min(mark.spouse, mark.other), other=max(mark.spouse, mark.other))
+    return exchanging.in_order(mark)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 import xarray as xr
 
-from hmstore import schema
+from hmstore import optics, schema
 from hmstore.schema import Array
 from hmstore.tracking.mesh import carrying, expression, face, orientation
 from hmstore.tracking.mesh.least_squares import fuse
 from hmstore.tracking.mesh.trail import Trail
 from hmstore.tracking.recording.cadence import Cadence, intervals_of, joined
 from hmstore.tracking.recording.camera import Camera
-from hmstore.tracking.recording.lens import Lens
 
 #: A step is believed if at least this share of the usual patches held.
 LEAST_SUPPORT = 0.35
@@ -31,7 +32,16 @@ _SHAPES = 500
 _ODDS_IN_ALL = 3 * face.SURE
 
 
-def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: Lens) -> None:
+class Usual(NamedTuple):
+    """What a person's `pose` is measured from."""
+
+    #: In the displayed picture.
+    place: Array
+    #: The rigid points of their neutral face, if it had a mesh.
+    shape: Array | None
+
+
+def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: optics.Lens) -> Usual:
     """Write one person's series into their arrays, which start as NaN. It uses the trails up."""
     out = {str(name): array.values for name, array in person.items()}
     sightings, time = np.concatenate([trail.sightings for trail in trails]), person["time"].values
@@ -50,9 +60,10 @@ def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: Lens) -> N
     out["motion"][:] = camera.motion(time, shift) / width
     # The landmarks need their memory.
     del change, shift, turn, backdrop, moves
-    if meshed.any():
-        places = (out["box"][:, :2] + out["box"][:, 2:]) / 2
-        _faces(out, all_series, _neutral_shape(trails), lens.sight(places, camera.aim(time)), lens.size)
+    places, aim = optics.centres(out["box"]), camera.aim(time)
+    shape = _neutral_shape(trails) if meshed.any() else None
+    if shape is not None:
+        _faces(out, all_series, shape, lens.sight(places, aim), lens.size)
         out["landmarks"][_near_cover(trails, time)] = np.nan
     out["box"] *= scale
     for series in all_series:
@@ -66,13 +77,14 @@ def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: Lens) -> N
     for trail in trails:
         trail.forget()
     out["fov"][...], out["camera_moved"][...] = lens.fov, camera.share
+    return Usual(optics.usual_place(places, aim) * scale, shape)
 
 
 def _frontal_width(trails: list[Trail]) -> float:
-    """The face's median width in pixels. The mesh takes a face that is turned for wider than it is."""
+    """The face's median width in pixels."""
     widths = np.concatenate([trail.sightings["width"][trail.sightings["meshed"]] for trail in trails])
-    sines = np.concatenate([trail.meshes["axes"][:, 2, 0] for trail in trails])
-    return float(np.median(widths * (1 - face.SQUASH * sines**2)))
+    axes = np.concatenate([trail.meshes["axes"] for trail in trails])
+    return float(np.median(optics.frontal_widths(widths, axes)))
 
 
 def _over_time(trails: list[Trail], name: str, frames: int) -> Array:
@@ -154,8 +166,13 @@ def _neutral_shape(trails: list[Trail]) -> Array:
 
 def _align(meshes: Array, shape: Array) -> Array:
     """Each mesh's rotation, once its rigid points are laid over the person's own."""
-    u, _, vt = np.linalg.svd(meshes["rigid"].astype("f4").transpose(0, 2, 1) @ (shape - shape.mean(axis=0)))
-    return np.asarray(meshes["axes"] @ (u @ vt))
+    return np.asarray(meshes["axes"] @ turn_onto(meshes["rigid"].astype("f4"), shape))
+
+
+def turn_onto(points: Array, shape: Array) -> Array:
+    """The rotation that lays rows of rigid points over a shape."""
+    u, _, vt = np.linalg.svd(points.swapaxes(-1, -2) @ (shape - shape.mean(axis=0)))
+    return np.asarray(u @ vt)
 
 
 def jolts(velocity: Array, intervals: Array) -> Array:
@@ -204,6 +221,6 @@ class _Series:
         rotations = orientation.rotations(
             self._steps, broken, at, seen_rotations, meshes["odds"] >= face.SURE
         )
-        pose[:] = face.angles(sight @ rotations)
+        pose[:] = optics.angles(sight @ rotations)
         pose[~carrying.known(self.trail, broken, seen_rotations, rotations)] = np.nan
         return expression.Run(self._steps, broken, rotations, at, meshes, landmarks)

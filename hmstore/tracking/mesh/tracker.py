@@ -9,9 +9,11 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import scipy
 import xarray as xr
 
 from hmstore import parallel, schema
+from hmstore.optics import ZEROS, Lens, Zero
 from hmstore.schema import Array
 from hmstore.tracking import video
 from hmstore.tracking.identity.company import Company
@@ -22,7 +24,6 @@ from hmstore.tracking.mesh import fusion
 from hmstore.tracking.mesh.face import SURE, WIDTHS_PER_RADIAN
 from hmstore.tracking.mesh.trail import Trail
 from hmstore.tracking.mesh.watching import watch
-from hmstore.tracking.recording.lens import Lens
 
 _OUTPUT = (
     schema.MOTION,
@@ -65,15 +66,27 @@ def _release_heap() -> None:
 
 def series(company: Company[Trail], chosen: Chosen[Trail], fov: float | None) -> xr.Dataset:
     setting = company.setting
-    lens = Lens.of(setting.size, fov)
+    lens, usual = Lens.of(setting.size, fov), dict.fromkeys(chosen, fusion.Usual(np.full(2, np.nan), None))
 
     def fill(name: str, person: xr.Dataset) -> None:
         if len(setting.time) > _LONG:
             _release_heap()
         if chosen[name]:
-            fusion.fill(person, chosen[name], setting.scale, lens)
+            usual[name] = fusion.fill(person, chosen[name], setting.scale, lens)
 
-    return schema.filled_recording(setting.time, list(chosen), _OUTPUT, fill)
+    data = schema.filled_recording(setting.time, list(chosen), _OUTPUT, fill)
+    return data.assign_attrs({ZEROS: _zeros(list(usual.values()), lens, setting.scale)})
+
+
+def _zeros(usual: list[fusion.Usual], lens: Lens, scale: float) -> list[float]:
+    shapes = [shape for _, shape in usual if shape is not None]
+    width, height = np.multiply(lens.size, scale)
+    numbers: list[float] = []
+    for (x, y), shape in usual:
+        turn = np.eye(3) if shape is None else fusion.turn_onto(shapes[0], shape)
+        axes = scipy.spatial.transform.Rotation.from_matrix(turn).as_rotvec()
+        numbers += map(float, Zero(x, y, width, height, lens.fov, *axes))
+    return numbers
 
 
 def _run(trail: Trail) -> Run[Trail]:
