@@ -72,6 +72,20 @@ class RecordingChecks:
         """Whether a covariate is the outcome over again, so that no adjusted finding can be given."""
         return bool((self.table["r"][self.table["action"] == "adjusted"].abs() >= _INSEPARABLE).any())
 
+    @property
+    def unadjusted_notes(self) -> list[str]:
+        """The `notes`, for an analysis that adjusts nothing."""
+        found = self.table[self.table["action"] != ""]
+        notes = [
+            note for note, action in zip(self.notes, found["action"], strict=True) if action != "adjusted"
+        ]
+        if self.adjusted_for:
+            notes.append(
+                f"{wording.capitalised(found['outcome'].iloc[0])} is confounded with {self.adjusted_for}. "
+                "That changes what is measured, and these results are not adjusted for it."
+            )
+        return notes
+
 
 def check_recording(cohort: Cohort, outcome: pd.Series) -> RecordingChecks:
     """Test each measure of the recording against `outcome`, with Holm's correction across the measures.
@@ -233,7 +247,8 @@ def _note(row: pd.Series) -> str:
     test = (
         "too few groups for a test" if pd.isna(row["p"]) else f"corrected {wording.format_p(row['p_holm'])}"
     )
-    link = "is confounded with"
+    doubtful = pd.isna(row["p"]) and abs(row["r"]) < _INSEPARABLE
+    link = "may be confounded with" if doubtful else "is confounded with"
     if row["measure"] in BEHAVIOURAL:
         link, reading = "goes with", "That can itself be behaviour, so nothing is adjusted for it."
     elif row["measure"] == "noise_at_rest" and row["action"] == "stated" and pd.notna(row["p"]):

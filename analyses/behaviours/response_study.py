@@ -7,7 +7,7 @@ import pandas as pd
 
 from hmstore import phrases, schema
 from hmstore.analyses.behaviours import response_bands
-from hmstore.analyses.behaviours.response_courses import EventWindow, SignalWindow
+from hmstore.analyses.behaviours.response_courses import MIN_BASELINE, EventWindow, SignalWindow
 from hmstore.analyses.behaviours.response_methods import methods
 from hmstore.analyses.behaviours.response_question import Label, Question, Signal, check_role, check_span
 from hmstore.analyses.behaviours.response_reading import Watched, watch
@@ -15,11 +15,14 @@ from hmstore.analyses.behaviours.response_result import Responses
 from hmstore.analyses.behaviours.response_shifts import coding_step
 from hmstore.analyses.behaviours.response_timing import summary
 from hmstore.analyses.cohort import MIN_COVERAGE, Cohort, default_signal
+from hmstore.analyses.counting import without_slow
 from hmstore.analyses.skipping import CannotRunError
+from hmstore.arguments import public
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.store import Store
 
 
+@public
 def responses(
     store: Store,
     *,
@@ -34,6 +37,7 @@ def responses(
     group: str = "group",
     min_coverage: float = MIN_COVERAGE,
     seed: int = 0,
+    workers: int | None = None,
 ) -> Responses:
     """What `spouse` does around the start of each `event` of `by`, with a test of the whole course.
 
@@ -88,15 +92,27 @@ def _cohort(store: Store, question: Question, watched: list[Watched], group: str
     if question.response_is_coded:
         everyone = everyone.replace({"reason": {f"no `{name}`": f"no `{name}`, so perhaps not coded for it"}})
     cohort = replace(cohort, everyone=everyone)
+    if isinstance(response, Label) and response.variable:
+        cohort = without_slow(cohort)
     cohort = cohort.without(cohort.people.difference(asked), f"no {question.events} to answer")
     blind = [(one.session, one.spouse) for one in watched if one.course and np.isnan(one.course.each).all()]
     when = "after" if isinstance(response, Label) else "both before and after"
     cohort = cohort.without(blind, f"not seen {when} any event")
     if cohort.people.empty:
+        _check_baselines(question, watched)
         raise NotEnoughDataError(
             f"Nobody's response to {question.events} was seen. {' '.join(cohort.notes())}"
         )
     return cohort
+
+
+def _check_baselines(question: Question, watched: list[Watched]) -> None:
+    latest = max(one.starts.max() for one in watched if one.course)
+    if isinstance(question.window, SignalWindow) and latest < MIN_BASELINE * question.window.before:
+        raise NotEnoughDataError(
+            f"Every {question.events} starts within {latest:.1f} s of its recording's start, too soon for a "
+            f"baseline of {question.window.before:g} s. Give a shorter `before`, or a `response`."
+        )
 
 
 def _no_events(store: Store, question: Question) -> str:

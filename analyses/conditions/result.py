@@ -8,21 +8,24 @@ from typing import ClassVar, Self
 import pandas as pd
 
 from hmstore import phrases
-from hmstore.analyses import wording
+from hmstore.analyses import type_names, wording
 from hmstore.analyses.conditions import plots
 from hmstore.analyses.conditions.movement import MEAN, RATE
-from hmstore.analyses.prediction import phrasing
+from hmstore.analyses.prediction import sentences
 from hmstore.analyses.prediction.nuisance import adjustment
 from hmstore.analyses.prediction.plots import centroid_panels, plot_estimates
 from hmstore.analyses.result import Figure, Result
 from hmstore.analyses.style import Axes
 from hmstore.ops import Codebook
 
+#: A finding lists so many motion types. The table has them all.
+_NAMED_TYPES = 4
+
 
 @dataclass(kw_only=True, repr=False)
 class Comparison(Result):
-    terms: ClassVar[Mapping[str, str]] = phrasing.SHARED
-    unvalidated: ClassVar[str] = phrasing.UNVALIDATED
+    terms: ClassVar[Mapping[str, str]] = sentences.SHARED
+    unvalidated: ClassVar[str] = sentences.UNVALIDATED
     variable: str
     #: Its values.
     names: tuple[object, ...]
@@ -57,16 +60,27 @@ class Comparison(Result):
 
     def findings(self) -> list[str]:
         found = [self._classified() if len(self.accuracy) else self._unclassified()]
-        if self.explored:
+        if self.explored and len(self.accuracy):
             corrected = f", corrected across {self.explored} columns" if self.explored > 1 else ""
             found[0] = f"An exploratory finding{corrected}: {found[0][0].lower()}{found[0][1:]}"
         subjects = [
             (self.rms, f"the amount of {wording.signal_name(self.rms_signal)}"),
             (self.rates, "detected events"),
         ]
-        return found + [
+        found += [
             self._clearest(table, of) for table, of in subjects if "p" in table and table["p"].notna().any()
         ]
+        return found + self._named_types()
+
+    def _named_types(self) -> list[str]:
+        if type_names.COLUMN not in self.clusters:
+            return []
+        named = self.clusters[self.clusters[type_names.COLUMN] != ""]
+        differing = named[named["p_holm"] < wording.LEVEL].sort_values("eta2", ascending=False)
+        if differing.empty:
+            return ["None of the motion types that have a name differed significantly."]
+        listed = "; ".join(_named_type(row) for _, row in differing.head(_NAMED_TYPES).iterrows())
+        return [f"Of the motion types that have a name, the clearest to differ were: {listed}."]
 
     def _unclassified(self) -> str:
         return f"For {self.head_count}, no accuracy can be given. {self.notes[0]}"
@@ -80,13 +94,13 @@ class Comparison(Result):
         if pd.isna(row["accuracy"]):
             return f"In {self.head_count}, {question} cannot be told apart from {row['adjusted_for']}.{raw}"
         tested = pd.notna(row["p"]) and self.can_pass
-        verb = phrasing.predicted(row.get("p_holm", row["p"])) if tested else "was used to predict"
+        verb = sentences.predicted(row.get("p_holm", row["p"])) if tested else "was used to predict"
         clearest = f" That is the clearest of {len(self.accuracy)} pairs." if len(self.accuracy) > 1 else ""
-        small = f" {phrasing.TOO_SMALL}" if pd.notna(row["p"]) and not self.can_pass else ""
+        small = f" {sentences.TOO_SMALL}" if pd.notna(row["p"]) and not self.can_pass else ""
         return (
             f"{opening} {verb} {question}, with a balanced accuracy of "
             f"{wording.effect(row, 'accuracy', digits=2)}, where chance is 0.50."
-            f"{phrasing.wider(row, 0.5)}{raw}{clearest}{small}"
+            f"{sentences.wider(row, 0.5)}{raw}{clearest}{small}"
         )
 
     def _contrasts(self) -> dict[str, tuple[object, object]]:
@@ -128,7 +142,7 @@ class Comparison(Result):
         labels = ["{} or\n{}".format(*self._contrasts()[pair]) for pair in pairs]
         title = "Balanced accuracy (0 to 1)"
         panel = partial(plot_estimates, self.accuracy, "accuracy", labels=labels, chance=0.5, title=title)
-        return Figure(f"Accuracy in groups that the model had not seen. {phrasing.ESTIMATES}", [panel])
+        return Figure(f"Accuracy in groups that the model had not seen. {sentences.ESTIMATES}", [panel])
 
     def figures(self) -> list[Figure]:
         figures = [Figure(self._caption(), self._panels())]
@@ -151,3 +165,10 @@ class Comparison(Result):
             partial(plots.plot_rms_by_value, rows, units=units, title=derivative)
             for (derivative, units), rows in self.values.groupby(["derivative", "units"], sort=False)
         ]
+
+
+def _named_type(row: pd.Series) -> str:
+    """As in: wife's “slow nod” (y 3), more in conflict."""
+    whose = f"{row['spouse']}'s " if "spouse" in row else ""
+    labels = " ".join(map(str, row.filter(["axis", "angle", "cluster"])))
+    return f"{whose}“{row[type_names.COLUMN]}” ({labels}), {row['direction']}"

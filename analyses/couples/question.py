@@ -11,8 +11,8 @@ from hmstore.analyses.checks import RecordingChecks, check_recording
 from hmstore.analyses.cohort import Cohort
 from hmstore.analyses.couples.design import Design
 from hmstore.analyses.couples.splits import Split
-from hmstore.analyses.prediction import classifiers, evidence
-from hmstore.analyses.prediction.nuisance import Nuisance, beside_raw, unadjusted_notes
+from hmstore.analyses.prediction import evidence, nested
+from hmstore.analyses.prediction.nuisance import Nuisance, beside_raw
 from hmstore.analyses.prediction.validation import Validation
 from hmstore.analyses.prediction.vectors import Vectors
 from hmstore.schema import Array
@@ -56,7 +56,7 @@ class Question:
         return self.split.extreme if classify else np.ones(len(self.split.sessions), bool)
 
     def cautions(self) -> list[str]:
-        return unadjusted_notes(self.checks) if self.design.paper else self.checks.notes
+        return self.checks.unadjusted_notes if self.design.paper else self.checks.notes
 
     def lacking(self) -> list[str]:
         count = self.extra.isna().any(axis=1).sum()
@@ -66,8 +66,8 @@ class Question:
     def fits(self) -> int:
         """How often one of its cells would fit a scikit-learn classifier."""
         design, extremes = self.design, self.split.extremes
-        permuted = 0 if design.paper else (design.permutations + 1) * extremes["group"].nunique()
-        return int(permuted + classifiers.nested_fits(len(design.ks), len(extremes)))
+        permuted = 0 if design.paper else (design.permutations + 1) * self.split.classes().folds
+        return int(permuted + nested.fits(len(design.ks), len(extremes)))
 
     def with_extra(self, shares: Vectors) -> Vectors:
         return shares.beside(Vectors.of_extras(self.extra)) if self.design.extra else shares

@@ -16,7 +16,8 @@ from hmstore.analyses.partners.pairing import Measured, SynchronySettings
 from hmstore.analyses.partners.result import Dyads
 from hmstore.analyses.skipping import CannotRunError
 from hmstore.analyses.stats.means import holm, t_test
-from hmstore.errors import InputError
+from hmstore.arguments import public
+from hmstore.errors import InputError, UnknownNameError
 from hmstore.schema import Array
 from hmstore.store import Store
 
@@ -26,6 +27,7 @@ _SUMMARIES = ["synchrony", "lag_zero", "peak", "peak_lag", "leader", "lead"]
 _COLUMNS = ["group", "windows", *_SUMMARIES, "pseudo", "excess"]
 
 
+@public
 def dyads(
     store: Store,
     *,
@@ -41,6 +43,7 @@ def dyads(
     protocol: str = "default",
     group: str = "group",
     min_coverage: float = MIN_COVERAGE,
+    workers: int | None = None,
 ) -> Dyads:
     """Synchrony in each session, its test against pseudo-dyads, and its relation to scores and conditions.
 
@@ -106,17 +109,16 @@ class _PairStudy:
         strata = _strata(store, groups, condition)
         tasks = [(store.select(session=list(own)), own) for own in pairing.sets(groups, strata, partners)]
         measured = list(itertools.chain(*parallel.run(self.settings.measure, tasks, progress="Synchrony")))
-        real, pseudo = (
-            pd.DataFrame(one.real for one in measured),
-            pd.DataFrame(one.pseudo for one in measured),
-        )
+        real = pd.DataFrame(one.real for one in measured)
+        pseudo = pd.DataFrame(one.pseudo for one in measured)
         lag = (np.arange(real.shape[1]) - real.shape[1] // 2) / store.fps
         sessions = _sessions(measured, groups, self.settings.spouses, lag)
         still = groups.index.difference(sessions["session"])
         self.cohort = self.cohort.without(still, "no window in which both are seen to move")
         if sessions.empty:
+            whole = " A frame needs all of pitch, yaw and roll." if self.settings.signal == "pose" else ""
             raise CannotRunError(
-                "No session has a window in which both people are seen, and move differently."
+                f"No session has a window in which both people are seen, and move differently.{whole}"
             )
         lags = pd.DataFrame({"lag": lag, "real": real.mean(), "pseudo": pseudo.mean(), "n": real.count()})
         self.tables = {"sessions": sessions, "tests": _tests(sessions, self.notes), "lags": lags}
@@ -136,11 +138,10 @@ def _result(cohort: Cohort, studies: list[_PairStudy], partners: int, cautions: 
     tests["p_holm"] = tests.groupby("test")["p"].transform(holm)
     cohorts = {study.settings.pair: study.cohort for study in done}
     related = relations.relate(cohorts, sessions)
-    shared, notes = cohort.cautions(), []
-    for study in studies:
-        start = f"{study.settings.pair}: " if several else ""
-        notes += [start + note for note in study.cohort.notes() if note not in shared]
-        cautions += [start + note for note in study.notes]
+    shared = cohort.cautions()
+    notes = _by_pair({study.settings.pair: study.cohort.notes() for study in studies})
+    notes = [note for note in notes if note not in shared]
+    cautions += _by_pair({study.settings.pair: study.notes for study in studies})
     largest = max(done, key=lambda study: len(study.cohort.sessions))
     plans, matched = [study.settings for study in done], any(study.matched for study in done)
     return Dyads(
@@ -161,6 +162,13 @@ def _result(cohort: Cohort, studies: list[_PairStudy], partners: int, cautions: 
     )
 
 
+def _by_pair(notes: dict[str, list[str]]) -> list[str]:
+    """Each note after the name of its pair, or once and with no name if every pair has it."""
+    common = set.intersection(*map(set, notes.values()))
+    named = [note if note in common else f"{pair}: {note}" for pair, own in notes.items() for note in own]
+    return list(dict.fromkeys(named))
+
+
 def _groups(cohort: Cohort) -> tuple[pd.Series, list[str]]:
     """Where groups are unknown, all sessions count as one, which leaves nothing to test. A note says so."""
     try:
@@ -174,7 +182,7 @@ def _strata(store: Store, groups: pd.Series, condition: str | None) -> pd.Series
     """Strangers come from the same condition, and so did the same task, if another group has it."""
     table = store.table()
     if condition and condition not in table:
-        raise InputError(f"The sessions have no `{condition}`, only {', '.join(table)}.")
+        raise UnknownNameError(f"The sessions have no `{condition}`, only {', '.join(table)}.")
     conditions = table.get(condition or "condition", pd.Series("", table.index)).astype("string").fillna("")
     return conditions.where(groups.groupby(conditions).transform("nunique") > 1, "")
 

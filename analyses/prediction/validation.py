@@ -1,14 +1,15 @@
-"""Validation that leaves out whole groups: its score, permutation test and interval, and a choice of K."""
+"""The score of held-out predictions, with its permutation test and its interval."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from hmstore.analyses.prediction import classifiers, ridge
+from hmstore.analyses.prediction import ridge
 from hmstore.analyses.prediction.outcome import Outcome, class_weights, hits
+from hmstore.analyses.stats.means import check_seed
 from hmstore.analyses.wording import LEVEL
 from hmstore.errors import InputError
 from hmstore.schema import Array
@@ -43,40 +44,12 @@ class Validation:
         return estimate | between | {"permutations": self.permutations, "p": self.p}
 
 
-def check_permutations(permutations: int) -> None:
+def check_permutations(permutations: int, seed: int) -> None:
+    check_seed(seed)
     if not (isinstance(permutations, int | np.integer) and 0 <= permutations <= MAX_PERMUTATIONS):
         raise InputError(
             f"permutations is {permutations}. Give a whole number from 0 to {MAX_PERMUTATIONS:,}."
         )
-
-
-def validate(
-    candidates: Sequence[Array],
-    outcome: Outcome,
-    *,
-    permutations: int = 1000,
-    tests: int = 1,
-    seed: int = 0,
-    classifier: Any = None,
-) -> Validation:
-    """The outer level scores; the inner one picks among the candidates, which are (row, feature) arrays.
-
-    Permutations run through both levels, and p is that of the score.
-    """
-    scores = [ridge.standardise(features)[0] for features in candidates]
-    predictions, choices = _nested(scores, outcome.values[:, None].astype(float), outcome, classifier)
-    observed = float(score_of(predictions, outcome.values[:, None], outcome.classify)[0])
-
-    def measure(y: Array) -> tuple[Array, Array]:
-        score = score_of(_nested(scores, y, outcome, classifier)[0], y, outcome.classify)
-        return score, score
-
-    p, null = permutation_test(
-        measure, observed, outcome, permutations, tests if classifier is None else 0, seed
-    )
-    low, high = interval(observed, null, outcome)
-    choice = int(np.bincount(choices[:, 0]).argmax())
-    return Validation(observed, low, high, p, len(null), predictions[:, 0], null[:permutations], choice)
 
 
 def permutation_test(
@@ -117,22 +90,6 @@ def wilson(share: float, n: float) -> tuple[float, float]:
     return float((middle - reach) / (1 + z * z / n)), float((middle + reach) / (1 + z * z / n))
 
 
-def _nested(scores: list[Array], y: Array, outcome: Outcome, classifier: Any) -> tuple[Array, Array]:
-    """Held-out predictions (row, label set), and the candidate that each fold chose: the first of equals."""
-    edges, inner = outcome.edges, len(scores) > 1
-    best = np.full((len(edges) - 1, y.shape[1]), -np.inf)
-    predictions, choices = np.empty(y.shape), np.zeros(best.shape, int)
-    for index, features in enumerate(scores):
-        if classifier is None:
-            predicted, merit = ridge.held_out(features, y, edges, classify=outcome.classify, inner=inner)
-        else:
-            predicted, merit = classifiers.nested(classifier, features, y, edges, inner)
-        better = merit > best
-        best[better], choices[better] = merit[better], index
-        np.copyto(predictions, predicted, where=np.repeat(better, np.diff(edges), axis=0))
-    return predictions, choices
-
-
 def score_of(predictions: Array, y: Array, classify: bool) -> Array:
     if classify:
         return np.asarray((hits(predictions, y) * class_weights(y)).sum(axis=0))
@@ -153,7 +110,7 @@ def interval(score: float, null: Array, outcome: Outcome) -> tuple[float, float]
     The spread of the permutations shows how many they are worth. Without it, half a trial per group is safe.
     """
     chance, spread = (0.5, 0.25) if outcome.classify else (0, 1)
-    trials = (len(outcome.edges) - 1) / 2
+    trials = outcome.folds / 2
     if len(null) >= MIN_SPREAD:
         trials = spread / max(float(np.mean((null - chance) ** 2)), 1e-12)
     trials = min(trials, len(outcome.values))
