@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from hmstore.tracking.mesh import face, fusion, kernels, least_squares
+from hmstore.tracking import kernels
+from hmstore.tracking.mesh import face, fusion, least_squares
 from hmstore.tracking.mesh.scene import tiles
 
 seeds = st.integers(0, 10_000)

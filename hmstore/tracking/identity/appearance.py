@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -12,18 +10,15 @@ import numpy as np
 from hmstore.schema import Array
 from hmstore.tracking.video import Frame
 
-if TYPE_CHECKING:
-    from hmstore.tracking.mesh.face import Face
-
 #: Two appearances differ by less than this if they are of one face, and by more than that if of two.
 SAME_FACE, OTHER_FACE = 0.5, 1.0
 #: One face seldom differs from itself by this much, even under a hat or from a slightly other side.
 STRANGER = 1.5
 
-# A thumbnail shows this share of the mesh's crop. It is cut at one size, and averaged down to the other.
-_SHOWN, CUT, _SIDE = 0.8, 48, 16
-# Views are told apart in so many steps from frontal to profile, and compared with those within so many.
-_VIEWS, _NEIGHBOURING = 4, 1.5
+#: A thumbnail is cut at one size, and averaged down to the other.
+CUT, _SIDE = 48, 16
+#: Views are told apart in so many steps from frontal to profile, and compared with those within so many.
+VIEWS, _NEIGHBOURING = 4, 1.5
 # At so many steps from frontal, a difference counts half.
 _HALF_TELLING = 2.5
 # The unit of a difference: its least, its growth with a face's own spread, and its most.
@@ -35,15 +30,6 @@ class Appearance:
 
     def __init__(self) -> None:
         self._views: dict[tuple[int, int], tuple[Array, int]] = {}
-
-    def add(self, frame: Frame, face: Face) -> None:
-        window = dataclasses.replace(face.window, side=_SHOWN * face.window.side)
-        # A face that the picture's edge cuts looks like nobody.
-        (height, width), reach = frame.luma.shape, _SHOWN / 2 * window.side
-        if not (reach < window.x < width - reach and reach < window.y < height - reach):
-            return
-        x, y = (round(part) for part in _VIEWS * face.axes[:2, 2])
-        self.add_thumbnail(thumbnail(frame, window.matrix(CUT)), (x, y))
 
     def add_thumbnail(self, picture: Array, view: tuple[int, int] = (0, 0)) -> None:
         colours = picture.reshape(-1, 3).astype("f4")

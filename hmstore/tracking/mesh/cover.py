@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hmstore.schema import Array
-from hmstore.tracking.mesh.kernels import compiled
+from hmstore.tracking.kernels import compiled
 
 # A patch shows that it is on the head by keeping, to within this share, with a move of so many face widths.
 _KEEPING, _PROOF = 0.3, 0.04

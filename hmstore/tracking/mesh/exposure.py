@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from hmstore.schema import Array
-from hmstore.tracking.mesh.kernels import compiled
+from hmstore.tracking.kernels import compiled
 
 # The shares of a face's pixels that count as its darkest and its brightest.
 _TAIL = 0.02

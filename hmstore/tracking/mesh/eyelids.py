@@ -12,11 +12,11 @@ import numba
 import numpy as np
 
 from hmstore.schema import Array
+from hmstore.tracking.kernels import compiled
 from hmstore.tracking.mesh import view
 from hmstore.tracking.mesh.face import BESIDE_EYES, UPPER_LIDS
-from hmstore.tracking.mesh.flow import Patches
-from hmstore.tracking.mesh.kernels import compiled
 from hmstore.tracking.mesh.networks import Networks, Window
+from hmstore.tracking.mesh.patches import Patches
 from hmstore.tracking.video import Pyramid
 
 # The side of the network's crop, over the distance between the points beside the eye.

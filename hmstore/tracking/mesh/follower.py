@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Sequence
 
@@ -9,11 +10,14 @@ import cv2
 import numpy as np
 
 from hmstore.schema import Array
+from hmstore.tracking.identity import appearance
+from hmstore.tracking.mesh import flow
 from hmstore.tracking.mesh.evidence import SOME_COVER, Evidence
 from hmstore.tracking.mesh.eyelids import Eyelids
 from hmstore.tracking.mesh.face import PLAIN, SKULL_CENTRE, SKULL_RADIUS, SURE, Face
-from hmstore.tracking.mesh.flow import Patches, Step
+from hmstore.tracking.mesh.flow import Step
 from hmstore.tracking.mesh.networks import Detection, Window
+from hmstore.tracking.mesh.patches import Patches
 from hmstore.tracking.mesh.sighting import Sighter
 from hmstore.tracking.mesh.trail import Trail
 from hmstore.tracking.recording.backdrop import Backdrop, Place
@@ -39,6 +43,8 @@ _LEEWAY, _FIRST_LEEWAY, _ASTRAY = 0.1, 0.04, 0.3
 _UNSURE_LEEWAY, _TRAVEL_SHARE = 0.08, 0.3
 # With this share of its patches holding, nothing covers a face. With that share covered, too little is left.
 _UNCOVERED, _MOST_COVER = 0.8, 0.55
+# A thumbnail shows this share of the mesh's crop.
+_SHOWN = 0.8
 
 
 def surroundings(head: Follower | Detection, roll: float) -> Window:
@@ -116,7 +122,7 @@ class Follower:
 
     def follow(self, before: Pyramid, after: Pyramid, everyone: Sequence[Place]) -> bool:
         """Move on to the next frame, and say whether the head is still held."""
-        frame, step = after.frame, self._patches.follow(before, after)
+        frame, step = after.frame, flow.follow(self._patches, before, after)
         if step is None or self.trail.is_cut_by(step):
             return False
         self.trail.add_step(frame.time, step, self._backdrop.step(before, after, self, everyone, step.change))
@@ -251,4 +257,13 @@ class Follower:
         self._face, self._meshed = found, frame.time
         # Where patches are failing, or the face was lost until now, something may be covering it.
         if found.odds > SURE and self.evidence.sightings and self.trail.steps["support"][-1] > _UNCOVERED:
-            self.trail.appearance.add(frame, found)
+            self._add_thumbnail(frame, found)
+
+    def _add_thumbnail(self, frame: Frame, face: Face) -> None:
+        window = dataclasses.replace(face.window, side=_SHOWN * face.window.side)
+        # A face that the picture's edge cuts looks like nobody.
+        (height, width), reach = frame.luma.shape, _SHOWN / 2 * window.side
+        if reach < window.x < width - reach and reach < window.y < height - reach:
+            x, y = (round(part) for part in appearance.VIEWS * face.axes[:2, 2])
+            picture = appearance.thumbnail(frame, window.matrix(appearance.CUT))
+            self.trail.appearance.add_thumbnail(picture, (x, y))

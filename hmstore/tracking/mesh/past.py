@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hmstore.schema import Array
+from hmstore.tracking.mesh import flow
 from hmstore.tracking.mesh.face import Face
-from hmstore.tracking.mesh.flow import Patches
 from hmstore.tracking.mesh.follower import DOUBTFUL_SUPPORT, LOOK_EVERY, Follower
+from hmstore.tracking.mesh.patches import Patches
 from hmstore.tracking.mesh.trail import Trail
 from hmstore.tracking.video import Frame, Pyramid
 
@@ -74,7 +75,7 @@ class Past:
         pictures = ((Pyramid(frame.reversed()), everyone) for frame, everyone in reversed(self._moments))
         rows = head.trail.steps[:0:-1]
         for row, ((later, _), (earlier, everyone)) in zip(rows, itertools.pairwise(pictures), strict=False):
-            step = None if row["shaped"] else patches.follow(later, earlier)
+            step = None if row["shaped"] else flow.follow(patches, later, earlier)
             place = next((held.centre for held in everyone if held.head is head), None)
             if step is None or step.blurred or step.support < DOUBTFUL_SUPPORT or place is None:
                 return

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from hmstore.schema import Array
-from hmstore.tracking.mesh import kernels
+from hmstore.tracking import kernels
 from hmstore.tracking.recording.cadence import LONGEST_HOLD
 from hmstore.tracking.video import Pyramid
 
