@@ -56,7 +56,9 @@ class Reading:
             ends = [tier.annotations.ends.max(initial=0) for tier in observation.tiers]
             last = max(ends, default=0.0) if observation.may_be_seconds else 0.0
             coding = Coding(name, events, opened.anchor, observation.is_typed, doubtful_end=last)
-            note = " ".join(filter(None, [self._left_out(opened), self._passed_over(opened)]))
+            note = " ".join(
+                filter(None, [self._left_out(opened), self._passed_over(opened), self._set_aside(opened)])
+            )
             is_exported = any(tier.exported_as for tier in observation.tiers)
             struck = [(taken.spouse, taken.tier.struck) for taken in opened.taken if taken.tier.struck]
             yield replace(coding, note=note, former=_former(opened), is_exported=is_exported, struck=struck)
@@ -106,7 +108,8 @@ class Reading:
 
     def _taken(self, source: Source, observation: Observation) -> list[Taken]:
         """The tiers that a row names or, if it names none, all that no other row does."""
-        tiers, current, asked = observation.tiers, _current(observation.tiers), source.tier
+        tiers = [*observation.tiers, *observation.asides]
+        current, asked = _current(observation.tiers), source.tier
         if asked:
             own = [t for t in tiers if source.takes(t, tiers) and (t in current or source.is_name_of(t))]
             own = [tier for tier in own if source.spouse or not self._is_strangers_share(source, tier)]
@@ -178,6 +181,18 @@ class Reading:
         return (
             f"Left out {first_of(names, _NAMED)} of {opened.source.path.name}, since another tier has that "
             f"person's events of that label. To read one, make it a `tier` in {opened.source.row.sheet.name}."
+        )
+
+    def _set_aside(self, opened: _Opened) -> str:
+        read = {taken.tier for taken in self.tiers}
+        names = [
+            f'"{tier.name}"' for tier in opened.observation.asides if tier.annotations and tier not in read
+        ]
+        if not names or opened.source.tier:
+            return ""
+        return (
+            f"Left out {first_of(names, _NAMED)} of {opened.source.path.name}, as a column that was added to "
+            f"the coding. If it is coding, add a row to {opened.source.row.sheet.name} with it as `tier`."
         )
 
 

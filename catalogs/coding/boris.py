@@ -12,16 +12,16 @@ import numpy as np
 
 from hmstore import tabular
 from hmstore.catalogs.coding.grid import Grid, column_of, ungrouped_seconds
-from hmstore.catalogs.coding.tiers import Annotations, Medium, Observation, Tier, groups
+from hmstore.catalogs.coding.tiers import Annotations, Medium, Observation, Tier, groups, repeated
 from hmstore.errors import InputError
 from hmstore.schema import Array
 from hmstore.tabular import Table, cells
 
 KNOWN = ["subject", "behavior", "behavior_type", "status", "time", "start_s", "stop_s", "observation_id"]
 
-_START, _STOP, _POINT = "START", "STOP", "POINT"
-#: A project does not say whether a press starts or stops a state: they alternate.
-_EITHER = ""
+#: What a key press does. A project does not say whether it starts or stops a state: they alternate.
+_START, _STOP, _POINT, _EITHER = range(4)
+_STATUSES = {"START": _START, "STOP": _STOP, "POINT": _POINT}
 _NOBODY = "no focal subject"
 _LENGTH = re.compile(r"\d+(?:\.\d+)?")
 _FIRST_PLAYER = re.compile(r"player #1: ?([^|]+)", re.IGNORECASE)
@@ -85,11 +85,9 @@ def _times(table: Table, grid: Grid, name: str) -> Array:
 
 
 def _statuses(table: Table, grid: Grid) -> Array:
-    statuses = grid.texts(
-        column_of(table.names, ["behavior_type", "status"]), lambda cell: cell.strip().upper()
-    )
-    is_known = (statuses == _START) | (statuses == _STOP) | (statuses == _POINT)
-    grid.require(is_known, "its type is not START, STOP or POINT. Export it again.")
+    words, codes = grid.coded(column_of(table.names, ["behavior_type", "status"]))
+    statuses = np.array([_STATUSES.get(word.strip().upper(), _EITHER) for word in words]).take(codes)
+    grid.require(statuses != _EITHER, "its type is not START, STOP or POINT. Export it again.")
     return statuses
 
 
@@ -121,9 +119,7 @@ def _paired(file: str, presses: _Events) -> list[Tier]:
         is_point = statuses == _POINT
         order = np.flatnonzero(~is_point)[np.argsort(times[~is_point], kind="stable")]
         edges = times[order]
-        misplaced = np.flatnonzero(
-            statuses[order] == np.resize(np.array([_STOP, _START], object), len(order))
-        )
+        misplaced = np.flatnonzero(statuses[order] == np.where(np.arange(len(order)) % 2, _START, _STOP))
         if len(misplaced) or len(edges) % 2:
             time = edges[misplaced[0] // 2 * 2 if len(misplaced) else -1]
             faults[kind.tier] = (
@@ -139,7 +135,7 @@ def _tiers(events: _Events) -> list[Tier]:
     tiers: dict[tuple[str, str], list[Annotations]] = {}
     for kind, starts, ends in events:
         own = tiers.setdefault(kind.tier, [])
-        own.append(Annotations(np.full(len(starts), kind.label, object), starts, ends))
+        own.append(Annotations(repeated(kind.label, len(starts)), starts, ends))
     joined = {key: Annotations.joined(parts) for key, parts in tiers.items()}
     return [
         Tier(name, own[np.argsort(own.starts, kind="stable")], subject, is_behavior=not subject)
@@ -170,7 +166,7 @@ def _presses(events: list[list[Any]], states: set[str]) -> _Events:
     times = np.array([event[0] for event in events], float)
     keys = (np.array([event[n] for event in events], object) for n in (1, 2, 3))
     return [
-        (_Kind.of(*key), times[own], np.full(len(own), _EITHER if key[1] in states else _POINT, object))
+        (_Kind.of(*key), times[own], np.full(len(own), _EITHER if key[1] in states else _POINT))
         for key, own in groups(*keys)
     ]
 

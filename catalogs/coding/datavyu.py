@@ -4,12 +4,14 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from hmstore import phrases, tabular
-from hmstore.catalogs.coding.grid import SOURCES, Grid, column_of, is_constant, sources
+from hmstore.catalogs.coding import additions
+from hmstore.catalogs.coding.grid import Grid, column_of
 from hmstore.catalogs.coding.tiers import (
     Annotations,
     Medium,
@@ -18,6 +20,7 @@ from hmstore.catalogs.coding.tiers import (
     groups,
     numbered,
     observations,
+    repeated,
 )
 from hmstore.catalogs.sheet import MAX_BYTES
 from hmstore.errors import InputError
@@ -65,29 +68,54 @@ def read(table: Table, grid: Grid) -> list[Observation]:
     prefixes = _prefixes(table) or [""]
     # Scripts that export many files put what tells them apart before the first cell's columns.
     first = min(place for key in _OWN for prefix in prefixes for place in table.places(prefix + key))
-    files = sources(grid, table.names, leading=first)
-    found = observations(tier for prefix in prefixes for tier in _tiers(table, grid, prefix, files))
+    if prefixes == [""]:
+        found = _long(table, grid, first)
+    else:
+        files = additions.sources(grid, table.names, leading=first)
+        found = observations(
+            tier
+            for prefix in prefixes
+            for tier in _tiers(table, grid, prefix, _codes(table, prefix), files, _span(table, grid, prefix))
+        )
     for observation in found:
         observation.may_be_seconds = not any(f"{prefix}ordinal" in table for prefix in prefixes)
     return found
 
 
-def _codes(table: Table, grid: Grid, prefix: str, files: Array) -> dict[str, Array]:
-    """The values of a column's codes. What stands before its times and never changes is of the session."""
+def _long(table: Table, grid: Grid, first: int) -> list[Observation]:
+    """A table whose headers name no column of Datavyu's, so that some may be the user's."""
+    span, codes = _span(table, grid, ""), _codes(table, "")
+    files = additions.sources(grid, table.names, leading=first, starts=span[0])
+    doubtful = {n: code for n, code in codes.items() if code.casefold() != _SPEAKER}
+    seconds = Annotations(grid.texts(None), span[0] / 1000, span[1] / 1000)
+    added = additions.among(grid, doubtful, files, seconds, first=first)
+    own = {n: code for n, code in codes.items() if n not in (*added.surely, *added.probably)}
+    asides = (
+        (file, Tier(codes[n], replace(seconds, texts=texts)[rows[texts[rows] != ""]]))
+        for n, texts in ((n, grid.names(n)) for n in added.probably)
+        for (file,), rows in groups(files)
+    )
+    return observations(_tiers(table, grid, "", own, files, span), asides)
+
+
+def _codes(table: Table, prefix: str) -> dict[int, str]:
+    """The places and names of a column's codes."""
     longer = tuple(other for other in _prefixes(table) if other != prefix and other.startswith(prefix))
     own = [name for name in table.names if name.startswith(prefix) and not name.startswith(longer)]
-    others = _OWN if prefix else (*_OWN, *SOURCES, "column", "duration")
+    others = _OWN if prefix else (*_OWN, *additions.SOURCES, "column", "duration")
     codes = [name for name in own if cells.key(name.removeprefix(prefix)) not in ("", *others)]
-    values = {code.removeprefix(prefix): grid.names(table.index(code)) for code in codes}
-    before = table.names[: table.index(f"{prefix}onset")]
-    kept = {code: each for code, each in values.items() if code not in before or not is_constant(each, files)}
-    return kept or values
+    return {table.index(code): code.removeprefix(prefix) for code in codes}
 
 
-def _tiers(table: Table, grid: Grid, prefix: str, files: Array) -> Iterator[tuple[str, Tier]]:
+def _span(table: Table, grid: Grid, prefix: str) -> tuple[Array, Array]:
+    return _times(table, grid, prefix, "onset"), _times(table, grid, prefix, "offset")
+
+
+def _tiers(
+    table: Table, grid: Grid, prefix: str, codes: dict[int, str], files: Array, span: tuple[Array, Array]
+) -> Iterator[tuple[str, Tier]]:
     """The column whose names have this prefix or, in a long table, all columns."""
-    values = _codes(table, grid, prefix, files)
-    onsets, offsets = (_times(table, grid, prefix, name) for name in ("onset", "offset"))
+    values, (onsets, offsets) = {code: grid.names(n) for n, code in codes.items()}, span
     columns = grid.texts(column_of(table.names, ["column"]))
     if "column" in table:
         grid.require(columns != "", "its column is not named. Fill that in, or delete the row.")
@@ -131,7 +159,7 @@ def _by_speaker(name: str, onsets: Array, offsets: Array, values: Mapping[str, A
             f"{onsets[unset[0]] / 1000:g} s. Such a cell is read as an instant. If it lasts, set its offset."
         )
     tiers = []
-    for (speaker,), own in groups(speakers[0] if speakers else np.full(len(onsets), "", object)):
+    for (speaker,), own in groups(speakers[0] if speakers else repeated("", len(onsets))):
         annotations = _annotations(onsets[own], offsets[own], {c: texts[own] for c, texts in codes.items()})
         tiers.append(Tier(name, annotations, "" if speaker == f"<{_SPEAKER}>" else speaker, note=note))
     return tiers or [Tier(name, Annotations.of([]))]
@@ -147,7 +175,7 @@ def _annotations(onsets: Array, offsets: Array, values: Mapping[str, Array]) -> 
         is_coded = is_timed & (texts != "") & (texts != f"<{code}>")
         parts.append(Annotations(f"{code}:" + texts if len(values) > 1 else texts, starts, ends)[is_coded])
         is_bare &= ~is_coded
-    return Annotations.joined([*parts, Annotations(np.full(len(starts), "", object), starts, ends)[is_bare]])
+    return Annotations.joined([*parts, Annotations(repeated("", len(starts)), starts, ends)[is_bare]])
 
 
 def is_database(text: str) -> bool:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from hmstore.catalogs.coding import elan_rows, plain
-from hmstore.catalogs.coding.grid import Grid, column_of, is_constant, sources
+from hmstore.catalogs.coding import additions, elan_rows, plain
+from hmstore.catalogs.coding.grid import Grid, column_of
 from hmstore.catalogs.coding.tiers import Annotations, Observation, Tier, groups, observations, tiers_of
 from hmstore.errors import InputError
 from hmstore.schema import Array
@@ -28,25 +29,41 @@ def has_header(text: str) -> bool:
 def read(grid: Grid, names: list[str], files: Array) -> list[Observation]:
     """ELAN writes the times first, so what stands before them is the user's."""
     first = next((column for column, name in enumerate(names) if _TIME_HEADER.fullmatch(name)), 0)
-    others = [column for column, name in enumerate(names) if name and not _TIME_HEADER.fullmatch(name)]
-    after, times = [column for column in others if column > first], _times(grid, names)
+    others = {n: name for n, name in enumerate(names) if name and not _TIME_HEADER.fullmatch(name)}
+    spans = Annotations(grid.texts(None), *_times(grid, names))
     tier, person, label = (column_of(names, each) for each in (plain.TIERS, plain.PEOPLE, plain.LABELS))
-    if not any(files):
-        files = sources(grid, names[:first], leading=first if tier is None else 0)
+    if not any(files) and tier is None:
+        files = additions.sources(grid, names, leading=first, starts=spans.starts)
+    elif not any(files):
+        files = additions.sources(grid, names)
+    others = {n: name for n, name in others.items() if tier is None or n not in (tier, person)}
+    added = additions.among(grid, others, files, spans, first=first)
+    coded = [n for n in others if n not in (*added.surely, *added.probably)]
     if tier is not None:
-        label = next((column for column in [label, *after] if column not in (None, tier, person)), None)
-        annotations = Annotations(grid.texts(label), *times)
+        after = [n for n in (*coded, *added.probably) if n > first]
+        annotations = replace(spans, texts=grid.texts(next(iter(after), None) if label is None else label))
         return observations(tiers_of(files, grid.texts(tier), grid.names(person), annotations))
-    coded = [n for n in others if n in after or not (after and is_constant(grid.texts(n), files))]
+    asides = [n for n in added.probably if not _has_own_row(grid, n, coded)]
+    tiers = {n: Tier(others[n], replace(spans, texts=grid.texts(n))) for n in others if n not in added.surely}
+    rows = list(groups(files))
     return observations(
-        each for n in coded for each in _by_file(names[n], Annotations(grid.texts(n), *times), files)
+        (each for n, whole in tiers.items() if n not in asides for each in _by_file(whole, rows)),
+        (each for n in asides for each in _by_file(tiers[n], rows)),
     )
 
 
-def _by_file(name: str, annotations: Annotations, files: Array) -> Iterator[tuple[str, Tier]]:
-    is_coded = annotations.texts != ""
-    for (file,), own in groups(files):
-        yield file, Tier(name, _once(annotations[own[is_coded[own]]]))
+def _has_own_row(grid: Grid, column: int, coded: list[int]) -> bool:
+    """ELAN writes a row only for some tier's annotation, so a column that is alone in one is a tier."""
+    is_alone = grid.texts(column) != ""
+    for other in coded:
+        is_alone &= grid.texts(other) == ""
+    return bool(is_alone.any())
+
+
+def _by_file(tier: Tier, rows: list[tuple[list[str], Array]]) -> Iterator[tuple[str, Tier]]:
+    is_coded = tier.annotations.texts != ""
+    for (file,), own in rows:
+        yield file, Tier(tier.name, _once(tier.annotations[own[is_coded[own]]]))
 
 
 def _once(annotations: Annotations) -> Annotations:

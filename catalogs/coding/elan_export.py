@@ -13,13 +13,14 @@ import numpy as np
 from hmstore.catalogs.coding import elan_columns, elan_rows
 from hmstore.catalogs.coding.elan_columns import has_header
 from hmstore.catalogs.coding.grid import SAMPLE, Grid
-from hmstore.catalogs.coding.tiers import Medium, Observation
+from hmstore.catalogs.coding.tiers import Medium, Observation, repeated
 from hmstore.schema import Array
 from hmstore.tabular import cells
 
 _MEDIUM = re.compile(r"#(.+) -- offset: (-?\d+)")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
-
+#: The characters from which the separator and the remarks above the table are told.
+_HEAD = 10**5
 
 _Rows = list[tuple[int, list[str]]]
 
@@ -50,19 +51,19 @@ class _Remarks:
 
 def read_text(name: str, text: str) -> list[Observation] | None:
     """The observations of an export, one for each .eaf that it was made of; None if it is no export."""
-    head, remarks = text.split("\n", SAMPLE)[:SAMPLE], _Remarks()
+    head, remarks = text[:_HEAD].split("\n")[:SAMPLE], _Remarks()
     separator = max("\t;,", key=lambda mark: sum(mark in line for line in head))
     skip = next((number - 1 for number, row in _split(head, separator) if not remarks.hear(row)), len(head))
-    body = text.split("\n", skip)[-1]
+    body = text[sum(len(line) + 1 for line in head[:skip]) :]
     # Between tabs a quote is text, and a spreadsheet pads later remarks to the width of the other rows.
-    is_odd = (separator == "\t" and '"' in body) or "\n#" in body or '\n"#' in body
+    is_odd = (separator == "\t" and '"' in body) or ("#" in body and ("\n#" in body or '\n"#' in body))
     is_titled = not remarks.names and has_header("\n".join(head))
     if (
         skip < len(head)
         and not (is_odd or is_titled)
         and (grid := Grid.of_tidy(name, separator, text, skip=skip))
     ):
-        return _read(grid, np.full(len(grid.numbers), remarks.file, object), remarks)
+        return _read(grid, repeated(remarks.file, len(grid.numbers)), remarks)
     return read_rows(name, separator, _split(text.split("\n"), separator))
 
 

@@ -78,6 +78,8 @@ def _layouts(row: list[str]) -> Iterator[Layout]:
     for first, count in itertools.product(range(3), range(1, len(_FORMATS) + 1)):
         groups = [readings[first + n * count : first + (n + 1) * count] for n in range(3)]
         for formats in itertools.combinations(_FORMATS, count):
+            if not all(form in cell for cell, form in zip(groups[0], formats, strict=False)):
+                continue
             begin = _time(groups[0], formats)
             if math.isnan(begin) or not begin <= (end := _time(groups[1], formats)):
                 continue

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hmstore import tabular
 from hmstore.catalogs.coding import boris, datavyu, eaf, elan_columns, elan_export, plain, rttm, textgrid
-from hmstore.catalogs.coding.grid import Grid
+from hmstore.catalogs.coding.grid import SAMPLE, Grid
 from hmstore.catalogs.coding.tiers import Observation
 from hmstore.catalogs.sheet import MAX_BYTES
 from hmstore.errors import InputError
@@ -16,7 +16,6 @@ _PROJECTS = {".eaf": eaf.read, ".boris": boris.read_project, ".opf": datavyu.rea
 #: The tables that are known by their header. The last takes what the others leave.
 _TABLES = (boris, datavyu, plain)
 _KNOWN = [name for kind in _TABLES for name in kind.KNOWN]
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 #: The characters in which a header is looked for.
 _HEAD = 20_000
 
@@ -31,7 +30,7 @@ def read(path: Path) -> list[Observation]:
     if suffix in _PROJECTS:
         found: list[Observation] | None = _PROJECTS[suffix](path)
     else:
-        found = _workbook(path) if suffix in _WORKBOOKS else _text(path, tabular.read_text(path))
+        found = _workbook(path) if suffix in tabular.WORKBOOKS else _text(path, tabular.read_text(path))
     if not found:
         raise InputError(
             f"{path.name} is not laid out as ELAN, BORIS, Datavyu, Praat or RTTM write it. Export it again "
@@ -50,6 +49,7 @@ def _text(path: Path, text: str) -> list[Observation] | None:
         return rttm.read(path.name, text)
     if datavyu.is_database(head):
         return datavyu.read_database(path.name, text)
+    tabular.refuse_quoted_lines(path, head.split("\n")[:SAMPLE])
     table = None if elan_columns.has_header(head) else _table(path, datavyu.header_names(head))
     if table and (found := _by_header(table, text)):
         return found

@@ -2,9 +2,8 @@
 
 import contextlib
 import itertools
-import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -14,15 +13,10 @@ from pyarrow import compute, csv
 from hmstore.catalogs.coding.tiers import numbered
 from hmstore.errors import InputError
 from hmstore.schema import Array
-from hmstore.tabular import Table, cells
+from hmstore.tabular import Table, cells, totals
 
 #: The rows from which a layout or a decimal mark is told.
 SAMPLE = 200
-_TOTALS = ("total", "totals", "sum")
-#: The columns by which a table of several sessions may tell them apart.
-SOURCES = ["session", "session_id", "file", "filename", "file_name", "dyad", "dyad_id"]
-#: These may also be codes, or say whose an event is. They name a session only before a tool's own columns.
-_IDS = ["id", "video", "subj", "subject", "subject_id", "participant", "participant_id"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +28,7 @@ class Grid:
     #: Each row's number, as a spreadsheet shows it.
     numbers: Array
     columns: list[pa.Array]
+    _known: dict[int, tuple[list[str], Array]] = field(default_factory=dict)
 
     @classmethod
     def of_rows(cls, name: str, separator: str, rows: Iterable[tuple[int, list[str]]]) -> Self:
@@ -45,24 +40,36 @@ class Grid:
     @classmethod
     def of_tidy(cls, name: str, separator: str, text: str, *, skip: int = 0) -> Self | None:
         """The quick reading of a text below its first lines. None unless every line is a row of one width."""
-        body = text.split("\n", skip)[-1].rstrip("\n") + "\n"
-        if text.count("\n") <= skip or ' "' in body or re.search(f'\n[ "{separator}]*\n', f"\n{body}"):
+        data, start = text.encode(), 0
+        for _ in range(skip):
+            start = data.find(b"\n", start) + 1 or len(data)
+        has_quotes = data.find(b'"', start) >= 0
+        if not (line := data[start : data.find(b"\n", start)]) or (has_quotes and b' "' in data):
             return None
-        names = [str(place) for place in range(body.count(separator, 0, body.index("\n")) + 1)]
+        names = [str(place) for place in range(line.count(separator.encode()) + 1)]
         try:
             table = csv.read_csv(
-                pa.BufferReader(body.encode()),
-                csv.ReadOptions(column_names=names, use_threads=False, block_size=4 * len(body)),
-                csv.ParseOptions(delimiter=separator),
-                csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                pa.BufferReader(pa.py_buffer(data)[start:]),
+                csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+                csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+                csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
             )
         except pa.ArrowInvalid:
             return None
-        if len(table) != body.count("\n"):
+        # An open quote swallows the rows after it.
+        if has_quotes and len(table) != data.count(b"\n", start, -1) + 1:
             return None
-        return cls(
-            name, separator, skip + 1 + np.arange(len(table)), [c.combine_chunks() for c in table.columns]
-        )
+        columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table]
+        return cls(name, separator, skip + 1 + np.arange(len(table)), columns)._without_blank_rows()
+
+    def _without_blank_rows(self) -> Self:
+        blank = np.arange(len(self.numbers))
+        for column in self.columns:
+            texts = column if len(blank) == len(column) else column.take(blank)
+            blank = blank[np.asarray(compute.binary_length(compute.ascii_trim_whitespace(texts))) == 0]
+            if not len(blank):
+                return self
+        return self.take(np.setdiff1d(np.arange(len(self.numbers)), blank))
 
     @classmethod
     def of_table(cls, table: Table, text: str) -> Self:
@@ -77,14 +84,14 @@ class Grid:
         return grid.without_total()
 
     def without_total(self) -> Self:
-        """Less a last row that a spreadsheet's user has added."""
+        """Less the last rows of totals or means that a spreadsheet's user has added."""
         last = self.row(len(self.numbers) - 1) if len(self.numbers) > 1 else []
         lead, *rest = [cells.clean(cell) for cell in last] or [""]
         # With a text beside it, or in other rows too, the word is somebody's code.
         has_text = any(map(str.isalpha, "".join(rest)))
-        if cells.key(lead) not in _TOTALS or has_text or lead in self.texts(0)[:-1]:
+        if not totals.is_label(lead) or has_text or lead in self.texts(0)[:-1]:
             return self
-        return self.take(np.arange(len(self.numbers) - 1))
+        return self.take(np.arange(len(self.numbers) - 1)).without_total()
 
     def take(self, places: Array) -> Self:
         columns = [column.take(pa.array(places, pa.int64())) for column in self.columns]
@@ -101,10 +108,22 @@ class Grid:
             raise self.fault(int(is_sound.argmin()), problem)
 
     def texts(self, column: int | None, clean: Callable[[str], str] = cells.clean) -> Array:
+        words, codes = self.coded(column)
+        return np.array(list(map(clean, words)), object).take(codes)
+
+    def codes(self, column: int) -> Array:
+        """A number for each row's text, which is quicker to compare than the text."""
+        words, codes = self.coded(column)
+        return numbered(np.array(list(map(cells.clean, words)), object)).take(codes)
+
+    def coded(self, column: int | None) -> tuple[list[str], Array]:
+        """A column's different cells, and which of them each row has."""
         if column is None or column >= len(self.columns):
-            return np.full(len(self.numbers), "", object)
-        coded = self.columns[column].dictionary_encode()
-        return np.array(list(map(clean, coded.dictionary.to_pylist())), object)[_codes(coded)]
+            return [""], np.zeros(len(self.numbers), int)
+        if column not in self._known:
+            coded = self.columns[column].dictionary_encode()
+            self._known[column] = coded.dictionary.to_pylist(), np.asarray(coded.indices)
+        return self._known[column]
 
     def names(self, column: int | None) -> Array:
         """Texts, of which R's NA is blank."""
@@ -114,39 +133,32 @@ class Grid:
         self, column: int, *, parse: Callable[[str, str], float] = cells.seconds, required: bool = True
     ) -> Array:
         """A column of numbers or clock times. Unless they are `required`, a blank is NaN."""
-        texts = (
-            self.columns[column]
-            if column < len(self.columns)
-            else pa.array([""] * len(self.numbers), pa.string())
-        )
+        texts = self.columns[column] if column < len(self.columns) else pa.repeat("", len(self.numbers))
         mark = cells.decimal_mark(map(str.strip, texts[:SAMPLE].to_pylist()), self.separator)
         values = _plain_numbers(texts) if mark == "." else None
         if values is None:
-            values = self._parsed(texts, lambda text: parse(text, mark))
+            values = self._parsed(column, lambda text: parse(text, mark))
         if required:
             self.require(~np.isnan(values), "a time is missing. Fill it in, or delete the row.")
         return values
 
-    def _parsed(self, texts: pa.Array, parse: Callable[[str], float]) -> Array:
-        coded, values = texts.dictionary_encode(), []
-        for text in map(cells.clean, coded.dictionary.to_pylist()):
+    def _parsed(self, column: int, parse: Callable[[str], float]) -> Array:
+        (words, codes), values = self.coded(column), []
+        for text in map(cells.clean, words):
             try:
                 values.append(parse(text))
             except ValueError as error:
-                place = int((_codes(coded) == len(values)).argmax())
-                raise self.fault(place, f'"{text[:40]}" {error}') from None
-        return np.array(values, float)[_codes(coded)]
-
-
-def _codes(coded: pa.DictionaryArray) -> Array:
-    return np.asarray(coded.indices)
+                raise self.fault(int((codes == len(values)).argmax()), f'"{text[:40]}" {error}') from None
+        return np.array(values, float).take(codes)
 
 
 def _plain_numbers(texts: pa.Array) -> Array | None:
     """The quick reading of a column that holds only numbers with a decimal point, and blanks."""
     is_blank = compute.equal(texts, "")
     with contextlib.suppress(pa.ArrowInvalid):
-        numbers = compute.if_else(is_blank, None, texts).cast(pa.float64())
+        numbers = (compute.if_else(is_blank, None, texts) if is_blank.true_count else texts).cast(
+            pa.float64()
+        )
         values: Array = numbers.to_numpy(zero_copy_only=False)
         if np.isfinite(values).sum() + numbers.null_count == len(values):
             return values
@@ -160,20 +172,6 @@ def column_of(header: list[str], keys: Iterable[str]) -> int | None:
     """
     places = {cells.key(name): place for place, name in enumerate(header)}
     return next((places[key] for key in keys if key in places), None)
-
-
-def sources(grid: Grid, names: list[str], *, leading: int = 0) -> Array:
-    """Each row's session, where a column names it. So many `leading` columns were added by the user."""
-    if (column := column_of(names, SOURCES)) is not None:
-        return grid.texts(column)
-    ids = grid.texts(column_of(names[:leading], _IDS))
-    # An id that differs in every row numbers the rows.
-    return ids if len(set(ids)) < len(ids) else grid.texts(None)
-
-
-def is_constant(texts: Array, sources: Array) -> bool:
-    """Whether a column says the same all through each session, as a coder's name or a date does."""
-    return bool(numbered(sources, texts).max(initial=0) == numbered(sources).max(initial=0))
 
 
 def ungrouped_seconds(text: str, mark: str = "") -> float:

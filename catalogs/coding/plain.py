@@ -1,6 +1,7 @@
 """Any table with a start, an end and a label for each event."""
 
-from hmstore.catalogs.coding.grid import Grid, column_of, sources
+from hmstore.catalogs.coding.additions import sources
+from hmstore.catalogs.coding.grid import Grid, column_of
 from hmstore.catalogs.coding.tiers import Annotations, Observation, observations, tiers_of
 from hmstore.errors import InputError
 from hmstore.schema import Array

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from hmstore.catalogs.coding.grid import Grid
-from hmstore.catalogs.coding.tiers import Annotations, Observation, observations, tiers_of
+from hmstore.catalogs.coding.tiers import Annotations, Observation, observations, repeated, tiers_of
 
 LABEL = "speech"
 
@@ -28,5 +28,5 @@ def read(name: str, text: str) -> list[Observation]:
     speakers = grid.texts(_SPEAKER)
     grid.require(speakers != "", "it ends before its speaker. Mend the line, or delete it.")
     starts = grid.times(_START)
-    turns = Annotations(np.full(len(starts), LABEL, object), starts, starts + grid.times(_DURATION))
+    turns = Annotations(repeated(LABEL, len(starts)), starts, starts + grid.times(_DURATION))
     return observations(tiers_of(grid.texts(_FILE), speakers, speakers, turns))

@@ -99,23 +99,32 @@ class Observation:
     is_typed: bool = False
     #: Whether its times are taken for milliseconds only because they are whole numbers.
     may_be_seconds: bool = False
+    #: Columns that a user seems to have added to a tool's table. They are read only if a catalog names them.
+    asides: list[Tier] = field(default_factory=list)
 
 
 def numbered(*columns: Array) -> Array:
     """A number for each row. Rows that are alike share theirs, and the first of a kind gets the next."""
     codes: Array = np.zeros(len(columns[0]), int)
     for column in columns:
-        own, values = pd.factorize(column, use_na_sentinel=False)
-        codes = pd.factorize(codes * len(values) + own)[0]
+        own, values = pd.factorize(column)  # NaN gets -1.
+        codes = pd.factorize(codes * (len(values) + 1) + own + 1)[0]
     return codes
 
 
 def groups(*columns: Array) -> Iterator[tuple[list[str], Array]]:
     """Each combination of some columns' texts with the places of its rows, in the order of their first."""
     codes = numbered(*columns)
-    order = np.argsort(codes, kind="stable")
-    for places in np.split(order, np.bincount(codes).cumsum()[:-1]) if len(codes) else []:
+    counts = np.bincount(codes)
+    # NumPy sorts small integers in linear time.
+    order = np.argsort(codes.astype(np.min_scalar_type(len(counts))), kind="stable")
+    for places in np.split(order, counts.cumsum()[:-1]) if len(codes) else []:
         yield [column[places[0]] for column in columns], places
+
+
+def repeated(text: str, count: int) -> Array:
+    """`np.full` would make a new string for each row."""
+    return np.array([text], object).repeat(count)
 
 
 def tiers_of(
@@ -128,7 +137,9 @@ def tiers_of(
     ]
 
 
-def observations(tiers: Iterable[tuple[str, Tier]]) -> list[Observation]:
+def observations(
+    tiers: Iterable[tuple[str, Tier]], asides: Iterable[tuple[str, Tier]] = ()
+) -> list[Observation]:
     """Gather tiers by their observation's name. With none, there is one empty observation.
 
     A tier that is named as another's person, as `MA1` is beside `words@MA1`, is that person's too.
@@ -136,6 +147,8 @@ def observations(tiers: Iterable[tuple[str, Tier]]) -> list[Observation]:
     named: dict[str, Observation] = {}
     for name, tier in tiers:
         named.setdefault(name, Observation(name, [])).tiers.append(tier)
+    for name, tier in asides:
+        named.setdefault(name, Observation(name, [])).asides.append(tier)
     for observation in named.values():
         counts = Counter(tier.name for tier in observation.tiers)
         people = {tier.person for tier in observation.tiers}

@@ -28,7 +28,7 @@ class Format(Protocol):
 #: In the order in which they are tried; the last takes any table.
 FORMATS: list[Format] = [openface, pyfeat, plain]
 #: It rises when a reader comes to give other values, so that stored tables are read again.
-VERSION = 2
+VERSION = 3
 _PROBED_ROWS = 300
 
 

@@ -20,12 +20,14 @@ COMPOSED = {
 }
 _AS_IN_SCHEMA = ("energy", "confidence")
 
-_WORD = re.compile(r"dB\d*(?![a-z])|[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])|[^\W_]+")
+_WORD = re.compile(r"dB\d*(?![a-z])|[A-Z]?[a-zß-ÿ]+\d*|[A-Z]+\d*(?![a-z])|[^\W_]+")
 #: Words that say who or where, as the regions of motion energy are named, and not what was measured.
 _REGION = re.compile(
-    r"\d+|[a-w]|x\d+|(?:[vps]|roi|region|col|column|person|subject|participant|partner|speaker|mea|energy"
-    r"|motion|movement|head|body|upper|lower|torso|left|right|pat|patient|client|th|ther|therapist"
-    r"|mother|father|parent|infant|child|baby|wife|husband)\d*"
+    r"\d+|[a-w]|x\d+|(?:[vps]|roi|region|col|column|me|mea|energy|motion|movement|pixels?|raw|dyad|background"
+    r"|head|face|body|upper|lower|upperbody|torso|hands?|arms?|legs?|left|right|kopf|k(?:ö|oe)rper|links|rechts"
+    r"|person|subj|subject|pp|participant|proband|partner|speaker|listener|interviewer|interviewee|teacher"
+    r"|student|doctor|clinician|pt|pat|patient|patientin|client|th|ther|therapist|therapeut|therapeutin"
+    r"|mother|father|mom|dad|parent|caregiver|adult|infant|child|baby|wife|husband|woman|man|female|male)\d*"
 )
 #: Words for what labs record beside movement. Any other word may be a person's or a region's name.
 _MEASURE = re.compile(
@@ -38,6 +40,12 @@ def names_a_measure(headers: Iterable[str]) -> bool:
     """Whether any of these columns is plainly something other than motion energy."""
     words = (word for header in headers for word in (*_WORD.findall(header), *cells.key(header).split("_")))
     return any(_MEASURE.fullmatch(word.lower()) for word in words)
+
+
+def own_words(header: str) -> frozenset[str]:
+    """The words of a header that do not say who or where, without their numbers."""
+    words = map(str.lower, _WORD.findall(header))
+    return frozenset(word.rstrip("0123456789") for word in words if not _REGION.fullmatch(word))
 
 
 def quantity(headers: Mapping[str, str]) -> str:

@@ -108,7 +108,7 @@ def _in_use(columns: dict[int, Array]) -> list[int]:
 
 def count(table: Table, columns: dict[int, Array]) -> int:
     """The people in a table without a clock."""
-    return len(_in_use(columns)) if _are_regions(table, columns) else 1
+    return len(_in_use(columns)) if _are_people(table, columns) else 1
 
 
 def whose(table: Table, signals: list[int], *, otherwise: str = "") -> InputError:
@@ -150,26 +150,15 @@ def spare(picks: list[Pick]) -> set[int]:
     return {pick.place for pick in picks} - needed if len(names) > 1 else set()
 
 
-def _are_counts(columns: Iterable[Array]) -> bool:
-    return not any((values < 0).any() or (values > np.floor(values)).any() for values in columns)
-
-
-def _are_regions(table: Table, columns: dict[int, Array]) -> bool:
-    """Whether the columns of a table without a clock are one signal of several people."""
-    if {table.keys[place] for place in columns} >= set(naming.COMPOSED["pose"]):
-        return False
-    headers = {str(place): table.names[place] for place in columns}
-    if len(headers) > 1 and naming.names_a_measure(headers.values()) and not naming.quantity(headers):
-        return False
-    if len(columns) <= len(seating.SIDES):
-        return True
-    quantities = sum(bool(naming.quantity({"": header})) for header in headers.values())
-    return 2 * quantities <= len(columns) or _are_counts(columns.values())
+def _are_people(table: Table, places: Iterable[int]) -> bool:
+    """Whether headers differ only in whom or what region they name, or most say nothing else."""
+    words = [naming.own_words(table.names[place]) for place in places]
+    return len(set(words)) == 1 or 2 * words.count(frozenset()) > len(words)
 
 
 def unnamed(table: Table, request: Request, columns: dict[int, Array], *, has_clock: bool) -> list[Pick]:
     """Whose the columns are, where nothing names them."""
-    if wants_everything(request) and not _are_regions(table, columns):
+    if wants_everything(request) and not _are_people(table, columns):
         return everything(table, list(columns), *request.people)
     if has_clock and table.has_header and len(request.people) > 1:
         raise whose(table, list(columns))
@@ -192,18 +181,28 @@ def without_faulty(
     return sound, notes
 
 
-def named(table: Table, picks: list[Pick], columns: dict[int, Array], *, is_raw: bool) -> list[Pick]:
-    """Name each person's one signal. Counts in a table that `is_raw` are MEA's, unless named as a measure."""
+def doubts(table: Table, picks: list[Pick]) -> list[str]:
+    """What to say where the headers of a table without a clock leave open whether it is motion energy."""
+    headers = {pick.spouse: table.names[pick.place] for pick in picks if not pick.name}
+    if not any(map(naming.own_words, headers.values())) or naming.names_a_measure(headers.values()):
+        return []
+    name, listed = naming.quantity(headers) or "energy", first_of(list(headers.values()), _MOST_NAMED)
+    return [
+        f"The signal under {listed} in {table.name} is stored as `{name}`. To say what it is, give "
+        "`variable` in recordings.csv; for motion energy, that is energy."
+    ]
+
+
+def named(table: Table, picks: list[Pick], columns: dict[int, Array]) -> list[Pick]:
+    """Name each person's one signal by what the headers share. If they say only whose it is, it is energy."""
     blank = [pick for pick in picks if not pick.name]
     if not blank:
         return picks
     values = [columns[pick.place] for pick in blank]
     headers = {pick.spouse: table.names[pick.place] for pick in blank}
-    name, is_measure = naming.quantity(headers), naming.names_a_measure(headers.values())
-    if is_measure and not name:
+    name = naming.quantity(headers)
+    if not name and naming.names_a_measure(headers.values()):
         return [replace(pick, name=pick.name or _own_name(table, pick.spouse, pick.place)) for pick in picks]
-    if is_raw and not is_measure and _are_counts(values):
-        name = ""
     if not name and (is_negative := np.any([column < 0 for column in values], axis=0)).any():
         raise table.fault(
             int(is_negative.argmax()),

@@ -74,13 +74,14 @@ def read(table: Table, request: Request) -> xr.Dataset:
     picks = picks or picking.unnamed(table, request, columns, has_clock=bool(timing.columns))
     picks, left_out = picking.without_faulty(table, picks, columns)
     is_unnamed = not all(pick.name for pick in picks)
-    picks = picking.named(table, picks, columns, is_raw=not timing.columns and len(signals) > 1)
+    doubts = picking.doubts(table, picks) if not timing.columns else []
+    picks = picking.named(table, picks, columns)
     time, arrays = _on_clock(line, _by_variable(table, picks, columns, list(request.people)))
     data = naming.labelled(
         schema.recording(time, list(request.people)), naming.variables(table, arrays, request.angle_unit)
     )
     is_energy = arrays.keys() == {"energy"}
-    facts = Facts(line.origin, line.is_unbroken, is_unnamed and is_energy, [*notes, *left_out])
+    facts = Facts(line.origin, line.is_unbroken, is_unnamed and is_energy, [*notes, *left_out, *doubts])
     return facts.attached(data, "mea" if is_energy else "table")
 
 
@@ -104,7 +105,7 @@ def _numeric(table: Table) -> list[int]:
     """One number settles it, so that a column with bad cells among its numbers is named, and not ignored."""
     places = [n for n in range(1 if table.has_row_names else 0, len(table.names)) if table.keys[n]]
     unsettled, worded = set(places), set()
-    for _, row in itertools.islice(table.rows(), _SAMPLED):
+    for _, row in itertools.islice(table.frames(), _SAMPLED):
         texts = {place: row[place].strip() for place in unsettled if place < len(row)}
         unsettled -= {place for place, text in texts.items() if _NUMERAL.fullmatch(text)}
         worded |= {n for n, text in texts.items() if not cells.is_missing(text) and text.lower() not in GAPS}

@@ -1,5 +1,8 @@
 from . import cells as cells
+from . import totals as totals
 from .files import SUFFIXES as SUFFIXES
+from .files import WORKBOOKS as WORKBOOKS
+from .files import refuse_quoted_lines as refuse_quoted_lines
 from .habits import Habits as Habits
 from .headers import read as read
 from .headers import read_sheets as read_sheets

@@ -1,6 +1,7 @@
 """What the text in a cell means."""
 
 import datetime
+import functools
 import math
 import re
 import unicodedata
@@ -44,6 +45,7 @@ def clean(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", _GUARD.sub("", text)).replace("\0", "").split())
 
 
+@functools.lru_cache(maxsize=2**14)
 def key(name: str) -> str:
     """A header as a variable's name: `Age (months)` is `age_months`."""
     return _NOT_WORD.sub("_", name.lower()).strip("_")

@@ -5,6 +5,7 @@ Anything unusual is left to the reader of single cells, which reads it or explai
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,7 +13,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from hmstore.schema import Array
-from hmstore.tabular import cells
+from hmstore.tabular import cells, totals
 from hmstore.tabular.files import Delimited
 from hmstore.tabular.habits import BARE_ROW, Habits, Parser
 from hmstore.tabular.text import blocks
@@ -50,7 +51,8 @@ def read(
     """
     parser = _Parser(places, width, source.separator, mark, habits or Habits())
     values, rows, size = np.empty((len(places), 0)), 0, source.path.stat().st_size
-    for block in blocks(source.path, max(_BLOCK, _BLOCK_PER_COLUMN * width)):
+    text = blocks(source.path, max(_BLOCK, _BLOCK_PER_COLUMN * width))
+    for block in _without_totals(text, source.separator):
         *above, below = block.split("\n", skip)
         skip -= len(above)
         if not below:
@@ -66,6 +68,21 @@ def read(
         if rows > limit:
             break
     return values[:, :rows]
+
+
+def _without_totals(text: Iterator[str], separator: str) -> Iterator[str]:
+    """Blocks of lines, without those at the very end that are labelled as totals."""
+    last = next(text, "")
+    for block in text:
+        # Totals may begin in the block before a short last one.
+        if len(block) < len(last) // 2:
+            last += block
+        else:
+            yield last
+            last = block
+    lines = last.rsplit("\n", 2 * totals.MOST_ROWS)[1:-1]
+    count = totals.count_labelled([line.split(separator) for line in lines])
+    yield last[: len(last) - sum(len(line) + 1 for line in lines[len(lines) - count :])]
 
 
 @dataclass

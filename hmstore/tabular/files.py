@@ -3,7 +3,9 @@
 import contextlib
 import csv
 import datetime
+import functools
 import itertools
+import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from hmstore.errors import InputError
-from hmstore.tabular import text
+from hmstore.tabular import cells, text
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", *WORKBOOKS)
@@ -21,6 +23,8 @@ MAX_WORKBOOK_BYTES = 5 * 10**8
 
 #: The header must lie within so many rows of the top.
 HEAD_ROWS = 60
+#: A spreadsheet may pad it with empty cells.
+_QUOTED_LINE = re.compile(r'"((?:[^"]|"")*)"[,;\t ]*')
 
 
 @dataclass(frozen=True)
@@ -32,14 +36,18 @@ class Delimited:
     #: The first lines, from which the layout is told.
     lines: list[str]
 
-    def head(self) -> Iterator[list[str]]:
+    @functools.cached_property
+    def head(self) -> list[list[str]]:
+        rows: list[list[str]] = []
         with contextlib.suppress(csv.Error):  # Under the wrong separator, quotes need not pair up.
-            yield from self._split(self.lines)
+            rows.extend(self._split(self.lines))
+        return rows
 
     def rows(self) -> Iterator[list[str]]:
-        done = 0
+        yield from self.head
+        done = len(self.head)
         try:
-            for row in self._split(text.lines(self.path)):
+            for row in itertools.islice(self._split(text.lines(self.path)), done, None):
                 yield row
                 done += 1
         except csv.Error as error:
@@ -58,15 +66,16 @@ class Worksheet:
     """One sheet of a workbook."""
 
     path: Path
-    cells: list[list[Any]]
+    values: list[list[Any]]
     title: str
     separator = ""
 
-    def head(self) -> Iterator[list[str]]:
-        return itertools.islice(self.rows(), HEAD_ROWS)
+    @functools.cached_property
+    def head(self) -> list[list[str]]:
+        return list(itertools.islice(self.rows(), HEAD_ROWS))
 
     def rows(self) -> Iterator[list[str]]:
-        return ([_shown(cell) for cell in row] for row in self.cells)
+        return ([_shown(cell) for cell in row] for row in self.values)
 
 
 def readings(path: Path, max_bytes: int) -> Iterator[Delimited | Worksheet]:
@@ -78,8 +87,22 @@ def readings(path: Path, max_bytes: int) -> Iterator[Delimited | Worksheet]:
     lines = list(itertools.islice(text.lines(path), HEAD_ROWS))
     if not any(line.strip() for line in lines):
         raise InputError(f"{path.name} is empty. Export or copy it again.")
+    refuse_quoted_lines(path, lines)
     found = [separator for separator in "\t;,| " if any(separator in line for line in lines)]
     yield from (Delimited(path, separator, lines) for separator in found or ",")
+
+
+def refuse_quoted_lines(path: Path, lines: list[str]) -> None:
+    """A spreadsheet that has opened a table as one column saves each of its lines in quotes."""
+    filled = [line for line in lines if line.strip(",;\t ")]
+    quoted = [found[1] for found in map(_QUOTED_LINE.fullmatch, filled) if found]
+    rows = [inner for inner in quoted if any(separator in inner for separator in ",;\t")]
+    # One column of numbers with decimal commas is quoted too.
+    if 2 * len(rows) > len(filled) and not all(map(cells.is_number, rows)):
+        raise InputError(
+            f"{path.name} has each whole line in quotes, which makes it one column. Use the original file, "
+            'or split the column in a spreadsheet ("Text to Columns") and save it again.'
+        )
 
 
 def _worksheets(path: Path, max_bytes: int) -> Iterator[Worksheet]:
@@ -98,11 +121,11 @@ def _worksheets(path: Path, max_bytes: int) -> Iterator[Worksheet]:
 
 def _unmerged(sheet: Any) -> list[list[Any]]:
     """A cell that is merged down a column gives its value to each of those rows."""
-    cells: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
-        for row in cells[top + 1 : bottom + 1]:
-            row[left : left + 1] = cells[top][left : left + 1]
-    return cells
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _shown(cell: object) -> str:

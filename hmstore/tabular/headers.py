@@ -48,7 +48,7 @@ def _with_row_names(table: Table) -> Table:
     if not isinstance(source, files.Delimited) or not table.names[0]:
         return table
     skipped = len(table.preamble) + table.has_header
-    rows = list(itertools.islice(filter(any, itertools.islice(source.head(), skipped, None)), NAMED_ROWS))
+    rows = list(itertools.islice(filter(any, source.head[skipped:]), NAMED_ROWS))
     lines = [line for line in source.lines[skipped:] if line.strip()][:NAMED_ROWS]
     if not table.has_header:
         is_named = width > 1 and all(line.startswith('"') and line.count('"') == 2 for line in lines)
@@ -64,7 +64,7 @@ def _with_row_names(table: Table) -> Table:
 def _by_names(source: files.Delimited | files.Worksheet, known: set[str]) -> Table | None:
     head: list[list[str]] = []
     best, found = (0, 0), None
-    for row in source.head():
+    for row in source.head:
         if found and len(row) > 20:  # Below a header, a row this wide is data, and slow to look through.
             break
         names = [] if _is_data(row, is_below=found is not None) else _header(source.path, row)
@@ -84,7 +84,7 @@ def _is_data(row: list[str], *, is_below: bool) -> bool:
 def _by_numbers(source: files.Delimited | files.Worksheet) -> Table | None:
     head: list[list[str]] = []
     found = None
-    for row in source.head():
+    for row in source.head:
         texts = _header(source.path, row)
         if not head and _is_numbering(texts):
             return Table(source, [row], [text and str(int(text) + 1) for text in texts], has_header=False)

@@ -1,6 +1,7 @@
 """A table in a file, which gives its columns as text or as numbers."""
 
 import array
+import collections
 import functools
 import itertools
 from collections.abc import Collection, Iterator, Sequence
@@ -11,7 +12,7 @@ import numpy as np
 from hmstore.errors import InputError
 from hmstore.phrases import suggestion
 from hmstore.schema import Array
-from hmstore.tabular import cells, columns, files
+from hmstore.tabular import cells, columns, files, totals
 from hmstore.tabular.habits import BARE_ROW, Habits
 
 MAX_ROWS = 10_000_000
@@ -94,9 +95,18 @@ class Table:
     def _skipped(self) -> int:
         return len(self.preamble) + (1 if self.has_header else 0)
 
-    def sample(self, rows: int = 200) -> list[list[str]]:
+    def frames(self) -> Iterator[tuple[int, list[str]]]:
+        """The same without the rows at the end that are labelled as totals."""
+        rows = self.rows()
+        waiting = collections.deque(itertools.islice(rows, totals.MOST_ROWS))
+        for row in rows:
+            waiting.append(row)
+            yield waiting.popleft()
+        yield from list(waiting)[: len(waiting) - totals.count_labelled([row for _, row in waiting])]
+
+    def sample(self, rows: int) -> list[list[str]]:
         """The first rows, to tell what the columns hold."""
-        return [[cell.strip() for cell in row] for _, row in itertools.islice(self.rows(), rows)]
+        return [[cell.strip() for cell in row] for _, row in itertools.islice(self.frames(), rows)]
 
     def fault(self, place: int, problem: str) -> InputError:
         """An error about the row that `numbers` gave at this place."""
@@ -124,7 +134,11 @@ class Table:
         return self.numbers_at(places, Habits(times=parsers), first=first)
 
     def numbers_at(self, places: list[int], habits: Habits, *, first: int | None = None) -> Array:
-        """The same for the columns at some places, in the table of a program with these habits."""
+        """The same for the columns at some places, in the table of a program with these habits.
+
+        Totals and means below the table are left out.
+        """
+        self._refuse_totals_on_top()
         if len(self.names) <= BARE_ROW + 1:  # Here a bare row cannot be told from one that was cut short.
             habits = replace(habits, bare_rows=False)
         values = None if first else self._parse_at_once(places, habits)
@@ -133,7 +147,12 @@ class Table:
         if not values.shape[1]:
             raise InputError(f"{self.name} has no rows below its header. Export it again.")
         self._refuse_beyond_limit(values.shape[1])
-        return values
+        return values if values.shape[1] == first else totals.without_unlabelled(values)
+
+    def _refuse_totals_on_top(self) -> None:
+        rows = [row for _, row in itertools.islice(self.rows(), totals.MOST_ROWS)]
+        if totals.count_labelled(rows[::-1]):
+            raise self.fault(0, "it sums up the table, and is no frame. Delete it, or move it to the end.")
 
     def _refuse_beyond_limit(self, rows: int) -> None:
         if rows > MAX_ROWS:
@@ -141,7 +160,7 @@ class Table:
 
     @functools.cached_property
     def _mark(self) -> str:
-        head = itertools.islice(self.source.head(), self._skipped, None)
+        head = self.source.head[self._skipped :]
         return cells.decimal_mark({cell.strip() for row in head for cell in row}, self.source.separator)
 
     def _parse_at_once(self, places: list[int], habits: Habits) -> Array | None:
@@ -165,7 +184,7 @@ class Table:
 
     def _parse_each_cell(self, places: list[int], habits: Habits, first: int | None) -> Array:
         values = array.array("d")
-        for count, (number, row) in enumerate(itertools.islice(self.rows(), first)):
+        for count, (number, row) in enumerate(itertools.islice(self.frames(), first)):
             self._refuse_beyond_limit(count)
             if habits.bare_rows and len(row) <= BARE_ROW:
                 row = row + [""] * (len(self.names) - len(row))

@@ -2,6 +2,7 @@
 
 import functools
 import io
+import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,9 @@ from hmstore.errors import InputError
 MAX_LINE = 10**6
 #: The most that is read as one text.
 MAX_TEXT_BYTES = 2 * 10**8
+#: No text has a NUL among so many first characters.
+_START = 16
+_SAVE = 'Save it as UTF-8; in a spreadsheet, as "CSV UTF-8" or .xlsx.'
 
 
 def read_text(path: str | os.PathLike[str], *, max_bytes: int = MAX_TEXT_BYTES) -> str:
@@ -62,13 +66,16 @@ def _pieces(path: Path, size: int) -> Iterator[str]:
         with path.open("rb") as file:
             chunks = iter(functools.partial(file.read, size), b"")
             pieces, _ = webencodings.iter_decode(chunks, "utf-8", errors="strict")
-            yield from map(newlines.decode, pieces)
+            first = next(pieces, "")
+            if "\0" in first[:_START]:
+                raise InputError(f"{path.name} is UTF-16 without a byte-order mark, or is no text. {_SAVE}")
+            yield from map(newlines.decode, itertools.chain([first], pieces))
             yield newlines.decode("", final=True)
     except UnicodeDecodeError as error:
         near = error.object[max(0, error.start - 16) : error.end + 16].decode(error.encoding, "replace")
         raise InputError(
-            f"{path.name} is not UTF-8 or UTF-16 text (near {near!a}). Save it as UTF-8; "
-            'in a spreadsheet, as "CSV UTF-8" or .xlsx.'
+            f"{path.name} is not UTF-8 or UTF-16 text (near {near!a}), or is UTF-16 without a byte-order "
+            f"mark. {_SAVE}"
         ) from error
     except OSError as error:
         raise InputError(f"{path.name} cannot be read: {error.strerror}.") from error

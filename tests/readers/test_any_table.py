@@ -10,6 +10,7 @@ from tracker_files import saved
 from hmstore import readers
 from hmstore.errors import InputError
 from hmstore.tabular import table as tables
+from hmstore.tabular import totals
 
 ONE, TWO = {"p": None}, {"wife": "left", "husband": "right"}
 N = 90
@@ -289,3 +290,60 @@ def test_py_feats_headers_may_be_respelled_but_its_frames_must_count(read):
     assert (read(table, fps=30)["confidence"] == 0.75).all()
     with pytest.raises(InputError, match="the same frame"):
         read(table | {"frame": 0 * FRAMES}, fps=30)
+
+
+@pytest.mark.parametrize(
+    ("headers", "people", "names", "count"),
+    [
+        (["steps_a", "steps_b"], TWO, ["steps"], 2),
+        (["Schritte1", "Schritte2"], {}, ["schritte"], 2),
+        (["steps", "score"], {}, ["steps", "score"], 1),
+        (["steps", "score", "errors"], ONE, ["steps", "score", "errors"], 1),
+        (["nose_x", "nose_y"], {}, ["nose_x", "nose_y"], 1),
+        (["Körper_Pat", "Körper_Th"], {}, ["energy"], 2),
+    ],
+)
+def test_whole_numbers_under_an_unknown_header_are_no_motion_energy(read, headers, people, names, count):
+    data = read(dict.fromkeys(headers, COUNTS), people, fps=30)
+    assert (list(data), data.sizes["spouse"]) == (names, count)
+
+
+def test_a_signal_that_only_peoples_names_head_is_said_to_be_taken_for_energy(read):
+    table = {"Anna": COUNTS, "Ben": COUNTS}
+    assert "stored as `energy`" in read(table, TWO, fps=30).attrs["notes"][0]
+    assert "notes" not in read(table, TWO, fps=30, variables={name: {"": "energy"} for name in TWO}).attrs
+
+
+@pytest.mark.parametrize("clock", [{}, {"time": TIME}, {"frame": FRAMES}])
+@pytest.mark.parametrize("statistics", [["sum"], ["mean"], ["mean", "std"], ["sum", "mean", "min", "max"]])
+@pytest.mark.parametrize("label", ["none", "in a column of its own", "in the first column"])
+def test_totals_below_a_table_are_no_frames(read, clock, statistics, label):
+    table = pd.DataFrame(clock | {"trial": "a", "smile": (WAVE + 1).round(3), "steps": COUNTS})
+    below = table.drop(columns="trial").agg(statistics).round(4).astype(object)
+    if label != "none":
+        below["trial" if "own" in label else table.columns[0]] = below.index.str.title()
+    text = (
+        table.to_csv(index=False)
+        + "\n"
+        + below.reindex(columns=table.columns).to_csv(index=False, header=False)
+    )
+    assert read(text, fps=30).identical(read(table.to_csv(index=False), fps=30))
+
+
+def test_totals_above_a_table_are_refused(read):
+    text = ",V1,V2\nTotal,90,180\n" + "".join(f"{n},1,2\n" for n in FRAMES)
+    with pytest.raises(InputError, match="row 2: it sums up"):
+        read(text, TWO, fps=30)
+
+
+@pytest.mark.parametrize("last", [3, 40])
+def test_a_condition_that_is_named_like_a_total_keeps_its_frames(read, last):
+    table = {"time": TIME, "effort": np.where(N - last > FRAMES, "rest", "max"), "force": WAVE}
+    assert read(table).sizes["frame"] == N
+
+
+@pytest.mark.parametrize("most", [1, 2, 10, 5000])
+def test_a_last_frame_is_not_taken_for_a_total_by_chance(most):
+    for counts in np.random.default_rng(0).integers(0, most + 1, (100, 2, 15)).astype(float):
+        assert totals.without_unlabelled(counts).shape == counts.shape
+        assert totals.without_unlabelled(counts[:1]).shape[1] == 15

@@ -34,3 +34,23 @@ def test_a_text_past_the_limit_is_refused(tmp_path):
     (tmp_path / "a.txt").write_text("a" * 11)
     with pytest.raises(InputError, match="over the limit"):
         tabular.read_text(tmp_path / "a.txt", max_bytes=10)
+
+
+@pytest.mark.parametrize("text", ["time,x\n0,1\n", "\u7b11,x\n0,1\n", "time,Zoé\n0,1\n"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_without_its_mark_is_refused_as_such(tmp_path, text, encoding):
+    (tmp_path / "a.csv").write_bytes(text.encode(encoding))
+    with pytest.raises(InputError, match=r"without a byte-order mark.*Save it as UTF-8"):
+        tabular.read(tmp_path / "a.csv", known=["time"])
+
+
+@pytest.mark.parametrize("text", ['"time,x"\n"0,1"\n', '"a;""b""";;\n"0,5;1";;\n', '"1\t2"\n"3\t4"\n'])
+def test_a_table_whose_whole_lines_are_quoted_is_refused_as_such(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(InputError, match="each whole line in quotes"):
+        tabular.read(tmp_path / "a.csv", known=["time"])
+
+
+def test_one_column_with_decimal_commas_may_be_quoted(tmp_path):
+    (tmp_path / "a.csv").write_text('"value"\n"0,5"\n"1,25"\n')
+    assert tabular.read(tmp_path / "a.csv", known=["value"]).numbers(["value"]).tolist() == [[0.5, 1.25]]

@@ -317,3 +317,44 @@ def test_what_cannot_be_read_rightly_is_refused_by_name(read, name, text, messag
     with pytest.raises(InputError, match=message) as raised:
         read(name, text)
     assert name in str(raised.value)
+
+
+def with_columns(text, **columns):
+    header, *lines = text.replace("\t", ",").replace("file,", "").replace("one,", "").splitlines()
+    added = [",".join(row) for row in zip(lines, *columns.values(), strict=True)]
+    return "\n".join([",".join([header, *columns]), *added])
+
+
+@pytest.mark.parametrize("writer", [write.elan_columns, write.datavyu_long])
+@pytest.mark.parametrize(
+    ("columns", "asides"),
+    [
+        ({"Coder": ["JM"] * 3, "date": ["2024-03-01"] * 3}, []),
+        ({"length": ["60.75", "1.5", "0.96"]}, []),
+        ({"site": ["Leeds"] * 3}, ["site"]),
+        ({"notes": ["", "check this", ""], "coder": ["JM", "JM", "AB"]}, ["notes", "coder"]),
+    ],
+)
+def test_columns_that_a_user_adds_after_the_times_are_no_coding(read, writer, columns, asides):
+    found = read("a.csv", with_columns(writer(ROWS), **columns))
+    assert rows(found) == sorted(ROWS)
+    assert [tier.name for tier in found[0].asides] == asides
+
+
+@pytest.mark.parametrize("writer", [write.elan_columns, write.datavyu_long])
+@pytest.mark.parametrize("name", ["session", "subject"])
+def test_a_column_after_the_times_may_tell_sessions_apart(read, writer, name):
+    found = read("a.csv", with_columns(writer(ROWS * 2), **{name: ["07"] * 3 + ["08"] * 3}))
+    assert {each.name: rows([each]) for each in found} == dict.fromkeys(["07", "08"], sorted(ROWS))
+
+
+def test_a_tier_with_one_text_or_with_a_bookkeepers_name_is_still_coding(read):
+    nods = [("head", "nod", start, start + 500) for start in (1000, 3000, 5000)]
+    assert rows(read("a.txt", write.elan_columns(nods))) == nods
+    noted = [*nods, ("notes", "phone rings", 6000, 7000)]
+    assert rows(read("a.txt", write.elan_columns(noted))) == noted
+
+
+def test_an_export_whose_whole_lines_are_quoted_is_refused_as_such(read):
+    with pytest.raises(InputError, match="each whole line in quotes"):
+        read("a.csv", "".join(f'"{line}"\n' for line in write.boris_tabular(ROWS).splitlines()))
