@@ -25,6 +25,8 @@ _ALIKE = (
     {"infant", "baby", "child", "toddler"},
     {"client", "patient"},
 )
+#: Unlike those, these never mean two people of one family.
+_SYNONYMS = ({"mother", "mom", "mum"}, {"father", "dad"}, {"infant", "baby"}, {"client", "patient"})
 #: How CHAT transcripts, and the schemes that follow them, name their speakers.
 _CHAT = {
     "CHI": "child",
@@ -52,10 +54,15 @@ def whose(tier: Tier, people: Sequence[str], roles: Collection[str]) -> str | No
         return None
     for name in (tier.participant, tier.name):
         if subject := _subject(name, [*people, *roles, *_STAFF, *_KIN]):
-            return subject if subject in people else None
+            words = {subject} if subject in (*people, *roles) else _synonyms(subject)
+            return next((person for person in people if person in words), None)
     if tier.person or _NUMBERED.match(" ".join(_words(tier.name))):
         return None
     return EVERYONE
+
+
+def _synonyms(role: str) -> set[str]:
+    return next((words for words in _SYNONYMS if role in words), {role})
 
 
 def may_be(tier: Tier, spouse: str, roles: Collection[str]) -> bool:
@@ -117,7 +124,8 @@ class Taken:
     def kind(self) -> str:
         """What the tier codes: its name less its person's, so that `mother_gaze` is as `infant_gaze`."""
         name = "" if self.tier.is_behavior or self.tier.exported_as else self.tier.name
-        for person in filter(None, (self.tier.person, self.spouse) if self.spouse else ()):
+        others = sorted(_synonyms(self.spouse).intersection(_words(name)) - {self.spouse})
+        for person in filter(None, (self.tier.person, self.spouse, *others) if self.spouse else ()):
             name = re.sub(rf"(?i)^{re.escape(person)}|{re.escape(person)}$", "", name, count=1)
         return name.strip(" _-.@:/()")
 

@@ -12,6 +12,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.signal.windows import tukey
 
 from hmstore import parallel, tabular
+from hmstore.arguments import public
 from hmstore.catalogs.demo_video import Head, render_video
 from hmstore.catalogs.simulated.infants import simulate_infants
 from hmstore.errors import InputError
@@ -78,7 +79,8 @@ class _DemoSession:
     ratings: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
-def render_demo(folder: str | os.PathLike[str], *, seed: int = 0) -> Path:
+@public
+def render_demo(folder: str | os.PathLike[str], *, seed: int = 0, workers: int | None = None) -> Path:
     """Write the simulated study's videos and tables into a folder, and return it. See its catalog.toml."""
     folder = Path(folder)
     settings = folder / "catalog.toml"

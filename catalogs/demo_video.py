@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from hmstore.arguments import public
 from hmstore.schema import Array
 
 # Places in the portrait of Grace Hopper, in its pixels.
@@ -49,6 +50,7 @@ class Head:
     blink: Array | None = None
 
 
+@public
 def render_video(
     path: str | os.PathLike[str],
     heads: Sequence[Head],

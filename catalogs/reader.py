@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hmstore import tabular
+from hmstore.arguments import public
 from hmstore.catalogs import events, ratings, recordings, settings, variables
 from hmstore.catalogs.catalog import Catalog, Session
 from hmstore.catalogs.paths import FileFinder
@@ -24,6 +25,7 @@ TABLES = {
 SETTINGS = "catalog.toml"
 
 
+@public
 def read(source: str | os.PathLike[str], *, people: Sequence[str] | None = None) -> Catalog:
     """The study in a catalog's folder, in a folder of recordings, or in one recording.
 

@@ -31,7 +31,7 @@ def from_files(paths: Sequence[Path], people: Sequence[str] | None) -> dict[str,
             "Name one person, or each of several once, in reading order (rows from the top, then left to "
             "right), as in people=['wife', 'husband'] (--people wife,husband)."
         )
-    seating.check_positions(seating.in_order(names))
+    seating.positions(seating.in_order(names))
     sessions: dict[str, Session] = {}
     for path in paths:
         name = cells.clean(path.stem)

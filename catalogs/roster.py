@@ -36,7 +36,8 @@ class Roster:
         if found is None and self.people:
             hint = suggestion(name, self.people) if len(row.sheet.problems) < SHOWN else ""
             row.complain(
-                f'session "{name}" is not in {self.listed_in}.{hint or " Add it, or delete this row."}'
+                f'session "{name}" is not in {self.listed_in}.{hint} Name it alike in both tables, or '
+                "delete this row."
             )
         return found
 

@@ -8,7 +8,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hmstore import tabular
@@ -85,7 +85,8 @@ class Sheet:
     def read(cls, path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Sheet:
         sheet = cls(path.name)
         with sheet._noting():
-            sheet._load(tabular.read(path, known=[*required, *optional], max_bytes=MAX_BYTES), required)
+            table = tabular.read(path, known=[*required, *optional], max_bytes=MAX_BYTES)
+            sheet._load(_with_spouse(table) if "spouse" in (*required, *optional) else table, required)
         return sheet
 
     def complain(self, problem: str) -> None:
@@ -134,6 +135,17 @@ class Sheet:
             yield
         except InputError as error:
             self.complain(str(error).removeprefix(self.name).lstrip(", "))
+
+
+def _with_spouse(table: tabular.Table) -> tabular.Table:
+    """Outside the study of couples, the column of people's roles is seldom headed `spouse`."""
+    others = [name for name in ("role", "person") if name in table]
+    if "spouse" in table or not others:
+        return table
+    names = [
+        "spouse" if key == others[0] else name for key, name in zip(table.keys, table.names, strict=True)
+    ]
+    return replace(table, names=names)
 
 
 def _cell_problems(row: Row, required: Sequence[str]) -> Iterator[str]:

@@ -6,15 +6,18 @@ Trackers, readers and catalogs all count people in this one way.
 import itertools
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 
 from hmstore.errors import InputError
 from hmstore.phrases import joined
 from hmstore.schema import Array, Position
+
+#: What a user may give for the people in a file.
+People = Mapping[str, Position] | Sequence[str] | None
 
 MOST_PEOPLE = 8
 SIDES = ("left", "right")
@@ -78,7 +81,9 @@ def total_of(position: Position) -> int | None:
 
 
 def is_box(position: Position) -> bool:
-    return isinstance(position, tuple | list) and len(position) == 4
+    if not isinstance(position, tuple | list):
+        return False
+    return len(position) == 4 and all(isinstance(edge, Real) for edge in position)
 
 
 def least_count(people: Mapping[str, Position]) -> int:
@@ -95,15 +100,25 @@ def place_among(count: int, position: Position) -> int | None:
     return number if number and number <= count and total_of(position) in (None, count) else None
 
 
-def check_positions(people: Mapping[str, Position]) -> None:
+def positions(people: People) -> dict[str, Position]:
+    """Each person's position, from positions by name, from names in reading order, or from nobody."""
+    if not isinstance(people, Mapping):
+        names = [] if people is None else list(people)
+        if isinstance(people, Set) or len(set(names)) < len(names):
+            raise InputError("Name each person once, in a list in reading order, as in ['wife', 'husband'].")
+        people = in_order(names)
     if len(people) > MOST_PEOPLE:
         raise InputError(f"{len(people)} people are named, and a file can give {MOST_PEOPLE}. Name fewer.")
     for name, position in people.items():
-        if not (is_box(position) or position in (*SIDES, None) or number_of(position)):
+        is_side = isinstance(position, str) and position in SIDES
+        if not (position is None or is_side or is_box(position) or number_of(position)):
             raise InputError(
                 f'The position of "{name}" is {position!r}. Give "left", "right", a number from 1 in reading '
                 "order, None, or a box (left, top, right, bottom) in pixels."
             )
+        if not isinstance(name, str):
+            raise InputError(f'A person is named {name!r}. Give each a name in quotes, such as "wife".')
+    return dict(people)
 
 
 def reading_order(seats: Sequence[Seat]) -> list[int]:

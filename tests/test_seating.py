@@ -40,4 +40,4 @@ def test_people_without_names_are_named_by_their_number():
 @pytest.mark.parametrize("position", [0, -1, 1.5, "2", "4 of 3", "top", (1, 2, 3)])
 def test_what_is_no_position_is_refused(position):
     with pytest.raises(InputError, match='position of "a"'):
-        seating.check_positions({"a": position})
+        seating.positions({"a": position})

@@ -119,12 +119,13 @@ def _tiers(
     columns = grid.texts(column_of(table.names, ["column"]))
     if "column" in table:
         grid.require(columns != "", "its column is not named. Fill that in, or delete the row.")
-    cell_of = numbered(onsets, offsets, *values.values())
     has_time = ~(np.isnan(onsets) & np.isnan(offsets))
     for (file, column), rows in groups(files, columns):
-        # An export by frame, or of nested columns, repeats a cell in many rows.
         rows = rows[has_time[rows]]
-        rows = rows[np.unique(cell_of[rows], return_index=True)[1]]
+        # An export by frame, or of nested columns, repeats a cell in many rows.
+        if not (np.diff(onsets[rows]) > 0).all():
+            cell_of = numbered(*(each[rows] for each in (onsets, offsets, *values.values())))
+            rows = rows[np.unique(cell_of, return_index=True)[1]]
         own = {code: each[rows] for code, each in values.items()}
         for tier in _by_speaker(prefix[:-1] or column, onsets[rows], np.nan_to_num(offsets[rows]), own):
             yield file, tier

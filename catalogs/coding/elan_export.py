@@ -19,6 +19,8 @@ from hmstore.tabular import cells
 
 _MEDIUM = re.compile(r"#(.+) -- offset: (-?\d+)")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+#: How a spreadsheet saves a text with line breaks or tabs. Quotes with a time between them are no pair.
+_BROKEN_CELL = re.compile(r'(?<=\t)"(?:[^"\t\n]|""|[\t\n](?![\d:.,]+\t))*"(?=[\t\n])')
 #: The characters from which the separator and the remarks above the table are told.
 _HEAD = 10**5
 
@@ -64,6 +66,8 @@ def read_text(name: str, text: str) -> list[Observation] | None:
         and (grid := Grid.of_tidy(name, separator, text, skip=skip))
     ):
         return _read(grid, repeated(remarks.file, len(grid.numbers)), remarks)
+    if separator == "\t":
+        text = _BROKEN_CELL.sub(lambda cell: " ".join(cell[0].split()), text)
     return read_rows(name, separator, _split(text.split("\n"), separator))
 
 

@@ -107,8 +107,10 @@ def numbered(*columns: Array) -> Array:
     """A number for each row. Rows that are alike share theirs, and the first of a kind gets the next."""
     codes: Array = np.zeros(len(columns[0]), int)
     for column in columns:
-        own, values = pd.factorize(column)  # NaN gets -1.
-        codes = pd.factorize(codes * (len(values) + 1) + own + 1)[0]
+        own, values = pd.factorize(column)
+        if codes.any() or column.dtype != object:  # NaN has got -1.
+            own = pd.factorize(codes * (len(values) + 1) + own + 1)[0]
+        codes = own
     return codes
 
 

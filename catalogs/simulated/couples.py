@@ -5,6 +5,7 @@ import xarray as xr
 from scipy.signal import butter, lfilter, sosfiltfilt
 
 from hmstore import schema
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.schema import Array
 
@@ -28,6 +29,7 @@ _WIDTHS_PER_DEGREE = 0.7 * np.pi / 180
 _BELOW_JITTER = butter(4, 1 / 3, output="sos")
 
 
+@public
 def simulate_couples(
     sessions: int = 574,
     *,
@@ -51,8 +53,11 @@ def simulate_couples(
     A session depends only on its index and the seed, so `first` makes a large corpus piece by piece.
     """
     frames = round(seconds * fps)
-    if min(sessions, raters) < 1 or frames < 3 or first < 0 or not 0 <= gaps < 1:
-        raise InputError("Simulate 1 or more sessions and raters, 3 or more frames, and gaps from 0 to 1.")
+    if min(sessions, raters) < 1 or frames < 3 or min(first, seed, fps) < 0 or not 0 <= gaps < 1:
+        raise InputError(
+            "Simulate 1 or more sessions and raters and 3 or more frames, with gaps from 0 to 1, "
+            "and no negative `seed` or `first`."
+        )
     indices = np.arange(first, first + sessions)
     couples, visits = _couples(indices, seed)
     lengths, scores = np.empty(sessions, int), np.empty((sessions, 2, len(CODES), raters))

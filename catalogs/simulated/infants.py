@@ -7,6 +7,7 @@ import xarray as xr
 from scipy.signal import lfilter
 
 from hmstore import schema
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.schema import Array
 
@@ -21,6 +22,7 @@ _RATING_BIN = 1.0
 _CYCLE, _REST, _SETTLING = 16.0, 5.0, 0.7
 
 
+@public
 def simulate_infants(
     infants: int = 31,
     *,
@@ -45,14 +47,13 @@ def simulate_infants(
     of the piece's `first` infant: an infant depends only on that number and on `seed`.
     """
     frames = round(seconds * fps)
-    if (
-        min(infants, raters, frames - 2, fps, memory, effect + 1, first + 1, *coverage) <= 0
-        or max(coverage) > 1
-    ):
+    if min(infants, raters, frames - 2, fps, memory, effect + 1, first + 1, seed + 1) <= 0:
         raise InputError(
             "Simulate at least one infant, one rater and three frames, with `memory` above 0, `effect` above "
-            "-1 and both values of `coverage` above 0 and at most 1."
+            "-1, and no negative `seed` or `first`."
         )
+    if len(coverage) != 2 or not 0 < min(coverage) <= max(coverage) <= 1:
+        raise InputError("Give two values as `coverage`, one for each task, above 0 and at most 1.")
     sessions = [(infant, task) for infant in range(first, first + infants) for task in range(2)]
     arrays: dict[str, Array] = {}
     for row, (infant, task) in enumerate(sessions):

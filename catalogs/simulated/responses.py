@@ -8,6 +8,7 @@ import xarray as xr
 from scipy.signal import lfilter
 
 from hmstore import schema
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.schema import Array
 
@@ -20,6 +21,7 @@ _EVENT, _ANSWER = 0.3, 1.0
 _BURST, _APART = 4, 1.5
 
 
+@public
 def simulate_responses(
     groups: int = 12,
     *,
@@ -42,9 +44,10 @@ def simulate_responses(
     `latency` seconds after each joke, the child's `energy` rises by `effect` for a second, and with that
     probability the child laughs. Each family's rise differs from `effect` at random, with an SD of `spread`.
     """
-    if groups < 1 or seconds * fps < 3 or not 0 <= gaps < 1 or memory <= 0:
+    if groups < 1 or seconds * fps < 3 or not 0 <= gaps < 1 or memory <= 0 or min(seed, spread, fps) < 0:
         raise InputError(
-            "Simulate 1 or more groups, 3 or more frames, gaps from 0 to 1, and a memory above 0."
+            "Simulate 1 or more groups, 3 or more frames, gaps from 0 to 1, a memory above 0, and no "
+            "negative `seed` or `spread`."
         )
     rng = np.random.default_rng(seed)
     session = _Session(rng, round(seconds * fps), fps, bursty, memory, gaps)

@@ -24,7 +24,8 @@ class Facts:
         usual = asdict(Facts())
         stated = {name: value for name, value in asdict(self).items() if value != usual[name]}
         plain = {name: int(value) if isinstance(value, bool) else value for name, value in stated.items()}
-        return data.assign_attrs(source=source, **plain)
+        data.attrs.update(source=source, **plain)
+        return data
 
     @classmethod
     def of(cls, data: xr.Dataset) -> Self:

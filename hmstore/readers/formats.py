@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Mapping
+from numbers import Integral
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import xarray as xr
 
-from hmstore import seating, tabular
+from hmstore import schema, seating, tabular
+from hmstore.arguments import public
+from hmstore.errors import InputError
+from hmstore.phrases import suggestion
 from hmstore.readers import openface, plain, pyfeat
 from hmstore.readers.clock import NO_COLUMN, Clock
 from hmstore.readers.request import Request
-from hmstore.schema import Position
 from hmstore.tabular import Table
 
 
@@ -37,11 +40,12 @@ def is_table(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() in tabular.SUFFIXES
 
 
+@public
 def read(
     path: str | os.PathLike[str],
-    people: Mapping[str, Position],
+    people: seating.People = None,
     *,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
     fps: float | None = None,
     default_fps: float | None = None,
     version: str | None = None,
@@ -53,19 +57,43 @@ def read(
     """OpenFace, py-feat, motion energy or a plain table, in our units and on the file's own clock.
 
     `people` gives each one's position: "left", "right", a number from 1 in reading order, a pixel box, or
-    None for the only person. With `people` empty, all are read: as `solo`, as `left` and `right`, or as
-    `person1` and so on. `columns` picks each one's column. `fps` is the rate of the file's frames, whatever
-    its timestamps say; `default_fps` serves only if it has no usable clock. `version` is py-feat's.
+    None for the only person. A list names everyone in reading order. Without `people`, all are read: as
+    `solo`, as `left` and `right`, or as `person1` and so on.
+
+    `columns` picks each one's column. `fps` is the rate of the file's frames, whatever its timestamps
+    say; `default_fps` serves only if it has no usable clock. `version` is py-feat's.
 
     `variables` gives, for each person, columns and the names to store them under. It, `time_column`,
     `time_unit` and `angle_unit` are as in recordings.csv. The attribute `notes` says what was left out.
     """
-    seating.check_positions(people)
+    picked = _by_person("columns", columns, (str, Integral), '{"wife": "V1"}')
+    named = _by_person("variables", variables, Mapping, '{"wife": {"V1": "pulse"}}')
+    positions = seating.positions(people) or dict.fromkeys([*picked, *named])
+    if unknown := [name for name in (*picked, *named) if name not in positions]:
+        hint = suggestion(unknown[0], positions)
+        raise InputError(f'"{unknown[0]}" has a column, but is not among `people`.{hint}')
     table, reader = _opened(path, time_column)
-    said = (version, variables or {}, time_column, time_unit, angle_unit)
-    return reader.read(table, Request(people, columns or {}, fps, default_fps, *said))
+    request = Request(
+        positions,
+        {name: str(column) for name, column in picked.items()},
+        fps=fps,
+        default_fps=default_fps,
+        version=version,
+        variables=named,
+        time_column=time_column,
+        time_unit=time_unit,
+        angle_unit=angle_unit,
+    )
+    return reader.read(table, request)
 
 
+def _by_person(option: str, given: Mapping[str, Any] | None, kind: Any, example: str) -> Mapping[str, Any]:
+    if given and not (isinstance(given, Mapping) and all(isinstance(each, kind) for each in given.values())):
+        raise InputError(f"`{option}` is {given!r}. Give it by person, as in {example}.")
+    return given or {}
+
+
+@public
 def frame_rate(
     path: str | os.PathLike[str],
     fps: float | None = None,
@@ -85,6 +113,7 @@ def frame_rate(
     return clock.seconds(table, frames, stamps[first], request).rate
 
 
+@public
 def count_people(path: str | os.PathLike[str]) -> int:
     """How many people a table holds."""
     table, reader = _opened(path)
@@ -92,6 +121,10 @@ def count_people(path: str | os.PathLike[str]) -> int:
 
 
 def _opened(path: str | os.PathLike[str], time_column: str | None = None) -> tuple[Table, Format]:
+    if Path(path).suffix.lower() in schema.VIDEO_SUFFIXES:
+        raise InputError(
+            f"{Path(path).name} is a video, and no table. Give it to hm.tracking.track or hm.ingest."
+        )
     known = ["time", "frame", *plain.TIMES, *plain.FRAMES, "success", "facerectx"]
     if time_column and not time_column.isdecimal() and time_column.lower() != NO_COLUMN:
         known.append(tabular.cells.key(time_column))

@@ -109,4 +109,6 @@ def labelled(data: xr.Dataset, arrays: Mapping[str, xr.Variable]) -> xr.Dataset:
     """A recording with these variables too, and the labels of their dimensions."""
     dims = dict.fromkeys(str(dim) for array in arrays.values() for dim in array.dims)
     labels = {dim: schema.LABELS[dim] for dim in dims if dim in schema.LABELS}
-    return data.assign_coords(labels).assign(arrays)
+    data = data.assign_coords(labels)
+    data.update(arrays)
+    return data

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hmstore import tabular
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.readers import plain
 from hmstore.readers.clock import Clock
@@ -16,6 +17,7 @@ _VALUES = ["rating", "value"]
 _LIMITS = ["minimum_value", "maximum_value"]
 
 
+@public
 def read_ratings(
     path: str | os.PathLike[str],
     *,
@@ -28,6 +30,8 @@ def read_ratings(
     A CARMA row is the bin that ends at its time. In any other table a rating holds until the next row.
     `delay` is how long the rater's hand lags behind. `scale` is for files that do not state their own.
     """
+    if scale is not None and not (len(scale) == 2 and scale[0] < scale[1]):
+        raise InputError(f"`scale` is {scale!r}. Give the lowest and the highest rating, as in (-100, 100).")
     table = tabular.read(path, known=[*_VALUES, *plain.TIMES])
     clock = _clock(table)
     _, time, (value,) = clock.read(table, [column or _rating_column(table, clock)])

@@ -21,7 +21,7 @@ def read(path: str | os.PathLike[str], *, known: Collection[str], max_bytes: int
     Its header is the row with most of the `known` names. Where none has any, it is the row above the
     first row of numbers.
     """
-    path, numeric = Path(path), []
+    path, numeric = Path(path).expanduser(), []
     for source in files.readings(path, max_bytes):
         if table := _by_names(source, set(known)):
             return _with_row_names(table)
@@ -88,13 +88,15 @@ def _by_numbers(source: files.Delimited | files.Worksheet) -> Table | None:
         texts = _header(source.path, row)
         if not head and _is_numbering(texts):
             return Table(source, [row], [text and str(int(text) + 1) for text in texts], has_header=False)
-        numbers = sum(map(cells.is_number, texts))
+        numbers = sum(cells.is_number(text) or cells.ungrouped(text) is not None for text in texts)
         given = [text for text in texts if not cells.is_missing(text)]
         if texts and (2 * numbers > len(given) or not given):
             if found or any(cell.strip() for above in head for cell in above):
                 return found
             return Table(source, head, [str(n + 1) for n in range(len(texts))], has_header=False)
-        if texts and not numbers:  # A first row of data with one bad cell must not pass for the header.
+        # Neither a first row of data with one bad cell nor a row of units must pass for the header.
+        is_units = found and len(texts) == len(found.names) > 1 and len(set(texts)) == 1
+        if texts and not numbers and not is_units:
             found = Table(source, list(head), texts)
         head.append(row)
     return None

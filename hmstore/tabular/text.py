@@ -47,6 +47,8 @@ def lines(path: Path) -> Iterator[str]:
 
 
 def check_file(path: Path, max_bytes: int) -> None:
+    if path.is_dir():
+        raise InputError(f"{path.name} is a folder. Name a file in it.")
     if not path.is_file():
         raise InputError(f"{path.name} does not exist. Check its name and folder.")
     refuse_beyond(path, path.stat().st_size, max_bytes)

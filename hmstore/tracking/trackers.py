@@ -5,12 +5,13 @@ from __future__ import annotations
 import importlib
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
+from hmstore.arguments import public
 from hmstore.errors import InputError
 
 if TYPE_CHECKING:
@@ -82,9 +83,10 @@ def tracker_named(name: str) -> Tracker:
     return TRACKERS[name]
 
 
+@public
 def track(
     path: str | os.PathLike[str],
-    people: Mapping[str, Position],
+    people: Mapping[str, Any] | Sequence[str] | None = None,
     *,
     tracker: str = DEFAULT_TRACKER,
     fov: float | None = None,
@@ -96,14 +98,14 @@ def track(
     pixels in which the face usually is, or None for the only person. Positions that do not settle who is
     meant raise an InputError that lists the faces. Someone who is never seen has only missing values.
 
-    With `people` empty, everyone who stays is followed: as `solo`, as `left` and `right`, or as `person1`
-    and so on. `among_pairs` then takes someone who is alone for one of two. `fov` is the picture's
-    horizontal field of view in degrees, or 0 for a camera that is far away.
+    A list names everyone in reading order. Without `people`, everyone who stays is followed: as `solo`, as
+    `left` and `right`, or as `person1` and so on. `among_pairs` then takes someone who is alone for one of
+    two. `fov` is the picture's horizontal field of view in degrees, or 0 for a camera that is far away.
     """
     from hmstore import seating
     from hmstore.tracking.identity import naming
 
-    seating.check_positions(people)
+    people = seating.positions(people)
     if len({seating.number_of(position) or str(position) for position in people.values()}) < len(people):
         raise InputError(
             'Give each person a position of their own, as in {"wife": "left", "husband": "right"}.'
@@ -137,14 +139,18 @@ def _refuse_crowd(path: Path, module: _Module, people: Mapping[str, Position]) -
             raise company.question(people)
 
 
+@public
 def count_people(
     path: str | os.PathLike[str], *, tracker: str = DEFAULT_TRACKER, seconds: float = math.inf
 ) -> int:
     """How many people stay in a video, or in its first so many `seconds`. Mirror images do not count."""
+    if not seconds > 0:
+        raise InputError(f"`seconds` is {seconds}. Give a time above 0, or leave it out for the whole video.")
     company = _everyone(Path(path), tracker, seconds)
     return len(company.staying) - len(company.mirrors) // 2
 
 
+@public
 def draw_faces(
     path: str | os.PathLike[str], picture: str | os.PathLike[str], *, tracker: str = DEFAULT_TRACKER
 ) -> list[Seat]:

@@ -267,7 +267,7 @@ def test_exclusions_come_back_as_the_review_page_wrote_them(tmp_path):
         hm.catalogs.read_exclusions(path)
 
 
-@pytest.mark.parametrize("template", ["couples", "infants"])
+@pytest.mark.parametrize("template", ["couples", "infants", "conversations"])
 def test_a_template_is_a_valid_catalog_and_never_overwrites(tmp_path, template):
     import inspect
 

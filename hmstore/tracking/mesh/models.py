@@ -19,6 +19,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from hmstore.arguments import public
 from hmstore.errors import HmstoreError
 
 MESH = "face_landmark.tflite"
@@ -64,6 +65,7 @@ def check_runtime() -> None:
         ) from error
 
 
+@public
 def fetch_models() -> Path:
     """The folder that holds the face networks: HMSTORE_MODELS, the user's cache, or a temporary one.
 
@@ -79,7 +81,7 @@ def fetch_models() -> Path:
             raise ModelError(f"{problem} {_OFFLINE}") from error
     warnings.warn(
         f"{problem} They are fetched for this run only. To keep them, set {_FOLDER} to a folder of yours.",
-        stacklevel=2,
+        stacklevel=3,
     )
     # Through the environment, workers that start from now on find the same copy.
     os.environ[_FOLDER] = tempfile.mkdtemp(prefix="hmstore-models-")
