@@ -17,11 +17,20 @@ _NAMED = 6
 _SUFFIX = re.compile(r"\.\d?[a-z]\w{0,4}$")
 
 
+def _parts(path: object) -> list[str]:
+    return cells.clean(str(path)).casefold().replace("\\", "/").split("/")
+
+
+def stems(path: object) -> set[str]:
+    """A file's name with and without its ending."""
+    name = _parts(path)[-1]
+    return {name, _SUFFIX.sub("", name)}
+
+
 def likeness(one: object, other: object) -> int:
     """How far two paths agree from their ends; 0 if their stems differ. A table has its video's stem."""
-    ours, theirs = (cells.clean(str(path)).casefold().replace("\\", "/").split("/") for path in (one, other))
-    stems = [{name, _SUFFIX.sub("", name)} for name in (ours[-1], theirs[-1])]
-    if not ours[-1] or stems[0].isdisjoint(stems[1]):
+    ours, theirs = _parts(one), _parts(other)
+    if not ours[-1] or stems(one).isdisjoint(stems(other)):
         return 0
     folders = zip(reversed(ours[:-1]), reversed(theirs[:-1]), strict=False)
     shared = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], folders)))
@@ -31,7 +40,8 @@ def likeness(one: object, other: object) -> int:
 def likest(name: object, paths: Sequence[object]) -> list[int]:
     """The places of the paths that a name may stand for."""
     scores = [likeness(name, path) for path in paths]
-    return [place for place, score in enumerate(scores) if score == max(scores) > 0]
+    best = max(scores, default=0)
+    return [place for place, score in enumerate(scores) if score == best > 0]
 
 
 def named_recordings(row: Row, session: Session) -> list[int]:

@@ -9,6 +9,7 @@ from hmstore.catalogs import anchors, attribution
 from hmstore.catalogs.attribution import EVERYONE, Taken
 from hmstore.catalogs.catalog import Anchor, Coding, Session
 from hmstore.catalogs.coding.tiers import Annotations, Observation, Tier
+from hmstore.catalogs.coding_file import CodingFile
 from hmstore.catalogs.roster import Roster
 from hmstore.catalogs.sources import Source
 from hmstore.errors import InputError
@@ -33,10 +34,10 @@ class Reading:
         session: Session,
         sources: list[Source],
         roster: Roster,
-        read: Callable[[Path], list[Observation] | str],
+        read: Callable[[Path], CodingFile],
     ):
         self.session, self._sources, self._read = session, sources, read
-        self._people, self._roles = roster.people[session.name], roster.spouses if sources else []
+        self._people, self._roles = roster.people[session.name], roster.spouses
         self._opened: list[_Opened] = []
         self._sessions = roster.people.keys()
         #: What there is to say of the files, in codings without events.
@@ -64,12 +65,13 @@ class Reading:
             yield replace(coding, note=note, former=_former(opened), is_exported=is_exported, struck=struck)
 
     def _open(self, source: Source) -> None:
-        row, found = source.row, source.problem or self._read(source.path)
+        row = source.row
         anchors.named_recordings(row, self.session)
         try:
-            if isinstance(found, str):
-                raise InputError(found)
-            observation = self._observation(source, found)
+            if source.problem:
+                raise InputError(source.problem)
+            asked = row.optional("observation")
+            observation = self._read(source.path).observation(self.session, asked, self._sessions)
             taken = self._taken(source, observation)
             for each in taken:
                 _check_times(source.path.name, each.tier)
@@ -86,25 +88,6 @@ class Reading:
             self._remarks.append(Coding(name, [], fault=f"{row.sheet.name}, row {row.number}: {fault}"))
         if note:
             self._remarks.append(Coding(name, [], note=f"In {name}, {note}"))
-
-    def _observation(self, source: Source, found: list[Observation]) -> Observation:
-        """The one that the row names, or the only one, or the one named as the session or a recording is."""
-        asked, names = source.row.optional("observation"), [observation.name for observation in found]
-        files = [recording.file.name for recording in self.session.recordings]
-        # One that is named as a session is that session's.
-        is_only = len(found) == 1 and not (asked and names[0]) and names[0] not in self._sessions
-        chosen = [0] if is_only else []
-        for name in [asked] if asked else [self.session.name, *files]:
-            exact = [place for place, other in enumerate(names) if other.casefold() == name.casefold()]
-            chosen = chosen or exact or anchors.likest(name, names)
-        if len(chosen) != 1:
-            raise InputError(
-                f"{source.path.name} holds the coding of {first_of(names, _NAMED)}. Name the one that is "
-                "this session's in a column `observation`."
-            )
-        if found[chosen[0]].fault:
-            raise InputError(found[chosen[0]].fault)
-        return found[chosen[0]]
 
     def _taken(self, source: Source, observation: Observation) -> list[Taken]:
         """The tiers that a row names or, if it names none, all that no other row does."""

@@ -4,7 +4,6 @@ import functools
 import itertools
 import math
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,8 @@ from hmstore.catalogs import anchors
 from hmstore.catalogs.attribution import shared_texts
 from hmstore.catalogs.catalog import EVENT_COLUMNS, Anchor, Coding, Session
 from hmstore.catalogs.coded import Reading
-from hmstore.catalogs.coding import formats
-from hmstore.catalogs.coding.tiers import Annotations, Observation
+from hmstore.catalogs.coding.tiers import Annotations
+from hmstore.catalogs.coding_file import CodingFile
 from hmstore.catalogs.paths import FileFinder
 from hmstore.catalogs.roster import Roster
 from hmstore.catalogs.sheet import Row, Sheet
@@ -41,7 +40,7 @@ def add_events(sheet: Sheet, sessions: Mapping[str, Session], roster: Roster, fi
     for row in sheet.rows:
         session, spouse = roster.person(row, or_everyone=True) or ("", "")
         rows.setdefault(session, []).append((row, spouse))
-    read, readings = functools.cache(_read), []
+    read, readings = functools.cache(CodingFile), []
     for name, own in rows.items():
         typed = [(row, _event(row, spouse, times)) for row, spouse in own if not row.optional("file")]
         if name in sessions:
@@ -52,14 +51,6 @@ def add_events(sheet: Sheet, sessions: Mapping[str, Session], roster: Roster, fi
     shared = {pair for reading in readings for pair in shared_texts(reading.tiers)}
     for reading in readings:
         reading.session.codings.extend(reading.codings(shared))
-
-
-def _read(path: Path) -> list[Observation] | str:
-    """A file's observations, or why it has none. Many rows may name one file."""
-    try:
-        return formats.read(path)
-    except InputError as error:
-        return str(error)
 
 
 def _event(row: Row, spouse: str, times: tuple[str, str]) -> _Event:

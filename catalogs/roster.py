@@ -1,5 +1,6 @@
 """The sessions and people of a study, against which its other tables are checked."""
 
+import functools
 import re
 from dataclasses import dataclass, field
 
@@ -25,8 +26,9 @@ class Roster:
         own = self.people.setdefault(self._sessions.setdefault(session.casefold(), session), [])
         own += [spouse for spouse in spouses if spouse and spouse not in own]
 
-    @property
+    @functools.cached_property
     def spouses(self) -> list[str]:
+        """The roles of the whole study. Ask only once all sessions have been added."""
         return list(dict.fromkeys(spouse for own in self.people.values() for spouse in own))
 
     def session(self, row: Row) -> str | None:

@@ -80,6 +80,9 @@ def _without_totals(text: Iterator[str], separator: str) -> Iterator[str]:
         else:
             yield last
             last = block
+    # A spreadsheet saves the empty rows below a table as separators.
+    filled = len(last.rstrip(f"{separator} \n"))
+    last = last[: last.find("\n", filled) + 1]
     lines = last.rsplit("\n", 2 * totals.MOST_ROWS)[1:-1]
     count = totals.count_labelled([line.split(separator) for line in lines])
     yield last[: len(last) - sum(len(line) + 1 for line in lines[len(lines) - count :])]
