@@ -2,33 +2,21 @@
 
 from __future__ import annotations
 
-import csv
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from first_read import first_read, target
 from harness import SHARED, Row, timed
 
 from hmstore import catalogs, tabular
 
 TABLES = SHARED / "data" / "tables"
-ONE, TWO = {"solo": None}, {"a": "left", "b": "right"}
-#: A first read may take so many times as long as pandas, or so many seconds.
-SLOWER, ANYWAY = 1.5, 0.05
-FIRST_READ = """
-import sys, time
+IMPORTS = """
 import dask.array, openpyxl, pandas, python_calamine
-from hmstore import readers
-
-readers.read, readers.read_ratings  # The package imports them when they are first named.
-path, one, two = sys.argv[1], {one}, {two}
-start = time.process_time()
-{call}
-print(time.process_time() - start)
+from hmstore.readers import read, read_ratings
 """
 
 
@@ -48,16 +36,10 @@ def lengthened(source: Path, folder: Path, rows: int, separator: str = ",") -> P
     return folder / source.name
 
 
-def first_read(call: str, path: Path) -> float:
-    """The CPU seconds of a call that is the first of its process, imports aside; the least of three."""
-    script = FIRST_READ.format(call=call, one=ONE, two=TWO)
-    return min(float(subprocess.check_output([sys.executable, "-c", script, path])) for _ in range(3))
-
-
 def beside_pandas(task: str, path: Path, ours: str, theirs: str = "read_csv(path)") -> Row:
     peer, note = f"pandas.{theirs.partition('(')[0]}", f"{path.stat().st_size / 1e6:.3g} MB"
-    seconds, peers = first_read(f"readers.{ours}", path), first_read(f"pandas.{theirs}", path)
-    return Row(f"read {task}", seconds, peer, peers, round(peers / max(SLOWER * peers, ANYWAY), 2), note)
+    seconds, peers = first_read(ours, path, IMPORTS), first_read(f"pandas.{theirs}", path, IMPORTS)
+    return Row(f"read {task}", seconds, peer, peers, target(peers), note)
 
 
 def other_layouts(folder: Path, frames: int) -> Iterator[Row]:
@@ -68,36 +50,25 @@ def other_layouts(folder: Path, frames: int) -> Iterator[Row]:
         return pd.DataFrame(random.random((frames, count)).round(9)).add_prefix("value")
 
     values(300).assign(time=(index * 1000 / 30).round(3)).to_csv(path, index=False)
-    yield beside_pandas("a MediaPipe script's table", path, "read(path, one, fps=30)")
+    yield beside_pandas("a MediaPipe script's table", path, "read(path, 'solo', fps=30)")
     codes = [f"10:{n // 3600 % 60:02}:{n // 60 % 60:02}:{n % 60:02}.169" for n in index]
     values(61).assign(Timecode=codes, BlendShapeCount=61).to_csv(path, index=False)
-    yield beside_pandas("Live Link Face", path, "read(path, one)")
+    yield beside_pandas("Live Link Face", path, "read(path, 'solo')")
     table = values(9).astype(object).assign(Gender="Female")
     table[index % 100 < 10] = "FIT_FAILED"
     table.insert(0, "Video Time", pd.to_datetime(index / 30, unit="s").strftime("%H:%M:%S.%f").str[:-3])
     table.to_csv(path, sep="\t", index=False)
     theirs = "read_csv(path, sep='\\t', na_values='FIT_FAILED')"
-    yield beside_pandas("FaceReader", path, "read(path, one)", theirs)
-    values(9).assign(time=index / 30).to_csv(path, sep="\t", index=False, encoding="utf-16")
-    yield beside_pandas("UTF-16", path, "read(path, one)", "read_csv(path, sep='\\t', encoding='utf-16')")
-    counts = random.integers(0, 2000, (10 * frames, 2))
-    np.savetxt(path, np.pad(counts, [(0, 0), (0, 7)]), "%d", newline=" \r\n")
-    yield beside_pandas("raw MEA", path, "read(path, {}, fps=25)", "read_csv(path, sep=' ', header=None)")
-    pd.DataFrame(counts, np.arange(len(counts)).astype(str), ["V1", "V2"]).to_csv(
-        path, quoting=csv.QUOTE_NONNUMERIC
-    )
-    yield beside_pandas("MEA with R's row names", path, "read(path, two, fps=25)")
+    yield beside_pandas("FaceReader", path, "read(path, 'solo')", theirs)
 
 
 def recordings(folder: Path, frames: int) -> Iterator[Row]:
     for task, name in (("OpenFace 2", "openface/demo.csv"), ("py-feat", "pyfeat/001.csv")):
         yield beside_pandas(
-            task, lengthened(TABLES / name, folder, frames), "read(path, one, default_fps=30)"
+            task, lengthened(TABLES / name, folder, frames), "read(path, 'solo', default_fps=30)"
         )
-    path = lengthened(TABLES / "stillface" / "S002_12_mother.csv", folder, 10 * frames)
-    yield beside_pandas("a plain table", path, "read(path, one, fps=30)")
     path = lengthened(TABLES / "mea" / "200_01.txt", folder, 10 * frames, " ")
-    yield beside_pandas("motion energy", path, "read(path, two, fps=25)", "read_csv(path, sep=' ')")
+    yield beside_pandas("motion energy", path, "read(path, fps=25)", "read_csv(path, sep=' ')")
     path = TABLES / "carma" / "clip_rater1.xlsx"
     yield beside_pandas("a CARMA workbook", path, "read_ratings(path)", "read_excel(path, engine='openpyxl')")
 

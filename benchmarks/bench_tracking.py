@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
-from unittest import mock
 
-import av
 import numpy as np
 from harness import SHARED, Row, timed
 from tracking_accuracy import edited
 from tracking_peer import peer
 
-from hmstore import parallel
 from hmstore.tracking import track, video
 
 PAIR = {"left": "left", "right": "right"}
@@ -35,7 +31,6 @@ def rows(scale: float) -> Iterator[Row]:
             yield Row(f"track two people in {frames:,} {kind} frames", ours, PEER, theirs, target, note)
     with tempfile.TemporaryDirectory() as folder:
         yield _four_people(truth[0], Path(folder))
-        yield _two_cores(truth[0], Path(folder), max(round(5 * scale), 2))
 
 
 def _four_people(source: Path, folder: Path) -> Row:
@@ -44,23 +39,6 @@ def _four_people(source: Path, folder: Path) -> Row:
     seats = {f"person{number}": number for number in range(1, 5)}
     times = timed(lambda: track(four, seats), repeat=3), timed(lambda: track(two, PAIR), repeat=3)
     return Row("track four people", times[0], "two people", times[1], 0.5, "in twice the pixels")
-
-
-def _two_cores(source: Path, folder: Path, repeats: int) -> Row:
-    long, seconds = folder / "long.mp4", round(video.probe(source).duration)
-    with av.open(str(long), "w") as container:
-        for repeat in range(repeats):
-            with av.open(str(source)) as original:
-                if not repeat:
-                    stream = container.add_stream_from_template(original.streams.video[0])
-                for packet in (packet for packet in original.demux(video=0) if packet.size):
-                    delay = round(repeat * seconds / packet.time_base)
-                    packet.pts, packet.dts, packet.stream = packet.pts + delay, packet.dts + delay, stream
-                    container.mux(packet)
-    one = timed(lambda: track(long, PAIR), clock=time.perf_counter)
-    with mock.patch.object(parallel, "has_spare_core", lambda: True):
-        two = timed(lambda: track(long, PAIR), clock=time.perf_counter)
-    return Row(f"track {repeats * seconds} s on two cores", two, "one core", one, 1.5, "by the clock")
 
 
 def _times(path: Path, run_peer) -> tuple[int, float, float, float]:

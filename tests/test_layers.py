@@ -101,3 +101,16 @@ def test_a_function_that_mentions_the_package_can_be_sent_to_a_worker():
 def test_the_command_line_starts_without_the_scientific_stack():
     code = "import sys, hmstore.cli; print({'numpy', 'xarray', 'dask'} & set(sys.modules))"
     assert python(code, stdout=-1).communicate()[0] == "set()\n"
+
+
+def test_the_parts_of_tracking_import_only_downward():
+    order = ["video", "kernels", "recording", "identity", "corners", "mesh", "trackers"]
+    files = [file for file, owner in OWNERS.items() if owner == "tracking" and file.stem != "__init__"]
+    upward = {
+        f"{file.name} imports {name[1]}"
+        for file in files
+        for name in reached(file)
+        if name[0] == "tracking"
+        and order.index(name[1]) > order.index(Path(file.relative_to(ROOT).parts[2]).stem)
+    }
+    assert upward == set()

@@ -51,7 +51,7 @@ def without_unlabelled(values: Array) -> Array:
     first = max(count - MOST_ROWS, _FEWEST_ROWS)
     if first >= count:
         return values
-    some = values[np.isfinite(values[:, first:]).any(axis=1).nonzero()[0][:_MOST_COLUMNS]]
+    some = values[np.flatnonzero(np.isfinite(values[:, first:]).any(axis=1))[:_MOST_COLUMNS]]
     for row in first + np.flatnonzero(_may_sum_up(some, first)):
         is_given = np.isfinite(some[:, row]) & np.isfinite(some[:, :row]).any(axis=1)
         last, above = some[is_given, row], some[is_given, :row]

@@ -348,3 +348,21 @@ def test_a_transcript_floods_neither_the_summary_nor_memory(ingest, monkeypatch)
     monkeypatch.delattr("hmstore.store.queries.view.View._event_mask")
     by_event = hm.analyses.quality(store).by_event
     assert by_event["spouse"].value_counts().to_dict() == {"mother": 81, "infant": 1}
+
+
+def test_a_column_that_was_added_to_an_export_is_read_only_if_named(ingest):
+    header, *lines = write.elan_columns(
+        [("head", "nod", n, n + 500) for n in (1000, 3000, 5000)]
+    ).splitlines()
+    files = {"a.txt": "\n".join([f"{header}\thand", *(f"{line}\tleft" for line in lines)])}
+    with pytest.warns(UserWarning, match='Left out "hand" of a.txt.*as `tier`'):
+        store = ingest(files, recordings=PAIR, events="session,file s,a.txt")
+    assert set(store.events["label"]) == {"nod"}
+    store = ingest(events="session,file,tier s,a.txt, s,a.txt,hand")
+    assert set(store.events["label"]) == {"nod", "left"}
+
+
+def test_roles_may_be_headed_and_called_as_the_lab_does(ingest):
+    files = {"a.eaf": write.eaf([("baby_smile", "1", 1000, 2000), ("mom_gaze", "1", 3000, 4000)])}
+    store = ingest(files, recordings=PAIR.replace("spouse", "Role"), events="session,file s,a.eaf")
+    assert events(store) == [("infant", "smile:1", 1, 2), ("mother", "gaze:1", 3, 4)]

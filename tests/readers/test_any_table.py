@@ -347,3 +347,18 @@ def test_a_last_frame_is_not_taken_for_a_total_by_chance(most):
     for counts in np.random.default_rng(0).integers(0, most + 1, (100, 2, 15)).astype(float):
         assert totals.without_unlabelled(counts).shape == counts.shape
         assert totals.without_unlabelled(counts[:1]).shape[1] == 15
+
+
+@pytest.mark.parametrize("first", ["px,px", "1 550,6 948"])
+def test_a_row_of_units_or_of_grouped_numbers_does_not_pass_for_the_header(read, first):
+    with pytest.raises(InputError, match="row 2: pat"):
+        read(f"pat,th\n{first}\n1,2\n3,4\n", TWO, fps=25)
+
+
+def test_people_may_be_a_list_or_come_with_their_columns(read):
+    table = {"pat": COUNTS, "th": COUNTS + 1}
+    expected = read(table, TWO, fps=25)
+    assert read(table, list(TWO), fps=25).identical(expected)
+    assert read(table, None, columns={"wife": 1, "husband": "th"}, fps=25).identical(expected)
+    with pytest.raises(InputError, match='Did you mean "wife"'):
+        read(table, TWO, columns={"wfe": 1}, fps=25)

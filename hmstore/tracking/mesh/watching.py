@@ -1,7 +1,6 @@
 """From a video's frames to the trail of every head in them."""
 
 import functools
-import math
 from collections.abc import Iterator
 
 from hmstore.tracking import video
@@ -12,13 +11,9 @@ from hmstore.tracking.mesh.trail import Trail
 _networks = functools.cache(Networks)
 
 
-def watch(
-    first: video.Frame, rest: Iterator[video.Frame], expected: int, *, until: float = math.inf
-) -> tuple[list[float], list[Trail]]:
+def watch(first: video.Frame, rest: Iterator[video.Frame], expected: int) -> tuple[list[float], list[Trail]]:
     """The frames' times, and the trails. Searches are eager while fewer than `expected` heads are held."""
     scene = Scene(_networks(), first, expected)
     for frame in rest:
         scene.add(frame)
-        if frame.time >= until:
-            break
     return scene.time, scene.finish()

@@ -358,3 +358,12 @@ def test_a_tier_with_one_text_or_with_a_bookkeepers_name_is_still_coding(read):
 def test_an_export_whose_whole_lines_are_quoted_is_refused_as_such(read):
     with pytest.raises(InputError, match="each whole line in quotes"):
         read("a.csv", "".join(f'"{line}"\n' for line in write.boris_tabular(ROWS).splitlines()))
+
+
+def test_a_text_of_two_lines_is_told_from_two_rows_with_a_quote_each(read):
+    texts = ['"look\nhere"', '"no', 'no"']
+    text = write.elan_rows([("talk", text, 1000 * n, 1000 * n + 500) for n, text in enumerate(texts, 1)])
+    assert [row[1] for row in sorted(rows(read("a.txt", text)), key=lambda row: row[2])] == [
+        "look here",
+        *texts[1:],
+    ]
