@@ -110,9 +110,9 @@ def test_stored_energy_that_is_read_again_under_another_name_gets_a_warning(inge
     with monkeypatch.context() as earlier:
         earlier.setattr(readers, "VERSION", None)
         earlier.setattr(naming, "quantity", lambda headers: "")
-        ingest("s,p,a.csv,Kopf", "session,spouse,file,column", a={"time": TIME, "Kopf": COUNTS})
+        ingest("s,p,a.csv,Tanz", "session,spouse,file,column", a={"time": TIME, "Tanz": COUNTS})
     with pytest.warns(UserWarning, match="give energy as its `variable`"):
-        assert "kopf" in ingest("s,p,a.csv,Kopf", "session,spouse,file,column")
+        assert "tanz" in ingest("s,p,a.csv,Tanz", "session,spouse,file,column")
 
 
 def test_a_person_has_a_row_for_each_column_and_keeps_them_under_another_role(ingest):
