@@ -76,7 +76,12 @@ def demo(folder: Path) -> None:
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--template", type=click.Choice(["couples", "infants"]), default="couples", show_default=True)
+@click.option(
+    "--template",
+    type=click.Choice(["couples", "infants", "conversations"]),
+    default="couples",
+    show_default=True,
+)
 def init(folder: Path, template: str) -> None:
     """Start a catalog: the tables that describe a study."""
     hm.catalogs.init(folder, template=template)
