@@ -53,7 +53,7 @@ def simulate_infants(
             "-1, and no negative `seed` or `first`."
         )
     if len(coverage) != 2 or not 0 < min(coverage) <= max(coverage) <= 1:
-        raise InputError("Give two values as `coverage`, one for each task, above 0 and at most 1.")
+        raise InputError("Simulate at least some of each task: give two values in (0, 1] as `coverage`.")
     sessions = [(infant, task) for infant in range(first, first + infants) for task in range(2)]
     arrays: dict[str, Array] = {}
     for row, (infant, task) in enumerate(sessions):

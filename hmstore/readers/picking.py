@@ -181,16 +181,28 @@ def without_faulty(
     return sound, notes
 
 
-def doubts(table: Table, picks: list[Pick]) -> list[str]:
+def doubts(table: Table, picks: list[Pick], columns: dict[int, Array]) -> list[str]:
     """What to say where the headers of a table without a clock leave open whether it is motion energy."""
-    headers = {pick.spouse: table.names[pick.place] for pick in picks if not pick.name}
-    if not any(map(naming.own_words, headers.values())) or naming.names_a_measure(headers.values()):
+    doubtful = [pick for pick in picks if not pick.name or pick.name == table.keys[pick.place]]
+    headers = [table.names[pick.place] for pick in doubtful]
+    if not any(map(naming.own_words, headers)) or naming.names_a_measure(headers):
         return []
-    name, listed = naming.quantity(headers) or "energy", first_of(list(headers.values()), _MOST_NAMED)
-    return [
-        f"The signal under {listed} in {table.name} is stored as `{name}`. To say what it is, give "
-        "`variable` in recordings.csv; for motion energy, that is energy."
-    ]
+    listed = first_of(headers, _MOST_NAMED)
+    if blank := {pick.spouse: table.names[pick.place] for pick in doubtful if not pick.name}:
+        return [
+            f"The signal under {listed} in {table.name} is stored as `{naming.quantity(blank) or 'energy'}`. "
+            "To say what it is, give `variable` in recordings.csv; for motion energy, that is energy."
+        ]
+    if all(pick.is_spare and _are_counts(columns[pick.place]) for pick in doubtful):
+        return [
+            f"{listed} in {table.name} are stored as one person's variables. If they are people's motion "
+            "energy, give each person's `column` in recordings.csv, and energy as `variable`."
+        ]
+    return []
+
+
+def _are_counts(values: Array) -> bool:
+    return not ((values < 0).any() or (values > np.floor(values)).any())
 
 
 def named(table: Table, picks: list[Pick], columns: dict[int, Array]) -> list[Pick]:

@@ -74,7 +74,7 @@ def read(table: Table, request: Request) -> xr.Dataset:
     picks = picks or picking.unnamed(table, request, columns, has_clock=bool(timing.columns))
     picks, left_out = picking.without_faulty(table, picks, columns)
     is_unnamed = not all(pick.name for pick in picks)
-    doubts = picking.doubts(table, picks) if not timing.columns else []
+    doubts = picking.doubts(table, picks, columns) if not timing.columns else []
     picks = picking.named(table, picks, columns)
     time, arrays = _on_clock(line, _by_variable(table, picks, columns, list(request.people)))
     data = naming.labelled(

@@ -310,6 +310,7 @@ def test_whole_numbers_under_an_unknown_header_are_no_motion_energy(read, header
 
 def test_a_signal_that_only_peoples_names_head_is_said_to_be_taken_for_energy(read):
     table = {"Anna": COUNTS, "Ben": COUNTS}
+    assert "one person's variables" in read(table, {}, fps=30).attrs["notes"][0]
     assert "stored as `energy`" in read(table, TWO, fps=30).attrs["notes"][0]
     assert "notes" not in read(table, TWO, fps=30, variables={name: {"": "energy"} for name in TWO}).attrs
 
