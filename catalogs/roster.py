@@ -1,5 +1,6 @@
 """The sessions and people of a study, against which its other tables are checked."""
 
+import functools
 import re
 from dataclasses import dataclass, field
 
@@ -25,8 +26,9 @@ class Roster:
         own = self.people.setdefault(self._sessions.setdefault(session.casefold(), session), [])
         own += [spouse for spouse in spouses if spouse and spouse not in own]
 
-    @property
+    @functools.cached_property
     def spouses(self) -> list[str]:
+        """The roles of the whole study. Ask only once all sessions have been added."""
         return list(dict.fromkeys(spouse for own in self.people.values() for spouse in own))
 
     def session(self, row: Row) -> str | None:
@@ -36,7 +38,8 @@ class Roster:
         if found is None and self.people:
             hint = suggestion(name, self.people) if len(row.sheet.problems) < SHOWN else ""
             row.complain(
-                f'session "{name}" is not in {self.listed_in}.{hint or " Add it, or delete this row."}'
+                f'session "{name}" is not in {self.listed_in}.{hint} Name it alike in both tables, or '
+                "delete this row."
             )
         return found
 
