@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from hmstore import optics
 from hmstore.tracking import kernels
-from hmstore.tracking.mesh import face, fusion, least_squares
+from hmstore.tracking.mesh import fusion, least_squares
 from hmstore.tracking.mesh.scene import tiles
 
 seeds = st.integers(0, 10_000)
