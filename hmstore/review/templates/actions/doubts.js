@@ -23,6 +23,7 @@ function visitDoubt(doubt) {
   const { doubts } = review.scene;
   player.seek(doubt.start - LEAD_IN);
   review.update({ doubt, wanted: review.spouse ? doubt.spouse : review.wanted });
+  timeline.reveal(doubt.spouse);
   say(
     `Doubt ${doubts.indexOf(doubt) + 1} of ${doubts.length}: ${doubt.reason}, ${placeOf(inWholeMilliseconds(doubt))}.`,
   );

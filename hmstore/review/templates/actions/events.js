@@ -28,7 +28,7 @@ function stepEvent(step) {
   if (!event) return say(`No ${step > 0 ? "later" : "earlier"} event${spouse && ` of ${spouse}`} is shown.`);
   player.seek(event.start - LEAD_IN);
   review.pick(event);
-  document.querySelector("#lanes .picked")?.scrollIntoView({ block: "nearest" });
+  timeline.reveal(event.spouse);
   say(`Event ${describeEvent(event)}.`);
 }
 

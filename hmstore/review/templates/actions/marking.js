@@ -56,14 +56,15 @@ function rejectPerson() {
 function swapPair() {
   const { spouses } = review.scene;
   if (spouses.length === 2) return spouses.toSorted();
-  return spouses.length > 2 && review.spouse ? [review.spouse, $("other").value].sort() : null;
+  return review.spouse && $("other").value ? [review.spouse, $("other").value].sort() : null;
 }
 
 function withSwap(stretch, use) {
   const pair = swapPair();
   if (pair) use(newMark("swapped", { ...stretch, spouse: pair[0], other: pair[1] }));
-  else
-    say(review.scene.spouses.length > 1 ? "Choose one of the two people first." : "A swap takes two people.");
+  else if (review.scene.spouses.length === 1) say("A swap takes two people.");
+  else if (!review.spouse) say("Choose one of the two people first.");
+  else say(`Choose whom ${review.spouse} is swapped with, in the menu beside “Swap”.`);
 }
 
 const swapStretch = () => withStretch((stretch) => withSwap(stretch, placeSwap));

@@ -81,7 +81,9 @@ function stepSession(step) {
 // 0 is everyone.
 function choosePerson(number) {
   const { spouses } = review.scene;
-  if (number <= spouses.length) review.update({ wanted: spouses[number - 1] ?? "", doubt: null });
+  if (number > spouses.length) return;
+  review.update({ wanted: spouses[number - 1] ?? "", doubt: null });
+  if (number) timeline.reveal(review.spouse);
 }
 
 function startStretch() {

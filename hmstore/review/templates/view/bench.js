@@ -2,12 +2,14 @@
 const LOAD_FAILED = STUDY.served
   ? "This session's data could not be loaded. See whether hmstore review is still running, and what it says."
   : "This session's data are missing from the folder. Run hmstore review again.";
+const SHOWN_AS_DOUBTS = ["jumps", "suspected swap"];
 
 function renderSession() {
   const [state, problem] = sessionState();
   $("name").textContent = $("name").title = review.entry?.name ?? "";
   $("bench").dataset.state = state;
   $("problem").textContent = problem;
+  $("flags").textContent = review.scene ? flagsOf(review.scene) : "";
   buttonFor("retry").hidden = !review.failed;
   for (const controls of document.querySelectorAll(".needs-session")) controls.disabled = !review.scene;
 }
@@ -17,6 +19,18 @@ function sessionState() {
   if (scene) return [scene.views.length ? "filmed" : "unfilmed", scene.problem];
   if (failed) return ["failed", LOAD_FAILED];
   return ["loading", entry ? "Loading…" : "There is no session to review."];
+}
+
+// Such as "Low frame rate: parent, child. Small face: child."
+function flagsOf({ people, swaps }) {
+  const flagged = people.flatMap(({ spouse, flags }) => {
+    const name = swaps.filter(isWhole).reduce(exchanged, spouse);
+    const lasting = flags.split(", ").filter((flag) => flag && !SHOWN_AS_DOUBTS.includes(flag));
+    return lasting.map((flag) => ({ name, flag }));
+  });
+  return [...Map.groupBy(flagged, ({ flag }) => flag)]
+    .map(([flag, own]) => sentence(`${flag}: ${own.map(({ name }) => name).join(", ")}`))
+    .join(" ");
 }
 
 function renderReviews() {

@@ -9,6 +9,8 @@ function element(tag, properties, ...children) {
 }
 
 const span = (className, ...children) => element("span", { className }, ...children);
+// The store's messages put commands between backticks.
+const withCode = (text) => text.split("`").map((part, n) => (n % 2 ? element("code", {}, part) : part));
 const copyOf = (template) => $(template).content.firstElementChild.cloneNode(true);
 
 // Show a node for each item. Nodes whose items have not changed stay, and so keep the focus and a click in progress.
@@ -38,9 +40,10 @@ function say(message) {
   $("status").textContent = $("gallery-status").textContent = message;
 }
 
-// A cleared canvas to draw on in CSS pixels, sharp on any screen.
+// A cleared canvas that fills its parent, to draw on in CSS pixels. Stretched by a part of one, it would blur.
 function surface(canvas) {
-  const { clientWidth: width, clientHeight: height } = canvas;
+  const { clientWidth: width, clientHeight: height } = canvas.parentElement;
+  Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
   canvas.width = width * devicePixelRatio;
   canvas.height = height * devicePixelRatio;
   const pen = canvas.getContext("2d");

@@ -19,7 +19,7 @@ async function openGallery() {
 // The gallery's script calls this.
 function galleryLoaded({ types, problem }) {
   Object.assign(gallery, { loaded: true, types });
-  $("gallery-problem").textContent = problem ?? "";
+  $("gallery-problem").replaceChildren(...withCode(problem));
   $("gallery-intro").hidden = !types.length;
   $("types").replaceChildren(...types.map(typeNode));
   renderNames();
@@ -116,5 +116,6 @@ async function openClip(clip) {
   const { spouse, start, end } = inWholeMilliseconds(clip);
   player.seek(clip.start);
   review.update({ wanted: spouse, selection: { start, end } });
+  timeline.reveal(spouse);
   say(`The clip is selected: ${placeOf({ spouse, start, end })}.`);
 }

@@ -24,6 +24,7 @@ function markRow({ mark, heading, state }) {
   const go = () => {
     player.seek(mark.start);
     review.pick(mark);
+    timeline.reveal(mark.spouse);
   };
   const what = span("what", element("b", {}, heading), ` ${whoOf(mark)}, `, span("when", whenOf(mark)));
   const lines = [what, span("reason", mark.reason), signature(mark, state)];

@@ -7,23 +7,25 @@ function drawOverlay({ pen, width, height }, view, time) {
   // The video is letterboxed, and each of its parts has its own size in the tracker's pixels.
   const fit = Math.min(width / view.width, height / view.height);
   const part = view.parts.findLast(({ offset }) => offset <= time + 1e-3) ?? view.parts[0];
-  const [left, top] = [(width - fit * view.width) / 2, (height - fit * view.height) / 2];
-  const [scaleX, scaleY] = [(fit * view.width) / part.width, (fit * view.height) / part.height];
+  const [w, h] = [fit * view.width, fit * view.height];
+  const picture = { x: (width - w) / 2, y: (height - h) / 2, w, h };
+  const [scaleX, scaleY] = [w / part.width, h / part.height];
   const frame = Math.round(time * STUDY.fps);
   const moment = { start: frame / STUDY.fps, end: frame / STUDY.fps + 1e-9 };
-  pen.rect(left, top, fit * view.width, fit * view.height);
+  pen.rect(picture.x, picture.y, w, h);
   pen.clip();
   for (const person of scene.people) {
     if (!view.spouses.includes(person.spouse) || !person.box) continue;
     const [x0, y0, x1, y1] = [0, 1, 2, 3].map((edge) => person.box(frame, edge));
-    const box = { x: left + x0 * scaleX, y: top + y0 * scaleY, w: (x1 - x0) * scaleX, h: (y1 - y0) * scaleY };
+    const [x, y] = [picture.x + x0 * scaleX, picture.y + y0 * scaleY];
+    const box = { x, y, w: (x1 - x0) * scaleX, h: (y1 - y0) * scaleY };
     if (!(box.w > 0)) continue;
     const name = scene.nameOf(person.spouse, moment.start);
     const rejected = scene.rejections.some((mark) => concerns(mark, name) && overlap(mark, moment));
     pen.strokeStyle = pen.fillStyle = personColour(name);
     drawBox(pen, box, rejected);
     drawPoints(pen, person, frame, box);
-    drawTag(pen, rejected ? `${name}, rejected` : name, box.x, Math.max(box.y - TAG_HEIGHT, top));
+    drawTag(pen, rejected ? `${name}, rejected` : name, box, picture);
     drawAxes(pen, person, frame, box);
   }
 }
@@ -56,11 +58,15 @@ function drawPoints(pen, { points }, frame, box) {
   pen.fill();
 }
 
-function drawTag(pen, text, x, y) {
+// Above the box, but never out of the picture.
+function drawTag(pen, text, box, picture) {
   Object.assign(pen, { font: "12px system-ui, sans-serif", textBaseline: "middle" });
-  pen.fillRect(x - 1, y, pen.measureText(text).width + 12, TAG_HEIGHT);
+  const width = pen.measureText(text).width + 12;
+  const x = clamp(box.x - 1, picture.x, picture.x + picture.w - width);
+  const y = Math.max(box.y - TAG_HEIGHT, picture.y);
+  pen.fillRect(x, y, width, TAG_HEIGHT);
   pen.fillStyle = "#111";
-  pen.fillText(text, x + 5, y + TAG_HEIGHT / 2);
+  pen.fillText(text, x + 6, y + TAG_HEIGHT / 2);
 }
 
 function drawAxes(pen, { axes }, frame, box) {

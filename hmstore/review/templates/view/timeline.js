@@ -26,6 +26,12 @@ const timeline = {
     this.render();
   },
 
+  // With many people, the lanes scroll.
+  reveal(spouse) {
+    const own = [...$("lanes").children].filter((lane) => lane.dataset.spouse === spouse);
+    for (const lane of own.reverse()) lane.scrollIntoView({ block: "nearest" });
+  },
+
   // Called whenever the time has changed.
   follow() {
     const { start, end } = this.shown;
@@ -113,7 +119,8 @@ function laneNode({ spouse, first, thin, trace, rows }) {
 // Painting is the slow part, and most changes leave the picture as it is.
 function paintLane(canvas, { spouse, trace }, shown) {
   const { name, swaps } = review.scene;
-  const picture = JSON.stringify([name, swaps.map(keyOf), shown, canvas.clientWidth, canvas.clientHeight]);
+  const { clientWidth, clientHeight } = canvas.parentElement;
+  const picture = JSON.stringify([name, swaps.map(keyOf), shown, clientWidth, clientHeight]);
   if (picture !== canvas.picture) drawTrace(canvas, spouse, trace, shown);
   canvas.picture = picture;
 }

@@ -21,10 +21,8 @@ function renderTools() {
     button.ariaPressed = (spouses[n - 1] ?? "") === spouse;
   $("swapping").hidden = spouses.length === 1;
   $("other").hidden = spouses.length < 3 || !spouse;
-  setOptions(
-    $("other"),
-    spouses.filter((name) => name !== spouse).map((name) => [name, name]),
-  );
+  const others = spouses.filter((name) => name !== spouse).map((name) => [name, name]);
+  setOptions($("other"), [["", "whom?"], ...others]);
   $("pair").textContent =
     spouses.length === 2 ? spouses.join(" and ") : spouse ? `${spouse} and` : "two people";
   $("doubt-count").textContent = scene ? counted(scene.doubts.length, "doubt") : "doubts";
