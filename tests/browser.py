@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-_PATIENCE = 20_000
+#: The seconds for which a test waits for a condition. Only one that fails waits so long.
+PATIENCE = 60
 _QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -22,7 +23,7 @@ def browser(need):
     need(chromium, "there is no Chromium on the PATH")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=_PATIENCE)
+    expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=_QUIET)
 
@@ -58,7 +59,7 @@ def visit(browser):
         if beside is None:
             profiles.append(browser.new_context(viewport={"width": 1280, "height": 800}))
         page = (beside.context if beside else profiles[-1]).new_page()
-        page.set_default_timeout(_PATIENCE)
+        page.set_default_timeout(1000 * PATIENCE)
         local = (f"{address.rpartition('/')[0]}/", "data:", "blob:")
 
         def on_console(message):

@@ -2,6 +2,7 @@
 
 import time
 
+from browser import PATIENCE
 from click.testing import CliRunner
 
 import hmstore as hm
@@ -49,11 +50,16 @@ class Reviewer:
         self.loaded()
 
     def until(self, condition):
-        """Playwright's own waiting evaluates text in the page, which the served page forbids."""
-        deadline = time.monotonic() + 20
-        while not self.page.evaluate(condition):
+        """Wait for a function or a script. Playwright's waiting needs `eval`, which the server forbids."""
+        deadline = time.monotonic() + PATIENCE
+        while not (condition() if callable(condition) else self.page.evaluate(condition)):
             assert time.monotonic() < deadline, condition
             self.page.wait_for_timeout(50)
+
+    def until_picture_of(self, seconds):
+        at_rest = "!video.seeking && nextTime === null && shown !== null"
+        is_shown = f"({{ video, nextTime, shown }}) => {at_rest} && Math.abs(shown - {seconds}) < 0.02"
+        self.until(f"player.screens.length && player.screens.every({is_shown})")
 
     def press(self, keys):
         for key in keys.split():
@@ -95,6 +101,10 @@ class Reviewer:
     def seek(self, seconds):
         self.drag(self.page.locator("#ruler"), seconds, seconds)
 
+    def leave(self):
+        """Go away, so that the page does not ask a server that has stopped."""
+        self.page.goto("about:blank")
+
     def sees(self, *marks):
         expect(self.marks).to_have_text(list(marks))
 
@@ -129,9 +139,14 @@ class Folder:
     def __init__(self, store, download):
         self.store, self._download = store, download
 
-    def start(self, *options):
+    def start(self, *, sessions=None, worst=None):
+        options = ["--sessions", ",".join(sessions)] if sessions else []
+        options += ["--worst", worst] if worst else []
         command("review", self.store, "-o", self.store.parent / "review", "--workers", 1, *options)
         return self.store.parent / "review" / "index.html"
+
+    def stop(self):
+        """A folder has nothing running."""
 
     def save(self, reviewer):
         file = self._download(reviewer.button("Download"))

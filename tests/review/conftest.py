@@ -91,3 +91,9 @@ def folder(study, download):
 @pytest.fixture(params=["served", "folder"])
 def way(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def analysed_way(way, analysed, tmp_path):
+    way.store = shutil.copytree(analysed, tmp_path / "analysed.hm")
+    return way

@@ -1,11 +1,11 @@
 """Swapping people and judging events on the review page."""
 
-import shutil
+import random
 
 import numpy as np
 import pytest
 from pages_data import tracks
-from reviewer import Reviewer, Served, expect, in_force
+from reviewer import Reviewer, expect, in_force
 
 import hmstore as hm
 
@@ -20,14 +20,14 @@ BLUE, ORANGE = [0x56, 0xB4, 0xE9], [0xF0, 0xA8, 0x30]
 
 def test_a_swap_shows_at_once_in_the_boxes_the_traces_and_the_doubts(ada):
     ada.press("ArrowRight " * 4)
-    ada.until("Math.abs(player.screens[0].shown - 4) < 0.01")
+    ada.until_picture_of(4)
     left_edge = tracks()["box"][0, 120, 0]
     assert ada.page.evaluate(BOX_COLOUR, left_edge) == pytest.approx(BLUE, abs=3)
     ada.drag(ada.lane("wife"), 3, 7)
     ada.click("Swap in the stretch")
     assert ada.page.evaluate("review.scene.gapsOf('wife', 'motion').sort()") == [[5, 6], [7.5, 9.5]]
     ada.press("Shift+ArrowLeft" + " ArrowRight" * 4)
-    ada.until("Math.abs(player.screens[0].shown - 4) < 0.01")
+    ada.until_picture_of(4)
     assert ada.page.evaluate(BOX_COLOUR, left_edge) == pytest.approx(ORANGE, abs=3)
     ada.press("n")
     expect(ada.status).to_contain_text("wife, 5 to 6 s")
@@ -59,12 +59,44 @@ def test_marks_stay_on_their_face_through_swaps_as_they_do_in_the_store(way, vis
     assert in_force(way.store, "kind", "spouse", "start", "end") == [("rejected", "wife", 1, 4)]
 
 
-def test_events_are_stepped_through_confirmed_moved_deleted_and_added(analysed, visit, tmp_path):
-    served = Served(shutil.copytree(analysed, tmp_path / "study.hm"))
-    ada = Reviewer(visit(served.start(sessions=["nods"])))
+ACT = """(steps) => {
+    for (const [command, person, start, end, which] of steps) {
+        const items = [...review.scene.items.values()];
+        const item = items[which % items.length];
+        choosePerson(person);
+        review.update({ selection: { start, end }, pickedKey: item && keyOf(item) });
+        if (command !== "move") COMMANDS[command].run();
+        else if (item) edit(item, { start, end });
+    }
+    return ledger.of(review.scene.name);
+}"""
+
+
+def test_the_page_and_the_store_agree_after_a_random_run_of_actions(analysed_way, visit):
+    commands = ["reject-stretch", "reject-person", "swap-stretch", "swap-session", "add-event", "confirm"]
+    commands += ["remove", "move", "undo", "redo"]
+    rng, columns = random.Random(0), ["kind", "spouse", "other", "start", "end", "label"]
+    steps = [
+        [rng.choice(commands), rng.randrange(3), *sorted(rng.sample(range(11), 2)), rng.randrange(100)]
+        for _ in range(60)
+    ]
+    ada = Reviewer(visit(analysed_way.start(sessions=["nods"])), "Ada")
+    ada.page.locator("#label").fill("nod")
+    shown = {tuple(mark[column] for column in columns) for mark in ada.page.evaluate(ACT, steps)}
+    analysed_way.save(ada)
+    assert {kind for kind, *_ in shown} == {"rejected", "swapped", "event", "no event"}
+    assert set(in_force(analysed_way.store, *columns)) == shown
+    expect(ada.page.locator("#refusals li")).to_have_count(0)
+
+
+def test_events_are_stepped_through_confirmed_moved_deleted_and_added(analysed_way, visit):
+    way = analysed_way
+    ada = Reviewer(visit(way.start(sessions=["nods"])))
     nods, jokes = (ada.lane(spouse, "events").locator(".event") for spouse in ("wife", "husband"))
     ada.press("e c")
     expect(nods).to_have_text("✓ nod")
+    way.save(ada)
+    assert in_force(way.store, "kind", "spouse", "label") == [("event", "wife", "nod")]
     ada.press("Delete e")
     expect(nods).to_have_text("✕ nod")
     ada.drag(ada.lane("husband", "events"), 6, 7)
@@ -74,10 +106,10 @@ def test_events_are_stepped_through_confirmed_moved_deleted_and_added(analysed, 
     ada.click("Add the stretch as an event")
     ada.page.get_by_label("Events to show").select_option("Coded")
     expect(jokes).to_have_text(["✕ joke"])
-    served.save(ada)
-    ada.page.close()
-    served.stop()
-    store = hm.open(served.store).select(session="nods")
+    way.save(ada)
+    ada.leave()
+    way.stop()
+    store = hm.open(way.store).select(session="nods")
     assert store.events.query("label == 'joke'")[["spouse", "start", "end"]].to_numpy().tolist() == [
         ["husband", 6, 8]
     ]

@@ -1,5 +1,6 @@
 """A smoke test of the review page in Firefox."""
 
+from browser import PATIENCE
 from marionette_driver import By, Wait
 from reviewer import in_force
 
@@ -9,7 +10,7 @@ DRAWN = """[...document.querySelectorAll(".view canvas")].some((canvas) =>
 
 def mark_and_play(firefox, address):
     def until(condition):
-        Wait(firefox, timeout=20).until(lambda _: firefox.execute_script(f"return {condition}"))
+        Wait(firefox, timeout=PATIENCE).until(lambda _: firefox.execute_script(f"return {condition}"))
 
     def find(selector):
         return firefox.find_element(By.CSS_SELECTOR, selector)

@@ -1,8 +1,8 @@
 """Making, editing and taking back marks on the review page."""
 
-import shutil
-
-from reviewer import FAILED_REQUEST, HOSTILE, Reviewer, expect
+import pandas as pd
+import pytest
+from reviewer import FAILED_REQUEST, HOSTILE, Reviewer, expect, in_force
 
 import hmstore as hm
 
@@ -68,6 +68,26 @@ def test_the_doubt_at_the_playhead_is_the_chosen_persons(ada):
     expect(ada.row("gaps")).not_to_contain_text("doubt")
 
 
+def test_in_a_home_video_where_both_are_lost_the_childs_doubt_is_rejected(shared, served, visit, tmp_path):
+    families, name = shared / "data" / "families", "2UWdXP-joke4-rep3"
+    recordings = pd.read_csv(families / "recordings.csv").query(f"session == '{name}'")
+    (tmp_path / "home").mkdir()
+    files = [families / file for file in recordings["file"]]
+    recordings.assign(file=files).to_csv(tmp_path / "home" / "recordings.csv", index=False)
+    served.store = tmp_path / "home.hm"
+    store = hm.ingest(tmp_path / "home", served.store, workers=1)
+    doubts = hm.analyses.quality(store).doubts.query("start <= 0.6 < end").set_index("spouse")
+    assert sorted(doubts.index) == ["child", "parent"]
+    ada = Reviewer(visit(served.start()))
+    ada.click("child")
+    ada.seek(0.6)
+    ada.press("d")
+    served.save(ada)
+    ((spouse, *times),) = in_force(served.store, "spouse", "start", "end")
+    assert spouse == "child"
+    assert times == pytest.approx(doubts.loc["child", ["start", "end"]].tolist(), abs=1e-3)
+
+
 def test_overlapping_doubts_come_each_in_turn_and_on_into_the_next_session(ada):
     steps = [
         ("n", "husband, 5 to 6 s"),
@@ -83,20 +103,21 @@ def test_overlapping_doubts_come_each_in_turn_and_on_into_the_next_session(ada):
         expect(ada.status).to_contain_text(f"not tracked, {doubt}")
 
 
-def test_nothing_acts_on_a_session_that_is_loading_or_failed_to(visit, written, tmp_path):
-    copy = shutil.copytree(written.parent, tmp_path / "review")
-    ada = Reviewer(visit(copy / "index.html", expected=FAILED_REQUEST))
-    data = copy / ada.page.evaluate("STUDY.sessions[1].data")
-    data.rename(tmp_path / "away.js")
+def test_nothing_acts_on_a_session_that_is_loading_or_failed_to(way, visit):
+    ada = Reviewer(visit(way.start(sessions=["shaky", "gaps"]), expected=FAILED_REQUEST))
+    data = ada.page.evaluate("STUDY.sessions[1].data")
+    ada.page.evaluate("STUDY.sessions[1].data = `data/${'0'.repeat(20)}.js`")
     # In one go, so that the second key comes while the session loads.
     ada.page.evaluate("for (const key of 'jx') onKey({ key, target: document.body, preventDefault() {} })")
-    expect(ada.page.locator("#stage")).to_contain_text("missing from the folder")
+    expect(ada.page.locator("#stage")).to_contain_text("This session's data")
     ada.press("x p r Shift+S")
     expect(ada.button("Reject the session")).to_be_disabled()
-    expect(ada.page.locator("#saving")).to_have_text("Nothing to download")
-    (tmp_path / "away.js").rename(data)
+    ada.page.evaluate("(file) => (STUDY.sessions[1].data = file)", data)
     ada.click("Try again")
     ada.loaded("gaps")
+    ada.press("r")
+    way.save(ada)
+    assert in_force(way.store, "session", "kind") == [("gaps", "reviewed")]
 
 
 def test_what_users_wrote_stays_text(ada, download):

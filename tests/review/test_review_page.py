@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
-from pages_data import FPS, origin, session, store_of, tracks
+import xarray as xr
+from pages_data import FPS, SPOUSES, grey_video, origin, session, store_of, tracks
 from reviewer import Reviewer, expect
 
 import hmstore as hm
@@ -16,9 +17,15 @@ from hmstore import schema
 VIDEO = "player.screens[0].video"
 
 
-def grey_level(page):
-    shot = cv2.imdecode(np.frombuffer(page.locator(".view").screenshot(), np.uint8), cv2.IMREAD_GRAYSCALE)
-    return shot[20, shot.shape[1] // 2]
+def sees_grey(reviewer, *levels):
+    """The film's grey tells its time. The screen may lag a moment behind the video."""
+
+    def level(view):
+        shot = cv2.imdecode(np.frombuffer(view.screenshot(), np.uint8), cv2.IMREAD_GRAYSCALE)
+        return int(shot[shot.shape[0] // 2, shot.shape[1] // 2 + 2])
+
+    views = reviewer.page.locator(".view").all()
+    reviewer.until(lambda: [level(view) for view in views] == pytest.approx(levels, abs=5))
 
 
 def test_the_video_plays_at_up_to_ten_times_and_on_into_a_session_without_one(ada):
@@ -36,8 +43,16 @@ def test_the_video_plays_at_up_to_ten_times_and_on_into_a_session_without_one(ad
 def test_the_picture_is_that_of_the_moment_at_which_scrubbing_stops(ada):
     for track, moment in [("#ruler", 6.5), ("#window", 2.5)]:
         ada.drag(ada.page.locator(track), 9, moment)
-        ada.until(f"Math.abs(player.screens[0].shown - {moment}) < 0.05")
-        assert grey_level(ada.page) == pytest.approx(int(moment) * 20, abs=5)
+        ada.until_picture_of(moment)
+        sees_grey(ada, int(moment) * 20)
+
+
+def test_the_boxes_follow_a_seek_whose_picture_is_not_announced(ada):
+    ada.until_picture_of(0)
+    ada.page.evaluate("player.screens[0].followPictures = () => {}")
+    for moment in (3, 7):
+        ada.seek(moment)
+        ada.until_picture_of(moment)
 
 
 def test_the_box_the_points_and_the_axes_are_drawn_where_the_head_is(ada):
@@ -49,7 +64,7 @@ def test_the_box_the_points_and_the_axes_are_drawn_where_the_head_is(ada):
     }"""
     box = tracks()["box"][1, 0]
     centre = (box[:2] + box[2:]) / 2
-    ada.until("player.screens[0].shown === 0")
+    ada.until_picture_of(0)
     # A clockwise quarter turn takes the point at (0.5, 0.2) to (-0.2, 0.5), and "up" to the right.
     steps = [(-45, 0), (-12, 30), (20, 0), (30, 12), (0, -20)]
     assert [ada.page.evaluate(inked, (centre + step).tolist()) for step in steps] == [True] * 3 + [False] * 2
@@ -57,17 +72,24 @@ def test_the_box_the_points_and_the_axes_are_drawn_where_the_head_is(ada):
     assert not ada.page.evaluate(inked, (centre + steps[0]).tolist())
 
 
-def test_a_clip_of_the_gallery_plays_and_opens_at_its_person_and_window(ada):
+def test_the_gallery_has_the_whole_stores_shares_and_a_clip_opens_at_its_place(analysed_way, visit):
+    labels = hm.open(analysed_way.store)["cluster"].transpose("axis", ...).values.reshape(2, -1)
+    shares = [np.mean(own[own >= 0] == cluster) for own in labels for cluster in (0, 1)]
+    ada = Reviewer(visit(analysed_way.start(sessions=["shaky", "nods"])))
+    ada.open("nods")
     ada.click("Motion types")
-    expect(ada.page.locator(".type .centroid")).to_have_count(4)
-    ada.until("document.querySelector('.clip video').currentTime > gallery.types[0].clips[0].start + 0.2")
+    expect(ada.page.locator(".share")).to_have_text([f"{s:.0%} of the store's windows" for s in shares])
     clip = ada.page.locator(".clip").filter(has_text="husband").first
     start, end = re.search(r"([\d.]+) to ([\d.]+) s", clip.inner_text()).groups()
+    clip.scroll_into_view_if_needed()
+    played = "({ played }) => (played.length ? [played.start(0), played.end(0)] : [0, 0])"
+    ada.until(lambda: np.diff(clip.locator("video").evaluate(played)) > 0.2)
+    assert clip.locator("video").evaluate(played)[0] == pytest.approx(float(start), abs=0.1)
     clip.click()
     ada.loaded("shaky")
+    ada.until_picture_of(start)
     ada.press("o")
     ada.sees(f"Rejected husband, {start} to {end} s")
-    assert ada.page.evaluate("player.time") == pytest.approx(float(start), abs=1e-3)
 
 
 def test_a_camera_each_gives_two_videos_on_one_clock_of_which_one_is_heard(visit, film, tmp_path):
@@ -77,10 +99,13 @@ def test_a_camera_each_gives_two_videos_on_one_clock_of_which_one_is_heard(visit
     )
     ada = Reviewer(visit(hm.report.write_review(store, tmp_path / "review")))
     ada.page.evaluate("for (const { view } of player.screens) view.sound = true")
+    ada.press("h")
+    ada.seek(4.5)
+    sees_grey(ada, 4 * 20, 2 * 20)
     ada.press("Space")
-    ada.until("player.screens.every(({ video }) => video.currentTime > 1)")
-    first, second = ada.page.evaluate("player.screens.map(({ video }) => video.currentTime)")
-    assert first == pytest.approx(second, abs=0.4)
+    ada.until(
+        "player.screens.every(({ video }) => Math.abs(video.currentTime - Math.max(player.time, 5.5)) < 0.3)"
+    )
     muted = "player.screens.map(({ video }) => video.muted)"
     assert ada.page.evaluate(muted) == [False, True]
     ada.click("Mute")
@@ -89,6 +114,7 @@ def test_a_camera_each_gives_two_videos_on_one_clock_of_which_one_is_heard(visit
 
 def test_the_traces_work_while_the_video_is_prepared(served, visit):
     ada, held = Reviewer(visit(served.start())), []
+    ada.until_picture_of(0)
     ada.page.route("**/*.mp4", lambda route: held.append(route))
     ada.page.route("**/*.progress", lambda route: route.fulfill(json={"done": 0.4}))
     ada.reload()
@@ -97,8 +123,8 @@ def test_the_traces_work_while_the_video_is_prepared(served, visit):
     served.save(ada)
     ada.page.route("**/*.mp4", lambda route: route.continue_())
     held.pop().continue_()
-    ada.until("Math.abs(player.screens[0].shown - 4.5) < 0.05")
-    assert grey_level(ada.page) == pytest.approx(4 * 20, abs=5)
+    ada.until_picture_of(4.5)
+    sees_grey(ada, 4 * 20)
 
 
 def test_eight_people_a_transcript_and_ten_minutes_fit_800_pixels_and_seek_quickly(visit, tmp_path):
@@ -118,6 +144,8 @@ def test_eight_people_a_transcript_and_ten_minutes_fit_800_pixels_and_seek_quick
     )
     assert ada.page.locator("#event-filter option").count() < 30
     ada.drag(ada.lane("person8"), 10, 20)
+    ada.press("s")
+    expect(ada.status).to_contain_text("Choose whom person8 is swapped with")
     ada.page.get_by_label("Person to swap with").select_option("person3")
     ada.press("s 1")
     ada.page.get_by_label("Person to swap with").select_option("person2")
@@ -127,10 +155,26 @@ def test_eight_people_a_transcript_and_ten_minutes_fit_800_pixels_and_seek_quick
     ada.page.get_by_label("Person to swap with").select_option("person3")
     ada.click("Swap in the whole session")
     expect(ada.status).to_contain_text("Nobody can be in two swaps at once")
-    assert (
-        seconds_of_work(ada, "for (let n = 0; n < 20; n++) { player.seek(n * 97 % 600); timeline.follow(); }")
-        < 2
-    )
+    seeks = "for (let n = 0; n < 20; n++) { player.seek(n * 97 % 600); timeline.follow(); }"
+    assert seconds_of_work(ada, seeks) < 2
+    ada.page.set_viewport_size({"width": 800, "height": 560})
+    for key in "18":
+        ada.press(key)
+        expect(ada.lane(f"person{key}")).to_be_in_viewport(ratio=0.99)
+
+
+def test_a_ten_minute_video_shows_each_moment_that_is_sought(way, visit, tmp_path):
+    # Two pictures a second keep the test quick.
+    film = grey_video(tmp_path / "long.avi", np.arange(1200) // 120 * 20, fps=2, size=(64, 48))
+    hm.open(way.store).write(session("long", tracks(600)), origins={"long": origin((SPOUSES, film, 0.0))})
+    ada = Reviewer(visit(way.start(sessions=["long"])))
+    ada.press("h")
+    for moment in (570, 90, 330):
+        ada.page.evaluate(f"player.seek({moment})")
+        ada.until_picture_of(moment)
+        sees_grey(ada, moment // 60 * 20)
+    ada.press("Space")
+    ada.until(f"{VIDEO}.currentTime > 330.5")
 
 
 def seconds_of_work(reviewer, script):
@@ -165,13 +209,27 @@ def test_a_list_of_thousands_is_searched_and_does_not_slow_marking(visit, writte
     expect(ada.page.locator("#sessions .name")).to_have_text(["s573", "s5730", "s5731", "s5732", "s5733"])
 
 
-def test_every_control_has_a_name_and_the_figures_say_whose_they_are(ada):
+def test_every_control_has_a_name(ada):
     ada.press("n d")
     controls = re.findall(
         r"- (?:button|textbox|combobox|searchbox)\b.*", ada.page.locator("body").aria_snapshot()
     )
     assert len(controls) > 30
     assert [control for control in controls if not re.search(r'"\W*\w', control)] == []
-    expect(ada.row("shaky")).to_contain_text("wife 80%, husband 81%")
+
+
+def test_the_page_says_what_to_look_for_and_whose_each_figure_is(visit, tmp_path):
+    values = tracks()
+    values["motion"][0, :60] = np.nan
+    widths = xr.DataArray([[60.0, 30.0]], dims=["session", "spouse"])
+    store = store_of(tmp_path / "s.hm", session("a", values, source_fps=12.0).assign(face_width=widths))
+    ada = Reviewer(visit(hm.report.write_review(store, tmp_path / "review")))
+    assert "Look for a box" in ada.status.evaluate("(line) => getComputedStyle(line, '::before').content")
+    expect(ada.row("a")).to_contain_text("wife 80%, husband 100%")
+    expect(ada.page.locator("#strips .label")).to_have_text(["wife 80% tracked", "husband 100% tracked"])
+    expect(ada.page.locator("#flags")).to_have_text("Low frame rate: wife, husband. Small face: husband.")
+    ada.press("Shift+S")
+    expect(ada.page.locator("#strips .label")).to_have_text(["wife 100% tracked", "husband 80% tracked"])
+    expect(ada.page.locator("#flags")).to_contain_text("Small face: wife.")
     ada.click("Help")
     expect(ada.page.locator("#meanings dt")).to_have_text(["motion", "pose"])

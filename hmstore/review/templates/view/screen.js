@@ -2,6 +2,8 @@
 const NO_VIDEO = STUDY.served
   ? "This video could not be prepared or played. The traces still work."
   : "This video is missing from the folder, or this browser cannot play H.264.";
+// Seconds for which a slow camera's picture may stay on show.
+const LONGEST_PICTURE = 0.2;
 
 class CameraScreen {
   constructor(view) {
@@ -13,7 +15,7 @@ class CameraScreen {
     this.shown = null;
     this.nextTime = null;
     this.canvas.onclick = () => player.play(!player.playing);
-    this.video.onseeked = () => (this.nextTime === null ? player.drive() : this.seek(this.nextTime));
+    this.video.onseeked = () => this.arrive();
     this.followPictures();
     this.load();
   }
@@ -44,10 +46,22 @@ class CameraScreen {
 
   followPictures() {
     this.video.requestVideoFrameCallback((_, { mediaTime }) => {
-      this.shown = mediaTime;
-      this.redraw();
       this.followPictures();
+      this.show(mediaTime);
     });
+  }
+
+  show(time) {
+    this.shown = time;
+    this.redraw();
+  }
+
+  // A busy browser may not announce the picture that a seek brings, and another moment's boxes would stay.
+  arrive() {
+    const { currentTime } = this.video;
+    if (this.shown === null || Math.abs(currentTime - this.shown) > LONGEST_PICTURE) this.show(currentTime);
+    if (this.nextTime === null) player.drive();
+    else this.seek(this.nextTime);
   }
 
   // A new seek would abort the one under way, and no picture would come for as long as someone scrubs.
