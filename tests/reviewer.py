@@ -9,7 +9,7 @@ import hmstore as hm
 from hmstore.cli import main
 
 #: What the console says of a request that fails.
-FAILED_REQUEST = ("Failed to load resource",)
+FAILED_REQUEST = ("Failed to load resource", "Refused to execute script from")
 HOSTILE = ["<script>alert(1)</script>", "../x", '=1+1,"é"']
 
 

@@ -227,7 +227,7 @@ def test_the_page_says_what_to_look_for_and_whose_each_figure_is(visit, tmp_path
     assert "Look for a box" in ada.status.evaluate("(line) => getComputedStyle(line, '::before').content")
     expect(ada.row("a")).to_contain_text("wife 80%, husband 100%")
     expect(ada.page.locator("#strips .label")).to_have_text(["wife 80% tracked", "husband 100% tracked"])
-    expect(ada.page.locator("#flags")).to_have_text("Low frame rate: wife, husband. Small face: husband.")
+    expect(ada.page.locator("#flags")).to_have_text("Low frame rate: everyone. Small face: husband.")
     ada.press("Shift+S")
     expect(ada.page.locator("#strips .label")).to_have_text(["wife 100% tracked", "husband 80% tracked"])
     expect(ada.page.locator("#flags")).to_contain_text("Small face: wife.")

@@ -66,7 +66,8 @@ def test_a_mark_is_undone_by_the_times_that_the_page_shows(served, visit, tmp_pa
     file.write_text("session,spouse,start,end\n" + "".join(f"shaky,{','.join(m.groups())}\n" for m in shown))
     assert "2 lifted" in command("exclude", served.store, file, "--undo", "--workers", 1)
     ada.sees()
-    assert "no such mark" in command("exclude", served.store, file, "--undo", "--workers", 1)
+    again = hm.open(served.store).mark(hm.catalogs.read_exclusions(file), undo=True)
+    assert ["no such mark" in refusal for refusal in again.refused] == [True, True]
 
 
 def test_batches_download_together_and_a_lifted_mark_does_not_come_back(folder, visit, tmp_path):
@@ -89,6 +90,24 @@ def test_batches_download_together_and_a_lifted_mark_does_not_come_back(folder, 
     ada.press("r")
     folder.save(ada)
     assert in_force(folder.store, "kind") == [("reviewed",)]
+
+
+def test_a_full_browser_says_so_and_applied_changes_make_room(folder, visit):
+    fill = """for (let size = 2 ** 22; size > 1; size /= 2)
+        try { localStorage.setItem(Math.random(), "x".repeat(size)); size *= 2; } catch {}"""
+    ada = Reviewer(visit(folder.start(sessions=["shaky"])), "Ada")
+    ada.press("n d n d")
+    ada.page.evaluate(fill)
+    ada.press("r")
+    expect(ada.page.locator("#trouble")).to_contain_text("cannot keep your changes")
+    folder.save(ada)
+    assert in_force(folder.store, "kind") == [("rejected",), ("rejected",), ("reviewed",)]
+    folder.start(sessions=["shaky"])
+    ada.reload()
+    ada.press("x")
+    expect(ada.page.locator("#trouble")).to_be_empty()
+    ada.reload()
+    expect(ada.page.locator("#saving")).to_have_text("1 change to download")
 
 
 def test_the_worst_session_is_one_that_still_needs_a_look(way, visit):

@@ -33,6 +33,13 @@ const outbox = {
     this.shelf.remove(batch.id);
   },
 
+  keepOnly(batches) {
+    if (batches.length === this.byId.size) return;
+    for (const batch of this.batches) if (!batches.includes(batch)) this.drop(batch);
+    this.fragile = false;
+    for (const batch of batches) this.keep(batch);
+  },
+
   // Marks can be made before the reviewer has given a name.
   sign(name) {
     for (const batch of this.batches) {

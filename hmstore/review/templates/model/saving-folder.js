@@ -22,7 +22,11 @@ const folderSaving = {
   stored: "applied",
 
   start() {},
-  send() {},
+
+  // A browser holds some 9,000 changes. When it is full, those that the store has make room.
+  send() {
+    if (outbox.fragile) outbox.keepOnly(this.unsaved());
+  },
 
   // A download holds every earlier batch too, so the store has seen all up to the last that it knows.
   unsaved() {

@@ -21,16 +21,16 @@ function sessionState() {
   return ["loading", entry ? "Loading…" : "There is no session to review."];
 }
 
-// Such as "Low frame rate: parent, child. Small face: child."
+// Such as "Low frame rate: everyone. Small face: child."
 function flagsOf({ people, swaps }) {
   const flagged = people.flatMap(({ spouse, flags }) => {
     const name = swaps.filter(isWhole).reduce(exchanged, spouse);
     const lasting = flags.split(", ").filter((flag) => flag && !SHOWN_AS_DOUBTS.includes(flag));
     return lasting.map((flag) => ({ name, flag }));
   });
-  return [...Map.groupBy(flagged, ({ flag }) => flag)]
-    .map(([flag, own]) => sentence(`${flag}: ${own.map(({ name }) => name).join(", ")}`))
-    .join(" ");
+  const whom = (own) => (own.length === people.length ? "everyone" : own.map(({ name }) => name).join(", "));
+  const groups = [...Map.groupBy(flagged, ({ flag }) => flag)];
+  return groups.map(([flag, own]) => sentence(`${flag}: ${whom(own)}`)).join(" ");
 }
 
 function renderReviews() {

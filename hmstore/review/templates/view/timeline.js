@@ -110,8 +110,8 @@ function laneNode({ spouse, first, thin, trace, rows }) {
   const key = channels.flatMap((channel) => [" ", coloured(channel, channelColour(channel))]);
   label.title = `${spouse}, ${trace.name}: ${trace.meaning} (${trace.range})`;
   label.append(
-    span("line", element("b", {}, personName(spouse)), ` ${trace.name}`, ...key),
-    span("line range", trace.range),
+    span("line", element("b", {}, personName(spouse)), ` ${trace.name}`),
+    span("line range", trace.range, ...key),
   );
   return node;
 }
