@@ -1,6 +1,7 @@
 """Swapping people and judging events on the review page."""
 
 import random
+import shutil
 
 import numpy as np
 import pytest
@@ -87,6 +88,23 @@ def test_the_page_and_the_store_agree_after_a_random_run_of_actions(analysed_way
     assert {kind for kind, *_ in shown} == {"rejected", "swapped", "event", "no event"}
     assert set(in_force(analysed_way.store, *columns)) == shown
     expect(ada.page.locator("#refusals li")).to_have_count(0)
+
+
+def test_the_page_shows_no_detection_that_the_store_would_drop(analysed, folder, visit, tmp_path):
+    folder.store = shutil.copytree(analysed, tmp_path / "analysed.hm")
+    nod = {"session": "nods", "spouse": "wife", "label": "nod", "start": 2.2, "end": 3.2}
+    hm.open(folder.store).mark(nod | {"kind": "no event"})
+    assert hm.open(folder.store).select(session="nods").intervals("nod").empty
+    ada = Reviewer(visit(folder.start(sessions=["nods"])))
+    nods = ada.lane("wife", "events").locator(".event")
+    expect(nods).to_have_text(["✕ nod"])
+    ada.click("Lift deleted event “nod”: wife, 2.2 to 3.2 s")
+    expect(nods).to_have_text(["nod"])
+    ada.drag(ada.lane("wife"), 2.5, 5)
+    ada.page.locator("#label").fill("nod")
+    ada.click("Add the stretch as an event")
+    expect(ada.status).to_contain_text("That overlaps “nod”: wife")
+    expect(nods).to_have_text(["nod"])
 
 
 def test_events_are_stepped_through_confirmed_moved_deleted_and_added(analysed_way, visit):

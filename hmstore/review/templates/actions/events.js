@@ -1,7 +1,7 @@
 // Confirming, deleting, moving and adding gestures and coded events.
 const EVENT_FILTERS = {
   all: () => true,
-  detected: (event) => event.source && event.source !== "coded",
+  detected: isDetected,
   coded: (event) => event.source === "coded",
   unchecked: (event) => event.state === "unchecked",
   none: () => false,
@@ -44,6 +44,8 @@ function confirmPicked() {
   const event = review.picked;
   if (event?.kind !== "event") return say("Click an event first, or press E for the next.");
   if (event.verdict?.kind === "event") return say(`This event is ${event.state} already.`);
+  const problem = event.state === "deleted" && overlapProblem(event, event);
+  if (problem) return say(problem);
   ledger.change(verdictOn(event, "event"));
   say(`Confirmed “${event.label}”: ${placeOf(event)}.`);
 }
@@ -54,8 +56,21 @@ function deleteEvent(event) {
   say(`Deleted “${event.label}”: ${placeOf(event)}.`);
 }
 
+// Nobody nods twice at once: the store would keep one of the two. Coded events lie beside the others.
+function overlapProblem(event, replaced) {
+  if (replaced?.source === "coded") return "";
+  const isRival = (other) =>
+    other.source !== "coded" && other.state !== "deleted" && other !== replaced && other.label === event.label;
+  const rival = review.scene.events.find(
+    (other) => isRival(other) && other.spouse === event.spouse && overlap(other, event),
+  );
+  return rival ? `That overlaps ${describeEvent(rival)}. Edit or delete that one first.` : "";
+}
+
 function replaceEvent(event, edited) {
   if (!edited.label || edited.end === null) return say("An event needs a label and an end.");
+  const problem = overlapProblem(edited, event);
+  if (problem) return say(problem);
   ledger.change([...removalOf(event), ...verdictOn(edited, "event")]);
   review.pick(edited);
   say(sentence(describe(edited)));
@@ -75,6 +90,8 @@ function addEvent() {
       ...stretch,
       label,
     });
-    place(event, verdictOn(event, null));
+    const problem = overlapProblem(event);
+    if (problem) say(problem);
+    else place(event, verdictOn(event, null));
   });
 }

@@ -70,8 +70,20 @@ class Scene {
       const state = verdict.kind === "no event" ? "deleted" : source ? "confirmed" : "added";
       events.set(keyed(verdict), { ...markOf(verdict), kind: "event", source, state, verdict });
     }
-    return [...events.values()].sort(byTime);
+    const verdicts = Map.groupBy(this.marks.filter(isVerdict), ({ label }) => label);
+    const isOverruled = (event) =>
+      isDetected(event) && !event.verdict && verdicts.get(event.label)?.some((mark) => isAbout(mark, event));
+    return [...events.values()].filter((event) => !isOverruled(event)).sort(byTime);
   }
+}
+
+const isDetected = (event) => Boolean(event.source) && event.source !== "coded";
+
+// As in the store, a verdict also holds for a detection with which it shares half of the shorter.
+function isAbout(verdict, event) {
+  const shared = Math.min(verdict.end, event.end) - Math.max(verdict.start, event.start);
+  const shorter = Math.min(verdict.end - verdict.start, event.end - event.start);
+  return concerns(verdict, event.spouse) && shared >= shorter / 2;
 }
 
 const byDoubtOrder = (a, b) =>
