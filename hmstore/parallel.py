@@ -112,13 +112,17 @@ def run(
             pool.shutdown(cancel_futures=True)
 
 
-def has_spare_core() -> bool:
-    """Whether a task may keep a second thread busy: not on one core or worker, nor in a worker's process."""
+def local_workers() -> int:
+    """How many of this machine's cores may be kept busy."""
     import dask
     from dask.system import CPU_COUNT
 
-    workers = dask.config.get("hmstore.workers", None) or CPU_COUNT
-    return bool(min(workers, CPU_COUNT) > 1 and os.environ.get("OMP_NUM_THREADS") != "1")
+    return int(min(dask.config.get("hmstore.workers", None) or CPU_COUNT, CPU_COUNT))
+
+
+def has_spare_core() -> bool:
+    """Whether a task may keep a second thread busy: not on one core or worker, nor in a worker's process."""
+    return local_workers() > 1 and os.environ.get("OMP_NUM_THREADS") != "1"
 
 
 def worker_problem(check: Callable[..., str], *arguments: Any) -> str:

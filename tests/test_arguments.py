@@ -20,7 +20,7 @@ from hmstore.errors import InputError
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *(page for page in ROOT.glob("docs/*.md") if page.stem != "architecture")]
 NAMED = set(re.findall(r"(?<=[.`])\w+(?=[(`,)])", "".join(p.read_text(encoding="utf-8") for p in PAGES)))
-PACKAGES = [hm, hm.analyses, hm.catalogs, hm.ops, hm.readers, hm.report, hm.tracking]
+PACKAGES = [hm, hm.analyses, hm.catalogs, hm.ops, hm.readers, hm.report, hm.review, hm.tracking]
 #: Besides these, whatever starts from a whole store is parallel, unless it only looks something up.
 PARALLEL = {
     "ingest",

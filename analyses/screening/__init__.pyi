@@ -1,6 +1,7 @@
 from .frames import by_person as by_person
 from .frames import exclusions as exclusions
 from .frames import present as present
+from .frames import recorded as recorded
 from .frames import selected_times as selected_times
 from .frames import signals as signals
 from .ranking import QualityTable as QualityTable

@@ -30,6 +30,11 @@ def signals(store: Store) -> list[str]:
     return names
 
 
+def recorded(store: Store) -> Store:
+    """Without the sessions that have no frame, such as those that so far have only scores."""
+    return store.select(n_frames=lambda frames: frames > 0)
+
+
 def exclusions(store: Store) -> dict[str, list[tuple[str, float, float]]]:
     """Each session's exclusions as (spouse, start, end)."""
     return _by_session(store.exclusions)

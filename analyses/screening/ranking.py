@@ -12,11 +12,13 @@ from hmstore.analyses.screening.frames import (
     by_person,
     coded_events,
     exclusions,
+    recorded,
     seams,
     selected_times,
     signals,
 )
 from hmstore.analyses.sources import recording_facts
+from hmstore.arguments import public
 from hmstore.schema import Array
 from hmstore.store import Store, in_intervals
 
@@ -59,7 +61,8 @@ class QualityTable(pd.DataFrame):  # type: ignore[misc]
     notes: list[str]
 
 
-def quality(store: Store, *, group: str = "group") -> QualityTable:
+@public
+def quality(store: Store, *, group: str = "group", workers: int | None = None) -> QualityTable:
     """A row for each person and session, worst first: coverage, longest gap, face size, noise and flags.
 
     `.tests` holds the tests of missing data against conditions and outcomes, which treat the sessions of one
@@ -77,6 +80,7 @@ def quality(store: Store, *, group: str = "group") -> QualityTable:
 
 def screen(store: Store) -> QualityTable:
     """`quality` without its tests. Someone who is wholly excluded has a coverage of 0 here."""
+    store = recorded(store)
     names = [*signals(store), *(["box"] if "box" in store else [])]
     people = store.people()
     rates: dict[str, dict[str, float]] = {}

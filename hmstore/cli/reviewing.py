@@ -19,7 +19,10 @@ _review_folder = arguments.output(help="Write the page as a folder instead. It w
 @click.option("--worst", type=click.IntRange(min=1), metavar="N", help="Only the N that most need a look.")
 @click.option("--reviewer", metavar="NAME", help="Whose the marks are. [default: your login name]")
 @click.option(
-    "--port", type=click.IntRange(0, 65_535), metavar="N", help="On this machine only. [default: a free one]"
+    "--port",
+    type=click.IntRange(0, 65_535),
+    metavar="N",
+    help="On this machine only. [default: the same each time]",
 )
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @arguments.workers

@@ -34,6 +34,7 @@ class Desk:
         self._latest_seen: str | None = None
         self._listing_lock, self._people_lock = threading.Lock(), threading.Lock()
         self._marks_lock, self._gallery_lock = threading.Lock(), threading.Lock()
+        self._listing.entries(self._now())
 
     def html(self) -> str:
         with self._listing_lock:
@@ -42,9 +43,6 @@ class Desk:
             self._order = [entry["name"] for entry in entries]
         self._marks_of(store)
         return page.render(store, entries, served=True, reviewer=self._reviewer)
-
-    def close(self) -> None:
-        self._listing.is_closed = True
 
     def session_of(self, file: str) -> str:
         for name in self._listing.sessions(self._now()):
@@ -62,7 +60,9 @@ class Desk:
         shown, problem = session.videos(store)
         key = (name, store.track_keys()[name], tuple(store.spouses), bool(shown))
         with self._people_lock:
-            people = self._people.pop(key, None) or session.people(store, drawn=bool(shown))
+            people = self._people.pop(key, None)
+            if people is None:
+                people = session.people(store, session.findings(store)[name], drawn=bool(shown))
             _keep(self._people, key, people, most=_KEPT_TRACKS)
         self._videos |= {proxy.file: proxy for proxy in shown}
         return page.session_script(session.content(store, shown, problem, people)), shown
@@ -106,8 +106,8 @@ class Desk:
         return {"version": store.version or "", "marks": changed, "refused": []}
 
     def save(self, since: str, changes: list[dict[str, Any]]) -> dict[str, Any]:
-        with self.renewal.postponed():
-            refused = self._store.mark(changes).refused if changes else []
+        refused = self._store.mark(changes).refused if changes else []
+        self.renewal.postpone()
         return self.marks(since) | {"refused": refused}
 
     def _marks_of(self, store: Store) -> page.Marks:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from hmstore import parallel
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.review import page, proxies, session
 from hmstore.review.gallery import gallery
@@ -17,12 +18,14 @@ _NOTICE = "SHOWS-FACES.txt"
 _OURS = re.compile(r"[0-9a-f]{20}\.(js|mp4|part)")
 
 
+@public
 def write_review(
     store: Store,
     folder: str | os.PathLike[str],
     *,
     sessions: Sequence[str] | None = None,
     worst: int | None = None,
+    workers: int | None = None,
 ) -> Path:
     """Write the review page for all sessions, for those named, or for so many of the worst. Gives its path.
 
@@ -33,7 +36,9 @@ def write_review(
     _prepare(folder)
     names = [entry["name"] for entry in entries]
     write = partial(_write_session, folder=folder.absolute())
-    written = parallel.run(write, [store.select(session=name) for name in names], progress="Copying videos")
+    found = session.findings(store.select(session=names))
+    tasks = [(store.select(session=name), found[name]) for name in names]
+    written = parallel.run(write, tasks, progress="Copying videos")
     videos = dict(zip(names, written, strict=True))
     _tidy(folder, {entry["data"] for entry in entries} | {proxy.file for own in written for proxy in own})
     types = gallery(store, [name for name in names if videos[name]], lambda name, *_: videos[name])
@@ -55,8 +60,9 @@ def _prepare(folder: Path) -> None:
         ) from error
 
 
-def _write_session(store: Store, folder: Path) -> list[proxies.Proxy]:
+def _write_session(task: tuple[Store, session.Findings], folder: Path) -> list[proxies.Proxy]:
     """Write a session's script and videos, and give those that could be copied."""
+    store, found = task
     if not (folder / _NOTICE).exists():
         raise InputError(f'A dask worker cannot see "{folder}". Choose a folder that every worker shares.')
     planned, problem = session.videos(store)
@@ -68,7 +74,7 @@ def _write_session(store: Store, folder: Path) -> list[proxies.Proxy]:
             copied.append(proxy)
         except InputError as error:
             problem = session.no_video(error, proxy.camera)
-    people = session.people(store, drawn=bool(copied))
+    people = session.people(store, found, drawn=bool(copied))
     script = page.session_script(session.content(store, copied, problem, people))
     (folder / page.session_file(store.sessions[0])).write_text(script, encoding="ascii")
     return copied

@@ -30,7 +30,8 @@ def gallery(store: Store, filmed: list[str], videos: Videos) -> dict[str, Any]:
     try:
         counts = store.compute(ops.histogram, "cluster").sum("session")
         shown = store.select(session=filmed or store.sessions[:1])
-        windows = analyses.typical_windows(shown, codebook, feature, n=CLIPS if filmed else 0)
+        windows = analyses.typical_windows(shown, codebook, feature, n=CLIPS)
+        windows = windows[windows["session"].isin(filmed)]
     except HmstoreError as error:
         return {"types": [], "problem": pathless(error)}
     separate = [] if codebook.model == "M1" else list(codebook.centroids.dims[1:-1])

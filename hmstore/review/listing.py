@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hmstore.analyses import screening
-from hmstore.errors import HmstoreError, InputError
+from hmstore.errors import InputError
 from hmstore.review import page
 from hmstore.store import Store
 
@@ -17,8 +17,6 @@ _LISTED = 3
 _CORRECTIONS = ("rejected", "swapped")
 #: With more of someone's frames lost, a session needs a look even if no gap is long enough for a doubt.
 _FEW_LOST = 0.1
-#: Between so many sessions, screening can be called off.
-_AT_ONCE = 200
 
 #: The track and the corrections that a session is screened with.
 _State = tuple[str, list[dict[str, Any]]]
@@ -50,14 +48,13 @@ class Listing:
         if worst is not None and worst < 1:
             raise InputError(f"worst is the number of sessions to review, 1 or more, not {worst}.")
         self._named = None if sessions is None else set(store.select(session=sessions).sessions)
-        screening.signals(store if sessions is None else store.select(session=sessions))
         self._worst = worst
         self._screened: dict[str, _Screened] = {}
-        #: Another thread sets this to call off the screening.
-        self.is_closed = False
+        screening.signals(screening.recorded(store if sessions is None else store.select(session=sessions)))
 
     def sessions(self, store: Store) -> list[str]:
-        return [name for name in store.sessions if self._named is None or name in self._named]
+        recorded = screening.recorded(store).sessions
+        return [name for name in recorded if self._named is None or name in self._named]
 
     def entries(self, store: Store) -> list[dict[str, Any]]:
         """What the page lists of a pinned store. The worst are chosen once, so that a batch stays whole."""
@@ -79,10 +76,8 @@ class Listing:
         tracks = store.track_keys()
         states = {n: (tracks[n], [mark for mark in marks[n] if mark["kind"] in _CORRECTIONS]) for n in names}
         due = [n for n in names if n not in self._screened or self._screened[n].state != states[n]]
-        for first in range(0, len(due), _AT_ONCE):
-            if self.is_closed:
-                raise HmstoreError("The review has ended.")
-            self._screen(store.select(session=due[first : first + _AT_ONCE]), states)
+        if due:
+            self._screen(store.select(session=due), states)
 
     def _screen(self, store: Store, states: dict[str, _State]) -> None:
         quality, spouses = screening.screen(store), store.spouses

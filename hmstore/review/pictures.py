@@ -20,7 +20,7 @@ _TICK = Fraction(1, 1000)
 # Time between the black frames that stand where no file covers the session.
 _BLANK_STEP = 0.25
 # The cheapest preset, with a key frame often enough that seeking is immediate.
-_X264 = {"preset": "ultrafast", "crf": "28", "g": "60", "threads": "1"}
+_X264 = {"preset": "ultrafast", "crf": "28", "g": "60"}
 
 _Files = Sequence[tuple[float, str]]
 _Pictures = Iterator[tuple[float, av.VideoFrame]]
@@ -32,19 +32,18 @@ def packets(
     size: tuple[int, int],
     span: tuple[float, float],
     *,
-    threaded: bool,
+    cores: int,
 ) -> Iterator[av.Packet[Any]]:
     """Add a video track to a container, and give its packets for a span of the session's seconds."""
     stream = container.add_stream("libx264", rate=MAX_FPS, options=_X264)
     (stream.width, stream.height), stream.pix_fmt = size, "yuv420p"
+    stream.thread_type, stream.thread_count = "FRAME", cores
     stream.time_base = stream.codec_context.time_base = _TICK
     # A clip's first picture lasts from 0, so that the clip's time is the session's too.
     start, end = max(span[0] - 2 * _BLANK_STEP, 0), span[1]
 
     def encoded() -> Iterator[av.Packet[Any]]:
-        for n, (time, picture) in enumerate(
-            _pictures(_frames(files, start, end, threaded), size, start, end)
-        ):
+        for n, (time, picture) in enumerate(_pictures(_frames(files, start, end, cores), size, start, end)):
             picture.pts, picture.time_base = round(time / _TICK) if n else 0, _TICK
             picture.pict_type = av.video.frame.PictureType.NONE
             yield from stream.encode(picture)
@@ -53,12 +52,9 @@ def packets(
     return encoded()
 
 
-def _frames(files: _Files, start: float, end: float, threaded: bool) -> Iterator[tuple[float, video.Frame]]:
+def _frames(files: _Files, start: float, end: float, cores: int) -> Iterator[tuple[float, video.Frame]]:
     for offset, file in files:
-        with (
-            contextlib.closing(video.frames_from(Path(file), start - offset)) as decoded,
-            contextlib.closing(video.read_ahead(decoded, threaded=threaded)) as frames,
-        ):
+        with contextlib.closing(video.frames_from(Path(file), start - offset, cores=cores)) as frames:
             for frame in frames:
                 if offset + frame.time > end:
                     break

@@ -13,7 +13,6 @@ from typing import Any, Self
 import av
 from av.container import OutputContainer
 
-from hmstore import parallel
 from hmstore.review import pictures, remuxing, sound
 from hmstore.tracking import video
 
@@ -106,16 +105,22 @@ def digest(value: object) -> str:
 
 
 def write(
-    proxy: Proxy, target: Path, *, quickly: bool = False, progress: Callable[[float], None] = lambda _: None
+    proxy: Proxy,
+    target: Path,
+    *,
+    quickly: bool = False,
+    cores: int = 1,
+    progress: Callable[[float], None] = lambda _: None,
 ) -> None:
     """Make the copy, whole or not at all. `progress` is told the share that is done, and may raise.
 
-    If it is wanted `quickly`, it may be as large as the recording, and take a second core.
+    If it is wanted `quickly`, it may hold the recording's own pictures. Those are larger, and can carry a
+    camera's notes of time and place, so such a copy is not for handing on.
     """
     partial, (start, end) = target.with_suffix(".part"), proxy.span
     try:
         with av.open(f"file:{partial.absolute()}", "w", format="mp4") as container:
-            tracks = [_picture_packets(container, proxy, quickly=quickly)]
+            tracks = [_picture_packets(container, proxy, quickly, cores)]
             if proxy.has_sound:
                 tracks.append(sound.packets(container, proxy.camera.files, proxy.duration))
             for packet in heapq.merge(*tracks, key=_seconds):
@@ -130,10 +135,11 @@ def _seconds(packet: av.Packet[Any]) -> float:
     return float((packet.dts or 0) * packet.time_base)
 
 
-def _picture_packets(container: OutputContainer, proxy: Proxy, *, quickly: bool) -> Iterator[av.Packet[Any]]:
+def _picture_packets(
+    container: OutputContainer, proxy: Proxy, quickly: bool, cores: int
+) -> Iterator[av.Packet[Any]]:
     (offset, file), *others = proxy.camera.files
     is_one_whole_file = not (offset or others or proxy.clip)
     if quickly and is_one_whole_file and remuxing.is_playable(Path(file), proxy.duration):
         return remuxing.packets(container, Path(file), proxy.duration)
-    threaded = quickly and parallel.has_spare_core()
-    return pictures.packets(container, proxy.camera.files, proxy.size, proxy.span, threaded=threaded)
+    return pictures.packets(container, proxy.camera.files, proxy.size, proxy.span, cores=cores)

@@ -1,9 +1,7 @@
 """Bring the derived variables up to date after marks, at times when that keeps nobody waiting."""
 
-import contextlib
 import threading
 import time
-from collections.abc import Iterator
 
 from hmstore.store import Store, renew
 
@@ -15,19 +13,21 @@ class Renewal:
     def __init__(self, store: Store):
         self._store, self._lock = store, threading.Lock()
         self._marked_at: float | None = None
+        self._tried_for: float | None = None
 
     @property
     def is_due(self) -> bool:
         return self._marked_at is not None
 
-    @contextlib.contextmanager
-    def postponed(self) -> Iterator[None]:
-        """Around the saving of marks."""
-        yield
+    def postpone(self) -> None:
+        """Marks have just been saved."""
         self._marked_at = time.monotonic()
 
     def run_if_idle(self) -> None:
-        if self._marked_at is not None and time.monotonic() - self._marked_at >= IDLE:
+        """After a failure, it waits for the next mark."""
+        marked_at = self._marked_at
+        if marked_at is not None and marked_at != self._tried_for and time.monotonic() - marked_at >= IDLE:
+            self._tried_for = marked_at
             self.run()
 
     def run(self) -> None:

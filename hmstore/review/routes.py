@@ -112,15 +112,10 @@ class Routes:
         return web.json_response(state)
 
     async def _with_chores(self, _: web.Application) -> AsyncIterator[None]:
-        chores = [asyncio.create_task(chore()) for chore in (self._open, self._tidy, self._renew)]
+        chores = [asyncio.create_task(chore()) for chore in (self._tidy, self._renew)]
         yield
         for task in filter(None, [*chores, self._ahead]):
             task.cancel()
-
-    async def _open(self) -> None:
-        """Screen the sessions while the browser starts."""
-        with contextlib.suppress(HmstoreError, OSError):
-            await asyncio.to_thread(self._desk.html)
 
     async def _tidy(self) -> None:
         while True:
@@ -137,7 +132,6 @@ class Routes:
                 await asyncio.to_thread(self._desk.renewal.run_if_idle)
             except (HmstoreError, OSError) as error:
                 warnings.warn(f"The derived variables stay out of date for now. {error}", stacklevel=1)
-                return
 
 
 class _ShortRanges(web.FileResponse):
@@ -164,8 +158,9 @@ def _script(text: str) -> web.Response:
 def _since_and_changes(body: bytes) -> tuple[str, list[dict[str, Any]]]:
     try:
         sent = json.loads(body)
+        json.dumps(sent, ensure_ascii=False).encode()  # JSON can hold half of an emoji, and a store cannot.
     except (ValueError, RecursionError) as error:
-        raise InputError("The request is not JSON.") from error
+        raise InputError("The request is not JSON of whole characters. Nothing was saved.") from error
     changes = sent.get("changes") if isinstance(sent, dict) else None
     if not isinstance(changes, list) or not all(isinstance(change, dict) for change in changes):
         raise InputError('The request needs "changes": a list of marks.')

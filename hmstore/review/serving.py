@@ -9,6 +9,7 @@ import os
 import secrets
 import signal
 import socket
+import stat
 import sys
 import threading
 import warnings
@@ -16,11 +17,11 @@ import webbrowser
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
-import dask  # noqa: F401  `parallel` needs it at the exit, when it can no longer be imported.
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from hmstore import parallel
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.review.desk import Desk
 from hmstore.review.page import study_id
@@ -42,6 +43,7 @@ _log = logging.getLogger("hmstore.review")
 _log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
 
 
+@public
 def serve(
     store: Store,
     *,
@@ -50,15 +52,17 @@ def serve(
     reviewer: str | None = None,
     port: int | None = None,
     browser: bool = True,
+    workers: int | None = None,
 ) -> "Server":
     """Serve the review of all sessions, of those named, or of so many of the worst, and print its address.
 
     It runs in the background until its `stop()`, or until Python ends. Marks are saved to the store at once,
     by default under your login name. Without a `port`, a store keeps the same one as long as that is free.
+    So many `workers` put the sessions in order at the start, and prepare each video.
     """
     desk = Desk(store, sessions=sessions, worst=worst, reviewer=_login() if reviewer is None else reviewer)
     server = Server(store, desk, port)
-    print(f"The review is at {server.url}", flush=True)
+    server.announce()
     if not store.writable:
         warnings.warn(
             "This store is read-only, as a selection, a tag and an export are: you can watch, but no mark is "
@@ -79,7 +83,7 @@ class Server:
             resources.enter_context(_ending_in_order())
             listener = resources.enter_context(_listen_as_usual(store) if port is None else _listen(port))
             self._folder = resources.enter_context(private_folder())
-            workshop = Workshop(self._folder)
+            workshop = Workshop(self._folder, cores=parallel.local_workers())
             resources.callback(workshop.close)
             routes = Routes(desk, workshop, store.location)
             resources.callback(routes.saver.shutdown)
@@ -98,6 +102,15 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+    def announce(self) -> None:
+        """The address opens the review to every user of this machine, so it is kept out of a job's log."""
+        if _others_read_output():
+            note = self._folder / "address.txt"
+            note.write_text(f"{self.url}\n", encoding="ascii")
+            print(f"Others can read this output, so the review's address is in {note}", flush=True)
+        else:
+            print(f"The review is at {self.url}", flush=True)
 
     def open_browser(self) -> None:
         """The browser is given a private file that leads on, since any user can read a command line."""
@@ -124,7 +137,6 @@ class Server:
         """Stop serving, delete the videos, and bring up to date what the marks have outdated."""
         atexit.unregister(self._stop_at_exit)
         self._stopped.set()
-        self._desk.close()
         self._resources.close()
         if self._desk.renewal.is_due:
             self._desk.renewal.run()
@@ -142,6 +154,13 @@ def _login() -> str:
         return getpass.getuser()
     except (KeyError, OSError):  # A container's user may have no name.
         return ""
+
+
+def _others_read_output() -> bool:
+    if sys.stdout is not sys.__stdout__:  # A notebook's output goes to its page.
+        return False
+    mode = os.fstat(sys.stdout.fileno()).st_mode
+    return stat.S_ISREG(mode) and bool(mode & (stat.S_IRGRP | stat.S_IROTH))
 
 
 def _has_screen() -> bool:

@@ -10,6 +10,9 @@ from hmstore.review import packing, proxies
 from hmstore.review.events import events
 from hmstore.store import Store
 
+#: Each person's coverage, flags and doubts in one session.
+Findings = dict[str, dict[str, Any]]
+
 
 def videos(store: Store) -> tuple[list[proxies.Proxy], str]:
     """The videos of a selection of one session, and why any is missing."""
@@ -49,21 +52,22 @@ def _duration(store: Store) -> float:
     return int(store["n_frames"].item()) / store.fps
 
 
-def people(store: Store, *, drawn: bool) -> list[dict[str, Any]]:
-    """Each person's traces and doubts, and with `drawn` what is laid over the video."""
+def findings(store: Store) -> dict[str, Findings]:
+    """By session, what screening finds in a store as it was tracked."""
+    quality, spouses = screening.screen(store.as_tracked()), store.spouses
+    found: dict[str, Findings] = {name: {} for name in store.sessions}
+    for row in sorted(quality.itertuples(), key=lambda row: spouses.index(row.spouse)):
+        found[row.session][row.spouse] = {"coverage": row.coverage, "flags": row.flags, "doubts": []}
+    for doubt in quality.doubts.to_dict("records"):
+        found[doubt.pop("session")][doubt.pop("spouse")]["doubts"].append(doubt)
+    return found
+
+
+def people(store: Store, found: Findings, *, drawn: bool) -> list[dict[str, Any]]:
+    """Each person's findings and traces, and with `drawn` what is laid over the video."""
     tracked = store.as_tracked()
     traced = screening.signals(tracked)
     overlay = [name for name in ("box", "landmarks") if drawn and name in tracked and name not in traced]
     arrays = [tracked[name].compute() for name in (*traced, *overlay)]
-    packed, quality = packing.packed_people(arrays, traced, tracked.fps), screening.screen(tracked)
-    doubts = quality.doubts.set_index("spouse")[["start", "end", "reason"]]
-    return [
-        {
-            "spouse": row.spouse,
-            "coverage": row.coverage,
-            "flags": row.flags,
-            "doubts": doubts[doubts.index == row.spouse].to_dict("records"),
-            **packed[row.spouse],
-        }
-        for row in sorted(quality.itertuples(), key=lambda row: tracked.spouses.index(row.spouse))
-    ]
+    packed = packing.packed_people(arrays, traced, tracked.fps)
+    return [{"spouse": spouse, **own, **packed[spouse]} for spouse, own in found.items()]

@@ -33,8 +33,8 @@ class _Making:
 
 
 class Workshop:
-    def __init__(self, folder: Path):
-        self._folder = folder
+    def __init__(self, folder: Path, *, cores: int):
+        self._folder, self._cores = folder, cores
         self._makings: dict[str, _Making] = {}
         self._threads: list[threading.Thread] = []
         self._ahead: set[str] = set()
@@ -115,7 +115,7 @@ class Workshop:
                 raise _Abandoned
 
         try:
-            proxies.write(proxy, making.path, quickly=True, progress=proceed)
+            proxies.write(proxy, making.path, quickly=True, cores=self._cores, progress=proceed)
             proceed(1.0)
         except Exception as error:
             making.path.unlink(missing_ok=True)

@@ -50,11 +50,12 @@ def beeps(path):
     return pieces[0].time + loud[np.diff(loud, prepend=-sound.RATE) > 1000] / sound.RATE
 
 
+@pytest.mark.parametrize("cores", [1, 4])
 @pytest.mark.parametrize("offset", [-0.52, 0.0, 1.0])
-def test_a_copy_of_split_files_runs_on_the_sessions_clock(tmp_path, offset):
+def test_a_copy_of_split_files_runs_on_the_sessions_clock(tmp_path, offset, cores):
     first = grey_video(tmp_path / "1.wmv", 40 + 4 * np.arange(25), fps=25, codec="wmv2")
     second = grey_video(tmp_path / "2.avi", 150 + 4 * np.arange(12), fps=12, size=(160, 120))
-    times, levels = seen(copy(tmp_path, [(offset, first), (3.0, second)], 5))
+    times, levels = seen(copy(tmp_path, [(offset, first), (3.0, second)], 5, cores=cores))
     expected = np.select(
         [(times >= max(offset, 0)) & (times < offset + 1), (times >= 3) & (times < 4)],
         [40 + 100 * (times - offset), 150 + 48 * (times - 3)],
@@ -102,14 +103,15 @@ def test_playable_pictures_are_passed_on_as_they_are_and_on_time(tmp_path, start
     assert beeps(made) == pytest.approx([1.5], abs=0.02)
 
 
-def test_pictures_that_a_browser_would_stop_at_are_encoded_again(tmp_path):
+@pytest.mark.parametrize("cores", [1, 4])
+def test_pictures_that_a_browser_would_stop_at_are_encoded_again(tmp_path, cores):
     source = film(tmp_path / "1.mp4")
     with av.open(source) as container:
         place = [packet.pos for packet in container.demux(video=0)][20]
     with source.open("r+b") as file:
         file.seek(place)
         file.write(b"\x7f\xff\xff\xff")
-    times, levels = seen(copy(tmp_path, [(0.0, source)], 3, quickly=True))
+    times, levels = seen(copy(tmp_path, [(0.0, source)], 3, quickly=True, cores=cores))
     assert levels[times < 3] == pytest.approx(40 + 20 * times[times < 3], abs=3)
 
 

@@ -3,14 +3,17 @@
 import json
 import re
 
+import av
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from pages_data import SPOUSES, grey_video, origin, session, store_of, tracks
 
 import hmstore as hm
 from hmstore.catalogs.demo_video import Head, render_video
 from hmstore.errors import InputError
+from hmstore.review import remuxing
 
 
 def listed(page):
@@ -106,6 +109,44 @@ def test_a_lost_or_damaged_video_costs_only_its_picture(store, tmp_path):
     script = (tmp_path / "r" / entries[-1]["data"]).read_text()
     assert "a.avi" in script
     assert tmp_path.name not in script
+
+
+def test_a_session_without_a_recording_is_passed_over(store, tmp_path):
+    store.write(xr.Dataset({"age": ("session", [3.0])}, {"session": ["to come"]}))
+    assert worst(store, tmp_path / "r") == ["c", "b", "a"]
+    assert set(hm.analyses.quality(store)["session"]) == {"a", "b", "c"}
+
+
+def test_motion_types_are_shown_even_if_no_session_has_a_video(tmp_path):
+    store = store_of(tmp_path / "s.hm", session("a", tracks()))
+    store.apply(hm.ops.spectrum, "motion")
+    store.apply(hm.ops.fit_codebook(store["spectrum"], k=2).label, "spectrum", name="cluster")
+    script = (hm.review.write_review(store, tmp_path / "r").parent / "data" / "gallery.js").read_text()
+    gallery = json.loads(script.removeprefix("galleryLoaded(")[:-3])
+    assert [each["clips"] for each in gallery["types"]] == [[]] * 4
+    assert "no session here has a video" in gallery["problem"]
+
+
+def test_a_folder_holds_nothing_that_the_camera_noted(tmp_path):
+    notes = {"location": "+52.2053+000.1218/", "title": "The Lovelace family"}
+    source = grey_video(tmp_path / "plain.mp4", [90] * 60, codec="libx264")
+    tagged = {"movflags": "use_metadata_tags"}
+    with av.open(source) as plain, av.open(tmp_path / "a.mp4", "w", options=tagged) as noted:
+        noted.metadata.update(notes)
+        stream = noted.add_stream_from_template(plain.streams.video[0])
+        # A camcorder writes its clock and place among the pictures, as "unregistered user data".
+        inside = b"\x06\x05\x18" + b"camcorder's uuid" + b"52.2053N" + b"\x80"
+        for packet in filter(lambda packet: packet.size, plain.demux()):
+            longer = av.Packet(len(inside).to_bytes(4) + inside + bytes(packet))
+            longer.pts, longer.dts, longer.time_base = packet.pts, packet.dts, packet.time_base
+            longer.is_keyframe, longer.stream = packet.is_keyframe, stream
+            noted.mux(longer)
+    assert remuxing.is_playable(tmp_path / "a.mp4", 2)
+    store = store_of(tmp_path / "s.hm")
+    store.write(session("a", tracks(seconds=2)), origins={"a": origin((SPOUSES, tmp_path / "a.mp4", 0.0))})
+    (copy,) = hm.review.write_review(store, tmp_path / "r").parent.glob("data/*.mp4")
+    for note in (b"+52.2053", b"Lovelace", b"52.2053N"):
+        assert (note in (tmp_path / "a.mp4").read_bytes(), note in copy.read_bytes()) == (True, False)
 
 
 def test_someone_elses_page_is_not_overwritten(store, tmp_path):

@@ -12,6 +12,8 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -20,7 +22,7 @@ import pytest
 from pages_data import SPOUSES, grey_video, origin, session, store_of, tracks
 
 import hmstore as hm
-from hmstore.errors import InputError, NotEnoughDataError
+from hmstore.errors import InputError, NotEnoughDataError, StoreError
 from hmstore.review import proxies, renewal, routes
 
 
@@ -128,7 +130,16 @@ def test_only_its_own_page_is_answered(store, visitor, tmp_path):
 
 def test_a_bad_request_says_why_and_changes_nothing(store, visitor):
     half_bad = json.dumps({"changes": [rejection(), rejection(kind="liked")]})
-    for body in ["{", "[]", '{"changes": [1]}', "[" * 10**5, half_bad, '{"changes": [{"start": {}}]}']:
+    half_emoji = json.dumps({"changes": [rejection(reason="\ud83d")]})
+    for body in [
+        half_emoji,
+        "{",
+        "[]",
+        '{"changes": [1]}',
+        "[" * 10**5,
+        half_bad,
+        '{"changes": [{"start": {}}]}',
+    ]:
         answer = visitor.ask("marks", body)
         assert (answer.status, list(json.loads(answer.body))) == (400, ["error"])
     large = visitor.ask("marks", " " * (routes.MAX_REQUEST + 1))
@@ -214,6 +225,33 @@ def test_derived_variables_follow_the_marks_when_idle_and_at_the_end(store, monk
         Visitor(server.url).save(rejection("b"))
         assert store.provenance()["outdated"].any()
     assert not store.provenance()["outdated"].any()
+
+
+def test_a_failed_renewal_is_tried_again_after_the_next_mark(store, visitor, monkeypatch):
+    store.apply(hm.ops.rms, "pose")
+    monkeypatch.setattr(renewal, "IDLE", 0)
+    with monkeypatch.context() as busy, pytest.warns(UserWarning, match="for now. Busy") as warned:
+        busy.setattr(renewal, "renew", Mock(side_effect=StoreError("Busy.")))
+        visitor.save(rejection())
+        eventually(lambda: len(warned))
+    visitor.save(rejection("b"))
+    assert eventually(lambda: not store.provenance()["outdated"].any())
+
+
+@pytest.mark.parametrize(("mode", "is_printed"), [(0o644, False), (0o640, False), (0o600, True)])
+def test_the_secret_is_not_printed_to_a_file_that_others_can_read(
+    store, tmp_path, temporary, monkeypatch, mode, is_printed
+):
+    log = tmp_path / "job.log"
+    with log.open("w") as output, monkeypatch.context() as job:
+        log.chmod(mode)
+        for name in ("stdout", "__stdout__"):
+            job.setattr(sys, name, output)
+        with hm.review.serve(store, browser=False) as server:
+            last = log.read_text().split()[-1]
+            assert (server.url in log.read_text()) == is_printed
+            assert (last if is_printed else Path(last).read_text().strip()) == server.url
+            assert is_printed or Path(last).parent.stat().st_mode & 0o777 == 0o700
 
 
 def test_python_ends_a_server_that_was_left_running_in_order(store, temporary):

@@ -43,13 +43,15 @@ class NoFaceError(InputError):
     """A video is sound, but a tracker found nobody in it."""
 
 
-def frames(path: str | os.PathLike[str]) -> Generator[Frame]:
+def frames(path: str | os.PathLike[str], *, cores: int = 1) -> Generator[Frame]:
     """A video's frames in order, without those that are damaged.
 
     A file that is cut short raises an InputError once that shows.
     """
     path = Path(path)
     with opened(path) as (container, stream):
+        if cores > 1:
+            stream.thread_type, stream.thread_count = "AUTO", cores
         display, pictures = None, _decoded(path, container, stream)
         if _shows_progress.get():
             total = round(declared_duration(container, stream) * (stream.average_rate or 0)) or None

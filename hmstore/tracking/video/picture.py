@@ -96,20 +96,20 @@ class Frame:
     @functools.cached_property
     def luma(self) -> Array:
         """Brightness as uint8 (rows, columns). Rows may be padded, and must not be written to."""
-        return self._shown(0, self.display.reduced)
+        return self.display.show(self._progressive(0), self.display.reduced)
 
     def yuv(self, width: int, height: int) -> av.VideoFrame:
         """The whole picture as yuv420p, at a size in even numbers, for an encoder."""
-        planes = [self._shown(0, (width, height))]
-        planes += [self._shown(index, (width // 2, height // 2)) for index in (1, 2)]
+        sizes = enumerate([(width, height), *[(width // 2, height // 2)] * 2])
+        planes = [self.display.show(_halved(self._progressive(n), max(size)), size) for n, size in sizes]
         return av.VideoFrame.from_ndarray(np.concatenate(planes, axis=None).reshape(-1, width), "yuv420p")
 
-    def _shown(self, index: int, size: tuple[int, int]) -> Array:
+    def _progressive(self, index: int) -> Array:
         plane = self.plane(index)
         if self._interlaced:
             # Equal parts of both fields: no combing, and none of the aliasing of a single field.
             plane = cv2.GaussianBlur(plane, (1, 3), 0)
-        return self.display.show(plane, size)
+        return plane
 
     def grey(self, matrix: Array, side: int) -> Array:
         """A square crop of the brightness, as for `rgb`."""
@@ -147,6 +147,13 @@ class Pyramid:
             larger = self[level - 1] if level > 1 else self.frame.luma
             self._levels[level] = cv2.pyrDown(larger) if level else np.ascontiguousarray(larger)
         return self._levels[level]
+
+
+def _halved(plane: Array, side: int) -> Array:
+    """Halved for as long as that leaves a longer side of `side`: it costs a tenth of any other reduction."""
+    while max(plane.shape) >= 2 * side:
+        plane = cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return plane
 
 
 def _warp(

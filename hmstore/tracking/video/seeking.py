@@ -17,7 +17,7 @@ from hmstore.tracking.video.probing import probe, rough_duration
 _RUN_UP = 2
 
 
-def frames_from(path: Path, start: float) -> Generator[Frame]:
+def frames_from(path: Path, start: float, *, cores: int = 1) -> Generator[Frame]:
     """As `frames`, but it may leave out those that are over before `start` seconds."""
     if start > _RUN_UP:
         with contextlib.closing(_after_seeking(path, start - _RUN_UP)) as later:
@@ -26,7 +26,7 @@ def frames_from(path: Path, start: float) -> Generator[Frame]:
                 yield first
                 yield from later
                 return
-    yield from frames(path)
+    yield from frames(path, cores=cores)
 
 
 def _after_seeking(path: Path, start: float) -> Generator[Frame]:
