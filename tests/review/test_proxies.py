@@ -103,14 +103,27 @@ def test_playable_pictures_are_passed_on_as_they_are_and_on_time(tmp_path, start
     assert beeps(made) == pytest.approx([1.5], abs=0.02)
 
 
-@pytest.mark.parametrize("cores", [1, 4])
-def test_pictures_that_a_browser_would_stop_at_are_encoded_again(tmp_path, cores):
-    source = film(tmp_path / "1.mp4")
+def damaged(source, picture):
     with av.open(source) as container:
-        place = [packet.pos for packet in container.demux(video=0)][20]
+        place = [packet.pos for packet in container.demux(video=0)][picture]
     with source.open("r+b") as file:
         file.seek(place)
         file.write(b"\x7f\xff\xff\xff")
+    return source
+
+
+@pytest.mark.parametrize("cores", [1, 4])
+def test_a_session_that_starts_late_in_its_file_is_shown_past_damage(tmp_path, cores):
+    source = damaged(film(tmp_path / "1.mp4", seconds=8), 120)
+    times, levels = seen(copy(tmp_path, [(-4.0, source)], 4, cores=cores))
+    later = (times > 1.1) & (times < 3.9)
+    assert levels[later] == pytest.approx(40 + 20 * (times[later] + 4), abs=3)
+    assert np.count_nonzero(later) == 70
+
+
+@pytest.mark.parametrize("cores", [1, 4])
+def test_pictures_that_a_browser_would_stop_at_are_encoded_again(tmp_path, cores):
+    source = damaged(film(tmp_path / "1.mp4"), 20)
     times, levels = seen(copy(tmp_path, [(0.0, source)], 3, quickly=True, cores=cores))
     assert levels[times < 3] == pytest.approx(40 + 20 * times[times < 3], abs=3)
 

@@ -31,7 +31,8 @@ COPY_AGAIN = "Copy it again from the original."
 
 
 @contextlib.contextmanager
-def opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+def opened(path: Path, *, cores: int = 1) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    """A file and its video. That is decoded on one core by default, since sessions run side by side."""
     if not path.is_file():
         raise InputError(f'"{path.name}" does not exist in "{path.parent}". Check the name.')
     if not path.stat().st_size:
@@ -42,7 +43,9 @@ def opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         with av.open(
             f"file:{path.absolute()}", container_options=_SAFE, metadata_errors="replace"
         ) as container:
-            yield container, _video_stream(path, container)
+            stream = _video_stream(path, container)
+            stream.thread_type, stream.thread_count = "AUTO", cores
+            yield container, stream
     except av.FFmpegError as error:
         raise InputError(f'"{path.name}" is not a video, or is truncated or damaged. {COPY_AGAIN}') from error
 
@@ -67,8 +70,6 @@ def _video_stream(path: Path, container: InputContainer) -> av.VideoStream:
     check_length(path, declared_duration(container, stream))
     if container.format.name == "asf":
         _check_asf_size(path)
-    # Sessions run side by side, a core each.
-    stream.codec_context.thread_count = 1
     return stream
 
 

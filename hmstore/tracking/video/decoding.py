@@ -49,9 +49,7 @@ def frames(path: str | os.PathLike[str], *, cores: int = 1) -> Generator[Frame]:
     A file that is cut short raises an InputError once that shows.
     """
     path = Path(path)
-    with opened(path) as (container, stream):
-        if cores > 1:
-            stream.thread_type, stream.thread_count = "AUTO", cores
+    with opened(path, cores=cores) as (container, stream):
         display, pictures = None, _decoded(path, container, stream)
         if _shows_progress.get():
             total = round(declared_duration(container, stream) * (stream.average_rate or 0)) or None
