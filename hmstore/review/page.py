@@ -11,7 +11,7 @@ from hmstore.review import proxies
 from hmstore.store import Store
 
 GALLERY = "data/gallery.js"
-FOLDER_WARNING = "This folder shows faces. Keep it as private as the videos."
+FOLDER_WARNING = "This folder shows faces, with sound. Keep it as private as the videos."
 _SERVED_WARNING = "This page shows faces. Keep its address to yourself."
 
 #: By session, with the names of motion types under "".

@@ -182,6 +182,15 @@ def test_a_video_is_made_once_has_ranges_and_the_next_is_prepared(visitor, monke
     assert eventually(lambda: made == ["c", "b"])
 
 
+def test_videos_keep_to_the_workers_that_were_given(store, monkeypatch):
+    monkeypatch.setattr("dask.system.CPU_COUNT", 8)
+    monkeypatch.setattr(proxies, "write", Mock(wraps=proxies.write))
+    with hm.review.serve(store, browser=False, sessions="a", workers=3) as server:
+        visitor = Visitor(server.url)
+        assert visitor.ask(visitor.session("a")["views"][0]["file"]).status == 200
+    assert proxies.write.call_args.kwargs["cores"] == 3
+
+
 def test_a_removed_participant_is_neither_served_nor_kept(store, temporary):
     store.tag("v1")
     with pytest.warns(UserWarning, match="read-only"):
