@@ -157,9 +157,10 @@ def _login() -> str:
 
 
 def _others_read_output() -> bool:
-    if sys.stdout is not sys.__stdout__:  # A notebook's output goes to its page.
+    output = sys.__stdout__
+    if output is None or sys.stdout is not output:  # A notebook's output goes to its page.
         return False
-    mode = os.fstat(sys.stdout.fileno()).st_mode
+    mode = os.fstat(output.fileno()).st_mode
     return stat.S_ISREG(mode) and bool(mode & (stat.S_IRGRP | stat.S_IROTH))
 
 
