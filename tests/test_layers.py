@@ -4,6 +4,7 @@ import ast
 import importlib
 import pickle
 import re
+import tomllib
 from pathlib import Path
 
 import cloudpickle
@@ -60,6 +61,13 @@ def test_a_module_imports_only_its_own_part_and_lower_layers():
         if other != owner and other in RANK and RANK[other] >= RANK[owner]
     }
     assert upward == set()
+
+
+def test_the_wheel_has_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]
+    folders = {".".join(file.parent.relative_to(ROOT).parts) for file in OWNERS}
+    names = {name if name.startswith("hmstore") else f"hmstore.{name}" for name in folders}
+    assert names == set(listed["packages"])
 
 
 def test_no_kernel_is_a_gufunc_whose_cache_two_processes_could_corrupt():
