@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import functools
 import operator
 import os
@@ -31,6 +32,8 @@ _THREAD_COUNTS = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", 
 _ONE_THREAD = dict.fromkeys(_THREAD_COUNTS, "1")
 # loky takes growth since a worker's first task for a leak, and loading a tracker and a store adds 600 MB.
 _ROOM_TO_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1.5e9"}
+# Calls that overlap in several threads each keep their own number.
+_WORKERS: contextvars.ContextVar[int | None] = contextvars.ContextVar("workers", default=None)
 
 
 def active_client() -> Any:
@@ -56,10 +59,12 @@ def using(*, workers: int | None = None, scheduler: str | None = None) -> Iterat
         )
     with contextlib.ExitStack() as stack:
         if workers is not None:
+            stack.callback(_WORKERS.reset, _WORKERS.set(workers))
+        # Lazy arrays go by a setting of the whole process, which two threads would restore out of order.
+        if workers is not None and threading.current_thread() is threading.main_thread():
             import dask
 
-            # The second is dask's own setting, for the lazy arrays that are computed on the way.
-            stack.enter_context(dask.config.set({"hmstore.workers": workers, "num_workers": workers}))
+            stack.enter_context(dask.config.set(num_workers=workers))
         if scheduler is not None:
             stack.enter_context(_connect(scheduler))
         yield
@@ -90,10 +95,9 @@ def run(
     worker is the caller's own thread, unless the work must be `isolated` in a process, since it may crash.
     `progress` labels a bar, which shows once the work has taken a second.
     """
-    import dask
     from dask.system import CPU_COUNT
 
-    chosen = dask.config.get("hmstore.workers", None)
+    chosen = _WORKERS.get()
     client = None if chosen else active_client()
     workers = min(chosen or CPU_COUNT, len(items))
     calls = [functools.partial(task, item) for item in items]
@@ -105,7 +109,7 @@ def run(
     with _thread_pools(len(sys.modules)).limit(limits=1):
         if workers <= 1:
             return [call() for call in shown(calls)]
-        pool = ThreadPoolExecutor(workers)
+        pool = ThreadPoolExecutor(workers, initializer=_WORKERS.set, initargs=(chosen,))
         try:
             return _gather(pool, calls, shown)
         finally:
@@ -114,10 +118,9 @@ def run(
 
 def has_spare_core() -> bool:
     """Whether a task may keep a second thread busy: not on one core or worker, nor in a worker's process."""
-    import dask
     from dask.system import CPU_COUNT
 
-    workers = dask.config.get("hmstore.workers", None) or CPU_COUNT
+    workers = _WORKERS.get() or CPU_COUNT
     return bool(min(workers, CPU_COUNT) > 1 and os.environ.get("OMP_NUM_THREADS") != "1")
 
 

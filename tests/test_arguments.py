@@ -5,6 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import dask.array
@@ -122,6 +123,30 @@ def threads(*, workers: int | None = None):
 @pytest.mark.parametrize("workers", [1, np.int64(3)])
 def test_workers_bounds_tasks_and_lazy_arrays(workers):
     assert threads(workers=workers) == (workers, workers)
+
+
+def test_calls_that_overlap_in_two_threads_keep_their_own_workers_and_leave_no_setting_behind():
+    entered, first_done = threading.Barrier(2), threading.Event()
+
+    @public
+    def count(*, workers: int | None = None):
+        entered.wait(10)
+        if workers > 1:
+            first_done.wait(10)
+        together = threading.Barrier(workers)
+
+        def thread(_):
+            together.wait(10)
+            return threading.get_ident()
+
+        return len(set(parallel.run(thread, range(6))))
+
+    before = dask.config.get("num_workers", None)
+    with ThreadPoolExecutor(2) as pool:
+        first = pool.submit(count, workers=1)
+        first.add_done_callback(lambda _: first_done.set())
+        assert (pool.submit(count, workers=3).result(), first.result()) == (3, 1)
+    assert dask.config.get("num_workers", None) == before
 
 
 @pytest.mark.parametrize("workers", [0, -1, 1.5, "2", [2]])
