@@ -67,7 +67,7 @@ def _check_same_start(piece: Piece, placed: list[tuple[Piece, float]]) -> None:
     for other, offset in placed:
         start = offset + piece.facts.clock_origin - other.facts.clock_origin
         are_timed = piece.facts.clock_origin and other.facts.clock_origin
-        if are_timed and _SLACK / piece.rate < abs(start) < _LONGEST_SKIP:
+        if are_timed and _SLACK / min(piece.rate, other.rate) < abs(start) < _LONGEST_SKIP:
             raise UnknownStartError(
                 f'By its time of day, beside that of "{other.file.name}", "{piece.file.name}" starts at '
                 f"{start:.3f} s. If their clocks were in step, give that as its `offset` in recordings.csv; "

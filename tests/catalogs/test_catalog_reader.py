@@ -276,6 +276,10 @@ def test_a_template_is_a_valid_catalog_and_never_overwrites(tmp_path, template):
     written = hm.catalogs.init(tmp_path / "new", template)
     catalog = hm.catalogs.read(tmp_path / "new")
     assert all(session.problems for session in catalog.sessions)
+    (tmp_path / "new" / "videos").mkdir()
+    for session in catalog.sessions:
+        (tmp_path / "new" / "videos" / f"{session.name}.mp4").touch()
+    assert not any(session.problems for session in hm.catalogs.read(tmp_path / "new").sessions)
     for name, parameters in dataclasses.asdict(catalog)["analyses"].items():
         inspect.signature(getattr(hm.analyses, name)).bind(None, **parameters)
     written[0].unlink()

@@ -100,6 +100,12 @@ def test_two_people_whose_times_of_day_disagree_need_an_offset(ingest):
     assert offsets(ingest("s,p,a.csv, s,q,b.csv,0.5", "session,spouse,file,offset")) == [0, 0.5]
 
 
+@pytest.mark.parametrize("rows", ["s,p,a.csv s,p,b.csv", "s,p,b.csv s,p,a.csv"])
+def test_times_of_day_that_agree_to_a_frame_of_the_slower_table_need_no_offset(ingest, rows):
+    a, b = {"time": 1.7e9 + TIME, "smile": 1}, {"time": 1.7e9 + 0.02 + np.arange(500) / 250, "pulse": 60}
+    assert offsets(ingest(rows, a=a, b=b)) == [0, 0]
+
+
 def test_two_files_with_the_same_bytes_keep_their_own_offsets(ingest):
     table = {"time": TIME, "pulse": 60}
     ingest("s,p,a.csv s,p,b.csv s,q,c.csv", a=table, b=table, c=table)
