@@ -1,5 +1,6 @@
 """Whose a tier's annotations are, and which labels keep tiers apart."""
 
+import functools
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -48,7 +49,7 @@ def whose(tier: Tier, people: Sequence[str], roles: Collection[str]) -> str | No
     if tier.is_behavior:
         return EVERYONE
     for name in (tier.participant, tier.name):
-        if found := [person for person in people if _words(person) == _words(name) != []]:
+        if found := [person for person in people if _words(person) == _words(name) != ()]:
             return found[0]
     if _is_staff(tier.participant):
         return None
@@ -86,23 +87,24 @@ def _spelt_out(name: str) -> str:
     return _CODE.sub(lambda code: _CHAT.get(code[0], code[0]), name)
 
 
-def _words(name: str) -> list[str]:
-    return [word.casefold() for word in _WORD.findall(name)]
+@functools.lru_cache(maxsize=2**12)
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(word.casefold() for word in _WORD.findall(name))
 
 
 def _subject(name: str, persons: Collection[str]) -> str:
     return _at_edge(_words(name), persons) or _at_edge(_words(_spelt_out(name)), persons)
 
 
-def _at_edge(words: list[str], persons: Iterable[str]) -> str:
+def _at_edge(words: tuple[str, ...], persons: Iterable[str]) -> str:
     """The person whom a name starts with, as `mother_gaze` does, or else ends with, as `gaze@mother`."""
     # The longest first, so that `child 2` is not taken for `child`.
     known = sorted(((person, _words(person)) for person in persons), key=lambda pair: -len(pair[1]))
     for person, own in known:
         if own and words[: len(own)] == own:
-            rest = [word for word in words[len(own) :] if word != "and"]
+            rest = tuple(word for word in words[len(own) :] if word != "and")
             is_joint = any(other and other != own and rest[: len(other)] == other for _, other in known)
-            return "" if is_joint or rest[:1] == ["directed"] else person
+            return "" if is_joint or rest[:1] == ("directed",) else person
     for person, own in known:
         if own and words[-len(own) :] == own and words[-len(own) - 1] not in _TOWARDS:
             return person

@@ -60,18 +60,16 @@ class Added(NamedTuple):
 def among(grid: Grid, names: Mapping[int, str], files: Array, spans: Annotations, *, first: int) -> Added:
     """Which of these columns are the user's. The tool's own start at `first`.
 
-    They follow from the times, are named for bookkeeping, or say the same all through a session. But one
-    code may be all that was coded, and then it is the first after the times.
+    They follow from the times, are named for bookkeeping, or stand before the tool's and never change in a
+    session. Behind those, one that never changes may be a code that is the same for this person throughout.
     """
     sessions = numbered(files)
     constant = [n for n in names if _is_constant(grid, n, sessions)]
     named = [n for n in names if _is_bookkeeping(names[n])]
     surely = [n for n in names if (n in named and n in constant) or _is_computed(grid, n, spans)]
     surely += [n for n in constant if cells.key(names[n]) in _IDS and len(set(files)) > 1]
-    codes = [n for n in names if n > first and n not in (*surely, *named)]
     surely += [n for n in constant if n < first < max(names)]
-    same = [n for n in codes[1:] if n in constant and len(spans) >= _TELLING_ROWS and all(grid.texts(n))]
-    return Added(surely, [n for n in names if n in (*named, *same) and n not in surely])
+    return Added(surely, [n for n in named if n not in surely])
 
 
 def _is_bookkeeping(name: str) -> bool:

@@ -354,12 +354,12 @@ def test_a_column_that_was_added_to_an_export_is_read_only_if_named(ingest):
     header, *lines = write.elan_columns(
         [("head", "nod", n, n + 500) for n in (1000, 3000, 5000)]
     ).splitlines()
-    files = {"a.txt": "\n".join([f"{header}\thand", *(f"{line}\tleft" for line in lines)])}
-    with pytest.warns(UserWarning, match='Left out "hand" of a.txt.*as `tier`'):
+    files = {"a.txt": "\n".join([f"{header}\tnotes", f"{lines[0]}\tunsure", *lines[1:]])}
+    with pytest.warns(UserWarning, match='Left out "notes" of a.txt.*as `tier`'):
         store = ingest(files, recordings=PAIR, events="session,file s,a.txt")
     assert set(store.events["label"]) == {"nod"}
-    store = ingest(events="session,file,tier s,a.txt, s,a.txt,hand")
-    assert set(store.events["label"]) == {"nod", "left"}
+    store = ingest(events="session,file,tier s,a.txt, s,a.txt,notes")
+    assert set(store.events["label"]) == {"nod", "unsure"}
 
 
 def test_roles_may_be_headed_and_called_as_the_lab_does(ingest):

@@ -331,7 +331,6 @@ def with_columns(text, **columns):
     [
         ({"Coder": ["JM"] * 3, "date": ["2024-03-01"] * 3}, []),
         ({"length": ["60.75", "1.5", "0.96"]}, []),
-        ({"site": ["Leeds"] * 3}, ["site"]),
         ({"notes": ["", "check this", ""], "coder": ["JM", "JM", "AB"]}, ["notes", "coder"]),
     ],
 )
@@ -346,6 +345,15 @@ def test_columns_that_a_user_adds_after_the_times_are_no_coding(read, writer, co
 def test_a_column_after_the_times_may_tell_sessions_apart(read, writer, name):
     found = read("a.csv", with_columns(writer(ROWS * 2), **{name: ["07"] * 3 + ["08"] * 3}))
     assert {each.name: rows([each]) for each in found} == dict.fromkeys(["07", "08"], sorted(ROWS))
+
+
+@pytest.mark.parametrize("writer", [write.elan_columns, write.datavyu_long])
+def test_a_code_that_never_changes_in_one_session_is_read_as_in_the_others(read, writer):
+    steady, varied = (
+        rows(read("a.csv", with_columns(writer(ROWS), hand=["left", "left", last]))) for last in ("left", "r")
+    )
+    (one,), (other,) = set(steady) - set(varied), set(varied) - set(steady)
+    assert (one[1].removeprefix("hand:"), other[1].removeprefix("hand:")) == ("left", "r")
 
 
 def test_a_tier_with_one_text_or_with_a_bookkeepers_name_is_still_coding(read):
