@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
@@ -59,6 +60,7 @@ def count_people(table: Table) -> int:
 def read(table: Table, request: Request) -> xr.Dataset:
     """Each person's columns as variables. One signal whose name says nothing else is `energy`."""
     timing = clock(table).as_asked(table, request)
+    table = replace(table, counts_empty_rows=not timing.columns)
     signals = signals_of(table, timing)
     if timing.columns:
         request = request.of_everyone(table.name, lambda: 1)

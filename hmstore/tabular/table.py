@@ -32,6 +32,8 @@ class Table:
     #: The header's cells. Without a header, the columns are named "1", "2" and so on.
     names: list[str]
     has_header: bool = True
+    #: Whether a row of empty cells is a frame without values, as pandas writes one. A blank line is none.
+    counts_empty_rows: bool = False
 
     @property
     def name(self) -> str:
@@ -86,10 +88,16 @@ class Table:
         return any(names == [str(n + start) for n in range(NAMED_ROWS)] for start in (0, 1))
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """The rows that hold anything, with their numbers."""
-        numbered = itertools.islice(enumerate(self.source.rows(), 1), self._skipped, None)
-        # CARMA rules a line of per cent signs under its header.
-        return ((n, row) for n, row in numbered if any(map(str.strip, row)) and "%%%%%%" not in row)
+        """The rows that hold anything, with their numbers, and the gaps before them if those count."""
+        gaps: list[tuple[int, list[str]]] = []
+        for number, row in itertools.islice(enumerate(self.source.rows(), 1), self._skipped, None):
+            if not any(map(str.strip, row)):
+                if self.counts_empty_rows and len(row) >= len(self.names):
+                    gaps.append((number, row))
+            elif "%%%%%%" not in row:  # CARMA rules such a line under its header.
+                yield from gaps
+                gaps.clear()
+                yield number, row
 
     @property
     def _skipped(self) -> int:
@@ -102,7 +110,11 @@ class Table:
         for row in rows:
             waiting.append(row)
             yield waiting.popleft()
-        yield from list(waiting)[: len(waiting) - totals.count_labelled([row for _, row in waiting])]
+        for _ in range(totals.count_labelled([row for _, row in waiting])):
+            waiting.pop()
+        while waiting and not any(waiting[-1][1]):
+            waiting.pop()
+        yield from waiting
 
     def sample(self, rows: int) -> list[list[str]]:
         """The first rows, to tell what the columns hold."""
@@ -151,7 +163,9 @@ class Table:
 
     def _refuse_totals_on_top(self) -> None:
         rows = [row for _, row in itertools.islice(self.rows(), totals.MOST_ROWS)]
-        if totals.count_labelled(rows[::-1]):
+        # Further along a row, such a word marks that frame.
+        lead = next((cell for row in rows for cell in row if cell.strip()), "")
+        if totals.is_label(lead) and totals.count_labelled(rows[::-1]):
             raise self.fault(0, "it sums up the table, and is no frame. Delete it, or move it to the end.")
 
     def _refuse_beyond_limit(self, rows: int) -> None:

@@ -337,6 +337,20 @@ def test_totals_above_a_table_are_refused(read):
         read(text, TWO, fps=30)
 
 
+def test_a_first_frame_may_be_marked_with_a_word_for_a_total(read):
+    assert read({"time": TIME, "marker": ["count", *[""] * (N - 1)], "force": WAVE}).sizes["frame"] == N
+
+
+@pytest.mark.parametrize("names", [["pat"], ["pat", "th"]])
+@pytest.mark.parametrize("below", ["", ",\n,\n", ",\nTotal,1\n"])
+def test_without_a_clock_a_row_of_empty_cells_is_a_missing_frame(read, names, below):
+    energy = np.where(FRAMES % 30 < 4, np.nan, COUNTS)
+    text = pd.DataFrame(dict.fromkeys(names, energy)).to_csv(index=False)
+    found = read(text + below, names, fps=30)["energy"].sel(spouse="pat")
+    np.testing.assert_array_equal(found, energy)
+    np.testing.assert_allclose(found["time"], TIME)
+
+
 @pytest.mark.parametrize("last", [3, 40])
 def test_a_condition_that_is_named_like_a_total_keeps_its_frames(read, last):
     table = {"time": TIME, "effort": np.where(N - last > FRAMES, "rest", "max"), "force": WAVE}
