@@ -11,6 +11,7 @@ import xarray as xr
 import xxhash
 
 from hmstore import parallel, schema
+from hmstore.arguments import public
 from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
 from hmstore.ops import kmeans
 from hmstore.ops.contract import apply, by_session, operator
@@ -34,6 +35,7 @@ class Codebook:
     A codebook that was fitted for several K has a `k` dimension, and so have its labels.
     """
 
+    @public
     def __init__(self, dataset: xr.Dataset) -> None:
         if not {"centroids", "centre", "scale"} <= set(dataset) or "model" not in dataset.attrs:
             raise InputError("This is not a codebook's dataset. Make one with hm.ops.fit_codebook.")
@@ -52,6 +54,7 @@ class Codebook:
         k = self.dataset["k"].values.tolist() if "k" in self.dataset.dims else self.dataset.sizes["cluster"]
         return f"Codebook({self.model}, {self.dataset.attrs['feature']}, k={k})"
 
+    @public
     def at(self, k: int) -> Self:
         """The codebook for one K of those that were fitted."""
         if "k" not in self.dataset.dims or k not in self.dataset["k"]:
@@ -73,12 +76,14 @@ class Codebook:
             [f"m{xxhash.xxh3_64_hexdigest(own.tobytes())}" for own in centroids], index, name="type"
         )
 
+    @public
     @operator
     def label(self, features: xr.DataArray) -> xr.DataArray:
         """Each window's nearest centroid, or -1 where the window is missing."""
         labels = schema.CLUSTER.label(self._nearest(features, distances=False))
         return labels.assign_attrs(clusters=self.dataset.sizes["cluster"])
 
+    @public
     @operator
     def distance(self, features: xr.DataArray) -> xr.DataArray:
         """Each window's distance from its nearest centroid, as the RMS over the standardised features."""
@@ -86,6 +91,7 @@ class Codebook:
         distances.attrs = {"long_name": "distance from the nearest centroid", "units": "1"}
         return distances
 
+    @public
     @operator
     def shares(self, features: xr.DataArray) -> xr.DataArray:
         """Each cluster's share of the whole windows, where a window is divided among the centroids.
@@ -196,6 +202,7 @@ def _each_book(
         yield book, points, {k: rows[~np.isnan(rows[:, 0])] for k, rows in padded.items()}
 
 
+@public
 def fit_codebook(
     features: xr.DataArray,
     *,
@@ -203,6 +210,7 @@ def fit_codebook(
     model: str = "M2",
     seed: int = 0,
     restarts: int = kmeans.RESTARTS,
+    workers: int | None = None,
 ) -> Codebook:
     """Cluster the standardised windows of `spectrum` or `lsf` into `k` motion types, or each of several K.
 
@@ -306,6 +314,7 @@ def _trained_on(sample: xr.DataArray) -> list[Any]:
     return list(sample["session"].values[used.values].tolist())
 
 
+@public
 @operator
 def histogram(labels: xr.DataArray, *, clusters: int | None = None) -> xr.DataArray:
     """How many windows have each label. `clusters` is by default the number that the codebook had."""

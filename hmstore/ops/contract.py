@@ -8,12 +8,14 @@ import numpy as np
 import xarray as xr
 
 from hmstore import parallel
+from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.schema import Array
 
 P = ParamSpec("P")
 
 
+@public
 def operator(function: Callable[P, xr.DataArray]) -> Callable[P, xr.DataArray]:
     """Declare an operator: a session's result depends on no other session and on no trailing padding.
 
