@@ -57,6 +57,6 @@ if __name__ == "__main__":
         options, p = SCENARIOS[name], []
         for seed in range(100 if options.get("groups") == 48 else 400):
             with tempfile.TemporaryDirectory() as folder:
-                result = hm.analyses.dyads(stored(folder, simulate(seed, **options)))
+                result = hm.analyses.dyads(stored(folder, simulate(seed, **options)), outliers=0)
             p.append(result.tests.set_index("test")["p"])
         print(name, (pd.DataFrame(p) < 0.05).mean().round(3).to_dict(), flush=True)

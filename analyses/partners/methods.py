@@ -4,8 +4,9 @@ import pandas as pd
 
 from hmstore.analyses import checks, wording
 from hmstore.analyses.cohort import Cohort
-from hmstore.analyses.partners.pairing import MIN_OVERLAP, SynchronySettings
+from hmstore.analyses.partners.pairing import SynchronySettings
 from hmstore.analyses.partners.relations import Relations
+from hmstore.ops import MIN_OVERLAP
 
 
 def methods(
@@ -53,12 +54,13 @@ def _measure(cohort: Cohort, plans: list[SynchronySettings]) -> str:
 
 
 def _outliers(plan: SynchronySettings) -> str:
-    if plan.outliers is None:
+    if not plan.outliers:
         return ""
     smoothed = " A moving mean that met one was missing too." if plan.smooth else ""
+    origin = "zero, as in rMEA's MEAoutlier" if plan.protocol == "paper" else "their mean"
     return (
-        f"Beforehand, values above {plan.outliers:g} times the standard deviation of both partners' values "
-        f"in that session were set to missing, as by rMEA's MEAoutlier.{smoothed}"
+        f"Beforehand, values were set to missing if they lay over {plan.outliers:g} standard deviations of "
+        f"both partners' values in that session above {origin}.{smoothed}"
     )
 
 

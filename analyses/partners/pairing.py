@@ -12,12 +12,10 @@ from scipy.ndimage import convolve1d
 
 from hmstore import ops
 from hmstore.analyses.speed import magnitude
-from hmstore.ops import CrossCorrelation
+from hmstore.ops import MIN_OVERLAP, CrossCorrelation
 from hmstore.schema import Array
 from hmstore.store import Store
 
-#: A correlation needs this share of its window's frames, in both people.
-MIN_OVERLAP = 0.5
 #: The shifts, as shares of a person's frames, that keep how they move and break when.
 SHIFTS = (0.25, 0.5, 0.75)
 
@@ -42,8 +40,8 @@ class SynchronySettings:
     max_lag: float
     smooth: float
     protocol: str
-    #: In standard deviations of the pair, or None to keep all values.
-    outliers: float | None = None
+    #: In standard deviations of the pair, or 0 to keep all values.
+    outliers: float
 
     @property
     def pair(self) -> str:
@@ -60,8 +58,8 @@ class SynchronySettings:
         """
         ends = "constant" if self.protocol == "paper" else "reflect"
         signal = magnitude(store[self.signal].sel(spouse=self.spouses).load(), self.protocol)
-        if self.outliers is not None:
-            signal = ops.remove_outliers(signal, threshold=self.outliers)
+        if self.outliers:
+            signal = ops.remove_outliers(signal, threshold=self.outliers, protocol=self.protocol)
         signal = signal.transpose("session", "spouse", "frame").astype(float)
         size = 2 * int(self.smooth * store.fps / 2 + 1e-6) + 1
         for pair, length in zip(signal.values, store["n_frames"].values, strict=True):

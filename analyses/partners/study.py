@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore import ops, parallel
+from hmstore import ops, parallel, schema
 from hmstore.analyses.cohort import MIN_COVERAGE, Cohort, left_out_of
 from hmstore.analyses.partners import casts, pairing, relations
 from hmstore.analyses.partners.methods import methods
@@ -49,10 +49,10 @@ def dyads(
 
     Each pair of roles that shares a session is analysed, or each pair of the roles named as `spouses`.
     `signal` is by default the cohort's; `motion` and `pose` enter as speed. Values over `outliers` standard
-    deviations are removed first, as in rMEA, which takes 10. `smooth` is the length of a moving mean. Times
-    are in seconds. Each session is set against about `partners` pseudo-dyads, which share its value of the
-    column `condition` (by default, the one so named). `protocol="paper"` pads the moving mean with zeros, as
-    published studies do, and keeps Euler angles.
+    deviations are removed first: by default 10 for `energy`, and 0 keeps all. `smooth` is the length of a
+    moving mean. Times are in seconds. Each session is set against about `partners` pseudo-dyads, which share
+    its value of the column `condition` (by default, the one so named). `protocol="paper"` keeps Euler angles
+    and is as rMEA: it pads the moving mean with zeros, and removes outliers only if asked, counting from 0.
     """
     ops.check_protocol(protocol)
     if not (0 <= smooth <= window and partners >= 1):
@@ -63,6 +63,10 @@ def dyads(
     cohort = Cohort.of(store, signal, group=group, min_coverage=min_coverage)
     cohorts = casts.pair_cohorts(cohort, roles)
     groups, ungrouped = _groups(cohort)
+    if outliers is None:
+        # A flash or a jolt of the camera gives everyone's energy a peak, which would read as synchrony.
+        has_peaks = cohort.signal == schema.ENERGY.name and protocol == "default"
+        outliers = ops.OUTLIER_LIMIT if has_peaks else 0
     options = (window, step, max_lag, smooth, protocol, outliers)
     studies = [
         _PairStudy(own, SynchronySettings(cohort.signal, list(pair), *options))

@@ -12,6 +12,7 @@ from .coordination import coherence as coherence
 from .coordination import synchrony as synchrony
 from .coordination import synchrony_summary as synchrony_summary
 from .coordination import transitions as transitions
+from .correlation import MIN_OVERLAP as MIN_OVERLAP
 from .correlation import CrossCorrelation as CrossCorrelation
 from .dynamics import acceleration as acceleration
 from .dynamics import displacement as displacement
@@ -33,6 +34,7 @@ from .masks import MIN_EVENT_FPS as MIN_EVENT_FPS
 from .masks import event_runs as event_runs
 from .masks import runs as runs
 from .masks import segments as segments
+from .outliers import OUTLIER_LIMIT as OUTLIER_LIMIT
 from .outliers import remove_outliers as remove_outliers
 from .resampling import interpolate as interpolate
 from .resampling import mean_rate as mean_rate

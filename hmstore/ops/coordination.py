@@ -11,7 +11,7 @@ from hmstore import schema
 from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.ops.contract import apply_to_each, operator
-from hmstore.ops.correlation import CrossCorrelation
+from hmstore.ops.correlation import MIN_OVERLAP, CrossCorrelation
 from hmstore.ops.rotations import as_series, axes_of
 from hmstore.ops.windows import Windows, sliding_windows
 from hmstore.schema import Array
@@ -27,14 +27,14 @@ def synchrony(
     window: float = 30,
     step: float = 10,
     max_lag: float = 5,
-    min_overlap: float = 0.0,
+    min_overlap: float = MIN_OVERLAP,
     spouses: Sequence[str] | None = None,
     protocol: str = "default",
 ) -> xr.DataArray:
     """Pearson's r between two people in sliding windows and at each lag, as rMEA defines it; all in seconds.
 
     At a positive lag the first person leads. Pairs with a missing frame are dropped, and a cell is missing
-    if under `min_overlap` of its pairs are left. `spouses` picks two people, or their order.
+    if under `min_overlap` of its pairs are left; rMEA takes 0. `spouses` picks two people, or their order.
     `pose` enters as its `displacement`, or under `protocol="paper"` as its Euler angles.
     """
     pair = as_series(_two_people(signal, spouses), protocol=protocol)

@@ -19,6 +19,8 @@ from hmstore.errors import InputError
 from hmstore.ops.windows import Windows, sliding_windows
 from hmstore.schema import Array
 
+#: A correlation needs this share of its window's pairs, since a few correlate highly by chance.
+MIN_OVERLAP = 0.5
 #: |Fisher z| is capped, so that one perfect correlation cannot decide a mean.
 MAX_Z = 10.0
 #: Of a window's sum of squares, this share is rounding; a segment that varies less is constant.

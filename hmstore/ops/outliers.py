@@ -11,16 +11,23 @@ from hmstore import schema
 from hmstore.arguments import public
 from hmstore.errors import InputError
 from hmstore.ops.contract import apply, operator
+from hmstore.ops.rotations import check_protocol
 from hmstore.schema import Array
+
+#: rMEA's, in standard deviations.
+OUTLIER_LIMIT = 10
 
 
 @public
 @operator
-def remove_outliers(energy: xr.DataArray, *, threshold: float = 10) -> xr.DataArray:
-    """Make missing what exceeds `threshold` standard deviations, as rMEA's `MEAoutlier` does.
+def remove_outliers(
+    energy: xr.DataArray, *, threshold: float = OUTLIER_LIMIT, protocol: str = "default"
+) -> xr.DataArray:
+    """Make missing what lies over `threshold` standard deviations above the mean of the session's people.
 
-    The deviation is that of all the session's people together, and the limit counts from 0, not the mean.
+    `protocol="paper"` counts from 0, as rMEA's `MEAoutlier` does, and so removes a high floor too.
     """
+    check_protocol(protocol)
     if not (isinstance(threshold, Real) and 0 < float(threshold) < math.inf) or threshold is True:
         raise InputError(f"Give the outliers' limit in standard deviations, such as 10, not {threshold!r}.")
     if "frame" not in energy.dims or schema.channels(energy):
@@ -29,17 +36,19 @@ def remove_outliers(energy: xr.DataArray, *, threshold: float = 10) -> xr.DataAr
             "is not that; `hm.analyses.dyads(store, outliers=10)` removes them from a signal's speed."
         )
     pooled = {dim: energy.sizes[dim] for dim in ("spouse", "frame") if dim in energy.dims}
-    kernel = partial(_below_limit, threshold=threshold, axes=tuple(range(-len(pooled), 0)))
+    kernel = partial(
+        _below_limit, threshold=threshold, from_zero=protocol == "paper", axes=tuple(range(-len(pooled), 0))
+    )
     dtype = np.result_type(energy.dtype, np.float32)
     return apply(kernel, [energy], [list(pooled)], pooled, dtype).transpose(*energy.dims)
 
 
-def _below_limit(values: Array, *, threshold: float, axes: tuple[int, ...]) -> Array:
+def _below_limit(values: Array, *, threshold: float, from_zero: bool, axes: tuple[int, ...]) -> Array:
     known = np.isfinite(values)
     count = known.sum(axes, keepdims=True)
     # With under two values there is no deviation, and nothing exceeds the NaN that stands for it.
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = values.sum(axes, float, keepdims=True, where=known) / count
         squares = np.square(values - mean).sum(axes, keepdims=True, where=known)
-        limit = threshold * np.sqrt(squares / (count - 1))
+        limit = (0 if from_zero else mean) + threshold * np.sqrt(squares / (count - 1))
     return np.where(values > limit, np.float32(np.nan), values)

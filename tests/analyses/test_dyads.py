@@ -25,15 +25,16 @@ def test_the_videoconference_dyads_match_their_authors_values(shared, tmp_path):
     assert ours["leader"].tolist() == published["lead"].tolist()
 
 
-def test_a_flash_that_both_share_is_no_synchrony_once_outliers_are_removed(tmp_path):
+def test_a_flash_that_both_share_is_no_synchrony(tmp_path):
     clean = simulate(3, groups=1)
     flashes = clean.frame.isin([200, 600, 1000])
     store = stored(tmp_path, clean.assign(energy=clean.energy.where(~flashes, 500)))
     without = stored(tmp_path, clean.assign(energy=clean.energy.where(~flashes)))
-    raw, result = hm.analyses.dyads(store, smooth=0.5), hm.analyses.dyads(store, outliers=10, smooth=0.5)
-    pd.testing.assert_frame_equal(result.sessions, hm.analyses.dyads(without, smooth=0.5).sessions)
+    raw, result = hm.analyses.dyads(store, outliers=0, smooth=0.5), hm.analyses.dyads(store, smooth=0.5)
+    expected = hm.analyses.dyads(without, outliers=0, smooth=0.5)
+    pd.testing.assert_frame_equal(result.sessions, expected.sessions)
     assert (raw.sessions["lag_zero"] > 5 * result.sessions["lag_zero"]).all()
-    assert "above 10 times the standard deviation" in result.methods and "MEAoutlier" not in raw.methods
+    assert "over 10 standard deviations" in result.methods and "Beforehand" not in raw.methods
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +66,7 @@ def test_planted_following_is_found_with_its_lag_leader_and_correlates(planted):
 
 def test_the_analysis_and_the_operators_agree(planted):
     store, result = planted
-    summary = hm.ops.synchrony_summary(store.compute(hm.ops.synchrony, "energy"))
+    summary = hm.ops.synchrony_summary(hm.ops.synchrony(hm.ops.remove_outliers(store["energy"])))
     np.testing.assert_allclose(summary.sel(summary="overall"), result.sessions["synchrony"], rtol=1e-5)
 
 
@@ -91,7 +92,7 @@ def test_shared_style_task_and_gaps_pass_for_synchrony_only_without_the_correcti
         )
         energy = data["energy"].assign_coords(time=("frame", np.arange(750) / FPS))
         plan = hm.ops.CrossCorrelation.of(
-            energy, window=30, step=10, max_lag=5, min_overlap=pairing.MIN_OVERLAP
+            energy, window=30, step=10, max_lag=5, min_overlap=hm.ops.MIN_OVERLAP
         )
         pairs = energy.values
         rows = [

@@ -38,7 +38,7 @@ def test_synchrony_is_rmeas_with_gaps_stillness_and_offsets(seed, gaps, active, 
     rng = np.random.default_rng(seed)
     values = offset + rng.integers(0, 4, (2, 101)) * (rng.random((2, 101)) < active) / 3
     values[:, :-1][rng.random((2, 100)) < gaps] = np.nan
-    r = ops.synchrony(dyad(values), window=2, step=0.7, max_lag=0.4)
+    r = ops.synchrony(dyad(values), window=2, step=0.7, max_lag=0.4, min_overlap=0)
     np.testing.assert_allclose(r, by_definition(*values, 20, 7, 4), atol=1e-6)
 
 
@@ -53,10 +53,10 @@ def test_at_a_positive_lag_the_first_person_leads():
     assert ops.synchrony_summary(r).sel(summary="peak") == 10
 
 
-def test_min_overlap_drops_thin_windows():
+def test_a_window_needs_half_of_its_pairs():
     values = np.random.default_rng(0).normal(size=(2, 300))
     values[0, 110:190] = np.nan
-    r = ops.synchrony(dyad(values), window=10, max_lag=0, min_overlap=0.5)
+    r = ops.synchrony(dyad(values), window=10, max_lag=0)
     assert r.isnull().values.ravel().tolist() == [False, True, False]
 
 

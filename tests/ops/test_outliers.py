@@ -16,18 +16,26 @@ def energy(values):
     return xr.DataArray(np.array(values, float), dims=("spouse", "frame"), name="energy")
 
 
-def test_the_limit_is_the_pairs_sample_deviation_from_zero_and_a_value_on_it_stays():
+def test_rmeas_limit_is_the_pairs_sample_deviation_from_zero_and_a_value_on_it_stays():
     # The deviation is 2 exactly. Over n, not n - 1, it would be 1.8, and that of the first person 0.
     pair = energy([[4, 4, np.nan], [0, 0, 2]])
-    xr.testing.assert_equal(remove_outliers(pair, threshold=2), pair)
-    xr.testing.assert_equal(remove_outliers(pair, threshold=1.99), energy([[np.nan] * 3, [0, 0, 2]]))
+    xr.testing.assert_equal(remove_outliers(pair, threshold=2, protocol="paper"), pair)
+    lower = remove_outliers(pair, threshold=1.99, protocol="paper")
+    xr.testing.assert_equal(lower, energy([[np.nan] * 3, [0, 0, 2]]))
+
+
+def test_a_high_floor_is_no_outlier():
+    pair = energy(100 + np.random.default_rng(0).random((2, 300)))
+    pair[:, 7] = 150
+    assert remove_outliers(pair).isnull().sum("spouse").values.nonzero()[0].tolist() == [7]
 
 
 @given(seed=st.integers(0, 999), people=st.integers(1, 3), threshold=st.floats(0.5, 12))
 def test_only_what_exceeds_the_limit_is_removed(seed, people, threshold):
     rng = np.random.default_rng(seed)
     values = np.where(rng.random((people, 300)) < 0.1, np.nan, rng.lognormal(0, 2, (people, 300)))
-    limit = threshold * statistics.stdev(values[~np.isnan(values)])
+    known = values[~np.isnan(values)]
+    limit = statistics.mean(known) + threshold * statistics.stdev(known)
     result = remove_outliers(energy(values), threshold=threshold)
     np.testing.assert_array_equal(result, np.where(values > limit, np.nan, values))
 
