@@ -197,6 +197,7 @@ def _measure(summary: Summary, reading: Reading, faces: dict[str, xr.DataArray],
     seconds, count = np.count_nonzero(runs >= 0) / reading.fps, runs.max() + 1
     summary.columns |= {"seconds": seconds, "segments": count, "segment_length": seconds / (count or np.nan)}
     if seconds >= MIN_SELECTED:
+        summary.columns["span"] = (np.ptp(np.flatnonzero(runs >= 0)) + 1) / reading.fps
         mask = xr.DataArray(selected, dims="frame")
         summary.head = {name: ops.rms(head, mask, protocol=name).values for name, head in heads.items()}
         summary.face = {

@@ -8,6 +8,7 @@ from hmstore.analyses import checks
 from hmstore.analyses.infants.adjusting import Confounds
 from hmstore.analyses.infants.design import TaskDesign
 from hmstore.analyses.infants.measuring import Reading
+from hmstore.analyses.infants.omissions import of_displacement
 from hmstore.analyses.infants.shifts import REACH
 from hmstore.phrases import counted, joined
 
@@ -42,6 +43,7 @@ def methods(
         _selection(reading, tables) if rated else "All valid frames of each task were used.",
         _dynamics(design, reading, paper, face),
         _HIDDEN if face and hidden else "",
+        of_displacement(design, tables["segments"], protocol),
         _tests(design, tables),
         checks.methods(list(confounds.checks.values())),
         _adjustment(tables["adjusted"]),

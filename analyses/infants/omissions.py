@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from hmstore.analyses import wording
 from hmstore.analyses.cohort import EXCLUDED, left_out_of
 from hmstore.analyses.infants.amplitudes import MIN_INFANTS
 from hmstore.analyses.infants.design import TaskDesign
@@ -11,8 +12,14 @@ from hmstore.analyses.infants.measuring import MIN_SELECTED
 
 #: A recording is named if less of its tracked time is rated.
 _FULLY_RATED = 0.9
-#: Tasks whose selected frames differ by more than this ratio get a warning.
-_UNEQUAL = 2
+#: The lengths that each signal's displacement grows with, and the ratio between tasks at which that shows.
+_UNEQUAL = {
+    "pose": {
+        "span": (1.25, "A head drifts further in more time, and the selected frames spanned"),
+        "seconds": (2, "A head drifts further in more time, and the selected frames came to"),
+    },
+    "motion": {"segment_length": (1, "That of `motion` grows within a segment, and segments lasted")},
+}
 _NO_FACE = "no facial measures"
 
 
@@ -76,19 +83,21 @@ def notes(tables: dict[str, Any]) -> list[str]:
         found.append(
             f"Ratings cover only a part of the tracked frames, and the rest is left out, in: {named}."
         )
-    return (
-        found + [note for note, applies in _general(tables).items() if applies] + _unequal(tables["segments"])
-    )
+    return found + [note for note, applies in _general(tables).items() if applies]
 
 
-def _unequal(segments: pd.DataFrame) -> list[str]:
-    shorter, longer = sorted(segments.set_index("measure").loc["seconds", ["mean_a", "mean_b"]])
-    if not longer > _UNEQUAL * shorter:
-        return []
-    return [
-        f"The tasks have {shorter:.0f} s and {longer:.0f} s of selected frames on average. A head drifts "
-        "further in more time, so trust velocity and acceleration over displacement."
-    ]
+def of_displacement(design: TaskDesign, segments: pd.DataFrame, protocol: str) -> str:
+    """Why the head's displacement is not compared, if it would differ between tasks of equal movement."""
+    if protocol == "paper":
+        return ""
+    tests = segments.set_index("measure")
+    for measure, (ratio, reason) in _UNEQUAL[design.head].items():
+        shorter, longer = sorted(tests.loc[measure, ["mean_a", "mean_b"]])
+        # Tasks of fixed lengths differ alike for everyone, which leaves no p.
+        if longer > ratio * shorter and not tests.loc[measure, "p"] >= wording.LEVEL:
+            lengths = f"{shorter:.1f} s in one task and {longer:.1f} s in the other"
+            return f"The head's displacement was not compared. {reason} {lengths}, on average."
+    return ""
 
 
 def _general(tables: dict[str, Any]) -> dict[str, bool]:
@@ -106,9 +115,5 @@ def _general(tables: dict[str, Any]) -> dict[str, bool]:
         "and vary.": tables["discriminant"].empty,
         "Some infants did a task in several sessions. Their values for it are averaged.": (
             tables["recordings"].duplicated(["infant", "condition"]).any()
-        ),
-        "The head's displacement is not compared. That of `motion` grows with the length of an unbroken "
-        "segment, which differs between the tasks.": (
-            not len(tables["measures"].query("measure != 'face' and derivative == 'displacement'"))
         ),
     }

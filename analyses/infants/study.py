@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from hmstore.analyses import wording
 from hmstore.analyses.cohort import MIN_COVERAGE
 from hmstore.analyses.infants import amplitudes, measuring, omissions, time_series, valence
 from hmstore.analyses.infants.adjusting import Confounds
@@ -13,6 +12,7 @@ from hmstore.analyses.infants.design import Task, TaskDesign, find_design
 from hmstore.analyses.infants.methods import methods
 from hmstore.analyses.infants.result import Hammal
 from hmstore.analyses.infants.validity import validity
+from hmstore.analyses.stats.means import check_seed
 from hmstore.analyses.stats.repeated import paired
 from hmstore.arguments import public
 from hmstore.errors import InputError
@@ -20,7 +20,7 @@ from hmstore.ops import PROTOCOLS, check_protocol, dynamics_units
 from hmstore.store import Store
 from hmstore.store import open as store_at
 
-_SEGMENTS = ["seconds", "segments", "segment_length"]
+_SEGMENTS = ["seconds", "span", "segments", "segment_length"]
 _VALENCE = ["positive_share", "intensity"]
 _FEWEST_SHIFTS, _MOST_SHIFTS = 20, 10_000
 _TAKEN = {"infant", "condition", "measure", "derivative", "value", "n", "mean", "sd"}
@@ -53,6 +53,7 @@ def hammal(
     The tables follow `protocol`, "default" or "paper"; the other one's are in `result.other`.
     """
     _check_options(positive, negative, between, protocol, shifts)
+    check_seed(seed)
     design = find_design(
         store, [positive, negative], between=between, spouse=spouse, group=group, min_coverage=min_coverage
     )
@@ -66,6 +67,8 @@ def hammal(
     tables: dict[str, Any] = protocols.pop(protocol) | shared
     tables["checks"] = confounds.table()
     tables["exclusions"] = omissions.exclusions(tables["recordings"], tables["measures"])
+    if omitted := omissions.of_displacement(design, tables["segments"], protocol):
+        design.notes.append(omitted)
     if reference is not None:
         second = store_at(reference) if isinstance(reference, str | PathLike) else reference
         tables["validity"], _, theirs = validity(
@@ -113,11 +116,9 @@ def _by_protocol(
     protocol: str,
 ) -> dict[str, Any]:
     design, face = confounds.design, shared["components"]
-    # Steps cannot be summed across a gap, so the displacement of `motion` grows with a segment's length.
-    lengths_differ = shared["segments"].set_index("measure")["p"]["segment_length"] < wording.LEVEL
-    misleads = design.head == "motion" and protocol == "default" and lengths_differ
+    omitted = omissions.of_displacement(design, shared["segments"], protocol)
     sizes = amplitudes.Amplitudes.of(design, summaries, protocol)
-    tables = amplitudes.tables(design, sizes, protocol, head_displacement=not misleads)
+    tables = amplitudes.tables(design, sizes, protocol, head_displacement=not omitted)
     tables["adjusted"] = confounds.adjusted(tables["measures"])
     if face is not None:
         shares = face.dataset["explained"].values

@@ -430,9 +430,22 @@ def test_the_displacement_of_motion_is_not_compared_where_gaps_differ_between_th
     )
     assert "displacement" in set(alike.posthoc["derivative"])
     assert set(unlike.posthoc["derivative"]) == {"velocity", "acceleration"}
-    assert "none of 4 measures" in unlike.answer() and "is not compared" in " ".join(unlike.notes)
+    assert "none of 4 measures" in unlike.answer() and "was not compared" in " ".join(unlike.notes)
     assert (unlike.other["posthoc"].query("derivative == 'displacement'")["p"] < 0.01).all()
     assert all(figure.panels for figure in unlike.figures()) and unlike.tables()
+
+
+def test_a_head_that_drifts_for_longer_in_one_task_has_not_moved_more(write):
+    study = simulate(8, coverage=(1, 1))[["pose", "group", "condition"]]
+    drift = study["pose"] + 3 * study["time"]
+    cut = (study["condition"] == "toy") & (study["time"] > study["time"].median())
+    study = study.assign(
+        pose=drift.assign_attrs(study["pose"].attrs), n_frames=(~cut).sum("frame").drop_attrs()
+    )
+    result = hm.analyses.hammal(write(study.assign(pose=study["pose"].where(~cut))), **TASKS)
+    assert "none of 6 measures" in result.answer()
+    assert "drifts further" in " ".join(result.notes) and "drifts further" in result.methods
+    assert (result.other["posthoc"].query("derivative == 'displacement'")["p"] < 0.01).all()
 
 
 def test_a_paired_plot_takes_a_store_with_one_value_for_each_person(write):
