@@ -1,5 +1,6 @@
 """One tidy table of all that is measured of each person, for models of the user's own."""
 
+import inspect
 import warnings
 from typing import Any
 
@@ -9,10 +10,12 @@ from hmstore import ops, schema
 from hmstore.analyses import cohort as cohorts
 from hmstore.analyses.cohort import MIN_COVERAGE, Cohort
 from hmstore.analyses.counting import MEASURES, Counts
+from hmstore.analyses.partners.study import dyads
 from hmstore.analyses.registry import run_one
 from hmstore.analyses.screening import signals
 from hmstore.arguments import public
-from hmstore.errors import InputError, NotEnoughDataError, StaleError
+from hmstore.errors import ArgumentError, InputError, NotEnoughDataError, StaleError
+from hmstore.phrases import suggestion
 from hmstore.store import Store
 
 #: The columns of `dyads`' sessions that are taken, and their names here.
@@ -33,6 +36,11 @@ def measures(
     A measure is missing where the person has its signal in under `min_coverage` of the frames. Further
     options, such as `window`, go to `dyads`, after those that catalog.toml gives it.
     """
+    known = inspect.signature(dyads).parameters
+    if unknown := [name for name in synchrony if name not in known]:
+        raise ArgumentError(
+            f'measures() and dyads() have no option "{unknown[0]}".{suggestion(unknown[0], known)}'
+        )
     main = Cohort.of(store, group=group, min_coverage=min_coverage)
     store = main.store
     each = [Cohort.of(store, signal, min_coverage=min_coverage) for signal in signals(store)]
@@ -61,6 +69,9 @@ def _dynamics(cohort: Cohort) -> pd.DataFrame:
     """Columns such as `rms_pitch_velocity`, and the mean of a signal that is an amount, as energy is."""
     store, signal = cohort.store, cohort.signal
     rms = store.compute(ops.rms, signal).where(cohort.mask)
+    if schema.kind_of(store[signal]) is schema.Kind.STEP:
+        # Steps are summed within a segment, so their displacement would fall as tracking gets worse.
+        rms = rms.drop_sel(derivative="displacement")
     if rms.dims[2:] == ("derivative",):
         rms = rms.expand_dims(part=[signal], axis=2)
     table = rms.to_series().unstack(list(rms.dims[2:]), sort=False)

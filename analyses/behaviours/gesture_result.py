@@ -13,6 +13,7 @@ from hmstore.analyses import counting, style, wording
 from hmstore.analyses.result import Figure, Result
 from hmstore.analyses.style import Axes
 from hmstore.arguments import public
+from hmstore.errors import UnknownNameError
 
 _DOTS = "a dot per person and session, and a diamond for each role's rate, with any 95% interval."
 #: The share of a label's row in the figure that its roles take up.
@@ -53,6 +54,9 @@ class Gestures(Result):
     @public
     def plot(self, labels: list[str] | None = None, *, ax: Axes | None = None) -> Axes:
         """The rates of these labels; by default, of those that were found, but for the frequent blinks."""
+        known = list(self.summary["label"].unique())
+        if unknown := [label for label in labels or [] if label not in known]:
+            raise UnknownNameError(f'There is no "{unknown[0]}" to draw. Choose from {", ".join(known)}.')
         ax, roles = style.axes(ax), list(self.summary["spouse"].unique())
         usual, found = self._labels()[0], set(self.events["label"])
         labels = labels or [label for label in usual if label in found] or usual

@@ -17,6 +17,7 @@ from hmstore.analyses.behaviours.response_timing import summary
 from hmstore.analyses.cohort import MIN_COVERAGE, Cohort, default_signal
 from hmstore.analyses.counting import without_slow
 from hmstore.analyses.skipping import CannotRunError
+from hmstore.analyses.stats.means import check_seed
 from hmstore.arguments import public
 from hmstore.errors import InputError, NotEnoughDataError
 from hmstore.store import Store
@@ -46,6 +47,7 @@ def responses(
     and `pose` enter as speed, unless a `channel` such as "pitch" is named. Or else `response` names an event,
     and the course is the probability that one has begun. Both are set against the same with time shifted.
     """
+    check_seed(seed)
     store = store.select()
     if not store.sessions:
         raise NotEnoughDataError("There are no sessions. Ingest some recordings, or widen the selection.")

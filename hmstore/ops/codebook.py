@@ -218,8 +218,9 @@ def fit_codebook(
     runs is kept. The result depends on the seed and not on the order of the sessions.
     """
     ks = sizes(k)
-    if not (isinstance(restarts, int) and restarts >= 1):
-        raise InputError(f"restarts is {restarts}. Give a whole number from 1.")
+    for name, value, least in [("restarts", restarts, 1), ("seed", seed, 0)]:
+        if not (isinstance(value, int | np.integer) and value >= least):
+            raise InputError(f"{name} is {value}. Give a whole number from {least}.")
     if model not in MODELS:
         raise InputError(f"There is no model {model!r}. Choose from {', '.join(MODELS)}.")
     sample, pooled = _sample(features, model)

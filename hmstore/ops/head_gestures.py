@@ -11,6 +11,7 @@ import xarray as xr
 
 from hmstore import schema
 from hmstore.arguments import public
+from hmstore.errors import InputError
 from hmstore.ops import gesture_rule, rotations, swings
 from hmstore.ops.contract import apply_to_each, operator
 from hmstore.ops.masks import event_fps
@@ -70,6 +71,10 @@ def measure_gestures(
     than nod, shake or tilt is measured about the axis that moves most. An event has NaN if it holds a gap, if
     the head does not turn back in it, or if a gap leaves too little of it to measure.
     """
+    if np.shape(angles)[1:] != (len(KINDS),):
+        raise InputError(f"Give one person's angles as (frame, angle), not in the shape {np.shape(angles)}.")
+    if len(starts) != len(stops) or not all(isinstance(n, int | np.integer) for n in (*starts, *stops)):
+        raise InputError("Give each event's start and stop as whole frames, as hm.ops.event_runs does.")
     course, found = swings.course(angles, fps), np.full((len(MEASURES), len(starts)), np.nan)
     for n, (start, stop) in enumerate(zip(starts, stops, strict=True)):
         part = course[:, start:stop]

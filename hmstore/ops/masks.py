@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from hmstore import schema
 from hmstore.arguments import public
@@ -48,11 +49,14 @@ def event_fps(signal: xr.DataArray, events: str) -> float:
 
 
 @public
-def event_runs(marks: Array, fps: float) -> tuple[Array, Array]:
+def event_runs(marks: ArrayLike, fps: float) -> tuple[Array, Array]:
     """Each event's first frame and the frame after its last, from one person's 1s, 0s and NaNs.
 
     An event is a run of 1s. Missing frames within it, for up to `DROPOUT` seconds, do not make two of it.
     """
+    marks = np.asarray(marks)
+    if marks.ndim != 1 or marks.dtype.kind not in "biuf":
+        raise InputError("Give one person's marks of one label: a 1, 0 or NaN for each frame.")
     inside = np.flatnonzero(marks == 1)
     if not len(inside):
         return inside, inside

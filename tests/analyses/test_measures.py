@@ -4,6 +4,7 @@ from pages_data import session, store_of, tracks
 
 import hmstore as hm
 from hmstore import schema
+from hmstore.errors import InputError
 
 WINDOWS = {"window": 4, "step": 2, "max_lag": 1}
 
@@ -48,6 +49,12 @@ def test_a_measure_is_missing_where_its_own_signal_falls_short(table):
     assert table[["rms_pitch_velocity", "peak", "rms_x_velocity"]].count().tolist() == [15, 15, 16]
 
 
+def test_only_a_signal_of_positions_has_a_displacement(table):
+    assert list(table.filter(like="displacement")) == [
+        f"rms_{a}_displacement" for a in ("pitch", "yaw", "roll")
+    ]
+
+
 def test_synchrony_is_that_of_dyads_and_the_lead_is_each_persons_own(table, store):
     sessions = hm.analyses.dyads(store, **WINDOWS).sessions.set_index("session")
     wife, husband = (table.xs(role, level="spouse").loc[sessions.index] for role in store.spouses)
@@ -68,3 +75,8 @@ def test_clips_too_short_for_synchrony_keep_the_rest_and_say_what_to_set(tmp_pat
     with pytest.warns(UserWarning, match=r"\[analyses.dyads\]"):
         table = hm.analyses.measures(store_of(tmp_path / "s.hm", session("a", tracks())))
     assert table[["synchrony", "rms_yaw_velocity"]].count().tolist() == [0, 2]
+
+
+def test_a_mistyped_option_is_refused_even_where_nobody_has_a_partner(store):
+    with pytest.raises(InputError, match='Did you mean "window"'):
+        hm.analyses.measures(store.select(spouse="wife"), windwo=3)

@@ -127,3 +127,8 @@ def test_shares_are_the_mean_softmax_of_the_squared_distances(spectra, model):
 def test_a_codebook_labels_features_that_bridged_other_gaps(corpus, spectra):
     book = hm.ops.fit_codebook(hm.ops.spectrum(corpus["motion"], max_gap=hm.ops.SHORT_GAP), k=4)
     assert set(np.unique(book.label(spectra))) == {-1, 0, 1, 2, 3}
+
+
+def test_a_negative_seed_is_refused(spectra):
+    with pytest.raises(InputError, match="seed is -1"):
+        hm.ops.fit_codebook(spectra, seed=-1)

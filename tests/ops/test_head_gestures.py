@@ -236,3 +236,17 @@ def test_the_rendered_nod_and_shake_are_measured_from_the_side(shared):
         assert (nod.start, shake.start) == pytest.approx((4, 8), abs=0.2)
         sizes = nod.amplitude, nod.frequency, shake.amplitude, shake.frequency
         assert sizes == pytest.approx((2, 3, 8, 1), rel=0.1)
+
+
+def test_events_are_found_in_a_list_but_not_in_several_peoples_marks():
+    assert np.transpose(ops.event_runs([0, 1, 1, 0], 30)).tolist() == [[1, 3]]
+    with pytest.raises(InputError, match="one person's marks"):
+        ops.event_runs(np.ones((2, 9)), 30)
+
+
+def test_events_are_measured_in_one_persons_frames():
+    starts, stops = np.array([[1], [5]])
+    with pytest.raises(InputError, match="one person's angles"):
+        ops.measure_gestures(np.zeros((2, 9, 3)), "nod", starts, stops, fps=30)
+    with pytest.raises(InputError, match="whole frames"):
+        ops.measure_gestures(np.zeros((9, 3)), "nod", starts / 30, stops / 30, fps=30)

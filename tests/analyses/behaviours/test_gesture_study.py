@@ -194,3 +194,8 @@ def test_a_pose_without_roll_is_told_so(tmp_path):
     assert gestures(store).left_out["reason"].tolist() == ["no frame has all of pitch, yaw and roll"]
     with pytest.raises(NotEnoughDataError, match="all of pitch, yaw and roll"):
         gestures(store.select(spouse=store.spouses[0]))
+
+
+def test_a_label_that_was_not_counted_is_not_drawn_as_none(store):
+    with pytest.raises(InputError, match="Choose from nod, shake, tilt"):
+        gestures(store).plot("nods")
