@@ -16,7 +16,7 @@ from hmstore.store import Store, correct, in_intervals
 UNVALIDATED = (
     "The detection of gestures has not been validated on free conversation, so check a sample by eye."
 )
-MEASURES = ["cycles", "amplitude", "frequency"]
+MEASURES = ops.GESTURE_MEASURES
 _EVENTS = [*schema.PERSON, "label", "start", "end", *MEASURES]
 _RATES = [*schema.PERSON, "label", "events", "minutes"]
 _POSE = schema.POSE.name

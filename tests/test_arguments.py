@@ -26,6 +26,7 @@ PARALLEL = {
     "ingest",
     "render_demo",
     "fit_codebook",
+    "fit_components",
     "Store.apply",
     "Store.compute",
     "Store.map",

@@ -25,6 +25,7 @@ from .face_movement import asymmetry as asymmetry
 from .face_movement import expressiveness as expressiveness
 from .gesture_model import GestureModel as GestureModel
 from .gesture_model import fit_gestures as fit_gestures
+from .head_gestures import GESTURE_MEASURES as GESTURE_MEASURES
 from .head_gestures import gestures as gestures
 from .head_gestures import measure_gestures as measure_gestures
 from .line_spectra import lsf as lsf

@@ -87,7 +87,9 @@ class Components:
 
 
 @public
-def fit_components(signal: xr.DataArray, *, n: int = 3, protocol: str = "default") -> Components:
+def fit_components(
+    signal: xr.DataArray, *, n: int = 3, protocol: str = "default", workers: int | None = None
+) -> Components:
     """The first `n` principal components of all complete frames; for `pose` or points, of `displacement`.
 
     Values are centred but not scaled. A stored signal is read a few sessions at a time. Hidden points are

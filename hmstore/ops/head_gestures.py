@@ -19,7 +19,7 @@ from hmstore.schema import Array
 
 #: The gestures about pitch, yaw and roll.
 KINDS = schema.DETECTED_IN[schema.POSE.name]
-MEASURES = ["cycles", "amplitude", "frequency"]
+GESTURE_MEASURES = ["cycles", "amplitude", "frequency"]
 
 #: Within an event, a reversal of less than this share of the whole range is not counted as a swing.
 _RIPPLE = 0.1
@@ -75,13 +75,13 @@ def measure_gestures(
         raise InputError(f"Give one person's angles as (frame, angle), not in the shape {np.shape(angles)}.")
     if len(starts) != len(stops) or not all(isinstance(n, int | np.integer) for n in (*starts, *stops)):
         raise InputError("Give each event's start and stop as whole frames, as hm.ops.event_runs does.")
-    course, found = swings.course(angles, fps), np.full((len(MEASURES), len(starts)), np.nan)
+    course, found = swings.course(angles, fps), np.full((len(GESTURE_MEASURES), len(starts)), np.nan)
     for n, (start, stop) in enumerate(zip(starts, stops, strict=True)):
         part = course[:, start:stop]
         if part.size and not np.isnan(part).any():
             axis = KINDS.index(label) if label in KINDS else np.abs(np.diff(part)).sum(axis=1).argmax()
             found[:, n] = _measure(part[axis], fps, cut=_is_cut(course[axis], start, stop))
-    return dict(zip(MEASURES, found, strict=True))
+    return dict(zip(GESTURE_MEASURES, found, strict=True))
 
 
 def _is_cut(series: Array, start: int, stop: int) -> bool:
