@@ -136,7 +136,10 @@ def test_the_store_keeps_the_result_and_can_make_it_again(store, case, tmp_path)
 def test_the_wrong_thing_to_work_on_is_refused(store, case):
     operator, source, options = case
     signal = store[source].load()
-    averaged = signal.isel(dict.fromkeys(hm.schema.TIME_DIMS, 0), missing_dims="ignore", drop=True)
+    # A single window can be labelled, but not a single frequency.
+    averaged = signal.isel(
+        dict.fromkeys([*hm.schema.TIME_DIMS, "frequency"], 0), missing_dims="ignore", drop=True
+    )
     for wrong in (store, source, None, signal.values, signal.to_dataset(), averaged):
         with pytest.raises(InputError):
             operator(wrong, **options)

@@ -103,7 +103,8 @@ def test_two_detectors_are_not_pooled_and_blinks_are_counted(store):
     assert result.figures() == []
     result.events.loc[0, "label"] = "blink"
     panels = [panel for figure in [result.key_figure(), *result.figures()] for panel in figure.panels]
-    assert [len(panel().get_yticks()) for panel in panels] == [5, 1]
+    drawn = [[tick.get_text() for tick in panel().get_yticklabels()] for panel in panels]
+    assert drawn == [["nod", "shake"], ["blink"]]
 
 
 @pytest.mark.parametrize("groups", [6, 30])
