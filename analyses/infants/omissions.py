@@ -13,7 +13,7 @@ from hmstore.analyses.infants.measuring import MIN_SELECTED
 #: A recording is named if less of its tracked time is rated.
 _FULLY_RATED = 0.9
 #: The lengths that each signal's displacement grows with, and the ratio between tasks at which that shows.
-_UNEQUAL = {
+_UNEQUAL: dict[str, dict[str, tuple[float, str]]] = {
     "pose": {
         "span": (1.25, "A head drifts further in more time, and the selected frames spanned"),
         "seconds": (2, "A head drifts further in more time, and the selected frames came to"),
