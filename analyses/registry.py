@@ -93,12 +93,15 @@ def run_all(
     return results, reasons(skipped, group)
 
 
+def named(name: str) -> Analysis:
+    return next(analysis for analysis in ANALYSES if analysis.name == name)
+
+
 def run_one(store: Store, name: str, group: str, **options: Any) -> Result:
     """An analysis of the whole store, with `options` and else those of its first table in catalog.toml."""
-    analysis = next(analysis for analysis in ANALYSES if analysis.name == name)
     first = _tables(store.attrs.get("analyses", {}).get(name, {}))[0]
     first.pop("select", None)
-    return _run(analysis, store, first | options, group)[0][0]
+    return _run(named(name), store, first | options, group)[0][0]
 
 
 def _subject(options: dict[str, Any]) -> str:

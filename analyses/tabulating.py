@@ -10,8 +10,7 @@ from hmstore import ops, schema
 from hmstore.analyses import cohort as cohorts
 from hmstore.analyses.cohort import MIN_COVERAGE, Cohort
 from hmstore.analyses.counting import MEASURES, Counts
-from hmstore.analyses.partners.study import dyads
-from hmstore.analyses.registry import run_one
+from hmstore.analyses.registry import named, run_one
 from hmstore.analyses.screening import signals
 from hmstore.arguments import public
 from hmstore.errors import ArgumentError, InputError, NotEnoughDataError, StaleError
@@ -36,7 +35,7 @@ def measures(
     A measure is missing where the person has its signal in under `min_coverage` of the frames. Further
     options, such as `window`, go to `dyads`, after those that catalog.toml gives it.
     """
-    known = inspect.signature(dyads).parameters
+    known = inspect.signature(named("dyads").function).parameters
     if unknown := [name for name in synchrony if name not in known]:
         raise ArgumentError(
             f'measures() and dyads() have no option "{unknown[0]}".{suggestion(unknown[0], known)}'
