@@ -103,7 +103,8 @@ def test_two_detectors_are_not_pooled_and_blinks_are_counted(store):
     assert result.figures() == []
     result.events.loc[0, "label"] = "blink"
     panels = [panel for figure in [result.key_figure(), *result.figures()] for panel in figure.panels]
-    assert [len(panel().get_yticks()) for panel in panels] == [5, 1]
+    drawn = [[tick.get_text() for tick in panel().get_yticklabels()] for panel in panels]
+    assert drawn == [["nod", "shake"], ["blink"]]
 
 
 @pytest.mark.parametrize("groups", [6, 30])
@@ -194,3 +195,8 @@ def test_a_pose_without_roll_is_told_so(tmp_path):
     assert gestures(store).left_out["reason"].tolist() == ["no frame has all of pitch, yaw and roll"]
     with pytest.raises(NotEnoughDataError, match="all of pitch, yaw and roll"):
         gestures(store.select(spouse=store.spouses[0]))
+
+
+def test_a_label_that_was_not_counted_is_not_drawn_as_none(store):
+    with pytest.raises(InputError, match="Choose from nod, shake, tilt"):
+        gestures(store).plot("nods")
