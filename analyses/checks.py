@@ -87,16 +87,17 @@ class RecordingChecks:
         return notes
 
 
-def check_recording(cohort: Cohort, outcome: pd.Series) -> RecordingChecks:
+def check_recording(cohort: Cohort, outcome: pd.Series, groups: pd.Series | None = None) -> RecordingChecks:
     """Test each measure of the recording against `outcome`, with Holm's correction across the measures.
 
     `outcome` holds numbers or labels on (session, spouse) or on session, and its name is what the notes call
     it. Only those who are in the cohort count. A session has the mean of its people's measures.
+    `groups`, on session, stands in for the cohort's.
     """
     measures = _measures(_facts(cohort))
     if outcome.index.nlevels == 1:
         measures = measures.groupby("session").mean()
-    return _check(measures, outcome, cohort.known_groups())
+    return _check(measures, outcome, cohort.known_groups() if groups is None else groups)
 
 
 def check_tasks(tasks: Mapping[Any, Cohort]) -> RecordingChecks:
@@ -230,7 +231,17 @@ def _test(sample: pd.DataFrame) -> tuple[float, float]:
     ]
     p = pd.Series(holm([test["p"] for test in tests])).min()
     # A perfect fit leaves no error to test it by.
-    return r, 0.0 if np.isnan(p) and abs(r) >= _INSEPARABLE else p
+    return r, 0.0 if np.isnan(p) and (abs(r) >= _INSEPARABLE or _changes_alike(sample)) else p
+
+
+def _changes_alike(sample: pd.DataFrame) -> bool:
+    """Whether the measure follows the outcome exactly within enough groups, wherever each starts from."""
+    outcome, groups = sample["outcome"], sample["group"].to_numpy()
+    table = (outcome.to_frame() if is_slope(outcome) else pd.get_dummies(outcome)).astype(float)
+    changes, own = (part - part.groupby(groups).transform("mean") for part in (table, sample["value"]))
+    left = own - changes.to_numpy() @ np.linalg.lstsq(changes, own)[0]
+    changed = sample["value"].groupby(groups).nunique() > 1
+    return bool(changed.sum() >= _MIN_GROUPS and left.var() < (1 - _INSEPARABLE**2) * own.var())
 
 
 def _covariates(logarithms: pd.DataFrame) -> pd.DataFrame:

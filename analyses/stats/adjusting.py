@@ -24,7 +24,7 @@ Test = Callable[[pd.DataFrame, pd.DataFrame], list[Row]]
 
 @dataclass(frozen=True)
 class Adjustment:
-    """How the rows of one kind of test are adjusted. Only those of a store are."""
+    """How the rows of one kind of test are adjusted. Only those of a store or of its arrays are."""
 
     long: Tidy
     factors: Sequence[str]
@@ -36,7 +36,7 @@ class Adjustment:
 
     def table(self, test: Test) -> pd.DataFrame:
         def analyse(part: pd.DataFrame) -> list[Row]:
-            rows = test(part, part[[]]) if self.long.store is None else self._rows(test, part)
+            rows = test(part, part[[]]) if self.long.left_out is None else self._rows(test, part)
             return [{name: value for name, value in row.items() if name != ABOUT} for row in rows]
 
         return self.long.each(analyse)
@@ -77,23 +77,31 @@ class Adjustment:
         return [row | untested if inseparable & set(row.get(ABOUT, self.factors)) else row for row in rows]
 
     def _check(self, part: pd.DataFrame, factor: str) -> RecordingChecks | None:
-        """None where no measure is of a recording, or the factor changes within one."""
-        store, known = self.long.store, part.dropna()
-        signals = [source_signal(store, name) for name in self.long.values] if store else []
-        signal = next((name for name in signals if name not in (None, "ratings")), None)
-        if store is None or signal is None:
+        """A tracked measure's recording against the factor, or else a tracked factor's against the measure.
+
+        None where neither is tracked, or the other changes within a recording.
+        """
+        long, known = self.long, part.dropna()
+        tracked = next((name for name in [*long.values, factor] if name in long.tracked), None)
+        if tracked is None:
             return None
-        own = known[factor].set_axis(self._people(known))
+        own = known[factor if tracked in long.values else long.values[0]].set_axis(self._people(known))
         outcome = own[~own.index.duplicated()]
         if outcome.nunique() < 2 or not own.equals(outcome.reindex(own.index)):
             return None
         key = (factor, *outcome.items())
         if key not in self._checked:
-            group = next((name for name in self.long.subject_parts if name in store.table()), "session")
-            self._checked[key] = checks.check_recording(
-                Cohort.of(store, signal, group=group, min_coverage=0), outcome
-            )
+            origin = long.tracked[tracked]
+            cohort = Cohort.of(origin.store, source_signal(origin.store, origin.name), min_coverage=0)
+            self._checked[key] = checks.check_recording(cohort, outcome, self._groups(known))
         return self._checked[key]
+
+    def _groups(self, known: pd.DataFrame) -> pd.Series:
+        """Each session's group, by those of the subject's columns that are the same for all of a session."""
+        sessions = self.long.owners["session"][known.index].to_numpy()
+        by_session = known[self.long.subject_parts].groupby(sessions)
+        firsts = by_session.first().loc[:, by_session.nunique().eq(1).all()]
+        return firsts.groupby(list(firsts) or firsts.index, observed=True).ngroup()
 
     def _people(self, part: pd.DataFrame) -> pd.Index:
         """Whose each row is: a session's, or a person's."""

@@ -1,7 +1,6 @@
 """A linear mixed model for repeated visits and trials, which statsmodels fits."""
 
 import itertools
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -11,9 +10,10 @@ import pandas as pd
 from scipy import special
 
 from hmstore.analyses.cohort import MIN_COVERAGE
+from hmstore.analyses.stats import reml
 from hmstore.analyses.stats.adjusting import ABOUT, Adjustment
 from hmstore.analyses.stats.means import TAILS
-from hmstore.analyses.stats.robust import independent, independent_of
+from hmstore.analyses.stats.robust import independent, independent_of, stood_in_for
 from hmstore.analyses.stats.tidy import Data, Names, Row, levels_of, listed, tidy
 from hmstore.arguments import public
 from hmstore.errors import NotEnoughDataError
@@ -21,6 +21,8 @@ from hmstore.schema import Array
 
 #: A slope is random if so many values per subject are left over, to tell it from noise.
 MIN_REPLICATES = 0.5
+#: With a smaller share of the variance left as noise, the values are exact but for rounding.
+_LEAST_NOISE = 1e-8
 
 Term = tuple[str, ...]
 
@@ -56,7 +58,11 @@ def mixed_model(
     def test(part: pd.DataFrame, held: pd.DataFrame) -> list[Row]:
         part = part.join(held).dropna()
         model = _Model.of(part, terms, list(held), long.subject, slopes=slopes)
-        return _fit(part[long.values[0]].to_numpy(), model)
+        rows = _fit(part[long.values[0]].to_numpy(), model)
+        design = np.column_stack([model.fixed[name] for name in model.terms])
+        lost = stood_in_for(design, part[list(held)].to_numpy(float))
+        untested = dict.fromkeys(_RESULTS, np.nan)
+        return [row | untested if own else row for row, own in zip(rows, lost, strict=True)]
 
     return Adjustment(long, factors, _RESULTS, ["estimate", "ci_low", "ci_high", "p"], adjust).table(test)
 
@@ -137,8 +143,6 @@ def _standard(column: Array) -> Array:
 
 
 def _fit(y: Array, model: _Model) -> list[Row]:
-    from statsmodels.regression.mixed_linear_model import MixedLM
-
     design, subjects = np.column_stack(list(model.fixed.values())), len(set(model.subject))
     if len(y) <= subjects or min(model.df.values()) < 1 or not independent(np.column_stack([design, y])):
         raise NotEnoughDataError(
@@ -146,41 +150,25 @@ def _fit(y: Array, model: _Model) -> list[Row]:
             "a measure that varies, and terms that do not repeat each other. Use fewer terms."
         )
     random = np.column_stack([_standard(column) for column in model.random.values()])
-    with warnings.catch_warnings():
-        # statsmodels warns whenever a variance of the subjects is near zero, which is a valid estimate.
-        warnings.simplefilter("ignore")
-        fit = MixedLM(y / y.std(), design, model.subject, random).fit(method="powell", xtol=1e-6, ftol=1e-10)
-    between, noise = fit.cov_re * y.var(), fit.scale * y.var()
-    estimates, errors = _least_squares(y, design, random, model.subject, between / noise)
-    own = np.einsum("ri,ij,rj", random, between, random) / len(y)
+    fit = reml.fit(y, design, random, model.subject)
+    own = np.einsum("ri,ij,rj", random, fit.between, random) / len(y)
+    total = own + fit.noise
+    if fit.noise < _LEAST_NOISE * total:
+        raise NotEnoughDataError(
+            "Each subject's values follow the terms exactly, which leaves no noise to test against. If rows "
+            "repeat a value, keep one of each."
+        )
     shared = {
-        "icc": own / (own + noise),
+        "icc": own / total,
         "n": len(y),
         "subjects": subjects,
         "random": ", ".join(model.random),
     }
     rows = []
-    for name, estimate, error in zip(model.terms, estimates, errors * np.sqrt(noise), strict=False):
+    for name, estimate, error in zip(model.terms, fit.estimates, fit.errors, strict=False):
         df = model.df[name]
         t, (low, high) = estimate / error, estimate + error * special.stdtrit(df, TAILS)
         row = {"term": name, "estimate": estimate, "ci_low": low, "ci_high": high, "se": error, "t": t}
-        row |= {"df": df, "p": 2 * special.stdtr(df, -abs(t)), "effect_size": estimate / np.sqrt(own + noise)}
+        row |= {"df": df, "p": 2 * special.stdtr(df, -abs(t)), "effect_size": estimate / np.sqrt(total)}
         rows.append(row | shared | {ABOUT: model.terms[name]})
     return rows
-
-
-def _least_squares(
-    y: Array, design: Array, random: Array, subject: Array, ratio: Array
-) -> tuple[Array, Array]:
-    """The fixed effects given the random ones' covariance, and their errors, both in units of the noise.
-
-    statsmodels' own errors invert the Hessian of the variances too, which fails where one of them is zero.
-    """
-    table = np.column_stack([design, y])
-    products = table.T @ table
-    for rows in pd.Series(subject).groupby(subject).indices.values():
-        z = random[rows]
-        crossed = z.T @ table[rows]
-        products -= crossed.T @ np.linalg.solve(np.eye(len(ratio)) + ratio @ z.T @ z, ratio @ crossed)
-    covariance = np.linalg.inv(products[:-1, :-1])
-    return covariance @ products[:-1, -1], np.sqrt(np.diag(covariance))

@@ -8,7 +8,7 @@ import pandas as pd
 from hmstore.analyses.cohort import MIN_COVERAGE
 from hmstore.analyses.stats.adjusting import Adjustment
 from hmstore.analyses.stats.means import F_RESULTS, f_test
-from hmstore.analyses.stats.robust import independent, independent_of
+from hmstore.analyses.stats.robust import independent, independent_of, stood_in_for
 from hmstore.analyses.stats.tidy import Data, Names, Row, tidy
 from hmstore.arguments import public
 from hmstore.errors import NotEnoughDataError
@@ -45,8 +45,9 @@ def wilks(
         dummies = pd.get_dummies(pd.factorize(part[factor])[0], drop_first=True)
         scaled = part[long.values] / part[long.values].std()
         effect, measures, covariates = (_centred(own, blocks) for own in (dummies, scaled, part[list(held)]))
+        separable = effect.size and not stood_in_for(effect, covariates).any()
         covariates = covariates[:, independent_of(effect, covariates)]
-        if not (effect.size and independent(np.hstack([effect, measures, covariates]))):
+        if not (separable and independent(np.hstack([effect, measures, covariates]))):
             raise NotEnoughDataError(
                 f"Wilks' lambda needs two levels of `{factor}`, more rows than measures, and measures that "
                 "vary and do not repeat each other. Use fewer measures."

@@ -38,6 +38,16 @@ def independent_of(design: Array, covariates: Array) -> list[int]:
     return kept
 
 
+def stood_in_for(design: Array, covariates: Array) -> Array:
+    """Which of the design's independent columns cannot be told from the covariates and the other columns."""
+    both = np.hstack([design, covariates])
+    lengths = np.linalg.norm(both, axis=0)
+    # Only the triangle is decomposed, since a null space of all the rows would be square in them.
+    triangle = np.linalg.qr(both / np.where(lengths > 0, lengths, 1), mode="r")
+    repeats = linalg.null_space(triangle, rcond=_ROUNDING)
+    return np.asarray((abs(repeats[: design.shape[1]]) > _ROUNDING**0.5).any(axis=1))
+
+
 def regress(
     measure: pd.Series,
     variable: pd.Series,
@@ -122,16 +132,17 @@ def _residuals(table: Array) -> Array:
     return np.asarray(table[:, -1] - table[:, :-1] @ np.linalg.lstsq(table[:, :-1], table[:, -1])[0])
 
 
-def _totals(values: Array, cluster: Array) -> Array:
-    totals = np.zeros((cluster.max() + 1, *values.shape[1:]))
-    np.add.at(totals, cluster, values)
-    return totals
+def totals(values: Array, cluster: Array) -> Array:
+    """The sum of each cluster's rows."""
+    sums = np.zeros((cluster.max() + 1, *values.shape[1:]))
+    np.add.at(sums, cluster, values)
+    return sums
 
 
 def _whiten(table: Array, residuals: Array, cluster: Array) -> Array:
     """Take away the share of each group's mean that makes its rows uncorrelated."""
     sizes = np.bincount(cluster)
-    means = _totals(table, cluster) / sizes[:, None]
+    means = totals(table, cluster) / sizes[:, None]
     inside = (table - means[cluster])[:, 1:]
     # A variable that is constant within groups leaves only rounding here, which must not be fitted.
     inside[:, abs(inside).max(axis=0) < 1e-9 * abs(table[:, 1:]).max(axis=0)] = 0
@@ -144,7 +155,7 @@ def _whiten(table: Array, residuals: Array, cluster: Array) -> Array:
 
 def _robust_covariance(basis: Array, residuals: Array, cluster: Array, q: int) -> tuple[Array, float]:
     """The CR2 covariance of the last `q` slopes on an orthonormal basis, and its df as a Wishart."""
-    gram = _totals(basis[:, :, None] * basis[:, None, :], cluster)
+    gram = totals(basis[:, :, None] * basis[:, None, :], cluster)
     leverage, vectors = np.linalg.eigh(gram)
     alone = leverage > 1 - 1e-8
     if (abs(vectors[:, -q:]).max(axis=1)[alone] > 1e-6).any():
@@ -152,7 +163,7 @@ def _robust_covariance(basis: Array, residuals: Array, cluster: Array, q: int) -
         return np.full((q, q), np.nan), np.nan
     inflation = np.where(alone, 0, 1 / np.sqrt(np.where(alone, 1, 1 - leverage)))
     adjust = ((vectors * inflation[:, None, :]) @ vectors.mT)[:, -q:]
-    scores = np.einsum("gsp,gp->gs", adjust, _totals(basis * residuals[:, None], cluster))
+    scores = np.einsum("gsp,gp->gs", adjust, totals(basis * residuals[:, None], cluster))
     spread = adjust @ gram
     own, shared = gram[:, -q:, -q:], spread @ spread.mT
     # Pairs of different groups are summed as all pairs less the diagonal, which keeps this linear in groups.

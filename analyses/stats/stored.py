@@ -40,25 +40,25 @@ def codes(store: Store) -> list[str]:
 def measures(store: Store, values: Sequence[str], factors: Sequence[str]) -> dict[str, Origin]:
     """Those of these names that rest on a signal, and so need enough of its frames. A predictor can, too."""
     names = [name for name in values if source_signal(store, name)]
-    return {name: Origin(store, name) for name in [*names, *filter(partial(_is_tracked, store), factors)]}
+    return {name: Origin(store, name) for name in [*names, *filter(partial(is_tracked, store), factors)]}
 
 
 def summaries(store: Store, names: Sequence[str]) -> list[str]:
     """Those of these names that sum up a tracked signal over time, as `rms` does."""
-    tracked = [name for name in names if _is_tracked(store, name)]
+    tracked = [name for name in names if is_tracked(store, name)]
     return [name for name in tracked if not set(store[name].dims) & set(schema.TIME_DIMS)]
 
 
 def origin(array: xr.DataArray) -> Origin | None:
     """The measure that an array is a part of, if it is one and still says whose each value is."""
     found = Origin.of(array)
-    if found is None or not _is_tracked(found.store, found.name):
+    if found is None or not is_tracked(found.store, found.name):
         return None
     labelled = all(key in array.coords for key in OWNERS if key in found.store[found.name].dims)
     return found if labelled else None
 
 
-def _is_tracked(store: Store, name: str) -> bool:
+def is_tracked(store: Store, name: str) -> bool:
     return source_signal(store, name) not in (None, "ratings")
 
 
@@ -76,14 +76,13 @@ def too_few_frames(store: Store, name: str, min_coverage: float) -> pd.DataFrame
         return nobody()
     values = store[name]
     if "event" in values.dims:
-        labels = store.intervals([f"events.{name}" for name in store.events["label"].unique()])[
-            "label"
-        ].unique()
+        coded = [f"events.{label}" for label in store.events["label"].unique()]
+        parts = {
+            label: store.select(event=f"events.{label}") for label in store.intervals(coded)["label"].unique()
+        }
         tables = [
-            Cohort.of(
-                store.select(event=f"events.{label}"), signal, min_coverage=min_coverage
-            ).left_out.assign(event=label)
-            for label in labels
+            Cohort.of(part, signal, min_coverage=min_coverage).left_out.assign(event=label)
+            for label, part in parts.items()
         ]
         short = pd.concat(tables or [nobody()], ignore_index=True)
     else:

@@ -13,7 +13,7 @@ from hmstore.analyses.cohort import MIN_COVERAGE, nobody
 from hmstore.analyses.stats import stored
 from hmstore.errors import InputError, NotEnoughDataError, UnknownNameError
 from hmstore.ops import by_session
-from hmstore.store import Store
+from hmstore.store import Origin, Store
 
 Data: TypeAlias = pd.DataFrame | xr.DataArray | xr.Dataset | Store
 Names = str | Sequence[str] | None
@@ -29,8 +29,8 @@ class Tidy:
     by: list[str]
     #: The columns that together tell the independent subjects or groups apart.
     subject_parts: list[str]
-    #: The store that the table is from, if any, and the session, spouse and event of each row.
-    store: Store | None = None
+    #: The columns that rest on a store's tracking, and the session, spouse and event of each row.
+    tracked: dict[str, Origin] = field(default_factory=dict)
     owners: pd.DataFrame = field(default_factory=pd.DataFrame)
     #: Who had too few frames, on the index of the rows whose values are missing for that, if that is known.
     left_out: pd.DataFrame | None = None
@@ -93,17 +93,19 @@ def tidy(
     selected: dict[str, Any] = {}
     if isinstance(data, xr.DataArray):
         values = [str(data.name or "value")]
-        origins = dict.fromkeys(values, origin) if (origin := stored.origin(data)) else {}
+        data = data.to_dataset(name=values[0])
+    if isinstance(data, xr.Dataset):
+        held = [name for name in [*values, *factors] if name in data.data_vars]
+        origins = {name: origin for name in held if (origin := stored.origin(data[name]))}
         selected = {
             key: data[key].item() for key in stored.OWNERS if key in data.coords and not data[key].ndim
         }
-        data = data.to_dataset(name=values[0])
     if not values:
         raise InputError("Name the column or variable that holds the measure, as the second argument.")
     if not isinstance(data, pd.DataFrame):
         data, by = _from_arrays(data if store is None else store, values, factors, by)
     data = data.reset_index([name for name in data.index.names if name and name not in data.columns])
-    long = Tidy(_cleaned(data, values, factors, listed(by)), values, listed(by), listed(subject), store)
+    long = Tidy(_cleaned(data, values, factors, listed(by)), values, listed(by), listed(subject))
     if len(long.subject_parts) > 1:
         long.table[long.subject] = long.table.groupby(long.subject_parts, observed=True).ngroup()
     if store is None and not origins:
@@ -112,7 +114,11 @@ def tidy(
     left_out = {name: stored.short_rows(owners, origin, min_coverage) for name, origin in origins.items()}
     for name, rows in left_out.items():
         long.table[name] = long.table[name].mask(long.table.index.isin(rows.index))
-    return replace(long, owners=owners, left_out=pd.concat(list(left_out.values()) or [nobody()]))
+    tracked = {
+        name: origin for name, origin in origins.items() if stored.is_tracked(origin.store, origin.name)
+    }
+    short = pd.concat(list(left_out.values()) or [nobody()])
+    return replace(long, tracked=tracked, owners=owners, left_out=short)
 
 
 def _cleaned(data: pd.DataFrame, values: list[str], factors: list[str], by: list[str]) -> pd.DataFrame:

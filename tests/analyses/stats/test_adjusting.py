@@ -147,3 +147,48 @@ def test_several_columns_together_can_name_the_subject(two, test, options, name)
         for who in ("infant", ["site", "number"])
     )
     pd.testing.assert_frame_equal(whole, parts)
+
+
+def test_a_stores_array_is_adjusted_as_the_store_is(two):
+    store = two[0]
+    expected = hm.analyses.paired(store, "level", within="visit").drop(columns="spouse")
+    array = store["level"].sel(spouse="infant").assign_coords(baby=store["group"], visit=store["visit"])
+    assert expected.adjusted_for.item() == "face size"
+    for data, name in (array.rename("mine"), None), (array.to_dataset(), "level"):
+        pd.testing.assert_frame_equal(
+            hm.analyses.paired(data, name, within="visit", subject="baby"), expected
+        )
+
+
+def test_a_tracked_predictor_is_adjusted_for_what_goes_with_the_measure(tmp_path):
+    store, rows = study(tmp_path)
+    rows["score"] = rows["x"] + np.random.default_rng(1).normal(0, 0.02, len(rows))
+    store.write(xr.Dataset({"score": ("session", rows["score"].to_numpy())}, {"session": store.sessions}))
+    found = hm.analyses.association(store, "score", variable="level").iloc[0]
+    expected = hm.analyses.association(rows, "score", variable="y", group="infant", covariates="x").iloc[0]
+    assert found.adjusted_for == "face size" and found.p_raw < 0.001
+    assert found.p == pytest.approx(expected.p, rel=1e-3) and found.p > 0.05
+
+
+def with_widths(folder, widths):
+    store, rows = study(folder)
+    wider = {"face_width": (("session", "spouse"), widths(rows).to_numpy(float)[:, None])}
+    return store.write(xr.Dataset(wider, {"session": store.sessions, "spouse": ["infant"]}))
+
+
+def test_a_camera_for_one_cell_of_the_design_leaves_only_the_raw_interaction(tmp_path):
+    store = with_widths(tmp_path, lambda rows: 100 + 50 * ((rows["visit"] == "b") & (rows["sex"] == "m")))
+    found = hm.analyses.mixed_model(store, "level", fixed=["visit", "sex", ("visit", "sex")])
+    assert found.p[1:].isna().tolist() == [False, False, True] and found.p_raw.notna().all()
+
+
+def test_the_same_change_of_camera_for_everyone_leaves_only_the_raw_result(tmp_path):
+    store = with_widths(
+        tmp_path, lambda rows: (100 + rows["infant"]) * np.where(rows["visit"] == "b", 1.25, 1)
+    )
+    store.apply(peak, "energy")
+    for found in (
+        hm.analyses.paired(store, "level", within="visit"),
+        hm.analyses.wilks(store, ["level", "peak"], factor="visit", subject="group"),
+    ):
+        assert found.p.isna().all() and found.p_raw.notna().all()

@@ -6,6 +6,7 @@ import statsmodels.formula.api as smf
 from scipy import stats
 
 from hmstore import analyses
+from hmstore.errors import NotEnoughDataError
 
 
 def trials(seed, subjects=14, repeats=12):
@@ -44,3 +45,30 @@ def test_unbalanced_trials_agree_with_statsmodels(slopes, random):
 
 def test_without_replicates_only_the_intercept_is_random():
     assert set(analyses.mixed_model(trials(0, repeats=1), "y", fixed="task").random) == {"intercept"}
+
+
+@pytest.mark.parametrize("spread", [0, 300])
+def test_subjects_may_differ_not_at_all_or_by_far_more_than_the_noise(spread):
+    rng = np.random.default_rng(3)
+    rows = pd.MultiIndex.from_product([range(8), list("abc"), range(3)], names=["group", "task", "trial"])
+    noise = rng.normal(size=(8, 3, 3))
+    means = spread * rng.normal(size=(8, 3)) + [0, 1, 2]
+    values = means[..., None] + noise - noise.mean(axis=2, keepdims=True)
+    table = pd.DataFrame({"y": values.ravel()}, rows)
+    found = analyses.mixed_model(table, "y", fixed="task").set_index("term").loc["task[b]"]
+    differences = means[:, 1] - means[:, 0]
+    assert found.estimate == pytest.approx(differences.mean())
+    if spread == 0:
+        # With no variance between subjects, the fit is that of least squares.
+        assert found.se == pytest.approx(
+            np.sqrt(np.sum((values - means[..., None]) ** 2) / 69 / 12), rel=1e-4
+        )
+    else:
+        assert found.se == pytest.approx(differences.std(ddof=1) / np.sqrt(8), rel=1e-3)
+
+
+def test_rows_that_only_repeat_a_value_are_refused():
+    table = pd.DataFrame({"group": np.repeat(np.arange(8), 4), "visit": np.tile([0, 0, 1, 1], 8)})
+    table["y"] = table["group"] * table["visit"] + table["group"] ** 2
+    with pytest.raises(NotEnoughDataError, match="keep one of each"):
+        analyses.mixed_model(table, "y", fixed="visit")
