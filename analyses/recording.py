@@ -51,8 +51,9 @@ def recording_quality(store: Store, signal: str) -> pd.DataFrame:
         return _measure(store, signal)
     # A selection by coverage can hide one of a person's signals, and keep the person.
     seen = [store.coverage(name).values.tobytes() for name in _inputs(store, signal)]
-    # One as tracked has the same version, and no marks.
-    selection = (store.during, tuple(store.people().index), len(store.marks()), *seen)
+    # One as tracked has the same version and no marks, and one as detected selects other frames.
+    marked = len(store.marks()), frame_counts(store).to_numpy().tobytes()
+    selection = (store.during, tuple(store.people().index), *marked, *seen)
     key = (store.location, store.version, signal, selection)
     with _lock:
         if key not in _measured:

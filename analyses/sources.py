@@ -1,5 +1,6 @@
-"""What measured each session, and notes on sources that do not compare."""
+"""What measured each session and what a review corrected, for notes and methods."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
@@ -47,10 +48,32 @@ def superseded_notes(store: Store, variables: Sequence[str]) -> list[str]:
 
 
 def corrections(store: Store, names: Iterable[str]) -> list[str]:
-    """For methods: what a review has changed in events such as "nod" or "lab.nod", if anything."""
-    labels = [label for name in set(names) for label in (name, name.partition(".")[2])]
-    said, parts = store.verdicts(), []
-    for label, kinds in said[said["label"].isin(labels)].groupby("label")["kind"]:
-        added = int((kinds == MarkKind.EVENT).sum())
-        parts.append(f"of `{label}`, {added} confirmed or added and {len(kinds) - added} deleted")
+    """For methods: what a review has changed in events such as "nod", "lab.nod" or all of "gestures"."""
+    said = store.verdicts()
+    held = store.detected | {"events": list(said["label"])}
+    return _corrected(said, [own for name in set(names) for own in held.get(name, [name])])
+
+
+def selection(store: Store) -> list[str]:
+    """For methods: the events that a selection is confined to, and what a review has changed in those."""
+    if not store.during:
+        return []
+    within = " and ".join(" or ".join(f"`{name}`" for name in names) for names in store.during)
+    return [f"Only the time within {within} was used.", *selection_corrections(store)]
+
+
+def selection_corrections(store: Store) -> list[str]:
+    """The events can be those of someone who is not selected, so everyone's verdicts count."""
+    marks = store.marks()
+    said = marks[marks["kind"].isin([MarkKind.EVENT, MarkKind.NO_EVENT])]
+    return _corrected(said, [name for names in store.during for name in names])
+
+
+def _corrected(said: pd.DataFrame, names: list[str]) -> list[str]:
+    """A name is a label, perhaps with its variable and whose it is: "lab.nod by wife"."""
+    parts = []
+    for label, kinds in said.groupby("label")["kind"]:
+        if any(re.fullmatch(rf"(.+\.)?{re.escape(str(label))}( by .+)?", name) for name in names):
+            added = int((kinds == MarkKind.EVENT).sum())
+            parts.append(f"of `{label}`, {added} confirmed or added and {len(kinds) - added} deleted")
     return [f"Events were corrected in review: {'; '.join(parts)}."] if parts else []

@@ -75,7 +75,9 @@ class Comparison(Result):
     def _named_types(self) -> list[str]:
         if type_names.COLUMN not in self.clusters:
             return []
-        named = self.clusters[self.clusters[type_names.COLUMN] != ""]
+        named = self.clusters[self.clusters[type_names.COLUMN] != ""].dropna(subset="p")
+        if named.empty:
+            return []
         differing = named[named["p_holm"] < wording.LEVEL].sort_values("eta2", ascending=False)
         if differing.empty:
             return ["None of the motion types that have a name differed significantly."]
@@ -171,4 +173,5 @@ def _named_type(row: pd.Series) -> str:
     """As in: wife's “slow nod” (y 3), more in conflict."""
     whose = f"{row['spouse']}'s " if "spouse" in row else ""
     labels = " ".join(map(str, row.filter(["axis", "angle", "cluster"])))
-    return f"{whose}“{row[type_names.COLUMN]}” ({labels}), {row['direction']}"
+    pair = f" ({row['contrast']})" if "contrast" in row else ""
+    return f"{whose}“{row[type_names.COLUMN]}” ({labels}), {row['direction']}{pair}"

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from hmstore.analyses import checks, wording
+from hmstore.analyses import checks, sources, wording
 from hmstore.analyses.cohort import MIN_COVERAGE, left_out_of
 from hmstore.analyses.conditions.amounts import Amounts
 from hmstore.analyses.conditions.classification import Testing, classify
@@ -97,7 +97,9 @@ def _compare(movement: Movement, variable: str, extra: list[str], testing: Testi
     cautions = list(dict.fromkeys([*cautions, *movement.outdated_notes()]))
     left_out = [note for own in cohorts.values() for note in own.notes()]
     notes = [*obstacles, *found.obstacles, *cautions, *left_out, *amounts.notes, *found.notes]
-    methods = [*dict.fromkeys(own.methods() for own in cohorts.values()), *amounts.methods, *found.methods]
+    methods = [*sources.selection(movement.store), *(own.methods() for own in cohorts.values())]
+    methods += [*amounts.methods, *found.methods]
+    methods += sources.corrections(movement.store, [*movement.rates.values["measure"], *extra])
     methods += [checks.methods(amounts.checks + found.checks), _held_fixed(found.accuracy, amounts.rms)]
     return Comparison(
         variable=variable,
@@ -112,7 +114,7 @@ def _compare(movement: Movement, variable: str, extra: list[str], testing: Testi
         rms_signal=amounts.cohort.signal,
         head_count=main.head_count(found.people or None),
         can_pass=found.can_pass,
-        methods=" ".join(filter(None, methods)),
+        methods=" ".join(filter(None, dict.fromkeys(methods))),
         notes=list(dict.fromkeys(notes)),
         cautions=cautions,
         left_out=left_out_of(cohorts),

@@ -2,7 +2,7 @@
 
 import hmstore
 from hmstore import ops, phrases
-from hmstore.analyses import checks
+from hmstore.analyses import checks, sources
 from hmstore.analyses.couples.design import Design
 from hmstore.analyses.couples.fitting import Fitted
 from hmstore.analyses.prediction import classifiers, clusters, evidence, ridge
@@ -21,16 +21,18 @@ def paragraph(ran: Fitted, compared: list[str]) -> str:
     sentences = [
         f"We analysed {ran.head_count} with hmstore {hmstore.__version__}, following Xiao, Georgiou, "
         "Baucom and Narayanan's power-spectral analysis of head motion.",
+        *sources.selection(ran.cohort.store),
         ran.cohort.methods(),
         design.windowed[0].methods([each.feature for each in design.windowed], rotation=rotation),
         _codebooks(ran),
         _classifier(design),
+        *sources.corrections(ran.cohort.store, design.extra),
         _paper_tests(design, compared) if design.paper else _tests(ran, compared),
         checks.methods([question.checks for question in ran.questions]),
     ]
     if adjusted := [f"{each.adjusted_for}, for {each.name}" for each in ran.questions if each.adjusted_for]:
         sentences.append(f"These were held fixed in each fold and test: {'; '.join(adjusted)}.")
-    return " ".join(filter(None, sentences))
+    return " ".join(filter(None, dict.fromkeys(sentences)))
 
 
 def _codebooks(ran: Fitted) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from hmstore import ops, schema
-from hmstore.analyses import Cohort, Figure, Result, screening, wording
+from hmstore.analyses import Cohort, Figure, Result, screening, sources, wording
 from hmstore.analyses.cohort import left_out_of
 from hmstore.errors import InputError
 from hmstore.ops import operator
@@ -48,9 +48,9 @@ class MovementSection(Result):
         """
         main, angles = cohorts["spectra"], cohorts["RMS"]
         store, ranked = main.store, quality.dropna(subset="coverage")["session"].unique()
+        methods = [*sources.selection(store), _METHODS.format(main.signal, angles.signal)]
         movement = cls(
-            methods=_METHODS.format(main.signal, angles.signal)
-            + (_OWN_AXES if angles.signal == "pose" else ""),
+            methods=" ".join(methods) + (_OWN_AXES if angles.signal == "pose" else ""),
             drawn=_traces(store, ranked[len(ranked) // 2]) if len(ranked) else [],
         )
         if (spectra := movement._summary(main, _mean_spectrum, "spectra")) is not None:

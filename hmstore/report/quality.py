@@ -1,5 +1,6 @@
 """The report's section on how good the tracking is."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -118,7 +119,8 @@ class QualitySection(Result):
         return f" Of {total}, {count or 'none'} {'are' if count > 1 else 'is'} marked as reviewed."
 
     def _corrections(self) -> list[str]:
-        counts = {} if self.marks is None else self.marks["kind"].value_counts()
+        swaps = [] if self.marks is None else self.marks.query("kind == 'swapped'")["kind"]
+        counts = Counter([*swaps, *self.cohorts[0].store.verdicts()["kind"]])
         said = [
             text.format(phrases.counted(counts[kind], noun))
             for kind, (text, noun) in _CORRECTIONS.items()
