@@ -12,7 +12,7 @@ from hmstore.analyses.cohort import MIN_COVERAGE
 from hmstore.analyses.counting import MEASURES, Counts
 from hmstore.analyses.prediction.nuisance import stacked
 from hmstore.analyses.skipping import CannotRunError
-from hmstore.analyses.sources import corrections, superseded_notes
+from hmstore.analyses.sources import corrections, selection_corrections, superseded_notes
 from hmstore.arguments import public
 from hmstore.store import Store
 
@@ -136,6 +136,7 @@ def _methods(parts: list[Counts], *, has_intervals: bool) -> str:
     sentences.append("A rate is the number of events per minute in which the person was tracked.")
     if store.during:
         sentences.append("Only the time in the selected events counted, and the events that began in it.")
+        sentences += selection_corrections(store)
     if has_intervals:
         sentences.append("Its interval is from a jackknife over groups, on a logarithmic scale.")
     coverage = dict.fromkeys(part.cohort.methods() for part in parts)

@@ -7,7 +7,7 @@ from hmstore.analyses.behaviours import response_courses as courses
 from hmstore.analyses.behaviours.response_bands import DRAWS, Tested
 from hmstore.analyses.behaviours.response_question import Label, Question
 from hmstore.analyses.cohort import Cohort
-from hmstore.analyses.sources import corrections
+from hmstore.analyses.sources import corrections, selection
 
 
 def methods(cohort: Cohort, question: Question, tested: Tested) -> str:
@@ -31,7 +31,7 @@ def methods(cohort: Cohort, question: Question, tested: Tested) -> str:
         coverage = f"Excluded time was not seen. Sessions with no coded `{question.response.name}` {rule}."
     doubts = [counting.UNVALIDATED] if question.has_gestures else []
     labels = [each.name for each in (question.event, question.response) if isinstance(each, Label)]
-    start = " ".join([start, *corrections(cohort.store, labels)])
+    start = " ".join([start, *selection(cohort.store), *corrections(cohort.store, labels)])
     return " ".join([start, _measure(question), coverage, chance, _test(tested), latency, *doubts])
 
 

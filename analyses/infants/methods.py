@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from hmstore.analyses import checks
+from hmstore.analyses import checks, sources
 from hmstore.analyses.infants.adjusting import Confounds
 from hmstore.analyses.infants.design import TaskDesign
 from hmstore.analyses.infants.measuring import Reading
@@ -38,6 +38,9 @@ def methods(
     face, rated = not tables["explained"].empty, "valence" in tables
     sentences = [
         _sample(design, tables["posthoc"], paper),
+        *dict.fromkeys(
+            said for task in design.tasks.values() for said in sources.selection_corrections(task.store)
+        ),
         design.tasks[design.levels[0]].methods(),
         _selection(reading, tables) if rated else "All valid frames of each task were used.",
         _dynamics(design, reading, paper, face),

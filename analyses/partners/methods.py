@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from hmstore.analyses import checks, wording
+from hmstore.analyses import checks, sources, wording
 from hmstore.analyses.cohort import Cohort
 from hmstore.analyses.partners.pairing import MIN_OVERLAP, SynchronySettings
 from hmstore.analyses.partners.relations import Relations
@@ -18,7 +18,12 @@ def methods(
     matched: bool,
 ) -> str:
     ran = set(tests["test"][tests["p"].notna()])
-    sentences = [_measure(cohort, plans), _outliers(plans[0]), cohort.methods()]
+    sentences = [
+        _measure(cohort, plans),
+        _outliers(plans[0]),
+        *sources.selection(cohort.store),
+        cohort.methods(),
+    ]
     if "excess" in ran:
         sentences.append(
             f"For pseudo-dyads, the first person was paired with the second person of about {partners} "

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import hmstore as hm
@@ -64,3 +65,29 @@ def test_a_scorer_warns_of_tracks_unlike_those_that_it_learnt(tmp_path):
     scorer.predict(old)
     with pytest.warns(UserWarning, match=r"hmstore 0\.1\.0, .* 24 sessions from `mesh` version 2"):
         scorer.predict(new)
+
+
+def test_methods_say_which_events_were_selected_and_which_a_review_corrected(tmp_path):
+    store = hm.create(tmp_path / "s.hm").write(hm.catalogs.simulate_couples(24, seconds=20))
+    store.apply(hm.ops.gestures, "pose")
+    events = [
+        {"session": session, "spouse": "wife", "label": "talk", "end": 15} for session in store.sessions
+    ]
+    store.set_events(pd.DataFrame(events).assign(start=0))
+    mark = {"session": store.sessions[0], "spouse": "wife", "kind": "event"}
+    store.mark([mark | {"label": label, "start": 16, "end": 17} for label in ("nod", "talk")])
+    nods, talks = (f"corrected in review: of `{label}`, 1 confirmed or added" for label in ("nod", "talk"))
+    quick = {"models": "M1", "features": "spectrum", "codes": "Blame", "ks": 4, "permutations": 0}
+    husband = store.select(event="talk", by="wife", spouse="husband")
+
+    whole = hm.analyses.compare(store, "condition", permutations=0).methods
+    assert nods in whole and "talk" not in whole
+    assert nods in hm.analyses.xiao(store, extra="gestures", **quick).methods
+    for result in (
+        hm.analyses.xiao(husband, **quick),
+        hm.analyses.compare(husband, "condition", permutations=0),
+    ):
+        assert "Only the time within `talk by wife`" in result.methods
+        assert talks in result.methods and nods not in result.methods
+    assert talks in hm.analyses.dyads(store.select(event="talk", by="wife"), window=4, max_lag=1).methods
+    assert talks in hm.analyses.gestures(husband).methods
