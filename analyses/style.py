@@ -50,7 +50,9 @@ def legend(ax: Axes, loc: Any, anchor: tuple[float, float], **look: Any) -> None
 
 
 def legend_below(ax: Axes) -> None:
-    legend(ax, "upper center", (0.5, -0.22), ncols=3, fontsize="small", columnspacing=1, handlelength=1.2)
+    # The gap is in the text's own size, so that it clears the axis's label however low the panel is.
+    look = {"borderaxespad": 4, "fontsize": "small", "columnspacing": 1, "handlelength": 1.2}
+    legend(ax, "upper center", (0.5, 0), ncols=3, **look)
 
 
 def selected(array: xr.DataArray) -> str:

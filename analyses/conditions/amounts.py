@@ -22,6 +22,7 @@ _METHODS = (
     "These were compared by least squares with a random intercept per group, a cluster-robust test (CR2) and "
     "Holm's correction."
 )
+_OF_RATES = "Those rates were compared likewise, as a separate family."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,19 +46,16 @@ class Amounts:
             )
         tested = [(pair, pair.check_recording(cohort)) for pair in pairs if _holds(values, pair)]
         checks = [own for _, own in tested] or [check_recording(cohort, column.labels)]
-        rms, rates = _differences(values, column, tested), _labelled(movement.rates, column)
-        methods = [movement.amplitudes.methods]
-        if rms.filter(["p", "p_raw"]).notna().any(axis=None):
-            methods.append(_METHODS)
-        if len(rates):
-            methods += [movement.rates.methods, counting.UNVALIDATED]
+        rms, rates = _differences(values, column, tested), pd.DataFrame()
+        methods = [movement.amplitudes.methods, _METHODS if _is_tested(rms) else ""]
+        if len(counted := _labelled(movement.rates, column)):
+            rates = _differences(counted, column, tested).drop(columns="derivative")
+            methods += [movement.rates.methods, _OF_RATES if _is_tested(rates) else "", counting.UNVALIDATED]
         return cls(
             cohort=cohort,
             values=values,
             rms=rms,
-            rates=_differences(rates, column, tested).drop(columns="derivative")
-            if len(rates)
-            else pd.DataFrame(),
+            rates=rates,
             checks=checks,
             cautions=[note for own in checks for note in (own.notes if tested else own.unadjusted_notes)],
             notes=movement.amplitudes.notes + movement.rates.notes,
@@ -72,6 +70,10 @@ def _labelled(amplitudes: Amplitudes, column: Column) -> pd.DataFrame:
         rows["measure"] = (rows["spouse"] + ", " + rows["measure"]).str.removesuffix(", ")
     rows["measure"] = rows["measure"].replace("", amplitudes.cohort.signal)
     return rows[[*schema.PERSON, "value", *MEASURE, "rms"]].reset_index(drop=True)
+
+
+def _is_tested(table: pd.DataFrame) -> bool:
+    return bool(table.filter(["p", "p_raw"]).notna().any(axis=None))
 
 
 def _holds(values: pd.DataFrame, pair: Pair) -> bool:

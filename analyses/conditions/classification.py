@@ -53,13 +53,14 @@ class Classification:
 
 
 def classify(movement: Movement, pairs: list[Pair], extra: list[str], testing: Testing) -> Classification:
+    extras = features.extras(movement.store, extra)
     if not pairs:
         return Classification(obstacles=[])
     try:
         types = movement.types
     except NotEnoughDataError as error:
         return Classification(obstacles=[str(error)])
-    column, extras = pairs[0].column, features.extras(movement.store, extra)
+    column = pairs[0].column
     cohort = column.among(types.cohort)
     obstacles = {pair.contrast: text for pair in pairs if (text := _obstacle(pair, cohort))}
     tasks = [

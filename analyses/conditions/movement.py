@@ -125,7 +125,7 @@ class Movement:
             columns={"label": "measure", "per_minute": "rms"}
         )
         rows = rows.assign(derivative=RATE, units="per tracked minute")[[*schema.PERSON, *MEASURE, "rms"]]
-        methods = "Rates of detected events per tracked minute were compared likewise, as a separate family."
+        methods = "Detected events were counted per tracked minute."
         return Amplitudes(cohort, rows, methods, notes + superseded_notes(self.store, list(found)))
 
     @functools.cached_property

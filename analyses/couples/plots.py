@@ -33,13 +33,8 @@ def plot_accuracy(
         faces = np.where(rows["p_holm"] < LEVEL, colour, "white")
         ax.scatter(at, rows["accuracy"], s=24, facecolors=faces, edgecolors=colour, zorder=3)
     if paper is not None:
-        ax.plot(
-            x,
-            accuracy[KEYS].merge(paper, how="left")["accuracy"],
-            "kx",
-            markersize=3.5,
-            label="paper's protocol",
-        )
+        theirs = accuracy[KEYS].merge(paper, how="left")["accuracy"]
+        ax.plot(x, theirs, "kx", markersize=3.5, label="paper's protocol")
     ax.axhline(0.5, color=style.GREY, linewidth=0.8, zorder=0)
     ax.set_xticks(range(len(names)), map(style.plain, names))
     title = style.plain(", ".join(spouses))

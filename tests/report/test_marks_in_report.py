@@ -110,3 +110,20 @@ def test_outdated_labels_cost_the_report_only_their_shares(store, tmp_path):
     store.exclude({"session": store.sessions[0], "end": 3})
     text = hm.report.write_report(store, tmp_path / "r.html").read_text(encoding="utf-8")
     assert "The shares were not computed" in text and "none is marked as reviewed" in text
+
+
+def test_a_report_of_one_role_counts_only_the_verdicts_on_that_role(store, tmp_path):
+    event = {"kind": "event", "session": store.sessions[0], "label": "nod", "start": 5, "end": 6}
+    store.mark([event | {"spouse": spouse} for spouse in store.spouses])
+    page = hm.report.write_report(store.select(spouse="wife"), tmp_path / "r.html")
+    assert "Reviewers confirmed or added 1 event." in page.read_text(encoding="utf-8")
+
+
+def test_types_that_could_not_be_tested_are_not_said_to_be_alike(store):
+    name_types(store, label(store))
+    widths = (
+        (100.0 + 50 * (store["condition"] == "conflict")).compute().expand_dims(spouse=store.spouses, axis=1)
+    )
+    store.write(widths.to_dataset(name="face_width"))
+    findings = hm.analyses.compare(store, "condition", permutations=0).findings()
+    assert "cannot be told apart" in findings[0] and "have a name" not in " ".join(findings)
