@@ -76,13 +76,14 @@ def too_few_frames(store: Store, name: str, min_coverage: float) -> pd.DataFrame
         return nobody()
     values = store[name]
     if "event" in values.dims:
-        coded = [f"events.{label}" for label in store.events["label"].unique()]
-        parts = {
-            label: store.select(event=f"events.{label}") for label in store.intervals(coded)["label"].unique()
-        }
+        labels = store.intervals([f"events.{name}" for name in store.events["label"].unique()])[
+            "label"
+        ].unique()
         tables = [
-            Cohort.of(part, signal, min_coverage=min_coverage).left_out.assign(event=label)
-            for label, part in parts.items()
+            Cohort.of(
+                store.select(event=f"events.{label}"), signal, min_coverage=min_coverage
+            ).left_out.assign(event=label)
+            for label in labels
         ]
         short = pd.concat(tables or [nobody()], ignore_index=True)
     else:
