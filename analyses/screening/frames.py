@@ -8,13 +8,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hmstore import ops, schema
+from hmstore import schema
 from hmstore.errors import NotEnoughDataError
 from hmstore.schema import Array
 from hmstore.store import Store, in_intervals, lasting
-
-#: A seam is a little longer than a gap that analyses bridge, and `motion` also lacks the step after it.
-_SEAM_FRAMES = 3
 
 
 def signals(store: Store) -> list[str]:
@@ -36,13 +33,12 @@ def exclusions(store: Store) -> dict[str, list[tuple[str, float, float]]]:
 
 
 def seams(store: Store) -> dict[str, list[tuple[str, float, float]]]:
-    """Likewise, the stretches around the edges of swaps, which the store leaves missing on purpose."""
-    reach = ops.SHORT_GAP / 2 + _SEAM_FRAMES / store.fps
+    """Likewise, the frame at each edge of a swap, which the store leaves missing on purpose."""
     listed: dict[str, list[tuple[str, float, float]]] = defaultdict(list)
     for swap in store.marks().query("kind == 'swapped'").itertuples():
         edges = [edge for edge in (swap.start, swap.end) if edge > 0]
         people = swap.spouse, swap.other
-        listed[swap.session] += [(who, max(e - reach, 0), e + reach) for who in people for e in edges]
+        listed[swap.session] += [(who, e, e + 1 / store.fps) for who in people for e in edges]
     return dict(listed)
 
 

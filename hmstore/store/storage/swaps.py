@@ -47,6 +47,8 @@ class Swaps:
     shots: list[Shot]
     #: The signals that were read with the faces; None if no ingest made the session.
     signals: list[str] | None
+    #: Whether ingest tracked it from video.
+    is_filmed: bool = False
 
     def moves(self, plan: Layout, name: str) -> bool:
         """Whether a variable belongs to the face. A signal that was added to a track belongs to the role."""
@@ -100,7 +102,7 @@ def of_row(snapshot: Snapshot, row: int) -> Swaps:
         return Swaps(marks, [], None)
     signals = {*schema.TRACKED, *origin.get("variables", [])}.difference(origin.get("faceless", []))
     shots = [Shot.of(shot) for shot in origin.get("shots", [])] or _bare_shots(origin["recordings"])
-    return Swaps(marks, shots, sorted(signals))
+    return Swaps(marks, shots, sorted(signals), any(placed["video"] for placed in origin["recordings"]))
 
 
 def _bare_shots(placements: list[Mapping[str, Any]]) -> list[Shot]:

@@ -13,6 +13,7 @@ import numpy as np
 from hmstore import optics, schema
 from hmstore.schema import Array
 from hmstore.store.storage.swaps import Shot
+from hmstore.store.swapping import edges
 from hmstore.store.swapping.portions import Portion
 from hmstore.store.swapping.tracks import Tracks
 
@@ -34,6 +35,7 @@ class Face:
     #: The track that has most of their frames, and so describes them best.
     track: int
     width: float
+    gaps: list[range]
     scales: dict[Shot, float] = field(default_factory=dict)
     #: The matrices before and after a rotation: to their line of sight, and to their head's axes.
     turns: dict[Shot, tuple[Array, Array]] = field(default_factory=dict)
@@ -56,7 +58,7 @@ class Face:
 def face_of(name: str, tracks: Tracks) -> Face:
     own = tracks.portions_of(name)
     track = _main(tracks, name, own)[0].track
-    face = Face(own, track, float(tracks.widths[track]))
+    face = Face(own, track, float(tracks.widths[track]), edges.gaps(own, tracks))
     if any(portion.track != track for portion in own):
         shown = [portion for portion in own if tracks.count([portion])]
         files = list(_grouped(shown, lambda portion: portion.shot.file).values())

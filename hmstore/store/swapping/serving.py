@@ -1,16 +1,12 @@
 """Serve each person the frames of their own face, where a review says that two tracks are swapped."""
 
-import itertools
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
-from hmstore import ops, schema
+from hmstore import schema
 from hmstore.schema import Array
-from hmstore.store.storage import layout, swaps
+from hmstore.store.storage import swaps
 from hmstore.store.storage.snapshot import Rows, Snapshot
-from hmstore.store.swapping.portions import Portion
 from hmstore.store.swapping.rebasing import Face, face_of
 from hmstore.store.swapping.tracks import Tracks
 
@@ -57,21 +53,8 @@ def _serve_frames(
         for portion in face.portions:
             part = _within(portion.frames, frames)
             out[place, part] = face.own(name, portion.shot, tracked[portion.track, part])[:, *wanted]
-        for gap in _gaps(face.portions, plan, name):
+        for gap in face.gaps:
             out[place, _within(gap, frames)] = schema.missing(out.dtype)
-
-
-def _gaps(portions: list[Portion], plan: layout.Layout, name: str) -> list[range]:
-    """The frames around each change of track: one more than any analysis bridges.
-
-    They also take up what an edge is off by, when it is set by hand.
-    """
-    edges = [now.frames.start for was, now in itertools.pairwise(portions) if was.track != now.track]
-    if not edges:
-        return []
-    length = int(np.floor(ops.SHORT_GAP * plan.fps + 1e-6)) + 1
-    is_step = name in schema.VARIABLES and schema.VARIABLES[name].is_step
-    return [range(edge - length // 2, edge - length // 2 + length + is_step) for edge in edges]
 
 
 def _within(span: range, frames: range) -> slice:
