@@ -17,8 +17,8 @@ from hmstore.schema import Array
 USUAL_FOV = 50.0
 #: The attribute in which a track lists its people's `Zero`s, end to end so that netCDF can hold them.
 ZEROS = "pose_zeros"
-#: A mesh's height over its width is too small by this share of the squared sine of the yaw.
-SQUASH = 0.22
+#: Likewise, the widths of which each `face_width` is the median: the person's place, seconds, pixels, count.
+SIGHTINGS = "width_sightings"
 #: A face that is so many times larger or smaller in one file was filmed from elsewhere, or with other zoom.
 _ZOOMED = 1.1
 
@@ -109,11 +109,6 @@ def rotations(pose: Array) -> Array:
         turns = scipy.spatial.transform.Rotation.from_euler("XYZ", pose[known] * [-1, 1, 1], degrees=True)
         matrices[known] = turns.as_matrix()
     return matrices
-
-
-def frontal_widths(widths: Array, axes: Array) -> Array:
-    """The mesh takes a face that is turned, by these matrices, for wider than it is."""
-    return np.asarray(widths * (1 - SQUASH * axes[:, 2, 0] ** 2))
 
 
 def shared_widths(widths: Array, weights: list[int]) -> tuple[float, Array]:

@@ -207,5 +207,17 @@ def test_openface_tables_whose_faces_are_exchanged_read_as_the_right_ones(tmp_pa
     right, store = stores[0], mark(stores[1], swap(*stretch))
     for name, tolerance in {"motion": 0.002, "pose": 1e-4, "landmarks": 0.002, "face_width": 0.2}.items():
         kept = store[name].notnull().values
-        assert kept.mean() > 0.8
+        assert kept.mean() > 0.96
         np.testing.assert_allclose(store[name].values[kept], right[name].values[kept], atol=tolerance)
+
+
+@pytest.mark.parametrize("fps", [FPS // 2, 3 * FPS])
+def test_frames_in_which_resampling_has_blended_two_heads_are_missing(tmp_path, fps):
+    time = np.arange(2 * FRAMES) / FPS
+    yaw = np.where((time >= 6) & (time < 14), 30, -30)
+    pd.DataFrame({"time": time, "wife_yaw": yaw, "husband_yaw": -yaw}).to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "recordings.csv").write_text("session,spouse,file\ns,wife,t.csv\ns,husband,t.csv\n")
+    store = mark(hm.ingest(tmp_path, tmp_path / "s.hm", workers=1, fps=fps), swap(6, 14))
+    served = store["yaw"].sel(session="s", spouse="wife").dropna("frame")
+    assert served.size > 0.8 * 20 * fps
+    np.testing.assert_allclose(served, -30, atol=0.3)

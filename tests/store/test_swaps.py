@@ -58,15 +58,14 @@ def listed(store, kind="rejected"):
 
 
 def assert_right(store, swaps):
-    """All is as if nobody had been exchanged, except within a third of a second of the person's edges."""
-    right, time = tracked(), np.arange(FRAMES) / FPS
+    """All is as if nobody had been exchanged, except that a person lacks the frame at each of their edges."""
+    right = tracked()
     for spouse in store.spouses:
-        edges = [edge for each in swaps if spouse in each[:2] for edge in each[2:] if edge]
-        far = np.abs(time[:, None] - [-1, *edges]).min(axis=1) > 1 / 3
+        edges = [edge * FPS for each in swaps if spouse in each[:2] for edge in each[2:] if edge]
         for name in [name for name in right.data_vars if name in store]:
             served, expected = (each[name].sel(session="a", spouse=spouse) for each in (store, right))
-            if "frame" in served.dims:
-                served, expected = served[far], expected[far]
+            if "frame" in served.dims and name != "ratings":
+                expected = expected.where(~expected.frame.isin(edges))
             np.testing.assert_allclose(served, expected, rtol=1e-6, err_msg=f"{name} of {spouse}")
 
 
@@ -104,13 +103,39 @@ def test_a_swap_of_the_whole_session_loses_no_frame(tmp_path, swaps):
         same(store[name], array)
 
 
-def test_nothing_is_measured_across_an_edge_even_where_gaps_are_bridged(tmp_path):
-    store = marked(tmp_path, ("wife", "husband", 3, 7)).select(spouse=["wife", "husband"])
-    for name in ("motion", "pose"):
-        assert hm.ops.velocity(store[name]).isel(frame=[90, 210]).isnull().all()
-        power = hm.ops.spectrum(store[name].load(), max_gap=hm.ops.SHORT_GAP, window=1, step=0.5)
-        lost = power.isnull().all([dim for dim in power.dims if dim != "window"])
-        assert lost.window[lost].values.tolist() == [2, 2.5, 3, 6, 6.5, 7]
+@pytest.mark.parametrize(("early", "late"), [(0, 0), (4, 9), (-7, -1)])
+def test_no_step_from_one_head_to_another_is_measured_though_an_edge_is_some_frames_off(
+    tmp_path, early, late
+):
+    data = tracked(("wife", "husband", 3, 7))
+    still = data.assign(pose=data["pose"].copy(data=(10 + 20 * data["smile"] + 0 * data["pose"]).values))
+    store = hm.create(tmp_path / "study.hm").write(still)
+    store.mark(swap(start=3 - early / FPS, end=7 + late / FPS))
+    lost = [
+        n
+        for edge, off in ((90, -early), (210, late))
+        for n in range(edge + min(off, 0), edge + max(off, 0) + 1)
+    ]
+    pair = store.select(spouse=["wife", "husband"])
+    for name in ("motion", "pose", "box"):
+        for missing in pair[name].isnull().values[0].any(axis=-1):
+            assert np.flatnonzero(missing).tolist() == lost
+    np.testing.assert_allclose(hm.ops.rms(pair["pose"]), 0, atol=1e-3)
+    assert hm.ops.spectrum(pair["pose"], max_gap=hm.ops.SHORT_GAP).max() < np.log(1e-4)
+
+
+def test_a_swap_of_tracks_that_do_not_leap_loses_only_its_edges(tmp_path):
+    store = marked(tmp_path)
+    store.mark(swap(start=2, end=2.2))
+    assert np.flatnonzero(store["motion"].isnull().values[0, 0, :, 0]).tolist() == [60, 66]
+
+
+def test_a_short_swap_leaves_an_unknown_trackers_width_nearly_as_it_was(tmp_path):
+    data = tracked(("wife", "husband", 5, 5.1))
+    data["box"][..., 2:] += np.linspace(0, 50, FRAMES)[:, None]
+    store = hm.create(tmp_path / "study.hm").write(data)
+    store.mark(swap(start=5, end=5.1))
+    np.testing.assert_allclose(store["face_width"], data["face_width"], rtol=0.005)
 
 
 @pytest.fixture(scope="module")
@@ -139,7 +164,7 @@ def test_workers_tables_and_exports_agree(swapped, tmp_path):
         pd.read_csv(tmp_path / "all.csv").query("spouse == 'wife'")["motion_x"].isna(),
         np.isnan(motion[0, 0, :, 0]),
     )
-    assert swapped.coverage().sel(spouse="wife").item() == pytest.approx(1 - 2 * 17 / FRAMES)
+    assert swapped.coverage().sel(spouse="wife").item() == pytest.approx(1 - 2 / FRAMES)
 
 
 def test_a_merged_session_keeps_a_swap_that_can_be_lifted(swapped, tmp_path):

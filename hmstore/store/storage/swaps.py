@@ -15,7 +15,7 @@ from hmstore.store.storage.snapshot import Rows, Snapshot
 #: What is recorded of a track as a whole.
 FACTS = (schema.FACE_WIDTH, schema.PERSON_FPS, schema.FOV, schema.CAMERA_MOVED)
 #: The signals that tell where a face is, how large and of what shape.
-TELLING = (schema.BOX, schema.POSE, schema.MOTION, schema.LANDMARKS)
+TELLING = (schema.BOX, schema.MOTION, schema.LANDMARKS)
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,15 @@ class Shot:
     height: float = 1.0
     #: The numbers of an `optics.Zero`, if that of `pose` is the track's own.
     zero: tuple[float, ...] | None = None
+    #: The widths whose median the tracker took: each with its frame, and how many sightings it stands for.
+    sightings: tuple[tuple[int, float, int], ...] = ()
 
     @classmethod
     def of(cls, record: dict[str, Any]) -> Self:
         shot = cls(**record)
-        return replace(shot, zero=tuple(shot.zero) if shot.zero else None)
+        return replace(
+            shot, zero=tuple(shot.zero) if shot.zero else None, sightings=tuple(map(tuple, shot.sightings))
+        )
 
 
 @dataclass(frozen=True)

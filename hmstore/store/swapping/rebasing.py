@@ -13,14 +13,12 @@ import numpy as np
 from hmstore import optics, schema
 from hmstore.schema import Array
 from hmstore.store.storage.swaps import Shot
-from hmstore.store.swapping import edges
+from hmstore.store.swapping import edges, widths
 from hmstore.store.swapping.portions import Portion
 from hmstore.store.swapping.tracks import Tracks
 
 K = TypeVar("K", bound=Hashable)
 
-#: A track's width is the median of its sightings, which lies between these quantiles of its frames' widths.
-_NEAR_MEDIAN = (0.45, 0.55)
 #: The landmarks by which a face is known again. The mouth may really be different throughout a stretch.
 _STEADY = schema.REGIONS != "mouth"
 #: In squared face widths. It keeps a map near the identity where too little of the face was seen.
@@ -35,7 +33,7 @@ class Face:
     #: The track that has most of their frames, and so describes them best.
     track: int
     width: float
-    gaps: list[range]
+    gaps: list[edges.Gap]
     scales: dict[Shot, float] = field(default_factory=dict)
     #: The matrices before and after a rotation: to their line of sight, and to their head's axes.
     turns: dict[Shot, tuple[Array, Array]] = field(default_factory=dict)
@@ -92,55 +90,15 @@ def _turns(tracks: Tracks, name: str, own: list[Portion]) -> dict[Shot, tuple[Ar
 def _rescale(face: Face, tracks: Tracks, files: list[list[Portion]]) -> None:
     """Without a `box`, a track's width is that of the face which it has for most of the time."""
     heights = np.array([own[0].shot.height for own in files])
-    widths = np.array([_width(face, tracks, own) if tracks.has_boxes else face.width for own in files])
-    if not (files and (widths > 0).all()):
+    found = np.array([widths.of_person(tracks, own) if tracks.has_boxes else face.width for own in files])
+    if not (files and (found > 0).all()):
         return
-    usual, shared = optics.shared_widths(widths / heights, [tracks.count(own) for own in files])
+    usual, shared = optics.shared_widths(found / heights, [tracks.count(own) for own in files])
     if np.isfinite(face.width):
         face.width = usual * heights[0]
     for own, width in zip(files, shared * heights, strict=True):
-        units = {portion.shot: _unit(tracks, portion) for portion in own}
+        units = {portion.shot: widths.unit(tracks, portion) for portion in own}
         face.scales |= {shot: float(unit / width) for shot, unit in units.items() if unit > 0}
-
-
-def _width(face: Face, tracks: Tracks, own: list[Portion]) -> float:
-    """In one file. The mesh tracker goes by the frames that have a mesh, if any has."""
-    sizes = np.concatenate([_sizes(tracks, portion) * _bias(tracks, portion) for portion in own])
-    if own[0].shot.zero:
-        poses = [face.own(schema.POSE.name, p.shot, tracks.seen(tracks.pose, [p])) for p in own]
-        frontal = optics.frontal_widths(sizes, optics.rotations(np.concatenate(poses)))
-        is_meshed = np.isfinite(tracks.seen(tracks.landmarks[..., 0], own)).any(axis=1) & (frontal > 0)
-        sizes = frontal[is_meshed] if is_meshed.any() else sizes
-    return float(np.median(sizes))
-
-
-def _sizes(tracks: Tracks, portion: Portion) -> Array:
-    box = tracks.seen(tracks.box, [portion])
-    return np.asarray((box[:, 2] - box[:, 0]) / schema.BOX_SIDE)
-
-
-def _unit(tracks: Tracks, portion: Portion) -> float:
-    """The face width in which a portion's `motion` is stored."""
-    if portion.shot.width:
-        return portion.shot.width
-    shots = tracks.portions_of(portion.shot.spouse, as_tracked=True)
-    if not tracks.has_boxes or (len(shots) == 1 and tracks.widths[portion.track] > 0):
-        return float(tracks.widths[portion.track])
-    return float(np.median(_sizes(tracks, _whole(tracks, portion))))
-
-
-def _bias(tracks: Tracks, portion: Portion) -> float:
-    """An unknown tracker's widths over those that its boxes show."""
-    if portion.shot.width:
-        return 1.0
-    unit, sizes = _unit(tracks, portion), _sizes(tracks, _whole(tracks, portion))
-    return float(unit / np.clip(unit, *np.quantile(sizes, _NEAR_MEDIAN)))
-
-
-def _whole(tracks: Tracks, portion: Portion) -> Portion:
-    """All of the shot that a portion lies in."""
-    shots = tracks.portions_of(portion.shot.spouse, as_tracked=True)
-    return next(whole for whole in shots if whole.shot == portion.shot)
 
 
 def _maps(tracks: Tracks, name: str, own: list[Portion]) -> dict[Shot, tuple[Array, Array]]:

@@ -54,7 +54,7 @@ def _serve_frames(
             part = _within(portion.frames, frames)
             out[place, part] = face.own(name, portion.shot, tracked[portion.track, part])[:, *wanted]
         for gap in face.gaps:
-            out[place, _within(gap, frames)] = schema.missing(out.dtype)
+            out[place, _within(gap.frames(name), frames)] = schema.missing(out.dtype)
 
 
 def _within(span: range, frames: range) -> slice:

@@ -21,7 +21,7 @@ class Tracks:
     def __init__(self, snapshot: Snapshot, row: int, swapped: Swaps):
         self._snapshot, self._row, self._swapped = snapshot, row, swapped
         self._length = max(1, int(snapshot.cells(layout.N_FRAMES, [row])[0]))
-        self.fps = snapshot.layout.fps
+        self.fps, self.is_filmed = snapshot.layout.fps, swapped.is_filmed
         self.box = self._signal(schema.BOX)
         self.has_boxes = bool(np.isfinite(self.box).any())
         telling = self.box if self.has_boxes else self._signal(schema.MOTION)
@@ -29,20 +29,15 @@ class Tracks:
         self.widths, self.fovs = self._fact(schema.FACE_WIDTH), self._fact(schema.FOV)
 
     @cached_property
-    def pose(self) -> Array:
-        return self._signal(schema.POSE)
-
-    @cached_property
     def landmarks(self) -> Array:
         """Only where a tracker or a reader gave them, since those fit a track's landmarks to one shape."""
         return self._signal(schema.LANDMARKS, wanted=self._swapped.signals is not None)
 
-    @property
-    def table_fps(self) -> float:
-        """The rate of tracks that were not made from video. Those that were break off between two heads."""
-        name = schema.SOURCE_FPS.name
-        is_known = name in self._snapshot.layout.variables and not self._swapped.is_filmed
-        return float(self._snapshot.cells(name, [self._row])[0]) if is_known else np.nan
+    @cached_property
+    def source_fps(self) -> float:
+        if schema.SOURCE_FPS.name not in self._snapshot.layout.variables:
+            return self.fps
+        return float(self._snapshot.cells(schema.SOURCE_FPS.name, [self._row])[0])
 
     def portions_of(self, name: str, *, as_tracked: bool = False) -> list[Portion]:
         swapped = replace(self._swapped, marks=[]) if as_tracked else self._swapped

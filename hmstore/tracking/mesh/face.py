@@ -67,6 +67,8 @@ BESIDE_EYES = np.array([[RIGID.tolist().index(n) for n in eye] for eye in ((130,
 SURE = 5.0
 #: And above which the face is in plain view, with little or nothing before it.
 PLAIN = 15.0
+#: A mesh's height over its width is too small by this share of the squared sine of the yaw.
+SQUASH = 0.22
 #: Turning by a radian moves a face by about so many of its widths.
 WIDTHS_PER_RADIAN = 0.5
 #: The skull as a ball, in face widths from the face's centre along its axes.

@@ -33,12 +33,14 @@ _ODDS_IN_ALL = 3 * face.SURE
 
 
 class Usual(NamedTuple):
-    """What a person's `pose` is measured from."""
+    """What a person's `pose` and `motion` are measured from."""
 
     #: In the displayed picture.
     place: Array
     #: The rigid points of their neutral face, if it had a mesh.
     shape: Array | None
+    #: Each mesh's seconds, and its width in the displayed picture.
+    widths: Array
 
 
 def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: optics.Lens) -> Usual:
@@ -46,7 +48,8 @@ def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: optics.Len
     out = {str(name): array.values for name, array in person.items()}
     sightings, time = np.concatenate([trail.sightings for trail in trails]), person["time"].values
     meshed = sightings["meshed"]
-    width = _frontal_width(trails) if meshed.any() else float(np.median(sightings["width"]))
+    frontal = _frontal_widths(trails)
+    width = float(np.median(frontal[:, 1] if meshed.any() else sightings["width"]))
     change, shift, turn, backdrop = (
         _over_time(trails, name, len(time)) for name in ("change", "shift", "turn", "backdrop")
     )
@@ -77,14 +80,16 @@ def fill(person: xr.Dataset, trails: list[Trail], scale: float, lens: optics.Len
     for trail in trails:
         trail.forget()
     out["fov"][...], out["camera_moved"][...] = lens.fov, camera.share
-    return Usual(optics.usual_place(places, aim) * scale, shape)
+    return Usual(optics.usual_place(places, aim) * scale, shape, frontal * [1, scale])
 
 
-def _frontal_width(trails: list[Trail]) -> float:
-    """The face's median width in pixels."""
-    widths = np.concatenate([trail.sightings["width"][trail.sightings["meshed"]] for trail in trails])
+def _frontal_widths(trails: list[Trail]) -> Array:
+    """Each mesh's seconds, and its width in pixels. The mesh takes a turned face for wider than it is."""
+    meshed = [trail.sightings[trail.sightings["meshed"]] for trail in trails]
+    time = [trail.steps["time"][seen["at"]] for trail, seen in zip(trails, meshed, strict=True)]
     axes = np.concatenate([trail.meshes["axes"] for trail in trails])
-    return float(np.median(optics.frontal_widths(widths, axes)))
+    widths = np.concatenate(meshed)["width"] * (1 - face.SQUASH * axes[:, 2, 0] ** 2)
+    return np.column_stack([np.concatenate(time), widths])
 
 
 def _over_time(trails: list[Trail], name: str, frames: int) -> Array:

@@ -8,9 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from hmstore.optics import SQUASH
 from hmstore.schema import Array
-from hmstore.tracking.mesh.face import MIRROR
+from hmstore.tracking.mesh.face import MIRROR, SQUASH
 
 # Rigid points within so many face widths of the middle lie on features. The others are the outline's guesses.
 _INNER = 0.34

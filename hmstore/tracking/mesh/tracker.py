@@ -13,7 +13,7 @@ import scipy
 import xarray as xr
 
 from hmstore import parallel, schema
-from hmstore.optics import ZEROS, Lens, Zero
+from hmstore.optics import SIGHTINGS, ZEROS, Lens, Zero
 from hmstore.schema import Array
 from hmstore.tracking import video
 from hmstore.tracking.identity.company import Company
@@ -42,6 +42,8 @@ _HUMAN = 2 * SURE
 _WORTH_A_THREAD = 30
 #: The series of a video of over so many frames take more memory than watching it did.
 _LONG = 50_000
+#: Of more sightings than this, each run is kept as its median, since a store repeats them in many commits.
+_KEPT_SIGHTINGS = 64
 #: A face changes as this quantile of its landmarks does, whose move counts for this share of the head's.
 _LIVELY_LANDMARKS, _EXPRESSION_SHARE = 0.8, 0.2
 
@@ -66,7 +68,8 @@ def _release_heap() -> None:
 
 def series(company: Company[Trail], chosen: Chosen[Trail], fov: float | None) -> xr.Dataset:
     setting = company.setting
-    lens, usual = Lens.of(setting.size, fov), dict.fromkeys(chosen, fusion.Usual(np.full(2, np.nan), None))
+    lens = Lens.of(setting.size, fov)
+    usual = dict.fromkeys(chosen, fusion.Usual(np.full(2, np.nan), None, np.empty((0, 2))))
 
     def fill(name: str, person: xr.Dataset) -> None:
         if len(setting.time) > _LONG:
@@ -75,14 +78,23 @@ def series(company: Company[Trail], chosen: Chosen[Trail], fov: float | None) ->
             usual[name] = fusion.fill(person, chosen[name], setting.scale, lens)
 
     data = schema.filled_recording(setting.time, list(chosen), _OUTPUT, fill)
-    return data.assign_attrs({ZEROS: _zeros(list(usual.values()), lens, setting.scale)})
+    people = list(usual.values())
+    return data.assign_attrs({ZEROS: _zeros(people, lens, setting.scale), SIGHTINGS: _sightings(people)})
+
+
+def _sightings(usual: list[fusion.Usual]) -> list[float]:
+    numbers: list[float] = []
+    for place, person in enumerate(usual):
+        for run in filter(len, np.array_split(person.widths, _KEPT_SIGHTINGS)):
+            numbers += [float(place), *np.median(run, axis=0).tolist(), float(len(run))]
+    return numbers
 
 
 def _zeros(usual: list[fusion.Usual], lens: Lens, scale: float) -> list[float]:
-    shapes = [shape for _, shape in usual if shape is not None]
+    shapes = [person.shape for person in usual if person.shape is not None]
     width, height = np.multiply(lens.size, scale)
     numbers: list[float] = []
-    for (x, y), shape in usual:
+    for (x, y), shape, _ in usual:
         turn = np.eye(3) if shape is None else fusion.turn_onto(shapes[0], shape)
         axes = scipy.spatial.transform.Rotation.from_matrix(turn).as_rotvec()
         numbers += map(float, Zero(x, y, width, height, lens.fov, *axes))
