@@ -29,6 +29,11 @@ class Parked(NamedTuple):
     #: Its other fields, such as its kind and who made it.
     details: Mapping[str, Any] = {}
 
+    def with_people(self, names: Mapping[str, str]) -> Self:
+        """A swap's second person is known by name."""
+        other = self.details.get("other")
+        return self._replace(details={**self.details, "other": names[other]}) if other in names else self
+
 
 class Placement(TypedDict):
     """Where one person's file lies in the session, for the review page."""
@@ -127,6 +132,7 @@ class Origin:
             self,
             recipe=replace(self.recipe, recordings=entries),
             recordings=[placed | {"spouse": names[placed["spouse"]]} for placed in self.recordings],
+            parked=[mark.with_people(names) for mark in self.parked],
             shots=[shot | {"spouse": names[shot["spouse"]]} for shot in self.shots],
             ratings=[
                 entry | {"spouse": roles.get(entry["spouse"], entry["spouse"])} for entry in self.ratings

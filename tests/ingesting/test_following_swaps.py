@@ -166,6 +166,23 @@ def test_a_swap_across_split_files_keeps_each_files_zoom_and_returns_with_its_fi
     assert store["motion"].sel(axis="x").isel(frame=slice(90, 110)).notnull().all()
 
 
+@pytest.mark.parametrize("stretch", [(2, 6), (0, None)])
+@pytest.mark.parametrize(("stays", "seat"), [("wife", "left"), ("husband", "right")])
+def test_nobody_is_served_the_face_of_someone_who_has_left_the_catalog(ingest, tracker, stays, seat, stretch):
+    tracker.exchanged["a.mp4"] = stretch[0], stretch[1] or 10
+    mark(ingest(), swap(*stretch))
+    alone = HEADER + f"s,{stays},a.mp4,{seat},\n"
+    assert "Some swaps in 1 session (s) are of a person" in " ".join(ingest(alone).changes)
+    held = ingest(alone, fov=60)["confidence"].dropna("frame")
+    assert held.size == (60 if stretch[1] else 0)
+    assert set(held.values.flat) <= RIGHT[stays]
+    ingest(alone.replace(stays, "aunt"))
+    store = ingest(PAIR.replace(stays, "aunt"))
+    assert faces(store) == {name.replace(stays, "aunt"): own for name, own in RIGHT.items()}
+    assert listed(store, "rejected") == []
+    assert "Swaps have returned in 1 session (s)" in " ".join(store.changes)
+
+
 def test_people_who_change_cameras_are_each_in_their_own_width_in_both(ingest, tracker):
     tracker.exchanged, tracker.zooms = {"a.mp4": (6, 10), "b.mp4": (6, 10)}, {"b.mp4": 3}
     cameras = HEADER + "s,wife,a.mp4,left,\ns,husband,b.mp4,right,\n"

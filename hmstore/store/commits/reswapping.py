@@ -18,6 +18,8 @@ from hmstore.store.storage.marks import Mark, MarkKind
 
 #: Who has a face is judged over so many seconds, since boxes mislead while two heads cross.
 _JUDGED_OVER = 1.0
+#: The reason of a rejection that stands in for a swap until its other person is tracked again.
+UNTRACKED_FACE = "swapped with someone who is not tracked"
 
 
 def in_new_seats(
@@ -62,25 +64,34 @@ def still_swapped(
     """The parts of swaps that the new track needs, and those of whose people it lacks one.
 
     The first are in the old track's time and under the new one's names, each with the move of its `spouse`.
+    Where someone has the face of a person who is no longer tracked, they are a rejection.
     `holders` tell, per frame, who has each move's face now.
     """
     found: list[tuple[Move, Mark]] = []
     strays = []
     for part, one, other in (each for swap in swaps for each in _by_file(swap, _ranked(holders))):
-        if one.heir is None or other.heir is None:
-            strays.append(Stray(one, part))
+        if one.heir is None:
+            one, other = other, one
+        if other.heir is None:
+            strays.append(Stray(other, replace(part, spouse=other.spouse, other=one.heir or one.spouse)))
+            part = Mark(start=part.start, end=part.end, reason=UNTRACKED_FACE)
+        if one.heir is None:
             continue
         length = layout.first_frame_at(min(one.end, other.end), fps)
         frames = layout.frames_in(part.start, part.end, fps, length)
         for first, stop in _exchanged_runs(frames, {one: holders[one], other: holders[other]}, fps):
             start = part.start if first == frames.start else first / fps
             piece = _during(part, start, stop_of(part) if stop == frames.stop else stop / fps)
-            piece = replace(piece, spouse=one.heir, other=other.heir)
+            piece = replace(piece, spouse=one.heir, other=other.heir or "")
             if found and found[-1][0].shift == one.shift and _carries_on(found[-1][1], piece):
                 found[-1] = found[-1][0], replace(found[-1][1], end=piece.end)
             else:
                 found.append((one, piece))
     return found, strays
+
+
+def stands_in(mark: Mark, swap: Mark) -> bool:
+    return mark.reason == UNTRACKED_FACE and exchanging.clash(mark, swap)
 
 
 def _carries_on(first: Mark, second: Mark) -> bool:

@@ -72,7 +72,8 @@ def put_back(draft: Draft, row: int, returning: list[Mark]) -> None:
     cast = draft.records(layout.PEOPLE, [row])[0] or []
     for swap in [mark for mark in returning if mark.other in cast and mark.other != mark.spouse]:
         if not any(exchanging.clash(swap, other) for other in review.of_kind(MarkKind.SWAPPED)):
-            review.marks = [*exchanging.exchanged(review.marks, [swap], coded), exchanging.in_order(swap)]
+            kept = [mark for mark in review.marks if not reswapping.stands_in(mark, swap)]
+            review.marks = [*exchanging.exchanged(kept, [swap], coded), exchanging.in_order(swap)]
     on_faces = [mark for mark in returning if mark.kind != MarkKind.SWAPPED]
     served = exchanging.exchanged(on_faces, review.of_kind(MarkKind.SWAPPED), coded)
     review.marks = marks.distinct([*review.marks, *served])
@@ -109,7 +110,8 @@ class _Placing:
         for move, swap in left:
             # A whole session stays one, wherever its files now start.
             self._shift([replace(move, shift=0.0) if swap.is_whole else move], (swap.spouse,), swap)
-        served = exchanging.exchanged(on_faces, self.placed, coded)
+        kept = [mark for mark in self.placed if mark.kind == MarkKind.SWAPPED]
+        served = exchanging.exchanged(on_faces, kept, coded)
         served = exchanging.rejoined(served, {mark.start for mark in served if mark.spouse}, coded)
         people = [replace(mark, spouse=heirs[mark.spouse]) for mark in whole]
         self.placed = [*served, *people, *map(exchanging.in_order, self.placed)]
