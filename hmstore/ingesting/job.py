@@ -68,7 +68,7 @@ class Job:
         named = [replace(r, people=r.people or people) for r in self.session.recordings]
         self.session = replace(self.session, recordings=named)
 
-    def fingerprint(self, file: Path) -> str:
+    def digest(self, file: Path) -> str:
         """A hash of a file's content; of one that is gone, the last that is known."""
         path = self.session.paths[file]
         known = self.files.get(path) or self.previous.files.get(path)
@@ -78,7 +78,7 @@ class Job:
         return known.digest
 
     def described(self, entries: list[Recording] | list[Rating]) -> list[Entry]:
-        return [entry_of(entry, self.fingerprint(entry.file)) for entry in entries]
+        return [entry_of(entry, self.digest(entry.file)) for entry in entries]
 
     def fov_of(self, video: Recording) -> float | None:
         fov = self.fov if video.fov is None else video.fov

@@ -26,6 +26,8 @@ from hmstore.store import Revision, Store, is_store
 from hmstore.tracking import check_fov, tracker_named, video
 
 _UPDATE = "Update from the catalog"
+#: In frames per second, so that 29.97 stands for 30000/1001.
+_SAME_RATE = 0.005
 Place = str | os.PathLike[str]
 
 
@@ -125,7 +127,7 @@ class _Ingest:
         """Make every change to the stored sessions that needs no recording to be read, in one commit."""
         if self.existing is None:
             return Following.of(self.catalog, None, self.options, {}, self.failures)
-        self.store_rate([])
+        self.check_rate(self.existing)
         stamps = self.stamps(self.existing)
 
         def change(revision: Revision) -> Following:
@@ -146,28 +148,39 @@ class _Ingest:
         known = {path: stamp for record in records for path, stamp in Origin.of(record).files.items()}
         jobs = jobs_of(self.catalog, {}, [], self.options, known)
 
-        def fingerprint(job: Job) -> None:
+        def stamp(job: Job) -> None:
             for file in filter(Path.is_file, job.session.paths):
-                job.fingerprint(file)
+                job.digest(file)
 
         outcomes = parallel.run(
-            lambda job: guarded(job, partial(fingerprint, job)) or job.files, jobs, progress="Comparing files"
+            lambda job: guarded(job, partial(stamp, job)) or job.files, jobs, progress="Comparing files"
         )
         found = self.note_failures({job.name: outcome for job, outcome in zip(jobs, outcomes, strict=True)})
         return known | {path: stamp for files in found.values() for path, stamp in files.items()}
 
-    def store_rate(self, rates: list[float]) -> float:
-        fps = self.options.fps
-        asked = self.catalog.fps if fps is None else fps
-        tables = [readers.is_table(r.file) for session in self.catalog.sessions for r in session.recordings]
-        if self.existing is None:
-            return frame_rate.most_common(rates, even=all(tables)) if asked is None else asked
-        if asked is not None and abs(asked - self.existing.fps) > 0.005 and not (fps and any(tables)):
+    @property
+    def asked_rate(self) -> float | None:
+        return self.catalog.fps if self.options.fps is None else self.options.fps
+
+    @property
+    def are_tables(self) -> list[bool]:
+        return [readers.is_table(r.file) for session in self.catalog.sessions for r in session.recordings]
+
+    def check_rate(self, store: Store) -> None:
+        """With tables, an `fps` of the call may be meant as their clock."""
+        asked, may_be_clock = self.asked_rate, self.options.fps and any(self.are_tables)
+        if asked is not None and abs(asked - store.fps) > _SAME_RATE and not may_be_clock:
             raise InputError(
-                f"The store runs at {self.existing.fps:g} fps, which cannot change. Leave out fps, "
+                f"The store runs at {store.fps:g} fps, which cannot change. Leave out fps, "
                 f"or ingest into a new store at {asked:g}."
             )
-        return self.existing.fps
+
+    def store_rate(self, rates: list[float]) -> float:
+        if self.existing is not None:
+            return self.existing.fps
+        if self.asked_rate is not None:
+            return self.asked_rate
+        return frame_rate.most_common(rates, even=all(self.are_tables))
 
     def commit(self, store: Store, following: Following) -> None:
         """Track or read each session that is due, with a commit for each."""
@@ -181,9 +194,9 @@ class _Ingest:
             tasks.sort(key=lambda task: -sum(r.file.stat().st_size for r in task.job.session.recordings))
             with video.showing_progress():
                 self.note_failures(surviving(tasks, "Ingesting", partial(_unfinished, store)))
-        if following.due and (
-            following.matching.origins or self.unfailed(jobs) or following.matching.withdraw
-        ):
+        is_concerned = following.matching.origins or following.matching.withdraw or self.unfailed(jobs)
+        # With nothing due, `follow` has finished already.
+        if following.due and is_concerned:
             store.revise(_UPDATE, following.finish)
 
     def warn_of_files(self, store: Store, following: Following) -> None:

@@ -65,13 +65,13 @@ def surviving(
     except Exception as error:
         if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
             raise
-    alone, tasks = suspect and len(tasks) == 1, unfinished(tasks)
-    if alone:
+    left = unfinished(tasks)
+    if suspect and len(tasks) == 1:
         return {
-            t.job.name: f"{t.job.quoted} crashed its worker: it is damaged, or memory ran out." for t in tasks
+            t.job.name: f"{t.job.quoted} crashed its worker: it is damaged, or memory ran out." for t in left
         }
-    again, half = partial(surviving, label=label, unfinished=unfinished, suspect=True), len(tasks) // 2
-    return again(tasks[:half]) | again(tasks[half:])
+    again, half = partial(surviving, label=label, unfinished=unfinished, suspect=True), len(left) // 2
+    return again(left[:half]) | again(left[half:])
 
 
 def guarded(job: Job, work: Callable[[], Any]) -> Any:
