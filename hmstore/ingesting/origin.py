@@ -31,7 +31,7 @@ class Parked(NamedTuple):
 
     def with_people(self, names: Mapping[str, str]) -> Self:
         """A swap's second person is known by name."""
-        other = self.details.get("other")
+        other = self.details.get("other", "")
         return self._replace(details={**self.details, "other": names[other]}) if other in names else self
 
 

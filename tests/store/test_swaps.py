@@ -130,6 +130,15 @@ def test_a_swap_of_tracks_that_do_not_leap_loses_only_its_edges(tmp_path):
     assert np.flatnonzero(store["motion"].isnull().values[0, 0, :, 0]).tolist() == [60, 66]
 
 
+@pytest.mark.parametrize(("end", "lost"), [(4, range(121)), (None, [])])
+def test_poses_for_a_lens_that_is_not_on_record_are_not_joined(tmp_path, end, lost):
+    data = tracked(("wife", "husband", 0, end)).assign(fov=(schema.PERSON, [[50.0] * 3], schema.FOV.attrs))
+    store = hm.create(tmp_path / "study.hm").write(data)
+    store.mark(swap(end=end))
+    expected = tracked()["pose"][0, :2]
+    np.testing.assert_allclose(store["pose"][0, :2], expected.where(~expected.frame.isin(list(lost))))
+
+
 def test_a_short_swap_leaves_an_unknown_trackers_width_nearly_as_it_was(tmp_path):
     data = tracked(("wife", "husband", 5, 5.1))
     data["box"][..., 2:] += np.linspace(0, 50, FRAMES)[:, None]

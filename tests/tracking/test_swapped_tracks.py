@@ -47,6 +47,13 @@ def test_each_person_is_in_their_own_width_zero_and_shape(scene, tmp_path, monke
     assert np.sqrt(np.nanmean((served["landmarks"] - expected["landmarks"]) ** 2)) < 0.008
 
 
+def test_a_long_tracks_sightings_are_kept_in_runs_that_give_its_width(scene, tmp_path, monkeypatch):
+    monkeypatch.setattr("hmstore.tracking.mesh.tracker._KEPT_SIGHTINGS", 8)
+    right, store = right_and_swapped(*scene, (3, 5.6), tmp_path, monkeypatch)
+    assert [len(shot["sightings"]) for shot in store.origins()["s"]["shots"]] == [8, 8]
+    np.testing.assert_allclose(store["face_width"], right["face_width"], rtol=0.005)
+
+
 def test_a_real_face_that_comes_near_has_its_width_and_no_new_jump(shared, tmp_path, monkeypatch):
     video = next((shared / "data" / "families").glob("6c6MZQ.joke3.rep3.*"))
     (tmp_path / "recordings.csv").write_text(

@@ -38,9 +38,8 @@ class Shot:
     @classmethod
     def of(cls, record: dict[str, Any]) -> Self:
         shot = cls(**record)
-        return replace(
-            shot, zero=tuple(shot.zero) if shot.zero else None, sightings=tuple(map(tuple, shot.sightings))
-        )
+        sightings = tuple((frame, width, count) for frame, width, count in shot.sightings)
+        return replace(shot, zero=tuple(shot.zero) if shot.zero else None, sightings=sightings)
 
 
 @dataclass(frozen=True)
