@@ -166,6 +166,23 @@ def test_a_swap_across_split_files_keeps_each_files_zoom_and_returns_with_its_fi
     assert store["motion"].sel(axis="x").isel(frame=slice(90, 110)).notnull().all()
 
 
+@pytest.mark.parametrize("stretch", [(2, 6), (0, None)])
+@pytest.mark.parametrize(("stays", "seat"), [("wife", "left"), ("husband", "right")])
+def test_nobody_is_served_the_face_of_someone_who_has_left_the_catalog(ingest, tracker, stays, seat, stretch):
+    tracker.exchanged["a.mp4"] = stretch[0], stretch[1] or 10
+    mark(ingest(), swap(*stretch))
+    alone = HEADER + f"s,{stays},a.mp4,{seat},\n"
+    assert "Some swaps in 1 session (s) are of a person" in " ".join(ingest(alone).changes)
+    held = ingest(alone, fov=60)["confidence"].dropna("frame")
+    assert held.size == (60 if stretch[1] else 0)
+    assert set(held.values.flat) <= RIGHT[stays]
+    ingest(alone.replace(stays, "aunt"))
+    store = ingest(PAIR.replace(stays, "aunt"))
+    assert faces(store) == {name.replace(stays, "aunt"): own for name, own in RIGHT.items()}
+    assert listed(store, "rejected") == []
+    assert "Swaps have returned in 1 session (s)" in " ".join(store.changes)
+
+
 def test_people_who_change_cameras_are_each_in_their_own_width_in_both(ingest, tracker):
     tracker.exchanged, tracker.zooms = {"a.mp4": (6, 10), "b.mp4": (6, 10)}, {"b.mp4": 3}
     cameras = HEADER + "s,wife,a.mp4,left,\ns,husband,b.mp4,right,\n"
@@ -207,5 +224,17 @@ def test_openface_tables_whose_faces_are_exchanged_read_as_the_right_ones(tmp_pa
     right, store = stores[0], mark(stores[1], swap(*stretch))
     for name, tolerance in {"motion": 0.002, "pose": 1e-4, "landmarks": 0.002, "face_width": 0.2}.items():
         kept = store[name].notnull().values
-        assert kept.mean() > 0.8
+        assert kept.mean() > 0.96
         np.testing.assert_allclose(store[name].values[kept], right[name].values[kept], atol=tolerance)
+
+
+@pytest.mark.parametrize("fps", [FPS // 2, 3 * FPS])
+def test_frames_in_which_resampling_has_blended_two_heads_are_missing(tmp_path, fps):
+    time = np.arange(2 * FRAMES) / FPS
+    yaw = np.where((time >= 6) & (time < 14), 30, -30)
+    pd.DataFrame({"time": time, "wife_yaw": yaw, "husband_yaw": -yaw}).to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "recordings.csv").write_text("session,spouse,file\ns,wife,t.csv\ns,husband,t.csv\n")
+    store = mark(hm.ingest(tmp_path, tmp_path / "s.hm", workers=1, fps=fps), swap(6, 14))
+    served = store["yaw"].sel(session="s", spouse="wife").dropna("frame")
+    assert served.size > 0.8 * 20 * fps
+    np.testing.assert_allclose(served, -30, atol=0.3)

@@ -15,7 +15,7 @@ from hmstore.store.storage.snapshot import Rows, Snapshot
 #: What is recorded of a track as a whole.
 FACTS = (schema.FACE_WIDTH, schema.PERSON_FPS, schema.FOV, schema.CAMERA_MOVED)
 #: The signals that tell where a face is, how large and of what shape.
-TELLING = (schema.BOX, schema.POSE, schema.MOTION, schema.LANDMARKS)
+TELLING = (schema.BOX, schema.MOTION, schema.LANDMARKS)
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,14 @@ class Shot:
     height: float = 1.0
     #: The numbers of an `optics.Zero`, if that of `pose` is the track's own.
     zero: tuple[float, ...] | None = None
+    #: The widths whose median the tracker took: each with its frame, and how many sightings it stands for.
+    sightings: tuple[tuple[int, float, int], ...] = ()
 
     @classmethod
     def of(cls, record: dict[str, Any]) -> Self:
         shot = cls(**record)
-        return replace(shot, zero=tuple(shot.zero) if shot.zero else None)
+        sightings = tuple((frame, width, count) for frame, width, count in shot.sightings)
+        return replace(shot, zero=tuple(shot.zero) if shot.zero else None, sightings=sightings)
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ class Swaps:
     shots: list[Shot]
     #: The signals that were read with the faces; None if no ingest made the session.
     signals: list[str] | None
+    #: Whether ingest tracked it from video.
+    is_filmed: bool = False
 
     def moves(self, plan: Layout, name: str) -> bool:
         """Whether a variable belongs to the face. A signal that was added to a track belongs to the role."""
@@ -100,7 +105,7 @@ def of_row(snapshot: Snapshot, row: int) -> Swaps:
         return Swaps(marks, [], None)
     signals = {*schema.TRACKED, *origin.get("variables", [])}.difference(origin.get("faceless", []))
     shots = [Shot.of(shot) for shot in origin.get("shots", [])] or _bare_shots(origin["recordings"])
-    return Swaps(marks, shots, sorted(signals))
+    return Swaps(marks, shots, sorted(signals), any(placed["video"] for placed in origin["recordings"]))
 
 
 def _bare_shots(placements: list[Mapping[str, Any]]) -> list[Shot]:
