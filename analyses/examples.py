@@ -3,8 +3,6 @@
 import json
 from typing import Any
 
-import pandas as pd
-
 from hmstore import privacy, schema
 from hmstore.analyses import cohort
 from hmstore.store import Store
@@ -28,7 +26,7 @@ def tasks(store: Store) -> str:
     """Two of the store's conditions or event labels, and the role that sounds like the infant."""
     conditions = cohort.columns(store).get("condition")
     pair = [] if conditions is None else _commonest_two(conditions)
-    labels = _coded(store)["label"]
+    labels = store.events["label"]
     pair = pair or _commonest_two(labels[~labels.isin(list(privacy.private_texts(labels)))])
     remark = "  # or the other way round"
     if not pair:
@@ -41,7 +39,7 @@ def tasks(store: Store) -> str:
 
 def response(store: Store) -> str:
     """The commonest coded event that has time before it, or else a partner's commonest gesture."""
-    coded, people = _coded(store), store.people().index
+    coded, people = store.events, store.people().index
     shared = people[people.get_level_values("session").duplicated(keep=False)]
     events = coded[(coded["start"] >= 1) & ~coded["label"].isin(list(privacy.private_texts(coded["label"])))]
     is_coded = not events.empty
@@ -57,11 +55,6 @@ def response(store: Store) -> str:
     if role in shared.unique("spouse"):
         lines.append(f"by = {_toml(role)}")
     return "\n".join(lines if is_coded else [*lines, f"response = {_toml(label)}"])
-
-
-def _coded(store: Store) -> pd.DataFrame:
-    events = store.events
-    return events[events["label"].isin(store.coded)]
 
 
 def _infant(store: Store) -> str:

@@ -196,9 +196,9 @@ def reviewed() -> pd.DataFrame:
         for share, seed in [*itertools.product((0.25, 0.5), range(5)), (1, 0)]:
             given = verdicts.sample(frac=share, random_state=seed)
             store.mark(given)
-            events, found = store["events"].load(), []
+            judged, found = store["pose"].load(), []
             for signer in signers.unique():
-                model = ops.fit_gestures(pose.sel(session=signers.index[signers != signer]), events)
+                model = ops.fit_gestures(judged.sel(session=signers.index[signers != signer]))
                 found.append(model.label(pose.sel(session=signers.index[signers == signer])))
             rows[f"{len(given)} verdicts", seed] = scores(xr.concat(found, "session"))
             store.mark(given, undo=True)

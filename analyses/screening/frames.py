@@ -55,7 +55,6 @@ def coded_events(store: Store) -> dict[str, dict[str, list[Any]]]:
     """By session and label, the events as (spouse, start, end), in which an instant lasts for its frame."""
     listed: dict[str, dict[str, list[Any]]] = {}
     table = store.events.fillna({"end": np.inf}).sort_values("label", kind="stable")
-    table = table[table["label"].isin(store.coded)]
     for *event, session, label in lasting(
         table[["spouse", "start", "end", "session", "label"]].to_numpy(), store.fps
     ):

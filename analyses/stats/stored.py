@@ -76,14 +76,11 @@ def too_few_frames(store: Store, name: str, min_coverage: float) -> pd.DataFrame
         return nobody()
     values = store[name]
     if "event" in values.dims:
-        labels = store.intervals([f"events.{name}" for name in store.events["label"].unique()])[
-            "label"
-        ].unique()
         tables = [
-            Cohort.of(
-                store.select(event=f"events.{label}"), signal, min_coverage=min_coverage
-            ).left_out.assign(event=label)
-            for label in labels
+            Cohort.of(store.select(event=label), signal, min_coverage=min_coverage).left_out.assign(
+                event=label
+            )
+            for label in store.intervals(store.coded)["label"].unique()
         ]
         short = pd.concat(tables or [nobody()], ignore_index=True)
     else:

@@ -49,8 +49,8 @@ def examples(
     checks: Mapping[Key, SpotChecks],
 ) -> dict[str, dict[tuple[str, int], Example]]:
     """For each label, the people who were coded or spot-checked for it, by session and place."""
-    fps, names = schema.frame_rate(pose), [str(label) for label in events["event"].values]
-    tally, sessions = _tally(pose, events, fps, checks), [str(name) for name in pose["session"].values]
+    fps, names = schema.frame_rate(pose), list(dict.fromkeys([*map(str, events["event"].values), *labels]))
+    tally, sessions = _tally(pose, events, names, fps, checks), [str(name) for name in pose["session"].values]
     if coded is None:
         group_of = np.array([groups[session] for session in sessions])
         sure = {label: _were_coded(tally, names.index(label)) for label in labels}
@@ -66,7 +66,7 @@ def examples(
     anyone = np.any([*chosen.values(), *checked.values()], axis=0)
     found: dict[str, dict[tuple[str, int], Example]] = {label: {} for label in labels}
     for row in _sampled(anyone, tally, sessions, fps):
-        angles, marks, session = pose[row].values, events[row].values, sessions[row]
+        angles, marks, session = pose[row].values, _of_session(events, row, names).values, sessions[row]
         for place in np.flatnonzero(anyone[row]).tolist():
             end = np.flatnonzero(swings.tracked(angles[place]))[-1] + 1
             head = Head.of(angles[place, :end], fps)
@@ -119,12 +119,14 @@ def _settled(
     return found if shown(blank) < _RARER * shown(coded.values()) else coded
 
 
-def _tally(pose: xr.DataArray, events: xr.DataArray, fps: float, checks: Mapping[Key, SpotChecks]) -> _Tally:
+def _tally(
+    pose: xr.DataArray, events: xr.DataArray, names: list[str], fps: float, checks: Mapping[Key, SpotChecks]
+) -> _Tally:
     """Of what was coded. A confirmed detection does not show that anyone watched the rest."""
-    shape = [events.sizes[dim] for dim in (*schema.PERSON, "event")]
+    shape = [*events.shape[:2], len(names)]
     tally = _Tally(np.zeros(shape[:2], int), np.zeros(shape, int), np.zeros(shape, bool))
     for row in range(shape[0]):
-        marks, angles = _without_checks(events[row], checks), pose[row].values
+        marks, angles = _without_checks(_of_session(events, row, names), checks), pose[row].values
         tracked = np.array([swings.tracked(own) for own in angles])
         tally.frames[row] = tracked.sum(axis=1)
         for place, label in zip(*np.nonzero((marks == 1).any(axis=1)), strict=True):
@@ -134,6 +136,12 @@ def _tally(pose: xr.DataArray, events: xr.DataArray, fps: float, checks: Mapping
                 len(marks) == 1 or ((marks[..., label] == 1) != (own == 1)).any()
             )
     return tally
+
+
+def _of_session(events: xr.DataArray, row: int, names: list[str]) -> xr.DataArray:
+    """A label that only a review has is not among the coded events."""
+    own = events[row]
+    return own.assign_coords(event=own["event"].astype(str)).reindex(event=names, fill_value=False)
 
 
 def _without_checks(events: xr.DataArray, checks: Mapping[Key, SpotChecks]) -> Array:
@@ -163,6 +171,14 @@ def _blank_clips(tally: _Tally, label: int, groups: Array, fps: float) -> Array:
     likely = (counts > 0) | (lengths * counts.sum() <= _MISSED * lengths[counts > 0].sum())
     clips = (frames > 0) & (frames <= _CLIP * fps)
     return np.asarray(clips & ~tally.personal.any(axis=-1) & likely[group, None])
+
+
+def no_events(pose: xr.DataArray) -> xr.DataArray:
+    """The coded events of a study that has none."""
+    coords = {name: coord.variable for name, coord in pose.coords.items() if "angle" not in coord.dims}
+    sizes = {dim: size for dim, size in pose.sizes.items() if dim != "angle"} | {"event": 0}
+    empty = np.zeros(list(sizes.values()), bool)
+    return xr.DataArray(empty, coords | {"event": np.array([], str)}, list(sizes), schema.EVENTS.name)
 
 
 def aligned(pose: xr.DataArray, events: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
@@ -199,7 +215,7 @@ def _check_coded(events: xr.DataArray) -> None:
     if detected or "history" in events.attrs:
         raise InputError(
             f"`{events.name}` holds detected events, from which a model would only learn the detector's "
-            f"faults. Confirm them in `hmstore review` or in ELAN, which makes them coded ones. {fix}"
+            f"faults. Judge them in `hmstore review` and give `pose` alone, or correct them in ELAN. {fix}"
         )
     if not {"frame", "event"} <= set(events.dims) <= {*schema.PERSON, "frame", "event"}:
         raise InputError(f"`{events.name}` does not run along `frame` and `event`, as coded events do. {fix}")

@@ -79,7 +79,7 @@ class GestureModel:
 @public
 def fit_gestures(
     pose: xr.DataArray,
-    events: xr.DataArray,
+    events: xr.DataArray | None = None,
     *,
     labels: str | Sequence[str] | None = None,
     groups: xr.DataArray | pd.Series | Mapping[str, str] | None = None,
@@ -91,11 +91,13 @@ def fit_gestures(
     of their own, if the recording is so short that having none is likely. `coded` says it outright: it is
     true for the sessions, people or frames that the coders watched.
 
-    From a store's `events` it also learns the review's verdicts. Detections that nobody has judged are
-    then left out.
+    It also learns from the review's verdicts in the store that the `events` are from, or without `events`,
+    in that of `pose`. Detections that nobody has judged are left out.
 
     Agreement is measured on held-out `groups`: by default the store's, and without any, on sessions.
     """
+    if events is None:
+        events = gesture_examples.no_events(pose)
     # A store's events that have been through arithmetic no longer say whose they are, but keep their name.
     origin = _origin(events, pose) if getattr(events, "name", None) == schema.EVENTS.name else _origin(events)
     named = _groups(pose, events) if groups is None else groups
@@ -103,7 +105,7 @@ def fit_gestures(
     sessions = [str(session) for session in pose["session"].values]
     by_session = dict(zip(sessions, sessions, strict=True)) | _as_mapping(named)
     watched = None if coded is None else _watched(coded, pose)
-    chosen = _chosen(labels, events)
+    chosen = _chosen(labels, events, origin)
     checks = SpotChecks.of(events, origin, chosen, pose["time"].values)
     found = gesture_examples.examples(pose, events, chosen, by_session, watched, checks)
     found = _learnable(found, required=labels is not None)
@@ -163,12 +165,20 @@ def _learnable(
     return {label: own for label, own in found.items() if label not in unfit}
 
 
-def _chosen(labels: str | Sequence[str] | None, events: xr.DataArray) -> list[str]:
-    known = [str(label) for label in events["event"].values]
-    chosen = known if labels is None else list(dict.fromkeys([labels] if isinstance(labels, str) else labels))
+def _chosen(labels: str | Sequence[str] | None, events: xr.DataArray, origin: Any) -> list[str]:
+    coded = [str(label) for label in events["event"].values]
+    checked = origin.checked_labels() if origin else []
+    known = list(dict.fromkeys([*coded, *checked]))
+    if labels is not None:
+        chosen = list(dict.fromkeys([labels] if isinstance(labels, str) else labels))
+    elif coded and origin and not set(coded) >= set(origin.store.coded):
+        chosen = coded  # The caller has picked these among the store's.
+    else:
+        chosen = known
     if not chosen:
         raise NotEnoughDataError(
-            "There are no coded events to learn from. List the coders' files in events.csv."
+            "There are no events to learn from. List the coders' files in events.csv and give "
+            'store["events"], or confirm some detections in `hmstore review`.'
         )
     if unknown := [label for label in chosen if label not in known]:
         raise UnknownNameError(f"No coded event is called {unknown[0]!r}. Choose from {', '.join(known)}.")

@@ -76,8 +76,8 @@ class Readable(Versioned):
 
     @property
     def coded(self) -> list[str]:
-        """The labels that stand for coded events. A detector's label does not by a review alone."""
-        return labels.coded(self._view.snapshot.layout)
+        """The labels of the coded events."""
+        return list(self._view.snapshot.layout.event_labels)
 
     @property
     def detected(self) -> dict[str, list[str]]:

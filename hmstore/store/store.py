@@ -165,9 +165,10 @@ class Store(Readable):
         repository, outcomes = self._writable_repository(), []
 
         def attempt(session: ic.Session) -> bool:
-            draft = Draft(self._location, session.store)
-            outcomes.append(change(Revision(draft, session.snapshot_id)))
-            return draft.finish()
+            def revise(draft: Draft) -> None:
+                outcomes.append(change(Revision(draft, session.snapshot_id)))
+
+            return committing.make(self._location, session, revise)
 
         committing.replay(self._location, repository, message, attempt)
         return outcomes[-1]

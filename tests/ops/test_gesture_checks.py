@@ -41,7 +41,7 @@ def labelled(store, model):
 def test_deletions_teach_what_is_no_nod_also_from_people_who_have_nothing_else(store):
     judge(store, "event", "ab", REAL[:3])
     judge(store, "no event", "cd", FALSE[:3])
-    model = ops.fit_gestures(store["pose"], store["events"])
+    model = ops.fit_gestures(store["pose"])
     assert model.agreement.loc["nod", ["events", "people", "f1"]].tolist() == [6, 4, 1]
     assert labelled(store, model) == REAL
     store.apply(model.label, "pose", name="lab")
@@ -50,8 +50,12 @@ def test_deletions_teach_what_is_no_nod_also_from_people_who_have_nothing_else(s
 
 def test_detections_that_nobody_has_judged_are_no_negatives(store):
     judge(store, "event", "abc", REAL[:2])
-    for events in (store["events"], store["events"] & True):
-        assert labelled(store, ops.fit_gestures(store["pose"], events)) == sorted([*REAL, *FALSE])
+    store.set_events(coded(("a", "child", "play", 0, 20)))
+    for events in (None, store["events"], store["events"] & True):
+        model = ops.fit_gestures(store["pose"], events, labels="nod")
+        assert labelled(store, model) == sorted([*REAL, *FALSE])
+    with pytest.warns(UserWarning, match="play has 1"):
+        assert ops.fit_gestures(store["pose"], store["events"]).labels == ["nod"]
 
 
 def test_spot_checks_join_a_labs_coding(store):

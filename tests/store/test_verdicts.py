@@ -48,13 +48,11 @@ CORRECTED = [(1, 2), (7, 8), (10, 11)]
 def test_a_detectors_label_means_its_corrected_detections(reviewed):
     assert spans(reviewed, "nod") == spans(reviewed, "gestures.nod") == CORRECTED
     assert spans(reviewed, "nod", session="b") == NODS
-    assert rows(reviewed.events, "start", "end") == spans(reviewed, "events.nod") == [(1, 2), (10, 11)]
-    assert reviewed["events"].sum() == 2 * FPS
-    assert reviewed.coded == []
+    assert (reviewed.coded, len(reviewed.events), "events" in reviewed) == ([], 0, False)
+    assert set(reviewed.intervals()["source"]) == {"gestures"}
     times = reviewed.select(event="nod", session="a", spouse="child").selected_times()
     assert rows(times, "start", "end") == CORRECTED
     assert reviewed.event_mask("nod").sum("frame").values.tolist() == [[FPS, 3 * FPS]] * 2
-    assert reviewed.as_tracked().events.empty
     assert spans(reviewed.as_tracked(), "nod") == spans(reviewed.as_detected(), "nod") == NODS
 
 
@@ -103,7 +101,14 @@ def test_what_is_derived_from_detections_follows_and_lifting_restores_it(store):
 def test_the_later_of_two_verdicts_holds(store):
     store.mark([said("event", 1, 2), said("no event", 1, 2), said("no event", 4, 5), said("event", 4, 5)])
     assert spans(store, "nod") == NODS[1:]
-    assert rows(store.events, "start") == [(4,)]
+
+
+def test_spot_checks_add_no_label_to_the_coded_events_and_outdate_nothing_of_theirs(store):
+    store.set_events(coded(("a", "child", "play", 0, 6)))
+    before = store.apply(hm.ops.rms, "pose", "events", name="task_rms").load()
+    store.mark([said("event", 1, 2), said("event", 10, 11)])
+    assert store["events"]["event"].values.tolist() == ["play"]
+    xr.testing.assert_identical(store["task_rms"], before)
 
 
 def test_spot_checks_join_a_labs_coding_only_for_those_whom_it_has_coded(store):
@@ -115,7 +120,8 @@ def test_spot_checks_join_a_labs_coding_only_for_those_whom_it_has_coded(store):
         ("a", "child", 4),
     ]
     assert store.event_mask("nod").count("frame").values.tolist() == [[0, 12 * FPS], [0, 0]]
-    assert len(store.events) == 4
+    assert rows(store.events, "session", "spouse", "start") == [("a", "child", 0.9), ("a", "child", 4)]
+    np.testing.assert_array_equal(store["events"].sel(event="nod"), store.event_mask("nod") == 1)
 
 
 def test_a_session_stays_coded_when_its_only_event_is_deleted(store):
@@ -129,6 +135,26 @@ def test_a_label_that_nothing_detects_is_coded_by_the_review(store):
     store.mark(said("event", 3, 6, label="yawn"))
     assert store.coded == ["yawn"]
     assert store.event_mask("yawn")[0, 1].mean() == 0.25
+
+
+def test_a_reviews_events_are_coding_only_while_nothing_detects_their_label(store):
+    def yawns(pose):
+        return marked(pose).isel(gesture=[0]).assign_coords(gesture=["yawn"])
+
+    store.mark(said("event", 10, 11, label="yawn"))
+    store.apply(hm.ops.rms, "pose", "events", name="yawn_rms")
+    store.apply(yawns, "pose")
+    assert ("events" in store, hm.refresh(store)) == (False, [])
+    assert spans(store, "yawn") == [*NODS, (10, 11)]
+    store.drop("yawns")
+    assert (store.coded, spans(store, "yawn")) == (["yawn"], [(10, 11)])
+
+
+def test_results_per_event_go_with_the_last_event_that_a_review_had_added(store):
+    store.mark(said("event", 3, 6, label="yawn"))
+    store.apply(hm.ops.rms, "pose", "events", name="yawn_rms")
+    store.mark(store.marks(), undo=True)
+    assert ("yawn_rms" in store, hm.refresh(store)) == (False, [])
 
 
 def test_setting_the_events_that_were_read_changes_no_owner(reviewed):
@@ -250,21 +276,26 @@ def test_a_verdict_stays_with_an_event_that_an_offset_does_not_move(tmp_path):
     assert ingest(tmp_path, events="a,parent,joke,3,4", offset=2).events.empty
 
 
-def test_the_way_back_through_elan_changes_nothing(ingested, tmp_path):
-    before = ingested.intervals()
+def test_a_detected_tier_comes_back_from_elan_as_the_review_left_it_and_as_coding(ingested, tmp_path):
     file = pympi.Eaf(str(ingested.export(tmp_path / "back.eaf")))
-    starts = {
-        tier: [note[0] for note in file.get_annotation_data_for_tier(tier)] for tier in file.get_tier_names()
-    }
-    assert starts["child: nod (coded)"] == [1000, 10000]
-    assert starts["child: nod (detected)"] == [1000, 7000, 10000]
+    assert "child: nod (coded)" not in file.get_tier_names()
+    notes = file.get_annotation_data_for_tier("child: nod (detected)")
+    assert [note[0] for note in notes] == [1000, 7000, 10000]
+    for _ in range(2):
+        store = ingest(tmp_path, events="a,parent,joke,3,4,a.csv\na,parent,joke,6,7,a.csv\na,,,,,,back.eaf")
+        assert (store.coded, spans(store, "nod")) == (["joke", "nod"], CORRECTED)
+        assert spans(store, "joke", spouse="parent") == [(3, 5), (6, 7)]
+
+
+def test_a_reviews_own_events_come_back_from_elan_as_its_own(ingested, tmp_path):
+    ingested.mark(said("event", 3, 6, label="yawn"), by="Ada")
+    before = ingested.events
+    ingested.export(tmp_path / "back.eaf", variables=["events"])
     events = "a,parent,joke,3,4,a.csv\na,parent,joke,6,7,a.csv\na,,,,,,back.eaf"
     store = ingest(tmp_path, events=events)
-    pd.testing.assert_frame_equal(store.intervals(), before)
-    assert store.coded == ["joke"]
-    store.mark(store.marks().query("label == 'nod'").assign(lifted=True))
-    store = ingest(tmp_path, events=events)
-    assert (store.coded, spans(store, "nod")) == (["joke"], NODS)
+    pd.testing.assert_frame_equal(store.events, before)
+    store.mark(store.marks().query("label == 'yawn'").assign(lifted=True))
+    assert ingest(tmp_path, events=events).coded == ["joke"]
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

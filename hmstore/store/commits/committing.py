@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 import icechunk as ic
 
 from hmstore.errors import StoreError
+from hmstore.store.commits import intervals
 from hmstore.store.commits.draft import Draft
 from hmstore.store.storage import references
 from hmstore.store.storage.layout import Layout
@@ -30,13 +31,16 @@ def commit(
     location: Location, repository: ic.Repository, message: str, change: Callable[[Draft], object]
 ) -> None:
     """Make a change in one commit, or in none if it changes nothing."""
+    replay(location, repository, message, lambda session: make(location, session, change))
 
-    def attempt(session: ic.Session) -> bool:
-        draft = Draft(location, session.store)
-        change(draft)
-        return draft.finish()
 
-    replay(location, repository, message, attempt)
+def make(location: Location, session: ic.Session, change: Callable[[Draft], object]) -> bool:
+    """Make a change in a session, and say whether that leaves anything to commit."""
+    draft = Draft(location, session.store)
+    detectable = draft.layout.detectable_labels()
+    change(draft)
+    intervals.follow_detectors(draft, detectable)
+    return draft.finish()
 
 
 def replay(

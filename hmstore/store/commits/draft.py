@@ -55,6 +55,8 @@ class Draft(Snapshot):
         rows = np.asarray(rows, dtype=int)
         if path == layout.OWNERS and len(rows):
             self.upgrade()
+        if path == layout.EVENTS:
+            vars(self).pop("coded_roles", None)
         for index, in_chunk, in_rows in self._blocks_of(self.layout.grid(path), rows):
             block, new = self._blocks[path, index], values[in_rows]
             if not np.array_equal(block[in_chunk], new, equal_nan=block.dtype.kind == "f"):

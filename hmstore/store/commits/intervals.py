@@ -23,20 +23,33 @@ def put_events(draft: Draft, by_row: Mapping[int, list[layout.Interval]]) -> Non
     draft.set_records(layout.EVENTS, list(by_row), list(by_row.values()))
     if before <= now:
         _set_labels(draft, now.union(draft.layout.event_labels))
-        draft.layout.review_labels = [label for label in draft.layout.review_labels if label not in now]
     else:
         relabel(draft)
 
 
 def relabel(draft: Draft) -> None:
-    stored, added = _labels(draft.records(layout.EVENTS)), added_labels(draft)
-    _set_labels(draft, stored | added)
-    draft.layout.review_labels = sorted(added - stored)
+    _set_labels(draft, _labels(draft.records(layout.EVENTS)) | added_labels(draft))
 
 
 def added_labels(draft: Draft, rows: Rows | None = None) -> set[str]:
-    """The labels of the events that a review has confirmed or added."""
-    return _labels(map(verdicts.added, verdicts.read(draft, rows)))
+    """The labels that a review has coded: those of its events that nothing detects."""
+    return _labels(map(verdicts.added, verdicts.read(draft, rows))) - draft.layout.detectable_labels()
+
+
+def follow_detectors(draft: Draft, detectable: set[str]) -> None:
+    """A review's events are spot checks while their label has a detector. These were `detectable` before."""
+    if draft.layout.review is not None and draft.layout.detectable_labels() != detectable:
+        relabel(draft)
+        drop_results_of_no_events(draft)
+
+
+def drop_results_of_no_events(draft: Draft) -> list[str]:
+    """Nothing can be derived from events once there are none. Return the names of what was."""
+    plan = draft.layout
+    names = [name for name in plan.variables if not plan.event_labels and "events" in plan.ancestors([name])]
+    for name in names:
+        draft.drop(name)
+    return names
 
 
 def is_per_event(plan: layout.Layout, name: str) -> bool:

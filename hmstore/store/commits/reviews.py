@@ -22,6 +22,7 @@ def write(draft: Draft, reviews: Mapping[int, Review]) -> None:
         draft.set_records(layout.REVIEW, rows, records)
         if intervals.added_labels(draft, rows) != labels:
             intervals.relabel(draft)
+            intervals.drop_results_of_no_events(draft)
 
 
 def write_names(draft: Draft, names: Review) -> None:

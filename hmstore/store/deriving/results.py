@@ -11,7 +11,7 @@ from icechunk.session import ForkSession
 
 from hmstore import parallel, schema
 from hmstore.errors import InputError, NotEnoughDataError
-from hmstore.store.commits import dimensions
+from hmstore.store.commits import dimensions, intervals
 from hmstore.store.commits.draft import Draft, put_rows
 from hmstore.store.queries import batches
 from hmstore.store.queries.view import View
@@ -55,6 +55,7 @@ def derive(job: Derivation, snapshot: Snapshot, session: ic.Session) -> bool:
         rows = np.concatenate([part.rows for part in [first, *parts]])
         shapes += [shape for _, part in written for shape in part]
         draft.record(job.name, rows, shapes, fingerprints.current(draft, job.name, rows))
+        intervals.follow_detectors(draft, snapshot.layout.detectable_labels())
         draft.touched.update(range(draft.layout.sessions))
         draft.finish()
     return True

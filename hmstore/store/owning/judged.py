@@ -24,10 +24,12 @@ def apart_from_review(
     if draft.layout.review is None:
         return new, []
     (review,) = marks.read(draft, [row])
-    own = verdicts.without_twins(verdicts.added(verdicts.counting(review)), old)
+    own = verdicts.without_twins(
+        verdicts.added(verdicts.on_coding(draft, old, verdicts.counting(review))), old
+    )
     new = verdicts.without_twins(new, own)
     # The export may be older than the review. What has been lifted since is no coding if it stands alone.
-    logged = [Mark(**entry) for entry in review.log if "lifted" not in entry]
+    logged = verdicts.on_coding(draft, old, [Mark(**entry) for entry in review.log if "lifted" not in entry])
     others = verdicts.without_twins(new, verdicts.without_twins(verdicts.added(logged), old))
     coded = {(event[0], event[3]) for event in others}
     return [event for event in new if (event[0], event[3]) in coded], own

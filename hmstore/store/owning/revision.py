@@ -10,7 +10,7 @@ import xarray as xr
 
 from hmstore import schema
 from hmstore.schema import Array
-from hmstore.store.commits import retracking, writing
+from hmstore.store.commits import intervals, retracking, writing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.commits.moves import Move, Stray
 from hmstore.store.owning import arranging, cells, claims, events, groups, naming, settings, withdrawal
@@ -212,12 +212,7 @@ class Revision:
             arranging.drop_unused_labels(draft, dim, used)
 
     def drop_results_of_no_events(self) -> list[str]:
-        """Nothing can be derived from events once there are none. Return the names of what was."""
-        plan = self._draft.layout
-        names = [n for n in plan.variables if not plan.event_labels and events.NAME in plan.ancestors([n])]
-        for name in names:
-            self._draft.drop(name)
-        return names
+        return intervals.drop_results_of_no_events(self._draft)
 
     def restore_numbers(self, columns: Iterable[str]) -> None:
         for name in columns:

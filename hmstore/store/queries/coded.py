@@ -1,8 +1,4 @@
-"""Which of the coded events a label stands for, and who was coded for it.
-
-A reviewer who confirms a few detections has not coded a session. Such events join a lab's coding only for
-the people whom the lab has coded, and are otherwise just corrections of the detections.
-"""
+"""Which of the coded events a label stands for, and who was coded for it."""
 
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
@@ -21,20 +17,7 @@ def events(snapshot: Snapshot, rows: Rows, kinds: Sequence[EventKind]) -> list[l
     wanted = {kind.label for kind in kinds if kind.variable is None}
     if not wanted:
         return [[] for _ in rows]
-    whole = {kind.label for kind in kinds if kind.with_spot_checks}
-    found = []
-    held = zip(rows, snapshot.records(layout.EVENTS, rows), verdicts.read(snapshot, rows), strict=True)
-    for row, stored, marks in held:
-        apart = {
-            mark
-            for mark in verdicts.spot_checks(snapshot.layout, stored or [], marks)
-            if mark.label in wanted - whole and not is_coded(snapshot, row, mark.spouse, mark.label)
-        }
-        listed = verdicts.applied(
-            snapshot.layout, stored or [], [mark for mark in marks if mark not in apart]
-        )
-        found.append([event for event in listed if event[3] in wanted])
-    return found
+    return [[event for event in listed if event[3] in wanted] for listed in verdicts.events(snapshot, rows)]
 
 
 def is_coded(snapshot: Snapshot, row: int, spouse: str, label: str) -> bool:

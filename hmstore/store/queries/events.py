@@ -22,7 +22,7 @@ _Row = tuple[str, str, str, float, float | None, str]
 
 def every_kind(view: View) -> list[EventKind]:
     plan = view.snapshot.layout
-    return [*(EventKind(label, with_spot_checks=True) for label in plan.event_labels), *labels.detected(plan)]
+    return [*map(EventKind, plan.event_labels), *labels.detected(plan)]
 
 
 def intervals(view: View, kinds: Sequence[EventKind]) -> pd.DataFrame:
@@ -51,23 +51,14 @@ def verdict_table(view: View) -> pd.DataFrame:
     """The verdicts that count, on the selected people's events. Their `source` is "coded" or "detected"."""
     snapshot, shown, rows = view.snapshot, view.shown, []
     for n, marks in enumerate(verdicts.read(snapshot, view.rows)):
-        if marks:
-            (stored,) = snapshot.records(layout.EVENTS, view.rows[[n]])
-            checks = set(verdicts.spot_checks(snapshot.layout, stored or [], marks))
-            people = {"", *np.compress(shown[n], view.spouses).tolist()}
-            rows += [
-                (
-                    view.sessions[n],
-                    m.spouse,
-                    m.label,
-                    m.start,
-                    m.end,
-                    "detected" if m in checks else CODED,
-                    m.kind,
-                )
-                for m in marks
-                if m.spouse in people
-            ]
+        if not marks:
+            continue
+        (stored,) = snapshot.records(layout.EVENTS, view.rows[[n]])
+        checks = set(verdicts.spot_checks(snapshot.layout, stored or [], marks))
+        people = {"", *np.compress(shown[n], view.spouses).tolist()}
+        for mark in [mark for mark in marks if mark.spouse in people]:
+            source = "detected" if mark in checks else CODED
+            rows.append((view.sessions[n], mark.spouse, mark.label, mark.start, mark.end, source, mark.kind))
     return pd.DataFrame(rows, columns=[*COLUMNS, "kind"]).astype({"start": float, "end": float})
 
 
@@ -120,10 +111,10 @@ def _coded_mask(view: View, kind: EventKind) -> xr.DataArray:
         is_coded = np.array(
             [coded.is_coded(view.snapshot, row, who, kind.label) for who in view.spouses], bool
         )
-        if is_coded.any() or kind.with_spot_checks:
+        if is_coded.any():
             one = view.take([n])
             inside = replace(one, events=(labels.During((kind,)),)).during()[0]
-            known = kept_frames(one)[0] & present[n, :, None] & (is_coded[:, None] | inside)
+            known = kept_frames(one)[0] & present[n, :, None] & is_coded[:, None]
             values[n, :, : view.n_frames[n]] = np.where(known, inside, np.nan)
     frames = np.arange(shape[2])
     coords = {"session": view.sessions, "spouse": layout.labels(view.spouses), "frame": frames}

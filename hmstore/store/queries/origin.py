@@ -27,7 +27,7 @@ class Origin:
 
     @classmethod
     def of(cls, array: xr.DataArray) -> "Origin | None":
-        """None once its values are not the store's: the mark also survives `concat` and new labels."""
+        """None once its values are not the store's: an origin also survives `concat` and new labels."""
         origin: Origin | None = array.encoding.get(schema.ORIGIN)
         return origin if origin is not None and origin._holds(array) else None
 
@@ -39,6 +39,11 @@ class Origin:
         """Each session's couple or family, if the store names them."""
         name = schema.GROUP.name
         return dict(self.store[name].to_series()) if name in self.store else {}
+
+    def checked_labels(self) -> list[str]:
+        """The detectors' labels of which a review has confirmed or added an event."""
+        said = self.store.verdicts()
+        return sorted(set(said["label"][(said["source"] != CODED) & (said["kind"] == MarkKind.EVENT)]))
 
     def spot_checks(self, labels: Collection[str]) -> pd.DataFrame:
         """What a review has said outside the coding of some labels, and the detections in those sessions.

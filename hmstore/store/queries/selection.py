@@ -190,7 +190,7 @@ def _by_person(view: View, chosen: Array) -> View:
 def _by_event(view: View, wanted: Any, by: Any) -> View:
     plan, everyone = view.snapshot.layout, layout.labels(view.everyone)
     if callable(wanted):
-        coded = layout.labels(labels.coded(plan))
+        coded = layout.labels(plan.event_labels)
         wanted = coded[_matches("event", coded, wanted)]
     kinds = labels.resolve(plan, as_list(wanted))
     view.check(*{kind.variable for kind in kinds if kind.variable})

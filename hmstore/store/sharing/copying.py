@@ -27,12 +27,12 @@ def carry(draft: Draft, view: View, sessions: Sequence[str], names: list[str]) -
     """
     source, rows = view.snapshot, draft.add_sessions(list(sessions))
     whole = np.array([not view.events and not absent for absent in _left_out(view)], bool)
-    reviews.write(draft, dict(zip(rows.tolist(), _shown_reviews(view, whole), strict=True)))
+    shown = dict(zip(rows.tolist(), _shown_reviews(view, whole), strict=True))
     for path in (layout.ORIGIN, layout.OWNERS):
         draft.set_cells(path, rows[whole], source.cells(path, view.rows[whole]))
     applied = [row for row in view.rows[~whole].tolist() if swaps.of_row(source, row).marks]
     unmasked = marks.AsTracked.of(source, swapped=applied)
-    _copy_into(draft, replace(view, snapshot=unmasked, events_from=source), rows, names)
+    _copy_into(draft, replace(view, snapshot=unmasked, events_from=source), rows, names, shown)
     return rows
 
 
@@ -77,25 +77,36 @@ def _shown_review(review: marks.Review, roles: set[str], *, with_swaps: bool) ->
     return marks.Review(shown, list(filter(is_shown, review.log)))
 
 
-def _copy_into(draft: Draft, view: View, rows: Array, names: list[str]) -> None:
+def _copy_into(
+    draft: Draft, view: View, rows: Array, names: list[str], shown: dict[int, marks.Review]
+) -> None:
     plan = draft.layout
     draft.set_cells(layout.N_FRAMES, rows, view.n_frames)
     draft.add_roles(view.spouses)
     draft.set_people(rows, [sorted(compress(view.spouses, present)) for present in view.present])
     plan.frames = int(draft.cells(layout.N_FRAMES).max(initial=0))
     intervals.put_events(draft, dict(zip(rows.tolist(), _shown_events(view), strict=True)))
-    names = [name for name in names if _suits_events(view, name, plan) and _suits_roles(view, name, plan)]
-    for name in names:
-        spec, array = view.spec(name), _array(view, name, plan, lazy=True)
-        if spec.column:
-            writing.write_column(draft, name, rows, array, replace=True)
-        else:
-            dimensions.declare(plan, name, array, spec.dtype, spec.recipe)
-            draft.declare()
-            _copy_variable(draft, view, name, rows)
+    names = [name for name in names if _suits_roles(view, name, plan)]
+    of_events = [name for name in names if "events" in view.snapshot.layout.ancestors([name])]
+    _copy_variables(draft, view, rows, [name for name in names if name not in of_events])
+    # The labels that the marks add depend on the detectors, and those of results per event on the marks.
+    reviews.write(draft, shown)
+    names = [name for name in names if _suits_events(view, name, plan)]
+    _copy_variables(draft, view, rows, [name for name in names if name in of_events])
     for name in names:
         if view.spec(name).recipe and plan.ancestors([name]) <= {*names, "events", layout.N_FRAMES}:
             draft.keep_current(name, rows)
+
+
+def _copy_variables(draft: Draft, view: View, rows: Array, names: list[str]) -> None:
+    for name in names:
+        spec, array = view.spec(name), _array(view, name, draft.layout, lazy=True)
+        if spec.column:
+            writing.write_column(draft, name, rows, array, replace=True)
+        else:
+            dimensions.declare(draft.layout, name, array, spec.dtype, spec.recipe)
+            draft.declare()
+            _copy_variable(draft, view, name, rows)
 
 
 def _suits_events(view: View, name: str, plan: layout.Layout) -> bool:

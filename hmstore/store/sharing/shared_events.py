@@ -12,25 +12,18 @@ from hmstore.store.storage.marks import Review
 
 
 def write(draft: Draft, view: SharedView, rows: Array) -> None:
-    """Events are written as corrected, but spot checks stay verdicts. Those name no reviewer.
-
-    Where the export cannot detect their label they are left out, since they would pass for its coding.
-    """
-    source, dropped = view.snapshot, view.dropped.get("event", set())
-    events, said = [], []
-    held = zip(source.records(layout.EVENTS, view.rows), verdicts.read(source, view.rows), strict=True)
-    for n, (stored, marks) in enumerate(held):
-        shared, checks = people.shared_in(view, n), verdicts.spot_checks(source.layout, stored or [], marks)
-        listed = verdicts.applied(source.layout, stored or [], [mark for mark in marks if mark not in checks])
-        events.append([event for event in listed if event[0] in shared and event[3] not in dropped])
-        said.append([replace(mark, by="", at="") for mark in marks if mark.spouse in shared])
+    """Events are written as corrected. The verdicts on shared labels go with them, and name no reviewer."""
+    dropped = view.dropped.get("event", set())
+    events = [[event for event in listed if event[3] not in dropped] for listed in people.events(view)]
     draft.set_records(layout.EVENTS, rows, events)
-    coded = {event[3] for listed in events for event in listed}
-    detectable = draft.layout.detectable_labels()
+    coded, detectable = {event[3] for listed in events for event in listed}, draft.layout.detectable_labels()
     kept = {}
-    for row, listed, marks in zip(rows.tolist(), events, said, strict=True):
-        unlisted = verdicts.without_twins(verdicts.added(marks), listed)
-        own = [m for m in marks if m.label in detectable or (m.label in coded and m.interval not in unlisted)]
-        kept[row] = Review(own, log=[])
+    for n, said in enumerate(verdicts.read(view.snapshot, view.rows)):
+        shared = people.shared_in(view, n)
+        own = [replace(mark, by="", at="") for mark in said if mark.spouse in shared]
+        # Where the export cannot detect its label, a spot check would pass for coding.
+        unlisted = verdicts.without_twins(verdicts.added(own), events[n])
+        own = [m for m in own if m.label in detectable or (m.label in coded and m.interval not in unlisted)]
+        kept[int(rows[n])] = Review(own, log=[])
     reviews.write(draft, kept)
     intervals.relabel(draft)

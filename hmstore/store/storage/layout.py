@@ -93,8 +93,6 @@ class Layout:
     review: dict[str, Any] | None = None
     #: Until a swap has been marked, no reading needs to look for one.
     has_had_swaps: bool = False
-    #: Those of the `event_labels` that only a review has given.
-    review_labels: list[str] = field(default_factory=list)
 
     @classmethod
     def parse(cls, root: bytes | None, location: str) -> Self:

@@ -2,6 +2,7 @@
 
 import functools
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
@@ -46,6 +47,15 @@ class Snapshot:
     def names(self) -> pd.Index:
         """The session in each row."""
         return pd.Index(self.cells(layout.SESSION), dtype=object, name="session")
+
+    @functools.cached_property
+    def coded_roles(self) -> dict[str, set[str]]:
+        """For each label of the stored events, the roles that have it in some session."""
+        roles = defaultdict(set)
+        for events in self.records(layout.EVENTS):
+            for spouse, _, _, label in events or []:
+                roles[label].add(spouse)
+        return roles
 
     @property
     def next_order(self) -> int:

@@ -1,6 +1,8 @@
 """What a review says of events. It is applied on reading, so lifting a mark restores what it hid.
 
 A verdict says what a person did, and so holds for the coded events and for every detector of its label.
+But checking a few detections is not coding a session. Such spot checks join the coded events only for the
+people whom a lab has coded for that label.
 """
 
 import json
@@ -45,14 +47,28 @@ def deleted(verdicts: Iterable[Mark]) -> list[Interval]:
 def events(snapshot: Snapshot, rows: Rows | None = None) -> list[list[Interval]]:
     """Each row's coded events, as the review leaves them."""
     held = zip(snapshot.records(layout.EVENTS, rows), read(snapshot, rows), strict=True)
-    return [applied(snapshot.layout, stored or [], verdicts) for stored, verdicts in held]
+    return [_applied(snapshot, stored or [], verdicts) for stored, verdicts in held]
 
 
-def applied(plan: layout.Layout, stored: list[Interval], verdicts: Sequence[Mark]) -> list[Interval]:
+def on_coding(snapshot: Snapshot, stored: list[Interval], verdicts: Sequence[Mark]) -> list[Mark]:
+    """The verdicts that correct a row's coded events."""
+    labels = {event[3] for event in stored}
+
+    def was_coded(mark: Mark) -> bool:
+        if mark.label not in labels:
+            return False
+        return not mark.spouse or not snapshot.coded_roles[mark.label].isdisjoint(["", mark.spouse])
+
+    apart = {mark for mark in spot_checks(snapshot.layout, stored, verdicts) if not was_coded(mark)}
+    return [mark for mark in verdicts if mark not in apart]
+
+
+def _applied(snapshot: Snapshot, stored: list[Interval], verdicts: Sequence[Mark]) -> list[Interval]:
     """Nobody nods twice at once, so a confirmed detection that a coder has marked too is one event."""
     if not verdicts:
         return stored
-    gone, detectable = {tuple(event) for event in struck(stored, verdicts)}, plan.detectable_labels()
+    verdicts, detectable = on_coding(snapshot, stored, verdicts), snapshot.layout.detectable_labels()
+    gone = {tuple(event) for event in struck(stored, verdicts)}
     kept = [event for event in stored if tuple(event) not in gone]
     rivals = [event for event in kept if event[3] in detectable]
     for event in sorted(without_twins(added(verdicts), kept), key=lambda event: event[1]):
@@ -101,7 +117,7 @@ def event_texts(snapshot: Snapshot, rows: Rows) -> list[str]:
     texts = snapshot.cells(layout.EVENTS, rows).tolist()
     for n, verdicts in enumerate(read(snapshot, rows)):
         if verdicts:
-            listed = applied(snapshot.layout, json.loads(texts[n] or "[]"), verdicts)
+            listed = _applied(snapshot, json.loads(texts[n] or "[]"), verdicts)
             texts[n] = json.dumps(listed) if listed else ""
     return list(texts)
 
