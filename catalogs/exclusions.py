@@ -18,6 +18,7 @@ def read_exclusions(path: str | os.PathLike[str]) -> pd.DataFrame:
 
     Only `session` is required. A blank spouse is everyone; a blank time, NaN here, is the session's edge.
     The review page's download has more columns, for its other marks and for those that were lifted.
+    The index holds the file's rows, by which the store names what it cannot use.
     """
     sheet = Sheet.read(Path(path), [], CHANGE_COLUMNS)
     if sheet.columns and "session" not in sheet.columns:
@@ -34,7 +35,8 @@ def read_exclusions(path: str | os.PathLike[str]) -> pd.DataFrame:
             sheet.complain(f'has an unknown column "{column}".{hint}')
     found = [_mark(row, columns) for row in sheet.rows]
     raise_problems([sheet])
-    return pd.DataFrame(found, columns=columns).astype({"start": float, "end": float})
+    rows = pd.Index([row.number for row in sheet.rows], dtype=int, name="row")
+    return pd.DataFrame(found, rows, columns).astype({"start": float, "end": float})
 
 
 def _mark(row: Row, columns: list[str]) -> dict[str, Any]:

@@ -94,6 +94,20 @@ def test_exclusions_change_the_rms_and_can_be_undone(cli, store, tmp_path):
     same(store["rms"], before)
 
 
+def test_exclude_names_the_rows_that_it_cannot_use_and_fails(cli, store, tmp_path):
+    file = tmp_path / "marks.csv"
+    file.write_text("session,spouse,start,end\n\nA,wife,0,2\nb,wfie,0,2\n")
+    output = cli("exclude", "study.hm", "marks.csv", status=1)
+    assert "row 3: the store has no session 'A'. Did you mean \"a\"?" in output
+    assert "row 4: 'wfie' is not one" in output
+    assert 'Did you mean "wife"?' in output
+    file.write_text("session,spouse,start,end\na,wife,0,2\na,wife,1500,2000\n")
+    assert "row 3: a, rejected, wife, 1500 s" in cli("exclude", "study.hm", "marks.csv", status=1)
+    assert store.exclusions["end"].tolist() == [2]
+    file.write_text("session,spouse,start,end\na,wife,0,3\n")
+    assert "nothing was lifted" in cli("exclude", "study.hm", "marks.csv", "--undo", status=1)
+
+
 def test_a_selection_goes_to_a_collaborator_and_into_their_store(cli, store):
     cli("export", "study.hm", "part.zip", "--where=condition=play", "--where=age=30", "--where=age=35")
     assert "is whole" in cli("verify", "part.zip")

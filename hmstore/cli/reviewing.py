@@ -10,6 +10,7 @@ import click
 import hmstore as hm
 from hmstore.cli import arguments
 from hmstore.cli.keeping import refresh_aloud
+from hmstore.phrases import counted
 
 _review_folder = arguments.output(help="Write the page as a folder instead. It will show faces.")
 
@@ -54,8 +55,12 @@ def exclude(store: str, file: Path, undo: bool) -> None:
     outcome = opened.mark(hm.catalogs.read_exclusions(file), undo=undo)
     for refusal in outcome.refused:
         click.echo(refusal, err=True)
-    click.echo(f"{outcome.summary} Exclusions in force: {len(opened.exclusions)}.")
+    click.echo(f"{outcome.summary} Exclusions in force: {len(opened.exclusions):,}.")
     refresh_aloud(opened)
+    if outcome.refused:
+        raise click.ClickException(
+            f"{counted(len(outcome.refused), 'change')} of {file.name} had no effect: see above."
+        )
 
 
 COMMANDS = [review, exclude]

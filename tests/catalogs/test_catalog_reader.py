@@ -261,7 +261,9 @@ def test_exclusions_come_back_as_the_review_page_wrote_them(tmp_path):
     path.write_bytes(header + b'"\'=x","wife",1.5,1:02,"\'-blur, ""bad"""\r\n"007","",,,""\r\n')
     expected = [["=x", "wife", 1.5, 62, '-blur, "bad"'], ["007", "", np.nan, np.nan, ""]]
     table = hm.catalogs.read_exclusions(path)
-    pd.testing.assert_frame_equal(table, pd.DataFrame(expected, columns=table.columns), check_dtype=False)
+    pd.testing.assert_frame_equal(
+        table, pd.DataFrame(expected, pd.Index([2, 3], name="row"), table.columns), check_dtype=False
+    )
     path.write_bytes(header)
     assert hm.catalogs.read_exclusions(path).shape == (0, 5)
     path.write_text("session,strat,end\n007,1,2\n")

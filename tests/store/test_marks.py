@@ -117,6 +117,26 @@ def test_an_undo_finds_a_mark_by_its_rounded_times_and_says_if_there_is_none(sto
     assert store.version == version
 
 
+def test_undoing_a_row_that_is_listed_twice_leaves_its_neighbour(store):
+    twice = intervals(("a", "wife", 1, 2), ("a", "wife", 1, 2))
+    store.exclude(intervals(("a", "wife", 1.04, 2))).exclude(twice).exclude(twice, undo=True)
+    assert listed(store, "start") == [[1.04]]
+
+
+def test_a_page_does_not_lift_a_mark_that_a_colleague_has_moved_by_a_frame(store):
+    track = store.track_keys()["a"]
+    store.mark([change(1, start=1.033, end=2)])
+    assert len(store.mark([change(2, by="B", start=1, end=2, lifted=True, track=track)]).refused) == 1
+    assert listed(store, "start") == [[1.033]]
+
+
+def test_an_undo_that_is_left_out_does_not_let_an_old_download_in_again(store):
+    download = [change(1, start=1, end=2)]
+    store.mark([*download, change(2, by="B", start=1, end=2, lifted=True)])
+    assert len(store.mark(download, undo=True).refused) == 1
+    assert store.mark(download).summary == "Marks: 1 applied before."
+
+
 def test_marks_on_a_replaced_track_or_a_removed_session_are_left_out_and_the_rest_applied(store):
     tracks = store.track_keys()
     store.write(sessions(["a"], [150], seed=1)).remove("b", confirm=True)

@@ -7,12 +7,15 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from hmstore.errors import InputError
+from hmstore.phrases import suggestion
 from hmstore.store.commits import relabelling
 from hmstore.store.commits.draft import Draft
 from hmstore.store.storage import layout, verdicts
 from hmstore.store.storage.snapshot import Rows, Snapshot
 
 T = TypeVar("T")
+#: The name of an index that holds the rows of the file from which a table was read.
+FILE_ROW = "row"
 _SHOWN = 50
 
 
@@ -108,13 +111,20 @@ def table_of(given: Any, *, needed: list[str], known: list[str]) -> pd.DataFrame
 def checked(table: pd.DataFrame, read: Callable[[dict[str, Any]], T]) -> list[T]:
     """What `read` makes of each row's cells that are not blank, or one error with all that is wrong."""
     found, problems = [], []
-    for number, row in enumerate(table.astype(object).where(table.notna(), "").to_dict("records"), start=1):
+    is_of_file = table.index.name == FILE_ROW
+    noun, numbers = ("row", table.index) if is_of_file else ("entry", range(1, len(table) + 1))
+    for number, row in zip(
+        numbers, table.astype(object).where(table.notna(), "").to_dict("records"), strict=True
+    ):
         try:
             found.append(read({name: cell for name, cell in row.items() if cell != ""}))
         except (TypeError, ValueError) as error:
-            problems.append(f"\n  entry {number}: {error}")
+            problems.append(f"\n  {noun} {number}: {error}")
+        if len(problems) > _SHOWN:
+            problems[-1] = "\n  and more."
+            break
     if problems:
-        raise InputError(f"Nothing was changed, because of these entries:{''.join(problems[:_SHOWN])}")
+        raise InputError(f"Nothing was changed, because of these problems:{''.join(problems)}")
     return found
 
 
@@ -129,10 +139,11 @@ def row_of(snapshot: Snapshot, session: str, *people: str) -> int:
     """A session's row, if the store has it and these people. A blank one is everyone."""
     spouses = snapshot.layout.dims["spouse"].labels
     if session not in snapshot.names:
-        raise InputError(f"the store has no session {session!r}.")
+        raise InputError(f"the store has no session {session!r}.{suggestion(session, snapshot.names)}")
     for spouse in people:
         if spouse and spouse not in spouses:
-            raise InputError(f"{spouse!r} is not one of the store's people ({', '.join(spouses)}).")
+            hint = suggestion(spouse, spouses)
+            raise InputError(f"{spouse!r} is not one of the store's people ({', '.join(spouses)}).{hint}")
     return int(snapshot.names.get_loc(session))
 
 

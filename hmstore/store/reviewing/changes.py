@@ -39,6 +39,8 @@ class Change:
     #: The key of the track that the reviewer saw, and the times of the swaps that were in force for them.
     track: str = ""
     swaps: tuple[str, ...] = ()
+    #: Its row in a file, if it comes from one.
+    row: int | None = None
 
     @property
     def entry(self) -> dict[str, Any]:
@@ -62,7 +64,10 @@ def parse(snapshot: Snapshot, given: Changes, *, by: str | None = None) -> list[
             intervals.row_of(snapshot, change.session, change.mark.spouse, change.mark.other)
         return change
 
-    return intervals.checked(table, read)
+    found = intervals.checked(table, read)
+    if table.index.name != intervals.FILE_ROW:
+        return found
+    return [replace(change, row=row) for change, row in zip(found, table.index, strict=True)]
 
 
 def _change(cells: dict[str, Any]) -> Change:

@@ -1,6 +1,7 @@
 """Put and lift marks in a draft."""
 
-from collections import Counter
+import heapq
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 
 from hmstore import phrases
@@ -10,11 +11,15 @@ from hmstore.store.commits.draft import Draft
 from hmstore.store.reviewing import listing, swapping
 from hmstore.store.reviewing.changes import Change
 from hmstore.store.reviewing.refusing import Refusal, describe, whom_and_when
+from hmstore.store.reviewing.working import Working
 from hmstore.store.storage import layout, marks
 from hmstore.store.storage.marks import Mark, MarkKind, Review
 
 #: A time that is read off a page to a tenth of a second is off by this much at most.
 _ROUNDING = 0.0501
+#: And one that a spreadsheet has saved again, by this much.
+_RESAVED = 1e-6
+_HINTS = 6
 
 
 @dataclass
@@ -29,7 +34,7 @@ class Outcome:
     @property
     def summary(self) -> str:
         counts = self.counts + Counter({"left out": len(self.refused)})
-        return f"Marks: {', '.join(f'{n} {what}' for what, n in counts.items()) or 'none given'}."
+        return f"Marks: {', '.join(f'{n:,} {what}' for what, n in counts.items()) or 'none given'}."
 
 
 def apply(draft: Draft, changes: list[Change], *, undo: bool = False) -> Outcome:
@@ -39,7 +44,8 @@ def apply(draft: Draft, changes: list[Change], *, undo: bool = False) -> Outcome
         try:
             marking.outcome.counts[marking.undo(change) if undo else marking.make(change)] += 1
         except Refusal as refusal:
-            marking.outcome.refused.append(f"{describe(change)}: {refusal}")
+            where = f"row {change.row}: " if change.row else ""
+            marking.outcome.refused.append(f"{where}{describe(change)}: {refusal}")
     marking.write()
     return marking.outcome
 
@@ -54,66 +60,87 @@ def message(changes: list[Change], *, undo: bool) -> str:
 class _Marking:
     def __init__(self, draft: Draft, changes: list[Change]):
         self.draft, self.outcome = draft, Outcome()
-        self.swaps = [each for each in changes if each.mark.kind == MarkKind.SWAPPED and not each.lifted]
+        #: By session, the swaps that these changes put.
+        self.swaps: dict[str, list[Mark]] = defaultdict(list)
+        for change in changes:
+            if change.mark.kind == MarkKind.SWAPPED and not change.lifted:
+                self.swaps[change.session].append(change.mark)
         #: By row. The names of the motion types have none.
-        self.reviews: dict[int | None, Review] = {None: marks.read_names(draft)}
+        self.reviews: dict[int | None, Working] = {None: Working(marks.read_names(draft), [])}
         self.tracks = listing.track_keys(draft, range(draft.layout.sessions))
+        #: The marks that an undo has lifted, by row and identity. A file may list one twice.
+        self.undone: set[tuple[int | None, object]] = set()
+        self.durations = draft.cells(layout.N_FRAMES) / draft.layout.fps
 
     def make(self, change: Change) -> str:
         row = self._row(change)
         review = self._review(row)
-        if change.mark.at and change.entry in review.log:
+        if change.mark.at and review.has_logged(change.entry):
             return "applied before"
-        self._check_track(change, row)
+        if row is not None:
+            self._check_track(change, row)
+            self._check_time(change, row)
         self._change(review, row, change)
         if change.mark.at:
-            review.log.append(change.entry)
+            review.set_logged(change.entry, is_logged=True)
         return "lifted" if change.lifted else "put"
 
     def undo(self, change: Change) -> str:
         """The change leaves the log, so that it can be made again."""
         row = self._row(change)
         review = self._review(row)
-        if change.entry in review.log:
-            review.log.remove(change.entry)
-        elif change.lifted:
+        if change.lifted and not review.has_logged(change.entry):
             raise Refusal("it was never lifted.")
-        self._change(review, row, replace(change, lifted=not change.lifted))
+        key = row, change.mark.identity
+        if change.lifted or key not in self.undone:
+            self._change(review, row, replace(change, lifted=not change.lifted))
+        if change.lifted:
+            self.undone.discard(key)
+        else:
+            self.undone.add(key)
+        review.set_logged(change.entry, is_logged=False)
         return "put" if change.lifted else "lifted"
 
     def write(self) -> None:
-        reviews.write_names(self.draft, self.reviews[None])
-        reviews.write(self.draft, {row: each for row, each in self.reviews.items() if row is not None})
+        reviews.write_names(self.draft, self.reviews[None].review)
+        reviews.write(self.draft, {row: each.review for row, each in self.reviews.items() if row is not None})
 
-    def _change(self, review: Review, row: int | None, change: Change) -> None:
-        coded = [] if row is None else self.draft.records(layout.EVENTS, [row])[0] or []
+    def _change(self, review: Working, row: int | None, change: Change) -> None:
         if change.mark.kind == MarkKind.SWAPPED and row is not None:
-            self._swap(review, row, change, coded)
+            self._swap(review, row, change)
             return
-        batch = [each.mark for each in self.swaps if each.session == change.session]
-        pieces = swapping.as_served(change, review, batch, coded)
-        if change.lifted:
-            parted = Review(swapping.parted(review, pieces), review.log)
-            meant = {self._meant(parted, row, piece).identity for piece in pieces}
-            review.marks = [mark for mark in parted.marks if mark.identity not in meant]
-        else:
+        pieces = swapping.as_served(change, review.swaps, self.swaps[change.session], review.coded)
+        if not change.lifted:
             for piece in pieces:
-                _put(review, piece)
-
-    def _swap(self, review: Review, row: int, change: Change, coded: list[layout.Interval]) -> None:
-        if change.lifted:
-            review.marks.remove(swap := self._meant(review, row, change.mark))
-            pieces = exchanging.exchanged(review.marks, [swap], coded)
-            review.marks = exchanging.rejoined(pieces, exchanging.edges_of([swap]), coded)
+                review.put(piece)
             return
-        swapping.check(self.draft, row, review, change.mark)
-        if all(mark.identity != change.mark.identity for mark in review.marks):
-            review.marks = exchanging.exchanged(review.marks, [change.mark], coded)
-        _put(review, change.mark)
+        if review.swaps.log and not all(map(review.alike, pieces)):
+            parted = Working(Review(swapping.parted(review.review, pieces), []), review.coded)
+            self._lift(parted, row, change, pieces)
+            review.set_marks(parted.marks)
+        else:
+            self._lift(review, row, change, pieces)
 
-    def _review(self, row: int | None) -> Review:
+    def _lift(self, review: Working, row: int | None, change: Change, pieces: list[Mark]) -> None:
+        """All of them, or none."""
+        for mark in [self._meant(review, row, replace(change, mark=piece)) for piece in pieces]:
+            review.lift(mark)
+
+    def _swap(self, review: Working, row: int, change: Change) -> None:
+        if change.lifted:
+            review.lift(swap := self._meant(review, row, change))
+            pieces = exchanging.exchanged(review.marks, [swap], review.coded)
+            review.set_marks(exchanging.rejoined(pieces, exchanging.edges_of([swap]), review.coded))
+            return
+        swapping.check(self.draft, row, review.swaps, change.mark)
+        if not review.alike(change.mark):
+            review.set_marks(exchanging.exchanged(review.marks, [change.mark], review.coded))
+        review.put(change.mark)
+
+    def _review(self, row: int | None) -> Working:
         if row not in self.reviews and row is not None:
-            (self.reviews[row],) = marks.read(self.draft, [row])
+            (coded,) = self.draft.records(layout.EVENTS, [row])
+            self.reviews[row] = Working(marks.read(self.draft, [row])[0], coded or [])
         return self.reviews[row]
 
     def _row(self, change: Change) -> int | None:
@@ -122,15 +149,16 @@ class _Marking:
             return None
         names = self.draft.names
         row = int(names.get_loc(change.session)) if change.session in names else None
-        if (row is None or self.tracks[row] != change.track) and self.tracks.count(change.track) == 1:
+        is_elsewhere = change.track and (row is None or self.tracks[row] != change.track)
+        if is_elsewhere and self.tracks.count(change.track) == 1:
             return self.tracks.index(change.track)
         if row is None:
             raise Refusal("the store no longer has that session.")
         return row
 
-    def _check_track(self, change: Change, row: int | None) -> None:
+    def _check_track(self, change: Change, row: int) -> None:
         mark = change.mark
-        if row is None or not change.track:
+        if not change.track:
             return
         holds_on_any_track = mark.kind == MarkKind.REJECTED and mark.is_whole and not mark.spouse
         if change.track != self.tracks[row] and not holds_on_any_track:
@@ -143,37 +171,34 @@ class _Marking:
         except InputError as error:
             raise Refusal(error) from error
 
-    def _meant(self, review: Review, row: int | None, given: Mark) -> Mark:
+    def _check_time(self, change: Change, row: int) -> None:
+        """Times in frames or milliseconds would mask nothing, and leave the bad stretch in the results."""
+        is_rejecting = change.mark.kind == MarkKind.REJECTED and not change.lifted
+        if is_rejecting and 0 < self.durations[row] <= change.mark.start:
+            raise Refusal(f"the session ends at {self.durations[row]:.6g} s. Give times in seconds.")
+
+    def _meant(self, review: Working, row: int | None, change: Change) -> Mark:
         """The mark that is to be lifted: the very one, or else the one whose times round to these."""
-        length = 0.0 if row is None else self.draft.duration(row)
+        given, length = change.mark, 0.0 if row is None else self.durations[row]
+        # A page repeats a mark's times. One that is a frame away is a colleague's correction of it.
+        tolerance = _RESAVED if change.track else _ROUNDING
 
         def distance(mark: Mark) -> tuple[float, bool]:
             ends = [length if each.end is None else each.end for each in (mark, given)]
             return max(abs(mark.start - given.start), abs(ends[0] - ends[1])), mark.end != given.end
 
-        alike = [
-            m for m in review.marks if replace(m, start=given.start, end=given.end).identity == given.identity
+        alike = review.alike(given) or [
+            mark
+            for mark in review.marks
+            if abs(mark.start - given.start) <= tolerance
+            and replace(mark, start=given.start, end=given.end).identity == given.identity
         ]
         if given.kind == MarkKind.NAME and given.label:
             alike = [mark for mark in alike if mark.label == given.label]
-        if alike and distance(nearest := min(alike, key=distance))[0] <= _ROUNDING:
+        if alike and distance(nearest := min(alike, key=distance))[0] <= tolerance:
             return nearest
-        held = [] if row is None else [whom_and_when(mark) for mark in review.of_kind(given.kind)]
-        hint = f" The session has: {phrases.first_of([f'({each})' for each in held], 6)}." if held else ""
+        held = [] if row is None else review.review.of_kind(given.kind)
+        nearby = heapq.nsmallest(_HINTS + 1, held, key=lambda mark: abs(mark.start - given.start))
+        listed = phrases.first_of([f"({whom_and_when(mark)})" for mark in nearby], _HINTS)
+        hint = f" The session has: {listed}." if held else ""
         raise Refusal(f"no such mark is in force, so nothing was lifted.{hint}")
-
-
-def _put(review: Review, mark: Mark) -> None:
-    """A reviewer's words replace their own, and stand beside a colleague's."""
-    for old in [old for old in review.marks if old.identity == mark.identity]:
-        review.marks.remove(old)
-        if old.by != mark.by:
-            reason, label = _both(old.reason, mark.reason), _both(old.label, mark.label)
-            mark = replace(mark, reason=reason, label=label, by=_both(old.by, mark.by), at=mark.at or old.at)
-    review.marks.append(mark)
-
-
-def _both(old: str, new: str) -> str:
-    if new in old.split("; "):
-        return old
-    return "; ".join(text for text in (old, new) if text)
