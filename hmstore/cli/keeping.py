@@ -75,14 +75,17 @@ def remove(store: str, sessions: list[str], yes: bool) -> None:
 
 @click.command()
 @arguments.stack(arguments.store, _yes)
-def compact(store: str, yes: bool) -> None:
+@click.option("--discard-marks", is_flag=True, help="Also if withdrawn sessions' marks are lost by that.")
+def compact(store: str, yes: bool, discard_marks: bool) -> None:
     """Free the space of earlier versions. Tags stay."""
     opened = hm.open(store)
-    compaction = opened.compact(confirm=yes)
+    compaction = opened.compact(confirm=yes, discard_marks=discard_marks)
     click.echo(repr(compaction))
+    if not discard_marks:
+        compaction.check_marks()
     if compaction and not yes:
         _ask()
-        compaction = opened.compact(confirm=True)
+        compaction = opened.compact(confirm=True, discard_marks=discard_marks)
     if compaction:
         click.echo(f"Freed {compaction.freed}.")
 

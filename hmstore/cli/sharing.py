@@ -48,6 +48,7 @@ def _split_criteria(
 )
 @click.option("--landmarks", is_flag=True, help="Include the face's shape, which may identify a person.")
 @click.option("--media", is_flag=True, help="Link the videos in ELAN files, by their paths.")
+@click.option("--intervals", is_flag=True, help="A table with a row per coded or detected event.")
 @click.option("--measures", is_flag=True, help="A table with a row per person: dynamics, synchrony, scores.")
 @arguments.stack(arguments.group, arguments.version, arguments.workers)
 def export(
@@ -68,9 +69,9 @@ def export(
     """
     if sessions:
         where["session"] = [*sessions, *where.get("session", [])]
-    if measures and (options["variables"] or options["landmarks"] or options["media"]):
+    if measures and any(options[name] for name in ("variables", "landmarks", "media", "intervals")):
         raise click.UsageError(
-            "--measures has its own variables. Leave out --variables, --landmarks and --media."
+            "--measures has its own variables. Leave out --variables, --landmarks, --media and --intervals."
         )
     chosen = hm.open(store, version=version).select(**where)
     if measures:

@@ -120,7 +120,7 @@ class Readable(Versioned):
         return self.variables
 
     def __repr__(self) -> str:
-        return summary.text(self._view)
+        return summary.text(self._view, self.tags)
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"
@@ -275,12 +275,14 @@ class Readable(Versioned):
         columns: Sequence[str] | None = None,
         landmarks: bool = False,
         media: bool = False,
+        intervals: bool = False,
         workers: int | None = None,
     ) -> Path:
         """Write .zarr, .zip, .csv, .parquet or .eaf, with exclusions applied and nothing of anyone left out.
 
         Without `columns`, those that hold file paths or free text are left out, with a warning. A path with
         no ending becomes a folder of ELAN files. With `media`, those link the videos by their paths.
+        With `intervals`, a table has a row for each coded or detected event.
         """
         from hmstore.store.sharing.export import export
 
@@ -291,6 +293,7 @@ class Readable(Versioned):
             columns=columns,
             landmarks=landmarks,
             media=media,
+            intervals=intervals,
         )
 
     @public

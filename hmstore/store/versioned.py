@@ -57,6 +57,15 @@ class Versioned:
         return root.written_at.isoformat()
 
     @property
+    def tags(self) -> list[str]:
+        """All the store's; for a selection or an earlier version, only those of the commit that is shown."""
+        if self.version is None:
+            return []
+        with self._location.explained("opened"):
+            found = references.tags(self._location, self._repository)
+        return [name for name, version in found.items() if self._fixed is None or version == self.version]
+
+    @property
     def amendment(self) -> str:
         """If sessions were removed from this version after it was tagged, a sentence that says so."""
         version = self.version
@@ -127,11 +136,14 @@ class Versioned:
         return removing.foresee(self._location, repository, names)
 
     @public
-    def compact(self, *, confirm: bool = False) -> compacting.Compaction:
-        """Say what deleting the earlier versions that have no tag would free and, with `confirm`, do so."""
+    def compact(self, *, confirm: bool = False, discard_marks: bool = False) -> compacting.Compaction:
+        """Say what deleting the earlier versions that have no tag would free and, with `confirm`, do so.
+
+        The marks of sessions that have been withdrawn from their catalog go only with `discard_marks`.
+        """
         repository = self._writable_repository()
         if confirm:
-            return compacting.compact(self._location)
+            return compacting.compact(self._location, discard_marks=discard_marks)
         return compacting.foresee(self._location, repository)
 
     @property

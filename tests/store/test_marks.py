@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import shutil
 
 import numpy as np
@@ -11,9 +12,10 @@ import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from stores import intervals, python, same, sessions
+from traces import traces
 
 import hmstore as hm
-from hmstore.errors import InputError
+from hmstore.errors import InputError, StoreError
 
 
 @pytest.fixture
@@ -178,6 +180,34 @@ def test_marks_go_into_a_merge_and_leave_with_their_session(store, tmp_path):
     pd.testing.assert_frame_equal(merged.marks(), store.marks())
     merged.remove("a", confirm=True)
     assert merged.marks(history=True)[["session", "by"]].values.tolist() == [["c", "B"]]
+
+
+def test_compacting_keeps_the_marks_and_gives_up_a_withdrawn_sessions_only_if_told_to(store):
+    store.mark([change(1, start=1, end=2), change(2, session="b", kind="reviewed")])
+    store.revise("Withdraw", lambda r: r.replace_sessions(withdraw=["b"], rename={}, restore={}))
+    assert "marks of: b" in repr(store.compact())
+    with pytest.raises(StoreError, match=r"marks of b\..*--discard-marks"):
+        store.compact(confirm=True)
+    assert store.compact(confirm=True, discard_marks=True).marked == ["b"]
+    assert store.mark([change(1, start=1, end=2)]).summary == "Marks: 1 applied before."
+    assert listed(store, "session", "by") == [["a", "A"]]
+
+
+def test_a_removal_leaves_no_trace_of_the_sessions_reviewer_or_reasons(store, tmp_path):
+    secret = change(1, by="Reviewer Q", start=1, end=2, reason="twin sister")
+    store.mark([secret, secret | {"lifted": True}, secret | {"end": 3}])
+    store.tag("kept")
+    assert b"twin sister" in traces(store.location)
+    shared = store.export(tmp_path / "shared.zarr")
+    store.remove("a", confirm=True)
+    for place in (shared, store.location):
+        assert not re.search(b"twin sister|Reviewer Q", traces(place))
+
+
+def test_a_store_shows_its_tags_and_a_version_its_own(store):
+    store.tag("first").exclude({"session": "a"}).tag("second")
+    assert "Tags:        first, second" in repr(store)
+    assert hm.open(store.location, version="first").tags == ["first"]
 
 
 def test_a_download_is_read_whole_and_a_column_kind_of_ones_own_is_passed_over(store, tmp_path):

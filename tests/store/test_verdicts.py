@@ -187,6 +187,22 @@ def test_an_export_and_a_merge_mean_what_the_store_means(reviewed, tmp_path):
     assert spans(merged[1], "nod") == NODS
 
 
+def test_a_table_of_intervals_has_the_corrected_events_of_the_selected_people(reviewed, tmp_path):
+    ages = xr.DataArray([[30, 2], [40, 3]], {"session": ["a", "b"], "spouse": ["parent", "child"]})
+    reviewed.write(xr.Dataset({"age": ages, "wave": ("session", [1, 2])}))
+    reviewed.set_events(coded(("a", "", "play", 6, None), ("a", "parent", "joke", 1, 2)))
+    child = reviewed.select(session="a", spouse="child")
+    path = child.export(tmp_path / "events.csv", intervals=True, variables=["events", "gestures"])
+    table = pd.read_csv(path, keep_default_na=False)
+    assert rows(table, "spouse", "label", "start", "end", "source", "wave") == [
+        ("child", "nod", 1, 2, "gestures", 1),
+        ("", "play", 6, 12, "coded", 1),
+        ("child", "nod", 7, 8, "gestures", 1),
+        ("child", "nod", 10, 11, "gestures", 1),
+    ]
+    assert pd.read_csv(path)["age"].fillna(0).tolist() == [2, 0, 2, 2]
+
+
 def test_a_merged_selection_has_the_times_of_the_corrected_events(reviewed, tmp_path):
     during = reviewed.select(event="nod")
     merged = hm.create(tmp_path / "part.hm", fps=FPS).merge(during)

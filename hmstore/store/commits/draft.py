@@ -86,25 +86,25 @@ class Draft(Snapshot):
             unused -= {role for roles in self.records(layout.PEOPLE) for role in roles or []}
         self.layout.retired = sorted({*self.layout.retired, *unused} - now)
 
-    def set_rows(self, name: str, rows: Rows, values: list[Array], marks: Array) -> None:
+    def set_rows(self, name: str, rows: Rows, values: list[Array], prints: Array) -> None:
         """Replace a variable in the rows where its fingerprint differs."""
-        changed = np.flatnonzero(fingerprints.stored(self, name, rows) != marks)
+        changed = np.flatnonzero(fingerprints.stored(self, name, rows) != prints)
         rows, values = np.asarray(rows)[changed], [values[n] for n in changed]
         self.clear(name, rows)
         put_rows(self.zarr, self.layout.grid(name), rows, values)
-        self.record(name, rows, [value.shape for value in values], marks[changed])
+        self.record(name, rows, [value.shape for value in values], prints[changed])
 
     def rearrange(self, name: str, row: int, values: Array, *, renew: bool = True) -> None:
         """Store a row's values in other places. With `renew`, what is derived from them is outdated."""
-        (mark,) = fingerprints.stored(self, name, [row])
+        (fingerprint,) = fingerprints.stored(self, name, [row])
         if renew:
             # The values' own hash will not do: a merged row has that of the places in its first store.
-            mark = fingerprints.of_text(f"{mark} {fingerprints.of_values(values)}")
+            fingerprint = fingerprints.of_text(f"{fingerprint} {fingerprints.of_values(values)}")
         self.clear(name, [row])
-        self.set_rows(name, [row], [values], np.array([mark], "uint64"))
+        self.set_rows(name, [row], [values], np.array([fingerprint], "uint64"))
 
-    def record(self, name: str, rows: Rows, shapes: list[tuple[int, ...]], marks: Array) -> None:
-        states = [[mark, *shape] for mark, shape in zip(marks.tolist(), shapes, strict=True)]
+    def record(self, name: str, rows: Rows, shapes: list[tuple[int, ...]], prints: Array) -> None:
+        states = [[fingerprint, *shape] for fingerprint, shape in zip(prints.tolist(), shapes, strict=True)]
         self.set_cells(layout.state(name), rows, np.array(states, dtype="uint64"))
 
     def clear(self, name: str, rows: Rows) -> None:

@@ -95,5 +95,5 @@ def _write(draft: Draft, name: str, changed: Mapping[int, Facts], keys: list[str
         return
     filled = np.array([bool(facts) for facts in changed.values()])
     draft.clear(name, rows[~filled])
-    marks = np.array([fingerprints.of_values(each) for each in values[filled]], "uint64")
-    draft.set_rows(name, rows[filled], list(values[filled]), marks)
+    prints = np.array([fingerprints.of_values(each) for each in values[filled]], "uint64")
+    draft.set_rows(name, rows[filled], list(values[filled]), prints)

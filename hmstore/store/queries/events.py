@@ -89,7 +89,7 @@ def _coded(view: View, kinds: Sequence[EventKind]) -> list[_Row]:
 def _detected(view: View, name: str, wanted: set[str]) -> list[list[_Row]]:
     fps, names = view.snapshot.layout.fps, view.snapshot.layout.detected_labels(name)
     values = replace(view, events=()).values(name)
-    marks = values.reshape(*values.shape[:3], len(names))
+    by_label = values.reshape(*values.shape[:3], len(names))
     inside = view.during()
     return [
         [
@@ -97,7 +97,7 @@ def _detected(view: View, name: str, wanted: set[str]) -> list[list[_Row]]:
             for place, spouse in enumerate(view.spouses)
             for k, label in enumerate(names)
             if label in wanted
-            for start, stop in zip(*ops.event_runs(marks[n, place, :, k], fps), strict=True)
+            for start, stop in zip(*ops.event_runs(by_label[n, place, :, k], fps), strict=True)
             if inside[n, place, start]
         ]
         for n, session in enumerate(view.sessions)

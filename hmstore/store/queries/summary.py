@@ -12,7 +12,7 @@ _FEW, _MOST = 6, 30
 _LABEL_WIDTH = 24
 
 
-def text(view: View) -> str:
+def text(view: View, tags: list[str]) -> str:
     plan = view.snapshot.layout
     length = phrases.duration(view.n_frames.sum() / plan.fps)
     lines = [
@@ -32,6 +32,7 @@ def text(view: View) -> str:
         "Exclusions": [f"in {phrases.counted(excluded, 'session')}"] if excluded else [],
         "Review": _review(view),
         "Models": list(plan.models),
+        "Tags": tags,
     }
     for title, items in lists.items():
         most = _FEW if title in ("Sessions", "Models") else _MOST

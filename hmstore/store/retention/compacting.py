@@ -10,7 +10,7 @@ from hmstore.errors import StoreError
 from hmstore.store.commits import history
 from hmstore.store.commits.history import Commit
 from hmstore.store.retention import sizes, sweeping
-from hmstore.store.retention.lineage import Lineage
+from hmstore.store.retention.lineage import Life, Lineage
 from hmstore.store.storage import marks
 from hmstore.store.storage.location import BRANCH, Location
 
@@ -29,10 +29,21 @@ class Compaction:
     tags: list[str]
     #: The sessions that only those versions hold.
     sessions: list[str]
+    #: Those of them that have marks.
+    marked: list[str]
 
     @property
     def freed(self) -> str:
         return sizes.text(self.size)
+
+    def check_marks(self) -> None:
+        """A session that is put back can be tracked again, but its marks were made by hand."""
+        if self.marked:
+            raise StoreError(
+                "Nothing was freed, since only the history has the marks of "
+                f"{phrases.first_of(self.marked, 30)}. To keep them, put those sessions back in the catalog "
+                "and ingest. To give them up, add --discard-marks (`discard_marks=True`)."
+            )
 
     def __bool__(self) -> bool:
         return bool(self.versions or self.size)
@@ -49,6 +60,8 @@ class Compaction:
             lines.append(f"... and {len(self.versions) - _VERSIONS_SHOWN:,} more, which `history` lists")
         if self.sessions:
             lines.append(f"Withdrawn sessions that go with them: {phrases.first_of(self.sessions, 30)}")
+        if self.marked:
+            lines.append(f"So do the review's marks of: {phrases.first_of(self.marked, 30)}")
         return "\n  ".join(
             [*lines, f"Kept: the present state, and the tags: {', '.join(self.tags) or 'none'}"]
         )
@@ -59,7 +72,7 @@ def foresee(location: Location, repository: ic.Repository) -> Compaction:
         return _describe(Lineage(location, repository))
 
 
-def compact(location: Location) -> Compaction:
+def compact(location: Location, *, discard_marks: bool) -> Compaction:
     with sweeping.exclusive(location) as repository:
         for _ in range(_ATTEMPTS):  # On S3, a writer that had started may still commit.
             session = repository.writable_session(BRANCH)
@@ -67,7 +80,8 @@ def compact(location: Location) -> Compaction:
             compaction = _describe(lineage)
             if not compaction:
                 return compaction
-            _check_no_marks_are_lost(lineage)
+            if not discard_marks:
+                compaction.check_marks()
             sweeping.touch(session)
             sweeping.redirect_departures(lineage, session, {commit.id: commit.id for commit in lineage.named})
             with contextlib.suppress(ic.ConflictError):
@@ -78,20 +92,10 @@ def compact(location: Location) -> Compaction:
     raise StoreError(f"{location.address} is so busy that nothing was freed. Try again when it is quiet.")
 
 
-def _check_no_marks_are_lost(lineage: Lineage) -> None:
-    """A session that is put back can be tracked again, but its marks were made by hand."""
-    marked = []
-    for life in lineage.lost_without([commit.id for commit in lineage.named]):
-        version, name = next(iter(life.names.items()))
-        snapshot = lineage.snapshot(version)
-        if marks.read(snapshot, [snapshot.names.get_loc(name)])[0].marks:
-            marked.append(name)
-    if marked:
-        raise StoreError(
-            f"Nothing was freed, since only the history has the marks of {phrases.joined(marked)}. "
-            "To keep them, put those sessions back in the catalog and ingest. To give them up, name the "
-            "sessions to `hmstore remove`."
-        )
+def _has_marks(lineage: Lineage, life: Life) -> bool:
+    version, name = next(iter(life.names.items()))
+    snapshot = lineage.snapshot(version)
+    return bool(marks.read(snapshot, snapshot.rows_of([name]))[0].marks)
 
 
 def _describe(lineage: Lineage) -> Compaction:
@@ -99,9 +103,11 @@ def _describe(lineage: Lineage) -> Compaction:
     present = lineage.commits[: 2 if lineage.tip.message == _MESSAGE else 1]
     kept = {commit.id for commit in [*present, *lineage.tagged]}
     going = [commit for commit in lineage.commits if commit.id not in kept]
+    lost = lineage.lost_without(kept)
     return Compaction(
         going,
         sweeping.garbage(lineage.location) + sizes.only_in(lineage, [commit.id for commit in going], kept),
         [tag for commit in lineage.tagged for tag in commit.tags],
-        [life.latest.name for life in lineage.lost_without(kept)],
+        [life.latest.name for life in lost],
+        [life.latest.name for life in lost if _has_marks(lineage, life)],
     )

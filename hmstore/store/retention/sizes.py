@@ -46,9 +46,9 @@ def _unseen_bytes(snapshot: Snapshot, seen: set[Hashable]) -> int:
     """
     plan, keys = snapshot.layout, []
     for name in [name for name, spec in plan.variables.items() if not spec.column]:
-        grid, marks = plan.grid(name), fingerprints.stored(snapshot, name, range(plan.sessions)).tolist()
-        rows = [row for row, mark in enumerate(marks) if (name, row, mark) not in seen]
-        seen.update((name, row, marks[row]) for row in rows)
+        grid, prints = plan.grid(name), fingerprints.stored(snapshot, name, range(plan.sessions)).tolist()
+        rows = [row for row, each in enumerate(prints) if (name, row, each) not in seen]
+        seen.update((name, row, prints[row]) for row in rows)
         keys += [grid.key(index) for box in snapshot.written(name, rows) for index in grid.indices(box)]
     grids = [*map(plan.grid, plan.block_paths()), *(grid for grid, _ in plan.coordinates().values())]
     shared = [grid.key(index) for grid in grids for index in grid.indices(list(map(range, grid.shape)))]

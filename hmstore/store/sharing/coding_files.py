@@ -2,7 +2,7 @@
 
 import bisect
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,12 @@ import pandas as pd
 
 from hmstore import phrases
 from hmstore.errors import InputError
-from hmstore.store.queries import events, labels
+from hmstore.store.queries import events
 from hmstore.store.queries.labels import EventKind
 from hmstore.store.queries.view import View
-from hmstore.store.sharing import contents, eaf
+from hmstore.store.sharing import eaf
 from hmstore.store.sharing.contents import SharedView
 from hmstore.store.sharing.omissions import Omissions
-from hmstore.store.sharing.people import Participants
 from hmstore.store.storage import fingerprints, layout
 
 #: What some file system refuses in a name, and the sign that stands for those.
@@ -37,38 +36,6 @@ class Document:
 
     def tier(self, spouse: str, label: str, source: str) -> eaf.Tier:
         return self.tiers.setdefault((spouse, label, source), eaf.Tier(spouse, label, source))
-
-
-def choose(
-    who: Participants, named: Sequence[str], columns: Sequence[str] | None, omitted: Omissions
-) -> tuple[SharedView, list[EventKind]]:
-    """The kinds of event that may be shared: all, or those of the `named` variables."""
-    view = who.view
-    holding = ["events", *dict.fromkeys(str(kind.variable) for kind in labels.detected(view.snapshot.layout))]
-    if others := [name for name in named if name not in holding]:
-        raise InputError(
-            f"An ELAN file holds events, and `{others[0]}` has none. Choose from {', '.join(holding)}."
-        )
-    names = list(named)
-    if not named:
-        readable = view.readable()
-        names = [name for name in holding if name in readable or name == "events"]
-        for name in [name for name in holding if name not in names]:
-            omitted.add("they are out of date", f"`{name}`", advice="Run `hmstore refresh` first.")
-    variables = [name for name in names if name != "events"]
-    shared = contents.choose(who, variables, named=named, columns=columns or [], events=True, omitted=omitted)
-    kinds = [
-        kind
-        for kind in events.every_kind(view)
-        if (kind.variable in shared.names if kind.variable else "events" in names)
-        and kind.label not in shared.dropped.get("gesture" if kind.variable else "event", ())
-    ]
-    if not kinds:
-        reasons = omitted.messages() or [
-            'To detect some, run `hmstore run`, or store.apply(hm.ops.gestures, "pose").'
-        ]
-        raise InputError(" ".join(["There are no events to export.", *reasons]))
-    return shared, kinds
 
 
 def write(view: SharedView, kinds: list[EventKind], path: Path, *, media: bool, omitted: Omissions) -> None:

@@ -14,7 +14,7 @@ from hmstore import phrases, privacy, schema, tabular
 from hmstore.errors import InputError
 from hmstore.store.queries import tables, trackers
 from hmstore.store.queries.view import View
-from hmstore.store.sharing import coding_files, contents, plain_zarr
+from hmstore.store.sharing import coding_files, contents, plain_zarr, shared_events
 from hmstore.store.sharing.descriptions import Describer
 from hmstore.store.sharing.omissions import Omissions
 from hmstore.store.sharing.people import Participants
@@ -34,6 +34,7 @@ def export(
     columns: Sequence[str] | None,
     landmarks: bool,
     media: bool,
+    intervals: bool,
 ) -> Path:
     path = _new_path(target)
     suffix = path.suffix.lower()
@@ -46,16 +47,21 @@ def export(
         omitted.add("none of their people is selected", phrases.counted(empty, "session"))
     who.view.check(*named)
     _note_others_events(who, omitted)
-    if suffix in _CODINGS:
-        shared, kinds = coding_files.choose(who, named, columns, omitted)
+    if media and suffix not in _CODINGS:
+        raise InputError("Only ELAN files link videos. Leave out --media (`media=`), or export to .eaf.")
+    if intervals and suffix not in _TABLES:
+        raise InputError("The events' intervals are a table. Give a path that ends in .csv or .parquet.")
+    if intervals or suffix in _CODINGS:
+        shared, kinds = shared_events.choose(who, named, columns if intervals else columns or [], omitted)
         with target.explained("written"), _into(path) if path.is_dir() else staging(path) as staged:
-            coding_files.write(shared, kinds, staged, media=media, omitted=omitted)
+            if intervals:
+                _write_table(iter([shared_events.table(shared, kinds)]), staged, suffix)
+            else:
+                coding_files.write(shared, kinds, staged, media=media, omitted=omitted)
         held = [name for name in shared.names if name in {kind.variable for kind in kinds}]
         for message in [*omitted.messages(), *_superseded_notes(view, held)]:
             warnings.warn(message, stacklevel=4)
         return path
-    if media:
-        raise InputError("Only ELAN files link videos. Leave out --media (`media=`), or export to .eaf.")
     names = named or (_usual_signals if suffix in _TABLES else _usual_variables)(who.view, landmarks)
     shared = contents.choose(
         who, names, named=named, columns=columns, events=suffix in _ARRAYS, omitted=omitted
@@ -65,8 +71,7 @@ def export(
         if suffix in _TABLES:
             names = [name for name in names if name in shared.names]
             notes += _superseded_notes(view, names)
-            write = _write_csv if suffix == ".csv" else _write_parquet
-            write(tables.tidy(shared, names, screened=Describer(who, omitted).attrs), staged)
+            _write_table(tables.tidy(shared, names, screened=Describer(who, omitted).attrs), staged, suffix)
         else:
             folder = staged if suffix == ".zarr" else staged.with_name("unzipped")
             plain_zarr.write(shared, Describer(who, omitted), folder)
@@ -97,9 +102,8 @@ def export_table(view: View, table: pd.DataFrame, target: Location, *, columns: 
     ]
     shared = contents.choose(who, names, named=[], columns=columns, events=False, omitted=omitted)
     rows = _shared_rows(view, shared, table)
-    write = _write_csv if path.suffix.lower() == ".csv" else _write_parquet
     with target.explained("written"), staging(path) as staged:
-        write(iter([rows.reset_index()]), staged)
+        _write_table(iter([rows.reset_index()]), staged, path.suffix.lower())
     for message in [*omitted.messages(), *trackers.version_notes(who.view)]:
         warnings.warn(message, stacklevel=4)
     return path
@@ -182,6 +186,11 @@ def _usual_variables(view: View, landmarks: bool) -> list[str]:
 def _superseded_notes(view: View, names: list[str]) -> list[str]:
     """A table has no attributes in which to say so."""
     return [f"`{name}` was {note}." for name in names if (note := editions.note(view.snapshot.layout, name))]
+
+
+def _write_table(parts: Iterator[pd.DataFrame], path: Path, suffix: str) -> None:
+    write = _write_csv if suffix == ".csv" else _write_parquet
+    write(parts, path)
 
 
 def _write_csv(parts: Iterator[pd.DataFrame], path: Path) -> None:

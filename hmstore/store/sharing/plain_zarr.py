@@ -92,10 +92,10 @@ def _write_values(draft: Draft, view: SharedView, name: str, rows: Array) -> Non
             lengths = [len(box[axis + 1]) for box in part.snapshot.written(name, part.rows)]
             values = dimensions.trimmed(values, axis, lengths)
         if spec.recipe and draft.layout.holds(spec.recipe["inputs"]):
-            marks = fingerprints.current(draft, name, rows[batch])
+            prints = fingerprints.current(draft, name, rows[batch])
         else:
-            marks = np.array([fingerprints.of_values(np.asarray(value)) for value in values], "uint64")
-        draft.set_rows(name, rows[batch], values, marks)
+            prints = np.array([fingerprints.of_values(np.asarray(value)) for value in values], "uint64")
+        draft.set_rows(name, rows[batch], values, prints)
 
 
 def _files(folder: Path) -> list[tuple[str, Path]]:

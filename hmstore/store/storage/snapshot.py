@@ -108,7 +108,7 @@ class Snapshot:
     def written(self, name: str, rows: Rows) -> list[list[range]]:
         """The box that each row of a variable fills, which is empty where the session has no such data."""
         states = zip(map(int, rows), self.cells(layout.state(name), rows).tolist(), strict=True)
-        return [[range(row, row + 1 if mark else row), *map(range, shape)] for row, (mark, *shape) in states]
+        return [[range(row, row + 1 if held else row), *map(range, shape)] for row, (held, *shape) in states]
 
     def load(self, wanted: list[tuple[Grid, Index]]) -> list[Array]:
         """Whole chunks, or an error that names the session of one that is lost."""
