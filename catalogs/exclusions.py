@@ -11,6 +11,8 @@ from hmstore.phrases import suggestion
 from hmstore.store import CHANGE_COLUMNS, MarkKind
 
 _COLUMNS = ["session", "spouse", "start", "end", "reason"]
+#: In these, "NA" may be meant. In the others it is how R saves a blank.
+_WORDED = ["session", "reason", "label", "by"]
 
 
 def read_exclusions(path: str | os.PathLike[str]) -> pd.DataFrame:
@@ -33,6 +35,10 @@ def read_exclusions(path: str | os.PathLike[str]) -> pd.DataFrame:
         if absent and column not in columns:
             hint = suggestion(column, absent) or f" Rename it, or add the columns {', '.join(absent)}."
             sheet.complain(f'has an unknown column "{column}".{hint}')
+    # Without these, a download's "reviewed" would reject its session, and what was lifted would be put.
+    if {"at", "track"} <= set(sheet.columns):
+        for column in [column for column in ("kind", "lifted") if column not in sheet.columns]:
+            sheet.complain(f'is a review\'s download, and has lost its column "{column}". Download it again.')
     found = [_mark(row, columns) for row in sheet.rows]
     raise_problems([sheet])
     rows = pd.Index([row.number for row in sheet.rows], dtype=int, name="row")
@@ -40,10 +46,10 @@ def read_exclusions(path: str | os.PathLike[str]) -> pd.DataFrame:
 
 
 def _mark(row: Row, columns: list[str]) -> dict[str, Any]:
-    cells = {column: row[column] for column in columns}
+    cells = {column: row[column] if column in _WORDED else row.optional(column) for column in columns}
     kind = cells.get("kind", "").lower()
     if not row["session"] and kind != MarkKind.NAME:
         row.complain("session is empty.")
     is_instant = kind in (MarkKind.EVENT, MarkKind.NO_EVENT) and row["start"] == row["end"]
     start, end = (row.seconds("start"),) * 2 if is_instant else row.interval()
-    return cells | {"spouse": row.optional("spouse"), "start": start, "end": end}
+    return cells | {"start": start, "end": end}

@@ -215,12 +215,15 @@ def test_a_download_is_read_whole_and_a_column_kind_of_ones_own_is_passed_over(s
     file.write_text(
         "session,spouse,start,end,reason,kind,label,other,type,lifted,by,at,track,swaps\n"
         "a,wife,1,2,'=hand,rejected,,,,,A,1,,\n"
-        "a,wife,3,4,,rejected,,,,,A,2,,\n"
+        "a,wife,3,4,,rejected,,NA,NA,NA,A,2,NA,NA\n"
         "a,wife,3,4,,rejected,,,,yes,A,3,,\n"
         ",,,,,name,nod,,m1,,A,4,,\n"
     )
     store.exclude(hm.catalogs.read_exclusions(file))
     assert listed(store, "kind", "reason", "label") == [["name", "", "nod"], ["rejected", "=hand", ""]]
+    file.write_text("session,spouse,start,end,lifted,by,at,track\nb,,0,,,A,5,\n")
+    with pytest.raises(InputError, match='lost its column "kind"'):
+        hm.catalogs.read_exclusions(file)
     file.write_text("session,spouse,start,end,kind\nb,,1,2,occlusion\n")
     assert store.exclude(hm.catalogs.read_exclusions(file)).exclusions["session"].tolist() == ["b", "a"]
 

@@ -69,7 +69,11 @@ class Compaction:
 
 def foresee(location: Location, repository: ic.Repository) -> Compaction:
     with location.explained("opened"):
-        return _describe(Lineage(location, repository))
+        lineage = Lineage(location, repository)
+        compaction = _describe(lineage)
+        going = {commit.id for commit in compaction.versions}
+        kept = [commit.id for commit in lineage.commits if commit.id not in going]
+        return replace(compaction, size=compaction.size + sizes.only_in(lineage, going, kept))
 
 
 def compact(location: Location, *, discard_marks: bool) -> Compaction:
@@ -99,6 +103,7 @@ def _has_marks(lineage: Lineage, life: Life) -> bool:
 
 
 def _describe(lineage: Lineage) -> Compaction:
+    """Its size leaves out the versions' own, whose estimate takes longer than deleting them."""
     # A compaction's own commit holds the same as its parent, so deleting that frees nothing.
     present = lineage.commits[: 2 if lineage.tip.message == _MESSAGE else 1]
     kept = {commit.id for commit in [*present, *lineage.tagged]}
@@ -106,7 +111,7 @@ def _describe(lineage: Lineage) -> Compaction:
     lost = lineage.lost_without(kept)
     return Compaction(
         going,
-        sweeping.garbage(lineage.location) + sizes.only_in(lineage, [commit.id for commit in going], kept),
+        sweeping.garbage(lineage.location),
         [tag for commit in lineage.tagged for tag in commit.tags],
         [life.latest.name for life in lost],
         [life.latest.name for life in lost if _has_marks(lineage, life)],

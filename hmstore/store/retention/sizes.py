@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable
 import icechunk as ic
 
 from hmstore.store.retention.lineage import Lineage
-from hmstore.store.storage import chunks, fingerprints
+from hmstore.store.storage import chunks, fingerprints, layout
 from hmstore.store.storage.location import ICECHUNK_1
 from hmstore.store.storage.snapshot import Snapshot
 
@@ -45,7 +45,9 @@ def _unseen_bytes(snapshot: Snapshot, seen: set[Hashable]) -> int:
     the others by their key and size.
     """
     plan, keys = snapshot.layout, []
-    for name in [name for name, spec in plan.variables.items() if not spec.column]:
+    names = [name for name, spec in plan.variables.items() if not spec.column]
+    snapshot.preload([layout.state(name) for name in names])
+    for name in names:
         grid, prints = plan.grid(name), fingerprints.stored(snapshot, name, range(plan.sessions)).tolist()
         rows = [row for row, each in enumerate(prints) if (name, row, each) not in seen]
         seen.update((name, row, prints[row]) for row in rows)
