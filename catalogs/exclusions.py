@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from hmstore.arguments import public
 from hmstore.catalogs.sheet import Row, Sheet, raise_problems
 from hmstore.phrases import suggestion
 from hmstore.store import CHANGE_COLUMNS, MarkKind
@@ -15,6 +16,7 @@ _COLUMNS = ["session", "spouse", "start", "end", "reason"]
 _WORDED = ["session", "reason", "label", "by"]
 
 
+@public
 def read_exclusions(path: str | os.PathLike[str]) -> pd.DataFrame:
     """A table of what to leave out, for `store.exclude`: session, spouse, start, end and reason.
 

@@ -183,9 +183,10 @@ def test_marks_go_into_a_merge_and_leave_with_their_session(store, tmp_path):
 
 
 def test_compacting_keeps_the_marks_and_gives_up_a_withdrawn_sessions_only_if_told_to(store):
-    store.mark([change(1, start=1, end=2), change(2, session="b", kind="reviewed")])
+    store.tag("before the marks").mark([change(1, start=1, end=2), change(2, session="b", kind="reviewed")])
     store.revise("Withdraw", lambda r: r.replace_sessions(withdraw=["b"], rename={}, restore={}))
-    assert "marks of: b" in repr(store.compact())
+    assert "whose marks go: b" in repr(store.compact())
+    assert (store.remove("a").marked, store.remove("b").marked) == (["b"], [])
     with pytest.raises(StoreError, match=r"marks of b\..*--discard-marks"):
         store.compact(confirm=True)
     assert store.compact(confirm=True, discard_marks=True).marked == ["b"]

@@ -10,8 +10,7 @@ from hmstore.errors import StoreError
 from hmstore.store.commits import history
 from hmstore.store.commits.history import Commit
 from hmstore.store.retention import sizes, sweeping
-from hmstore.store.retention.lineage import Life, Lineage
-from hmstore.store.storage import marks
+from hmstore.store.retention.lineage import Lineage
 from hmstore.store.storage.location import BRANCH, Location
 
 _MESSAGE = "Compact the history"
@@ -29,7 +28,7 @@ class Compaction:
     tags: list[str]
     #: The sessions that only those versions hold.
     sessions: list[str]
-    #: Those of them that have marks.
+    #: The withdrawn sessions whose latest marks only those versions hold.
     marked: list[str]
 
     @property
@@ -61,7 +60,7 @@ class Compaction:
         if self.sessions:
             lines.append(f"Withdrawn sessions that go with them: {phrases.first_of(self.sessions, 30)}")
         if self.marked:
-            lines.append(f"So do the review's marks of: {phrases.first_of(self.marked, 30)}")
+            lines.append(f"Withdrawn sessions whose marks go: {phrases.first_of(self.marked, 30)}")
         return "\n  ".join(
             [*lines, f"Kept: the present state, and the tags: {', '.join(self.tags) or 'none'}"]
         )
@@ -96,23 +95,16 @@ def compact(location: Location, *, discard_marks: bool) -> Compaction:
     raise StoreError(f"{location.address} is so busy that nothing was freed. Try again when it is quiet.")
 
 
-def _has_marks(lineage: Lineage, life: Life) -> bool:
-    version, name = next(iter(life.names.items()))
-    snapshot = lineage.snapshot(version)
-    return bool(marks.read(snapshot, snapshot.rows_of([name]))[0].marks)
-
-
 def _describe(lineage: Lineage) -> Compaction:
     """Its size leaves out the versions' own, whose estimate takes longer than deleting them."""
     # A compaction's own commit holds the same as its parent, so deleting that frees nothing.
     present = lineage.commits[: 2 if lineage.tip.message == _MESSAGE else 1]
     kept = {commit.id for commit in [*present, *lineage.tagged]}
     going = [commit for commit in lineage.commits if commit.id not in kept]
-    lost = lineage.lost_without(kept)
     return Compaction(
         going,
         sweeping.garbage(lineage.location),
         [tag for commit in lineage.tagged for tag in commit.tags],
-        [life.latest.name for life in lost],
-        [life.latest.name for life in lost if _has_marks(lineage, life)],
+        [life.latest.name for life in lineage.lost_without(kept)],
+        lineage.marks_lost_without(kept),
     )

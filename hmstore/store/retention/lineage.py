@@ -11,7 +11,7 @@ import icechunk as ic
 
 from hmstore.store.commits import history
 from hmstore.store.commits.history import Commit
-from hmstore.store.storage import layout
+from hmstore.store.storage import layout, marks
 from hmstore.store.storage.location import Location
 from hmstore.store.storage.snapshot import Snapshot
 
@@ -77,6 +77,17 @@ class Lineage:
     def lost_without(self, kept: Collection[str]) -> list[Life]:
         """The sessions that none of these commits holds."""
         return [life for life in self.lives if life.names.keys().isdisjoint(kept)]
+
+    def marks_lost_without(self, kept: Collection[str], *, apart_from: Sequence[Life] = ()) -> list[str]:
+        """The sessions with marks whose last commit is none of these. An earlier tag may lack the marks."""
+        names = []
+        for life in self.lives:
+            version, name = next(iter(life.names.items()))
+            if version not in kept and life not in apart_from:
+                snapshot = self.snapshot(version)
+                if marks.read(snapshot, snapshot.rows_of([name]))[0].marks:
+                    names.append(name)
+        return names
 
     def links(self, without: Sequence[Life] = ()) -> Links:
         """What only the commits between a tag and today show, to be noted before those are deleted."""

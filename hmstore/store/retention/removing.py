@@ -36,6 +36,8 @@ class Removal:
     sharing: list[str] = field(default_factory=list)
     #: Other sessions that only the untagged earlier versions hold, and that go with those.
     withdrawn: list[str] = field(default_factory=list)
+    #: Other withdrawn sessions whose latest marks go with those versions.
+    marked: list[str] = field(default_factory=list)
     #: Other texts that name the sessions, and stay.
     mentions: list[str] = field(default_factory=list)
 
@@ -51,6 +53,7 @@ class Removal:
             "Also erased under the names": self.aliases,
             "These sessions share a recording with it, and stay": self.sharing,
             "Withdrawn sessions that go with the earlier versions": self.withdrawn,
+            "Withdrawn sessions whose marks go": self.marked,
             "Its name stays in": self.mentions,
         }
         shown = always | {kind: names for kind, names in if_any.items() if names}
@@ -146,14 +149,15 @@ def _describe(lineage: Lineage, subject: Subject, sessions: list[str]) -> Remova
         mentions += [f"the name of the tag {tag}" for tag in commit.tags if subject.is_named_in(tag)]
     files = {file for life in subject.lives for file in life.latest.files}
     others = [life.latest for life in lineage.lives if life not in subject.lives]
-    lost = lineage.lost_without([commit.id for commit in lineage.named])
+    kept = [commit.id for commit in lineage.named]
     return Removal(
         [name for name in sessions if name in subject.names],
         sorted(set(tags)),
         *subject.voided(lineage.snapshot(lineage.tip.id)),
         aliases=sorted(subject.names - set(sessions)),
         sharing=sorted({other.name for other in others if other.files & files}),
-        withdrawn=[life.latest.name for life in lost if life not in subject.lives],
+        withdrawn=[life.latest.name for life in lineage.lost_without(kept) if life not in subject.lives],
+        marked=lineage.marks_lost_without(kept, apart_from=subject.lives),
         mentions=list(dict.fromkeys(mentions)),
     )
 
