@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import shutil
 
 import numpy as np
@@ -11,9 +12,10 @@ import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from stores import intervals, python, same, sessions
+from traces import traces
 
 import hmstore as hm
-from hmstore.errors import InputError
+from hmstore.errors import InputError, StoreError
 
 
 @pytest.fixture
@@ -117,6 +119,26 @@ def test_an_undo_finds_a_mark_by_its_rounded_times_and_says_if_there_is_none(sto
     assert store.version == version
 
 
+def test_undoing_a_row_that_is_listed_twice_leaves_its_neighbour(store):
+    twice = intervals(("a", "wife", 1, 2), ("a", "wife", 1, 2))
+    store.exclude(intervals(("a", "wife", 1.04, 2))).exclude(twice).exclude(twice, undo=True)
+    assert listed(store, "start") == [[1.04]]
+
+
+def test_a_page_does_not_lift_a_mark_that_a_colleague_has_moved_by_a_frame(store):
+    track = store.track_keys()["a"]
+    store.mark([change(1, start=1.033, end=2)])
+    assert len(store.mark([change(2, by="B", start=1, end=2, lifted=True, track=track)]).refused) == 1
+    assert listed(store, "start") == [[1.033]]
+
+
+def test_an_undo_that_is_left_out_does_not_let_an_old_download_in_again(store):
+    download = [change(1, start=1, end=2)]
+    store.mark([*download, change(2, by="B", start=1, end=2, lifted=True)])
+    assert len(store.mark(download, undo=True).refused) == 1
+    assert store.mark(download).summary == "Marks: 1 applied before."
+
+
 def test_marks_on_a_replaced_track_or_a_removed_session_are_left_out_and_the_rest_applied(store):
     tracks = store.track_keys()
     store.write(sessions(["a"], [150], seed=1)).remove("b", confirm=True)
@@ -160,17 +182,49 @@ def test_marks_go_into_a_merge_and_leave_with_their_session(store, tmp_path):
     assert merged.marks(history=True)[["session", "by"]].values.tolist() == [["c", "B"]]
 
 
+def test_compacting_keeps_the_marks_and_gives_up_a_withdrawn_sessions_only_if_told_to(store):
+    store.tag("before the marks").mark([change(1, start=1, end=2), change(2, session="b", kind="reviewed")])
+    store.revise("Withdraw", lambda r: r.replace_sessions(withdraw=["b"], rename={}, restore={}))
+    assert "whose marks go: b" in repr(store.compact())
+    assert (store.remove("a").marked, store.remove("b").marked) == (["b"], [])
+    with pytest.raises(StoreError, match=r"marks of b\..*--discard-marks"):
+        store.compact(confirm=True)
+    assert store.compact(confirm=True, discard_marks=True).marked == ["b"]
+    assert store.mark([change(1, start=1, end=2)]).summary == "Marks: 1 applied before."
+    assert listed(store, "session", "by") == [["a", "A"]]
+
+
+def test_a_removal_leaves_no_trace_of_the_sessions_reviewer_or_reasons(store, tmp_path):
+    secret = change(1, by="Reviewer Q", start=1, end=2, reason="twin sister")
+    store.mark([secret, secret | {"lifted": True}, secret | {"end": 3}])
+    store.tag("kept")
+    assert b"twin sister" in traces(store.location)
+    shared = store.export(tmp_path / "shared.zarr")
+    store.remove("a", confirm=True)
+    for place in (shared, store.location):
+        assert not re.search(b"twin sister|Reviewer Q", traces(place))
+
+
+def test_a_store_shows_its_tags_and_a_version_its_own(store):
+    store.tag("first").exclude({"session": "a"}).tag("second")
+    assert "Tags:        first, second" in repr(store)
+    assert hm.open(store.location, version="first").tags == ["first"]
+
+
 def test_a_download_is_read_whole_and_a_column_kind_of_ones_own_is_passed_over(store, tmp_path):
     file = tmp_path / "exclusions.csv"
     file.write_text(
         "session,spouse,start,end,reason,kind,label,other,type,lifted,by,at,track,swaps\n"
         "a,wife,1,2,'=hand,rejected,,,,,A,1,,\n"
-        "a,wife,3,4,,rejected,,,,,A,2,,\n"
+        "a,wife,3,4,,rejected,,NA,NA,NA,A,2,NA,NA\n"
         "a,wife,3,4,,rejected,,,,yes,A,3,,\n"
         ",,,,,name,nod,,m1,,A,4,,\n"
     )
     store.exclude(hm.catalogs.read_exclusions(file))
     assert listed(store, "kind", "reason", "label") == [["name", "", "nod"], ["rejected", "=hand", ""]]
+    file.write_text("session,spouse,start,end,lifted,by,at,track\nb,,0,,,A,5,\n")
+    with pytest.raises(InputError, match='lost its column "kind"'):
+        hm.catalogs.read_exclusions(file)
     file.write_text("session,spouse,start,end,kind\nb,,1,2,occlusion\n")
     assert store.exclude(hm.catalogs.read_exclusions(file)).exclusions["session"].tolist() == ["b", "a"]
 

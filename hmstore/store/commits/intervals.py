@@ -7,12 +7,15 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from hmstore.errors import InputError
+from hmstore.phrases import suggestion
 from hmstore.store.commits import relabelling
 from hmstore.store.commits.draft import Draft
 from hmstore.store.storage import layout, verdicts
 from hmstore.store.storage.snapshot import Rows, Snapshot
 
 T = TypeVar("T")
+#: The name of an index that holds the rows of the file from which a table was read.
+FILE_ROW = "row"
 _SHOWN = 50
 
 
@@ -23,20 +26,33 @@ def put_events(draft: Draft, by_row: Mapping[int, list[layout.Interval]]) -> Non
     draft.set_records(layout.EVENTS, list(by_row), list(by_row.values()))
     if before <= now:
         _set_labels(draft, now.union(draft.layout.event_labels))
-        draft.layout.review_labels = [label for label in draft.layout.review_labels if label not in now]
     else:
         relabel(draft)
 
 
 def relabel(draft: Draft) -> None:
-    stored, added = _labels(draft.records(layout.EVENTS)), added_labels(draft)
-    _set_labels(draft, stored | added)
-    draft.layout.review_labels = sorted(added - stored)
+    _set_labels(draft, _labels(draft.records(layout.EVENTS)) | added_labels(draft))
 
 
 def added_labels(draft: Draft, rows: Rows | None = None) -> set[str]:
-    """The labels of the events that a review has confirmed or added."""
-    return _labels(map(verdicts.added, verdicts.read(draft, rows)))
+    """The labels that a review has coded: those of its events that nothing detects."""
+    return _labels(map(verdicts.added, verdicts.read(draft, rows))) - draft.layout.detectable_labels()
+
+
+def follow_detectors(draft: Draft, detectable: set[str]) -> None:
+    """A review's events are spot checks while their label has a detector. These were `detectable` before."""
+    if draft.layout.review is not None and draft.layout.detectable_labels() != detectable:
+        relabel(draft)
+        drop_results_of_no_events(draft)
+
+
+def drop_results_of_no_events(draft: Draft) -> list[str]:
+    """Nothing can be derived from events once there are none. Return the names of what was."""
+    plan = draft.layout
+    names = [name for name in plan.variables if not plan.event_labels and "events" in plan.ancestors([name])]
+    for name in names:
+        draft.drop(name)
+    return names
 
 
 def is_per_event(plan: layout.Layout, name: str) -> bool:
@@ -95,13 +111,20 @@ def table_of(given: Any, *, needed: list[str], known: list[str]) -> pd.DataFrame
 def checked(table: pd.DataFrame, read: Callable[[dict[str, Any]], T]) -> list[T]:
     """What `read` makes of each row's cells that are not blank, or one error with all that is wrong."""
     found, problems = [], []
-    for number, row in enumerate(table.astype(object).where(table.notna(), "").to_dict("records"), start=1):
+    is_of_file = table.index.name == FILE_ROW
+    noun, numbers = ("row", table.index) if is_of_file else ("entry", range(1, len(table) + 1))
+    for number, row in zip(
+        numbers, table.astype(object).where(table.notna(), "").to_dict("records"), strict=True
+    ):
         try:
             found.append(read({name: cell for name, cell in row.items() if cell != ""}))
         except (TypeError, ValueError) as error:
-            problems.append(f"\n  entry {number}: {error}")
+            problems.append(f"\n  {noun} {number}: {error}")
+        if len(problems) > _SHOWN:
+            problems[-1] = "\n  and more."
+            break
     if problems:
-        raise InputError(f"Nothing was changed, because of these entries:{''.join(problems[:_SHOWN])}")
+        raise InputError(f"Nothing was changed, because of these problems:{''.join(problems)}")
     return found
 
 
@@ -116,10 +139,11 @@ def row_of(snapshot: Snapshot, session: str, *people: str) -> int:
     """A session's row, if the store has it and these people. A blank one is everyone."""
     spouses = snapshot.layout.dims["spouse"].labels
     if session not in snapshot.names:
-        raise InputError(f"the store has no session {session!r}.")
+        raise InputError(f"the store has no session {session!r}.{suggestion(session, snapshot.names)}")
     for spouse in people:
         if spouse and spouse not in spouses:
-            raise InputError(f"{spouse!r} is not one of the store's people ({', '.join(spouses)}).")
+            hint = suggestion(spouse, spouses)
+            raise InputError(f"{spouse!r} is not one of the store's people ({', '.join(spouses)}).{hint}")
     return int(snapshot.names.get_loc(session))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable
 import icechunk as ic
 
 from hmstore.store.retention.lineage import Lineage
-from hmstore.store.storage import chunks, fingerprints
+from hmstore.store.storage import chunks, fingerprints, layout
 from hmstore.store.storage.location import ICECHUNK_1
 from hmstore.store.storage.snapshot import Snapshot
 
@@ -45,10 +45,12 @@ def _unseen_bytes(snapshot: Snapshot, seen: set[Hashable]) -> int:
     the others by their key and size.
     """
     plan, keys = snapshot.layout, []
-    for name in [name for name, spec in plan.variables.items() if not spec.column]:
-        grid, marks = plan.grid(name), fingerprints.stored(snapshot, name, range(plan.sessions)).tolist()
-        rows = [row for row, mark in enumerate(marks) if (name, row, mark) not in seen]
-        seen.update((name, row, marks[row]) for row in rows)
+    names = [name for name, spec in plan.variables.items() if not spec.column]
+    snapshot.preload([layout.state(name) for name in names])
+    for name in names:
+        grid, prints = plan.grid(name), fingerprints.stored(snapshot, name, range(plan.sessions)).tolist()
+        rows = [row for row, each in enumerate(prints) if (name, row, each) not in seen]
+        seen.update((name, row, prints[row]) for row in rows)
         keys += [grid.key(index) for box in snapshot.written(name, rows) for index in grid.indices(box)]
     grids = [*map(plan.grid, plan.block_paths()), *(grid for grid, _ in plan.coordinates().values())]
     shared = [grid.key(index) for grid in grids for index in grid.indices(list(map(range, grid.shape)))]

@@ -2,6 +2,7 @@
 
 import functools
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
@@ -46,6 +47,15 @@ class Snapshot:
     def names(self) -> pd.Index:
         """The session in each row."""
         return pd.Index(self.cells(layout.SESSION), dtype=object, name="session")
+
+    @functools.cached_property
+    def coded_roles(self) -> dict[str, set[str]]:
+        """For each label of the stored events, the roles that have it in some session."""
+        roles = defaultdict(set)
+        for events in self.records(layout.EVENTS):
+            for spouse, _, _, label in events or []:
+                roles[label].add(spouse)
+        return roles
 
     @property
     def next_order(self) -> int:
@@ -98,7 +108,7 @@ class Snapshot:
     def written(self, name: str, rows: Rows) -> list[list[range]]:
         """The box that each row of a variable fills, which is empty where the session has no such data."""
         states = zip(map(int, rows), self.cells(layout.state(name), rows).tolist(), strict=True)
-        return [[range(row, row + 1 if mark else row), *map(range, shape)] for row, (mark, *shape) in states]
+        return [[range(row, row + 1 if held else row), *map(range, shape)] for row, (held, *shape) in states]
 
     def load(self, wanted: list[tuple[Grid, Index]]) -> list[Array]:
         """Whole chunks, or an error that names the session of one that is lost."""
