@@ -1,4 +1,4 @@
-"""A linear mixed model for repeated visits and trials, which statsmodels fits."""
+"""A linear mixed model for repeated visits and trials."""
 
 import itertools
 from collections.abc import Sequence

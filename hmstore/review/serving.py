@@ -61,8 +61,9 @@ def serve(
     So many `workers` put the sessions in order at the start, and prepare each video.
     """
     desk = Desk(store, sessions=sessions, worst=worst, reviewer=_login() if reviewer is None else reviewer)
+    _make_log_private()
     server = Server(store, desk, port)
-    server.announce()
+    print(f"The review is at {server.url}", flush=True)
     if not store.writable:
         warnings.warn(
             "This store is read-only, as a selection, a tag and an export are: you can watch, but no mark is "
@@ -102,15 +103,6 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
-
-    def announce(self) -> None:
-        """The address opens the review to every user of this machine, so it is kept out of a job's log."""
-        if _others_read_output():
-            note = self._folder / "address.txt"
-            note.write_text(f"{self.url}\n", encoding="ascii")
-            print(f"Others can read this output, so the review's address is in {note}", flush=True)
-        else:
-            print(f"The review is at {self.url}", flush=True)
 
     def open_browser(self) -> None:
         """The browser is given a private file that leads on, since any user can read a command line."""
@@ -156,12 +148,21 @@ def _login() -> str:
         return ""
 
 
-def _others_read_output() -> bool:
+def _make_log_private() -> None:
+    """The address opens the review to every user of this machine, and a job's output is a file."""
     output = sys.__stdout__
-    if output is None or sys.stdout is not output:  # A notebook's output goes to its page.
-        return False
+    if sys.platform == "win32" or output is None or sys.stdout is not output:  # A notebook has a page.
+        return
     mode = os.fstat(output.fileno()).st_mode
-    return stat.S_ISREG(mode) and bool(mode & (stat.S_IRGRP | stat.S_IROTH))
+    if not (stat.S_ISREG(mode) and mode & (stat.S_IRGRP | stat.S_IROTH)):
+        return
+    try:
+        os.fchmod(output.fileno(), stat.S_IMODE(mode) & stat.S_IRWXU)
+    except OSError as error:
+        raise InputError(
+            "The review's address is secret, but others can read the file that this output goes to. Send the "
+            "output to a terminal, or to a file of your own."
+        ) from error
 
 
 def _has_screen() -> bool:

@@ -12,7 +12,6 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from unittest.mock import Mock
 from urllib.parse import urlsplit
 
@@ -247,20 +246,21 @@ def test_a_failed_renewal_is_tried_again_after_the_next_mark(store, visitor, mon
     assert eventually(lambda: not store.provenance()["outdated"].any())
 
 
-@pytest.mark.parametrize(("mode", "is_printed"), [(0o644, False), (0o640, False), (0o600, True)])
-def test_the_secret_is_not_printed_to_a_file_that_others_can_read(
-    store, tmp_path, temporary, monkeypatch, mode, is_printed
-):
+@pytest.mark.parametrize("mode", [0o644, 0o640, 0o600])
+def test_the_secret_is_not_left_in_a_file_that_others_can_read(store, tmp_path, temporary, monkeypatch, mode):
     log = tmp_path / "job.log"
     with log.open("w") as output, monkeypatch.context() as job:
         log.chmod(mode)
         for name in ("stdout", "__stdout__"):
             job.setattr(sys, name, output)
         with hm.review.serve(store, browser=False) as server:
-            last = log.read_text().split()[-1]
-            assert (server.url in log.read_text()) == is_printed
-            assert (last if is_printed else Path(last).read_text().strip()) == server.url
-            assert is_printed or Path(last).parent.stat().st_mode & 0o777 == 0o700
+            assert server.url in log.read_text()
+            assert log.stat().st_mode & 0o777 == 0o600
+        log.chmod(0o644)
+        job.setattr(os, "fchmod", Mock(side_effect=PermissionError))
+        with pytest.raises(ValueError, match="others can read"):
+            hm.review.serve(store, browser=False)
+    assert len(log.read_text().splitlines()) == 1
 
 
 def test_python_ends_a_server_that_was_left_running_in_order(store, temporary):
