@@ -148,6 +148,7 @@ def _rises(rows: list[list[str]], place: int) -> bool:
         time = np.array([cells.moment(row[place].replace(",", "."), ".") for row in rows])
     except (ValueError, IndexError):
         return False
+    time = time[~np.isnan(time)]
     return len(time) >= _TELLING and bool((np.diff(time) > 0).all())
 
 

@@ -25,6 +25,7 @@ _ROOM = 1.2
 #: Each column with words in it costs another go at a block.
 _MOST_WORDY = 100
 _QUOTED = re.compile(rb'"[^"\n]*"')
+_ONLY_SPACES = re.compile(rb"^ +$", re.MULTILINE)
 _WAS_QUOTED = "\x01"
 _FAILED_COLUMN = re.compile(r"In CSV column #(\d+).*?(?:invalid value '(.*)')?$")
 #: For times that are written with colons, what each of their fields counts.
@@ -44,12 +45,13 @@ def read(
     mark: str,
     limit: int,
     habits: Habits | None = None,
+    counts_empty_rows: bool = False,
 ) -> Array | None:
     """The columns at these places as (column, row), from the lines after `skip`; or None.
 
     Reading stops once there are more rows than `limit`.
     """
-    parser = _Parser(places, width, source.separator, mark, habits or Habits())
+    parser = _Parser(places, width, source.separator, mark, habits or Habits(), counts_empty_rows)
     values, rows, size = np.empty((len(places), 0)), 0, source.path.stat().st_size
     text = blocks(source.path, max(_BLOCK, _BLOCK_PER_COLUMN * width))
     for block in _without_totals(text, source.separator):
@@ -95,6 +97,7 @@ class _Parser:
     separator: str
     mark: str
     habits: Habits
+    counts_empty_rows: bool
     #: The columns in which Arrow has met something other than a number.
     wordy: set[int] = field(default_factory=set)
     #: The ways to write a missing value that it has met. Each costs time, so it is not told of all.
@@ -103,6 +106,8 @@ class _Parser:
     def numbers(self, text: bytes) -> Array | None:
         table = self._as_saved(text)
         if table is None:
+            if self.counts_empty_rows and _ONLY_SPACES.search(text):  # Tidying would drop this row.
+                return None
             text = self._tidied(text)
             # A quote that is left opens a cell of several lines, or is never closed.
             table = None if b'"' in text else self._table(text)

@@ -57,8 +57,13 @@ class Delimited:
             ) from error
 
     def _split(self, lines: Iterable[str]) -> Iterator[list[str]]:
-        trimmed = (line.strip(" \r\n") + "\n" for line in lines)
+        trimmed = (self._trimmed(line) + "\n" for line in lines)
         return csv.reader(trimmed, delimiter=self.separator, skipinitialspace=True, strict=True)
+
+    def _trimmed(self, line: str) -> str:
+        """Where spaces separate, a line of nothing else is a row of empty cells, as pandas writes one."""
+        trimmed = line.strip(" \r\n")
+        return line.replace(" ", '"" ') if self.separator == " " and not trimmed else trimmed
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,7 @@ def _by_numbers(source: files.Delimited | files.Worksheet) -> Table | None:
         if texts and (2 * numbers > len(given) or not given):
             if found or any(cell.strip() for above in head for cell in above):
                 return found
-            return Table(source, head, [str(n + 1) for n in range(len(texts))], has_header=False)
+            return Table(source, [], [str(n + 1) for n in range(len(texts))], has_header=False)
         # Neither a first row of data with one bad cell nor a row of units must pass for the header.
         is_units = found and len(texts) == len(found.names) > 1 and len(set(texts)) == 1
         if texts and not numbers and not is_units:

@@ -194,6 +194,7 @@ class Table:
             mark=mark,
             limit=MAX_ROWS,
             habits=habits,
+            counts_empty_rows=self.counts_empty_rows,
         )
 
     def _parse_each_cell(self, places: list[int], habits: Habits, first: int | None) -> Array:

@@ -351,6 +351,23 @@ def test_without_a_clock_a_row_of_empty_cells_is_a_missing_frame(read, names, be
     np.testing.assert_allclose(found["time"], TIME)
 
 
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("missing", ["", "NA"])
+@pytest.mark.parametrize(("separator", "width"), [(" ", 2), (" ", 4), (",", 2), ("\t", 3), (",", 1)])
+def test_missing_frames_keep_their_place_in_any_layout(read, separator, width, missing, header):
+    energy, names = np.where(FRAMES % 30 < 4, np.nan, COUNTS), ["pat", "th", "mum", "dad"][:width]
+    table = pd.DataFrame(dict.fromkeys(names, energy))
+    text = table.to_csv(index=False, sep=separator, na_rep=missing, header=header)
+    found = read("\n" + text + "\n", {"pat": 1}, columns={"pat": "1"}, fps=30)["energy"].sel(spouse="pat")
+    np.testing.assert_array_equal(found, energy)
+
+
+@pytest.mark.parametrize("gap", [",\n", "NA,NA\n"])
+def test_a_missing_frame_does_not_let_a_clock_pass_for_a_signal(read, gap):
+    with pytest.raises(InputError, match="rises like one"):
+        read(gap + pd.DataFrame({"a": TIME, "b": COUNTS}).to_csv(index=False, header=False), TWO, fps=30)
+
+
 @pytest.mark.parametrize("last", [3, 40])
 def test_a_condition_that_is_named_like_a_total_keeps_its_frames(read, last):
     table = {"time": TIME, "effort": np.where(N - last > FRAMES, "rest", "max"), "force": WAVE}
