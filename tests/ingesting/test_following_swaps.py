@@ -238,3 +238,33 @@ def test_frames_in_which_resampling_has_blended_two_heads_are_missing(tmp_path, 
     served = store["yaw"].sel(session="s", spouse="wife").dropna("frame")
     assert served.size > 0.8 * 20 * fps
     np.testing.assert_allclose(served, -30, atol=0.3)
+
+
+def test_motion_types_under_a_swap_are_those_of_the_right_tables_without_the_edge_frames(tmp_path):
+    time, edges = np.arange(4 * FRAMES) / FPS, [125, 253]
+    paths = np.random.default_rng(0).normal(size=(3, 5, len(time))).cumsum(axis=-1) / 2
+    a, b, c = (openface(x, y, angles=np.transpose(angles), fps=FPS) for x, y, *angles in paths)
+    inside = pd.Series((time >= edges[0] / FPS) & (time < edges[1] / FPS))
+    stores = []
+    for name, tables in {"right": (a, b, c), "wrong": (a.mask(inside, b), b.mask(inside, a), c)}.items():
+        (tmp_path / name).mkdir()
+        for n, table in enumerate(tables):
+            saved(table, tmp_path / name, f"{n}.csv")
+        (tmp_path / name / "recordings.csv").write_text(
+            "session,spouse,file\ns,wife,0.csv\ns,husband,1.csv\ns,child,2.csv\n"
+        )
+        stores.append(hm.ingest(tmp_path / name, tmp_path / f"{name}.hm", workers=1))
+    right, store = stores[0], mark(stores[1], swap(*np.divide(edges, FPS)))
+    is_edge = store["pose"]["frame"].isin(edges) & (store["pose"]["spouse"] != "child")
+    for name in ("motion", "pose"):
+        expected = hm.ops.spectrum(right[name].where(~is_edge), max_gap=hm.ops.SHORT_GAP).compute()
+        found = hm.ops.spectrum(store[name], max_gap=hm.ops.SHORT_GAP).compute()
+        assert found.notnull().mean() > 0.95
+        np.testing.assert_allclose(found, expected, atol=1e-3)
+        codebook = hm.ops.fit_codebook(expected, k=4, workers=1)
+        np.testing.assert_array_equal(codebook.label(found), codebook.label(expected))
+    # Against every frame, `motion` differs just in the windows that hold an edge. `pose` also has a new mean.
+    bridged, whole = (hm.ops.spectrum(each["motion"], max_gap=hm.ops.SHORT_GAP) for each in (store, right))
+    differs = (abs(bridged - whole) > 1e-3).any(["session", "axis", "frequency"])
+    assert differs.any("window").values.tolist() == [name != "child" for name in store.spouses]
+    assert differs["window"].values[differs.any("spouse")].tolist() == [11, 12, 24, 25]
