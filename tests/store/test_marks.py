@@ -278,3 +278,22 @@ def test_names_stay_through_an_exclusion_and_do_not_pass_to_another_codebook(nam
     other = hm.ops.fit_codebook(store["spectrum"], k=3)
     assert "type_names" not in store.apply(other.label, "spectrum", name="cluster").attrs
     assert not np.isin(other.type_keys(), store.marks()["type"]).any()
+
+
+@pytest.mark.parametrize("end", [1e12, 1e19, 1e308])
+def test_an_end_that_is_ever_so_late_is_the_sessions_end(store, end):
+    late = {"session": "a", "spouse": "wife", "start": 1, "end": end}
+    store.set_events(pd.DataFrame([late | {"label": "talk"}]))
+    assert store["events"].sel(session="a", spouse="wife", event="talk").sum() == 150 - 30
+    store.exclude([late]).mark([late | {"kind": "swapped", "other": "husband", "start": 0}])
+    assert store["pose"].sel(session="a", spouse="husband", angle="yaw").count() == 30
+    store.exclude([late | {"spouse": "husband"}], undo=True)
+    assert store.exclusions.empty
+
+
+@pytest.mark.parametrize("start", [1e308, -1e308, 1e19, pytest.param(10**400, id="no float")])
+def test_a_start_that_is_in_no_session_is_refused(store, start):
+    never = pd.DataFrame([{"session": "a", "start": start, "end": abs(start), "label": "talk"}], dtype=object)
+    for put in (store.set_events, store.mark, lambda table: store.mark(table.assign(kind="event"))):
+        with pytest.raises(InputError, match=r"is in no session|too large"):
+            put(never)

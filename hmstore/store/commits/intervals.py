@@ -17,6 +17,8 @@ T = TypeVar("T")
 #: The name of an index that holds the rows of the file from which a table was read.
 FILE_ROW = "row"
 _SHOWN = 50
+#: No session lasts so many seconds, and as frames or milliseconds they still fit an integer of 64 bits.
+NEVER = 1e12
 
 
 def put_events(draft: Draft, by_row: Mapping[int, list[layout.Interval]]) -> None:
@@ -118,7 +120,7 @@ def checked(table: pd.DataFrame, read: Callable[[dict[str, Any]], T]) -> list[T]
     ):
         try:
             found.append(read({name: cell for name, cell in row.items() if cell != ""}))
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, OverflowError) as error:
             problems.append(f"\n  {noun} {number}: {error}")
         if len(problems) > _SHOWN:
             problems[-1] = "\n  and more."
@@ -130,9 +132,11 @@ def checked(table: pd.DataFrame, read: Callable[[dict[str, Any]], T]) -> list[T]
 
 def span(cells: Mapping[str, Any]) -> tuple[float, float | None]:
     start, end = float(cells.get("start", 0)), float(cells.get("end", math.inf))
-    if not math.isfinite(start) or not end >= start:
+    if not abs(start) <= NEVER:
+        raise InputError(f"it starts at {start} s, which is in no session. Give seconds from its start.")
+    if not end >= start:
         raise InputError(f"it ends at {end} s, before its start at {start} s.")
-    return start, None if end == math.inf else end
+    return start, None if end > NEVER else end
 
 
 def row_of(snapshot: Snapshot, session: str, *people: str) -> int:

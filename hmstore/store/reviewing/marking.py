@@ -184,7 +184,7 @@ class _Marking:
         tolerance = _RESAVED if change.track else _ROUNDING
 
         def distance(mark: Mark) -> tuple[float, bool]:
-            ends = [length if each.end is None else each.end for each in (mark, given)]
+            ends = [length if end is None or end > intervals.NEVER else end for end in (mark.end, given.end)]
             return max(abs(mark.start - given.start), abs(ends[0] - ends[1])), mark.end != given.end
 
         alike = review.alike(given) or [
