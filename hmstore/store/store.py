@@ -20,6 +20,7 @@ from hmstore.store.owning.revision import Revision
 from hmstore.store.queries import batches
 from hmstore.store.queries.view import View
 from hmstore.store.readable import Readable
+from hmstore.store.retention import sweeping
 from hmstore.store.reviewing import changes, marking
 from hmstore.store.storage import layout, swaps
 from hmstore.store.storage import models as fitted
@@ -107,7 +108,7 @@ class Store(Readable):
             return results.derive(job, snapshot, session)
 
         message = f"Derive {name} from {', '.join(inputs)}"
-        committing.replay(self._location, repository, message, attempt, slow=True)
+        sweeping.replay_slowly(self._location, repository, message, attempt)
         return self._view.array(name)
 
     @public

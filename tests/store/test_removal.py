@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 import time
@@ -14,6 +15,7 @@ from traces import traces
 import hmstore as hm
 from hmstore.errors import InputError, StoreError, UnknownNameError
 from hmstore.store.commits.dropping import remove_row
+from hmstore.store.retention import sweeping
 from hmstore.store.storage.location import Location
 
 pytestmark = pytest.mark.filterwarnings("ignore:This version is less")
@@ -271,3 +273,24 @@ def test_removal_across_the_edges_of_blocks_and_down_to_nothing(tmp_path):
     assert store.sessions == []
     store.write(data.isel(session=[5]))
     assert np.array_equal(store["age"], data.age[[5]])
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_results_that_are_written_during_a_removal_do_not_stay_on_disk(store, fails):
+    add_withdrawn(store)
+    store.write(sessions(["longest"], [4000]))  # That one is computed first.
+    noise = np.random.default_rng(0).random(5000)
+
+    def note(pose):
+        is_theirs = pose.session.item() == "withdrawn"
+        if is_theirs:
+            hm.open(store.location).remove("withdrawn", confirm=True)
+        elif fails and "withdrawn" not in store.sessions:
+            raise ZeroDivisionError
+        return xr.DataArray(noise + is_theirs, dims="sample")
+
+    with pytest.raises(ZeroDivisionError) if fails else contextlib.nullcontext():
+        store.apply(note, "pose", workers=1)
+    assert "withdrawn" not in store.sessions and store.verify() == []
+    assert sweeping.garbage(Location.of(store.location)) == 0
+    assert fails or (store["note"] == noise).all()

@@ -2,15 +2,16 @@
 
 import contextlib
 import datetime
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import icechunk as ic
 
 from hmstore.errors import StoreError
+from hmstore.store.commits import committing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.retention.lineage import Lineage
 from hmstore.store.storage import chunks, folders, references
-from hmstore.store.storage.location import Location
+from hmstore.store.storage.location import BRANCH, Location
 
 # Icechunk spares what is newer than a given time. Clocks disagree, so writers are kept out instead.
 _END_OF_TIME = datetime.datetime(9999, 1, 1, tzinfo=datetime.UTC)
@@ -26,6 +27,37 @@ def exclusive(location: Location) -> Iterator[ic.Repository]:
         _tidy(location)
         references.clear_remains(repository)
         yield repository
+
+
+def replay_slowly(
+    location: Location, repository: ic.Repository, message: str, attempt: Callable[[ic.Session], bool]
+) -> None:
+    """Commit work that lets other writers in, and leave no result of a session that one of those removed."""
+    versions: list[str] = []
+
+    def noted(session: ic.Session) -> bool:
+        versions.append(session.snapshot_id)
+        return attempt(session)
+
+    try:
+        committing.replay(location, repository, message, noted, slow=True)
+    except BaseException:
+        if versions and repository.lookup_branch(BRANCH) != versions[0]:
+            _sweep_if_deleted(location, versions[0])
+        raise
+    if len(versions) > 1:
+        _sweep_if_deleted(location, versions[0])
+
+
+def _sweep_if_deleted(location: Location, version: str) -> None:
+    if location.path is None:  # S3 has no lock, and two sweeps at once could delete what is being written.
+        return
+    with exclusive(location) as repository:
+        if all(commit.id != version for commit in repository.ancestry(branch=BRANCH)):
+            session = repository.writable_session(BRANCH)
+            touch(session)
+            session.commit("Delete what was computed from a deleted version")
+            collect(location)
 
 
 def touch(session: ic.Session) -> None:
