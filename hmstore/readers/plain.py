@@ -76,7 +76,7 @@ def read(table: Table, request: Request) -> xr.Dataset:
     picks = picks or picking.unnamed(table, request, columns, has_clock=bool(timing.columns))
     picks, left_out = picking.without_faulty(table, picks, columns)
     is_unnamed = not all(pick.name for pick in picks)
-    doubts = picking.doubts(table, picks, columns) if not timing.columns else []
+    doubts = [] if timing.columns else [*picking.doubts(table, picks, columns), *_empty_rows(table, columns)]
     picks = picking.named(table, picks, columns)
     time, arrays = _on_clock(line, _by_variable(table, picks, columns, list(request.people)))
     data = naming.labelled(
@@ -85,6 +85,20 @@ def read(table: Table, request: Request) -> xr.Dataset:
     is_energy = arrays.keys() == {"energy"}
     facts = Facts(line.origin, line.is_unbroken, is_unnamed and is_energy, [*notes, *left_out, *doubts])
     return facts.attached(data, "mea" if is_energy else "table")
+
+
+def _empty_rows(table: Table, columns: dict[int, Array]) -> list[str]:
+    """Without a clock, nothing tells a frame without values from a row that someone left blank."""
+    missing = np.flatnonzero(np.logical_and.reduce([np.isnan(column) for column in columns.values()]))
+    if not len(missing):
+        return []
+    number, row = next(itertools.islice(table.rows(), missing[0], None))
+    if any(map(str.strip, row)):
+        return []
+    return [
+        f"{table.name} has no time or frame column, so row {number} and any later empty row count as missing "
+        "frames. If they are only blank rows, delete them, or the frames after them are late."
+    ]
 
 
 def check_rising(table: Table, time: Array, *, strictly: bool = True, otherwise: str = "") -> None:

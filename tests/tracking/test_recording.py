@@ -227,10 +227,15 @@ def test_the_usual_lens_is_the_same_whichever_way_the_camera_is_held():
     assert Lens.of((1920, 1080), None).fov == 50 and tall == pytest.approx(wide, rel=0.005)
 
 
-@pytest.mark.parametrize("fov", [-1, 180, float("nan"), "wide"])
+@pytest.mark.parametrize("fov", [-1, 180, float("nan")])
 def test_an_impossible_field_of_view_is_explained(fov):
     with pytest.raises(InputError, match="field of view in degrees"):
         track("unread.mp4", SOLO, fov=fov)
+
+
+def test_a_word_for_the_field_of_view_is_named():
+    with pytest.raises(InputError, match="needs a number or None as `fov`, but got 'wide'"):
+        track("unread.mp4", SOLO, fov="wide")
 
 
 @pytest.mark.parametrize("fps", [25, 30, 60, 120])
