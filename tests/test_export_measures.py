@@ -49,6 +49,14 @@ def test_measures_are_a_table_of_their_own(store, tmp_path, name, options):
     assert not (tmp_path / name).exists()
 
 
+@pytest.mark.parametrize(("name", "cause"), [("m.csv", "exists already"), ("m.xlsx", "ends in .csv")])
+def test_a_wrong_path_is_refused_before_anything_is_measured(store, tmp_path, monkeypatch, name, cause):
+    monkeypatch.setattr(hm.analyses, "measures", lambda *_, **__: pytest.fail("It measured first."))
+    (tmp_path / "m.csv").write_text("mine")
+    assert cause in export(store, tmp_path / name, "--measures").output
+    assert (tmp_path / "m.csv").read_text() == "mine"
+
+
 def partners(motion):
     return abs(motion).max(["frame", "axis"]).roll(spouse=1)
 

@@ -75,6 +75,10 @@ def export(
         )
     chosen = hm.open(store, version=version).select(**where)
     if measures:
+        from hmstore.store.sharing.export import new_table_path
+        from hmstore.store.storage.location import Location
+
+        new_table_path(Location.of(output))  # Measuring takes long, so a wrong path is refused first.
         arguments.check_group(chosen, group)
         needed = hm.analyses.MIN_COVERAGE if min_coverage is None else min_coverage
         table = hm.analyses.measures(chosen, group=group, min_coverage=needed)

@@ -82,16 +82,20 @@ def export(
     return path
 
 
-def export_table(view: View, table: pd.DataFrame, target: Location, *, columns: Sequence[str] | None) -> Path:
+def new_table_path(target: Location) -> Path:
     if target.path is None or target.path.suffix.lower() not in _TABLES:
         raise InputError(
             f"Cannot write a table to {target.address}. Give a path that ends in .csv or .parquet."
         )
+    return _new_path(target)
+
+
+def export_table(view: View, table: pd.DataFrame, target: Location, *, columns: Sequence[str] | None) -> Path:
     if not set(schema.PERSON) <= set(table.columns):
         raise InputError(
             "The table needs the columns session and spouse. If they are its index, reset_index()."
         )
-    path, who, omitted = _new_path(target), Participants.of(view), Omissions()
+    path, who, omitted = new_table_path(target), Participants.of(view), Omissions()
     if not len(who.view.rows):
         raise InputError("There are no sessions to export. Widen the selection.")
     variables = view.snapshot.layout.variables
