@@ -52,7 +52,8 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
             if isinstance(value, str):
                 bound.arguments[name] = _string_as_meant(function, name, value)
         try:
-            with parallel.using(**{option: bound.arguments.get(option) for option in places}):
+            where = {option: bound.arguments.get(option) for option in places}
+            with parallel.using(**where), parallel.one_call():
                 return function(*bound.args, **bound.kwargs)
         except Exception as error:
             if isinstance(error, ArgumentError) or not isinstance(error, HmstoreError):

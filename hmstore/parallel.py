@@ -34,6 +34,8 @@ _ONE_THREAD = dict.fromkeys(_THREAD_COUNTS, "1")
 _ROOM_TO_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1.5e9"}
 # Calls that overlap in several threads each keep their own number.
 _WORKERS: contextvars.ContextVar[int | None] = contextvars.ContextVar("workers", default=None)
+# The warnings that the user's current call has given, each with a token of the task that gave it.
+_GIVEN: contextvars.ContextVar[dict[str, object]] = contextvars.ContextVar("given")
 
 
 def active_client() -> Any:
@@ -68,6 +70,26 @@ def using(*, workers: int | None = None, scheduler: str | None = None) -> Iterat
         if scheduler is not None:
             stack.enter_context(_connect(scheduler))
         yield
+
+
+@contextlib.contextmanager
+def one_call() -> Iterator[None]:
+    """The block is one call of the user's, unless it lies within one."""
+    token = _GIVEN.set(_GIVEN.get({}))
+    try:
+        yield
+    finally:
+        _GIVEN.reset(token)
+
+
+def warn_once(message: str, *, stacklevel: int) -> None:
+    """Warn once in a call, however many of its sessions and threads get here.
+
+    Python's own rule against repeats forgets whenever a library touches the filters, as xarray does.
+    """
+    mine = object()
+    if _GIVEN.get({}).setdefault(message, mine) is mine:
+        warnings.warn(message, stacklevel=stacklevel + 1)
 
 
 def _connect(address: str) -> Any:
@@ -109,7 +131,7 @@ def run(
     with _thread_pools(len(sys.modules)).limit(limits=1):
         if workers <= 1:
             return [call() for call in shown(calls)]
-        pool = ThreadPoolExecutor(workers, initializer=_WORKERS.set, initargs=(chosen,))
+        pool = ThreadPoolExecutor(workers, initializer=_start_thread, initargs=(chosen, _GIVEN.get({})))
         try:
             return _gather(pool, calls, shown)
         finally:
@@ -197,6 +219,11 @@ def _lifeline(_process: int) -> tuple[Connection, Connection]:
     from multiprocessing import Pipe
 
     return Pipe(duplex=False)
+
+
+def _start_thread(workers: int | None, given: dict[str, object]) -> None:
+    _WORKERS.set(workers)
+    _GIVEN.set(given)
 
 
 def _start_worker(lifeline: Connection) -> None:

@@ -5,8 +5,9 @@ import time
 
 import psutil
 import pytest
-from stores import python
+from stores import python, sessions
 
+import hmstore as hm
 from hmstore import parallel
 from hmstore.errors import InputError
 
@@ -68,6 +69,7 @@ def test_items_that_look_like_dask_keys_stay_items():
 def test_processes_need_no_main_guard(tmp_path):
     code = """
 import os
+import hmstore as hm
 from hmstore import parallel
 with parallel.using(workers=2):
     print(os.getpid() in parallel.run(lambda _: os.getpid(), range(4), processes=True))
@@ -85,6 +87,7 @@ def test_workers_and_a_scheduler_exclude_each_other():
 def test_workers_end_with_their_parent(ending, seconds):
     code = f"""
 import os, time
+import hmstore as hm
 from hmstore import parallel
 def work(_):
     os.write(1, b"started\\n")
@@ -104,3 +107,15 @@ time.sleep(600)
             for child in children:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     child.kill()
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_an_operators_warning_comes_once_in_each_call(tmp_path, workers):
+    def pitching(pose):
+        return hm.ops.velocity(pose.sel(angle="pitch", drop=True))
+
+    store = hm.create(tmp_path / "s.hm").write(sessions(list("abcd"), [30] * 4))
+    for call in (store.apply, store.compute):
+        with pytest.warns(UserWarning, match="lacks some of pitch") as given:
+            call(pitching, "pose", workers=workers)
+        assert [warning.filename for warning in given] == [__file__]

@@ -1,14 +1,13 @@
 """`pose` as a rotation, measured about the head's own axes so that the camera's place does not show."""
 
 import math
-import warnings
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import xarray as xr
 
-from hmstore import schema
+from hmstore import parallel, schema
 from hmstore.errors import InputError
 from hmstore.ops import rotation_kernels
 from hmstore.ops.contract import apply_to_each, length
@@ -43,7 +42,7 @@ def is_rotation(signal: xr.DataArray, protocol: str, *, stacklevel: int = _CALLE
     if not unfit:
         return True
     fault, fix = unfit
-    warnings.warn(
+    parallel.warn_once(
         f"`{signal.name}` {fault}, so it is taken as a plain series, and the result depends on where the "
         f'camera stood. {fix}, or pass protocol="paper" for Euler angles.',
         stacklevel=stacklevel,
