@@ -126,13 +126,23 @@ def _tasks(person: Store, levels: list[Any]) -> dict[Any, Store]:
     conditions = person.people().get("condition", pd.Series()).dropna().unique().tolist()
     found = {"condition": [value for value in conditions if value != ""]}
     found["event"] = person.events["label"].unique().tolist()
-    for kind, values in found.items():
-        if all(level in values for level in levels):
-            return {level: person.select(**{kind: level}) for level in levels}
+    if all(level in found["condition"] for level in levels):
+        return {level: person.select(condition=level) for level in levels}
+    if all(level in found["event"] for level in levels):
+        return {level: _during(person, level) for level in levels}
     raise UnknownNameError(
         f"The tasks {levels[0]!r} and {levels[1]!r} must both be values of `condition` or both be event "
         f"labels. The store's conditions are {found['condition'][:20]} and its events {found['event'][:20]}."
     )
+
+
+def _during(person: Store, label: str) -> Store:
+    """A task may be coded as someone else's event, as a still face is the parent's."""
+    events = person.events
+    owners = set(events.loc[events["label"] == label, "spouse"])
+    if owners & {"", *person.spouses}:
+        return person.select(event=label)
+    return person.select(event=label, by=sorted(owners))
 
 
 def _head(person: Store) -> str:

@@ -120,16 +120,16 @@ def test_the_papers_protocol_stands_beside_the_default(store, result):
     assert "their own protocol" in shown(paper)
 
 
-def test_tasks_as_events_give_what_tasks_as_sessions_give(write, study, result):
+@pytest.mark.parametrize("whose", ["", "mother"])
+def test_tasks_as_events_give_what_tasks_as_sessions_give(write, study, result, whose):
     timed = study[["pose", "landmarks", "ratings"]].drop_vars("time")
     names = study["group"].values[::2]
     halves = [timed.isel(session=slice(task, None, 2)).assign_coords(session=names) for task in (0, 1)]
     joined = xr.concat(halves, "frame").assign(sex=("session", study["sex"].values[::2]))
     mother = joined[["pose"]].assign_coords(spouse=["mother"]) * 3
     events = [(name, *task) for name in names for task in (("bubble", 0, 60), ("toy", 60, 120))]
-    store = write(joined, events=pd.DataFrame(events, columns=["session", "label", "start", "end"])).write(
-        mother
-    )
+    store = write(joined).write(mother)
+    store.set_events(pd.DataFrame(events, columns=["session", "label", "start", "end"]).assign(spouse=whose))
     by_events = hm.analyses.hammal(store, **TASKS, group="session")
     for name in ("anova", "tracking", "valence", "regressions", "correlations"):
         pd.testing.assert_frame_equal(getattr(by_events, name), getattr(result, name), rtol=1e-4)
