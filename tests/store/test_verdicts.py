@@ -200,6 +200,7 @@ def test_a_table_of_intervals_has_the_corrected_events_of_the_selected_people(re
         ("child", "nod", 7, 8, "gestures", 1),
         ("child", "nod", 10, 11, "gestures", 1),
     ]
+    assert "n_frames" not in table and set(table["session_frames"]) == {12 * reviewed.fps}
     assert pd.read_csv(path)["age"].fillna(0).tolist() == [2, 0, 2, 2]
 
 

@@ -58,7 +58,8 @@ def table(view: SharedView, kinds: list[EventKind]) -> pd.DataFrame:
     lengths = found["session"].map(sessions[layout.N_FRAMES]) / view.snapshot.layout.fps
     found["end"] = found["end"].fillna(lengths.clip(lower=found["start"]))
     own = persons[persons.columns.difference(sessions.columns, sort=False)]
-    apart = {name: f"{name}_column" for name in found}
+    # Beside an event's start and end, `n_frames` would pass for its own length.
+    apart = {name: f"{name}_column" for name in found} | {layout.N_FRAMES: "session_frames"}
     found = found.join(sessions.rename(columns=apart), on="session")
     return found.join(own.rename(columns=apart), on=list(schema.PERSON))
 
