@@ -49,11 +49,15 @@ def test_measures_are_a_table_of_their_own(store, tmp_path, name, options):
     assert not (tmp_path / name).exists()
 
 
-@pytest.mark.parametrize(("name", "cause"), [("m.csv", "exists already"), ("m.xlsx", "ends in .csv")])
-def test_a_wrong_path_is_refused_before_anything_is_measured(store, tmp_path, monkeypatch, name, cause):
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [("m.csv", "exists already"), ("m.xlsx", "ends in .csv"), ("n.csv --columns ntoes", "ntoes")],
+)
+def test_what_is_wrong_is_refused_before_anything_is_measured(store, tmp_path, monkeypatch, given, cause):
+    name, *options = given.split()
     monkeypatch.setattr(hm.analyses, "measures", lambda *_, **__: pytest.fail("It measured first."))
     (tmp_path / "m.csv").write_text("mine")
-    assert cause in export(store, tmp_path / name, "--measures").output
+    assert cause in export(store, tmp_path / name, "--measures", *options).output
     assert (tmp_path / "m.csv").read_text() == "mine"
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from functools import partial
 from typing import Any
 
 import click
@@ -75,13 +76,9 @@ def export(
         )
     chosen = hm.open(store, version=version).select(**where)
     if measures:
-        from hmstore.store.sharing.export import new_table_path
-        from hmstore.store.storage.location import Location
-
-        new_table_path(Location.of(output))  # Measuring takes long, so a wrong path is refused first.
         arguments.check_group(chosen, group)
         needed = hm.analyses.MIN_COVERAGE if min_coverage is None else min_coverage
-        table = hm.analyses.measures(chosen, group=group, min_coverage=needed)
+        table = partial(hm.analyses.measures, chosen, group=group, min_coverage=needed)
     if min_coverage is not None:
         chosen = chosen.select(
             min_coverage=dict.fromkeys(options["variables"] or [], min_coverage) or min_coverage

@@ -297,10 +297,17 @@ class Readable(Versioned):
         )
 
     @public
-    def export_table(self, table: pd.DataFrame, path: Place, *, columns: Sequence[str] | None = None) -> Path:
+    def export_table(
+        self,
+        table: pd.DataFrame | Callable[[], pd.DataFrame],
+        path: Place,
+        *,
+        columns: Sequence[str] | None = None,
+    ) -> Path:
         """Write a table with a row per session and spouse, such as `hm.analyses.measures` gives.
 
         It keeps this selection's people. The catalog's columns in it are chosen as in `export`.
+        A function that makes the table is called only once the path and the columns have been accepted.
         """
         from hmstore.store.sharing.export import export_table
 

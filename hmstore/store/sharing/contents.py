@@ -65,7 +65,7 @@ def choose(
     `events`. What the user has `named`, or has given as a column, is shared whatever its text looks like."""
     view = who.view
     asked = {*named, *(columns or [])}
-    names = list(dict.fromkeys([*_columns(view, columns), *names]))
+    names = list(dict.fromkeys([*chosen_columns(view, columns), *names]))
     shared = SharedView(**{each.name: getattr(view, each.name) for each in fields(view)}, shared=tuple(names))
     if not who.are_all:
         shared = replace(shared, withheld=_withheld(who, names, asked, omitted))
@@ -83,7 +83,7 @@ def choose(
     return replace(shared, shared=tuple(names))
 
 
-def _columns(view: View, chosen: Sequence[str] | None) -> list[str]:
+def chosen_columns(view: View, chosen: Sequence[str] | None) -> list[str]:
     stored = [name for name, spec in view.snapshot.layout.variables.items() if spec.column]
     if chosen is None:
         return stored

@@ -3,7 +3,7 @@
 import contextlib
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -82,22 +82,26 @@ def export(
     return path
 
 
-def new_table_path(target: Location) -> Path:
+def export_table(
+    view: View,
+    table: pd.DataFrame | Callable[[], pd.DataFrame],
+    target: Location,
+    *,
+    columns: Sequence[str] | None,
+) -> Path:
     if target.path is None or target.path.suffix.lower() not in _TABLES:
         raise InputError(
             f"Cannot write a table to {target.address}. Give a path that ends in .csv or .parquet."
         )
-    return _new_path(target)
-
-
-def export_table(view: View, table: pd.DataFrame, target: Location, *, columns: Sequence[str] | None) -> Path:
+    path, who, omitted = _new_path(target), Participants.of(view), Omissions()
+    if not len(who.view.rows):
+        raise InputError("There are no sessions to export. Widen the selection.")
+    contents.chosen_columns(who.view, columns)  # A wrong name is refused before the table is made.
+    table = table if isinstance(table, pd.DataFrame) else table()
     if not set(schema.PERSON) <= set(table.columns):
         raise InputError(
             "The table needs the columns session and spouse. If they are its index, reset_index()."
         )
-    path, who, omitted = new_table_path(target), Participants.of(view), Omissions()
-    if not len(who.view.rows):
-        raise InputError("There are no sessions to export. Widen the selection.")
     variables = view.snapshot.layout.variables
     names = [
         n
