@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from functools import partial
 from typing import Any
 
 import click
@@ -77,7 +78,7 @@ def export(
     if measures:
         arguments.check_group(chosen, group)
         needed = hm.analyses.MIN_COVERAGE if min_coverage is None else min_coverage
-        table = hm.analyses.measures(chosen, group=group, min_coverage=needed)
+        table = partial(hm.analyses.measures, chosen, group=group, min_coverage=needed)
     if min_coverage is not None:
         chosen = chosen.select(
             min_coverage=dict.fromkeys(options["variables"] or [], min_coverage) or min_coverage
