@@ -89,11 +89,10 @@ def read(table: Table, request: Request) -> xr.Dataset:
 
 def _empty_rows(table: Table, columns: dict[int, Array]) -> list[str]:
     """Without a clock, nothing tells a frame without values from a row that someone left blank."""
-    missing = np.flatnonzero(np.logical_and.reduce([np.isnan(column) for column in columns.values()]))
-    if not len(missing):
-        return []
-    number, row = next(itertools.islice(table.rows(), missing[0], None))
-    if any(map(str.strip, row)):
+    missing = np.logical_and.reduce([np.isnan(column) for column in columns.values()])
+    rows = itertools.compress(table.rows(), np.trim_zeros(missing, "b"))
+    number = next((number for number, row in rows if not any(map(str.strip, row))), None)
+    if number is None:
         return []
     return [
         f"{table.name} has no time or frame column, so row {number} and any later empty row count as missing "

@@ -364,7 +364,7 @@ def test_missing_frames_keep_their_place_in_any_layout(read, separator, width, m
 
 @pytest.mark.parametrize(("gap", "is_in_doubt"), [(",\n", True), ("NA,NA\n", False), ("\n", False)])
 def test_an_empty_row_that_counts_as_a_frame_is_named(read, gap, is_in_doubt):
-    found = read("pat,th\n" + "3,4\n8,1\n" * 20 + gap + "5,2\n", ["pat", "th"], fps=30)
+    found = read("pat,th\n" + "3,4\n8,1\n" * 19 + "NA,NA\n8,1\n" + gap + "5,2\n", ["pat", "th"], fps=30)
     assert (
         any("row 42 and any later empty row" in note for note in readers.Facts.of(found).notes) == is_in_doubt
     )

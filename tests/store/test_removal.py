@@ -294,3 +294,23 @@ def test_results_that_are_written_during_a_removal_do_not_stay_on_disk(store, fa
     assert "withdrawn" not in store.sessions and store.verify() == []
     assert sweeping.garbage(Location.of(store.location)) == 0
     assert fails or (store["note"] == noise).all()
+
+
+@pytest.mark.parametrize("removes", [False, True])
+def test_a_result_is_stored_even_if_its_writer_may_not_sweep(store, monkeypatch, recwarn, removes):
+    add_withdrawn(store)
+    before = store.version
+
+    def size(pose):
+        if store.version == before:
+            colleague = hm.open(store.location)
+            if removes:
+                colleague.remove("withdrawn", confirm=True)
+            else:
+                colleague.exclude([{"session": "a"}])
+            monkeypatch.setattr(sweeping.folders, "locked_parts", lambda path: [path / "refs"])
+        return abs(pose)
+
+    store.apply(size, "pose", workers=1)
+    same(store["size"], abs(store["pose"]))
+    assert any("until `hmstore compact`" in str(each.message) for each in recwarn) == removes

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 
 import icechunk as ic
@@ -11,7 +12,7 @@ from hmstore.store.commits import committing
 from hmstore.store.commits.draft import Draft
 from hmstore.store.retention.lineage import Lineage
 from hmstore.store.storage import chunks, folders, references
-from hmstore.store.storage.location import BRANCH, Location
+from hmstore.store.storage.location import BRANCH, STORAGE_ERRORS, Location
 
 # Icechunk spares what is newer than a given time. Clocks disagree, so writers are kept out instead.
 _END_OF_TIME = datetime.datetime(9999, 1, 1, tzinfo=datetime.UTC)
@@ -41,23 +42,29 @@ def replay_slowly(
 
     try:
         committing.replay(location, repository, message, noted, slow=True)
-    except BaseException:
-        if versions and repository.lookup_branch(BRANCH) != versions[0]:
-            _sweep_if_deleted(location, versions[0])
-        raise
-    if len(versions) > 1:
-        _sweep_if_deleted(location, versions[0])
+    finally:
+        # S3 has no lock, and two sweeps at once could delete what is being written.
+        if location.path is not None and versions and not _is_in_history(repository, versions[0]):
+            _sweep_again(location)
 
 
-def _sweep_if_deleted(location: Location, version: str) -> None:
-    if location.path is None:  # S3 has no lock, and two sweeps at once could delete what is being written.
-        return
-    with exclusive(location) as repository:
-        if all(commit.id != version for commit in repository.ancestry(branch=BRANCH)):
+def _is_in_history(repository: ic.Repository, version: str) -> bool:
+    with contextlib.suppress(*STORAGE_ERRORS):  # The history may be cut while it is read.
+        return any(commit.id == version for commit in repository.ancestry(branch=BRANCH))
+    return False
+
+
+def _sweep_again(location: Location) -> None:
+    try:
+        with exclusive(location) as repository:
             session = repository.writable_session(BRANCH)
             touch(session)
             session.commit("Delete what was computed from a deleted version")
             collect(location)
+    except StoreError as error:
+        warnings.warn(
+            f"Results of a removed session may lie on disk until `hmstore compact`. {error}", stacklevel=1
+        )
 
 
 def touch(session: ic.Session) -> None:
