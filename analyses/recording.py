@@ -1,5 +1,6 @@
 """The measures of how well each person was recorded."""
 
+import itertools
 import math
 import threading
 from typing import Any
@@ -96,7 +97,9 @@ def _measure(store: Store, signal: str) -> pd.DataFrame:
     rates = recording_facts(store)["source_fps"].astype(float)
     # Frames that were interpolated between a slower source's own would hide its noise.
     steps = (store.fps / rates.where(rates > 0, store.fps)).round().clip(lower=1).astype(int)
-    found = store.compute(_of_signal, *_inputs(store, signal), fps=store.fps, steps=steps)
+    found = store.compute(
+        _of_signal, *_inputs(store, signal), fps=store.fps, steps=steps[steps > 1].to_dict()
+    )
     table = found.to_series().unstack("measure").reindex(people.index)
     duration = frame_counts(store)["kept"] / store.fps
     possible = (duration // _WINDOW).where(duration >= _WINDOW)
@@ -111,13 +114,13 @@ def _measure(store: Store, signal: str) -> pd.DataFrame:
 
 @ops.operator
 def _of_signal(
-    signal: xr.DataArray, pose: xr.DataArray | None = None, *, fps: float, steps: pd.Series
+    signal: xr.DataArray, pose: xr.DataArray | None = None, *, fps: float, steps: dict[tuple[str, str], int]
 ) -> xr.DataArray:
     """(session, spouse, measure), from every so many frames as each person's `steps` say."""
     rotation = schema.kind_of(signal) is schema.Kind.ROTATION and signal.shape[3:] == (3,)
     pose = signal if pose is None and rotation else pose
     labels = {dim: signal.indexes[dim] for dim in schema.PERSON}
-    own_steps = steps.reindex(pd.MultiIndex.from_product(list(labels.values())), fill_value=1)
+    own_steps = [steps.get(person, 1) for person in itertools.product(*labels.values())]
     found = np.empty((*signal.shape[:2], len(_OF_SIGNAL)))
     for person, step in zip(np.ndindex(signal.shape[:2]), own_steps, strict=True):
         values = signal.values[person].reshape(signal.sizes["frame"], math.prod(signal.shape[3:]))

@@ -145,7 +145,8 @@ def listed_ks(ks: Sequence[int]) -> str:
 
 
 def at_k(histograms: xr.DataArray, k: int) -> xr.DataArray:
-    return histograms.sel(k=k, drop=True).isel(cluster=slice(k))
+    # By place, since threads share `histograms`, and pandas builds an index's lookup table without a lock.
+    return histograms.isel(k=histograms["k"].values.tolist().index(k), cluster=slice(k), drop=True)
 
 
 def with_windows(cohort: Cohort, windows: xr.DataArray) -> Cohort:

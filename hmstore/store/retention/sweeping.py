@@ -61,7 +61,7 @@ def _sweep_again(location: Location) -> None:
             touch(session)
             session.commit("Delete what was computed from a deleted version")
             collect(location)
-    except StoreError as error:
+    except (StoreError, *STORAGE_ERRORS) as error:
         warnings.warn(
             f"Results of a removed session may lie on disk until `hmstore compact`. {error}", stacklevel=1
         )
