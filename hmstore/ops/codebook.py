@@ -59,7 +59,8 @@ class Codebook:
         """The codebook for one K of those that were fitted."""
         if "k" not in self.dataset.dims or k not in self.dataset["k"]:
             raise UnknownNameError(f"{self!r} has no choice of k={k}. Fit it with a list that holds {k}.")
-        return type(self)(self.dataset.sel(k=k, drop=True).isel(cluster=slice(k)))
+        place = self.dataset["k"].values.tolist().index(k)  # Threads share a codebook, and so its index.
+        return type(self)(self.dataset.isel(k=place, cluster=slice(k), drop=True))
 
     def type_keys(self) -> pd.Series:
         """For each motion type, a text that stands for its centroid, so that no other codebook's shares it.
